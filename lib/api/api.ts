@@ -5,9 +5,9 @@ import type { Deployment } from '../engine/deploy/deploy.ts';
 import { limits } from '../engine/limits.ts';
 import { byType, parse } from '../engine/values.ts';
 import { loggable } from '../engine/worker/failure.ts';
-import { BatonError, isBatonError } from '../model/errors.ts';
+import { BatonError } from '../model/errors.ts';
 import { decodeText, parseJson } from './json.ts';
-import { problemResponse } from './problem.ts';
+import { isAnswer, problemResponse } from './problem.ts';
 import type { ApiContext, Caller, Route } from './route.ts';
 import { routesOf } from './routes/index.ts';
 
@@ -47,7 +47,7 @@ export function createApi(deployment: Deployment, routes: readonly Route[] = rou
     }),
   );
   hono.onError((error, { req }) => {
-    if (isBatonError(error)) return problemResponse(error);
+    if (isAnswer(error)) return problemResponse(error);
     deployment.runtime.monitor.report('request-failed', { method: req.method, ...loggable(error) });
     return problemResponse({
       status: 500,

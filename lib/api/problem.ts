@@ -1,5 +1,10 @@
 import { STATUS_CODES } from 'node:http';
-import type { BatonError } from '../model/errors.ts';
+import { type BatonError, hasBrand, isBatonError } from '../model/errors.ts';
+
+/** Whether an error is meant for the caller. What another API told a route's client is not: its 404 or 401 is not ours. */
+export function isAnswer(error: unknown): error is BatonError {
+  return isBatonError(error) && !hasBrand(error, 'remote') && error.status >= 400 && error.status <= 599;
+}
 
 /** An RFC 9457 problem document. */
 export function problemResponse(

@@ -1,4 +1,5 @@
 import { Unavailable } from '../engine/unavailable.ts';
+import { brand } from '../model/errors.ts';
 
 /** For every SDK client. Without timeouts, one stalled connection would take a whole invocation. */
 export const clientOptions = {
@@ -30,9 +31,9 @@ export function rethrow(error: unknown): never {
   const { name, message, code = '', $metadata } = error as SdkError;
   const status = $metadata?.httpStatusCode ?? 0;
   const passes = status >= 500 || status === 429 || PASSING_NAME.test(name) || NETWORK_CODE.test(code);
-  throw passes
-    ? new Unavailable(`AWS did not complete a call (${name}: ${message})`, { cause: error })
-    : error;
+  if (passes) throw new Unavailable(`AWS did not complete a call (${name}: ${message})`, { cause: error });
+  // A denial names the missing grant, and quotes no data.
+  throw /^AccessDenied/.test(name) ? brand(error as SdkError, 'loggable') : error;
 }
 
 /** For `catch`: the errors with these names mean that there is nothing to do. */

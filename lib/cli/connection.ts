@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, Option } from 'commander';
 import { type Transport, type TransportOptions, transport } from '../client/transport.ts';
-import { BatonError } from '../model/errors.ts';
+import { BatonError, hasBrand } from '../model/errors.ts';
 import { DEFAULT_PORT, jsonOption } from './options.ts';
 
 const LOCAL_URL = `http://127.0.0.1:${DEFAULT_PORT}`;
@@ -53,7 +53,7 @@ export async function connect(target: Target): Promise<Transport> {
     ...request: Parameters<Transport['call']>
   ): Promise<{ status: number; body: T }> {
     const answer = await api.exchange<T>(...request).catch((error: BatonError) => {
-      if (error.code !== 'unreachable') throw error;
+      if (hasBrand(error, 'remote') || error.code !== 'unreachable') throw error;
       const advice = 'Start the app with `baton dev`, or name it with --url or --stage.';
       throw new BatonError(error.code, `${error.message}\n${advice}`, { cause: error });
     });

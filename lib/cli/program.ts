@@ -1,5 +1,5 @@
 import { Command, CommanderError } from 'commander';
-import { isBatonError } from '../model/errors.ts';
+import { hasBrand, isBatonError } from '../model/errors.ts';
 import { packageInfo } from './package-info.ts';
 import { type Streams, type Terminal, terminalOn } from './terminal.ts';
 
@@ -63,6 +63,8 @@ export async function runCli(args: readonly string[], streams: Streams): Promise
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : exitCodes.usage;
     terminal.fail(error);
+    // An app may refuse a command with any code, also with one of these.
+    if (hasBrand(error, 'remote')) return exitCodes.failed;
     if (isBatonError(error, 'usage')) return exitCodes.usage;
     return isBatonError(error, 'unreachable') ? exitCodes.unreachable : exitCodes.failed;
   }

@@ -1,4 +1,4 @@
-import { BatonError } from '../model/errors.ts';
+import { BatonError, brand } from '../model/errors.ts';
 import { type AuthOptions, authoriser } from './auth.ts';
 
 export interface TransportOptions extends AuthOptions {
@@ -44,6 +44,7 @@ export class ApiError extends BatonError {
     super(String(code), String(detail), { status });
     this.name = 'ApiError';
     this.problem = problem;
+    brand(this, 'remote');
   }
 }
 

@@ -1,4 +1,4 @@
-import { BatonError } from '../model/errors.ts';
+import { PermanentError } from '../model/errors.ts';
 import type { MessageType, SendOptions } from '../model/messages.ts';
 import { limits } from './limits.ts';
 import type { Send } from './log/entries.ts';
@@ -26,14 +26,14 @@ export function address(
   const data = storable(outgoing.data, `${path}data`);
   const declaredKey = keyIn(type, parse(type.schema, data, `${path}data`), path);
   if (declaredKey !== undefined && outgoing.key !== undefined && outgoing.key !== declaredKey) {
-    throw new BatonError('invalid-key', `${path}key: differs from the key in the data of ${type.type}`);
+    throw new PermanentError('invalid-key', `${path}key: differs from the key in the data of ${type.type}`);
   }
   const key = checkedKey(declaredKey ?? outgoing.key ?? defaultKey, `${path}key`);
   const route =
     type.kind === 'event'
       ? { handler: courierOf(type.domain), stream: type.stream }
       : wiring.commands[type.type];
-  if (!route) throw new BatonError('unknown-command', `Nothing handles ${type.type}`, { status: 404 });
+  if (!route) throw new PermanentError('unknown-command', `Nothing handles ${type.type}`, { status: 404 });
   return {
     kind: type.kind,
     type: type.type,
@@ -61,9 +61,9 @@ export function deliveryTime(
   const time = Math.ceil(
     deliverAt === undefined ? now + Number(delaySeconds) * 1000 : new Date(deliverAt).getTime(),
   );
-  if (Number.isNaN(time)) throw new BatonError('invalid-time', `${field}: is not a time`);
+  if (Number.isNaN(time)) throw new PermanentError('invalid-time', `${field}: is not a time`);
   if (time > now + limits.delayDays * 86_400_000) {
-    throw new BatonError(
+    throw new PermanentError(
       'delay-too-long',
       `${field}: is past the limit of a year (${limits.delayDays} days)`,
     );

@@ -1,5 +1,5 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import { BatonError } from '../model/errors.ts';
+import { BatonError, PermanentError } from '../model/errors.ts';
 import type { Envelope, MessageType } from '../model/messages.ts';
 import type { OutputOf, Schema } from '../model/schema.ts';
 import { limits } from './limits.ts';
@@ -7,7 +7,7 @@ import { limits } from './limits.ts';
 /** Refuses, with the field's path, any value that JSON would not bring back as it is. */
 export function assertJson(value: unknown, path: string): void {
   const fault = faultIn(value, 0);
-  if (fault) throw new BatonError(fault.code, `${path}${fault.path.slice(0, 200)}: ${fault.reason}`);
+  if (fault) throw new PermanentError(fault.code, `${path}${fault.path.slice(0, 200)}: ${fault.reason}`);
 }
 
 interface Fault {
@@ -55,7 +55,7 @@ export function parse<S extends Schema>(
   }
   if (!result.issues) return result.value;
   const issues = result.issues.slice(0, 5).map((issue) => `${pathOf(path, issue)}: ${issue.message}`);
-  throw new BatonError(code, issues.join('; '));
+  throw new PermanentError(code, issues.join('; '));
 }
 
 function pathOf(root: string, { path = [] }: StandardSchemaV1.Issue): string {
@@ -65,25 +65,25 @@ function pathOf(root: string, { path = [] }: StandardSchemaV1.Issue): string {
 
 /** A copy of data that is fit to store, which later changes to the original do not reach. */
 export function storable(data: unknown, path: string): unknown {
-  if (data === undefined) throw new BatonError('invalid-data', `${path}: is required`);
+  if (data === undefined) throw new PermanentError('invalid-data', `${path}: is required`);
   assertJson(data, path);
   const text = JSON.stringify(data);
   const bytes = Buffer.byteLength(text);
   if (bytes <= limits.dataBytes) return JSON.parse(text);
   const message = `${path}: ${bytes} bytes is past the limit of 1 MB (${limits.dataBytes} bytes)`;
-  throw new BatonError('data-too-large', message, { status: 413 });
+  throw new PermanentError('data-too-large', message, { status: 413 });
 }
 
 /** Checks a key or an id. */
 export function checkedKey(key: unknown, path: string): string {
   if (typeof key !== 'string' || key === '')
-    throw new BatonError('invalid-key', `${path}: must be text, and not empty`);
+    throw new PermanentError('invalid-key', `${path}: must be text, and not empty`);
   if (/\p{Surrogate}/u.test(key))
-    throw new BatonError('invalid-key', `${path}: has half of a surrogate pair`);
+    throw new PermanentError('invalid-key', `${path}: has half of a surrogate pair`);
   const bytes = Buffer.byteLength(key);
   if (bytes <= limits.keyBytes) return key;
   const message = `${path}: ${bytes} bytes is past the limit of ${limits.keyBytes} bytes`;
-  throw new BatonError('key-too-long', message, { status: 413 });
+  throw new PermanentError('key-too-long', message, { status: 413 });
 }
 
 /** The envelope with its data in the type's current version. What is stored never changes. */
@@ -92,7 +92,8 @@ export function upcast(type: MessageType | undefined, envelope: Envelope): Envel
   let data = structuredClone(envelope.data);
   for (let version = envelope.version; version < type.version; version++) {
     const step = type.upcast[version];
-    if (!step) throw new BatonError('no-upcaster', `${type.type} has no upcaster from version ${version}`);
+    if (!step)
+      throw new PermanentError('no-upcaster', `${type.type} has no upcaster from version ${version}`);
     data = step(data as never);
   }
   return { ...envelope, version: type.version, data };

@@ -1,28 +1,62 @@
-// Errors are recognised by this mark and not by `instanceof`, because a handler may load its own copy of the package.
-const mark: unique symbol = Symbol.for('baton-events.error');
+/**
+ * What Baton does about an error follows from its brands, and never from its name, code or status, which an app's own
+ * errors and other systems' answers can have too. `instanceof` would not do, because a handler may load its own copy of
+ * the package.
+ *
+ * - `error`: it is a `BatonError`.
+ * - `permanent`: trying again cannot help.
+ * - `retry-later`: it says how long to wait.
+ * - `unavailable`: Baton's own store or queues failed for a moment.
+ * - `remote`: it is an API's answer to the client.
+ * - `loggable`: its message quotes no event data.
+ */
+type Brand = 'error' | 'permanent' | 'retry-later' | 'unavailable' | 'remote' | 'loggable';
+
+export function brand<E extends object>(error: E, name: Brand): E {
+  return Object.defineProperty(error, Symbol.for(`baton-events.${name}`), { value: true });
+}
+
+export function hasBrand(error: unknown, name: Brand): boolean {
+  return typeof error === 'object' && error !== null && Symbol.for(`baton-events.${name}`) in error;
+}
+
+interface BatonErrorOptions extends ErrorOptions {
+  readonly status?: number;
+}
 
 /** An error with a stable `code` and a message that names the cause. */
 export class BatonError extends Error {
-  readonly [mark] = true;
   readonly code: string;
   /** The HTTP status that the error has when it answers a request. */
   readonly status: number;
 
-  constructor(code: string, message: string, options: ErrorOptions & { status?: number } = {}) {
+  constructor(code: string, message: string, options: BatonErrorOptions = {}) {
     super(message, options);
     this.name = 'BatonError';
     this.code = code;
     this.status = options.status ?? 400;
+    brand(this, 'error');
   }
 }
 
 export function isBatonError(error: unknown, code?: string): error is BatonError {
-  const marked = typeof error === 'object' && error !== null && mark in error;
-  return marked && (code === undefined || (error as BatonError).code === code);
+  return hasBrand(error, 'error') && (code === undefined || (error as BatonError).code === code);
+}
+
+/** Says that a message or a handler's result is wrong. Waiting does not change that, so a worker does not retry it. */
+export class PermanentError extends BatonError {
+  constructor(code: string, message: string, options?: BatonErrorOptions) {
+    super(code, message, options);
+    brand(this, 'permanent');
+  }
+}
+
+export function isPermanent(error: unknown): error is PermanentError {
+  return hasBrand(error, 'permanent');
 }
 
 /** Thrown by a handler when trying again cannot help. The event goes to repair, or to a person, at once. */
-export class BadEvent extends BatonError {
+export class BadEvent extends PermanentError {
   constructor(message: string, options?: ErrorOptions) {
     super('bad-event', message, options);
     this.name = 'BadEvent';
@@ -37,5 +71,10 @@ export class RetryLater extends BatonError {
     super('retry-later', message, { ...options, status: 503 });
     this.name = 'RetryLater';
     this.seconds = options.seconds;
+    brand(this, 'retry-later');
   }
+}
+
+export function isRetryLater(error: unknown): error is RetryLater {
+  return hasBrand(error, 'retry-later');
 }

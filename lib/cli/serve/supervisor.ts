@@ -57,7 +57,8 @@ export async function supervise(
       await oldEnough;
       continue;
     }
-    const editCanHelp = ending.kind === 'refused' && !ending.error.code.endsWith('-in-use');
+    const editCanHelp =
+      ending.kind === 'refused' && !['port-in-use', 'data-folder-in-use'].includes(ending.error.code);
     if (!watch || !editCanHelp) throw ending.error;
     terminal.fail(ending.error);
     terminal.note('Waiting for a change.');

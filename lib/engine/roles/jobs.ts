@@ -1,5 +1,5 @@
 import { defineApp } from '../../model/app.ts';
-import { isBatonError } from '../../model/errors.ts';
+import { isPermanent } from '../../model/errors.ts';
 import type { Deployment } from '../deploy/deploy.ts';
 import { resolveCause } from '../incidents/resolve.ts';
 import { type Job, type JobKinds, type JobMessage, jobKey, putJob } from '../jobs/job.ts';
@@ -46,7 +46,7 @@ async function takeStep(deployment: Deployment, job: Job): Promise<{ job: Job; w
     if (isUnavailable(error)) throw error;
     const { name, message } = failureOf(error);
     const failures = (job.failures ?? 0) + 1;
-    const givenUp = failures === MAX_FAILURES || (isBatonError(error) && error.status < 500);
+    const givenUp = failures === MAX_FAILURES || isPermanent(error);
     deployment.runtime.monitor.report(givenUp ? 'job-failed' : 'job-step-failed', {
       job: job.id,
       error: name,

@@ -1,4 +1,4 @@
-import { BatonError } from '../../model/errors.ts';
+import { PermanentError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
 import type { SubscriberPlan } from '../plan/types.ts';
 import type { Write } from '../ports.ts';
@@ -97,7 +97,7 @@ async function holdUntilRetried(
   const { progress } = await loadLane(runtime, runtime.wiring.subscribers[id] as SubscriberPlan, lane);
   if (progress.standing.resumed) return { value: ACCEPTED };
   const { code, reason } = envelope.data as RunFailed;
-  throw new BatonError(code, reason);
+  throw new PermanentError(code, reason);
 }
 
 /** A sender that waits is told if no run can use its signal. Any other's is kept, like an event that comes early. */

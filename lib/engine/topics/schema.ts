@@ -1,5 +1,5 @@
 import { type Schema, Validator } from '@cfworker/json-schema';
-import { BatonError } from '../../model/errors.ts';
+import { PermanentError } from '../../model/errors.ts';
 import type { TopicSchema } from '../../model/topics/topic.ts';
 import { topicLimits } from './topic.ts';
 
@@ -22,7 +22,7 @@ export function dataCheck({ name, schema }: { name: string; schema?: TopicSchema
       compares && hasLongList(data)
         ? `: has a list past the limit of ${topicLimits.uniqueItems} items that \`uniqueItems\` sets`
         : faultIn(validator, data);
-    if (fault) throw new BatonError('invalid-data', `${path}${fault} (the schema of topic ${name})`);
+    if (fault) throw new PermanentError('invalid-data', `${path}${fault} (the schema of topic ${name})`);
   };
 }
 

@@ -1,4 +1,4 @@
-import { BatonError } from '../../model/errors.ts';
+import { PermanentError } from '../../model/errors.ts';
 import type { AnyIndex } from '../../model/views/projection.ts';
 import type { IndexEntry } from '../ports.ts';
 import { digest } from '../storage/keys.ts';
@@ -76,7 +76,7 @@ export function assertIndexable(indexes: readonly AnyIndex[], value: unknown, pa
     const sorted = index.sort === undefined ? null : ((value as Fields)[index.sort] ?? null);
     if (sorted !== null && rankOf(index, sorted) === undefined) {
       const message = `${path}.${index.sort}: must be ${KINDS[index.as ?? 'number']} for its index, or null`;
-      throw new BatonError('invalid-data', message);
+      throw new PermanentError('invalid-data', message);
     }
   }
 }

@@ -1,4 +1,4 @@
-import { BatonError } from '../../model/errors.ts';
+import { PermanentError } from '../../model/errors.ts';
 import type { Job, JobKind } from '../jobs/job.ts';
 import { sequenceBefore } from '../log/read.ts';
 import type { SubscriberPlan } from '../plan/types.ts';
@@ -44,7 +44,8 @@ type Stretch = Goal & { readonly events: number };
 export const replay: JobKind<ReplayParams, ReplayState> = async ({ runtime }, job) => {
   const { key, dryRun } = job.params;
   const subscriber = subscriberOf(runtime.wiring, job.params.subscriber);
-  if (!subscriber) throw new BatonError('unknown-subscriber', `${job.params.subscriber} has left the app`);
+  if (!subscriber)
+    throw new PermanentError('unknown-subscriber', `${job.params.subscriber} has left the app`);
   const start = { walk: { streams: Object.keys(subscriber.homes) }, behind: [], idle: 0 };
   const { state = { ...start, logs: 0, events: 0, parked: 0 } } = job;
   const { since } = await readRegistration(runtime, subscriber);

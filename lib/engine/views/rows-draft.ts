@@ -1,4 +1,4 @@
-import { BatonError } from '../../model/errors.ts';
+import { PermanentError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
 import type { Projection } from '../../model/views/index.ts';
 import type { Item, Ports, Write } from '../ports.ts';
@@ -67,7 +67,7 @@ function rowKeys(projection: Projection, event: Envelope): string[] {
   const keys = [...new Set([projection.key?.(event) ?? []].flat())];
   if (keys.length > MAX_ROWS_PER_EVENT) {
     const message = `${keys.length} rows for one event is past the limit of ${MAX_ROWS_PER_EVENT}`;
-    throw new BatonError('too-many-rows', message);
+    throw new PermanentError('too-many-rows', message);
   }
   return keys.map((key) => checkedKey(key, `The key of a row of ${projection.name}`));
 }

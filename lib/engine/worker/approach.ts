@@ -1,4 +1,4 @@
-import { BatonError } from '../../model/errors.ts';
+import { PermanentError } from '../../model/errors.ts';
 import { readMore } from './backlog.ts';
 import type { Run, Seat } from './consumer.ts';
 import { holdFor } from './failure.ts';
@@ -92,7 +92,7 @@ function crashed(run: Run, lane: Lane): Promise<Step> {
   const { attempts = 0, crashes = 0 } = lane.progress.standing;
   const message = `The handler was started ${crashes} times and never came back: it ran out of memory, blocked or ended its process`;
   const standing = { ...lane.progress.standing, attempts: attempts + crashes - 1 };
-  return failedStep(run, lane, standing, new BatonError('crashed', message));
+  return failedStep(run, lane, standing, new PermanentError('crashed', message));
 }
 
 /** The step that records a failure of the lane's next message. */

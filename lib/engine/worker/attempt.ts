@@ -1,4 +1,4 @@
-import { BatonError } from '../../model/errors.ts';
+import { BatonError, PermanentError } from '../../model/errors.ts';
 import type { HandlerContext } from '../../model/subscriber.ts';
 import { limits } from '../limits.ts';
 import type { Clock } from '../ports.ts';
@@ -18,7 +18,7 @@ const ABORT_LEAD_MS = 1000;
 export function withinHops(delivery: Delivery, { resumed }: Standing): Delivery {
   if (delivery.entry.hops <= limits.hops) return delivery;
   if (resumed) return { ...delivery, entry: { ...delivery.entry, hops: 0 } };
-  throw new BatonError(
+  throw new PermanentError(
     'too-many-hops',
     `This chain of events is past the limit of ${limits.hops} hops. Is it a loop?`,
   );

@@ -1,9 +1,8 @@
-import { isBatonError, type RetryLater } from '../../model/errors.ts';
+import { hasBrand, isPermanent, isRetryLater } from '../../model/errors.ts';
 import { exponential, waitSeconds } from '../../model/retry.ts';
 import { openIncident } from '../incidents/record.ts';
 import { limits } from '../limits.ts';
 import type { Write } from '../ports.ts';
-import { isUnavailable } from '../unavailable.ts';
 import type { Run } from './consumer.ts';
 import type { Delivery, Lane } from './lane.ts';
 import type { Failure, Standing } from './progress.ts';
@@ -33,17 +32,12 @@ export function failureOf(error: unknown): Failure {
   };
 }
 
-/** What a log line may say of an error. Any message but an outage's or a denial's may quote event data. */
+/** What a log line may say of an error. Its message may quote event data, unless it is branded `loggable`. */
 export function loggable(error: unknown): { error: string; code?: string; message?: string; stack?: string } {
   const { name, code, message, stack } = failureOf(error);
-  if (isUnavailable(error) || /^AccessDenied/.test(name)) return { error: name, code, message };
+  if (hasBrand(error, 'loggable')) return { error: name, code, message };
   const afterMessage = stack?.split('\n').slice(message.split('\n').length);
   return { error: name, code, stack: afterMessage?.filter((line) => FRAME.test(line)).join('\n') };
-}
-
-/** Baton's own errors below 500 say that the event or the handler's result is wrong, which waiting does not change. */
-function isPermanent(error: unknown): boolean {
-  return isBatonError(error) && error.status < 500 && error.status !== 429;
 }
 
 /** Decides what follows a failed run: a retry, the repair delegate, or an incident. */
@@ -64,7 +58,7 @@ export async function holdFor(
 
   const policy = consumer.retryOf?.(delivery, lane.id) ?? DEFAULT_RETRY;
   if (!isPermanent(error) && attempts < policy.attempts) {
-    const named = isBatonError(error, 'retry-later') ? (error as RetryLater).seconds : Number.NaN;
+    const named = isRetryLater(error) ? error.seconds : Number.NaN;
     const seconds =
       named >= 0
         ? Math.min(named, limits.delayDays * 86_400)

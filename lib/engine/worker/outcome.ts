@@ -1,4 +1,4 @@
-import { BatonError } from '../../model/errors.ts';
+import { PermanentError } from '../../model/errors.ts';
 import type { Answer, AnyCommand, Envelope, MessageType, Outcome, Outgoing } from '../../model/messages.ts';
 import { checkedRetry, type RetryPolicy } from '../../model/retry.ts';
 import type { SubscriberOptions } from '../../model/subscriber.ts';
@@ -30,7 +30,7 @@ export function contract(
 
   function open({ envelope }: Delivery): Envelope {
     const type = on.get(envelope.type);
-    if (!type) throw new BatonError('unknown-type', `${subscriber} no longer handles ${envelope.type}`);
+    if (!type) throw new PermanentError('unknown-type', `${subscriber} no longer handles ${envelope.type}`);
     return opened(type, envelope);
   }
 
@@ -38,7 +38,10 @@ export function contract(
     const type = emits.get(outgoing?.type);
     if (!type) {
       const what = outgoing?.type ?? 'something that is no event or command';
-      throw new BatonError('undeclared-output', `${subscriber} returned ${what}, which it does not declare`);
+      throw new PermanentError(
+        'undeclared-output',
+        `${subscriber} returned ${what}, which it does not declare`,
+      );
     }
     const context = { wiring: runtime.wiring, now: runtime.clock.now() };
     const addressed = address(context, type, outgoing, { provenance, defaultKey, path: `${type.type}.` });
@@ -64,7 +67,7 @@ export function contract(
     };
     const sends = parts.flatMap((part) => (isAnswer(part) ? [] : send(part, provenance, envelope.key)));
     if (sends.filter(({ notBefore }) => notBefore !== undefined).length > MAX_DELAYED) {
-      throw new BatonError(
+      throw new PermanentError(
         'too-many-delayed',
         `One result is past the limit of ${MAX_DELAYED} delayed events and commands`,
       );
@@ -75,7 +78,7 @@ export function contract(
     if (entry.awaited) return { sends, reply: { refusal } };
     if (entry.onRefusal)
       return { sends: [...sends, { ...entry.onRefusal, causationId }], reply: { refusal } };
-    throw new BatonError('refused', `${envelope.type} was refused (${refusal.code}): ${refusal.detail}`);
+    throw new PermanentError('refused', `${envelope.type} was refused (${refusal.code}): ${refusal.detail}`);
   }
 
   function retryOf(delivery: Delivery): RetryPolicy | undefined {

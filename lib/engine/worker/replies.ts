@@ -10,8 +10,11 @@ export function answering({ entry }: Delivery, reply: unknown): Pick<Step, 'valu
   return entry.awaited ? { value: reply, wakeups: entry.replyTo && [entry.replyTo] } : {};
 }
 
+/** An app may refuse with this code too, so only a command's correction proves that it was discarded. */
+export const DISCARDED = 'discarded';
+
 export function discardedReply({ correction }: Delivery): Reply {
   return {
-    refusal: { code: 'discarded', detail: correction?.reason ?? 'An operator discarded the command' },
+    refusal: { code: DISCARDED, detail: correction?.reason ?? 'An operator discarded the command' },
   };
 }

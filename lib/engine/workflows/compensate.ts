@@ -1,7 +1,8 @@
+import pMap from 'p-map';
 import type { Item } from '../ports.ts';
 import { putRecord, recordOf, type Stored } from '../storage/records.ts';
 import type { Undo } from './history.ts';
-import { exchange } from './letters.ts';
+import { exchange, READS_AT_ONCE, wasDiscarded } from './letters.ts';
 import { cancelRun, keyIn, type OpenStep, type Run, readRun, runName } from './run.ts';
 import { raise } from './trouble.ts';
 import { beginStep, type Ending, endStep, isFull, readItems, stage, type Turn } from './turn.ts';
@@ -40,7 +41,10 @@ export async function compensate(turn: Turn): Promise<boolean> {
       const first = refusals.find((refusal) => refusal !== undefined);
       await endStep(turn, open, first ? { status: 'refused', refusal: first } : { status: 'succeeded' });
       // A discard is a person's decision. Any other refusal leaves something not undone, which a person must see.
-      const left = sends.filter((_, index) => refusals[index] && refusals[index].code !== 'discarded');
+      const discarded = await pMap(replies, (reply, index) => wasDiscarded(turn, open, index, reply), {
+        concurrency: READS_AT_ONCE,
+      });
+      const left = sends.filter((_, index) => refusals[index] && !discarded[index]);
       if (left.length > 0) {
         run.undoing = undefined;
         stage(turn, await putRecord(turn.runtime, keyIn(run, 'undo', last), { name, sends: left }));

@@ -9,14 +9,14 @@ import type { SubscriberPlan } from '../plan/types.ts';
 import { subscriberOf } from '../registry.ts';
 import { readCorrections } from '../worker/corrections.ts';
 import { loadLane } from '../worker/lane.ts';
-import type { Reply } from '../worker/replies.ts';
+import { DISCARDED, type Reply } from '../worker/replies.ts';
 import { wakeRun } from './messages.ts';
 import type { Letters, OpenStep, Versioned } from './run.ts';
 import { stage, type Turn } from './turn.ts';
 
 /** A letter may keep 100 KB in its item. */
 const LETTERS_PER_TURN = 20;
-const READS_AT_ONCE = 20;
+export const READS_AT_ONCE = 20;
 
 /** A command is quiet: what its handler records sets off no processor. */
 export function addressed(
@@ -80,6 +80,20 @@ export async function exchange(
     async (index) => seen.get(index) ?? ((await replyTo(turn, letters.to, keyOf(index))) as Reply),
     { concurrency: READS_AT_ONCE },
   );
+}
+
+/** Whether a person discarded one of a step's letters, which got this reply. */
+export async function wasDiscarded(
+  turn: Turn,
+  step: OpenStep,
+  index: number,
+  reply: Reply,
+): Promise<boolean> {
+  if (!('refusal' in reply) || reply.refusal.code !== DISCARDED) return false;
+  const { to } = step.letters as Letters;
+  const log = letterLog(to, letterKey(turn, step.record.number, index));
+  const correction = (await readCorrections(turn.runtime, { subscriber: to, ...log }, 1)).at(-1);
+  return correction !== undefined && !correction.replacement;
 }
 
 /** What the handler was given for each of a step's letters: a correction, if there was one. */

@@ -5,7 +5,7 @@ import type { Reply } from '../worker/replies.ts';
 import { remember } from './compensate.ts';
 import { dataOf, readRunData, replyOf } from './data.ts';
 import type { Graph, TaskState } from './graph.ts';
-import { addressed, carriedOut, exchange } from './letters.ts';
+import { addressed, carriedOut, exchange, wasDiscarded } from './letters.ts';
 import type { OpenStep, Versioned } from './run.ts';
 import type { Ending, Turn } from './turn.ts';
 
@@ -25,7 +25,10 @@ export async function moveSend(
   if (!replies) return undefined;
   if (step.compensate) await planUndo(turn, graph, step, open, replies);
   const refused = replies.find((reply) => 'refusal' in reply);
-  if (refused) return { status: 'refused', refusal: refused.refusal };
+  if (refused) {
+    const discarded = await wasDiscarded(turn, open, replies.indexOf(refused), refused);
+    return { status: 'refused', refusal: refused.refusal, discarded };
+  }
   if (open.letters?.cut) return { status: 'cancelled' };
   const results = replies.map((reply) => (reply as { result: unknown }).result);
   return { status: 'succeeded', result: { data: step.kind === 'each' ? results : results[0] } };

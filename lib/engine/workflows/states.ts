@@ -59,13 +59,13 @@ export async function move(turn: Turn, graph: Graph, state: TaskState): Promise<
   if (!ending) return;
   await endStep(turn, open, ending);
   delete run.open[name];
-  const { status, refusal } = ending;
+  const { status, refusal, discarded } = ending;
   if (
     status === 'succeeded' ||
     (status === 'timed-out' && 'onTimeout' in step && step.onTimeout === 'continue')
   ) {
     run.left[name] = null;
-  } else if (recovery && refusal?.code !== 'discarded') {
+  } else if (recovery && !discarded) {
     const { body, atMost } = (graph.states.get(recovery.again) as TaskState).action as Again;
     if ((run.rounds[recovery.again] ?? 0) + 1 >= atMost)
       fail(run, `Step ${name} was refused ${atMost} times`);

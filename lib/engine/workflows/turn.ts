@@ -92,12 +92,14 @@ export async function beginStep(
 /** How a step ended. */
 export interface Ending extends Pick<StepRecord, 'status' | 'refusal'> {
   readonly result?: Versioned;
+  /** The refusal is a person's discard, from which a step does not recover. */
+  readonly discarded?: boolean;
 }
 
 export async function endStep(
   turn: Turn,
   { record }: OpenStep,
-  { result, ...ending }: Ending,
+  { result, discarded: _, ...ending }: Ending,
 ): Promise<void> {
   stage(turn, await putStep(turn.runtime, turn.run, { ...record, ...ending, endedAt: turn.now }, result));
 }
