@@ -9,7 +9,7 @@ import { type LogId, sameLog } from '../storage/keys.ts';
 import type { Delivery } from '../worker/lane.ts';
 import { type Contract, contract } from '../worker/outcome.ts';
 import type { Reply } from '../worker/replies.ts';
-import { evolve, type Instance, stateText, subscriberOfAggregate } from './state.ts';
+import { evolve, type Instance, subscriberOfAggregate } from './state.ts';
 
 /** An instance with decisions in it that are not stored yet. */
 export interface Tentative {
@@ -30,8 +30,8 @@ export interface Decision {
 type Decide = (before: Tentative, delivery: Delivery) => Promise<Decision>;
 
 export interface Decider extends Pick<Contract, 'retryOf'> {
-  /** For the commands of one commit, which share what they look up. */
-  begin(): Decide;
+  /** For the commands of one commit, which share what they look up. A test may bring its own readers. */
+  begin(readers?: object): Decide;
 }
 
 /** Starts the commit that follows an instance's head. Its time is not before `notBefore`. */
@@ -49,7 +49,6 @@ export function decider(runtime: Runtime, aggregate: Aggregate): Decider {
   const { id } = subscriberOfAggregate(runtime.wiring, aggregate);
   const emits = [...aggregate.events, ...aggregate.sends];
   const { open, settle, retryOf } = contract(runtime, id, { ...aggregate, emits });
-  const allReaders = readersOf(runtime, aggregate.reads);
 
   async function outcomeOf(
     { state, commit }: Tentative,
@@ -72,15 +71,14 @@ export function decider(runtime: Runtime, aggregate: Aggregate): Decider {
     const state = events.reduce((sofar, event) => evolve(aggregate, sofar, event), JSON.parse(before.state));
     const { type, version, data } = delivery.envelope;
     return {
-      next: { state: stateText(state), commit: { ...commit, sequence: commit.sequence + own.length } },
+      next: { state: JSON.stringify(state), commit: { ...commit, sequence: commit.sequence + own.length } },
       reply,
       events,
       sends: sends.map((send) => (send === own[0] ? { ...send, command: { type, version, data } } : send)),
     };
   }
 
-  function begin(): Decide {
-    const readers = readingOnce(allReaders);
+  function begin(readers: object = readingOnce(readersOf(runtime, aggregate.reads))): Decide {
     return (before, delivery) => decide(before, delivery, readers);
   }
 

@@ -9,6 +9,9 @@ const SPAN = 10_000;
 /** Snapshots of code that is gone are never read again, and leave this way. */
 const KEEP_SECONDS = 180 * 86_400;
 
+/** The version of the engine's rules for folding. A snapshot that was made by other rules may differ from its log. */
+const FOLD = 2;
+
 /** The state after the commit `head`. Only a cache: any of them may be deleted at any time. */
 export interface Snapshot {
   /** As JSON text, which no handler can change. */
@@ -17,6 +20,7 @@ export interface Snapshot {
 }
 
 interface StoredSnapshot {
+  readonly fold?: number;
   readonly state: unknown;
   readonly head: Omit<Commit, 'log' | 'content'>;
 }
@@ -48,8 +52,8 @@ export async function readSnapshot(
     limit: sequence === undefined ? 1 : 2,
   });
   for (const item of items) {
-    const { state, head } = (await recordOf<StoredSnapshot>(ports, item)).value;
-    if (head.sequence <= (sequence ?? Infinity))
+    const { fold, state, head } = (await recordOf<StoredSnapshot>(ports, item)).value;
+    if (fold === FOLD && head.sequence <= (sequence ?? Infinity))
       return { state: JSON.stringify(state), head: { ...head, log, content: {} } };
   }
   return undefined;
@@ -57,7 +61,7 @@ export async function readSnapshot(
 
 export function putSnapshot(ports: Ports, fingerprint: string, { state, head }: Snapshot): Promise<Write> {
   const { log, content: _content, ...header } = head;
-  const stored: StoredSnapshot = { state: JSON.parse(state), head: header };
+  const stored: StoredSnapshot = { fold: FOLD, state: JSON.parse(state), head: header };
   const key = { pk: snapshotPartition(log), sk: sortKey(fingerprint, head.sequence) };
   return putRecord(ports, key, stored, { expires: Math.floor(ports.clock.now() / 1000) + KEEP_SECONDS });
 }

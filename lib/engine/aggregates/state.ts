@@ -1,15 +1,19 @@
 import type { Aggregate, AggregateReader } from '../../model/aggregate.ts';
 import type { Envelope } from '../../model/messages.ts';
+import { nextState } from '../fold.ts';
 import { type Commit, contentOf, slotOf } from '../log/commit.ts';
 import { eventEnvelope } from '../log/envelope.ts';
 import { commitsFrom } from '../log/read.ts';
 import type { SubscriberPlan, Wiring } from '../plan/types.ts';
 import type { Runtime } from '../runtime.ts';
-import { assertJson, checkedKey, opened } from '../values.ts';
+import { checkedKey, opened } from '../values.ts';
 import { readSnapshot, type Snapshot, spanOf } from './snapshots.ts';
 
 /** Reading this much of a commit costs about as much as one more small event. */
 const BYTES_PER_EVENT = 2000;
+
+/** A load that takes long leaves a snapshot this often. */
+const CHECKPOINT_MS = 5000;
 
 /** One instance of an aggregate, as of the commit `head`. */
 export interface Instance {
@@ -33,16 +37,10 @@ export function subscriberOfAggregate({ commands, subscribers }: Wiring, { on }:
   return subscribers[commands[on[0]?.type ?? '']?.handler ?? ''] as SubscriberPlan;
 }
 
-/** Events of the stream that the aggregate does not list leave its state alone. */
+/** The state after one more event. The one passed in is used up. Events that the aggregate does not list leave it alone. */
 export function evolve(aggregate: Aggregate, state: unknown, event: Envelope): unknown {
   const type = aggregate.events.find((candidate) => candidate.type === event.type);
-  return type ? aggregate.evolve(state, opened(type, event)) : state;
-}
-
-/** Refuses, with its path, what a snapshot would not bring back as it is. */
-export function stateText(state: unknown): string {
-  assertJson(state, 'state');
-  return JSON.stringify(state);
+  return type ? nextState(aggregate, 'state', () => aggregate.evolve(state, opened(type, event))) : state;
 }
 
 export function weightOf({ sequence, after, content }: Commit): number {
@@ -78,20 +76,25 @@ async function fold(
 ): Promise<Instance | undefined> {
   let { head, unsaved } = start;
   let state: unknown = JSON.parse(start.state);
+  let savedAt = runtime.clock.now();
   const from = head && slotOf(head.sequence + 1, head.number + 1);
   const log = { stream: aggregate.stream, key };
   for await (const commit of commitsFrom(runtime, log, from, maxCommits && maxCommits + 1)) {
     if (commit.after >= sequence) break;
     if (commit.number - (start.head?.number ?? 0) > (maxCommits ?? Infinity)) return undefined;
-    if (checkpoint && head && unsaved > 0 && spanOf(commit.sequence) > spanOf(commit.after))
-      await checkpoint({ state: stateText(state), head });
+    const due =
+      spanOf(commit.sequence) > spanOf(commit.after) || runtime.clock.now() - savedAt > CHECKPOINT_MS;
+    if (checkpoint && head && unsaved > 0 && due) {
+      await checkpoint({ state: JSON.stringify(state), head });
+      savedAt = runtime.clock.now();
+    }
     const events = (await contentOf(runtime, commit)).events.slice(0, sequence - commit.after);
     for (const [index, entry] of events.entries())
       state = evolve(aggregate, state, eventEnvelope(commit, entry, index));
     head = { ...commit, sequence: commit.after + events.length, content: {} };
     unsaved += weightOf(commit);
   }
-  return head === start.head ? start : { state: stateText(state), head, unsaved };
+  return head === start.head ? start : { state: JSON.stringify(state), head, unsaved };
 }
 
 export function aggregateReader(runtime: Runtime, aggregate: Aggregate): AggregateReader<unknown> {

@@ -45,8 +45,8 @@ export function truthOf(app: App, { subscribers }: Wiring, ledger: Ledger): Trut
         .slice(0, sequence)
         .filter(({ entry }) => aggregate.events.some(({ type }) => type === entry.type))
         .reduce(
-          (state, { envelope }) => aggregate.evolve(state, open(envelope)),
-          structuredClone(aggregate.initial),
+          (state, { envelope }) => JSON.parse(JSON.stringify(aggregate.evolve(state, open(envelope)))),
+          JSON.parse(JSON.stringify(aggregate.initial)),
         );
     },
   };

@@ -35,7 +35,8 @@ export function bench(declared: readonly MessageType[], options: SpecOptions, st
     clock,
     secrets: environmentSecrets,
     services: new Map(Object.entries(options.services ?? {})),
-    wiring: { commands },
+    random: () => 0,
+    wiring: { commands, subscribers: { test: { id: 'The aggregate' } } },
   } as unknown as Runtime;
   const lengths = new Map<string, number>();
   let count = 0;

@@ -1,7 +1,9 @@
+import { decider, tentative } from '../../engine/aggregates/decide.ts';
 import { evolve } from '../../engine/aggregates/state.ts';
+import { jsonCopy } from '../../engine/fold.ts';
 import { handlerSeconds } from '../../engine/runtime.ts';
 import { provide } from '../../engine/services.ts';
-import { assertJson, byType, opened } from '../../engine/values.ts';
+import { byType, opened } from '../../engine/values.ts';
 import { attempt } from '../../engine/worker/attempt.ts';
 import { contract } from '../../engine/worker/outcome.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
@@ -52,40 +54,30 @@ export function runAggregate<State>(
   command: Outgoing,
 ): Verdict<State> {
   const { stream, on, events, sends: sent } = aggregate;
-  const emits = [...events, ...sent];
-  const { runtime, store, deliver } = bench([...on, ...emits], options, stream);
-  const { open, settle } = contract(runtime, 'The aggregate', { ...aggregate, emits });
+  const { runtime, store, deliver } = bench([...on, ...events, ...sent], options, stream);
   let key: string | undefined;
 
-  function fold(start: State, history: readonly Outgoing[]): State {
-    const state = history.reduce((before, event) => {
-      const { envelope } = deliver(event, key);
-      if (envelope.stream === stream && envelope.key === key)
-        return evolve(aggregate, before, envelope) as State;
-      const where = `${envelope.stream}/${envelope.key}, and the command is for ${stream}/${key}`;
-      throw new BatonError('other-log', `${event.type} is in ${where}`);
-    }, structuredClone(start));
-    assertJson(state, 'state');
-    return state;
+  function fold(before: unknown, event: Outgoing): unknown {
+    if (on.some(({ type }) => type === event.type))
+      throw new BatonError('not-an-event', `An aggregate is given events, and ${event.type} is a command`);
+    const { envelope } = deliver(event, key);
+    if (envelope.stream === stream && envelope.key === key) return evolve(aggregate, before, envelope);
+    const where = `${envelope.stream}/${envelope.key}, and the command is for ${stream}/${key}`;
+    throw new BatonError('other-log', `${event.type} is in ${where}`);
   }
 
   async function run(): Promise<Happened<State>> {
     key = store(command).target.key;
-    const stray = given.find(({ type }) => on.some((one) => one.type === type));
-    if (stray)
-      throw new BatonError('not-an-event', `An aggregate is given events, and ${stray.type} is a command`);
-    const before = fold(aggregate.initial, given);
+    const state = JSON.stringify(given.reduce(fold, jsonCopy(aggregate.initial, 'state')));
     const delivery = deliver(command);
-    const facts = await aggregate.consult?.(open(delivery), readersFrom(aggregate.reads, options));
-    const { sends, reply } = settle(
-      delivery,
-      aggregate.decide(structuredClone(before), open(delivery), facts),
+    // The given events stand in the same commit as the decision, since nothing is stored.
+    const { commit } = tentative(runtime, { stream, key }, { state, unsaved: 0 });
+    const before = { state, commit: { ...commit, sequence: given.length } };
+    const decide = decider(runtime, aggregate).begin(
+      aggregate.consult ? readersFrom(aggregate.reads, options) : {},
     );
-    const own = sends.filter(
-      ({ kind, target, notBefore }) =>
-        kind === 'event' && target.stream === stream && target.key === key && !notBefore,
-    );
-    return { emitted: sends.map(emittedOf), ...reply, state: fold(before, own) };
+    const { next, sends, reply } = await decide(before, delivery);
+    return { emitted: sends.map(emittedOf), ...reply, state: JSON.parse(next.state) };
   }
   return verdict(run(), (expected) => store(expected, key));
 }
