@@ -7,10 +7,11 @@
  * - `permanent`: trying again cannot help.
  * - `retry-later`: it says how long to wait.
  * - `unavailable`: Baton's own store or queues failed for a moment.
+ * - `not-ready`: something that the handler reads is being rebuilt, so it waits and uses no attempt.
  * - `remote`: it is an API's answer to the client.
  * - `loggable`: its message quotes no event data.
  */
-type Brand = 'error' | 'permanent' | 'retry-later' | 'unavailable' | 'remote' | 'loggable';
+type Brand = 'error' | 'permanent' | 'retry-later' | 'unavailable' | 'not-ready' | 'remote' | 'loggable';
 
 export function brand<E extends object>(error: E, name: Brand): E {
   return Object.defineProperty(error, Symbol.for(`baton-events.${name}`), { value: true });

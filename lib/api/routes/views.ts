@@ -4,9 +4,9 @@ import { streamsOf } from '../../engine/plan/parts.ts';
 import { type AnyProjection, projectionsOf } from '../../engine/plan/views.ts';
 import { checkedKey } from '../../engine/values.ts';
 import { startRebuild } from '../../engine/views/deploy.ts';
-import { readGenerations } from '../../engine/views/generations.ts';
+import { readGenerations, sourcesIn } from '../../engine/views/generations.ts';
 import { ask } from '../../engine/views/queries.ts';
-import { type Freshness, viewReader } from '../../engine/views/read.ts';
+import { type Freshness, subscriberOfView, viewReader } from '../../engine/views/read.ts';
 import { type Declared, declaredOfKind } from '../../model/app.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Projection, Query, ViewSearch } from '../../model/views/index.ts';
@@ -21,7 +21,7 @@ const freshness = {
 
 const listing = { ...paging, ...freshness, sort: z.optional(z.string()) };
 
-const notReady = { 503: 'The view is still being filled, or does not yet include the log' };
+const notReady = { 503: 'The view is being filled or rebuilt, or does not yet include the log' };
 
 export const viewRoutes: readonly Route[] = [
   route({
@@ -159,7 +159,7 @@ async function describe({ runtime }: ApiContext, declared: Declared<AnyProjectio
     kind: stored ? (stored.key ? 'cross-key' : 'per-key') : 'external',
     on: definition.on.map(({ type }) => type),
     indexes: stored?.indexes ?? [],
-    ready: generations.some(({ status }) => status === 'live'),
+    ready: sourcesIn(generations, subscriberOfView(runtime, definition.name)) !== undefined,
     generations: generations.map(({ id, status }) => ({ generation: Number(id), status })),
     rebuild: (job && (await readJob(runtime, job))) ?? null,
   };

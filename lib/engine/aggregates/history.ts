@@ -1,5 +1,5 @@
 import type { Aggregate } from '../../model/aggregate.ts';
-import { BatonError } from '../../model/errors.ts';
+import { BatonError, hasBrand } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
 import { address } from '../address.ts';
 import type { Send } from '../log/entries.ts';
@@ -97,7 +97,7 @@ export async function whatIf(
       envelope: sendEnvelope(commit, entry, index),
     };
     const { next, reply, events, sends } = await decide(decided, delivery).catch((cause) => {
-      if (isUnavailable(cause)) throw cause;
+      if (isUnavailable(cause) || hasBrand(cause, 'not-ready')) throw cause;
       const message = `commands[${index}]: would fail: ${failureOf(cause).message}`;
       throw new BatonError('decision-failed', message, { cause, status: 422 });
     });

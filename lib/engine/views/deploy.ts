@@ -3,13 +3,14 @@ import type { Deployment } from '../deploy/deploy.ts';
 import { type Job, newJob, putJob, readJob } from '../jobs/job.ts';
 import { listLogs } from '../log/catalogue.ts';
 import { streamsOf } from '../plan/parts.ts';
+import type { SubscriberPlan } from '../plan/types.ts';
 import { type AnyProjection, projectionsOf } from '../plan/views.ts';
 import { registrationKey } from '../registry.ts';
 import type { Runtime } from '../runtime.ts';
 import { write } from '../storage/items.ts';
 import { partitions } from '../storage/keys.ts';
 import { putRecord, readRecord, recordsIn, type Stored, updateRecord } from '../storage/records.ts';
-import { type Generation, type ViewRegistration, withGenerations } from './generations.ts';
+import { type Generation, streamOfRows, type ViewRegistration, withGenerations } from './generations.ts';
 
 export interface RebuildParams {
   readonly view: string;
@@ -95,6 +96,7 @@ function nextGeneration(
     status: 'building',
     fingerprint: fingerprintOf(runtime, declared),
     indexes: definition.kind === 'projection' ? definition.indexes : [],
+    rowsOf: streamOfRows(runtime.wiring.subscribers[declared.id] as SubscriberPlan),
   };
 }
 

@@ -20,6 +20,8 @@ export interface Generation {
   readonly fingerprint: string;
   /** Its rows keep these, whatever later code declares. */
   readonly indexes: readonly AnyIndex[];
+  /** The stream whose logs have a row each, or null if its rows are of another kind. 0.1.0 did not store this. */
+  readonly rowsOf?: string | null;
   /** The job that fills it. */
   readonly job?: string;
 }
@@ -59,4 +61,32 @@ export async function knownGenerations(runtime: Runtime, subscriber: string): Pr
 /** Only the code that a generation was started for may add to it. Any other would mix its rules into the rows. */
 export function madeBy({ fingerprint }: SubscriberPlan): (generation: Generation) => boolean {
   return (generation) => generation.fingerprint === fingerprint && generation.status !== 'retired';
+}
+
+/** What the `rowsOf` of this code's generations is. */
+export function streamOfRows({ homes }: SubscriberPlan): string | null {
+  return Object.keys(homes).find((stream) => homes[stream] === 'view') ?? null;
+}
+
+/** The generations that one read goes to: the live one, and then newer ones. */
+export type Sources = readonly [live: Generation, ...successors: Generation[]];
+
+/**
+ * The generations that together hold every event which the view has handled. Undefined if there are none.
+ *
+ * The live one misses whatever came while other code ran, even if its own code is back now. A log's row is complete by
+ * itself, so a newer generation can stand in for those logs. A row across logs has no such stand-in.
+ */
+export function sourcesIn(
+  generations: readonly Generation[],
+  subscriber: SubscriberPlan,
+): Sources | undefined {
+  const place = generations.findIndex(({ status }) => status === 'live');
+  const live = generations[place];
+  // A view that was out of the app has no fingerprint, and no generation got the events of that time.
+  if (!live || live.fingerprint === '') return undefined;
+  const sources: Sources = [live, ...generations.slice(0, place).reverse()];
+  if (sources.every(({ fingerprint }) => fingerprint === live.fingerprint)) return [live];
+  const stream = streamOfRows(subscriber);
+  return stream !== null && sources.every(({ rowsOf = stream }) => rowsOf === stream) ? sources : undefined;
 }

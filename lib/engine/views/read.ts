@@ -1,18 +1,22 @@
 import { BatonError } from '../../model/errors.ts';
-import type { AnyEvent } from '../../model/messages.ts';
 import type { Projection, ViewPage, ViewReader, ViewSearch } from '../../model/views/index.ts';
 import type { AnyIndex } from '../../model/views/projection.ts';
 import type { SubscriberPlan } from '../plan/types.ts';
+import type { Ports } from '../ports.ts';
 import type { Runtime } from '../runtime.ts';
 import { type LogId, partitions } from '../storage/keys.ts';
 import { poll } from '../storage/poll.ts';
 import { readRecord } from '../storage/records.ts';
 import { checkedKey } from '../values.ts';
-import { loadLane, progressKeyOf } from '../worker/lane.ts';
+import { progressKeyOf } from '../worker/lane.ts';
 import type { LaneId } from '../worker/wake.ts';
-import { type Generation, knownGenerations } from './generations.ts';
+import { type Generation, knownGenerations, type Sources, sourcesIn } from './generations.ts';
 import { lastHeard, progressOf } from './lag.ts';
-import { findRows, indexFor, needsIndex } from './search.ts';
+import { ViewNotReady } from './not-ready.ts';
+import { overlay } from './overlay.ts';
+import { findRows, indexFor, needsIndex, type Table } from './search.ts';
+
+const READ_TRIES = 5;
 
 /** A caller's own write: the view must have everything that this log holds now. */
 export interface Freshness {
@@ -24,28 +28,33 @@ export function subscriberOfView({ wiring }: Runtime, name: string): SubscriberP
   return Object.values(wiring.subscribers).find(({ view }) => view === name) as SubscriberPlan;
 }
 
-/** What a read goes to: the live generation, and after it any that is being built by newer code. */
-type Sources = readonly [live: Generation, ...successors: Generation[]];
-
-/** Reads what is stored of a view. */
+/** Reads what is stored of a view. It refuses to give rows that have stopped following the logs. */
 export function viewReader(runtime: Runtime, projection: Projection, fresh?: Freshness): ViewReader<unknown> {
   const { name } = projection;
   const subscriber = subscriberOfView(runtime, name);
   const awaited = fresh && Object.hasOwn(subscriber.homes, fresh.log.stream) ? fresh : undefined;
-  const rowsOf = ({ id }: Generation): string => partitions.view(subscriber.id, id);
+  const tableOf = ({ id, indexes }: Generation): Table => ({
+    rows: partitions.view(subscriber.id, id),
+    indexes,
+  });
 
-  async function sourcesNow(withSuccessor: boolean): Promise<Sources> {
+  /** Undefined while the view stands still because its code has changed. */
+  async function sourcesNow(ofOneLog: boolean): Promise<Sources | undefined> {
     const generations = await knownGenerations(runtime, subscriber.id);
-    const live = generations.find(({ status }) => status === 'live');
-    if (!live) throw notReady(`The view ${name} is still being filled`);
-    const succeeds = ({ status, fingerprint }: Generation): boolean =>
-      withSuccessor && status === 'building' && fingerprint !== live.fingerprint;
-    return [live, ...generations.filter(succeeds)];
+    if (!generations.some(({ status }) => status === 'live'))
+      throw new ViewNotReady(`The view ${name} is still being filled`);
+    // Until the deploy has given new code a generation, that code puts off every event.
+    const isDeploying = generations[0]?.fingerprint !== subscriber.fingerprint;
+    return isDeploying && !ofOneLog ? undefined : sourcesIn(generations, subscriber);
   }
 
-  async function catchesUp({ log, seconds }: Freshness, withSuccessor: boolean): Promise<boolean> {
+  async function catchesUp({ log, seconds }: Freshness, ofOneLog: boolean): Promise<boolean> {
     const lanesNow = async (): Promise<LaneId[]> =>
-      (await sourcesNow(withSuccessor)).map(({ id }) => ({ ...log, subscriber: subscriber.id, branch: id }));
+      ((await sourcesNow(ofOneLog)) ?? []).map(({ id }) => ({
+        ...log,
+        subscriber: subscriber.id,
+        branch: id,
+      }));
     const target = await lastHeard(runtime, subscriber, log);
     const watched = (await lanesNow()).map((lane) => progressKeyOf(subscriber, lane).pk);
     const outcome = await poll(runtime, [partitions.registry, ...watched], seconds, async () => {
@@ -57,58 +66,48 @@ export function viewReader(runtime: Runtime, projection: Projection, fresh?: Fre
   }
 
   /** A generation that is replaced during a read may be half deleted, so that read is made again. */
-  async function from<T>(withSuccessor: boolean, read: (sources: Sources) => Promise<T>): Promise<T> {
-    for (let sources = await sourcesNow(withSuccessor); ; ) {
-      if (awaited && !(await catchesUp(awaited, withSuccessor))) {
+  async function from<T>(ofOneLog: boolean, read: (ports: Ports, table: Table) => Promise<T>): Promise<T> {
+    for (let tries = 1; tries <= READ_TRIES; tries++) {
+      const before = await sourcesNow(ofOneLog);
+      if (awaited && !(await catchesUp(awaited, ofOneLog))) {
         const message = `The view ${name} does not yet include all of ${awaited.log.stream}/${awaited.log.key}`;
         throw new BatonError('view-behind', message, { status: 503 });
       }
-      const result = await read(sources);
-      const before = sources;
-      sources = await sourcesNow(withSuccessor);
-      if (idsOf(sources) === idsOf(before)) return result;
+      if (!before && awaited) continue;
+      if (!before) break;
+      const [live, ...successors] = before;
+      const table = tableOf(live);
+      const store =
+        successors.length > 0
+          ? overlay(runtime.store, name, [table, ...successors.map(tableOf)])
+          : runtime.store;
+      const result = await read({ ...runtime, store }, table);
+      if (idsOf(await sourcesNow(ofOneLog)) === idsOf(before)) return result;
     }
-  }
-
-  /** A log's row is complete by itself, so the successor's can be read as soon as it has got further. */
-  async function rowOfLog(key: string, sources: Sources): Promise<unknown> {
-    const log = { stream: (projection.on[0] as AnyEvent).stream, key };
-    const lanes = await Promise.all(
-      sources.map(({ id }) =>
-        loadLane(runtime, subscriber, { ...log, subscriber: subscriber.id, branch: id }),
-      ),
-    );
-    return lanes.reduce((best, lane) => (lane.progress.position > best.progress.position ? lane : best))
-      .value;
+    throw new ViewNotReady(`The view ${name} is being rebuilt, and its old rows are no longer current`);
   }
 
   return {
     async get(key) {
       const sk = checkedKey(key, 'key');
-      const row = projection.key
-        ? from(false, async ([live]) => (await readRecord(runtime, { pk: rowsOf(live), sk }))?.value)
-        : from(true, (sources) => rowOfLog(sk, sources));
-      return (await row) ?? undefined;
+      const row = await from(!projection.key, (ports, { rows }) => readRecord(ports, { pk: rows, sk }));
+      return row?.value ?? undefined;
     },
     async find(search: ViewSearch = {}): Promise<ViewPage> {
       const answers = (indexes: readonly AnyIndex[]): boolean =>
         !needsIndex(search) || indexFor(indexes, search) >= 0;
       if (!answers(projection.indexes)) throw noIndex(projection);
-      return from(false, async ([live]) => {
-        if (!answers(live.indexes)) throw notReady(`That index of the view ${name} is still being filled`);
-        const table = { rows: rowsOf(live), indexes: live.indexes };
-        return findRows(runtime, table, search, projection.key ? undefined : awaited?.log.key);
+      return from(false, async (ports, table) => {
+        if (!answers(table.indexes))
+          throw new ViewNotReady(`That index of the view ${name} is still being filled`);
+        return findRows(ports, table, search, projection.key ? undefined : awaited?.log.key);
       });
     },
   };
 }
 
-function idsOf(sources: Sources): string {
-  return sources.map(({ id }) => id).join();
-}
-
-function notReady(message: string): BatonError {
-  return new BatonError('view-not-ready', message, { status: 503 });
+function idsOf(sources: Sources | undefined): string | undefined {
+  return sources?.map(({ id }) => id).join();
 }
 
 function noIndex({ name, indexes }: Projection): BatonError {

@@ -10,6 +10,8 @@ import type { Failure, Standing } from './progress.ts';
 /** After this many corrections of one event by rules, it goes to a person. */
 export const MAX_REPAIRS = 3;
 
+const NOT_READY_MS = { least: 1000, most: 30_000 };
+
 const DEFAULT_RETRY = exponential();
 
 const FRAME = /^ {4}at .*:\d+:\d+\)?$/;
@@ -40,6 +42,12 @@ export function loggable(error: unknown): { error: string; code?: string; messag
   return { error: name, code, stack: afterMessage?.filter((line) => FRAME.test(line)).join('\n') };
 }
 
+/** The longer a message has waited, the less often it is tried, so that a long rebuild costs few writes. */
+function nextLook(now: number, { envelope }: Delivery): number {
+  const age = now - Date.parse(envelope.time);
+  return Math.ceil(now + Math.min(Math.max(age / 4, NOT_READY_MS.least), NOT_READY_MS.most));
+}
+
 /** Decides what follows a failed run: a retry, the repair delegate, or an incident. */
 export async function holdFor(
   { runtime, consumer }: Run,
@@ -50,6 +58,11 @@ export async function holdFor(
   const attempts = (standing.attempts ?? 0) + 1;
   const { repairs = 0, corrected, resumed } = standing;
   const brief = { name: failure.name, code: failure.code, message: failure.message.slice(0, 300) };
+  if (hasBrand(error, 'not-ready')) {
+    const kept = { attempts: standing.attempts, repairs: standing.repairs, corrected, resumed };
+    const due = nextLook(runtime.clock.now(), delivery);
+    return { standing: { ...kept, error: brief, state: 'waiting', due }, writes: [] };
+  }
   const failed: Standing = { attempts, error: brief, repairs: repairs || undefined, corrected, resumed };
   const { id, type, correlationId } = delivery.envelope;
   // The message is left out: it may quote the event's data.
