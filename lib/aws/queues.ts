@@ -1,7 +1,12 @@
-import { SendMessageBatchCommand, type SendMessageBatchRequestEntry, SQSClient } from '@aws-sdk/client-sqs';
+import {
+  GetQueueAttributesCommand,
+  SendMessageBatchCommand,
+  type SendMessageBatchRequestEntry,
+  SQSClient,
+} from '@aws-sdk/client-sqs';
 import type { Ports, Queues } from '../engine/ports.ts';
 import { inBatches, type Timing } from './batches.ts';
-import { clientOptions, isNamed, rethrow } from './calls.ts';
+import { clientOptions, ignoring, isNamed, rethrow } from './calls.ts';
 import { encode } from './messages.ts';
 import { nameOf, platform, queueName, type Site } from './site.ts';
 
@@ -27,9 +32,24 @@ export type Deliver = (parcels: readonly Parcel[]) => Promise<void>;
 type Entry = Omit<SendMessageBatchRequestEntry, 'Id'> & { readonly MessageBody: string };
 type Base = Timing & Pick<Ports, 'monitor'>;
 
+const DEPTH_ATTRIBUTES = ['ApproximateNumberOfMessages', 'ApproximateNumberOfMessagesNotVisible'] as const;
+
+function sqsClient(): SQSClient {
+  return new SQSClient({ ...clientOptions, useQueueUrlAsEndpoint: false });
+}
+
 export function create(site: Site, base: Base): Queues {
-  const deliver = parcelPost(site, base);
+  const client = sqsClient();
+  const deliver = parcelPost(site, base, client);
   return {
+    async depth(queue) {
+      const command = new GetQueueAttributesCommand({
+        QueueUrl: site.queueUrl + queueName(site, queue),
+        AttributeNames: [...DEPTH_ATTRIBUTES],
+      });
+      const answer = await client.send(command).catch(ignoring('QueueDoesNotExist'));
+      return DEPTH_ATTRIBUTES.reduce((sum, name) => sum + Number(answer?.Attributes?.[name] ?? 0), 0);
+    },
     send: (wakeups) =>
       deliver(
         wakeups.map(({ queue, group, message, at }) => ({
@@ -42,9 +62,7 @@ export function create(site: Site, base: Base): Queues {
   };
 }
 
-export function parcelPost(site: Site, base: Base): Deliver {
-  const client = new SQSClient({ ...clientOptions, useQueueUrlAsEndpoint: false });
-
+export function parcelPost(site: Site, base: Base, client: SQSClient = sqsClient()): Deliver {
   const send = (queue: string, entries: readonly Entry[]): Promise<void> =>
     inBatches(base, entries, {
       name: 'SendMessageBatch',

@@ -31,6 +31,7 @@ export function statementsFor(site: Site, grants: Grants): PolicyStatement[] {
   return [
     ...storeStatements(site, grants),
     ...wakeStatements(site, grants),
+    ...allow(['sqs:GetQueueAttributes'], grants.queueDepths ? [arn('sqs', everyQueue(site))] : []),
     ...machineStatements(site, grants),
     // Secrets Manager ends an ARN with six characters of its own.
     ...allow(
@@ -70,9 +71,13 @@ function storeStatements(
   ];
 }
 
+function everyQueue({ prefix }: Site): string {
+  return `${prefix}_*.fifo`;
+}
+
 function wakeStatements(site: Site, { wake = [] }: Grants): PolicyStatement[] {
   if (wake.length === 0) return [];
-  const queues = wake.includes('*') ? [`${site.prefix}_*.fifo`] : wake.map((id) => queueName(site, id));
+  const queues = wake.includes('*') ? [everyQueue(site)] : wake.map((id) => queueName(site, id));
   return allow(
     ['sqs:SendMessage'],
     [...queues, nameOf(site, platform.timers)].map((name) => arn('sqs', name)),

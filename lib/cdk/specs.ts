@@ -158,7 +158,7 @@ export function platformSpecs({ declared, messages, fingerprints }: App, plan: P
       handler: 'api',
       description: 'Serves the HTTP interface',
       // It wakes a command's handler itself, which saves the caller the stream's delay.
-      ...wholeApp(wholeStore, { wake: EVERYTHING }, plan.apiGrants),
+      ...wholeApp(wholeStore, { wake: EVERYTHING, queueDepths: true }, plan.apiGrants),
       seconds: 29,
     },
     viewsApi: {

@@ -9,7 +9,10 @@ interface Branch {
 const STATUS_STYLES = { finished: 'green', running: 'cyan', waiting: 'yellow', stuck: 'red' } as const;
 
 /** Prints each message under its cause, and each subscriber that is not done with one. */
-export function printFlow(terminal: Terminal, { root, status, durationMs, partial }: Flow): void {
+export function printFlow(
+  terminal: Terminal,
+  { root, status, durationMs, partial, provisional }: Flow,
+): void {
   function print({ label, branches }: Branch, lead: string, indent: string): void {
     terminal.print(['dim', lead], ...label);
     for (const [index, branch] of branches.entries()) {
@@ -19,7 +22,10 @@ export function printFlow(terminal: Terminal, { root, status, durationMs, partia
   }
   print(branchOf(root), '', '');
   const caveat = partial ? ' (not traced whole, so effects may be missing)' : '';
-  terminal.print([STATUS_STYLES[status], status], ['dim', `, ${durationMs} ms${caveat}`]);
+  terminal.print(
+    [STATUS_STYLES[status], provisional ? 'finished so far' : status],
+    ['dim', `, ${durationMs} ms${caveat}`],
+  );
 }
 
 function branchOf({ kind, type, stream, key, source, offsetMs, handlings }: FlowMessage): Branch {

@@ -5,7 +5,7 @@ import type { Runtime } from './runtime.ts';
 import { write } from './storage/items.ts';
 import { putRecord, readRecord, updateRecord } from './storage/records.ts';
 
-/** Logs are found through an index, which may not have the newest yet. So a second sweep follows this much later. */
+/** Logs are found through an index. Where that can lack the newest, a second sweep follows this much later. */
 const INDEX_LAG_SECONDS = 120;
 
 export function assertSubscriber({ wiring }: Runtime, id: string): void {
@@ -28,9 +28,12 @@ export async function resume(runtime: Runtime, id: string, by: string): Promise<
   assertSubscriber(runtime, id);
   for (;;) {
     const job = newJob(runtime, 'reconcile', { subscriber: id }, by);
-    const second = { ...job, id: `${job.id}-again` };
     const stored = await readRecord<Registration>(runtime, registrationKey(id));
-    const writes = [await putJob(runtime, job, 0), await putJob(runtime, second, 0, INDEX_LAG_SECONDS)];
+    const writes = [await putJob(runtime, job, 0)];
+    if (runtime.settings.indexLagMs) {
+      const second = { ...job, id: `${job.id}-again`, params: { subscriber: id, secondPass: true } };
+      writes.push(await putJob(runtime, second, 0, INDEX_LAG_SECONDS));
+    }
     if (stored)
       writes.push(
         await putRecord(

@@ -129,6 +129,8 @@ export interface Wakeup<M extends Message = Message> {
 export interface Queues {
   /** Resolves once every one is accepted. One for a queue that no longer exists is dropped. */
   send(wakeups: readonly Wakeup[]): Promise<void>;
+  /** About how many messages a function's queue holds, those being handled included. Timers do not count. */
+  depth(queue: string): Promise<number>;
 }
 
 /** A message as a function gets it. */

@@ -68,6 +68,9 @@ export function sqliteQueues(database: Database, clock: Clock, listener: QueueLi
       for (const wakeup of wakeups) if (!isLater(wakeup)) listener.onMessage(wakeup);
       if (wakeups.some(isLater)) listener.onTimer();
     },
+    depth: async (queue) =>
+      database.row<{ depth: number }>('SELECT count(*) AS depth FROM messages WHERE queue = ?', queue)
+        ?.depth ?? 0,
     groups: () =>
       database.rows<Group>('SELECT queue, grp AS "group" FROM messages GROUP BY queue, grp ORDER BY min(id)'),
     peek: ({ queue, group }) =>

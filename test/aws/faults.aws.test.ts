@@ -118,11 +118,14 @@ describe('what AWS gives up on', () => {
       }),
     );
     await publish(taken('purged', 1));
+    expect((await aws.get('/lag')).body.subscribers).toContainEqual(
+      expect.objectContaining({ id: 'lab.measure', queued: 1 }),
+    );
     await aws.cloud.gateway.call('sqs', 'PurgeQueue', { QueueUrl: queueUrl(`${named('lab.measure')}.fifo`) });
     await aws.deploy(aws.templates);
     expect(await values('purged')).toEqual([]);
     expect((await aws.get('/lag')).body.subscribers).toContainEqual(
-      expect.objectContaining({ id: 'lab.measure', pending: 1 }),
+      expect.objectContaining({ id: 'lab.measure', pending: 1, queued: 0 }),
     );
     await aws.post('/reconcile');
     await aws.idle();

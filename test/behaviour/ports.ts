@@ -163,6 +163,13 @@ export function portsBehaviour(open: Open): void {
       );
   });
 
+  it('a queue that is idle, or not there, has a depth of 0', async () => {
+    const { ports, idle } = await open();
+    await idle();
+    expect(await ports.queues.depth('lab.uploads')).toBe(0);
+    expect(await ports.queues.depth('lab.nobody')).toBe(0);
+  });
+
   it('queues accept many messages at once, and those for later wait for their time', async () => {
     const { ports, idle, advance, log } = await open();
     const upload = (key: string) => ({

@@ -6,19 +6,25 @@ import { readPage } from '../../engine/log/read.ts';
 import { checkedKey, upcast } from '../../engine/values.ts';
 import { KINDS, timeIn } from '../../engine/views/indexes.ts';
 import type { ReplayParams } from '../../engine/views/replay.ts';
+import { throughDay } from '../../engine/views/search.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import { declaredOfKind } from '../../model/app.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Processor } from '../../model/processor.ts';
 import { type ApiContext, paging, type Route, route, wholeNumber } from '../route.ts';
 
+const timeText = z.string().check(z.refine((text) => !Number.isNaN(timeIn(text)), `must be ${KINDS.time}`));
 const time = z.pipe(
-  z.string().check(z.refine((text) => !Number.isNaN(timeIn(text)), `must be ${KINDS.time}`)),
+  timeText,
   z.transform((text: string) => timeIn(text)),
+);
+const upperBound = z.pipe(
+  timeText,
+  z.transform((text: string) => timeIn(throughDay(text))),
 );
 
 const moment = z
-  .object({ sequence: z.optional(wholeNumber(0, 1e11)), at: z.optional(time) })
+  .object({ sequence: z.optional(wholeNumber(0, 1e11)), at: z.optional(upperBound) })
   .check(
     z.refine(
       ({ sequence, at }: Moment) => sequence === undefined || at === undefined,

@@ -3,14 +3,18 @@ import { countAttention } from '../../engine/insight/attention.ts';
 import { traceFlow } from '../../engine/insight/flow.ts';
 import { measureLag } from '../../engine/insight/lag.ts';
 import { findFlows, recentFlows, streamsIn } from '../../engine/insight/leads.ts';
+import { findMatches } from '../../engine/insight/matches.ts';
+import { positionIn } from '../../engine/insight/position.ts';
 import type { AppMap, MessageInfo } from '../../engine/insight/types.ts';
 import { limits } from '../../engine/limits.ts';
 import { checkedId } from '../../engine/publish/publication.ts';
+import { checkedKey } from '../../engine/values.ts';
 import { declaredOfKind } from '../../model/app.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { AppRoute } from '../../model/route.ts';
 import { jsonSchemaOf } from '../json-schema.ts';
-import { type ApiContext, type Route, route } from '../route.ts';
+import { type ApiContext, type Route, route, wholeNumber } from '../route.ts';
+import { checkedStream } from './logs.ts';
 
 export const insightRoutes: readonly Route[] = [
   route({
@@ -31,18 +35,41 @@ export const insightRoutes: readonly Route[] = [
     method: 'GET',
     path: '/lag',
     access: 'operate',
-    summary: "Each subscriber's open incidents, and its lag on a sample of the newest logs",
+    summary:
+      "Each subscriber's open incidents, the depth of its queue, and what waits in the newest and the held logs",
     handle: (_, { runtime }) => measureLag(runtime),
   }),
   route({
     method: 'GET',
     path: '/flows',
     access: 'operate',
-    summary: 'Find the flows of a key, a stream/key, an event id or a correlation id, or list recent ones',
-    query: z.object({ find: z.optional(z.string()) }),
-    handle: async ({ query: { find } }, { runtime }) => ({
-      flows: await (find ? findFlows(runtime, searchText(find)) : recentFlows(runtime)),
+    summary:
+      'Find the flows of a key, a stream/key, an id, a type or a value in recent data, or list recent ones',
+    query: z.object({
+      find: z.optional(z.string()),
+      cursor: z.optional(z.string().check(z.regex(/^[0-9a-f]{30}$/, 'is not one that a search gave'))),
     }),
+    handle: ({ query: { find, cursor } }, { runtime }) =>
+      find ? findFlows(runtime, searchText(find), cursor) : recentFlows(runtime),
+  }),
+  route({
+    method: 'GET',
+    path: '/matches',
+    access: 'operate',
+    summary: "Find the views' rows and the workflows' runs that have a key",
+    query: z.object({ find: z.string() }),
+    handle: ({ query }, context) => findMatches(context, searchText(query.find)),
+  }),
+  route({
+    method: 'GET',
+    path: '/positions/{stream}/{key+}',
+    access: 'operate',
+    summary: 'Where a log ends, and where in it the event with an id is',
+    query: z.object({ event: z.optional(z.string()), near: z.optional(wholeNumber(0, 1e11)) }),
+    handle({ params, query: { event, near } }, { runtime }) {
+      const log = { stream: checkedStream(params.stream), key: checkedKey(params.key, 'key') };
+      return positionIn(runtime, log, event && checkedId(event, 'event'), near);
+    },
   }),
   route({
     method: 'GET',

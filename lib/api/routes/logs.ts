@@ -42,7 +42,7 @@ export const logRoutes: readonly Route[] = [
 ];
 
 /** A stream that the app no longer declares can still be read. Baton's own cannot. */
-function checkedStream(stream: string): string {
+export function checkedStream(stream: string): string {
   if (/^[\w-]{1,100}$/.test(stream)) return stream;
   throw new BatonError('invalid-stream', 'stream: must be letters, digits and hyphens');
 }

@@ -3,6 +3,7 @@ import * as z from 'zod/mini';
 import { limits } from '../../engine/limits.ts';
 import { checkedId } from '../../engine/publish/publication.ts';
 import { describeTopic } from '../../engine/topics/describe.ts';
+import { readTopicEvent, readTopicHistory } from '../../engine/topics/history.ts';
 import { pageOf } from '../../engine/topics/page.ts';
 import { readTopicPage, type TopicRead } from '../../engine/topics/read.ts';
 import { closeReplyQueue, openReplyQueue, readReplyQueue } from '../../engine/topics/reply-queues.ts';
@@ -111,6 +112,23 @@ export const topicRoutes: readonly Route[] = [
       const from = startOf(query);
       return readTopicPage(runtime, await readTopic(runtime, params.topic), { ...query, from });
     },
+  }),
+  route({
+    method: 'GET',
+    path: '/topics/{topic}/history',
+    access: 'consume',
+    summary: "Read a topic's events backwards, from its end or from a cursor",
+    query: z.object(paging),
+    handle: async ({ params, query }, { runtime }) =>
+      readTopicHistory(runtime, await readTopic(runtime, params.topic), query),
+  }),
+  route({
+    method: 'GET',
+    path: '/topics/{topic}/history/{id+}',
+    access: 'consume',
+    summary: "Get one of a topic's events by its id",
+    handle: async ({ params }, { runtime }) =>
+      readTopicEvent(runtime, await readTopic(runtime, params.topic), checkedId(params.id, 'id')),
   }),
   ...subscriptionRoutes,
   route({

@@ -6,6 +6,7 @@ import type { Runtime } from '../runtime.ts';
 import type { LogId } from '../storage/keys.ts';
 import { type Lane, outboxOf, progressLogOf } from '../worker/lane.ts';
 import { commitsSince, type Located, messagesIn } from './locate.ts';
+import type { Handling } from './types.ts';
 
 /** Where no progress marks the place, a log is searched from the time of the cause for this long. */
 const SEARCH = { commits: 300, bytes: 3_000_000 };
@@ -23,6 +24,12 @@ export interface Search {
   /** The ids of the messages that have their place in the tree. */
   readonly placed: Set<string>;
   partial: boolean;
+}
+
+/** How a subscriber stands with a message, and the effects that were found. */
+export interface Handled {
+  readonly handling: Omit<Handling, 'effects'>;
+  readonly found: readonly Located[];
 }
 
 /** What a lane committed when it passed a message. What left a trail is not looked for here. */

@@ -6,7 +6,8 @@ import type { IndexHit, Page } from '../ports.ts';
 import { subscriberOf } from '../registry.ts';
 import { listenersOf } from '../relay.ts';
 import type { Runtime } from '../runtime.ts';
-import { arrivalOf, effectsOf, type Search } from './effects.ts';
+import { arrivalOf, effectsOf, type Handled, type Search } from './effects.ts';
+import { type Followers, formerHandlings, readFollowers } from './former.ts';
 import { ifSmall, type Located, locate, messagesAt } from './locate.ts';
 import { readingOnce } from './reading.ts';
 import { runAt, workflowOf } from './runs.ts';
@@ -22,6 +23,7 @@ interface Tracing extends Search {
   /** Found without a search: the causes of the message that was asked for, and what left a trail. */
   readonly known: readonly Located[];
   readonly startedAt: number;
+  readonly followers: Followers;
 }
 
 /** A message whose handlings are still to be filled in. */
@@ -48,6 +50,7 @@ export async function traceFlow(deployment: Deployment, id: string): Promise<Flo
     partial: marks.more,
     known: [...trail, ...line],
     startedAt: first.commit.time,
+    followers: await readFollowers(runtime),
   };
 
   const all = await place(tracing, [first]);
@@ -60,11 +63,15 @@ export async function traceFlow(deployment: Deployment, id: string): Promise<Flo
     status !== 'stuck' &&
     (await markedCommits(deployment.runtime, correlationId)).items.length > marks.items.length;
   const happened = all.filter(({ message }) => Date.parse(message.time) <= runtime.clock.now());
+  const newest = Math.max(...all.map(({ located }) => located.commit.time));
+  const { indexLagMs } = runtime.settings;
+  const isFresh = indexLagMs !== undefined && runtime.clock.now() < newest + indexLagMs;
   return {
     correlationId,
     status: hasMoved ? 'running' : status,
     durationMs: Math.max(0, ...happened.map(({ message }) => message.offsetMs)),
     partial: tracing.partial,
+    provisional: status === 'finished' && !hasMoved && isFresh,
     root: (all[0] as Branch).message,
   };
 }
@@ -118,9 +125,12 @@ async function grow(tracing: Tracing, { located, message }: Branch): Promise<Bra
   // An import brings no sends and no progress to follow.
   if (located.entry.imported) tracing.partial = true;
   const known = tracing.known.filter(({ envelope }) => envelope.causationId === message.id);
-  const results = await Promise.all(
-    receiversOf(tracing.runtime, located).map((subscriber) => handlingBy(tracing, subscriber, located)),
-  );
+  const receivers = receiversOf(tracing.runtime, located);
+  const [current, former] = await Promise.all([
+    Promise.all(receivers.map((subscriber) => handlingBy(tracing, subscriber, located))),
+    formerHandlings(tracing, tracing.followers, receivers, located),
+  ]);
+  const results = [...current, ...former];
   // A command has one handler, so all that follows from it is that handler's doing.
   const authorOf = ({ envelope }: Located): string => located.entry.to ?? envelope.source;
   for (const subscriber of new Set(known.map(authorOf))) {
@@ -144,11 +154,7 @@ async function grow(tracing: Tracing, { located, message }: Branch): Promise<Bra
   return branches;
 }
 
-async function handlingBy(
-  tracing: Tracing,
-  subscriber: SubscriberPlan,
-  message: Located,
-): Promise<{ handling: Omit<Handling, 'effects'>; found: Located[] }> {
+async function handlingBy(tracing: Tracing, subscriber: SubscriberPlan, message: Located): Promise<Handled> {
   const { runtime, deployment } = tracing;
   const { verdict, lane } = await verdictOn(runtime, subscriber, message);
   const workflow = workflowOf(deployment.plan, subscriber.id);

@@ -80,6 +80,8 @@ export interface RunLink {
 
 export interface Handling extends Verdict {
   readonly subscriber: string;
+  /** It handled the message then, and no longer takes such messages. */
+  readonly former?: boolean;
   /** The workflow run that the message started or continued. */
   readonly run?: RunLink;
   readonly effects: readonly FlowMessage[];
@@ -105,6 +107,8 @@ export interface Flow {
   readonly durationMs: number;
   /** A limit or an imported event ended the search, so effects may be missing and `status` speaks only of what is here. */
   readonly partial: boolean;
+  /** It looks finished, but is so recent that the index may still lack a delayed send or a workflow's. */
+  readonly provisional: boolean;
   readonly root: FlowMessage;
 }
 
@@ -114,20 +118,46 @@ export type FlowLead = Pick<
   'id' | 'correlationId' | 'type' | 'stream' | 'key' | 'time' | 'data'
 >;
 
+/** The flows that a page of logs leads to. */
+export interface FlowLeads {
+  readonly flows: readonly FlowLead[];
+  /** Set when no index had the text: the number of logs whose latest messages were searched for it. */
+  readonly searchedLogs?: number;
+  /** Searches on in older logs. */
+  readonly cursor?: string | null;
+}
+
+/** What else has a text as its key. */
+export interface Matches {
+  readonly rows: readonly { readonly view: string; readonly key: string }[];
+  readonly runs: readonly RunLink[];
+}
+
+export interface LogPosition {
+  /** The sequence of the log's last event. */
+  readonly end: number;
+  /** The sequence of the event that was asked for. Null if it was not found. */
+  readonly sequence: number | null;
+}
+
 export interface SubscriberLag {
   readonly id: string;
   readonly paused: boolean;
   /** Open ones, counted up to `LagReport.incidentLimit`. */
   readonly incidents: number;
-  /** Messages in the sample that are due and not handled yet, and the time of the oldest. */
+  /** Messages in the logs that were read that are due and not handled yet, and the time of the oldest. */
   readonly pending: number;
   readonly oldestAt?: string;
+  /** Every log was read. Otherwise more may be pending, and for longer. */
+  readonly exact: boolean;
+  /** About how many wake-ups its queue holds, for all logs. A paused subscriber drops them. */
+  readonly queued: number;
   readonly sampledLogs: number;
 }
 
 export interface LagReport {
-  /** The sample: the last `commits` commits of the `logs` newest logs of each stream. */
-  readonly sample: { readonly logs: number; readonly commits: number };
+  /** Of each stream, the `logs` newest logs are read, or `pausedLogs` for a paused subscriber. */
+  readonly sample: { readonly logs: number; readonly pausedLogs: number; readonly commits: number };
   readonly incidentLimit: number;
   readonly subscribers: readonly SubscriberLag[];
 }

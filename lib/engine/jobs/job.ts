@@ -26,6 +26,8 @@ export interface Job<Params = unknown, State = unknown> {
   readonly error?: string;
   /** Steps in a row that threw. */
   readonly failures?: number;
+  /** The next step waits until this time. */
+  readonly dueAt?: number;
   readonly by: string;
   readonly createdAt: number;
   readonly updatedAt: number;
@@ -71,12 +73,17 @@ export function putJob(ports: Ports, job: Job, expect: number, waitSeconds = 0):
   const now = ports.clock.now();
   const running = job.status === 'running';
   const at = waitSeconds > 0 ? Math.ceil(now + waitSeconds * 1000) : undefined;
-  return putRecord(ports, jobKey(job.id), job, {
-    expect,
-    wakeups: running ? [{ ...wakeJob(job.id, expect + 1), at }] : [],
-    indexes: [{ partition: JOB_INDEX[1], sort: `${sortable(job.createdAt, 14)}.${job.id}` }],
-    expires: running ? undefined : Math.floor(now / 1000) + KEEP_FINISHED_SECONDS,
-  });
+  return putRecord(
+    ports,
+    jobKey(job.id),
+    { ...job, dueAt: running ? at : undefined },
+    {
+      expect,
+      wakeups: running ? [{ ...wakeJob(job.id, expect + 1), at }] : [],
+      indexes: [{ partition: JOB_INDEX[1], sort: `${sortable(job.createdAt, 14)}.${job.id}` }],
+      expires: running ? undefined : Math.floor(now / 1000) + KEEP_FINISHED_SECONDS,
+    },
+  );
 }
 
 export function newJob(

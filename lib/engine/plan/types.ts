@@ -99,6 +99,8 @@ export interface Grants {
   readonly lookup?: boolean;
   /** The functions whose queues it may send to, now or by a timer. `*` is all of them. */
   readonly wake?: readonly string[];
+  /** May ask how many messages any function's queue holds. */
+  readonly queueDepths?: boolean;
   /** The machines that it may start, describe and answer. */
   readonly machines?: readonly string[];
   readonly secrets?: readonly Secret[];

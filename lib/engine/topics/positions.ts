@@ -1,4 +1,5 @@
 import { BatonError } from '../../model/errors.ts';
+import type { Envelope } from '../../model/messages.ts';
 import { placeOfId } from '../log/envelope.ts';
 import { readEvent, sequenceBefore } from '../log/read.ts';
 import type { Ports } from '../ports.ts';
@@ -25,7 +26,7 @@ export async function positionsAt(
   if ('last' in start) return each(async (log) => Math.max((await endOf(ports, log)) - start.last, 0));
   if ('since' in start) return each((log) => sequenceBefore(ports, log, start.since));
 
-  const found = await locate(ports, logs, start.after);
+  const found = await findById(ports, logs, start.after);
   const [first] = found;
   if (!first) {
     const others =
@@ -44,11 +45,12 @@ interface Found extends LogId {
   readonly sequence: number;
   readonly index: number;
   readonly time: number;
+  readonly envelope: Envelope;
 }
 
 /** An id says where its event is, or has a claim that does. Nothing is searched. */
-async function locate(ports: Ports, logs: readonly LogId[], id: string): Promise<Found[]> {
-  const topics = new Set(logs.map(({ stream }) => topicOfStream(stream) as string));
+export async function findById(ports: Ports, logs: readonly LogId[], id: string): Promise<Found[]> {
+  const topics = new Set(logs.flatMap(({ stream }) => topicOfStream(stream) ?? []));
   const claims = [{ scope: 'event' as const, id }, ...[...topics].map((topic) => copyClaim(topic, id))];
   const claimed = await readRecords<Claimed>(ports, claims.map(claimKey));
   const made = placeOfId(id);
@@ -59,7 +61,9 @@ async function locate(ports: Ports, logs: readonly LogId[], id: string): Promise
   const found = places.map(async (place) => {
     const index = logs.findIndex((log) => sameLog(log, place));
     const event = index < 0 ? undefined : await readEvent(ports, place, place.sequence);
-    return event?.envelope.id === id ? [{ ...place, index, time: event.commit.time }] : [];
+    return event?.envelope.id === id
+      ? [{ ...place, index, time: event.commit.time, envelope: event.envelope }]
+      : [];
   });
   return (await Promise.all(found)).flat();
 }

@@ -37,7 +37,7 @@ export async function readTopicPage(
   const logs = logsOf(topic).filter((_, number) => (partition ?? number) === number);
   if (logs.length === 0)
     throw new BatonError('invalid-query', `partition: must be from 0 to ${topic.partitions - 1}`);
-  const mark = digest(topic.name, topic.createdAt, partition ?? '').slice(0, 8);
+  const mark = markOf(topic, partition);
   const positions =
     typeof from === 'object' && 'cursor' in from
       ? positionsIn(from.cursor, mark, logs.length)
@@ -46,10 +46,19 @@ export async function readTopicPage(
     const found = await settled(runtime, logs, positions, limit);
     return found.events.length > 0 ? found : undefined;
   });
-  return { events: page?.events ?? [], cursor: [mark, ...(page?.positions ?? positions)].join('-') };
+  return { events: page?.events ?? [], cursor: cursorAt(mark, page?.positions ?? positions) };
 }
 
-function positionsIn(cursor: string, mark: string, count: number): number[] {
+/** Starts a cursor, so that one of another topic or partition is refused. */
+export function markOf({ name, createdAt }: TopicRecord, partition?: number): string {
+  return digest(name, createdAt, partition ?? '').slice(0, 8);
+}
+
+export function cursorAt(mark: string, positions: readonly number[]): string {
+  return [mark, ...positions].join('-');
+}
+
+export function positionsIn(cursor: string, mark: string, count: number): number[] {
   if (new RegExp(`^${mark}(-\\d{1,11}){${count}}$`).test(cursor))
     return cursor.split('-').slice(1).map(Number);
   throw new BatonError('invalid-cursor', 'cursor: is not one that a read of this topic and partition gave');

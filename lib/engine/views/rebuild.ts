@@ -30,6 +30,10 @@ export interface RebuildState {
   readonly behind?: readonly Goal[];
   /** How many of those wait for a retry or a person. */
   readonly held?: number;
+  /** How many events those lanes have yet to pass. */
+  readonly eventsLeft?: number;
+  /** The sum of the fractions of their logs that they have passed, so that a long log moves a progress bar. */
+  readonly partlyDone?: number;
   /** Steps in a row in which nothing moved. */
   readonly idle?: number;
   /** Why an external projection's hook has failed so far. */
@@ -114,10 +118,20 @@ async function fill(rebuild: Rebuild): Promise<Step> {
   }
   const idle = watched.moving || passed > 0 || walk !== from ? 0 : (state.idle ?? 0) + 1;
   const held = behind.filter(({ progress }) => isHeld(progress)).length;
+  const eventsLeft = behind.reduce((sum, { goal, progress }) => sum + goal.target - progress.position, 0);
+  const partlyDone = behind.reduce((sum, { goal, progress }) => sum + progress.position / goal.target, 0);
   return {
     done,
     total: Math.max(job.total ?? 0, done + behind.length),
-    state: { phase: 'filling', walk, behind: behind.map(({ goal }) => goal), held, idle },
+    state: {
+      phase: 'filling',
+      walk,
+      behind: behind.map(({ goal }) => goal),
+      held,
+      eventsLeft,
+      partlyDone,
+      idle,
+    },
     waitSeconds: idleSeconds(idle),
   };
 }

@@ -12,6 +12,8 @@ const ROWS_AT_ONCE = 100;
 
 const CHECK_CHARACTERS = 8;
 
+const DATE = /^\d{4}-\d\d-\d\d$/;
+
 const OPERATORS: Record<keyof Bounds, (rank: string, bound: string) => boolean> = {
   gt: (rank, bound) => rank > bound,
   gte: (rank, bound) => rank >= bound,
@@ -125,19 +127,37 @@ async function* byIndex(
     return within ? { key, value, place: entry.sort } : undefined;
   }
 
-  let own = fresh ? matching(fresh, (await readRecord(ports, { pk: rows, sk: fresh }))?.value) : undefined;
-  for await (const hits of hitsIn(ports, number, partition, { ...range, from, to })) {
-    const values = new Map((await readRecords(ports, hits)).map(({ key, value }) => [key.sk, value]));
-    for (const { sk, sort } of hits) {
-      if (own && own.place < sort !== range.reverse) {
-        yield own;
-        own = undefined;
-      }
-      const row = sk === fresh ? undefined : matching(sk, values.get(sk));
-      if (row?.place === sort) yield row;
+  // A row is given where its value puts it now, even if the index still has it elsewhere, and only once.
+  const waiting = new Map<string, Found>();
+  const given = new Set<string>();
+  let last: string | undefined;
+  const compare = (a: string, b: string): number => (a === b ? 0 : a < b !== range.reverse ? -1 : 1);
+  function note(key: string, value: unknown): void {
+    const row = matching(key, value);
+    if (row && !given.has(key) && (last === undefined || compare(last, row.place) < 0)) waiting.set(key, row);
+    else waiting.delete(key);
+  }
+  function* giveUpTo(end: string | undefined): Generator<Found> {
+    for (const row of [...waiting.values()].sort((a, b) => compare(a.place, b.place))) {
+      if (end !== undefined && compare(row.place, end) > 0) return;
+      waiting.delete(row.key);
+      given.add(row.key);
+      last = row.place;
+      yield row;
     }
   }
-  if (own) yield own;
+
+  if (fresh) note(fresh, (await readRecord(ports, { pk: rows, sk: fresh }))?.value);
+  for await (const hits of hitsIn(ports, number, partition, { ...range, from, to })) {
+    for (const { key, value } of await readRecords(ports, hits)) note(key.sk, value);
+    if (hits.length > 0) yield* giveUpTo(hits.at(-1)?.sort);
+  }
+  yield* giveUpTo(undefined);
+}
+
+/** A date alone stands for its whole day in UTC, so as an upper bound it is the day's last millisecond. */
+export function throughDay(time: unknown): unknown {
+  return typeof time === 'string' && DATE.test(time) ? `${time}T23:59:59.999Z` : time;
 }
 
 function boundsOf(index: AnyIndex, where: Fields): [keyof Bounds, string][] {
@@ -149,7 +169,8 @@ function boundsOf(index: AnyIndex, where: Fields): [keyof Bounds, string][] {
     .filter(([, bound]) => bound !== undefined)
     .map(([operator, bound]) => {
       if (!Object.hasOwn(OPERATORS, operator)) throw invalid(`${sort}.${operator}: use gt, gte, lt or lte`);
-      const rank = rankOf(index, bound);
+      const isDayEnd = as === 'time' && (operator === 'lte' || operator === 'gt');
+      const rank = rankOf(index, isDayEnd ? throughDay(bound) : bound);
       if (rank === undefined) throw invalid(`${sort}: must be ${KINDS[as]}`);
       return [operator as keyof Bounds, rank];
     });

@@ -72,6 +72,10 @@ export function portsOf(
         );
         return queues.send(wakeups);
       },
+      depth(queue) {
+        if (grants && !grants.queueDepths) deny(`read the depth of ${queue}`);
+        return queues.depth(queue);
+      },
     },
     bus: localBus(cloud.wiring, queues),
     secrets: environmentSecrets,
@@ -130,6 +134,7 @@ function storeOf({ faults, random }: World, cloud: Cloud, process: Process, perm
 
 function queuesOf({ faults, random }: World, cloud: Cloud, { call }: Process): Queues {
   return {
+    depth: (queue) => call('read', () => cloud.queues.depth(queue)),
     send: (wakeups) =>
       call('write', () => {
         const refuses = faults.strikes('refused-entries');

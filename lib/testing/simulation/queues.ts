@@ -17,6 +17,7 @@ export interface Poller {
 
 export interface SimulatedQueues {
   accept(wakeup: Wakeup): void;
+  depth(queue: string): number;
   /** The wake-ups whose time has not come. */
   readonly timers: ReadonlySet<Wakeup>;
 }
@@ -128,6 +129,8 @@ export function simulatedQueues(
 
   return {
     timers,
+    depth: (queue) =>
+      [...(queues.get(queue)?.values() ?? [])].reduce((sum, { messages }) => sum + messages.length, 0),
     accept(wakeup) {
       if (faults.strikes('loss')) {
         world.note('a queue', `loses ${JSON.stringify(wakeup.message)}`, { fn: wakeup.queue });

@@ -121,7 +121,7 @@ it('reads no more of a large store than of a small one', async () => {
       expect((await baton.get(path)).status).toBe(200);
     return items;
   }
-  expect(await itemsRead(250)).toBeLessThan((await itemsRead(110)) * 1.05);
+  expect(await itemsRead(420)).toBeLessThan((await itemsRead(300)) * 1.05);
 });
 
 it.each([

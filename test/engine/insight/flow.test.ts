@@ -206,6 +206,6 @@ it('says so when a flow is larger than it shows', async () => {
 it('refuses what it cannot find or hold', async () => {
   const baton = await run(appOf({ sorter: sorter() }));
   expect(await baton.get('/flows/nothing')).toMatchObject({ status: 404, body: { code: 'unknown-flow' } });
-  expect((await baton.get('/flows?find=nothing')).body).toEqual({ flows: [] });
+  expect((await baton.get('/flows?find=nothing')).body.flows).toEqual([]);
   expect(await baton.get(`/flows?find=${'x'.repeat(2000)}`)).toMatchObject({ status: 413 });
 });

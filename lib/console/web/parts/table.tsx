@@ -1,6 +1,7 @@
 import type { MouseEvent, ReactNode } from 'react';
 import { Link } from 'wouter';
 import { here, useParam } from '../location.ts';
+import { Empty } from './states.tsx';
 
 export interface Column<Row> {
   readonly title: string;
@@ -33,7 +34,7 @@ export function Table<Row>({
   return (
     <>
       {rows.length === 0 ? (
-        empty
+        <NoRows cursor={cursor}>{empty}</NoRows>
       ) : (
         <div className="table">
           <table>
@@ -69,6 +70,13 @@ export function Table<Row>({
       {cursor !== undefined && <Pager cursor={cursor} />}
     </>
   );
+}
+
+/** A page may be empty while its list is not: its rows have gone, or an index still lists rows that no longer belong. */
+function NoRows({ cursor, children }: { cursor?: string | null; children: ReactNode }): ReactNode {
+  const isLater = useParam('cursor') !== undefined;
+  if (cursor === undefined || (!isLater && !cursor)) return children;
+  return <Empty title="Nothing is left on this page">Other pages of this list may have more.</Empty>;
 }
 
 function followRow({ target, currentTarget }: MouseEvent): void {
