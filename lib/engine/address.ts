@@ -6,7 +6,10 @@ import type { Wiring } from './plan/types.ts';
 import { checkedKey, parse, storable } from './values.ts';
 
 /** What a send inherits from whatever made it. */
-export type Provenance = Pick<Send, 'source' | 'hops' | 'correlationId' | 'causationId' | 'quiet' | 'id'>;
+export type Provenance = Pick<
+  Send,
+  'source' | 'hops' | 'correlationId' | 'causationId' | 'quiet' | 'heardBy' | 'id'
+>;
 
 /** The subscriber that appends the events which reach a domain's logs from elsewhere, or later. */
 export function courierOf(domain: string): string {

@@ -1,6 +1,6 @@
 import type { Envelope } from '../model/messages.ts';
 import { type Commit, commitOf, contentOf } from './log/commit.ts';
-import type { Content } from './log/entries.ts';
+import { type Content, type Entry, hears } from './log/entries.ts';
 import { eventEnvelope } from './log/envelope.ts';
 import { wakeForSend } from './log/letters.ts';
 import type { SubscriberPlan, Wiring } from './plan/types.ts';
@@ -18,10 +18,16 @@ export function concernsRelay(item: Item): boolean {
   return item.wakeups !== undefined || logOfPartition(item.pk) !== undefined;
 }
 
-/** The subscribers that an event wakes. The bus's rules say the same. */
-export function listenersOf({ subscribers }: Wiring, type: string, quiet: boolean): SubscriberPlan[] {
+/** The subscribers that an event wakes. Without `heardBy`, the bus's rules say the same. */
+export function listenersOf(
+  { subscribers }: Wiring,
+  type: string,
+  quiet: boolean,
+  heardBy?: Entry['heardBy'],
+): SubscriberPlan[] {
   return Object.values(subscribers).filter(
-    ({ input, on, hearsQuiet }) => input === 'events' && on.includes(type) && (hearsQuiet || !quiet),
+    (subscriber) =>
+      subscriber.input === 'events' && subscriber.on.includes(type) && hears(subscriber, { quiet, heardBy }),
   );
 }
 
@@ -78,8 +84,10 @@ function announce(
         if (start === 'beginning') woken.add(id);
       continue;
     }
-    if (wiring.fanOut === 'direct')
-      for (const { id } of listenersOf(wiring, entry.type, quiet)) woken.add(id);
+    // The bus's rules know nothing of `heardBy`, so the relay itself wakes the subscribers that it adds.
+    if (wiring.fanOut === 'direct' || entry.heardBy)
+      for (const { id } of listenersOf(wiring, entry.type, quiet, entry.heardBy))
+        if (wiring.fanOut === 'direct' || entry.heardBy?.[id]) woken.add(id);
     if (wiring.fanOut === 'bus' || route.shared) {
       out.events.push({
         domain: route.domain,

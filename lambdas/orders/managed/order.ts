@@ -27,6 +27,15 @@ export default workflow({
   name: 'order',
   description: 'Takes an order from payment to shipping, and waits a week for a new card',
   on: ManagedOrderPlaced,
+  // The steps do these processors' work. If they also heard the steps' events, the card would be charged twice.
+  heardBy: {
+    'orders.fulfilment': false,
+    'orders.inventory': false,
+    'orders.notification': false,
+    'orders.payment': false,
+    'orders.shipping': false,
+    'orders.warehouse': false,
+  },
   steps: (flow) =>
     flow
       .send('create', CreateOrder, ({ input }) => input, {

@@ -1,4 +1,5 @@
 import type { AppMap } from '../../engine/insight/types.ts';
+import type { NodeWithAudience } from '../../engine/plan/audience.ts';
 
 const SHAPES: Readonly<Record<string, readonly [string, string]>> = {
   event: ['([', '])'],
@@ -19,8 +20,8 @@ export function mermaidOf({ domains, nodes, messages }: AppMap): string[] {
     const [open, close] = SHAPES[kind] ?? ['[', ']'];
     return `    ${ids.get(name)}${open}${label(text)}${close}`;
   };
-  const arrow = (from: string, to: string): string[] =>
-    ids.has(from) && ids.has(to) ? [`  ${ids.get(from)} --> ${ids.get(to)}`] : [];
+  const arrow = (from: string, to: string, line = '-->'): string[] =>
+    ids.has(from) && ids.has(to) ? [`  ${ids.get(from)} ${line} ${ids.get(to)}`] : [];
   return [
     'flowchart LR',
     ...domains.flatMap((name, index) => [
@@ -35,6 +36,17 @@ export function mermaidOf({ domains, nodes, messages }: AppMap): string[] {
       ...on.flatMap((type) => arrow(`message ${type}`, `node ${id}`)),
       ...emits.flatMap((type) => arrow(`node ${id}`, `message ${type}`)),
     ]),
+    ...nodes.flatMap(({ id, audience = [] }: NodeWithAudience) =>
+      audience
+        .filter(({ hears }) => !hears)
+        .flatMap((listener) =>
+          arrow(
+            `node ${id}`,
+            `node ${listener.id}`,
+            `-.-x|${label(`withholds ${listener.events.join(' and ')}`)}|`,
+          ),
+        ),
+    ),
   ];
 }
 

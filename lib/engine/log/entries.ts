@@ -1,4 +1,5 @@
 import type { Envelope } from '../../model/messages.ts';
+import type { SubscriberPlan } from '../plan/types.ts';
 import type { Wakeup } from '../ports.ts';
 import type { LogId } from '../storage/keys.ts';
 
@@ -15,8 +16,10 @@ export interface Entry {
   readonly causationId?: string;
   /** The length of the causal chain before it. */
   readonly hops: number;
-  /** Recorded by a workflow's step: it reaches views, and sets off no processor. */
+  /** A workflow's command, or something that one caused. Each subscriber's `hearsQuiet` says whether it gets it. */
   readonly quiet?: boolean;
+  /** With `quiet`: the subscribers for which the workflow said otherwise, by id. */
+  readonly heardBy?: Readonly<Record<string, boolean>>;
   /** History from another store, where it has had its effects: it reaches views and replays, and nothing else. */
   readonly imported?: boolean;
   /** On a copy in another log: the stream and key that readers see. */
@@ -84,6 +87,14 @@ function unpack([type, data, source, hops, causation, correlation, rare]: Packed
 /** The event that a send becomes in its target's log. */
 export function entryOf({ kind: _kind, to: _to, target: _target, notBefore: _due, ...entry }: Send): Entry {
   return entry;
+}
+
+/** False if a workflow's command caused the entry, and the workflow keeps it from this subscriber. */
+export function hears(
+  { id, hearsQuiet }: Pick<SubscriberPlan, 'id' | 'hearsQuiet'>,
+  { quiet, heardBy }: Pick<Entry, 'quiet' | 'heardBy'>,
+): boolean {
+  return !quiet || (heardBy?.[id] ?? hearsQuiet);
 }
 
 /** About how many bytes the entries take in a commit. */

@@ -1,6 +1,7 @@
 import type { App } from '../../model/app.ts';
 import { BatonError } from '../../model/errors.ts';
 import { planAggregates } from './aggregates.ts';
+import { audienceProblems, withAudiences } from './audience.ts';
 import { commandProblems, declarationProblems, emitProblems, messageProblems } from './checks.ts';
 import { planCouriers } from './couriers.ts';
 import { planJobs } from './jobs.ts';
@@ -50,6 +51,7 @@ export function planApp(app: App, { fanOut = 'bus' }: PlanOptions = {}): Plan {
     ...all((part) => part.problems),
     ...commandProblems(app, declared),
     ...senders.flatMap(emitProblems),
+    ...audienceProblems(app, nodes),
   ];
   if (problems.length > 0) {
     throw new BatonError(
@@ -83,7 +85,13 @@ export function planApp(app: App, { fanOut = 'bus' }: PlanOptions = {}): Plan {
     subscribers: Object.fromEntries(subscribers.map((found) => [found.id, found])),
   };
   const apiGrants = mergeGrants(...parts.flatMap((part) => part.apiGrants ?? []));
-  return { wiring, functions, apiGrants, machines: all((part) => part.machines), nodes };
+  return {
+    wiring,
+    functions,
+    apiGrants,
+    machines: all((part) => part.machines),
+    nodes: withAudiences(app, nodes),
+  };
 }
 
 function routesOf(

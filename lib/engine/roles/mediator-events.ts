@@ -23,7 +23,7 @@ export const create: Role = (context) => {
         const provenance = { correlationId, causationId, hops: entry.hops + 1 };
         const { shape } = graphs[0] as Graph;
         const origin = { workflow: workflow.name, key, mediator: mediator.id, shape, provenance };
-        return { writes: await startRun(runtime, origin, { version, data }) };
+        return { writes: await startRun(runtime, { ...origin, followsHeardBy: true }, { version, data }) };
       }
       const writes: Write[] = [];
       for (const awaiting of awaitingKeys(workflow, event)) {

@@ -100,7 +100,20 @@ function commitsOf(events: readonly Event[], head: Commit | undefined): { time: 
 }
 
 function entryOf(event: Event): Entry {
-  const { id, type, version, source, hops, quiet, command, correlationId, causationId, stream, key } = event;
+  const {
+    id,
+    type,
+    version,
+    source,
+    hops,
+    quiet,
+    heardBy,
+    command,
+    correlationId,
+    causationId,
+    stream,
+    key,
+  } = event;
   return {
     id,
     type,
@@ -109,6 +122,7 @@ function entryOf(event: Event): Entry {
     source,
     hops,
     quiet,
+    heardBy,
     command,
     correlationId,
     causationId: causationId ?? undefined,

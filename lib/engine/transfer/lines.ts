@@ -26,6 +26,7 @@ const message = {
   source: key,
   hops: z._default(count, 0),
   quiet: z.optional(z.boolean()),
+  heardBy: z.optional(z.record(name, z.boolean())),
 };
 
 const send = z.looseObject({

@@ -137,8 +137,12 @@ async function* eventParts(
   }
 }
 
-function eventLine({ envelope, entry: { hops, quiet, command, origin }, commit }: StoredEvent): Line {
-  return { kind: 'event', ...envelope, hops, quiet, command, log: origin && commit.log };
+function eventLine({
+  envelope,
+  entry: { hops, quiet, heardBy, command, origin },
+  commit,
+}: StoredEvent): Line {
+  return { kind: 'event', ...envelope, hops, quiet, heardBy, command, log: origin && commit.log };
 }
 
 /** Only a repair or an incident makes a correction, which spares a read for every other subscriber on every log. */

@@ -1,5 +1,5 @@
 import { type Commit, commitOf, contentOf, slotOf } from '../log/commit.ts';
-import type { Send } from '../log/entries.ts';
+import { type Entry, hears, type Send } from '../log/entries.ts';
 import { eventEnvelope, sendEnvelope } from '../log/envelope.ts';
 import { commitAt, commitsAfter, commitsFrom } from '../log/read.ts';
 import type { SubscriberPlan } from '../plan/types.ts';
@@ -20,10 +20,10 @@ export interface BacklogOptions {
 }
 
 export function listensTo(
-  { on, hearsQuiet }: SubscriberPlan,
-  entry: { type: string; quiet?: boolean },
+  subscriber: SubscriberPlan,
+  entry: Pick<Entry, 'type' | 'quiet' | 'heardBy'>,
 ): boolean {
-  return (hearsQuiet || !entry.quiet) && (on.includes(entry.type) || on.includes('*'));
+  return hears(subscriber, entry) && (subscriber.on.includes(entry.type) || subscriber.on.includes('*'));
 }
 
 /** Reads one more stretch of the log into `lane.pending`. It may hold nothing for this subscriber. */

@@ -63,7 +63,7 @@ export function contract(
       hops: entry.hops + 1,
       correlationId,
       causationId,
-      quiet: entry.kind === 'command' ? entry.quiet : undefined,
+      ...(entry.kind === 'command' && { quiet: entry.quiet, heardBy: entry.heardBy }),
     };
     const sends = parts.flatMap((part) => (isAnswer(part) ? [] : send(part, provenance, envelope.key)));
     if (sends.filter(({ notBefore }) => notBefore !== undefined).length > MAX_DELAYED) {

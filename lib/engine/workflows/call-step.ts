@@ -17,6 +17,7 @@ export async function beginCall(turn: Turn, step: CallStep, data: RunData): Prom
     key,
     provenance: { ...run.provenance, hops: run.provenance.hops + 1 },
     parent: { workflow: run.workflow, key: run.key, id: run.id, mediator: run.mediator },
+    followsHeardBy: run.followsHeardBy,
   };
   stage(turn, ...(await startRun(runtime, origin, { version: start?.version, data: input })));
   return beginStep(turn, { name: step.name, kind: 'call', status: 'waiting', run: { workflow, key } });

@@ -10,6 +10,7 @@ import { subscriberOf } from '../registry.ts';
 import { readCorrections } from '../worker/corrections.ts';
 import { loadLane } from '../worker/lane.ts';
 import { DISCARDED, type Reply } from '../worker/replies.ts';
+import { listenerOf } from './mediator.ts';
 import { wakeRun } from './messages.ts';
 import type { Letters, OpenStep, Versioned } from './run.ts';
 import { stage, type Turn } from './turn.ts';
@@ -18,17 +19,23 @@ import { stage, type Turn } from './turn.ts';
 const LETTERS_PER_TURN = 20;
 export const READS_AT_ONCE = 20;
 
-/** A command is quiet: what its handler records sets off no processor. */
-export function addressed(
-  { runtime, run, now }: Turn,
-  type: MessageType,
-  data: unknown,
-  key = run.key,
-): Send {
-  const quiet = type.kind === 'command' || undefined;
-  const provenance = { ...run.provenance, source: run.mediator, quiet };
+/** A command carries the workflow's word on who hears its events, so a later deploy does not change its meaning. */
+export function addressed(turn: Turn, type: MessageType, data: unknown, key = turn.run.key): Send {
+  const { runtime, run, now } = turn;
+  const audience = type.kind === 'command' && { quiet: true, heardBy: exceptionsOf(turn) };
+  const provenance = { ...run.provenance, source: run.mediator, ...audience };
   const origin = { provenance, defaultKey: key, path: `${type.type}.` };
   return address({ wiring: runtime.wiring, now }, type, { data }, origin);
+}
+
+/** The part of the workflow's `heardBy` that differs from the subscribers' `hearsQuiet`. The rest need not be stored. */
+function exceptionsOf({ runtime: { wiring }, workflow, run }: Turn): Send['heardBy'] {
+  if (!run.followsHeardBy) return undefined;
+  const exceptions = Object.entries(workflow.heardBy ?? {}).flatMap(([id, hears]) => {
+    const subscriber = subscriberOf(wiring, listenerOf(id)) ?? subscriberOf(wiring, id);
+    return subscriber && subscriber.hearsQuiet !== hears ? [[subscriber.id, hears]] : [];
+  });
+  return exceptions.length > 0 ? Object.fromEntries(exceptions) : undefined;
 }
 
 export function letterKey({ run }: Turn, step: number, index = 0): string {

@@ -1,5 +1,6 @@
 import type { Workflow } from '../../model/workflows/workflow.ts';
 import { contentOf } from '../log/commit.ts';
+import { hears } from '../log/entries.ts';
 import { readBackwards } from '../log/read.ts';
 import { readRegistration } from '../registry.ts';
 import { definitionOf, type RoleContext, type Runtime } from '../runtime.ts';
@@ -36,7 +37,7 @@ export async function promisedAt(
   )) {
     if (commit.time < (since[start.type] ?? 0)) break;
     const { events } = await contentOf(runtime, commit);
-    if (events.some(({ type, quiet }) => type === start.type && !quiet)) return commit.time;
+    if (events.some((entry) => entry.type === start.type && hears(listener, entry))) return commit.time;
   }
   return undefined;
 }

@@ -49,6 +49,8 @@ export interface Run extends RunName, RunAddress {
   readonly shape: string;
   readonly provenance: Pick<Provenance, 'correlationId' | 'causationId' | 'hops'>;
   readonly parent?: RunName & RunAddress & { readonly key: string };
+  /** Unset on a run that 0.1.0 started, and on those it calls. Their commands' events reach views and topics alone. */
+  readonly followsHeardBy?: boolean;
   readonly startedAt: number;
   status: RunStatus;
   updatedAt: number;
@@ -138,7 +140,7 @@ export function nextCheck(run: Run): Wakeup {
 /** The writes that start a run. They conflict if its key has one. */
 export function startRun(
   ports: Ports,
-  origin: Pick<Run, 'workflow' | 'key' | 'mediator' | 'shape' | 'provenance' | 'parent'>,
+  origin: Pick<Run, 'workflow' | 'key' | 'mediator' | 'shape' | 'provenance' | 'parent' | 'followsHeardBy'>,
   input: Versioned,
 ): Promise<Write[]> {
   const now = ports.clock.now();

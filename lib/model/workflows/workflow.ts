@@ -20,6 +20,11 @@ export type WorkflowOptions<S extends Schema, Result> = Start<S> &
   Omit<SubscriberOptions, 'retry'> & {
     /** What the API calls it. Unique in the app. */
     readonly name: string;
+    /**
+     * Whether a subscriber gets the events that this workflow's commands cause, by its id, such as `orders.payment`.
+     * It must name every processor, workflow and topic that lists such an event. Views always get them.
+     */
+    readonly heardBy?: Readonly<Record<string, boolean>>;
     readonly steps: (flow: Flow<RunOf<OutputOf<S>>>) => Steps<Result>;
     /** Former `steps`, kept for as long as runs that started on them are in flight. */
     readonly earlier?: readonly ((flow: Flow<RunOf<OutputOf<S>>>) => Steps)[];
@@ -28,6 +33,7 @@ export type WorkflowOptions<S extends Schema, Result> = Start<S> &
 export interface Workflow<Input = unknown, Result = unknown> extends Omit<SubscriberOptions, 'retry'> {
   readonly kind: 'workflow';
   readonly name: string;
+  readonly heardBy?: Readonly<Record<string, boolean>>;
   readonly start?: AnyEvent;
   readonly input: Schema;
   /** The current steps first. */

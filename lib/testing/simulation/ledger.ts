@@ -1,6 +1,6 @@
 import type { IncidentRecord } from '../../engine/incidents/record.ts';
 import { type Commit, commitOf } from '../../engine/log/commit.ts';
-import { decodeContent, type Send } from '../../engine/log/entries.ts';
+import { decodeContent, hears, type Send } from '../../engine/log/entries.ts';
 import { eventEnvelope, sendEnvelope } from '../../engine/log/envelope.ts';
 import type { SubscriberPlan, Wiring } from '../../engine/plan/types.ts';
 import type { Item, ItemKey, Write } from '../../engine/ports.ts';
@@ -161,8 +161,7 @@ export function ledger({ subscribers }: Wiring, blobs: ReadonlyMap<string, strin
       const { events = [], sends = [] } = logs.get(nameOf(log)) ?? {};
       if (subscriber?.input === 'sends') return sends.filter(({ entry }) => entry.to === id);
       if (!subscriber?.homes[log.stream]) return [];
-      const { on, hearsQuiet } = subscriber;
-      return events.filter(({ entry }) => on.includes(entry.type) && (hearsQuiet || !entry.quiet));
+      return events.filter(({ entry }) => subscriber.on.includes(entry.type) && hears(subscriber, entry));
     },
   };
 }
