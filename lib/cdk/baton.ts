@@ -1,14 +1,24 @@
-import { Stage as CdkStage, CfnResource, Stack, type StackProps, Tags, Token } from 'aws-cdk-lib';
+import {
+  Annotations,
+  Stage as CdkStage,
+  CfnResource,
+  Stack,
+  type StackProps,
+  Tags,
+  Token,
+} from 'aws-cdk-lib';
 import type { IGrantable } from 'aws-cdk-lib/aws-iam';
 import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import { routesOf } from '../api/routes/index.ts';
+import { checkSubscriptions } from '../engine/plan/checks.ts';
 import { distinct } from '../engine/plan/parts.ts';
 import { planApp } from '../engine/plan/plan.ts';
 import type { FunctionPlan, MachinePlan } from '../engine/plan/types.ts';
 import { loadApp } from '../local/load-app.ts';
 import type { App } from '../model/app.ts';
 import { BatonError } from '../model/errors.ts';
+import { checkSchemas, UPDATE_LOCK } from '../schemas/lock-file.ts';
 import { checkRoutes } from './api-access.ts';
 import { bundle } from './bundle.ts';
 import { CoreStack } from './core-stack.ts';
@@ -45,6 +55,8 @@ export class Baton extends Construct {
     super(scope, id);
     const prefix = checkedPrefix(options);
     const plan = planApp(app, options);
+    checkSubscriptions(app, plan);
+    const { changes } = checkSchemas(options.folder, app);
     const stackNames = distinct([
       ...plan.wiring.domains,
       ...plan.functions.flatMap((fn) => homeOf(fn) ?? []),
@@ -99,6 +111,10 @@ export class Baton extends Construct {
       stack.addStackDependency(this.core);
     }
     for (const stack of [this.core, ...Object.values(this.domains)]) this.platform.addStackDependency(stack);
+    if (changes.length > 0) {
+      const warning = `The lock of the schemas lacks ${changes.length} of the app's events or changes, so a change that breaks them would pass. ${UPDATE_LOCK}`;
+      Annotations.of(this.core).addWarningV2('baton:stale-lock', warning);
+    }
     Tags.of(this).add('baton:stage', prefix);
   }
 

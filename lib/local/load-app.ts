@@ -1,24 +1,25 @@
 import { readdir } from 'node:fs/promises';
 import { resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { type App, defineApp } from '../model/app.ts';
+import { wiringError } from '../engine/plan/checks.ts';
+import { type App, defineApp, exportsOf } from '../model/app.ts';
 import { BatonError } from '../model/errors.ts';
+import { javascriptOf, SOURCE_FILE, syntaxOf } from '../source/syntax.ts';
+import { droppedDeclarations } from '../source/unexported.ts';
 import { fingerprintsOf } from './fingerprints.ts';
+import { enableTypeScript } from './typescript.ts';
 
-const TYPESCRIPT_LOADER = 'tsx';
-const SOURCE = /\.m?[jt]s$/;
-const SKIPPED = /(^|\/)(\.|node_modules\/|__tests__\/)|\.(test|spec|d)\.m?[jt]s$/;
+const SKIPPED = /(^|\/)(\.|node_modules\/|__tests__\/)|\.(test|spec|d)\.[^./]+$/;
 
 /** Imports every source file in an app's folder, tests aside. */
 export async function loadApp(folder: string): Promise<App> {
-  // Where this file runs from its source, the process can import TypeScript already.
-  if (!import.meta.url.endsWith('.ts')) await import(TYPESCRIPT_LOADER);
+  await enableTypeScript(folder);
   const names = await readdir(folder, { recursive: true }).catch((cause: Error) => {
     throw new BatonError('no-app', `The app's folder ${resolve(folder)} cannot be read`, { cause });
   });
   const files = names
     .map((name) => name.replaceAll(sep, '/'))
-    .filter((file) => SOURCE.test(file) && !SKIPPED.test(file));
+    .filter((file) => SOURCE_FILE.test(file) && !SKIPPED.test(file));
   const modules = await Promise.all(
     files.map(async (file) => {
       try {
@@ -28,11 +29,18 @@ export async function loadApp(folder: string): Promise<App> {
       }
     }),
   );
+  await refuseDropped(folder, files);
   const app = defineApp(Object.fromEntries(modules));
   return { ...app, fingerprints: await fingerprintsOf(folder, app) };
 }
 
-/** In a CommonJS project, all that a file exports arrives as its default. */
-function exportsOf(module: { default?: { __esModule?: boolean } }): object {
-  return module.default?.__esModule ? module.default : module;
+async function refuseDropped(folder: string, files: readonly string[]): Promise<void> {
+  const codes = await javascriptOf(files.map((file) => resolve(folder, file)));
+  const problems = codes.flatMap((code, index) =>
+    droppedDeclarations(syntaxOf(code)).map(
+      (kind) =>
+        `${files[index]}: its ${kind} is not exported, so it would never run. Make it the default export of a file.`,
+    ),
+  );
+  if (problems.length > 0) throw wiringError(problems);
 }

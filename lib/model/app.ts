@@ -47,7 +47,12 @@ export function declaredOfKind<D extends Definition>(app: App, kind: D['kind']):
 
 /** The id that a file's path gives. */
 export function idOfFile(file: string): string {
-  return file.replace(/\.[cm]?[jt]s$/, '').replaceAll('/', '.');
+  return file.replace(/\.([cm]?[jt]s|[jt]sx)$/, '').replaceAll('/', '.');
+}
+
+/** In a CommonJS project, all that a file exports arrives as its default. */
+export function exportsOf(module: { default?: { __esModule?: boolean } }): object {
+  return module.default?.__esModule ? module.default : module;
 }
 
 function declare(file: string, definition: Definition & { formerly?: string }): Declared {

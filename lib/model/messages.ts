@@ -1,3 +1,4 @@
+import { BatonError } from './errors.ts';
 import type { InputOf, OutputOf, Schema } from './schema.ts';
 
 /** An event or a command as handlers and API callers see it. */
@@ -96,6 +97,8 @@ interface MessageTypeBase<Type extends string, S extends Schema> {
   readonly open: boolean;
   readonly version: number;
   readonly upcast: Readonly<Record<number, (older: never) => unknown>>;
+  /** As they were declared, for the wiring check. */
+  readonly options: object;
 }
 
 export interface AnyEvent<Type extends string = string, S extends Schema = Schema>
@@ -151,8 +154,9 @@ export type Outcome<On extends MessageType = MessageType, Emits extends MessageT
 function base<Type extends string, S extends Schema>(
   domain: string,
   type: Type,
-  { data, key, description, shared = false, open = false, version = 1, upcast = {} }: MessageOptions<S>,
+  options: MessageOptions<S>,
 ): MessageTypeBase<Type, S> {
+  const { data, key, description, shared = false, open = false, version = 1, upcast = {} } = options;
   const keyOf =
     typeof key === 'string'
       ? (value: Record<string, string>) => value[key]
@@ -167,7 +171,21 @@ function base<Type extends string, S extends Schema>(
     open,
     version,
     upcast,
+    options,
   };
+}
+
+const EVENT_OPTIONS = ['key', 'deliverAt', 'delaySeconds', 'id'];
+const COMMAND_OPTIONS = [...EVENT_OPTIONS, 'onRefusal', 'expectedVersion'];
+
+/** A misspelt `delaySeconds` would deliver at once. */
+function checked<T extends object>(type: string, known: readonly string[], send?: T): T | undefined {
+  for (const name in send) {
+    if (known.includes(name) || send[name] === undefined) continue;
+    const message = `${type}: \`${name}\` is unknown. The options are ${known.join(', ')}.`;
+    throw new BatonError('unknown-option', message, { status: 500 });
+  }
+  return send;
 }
 
 export function eventType<Type extends string, S extends Schema>(
@@ -176,7 +194,7 @@ export function eventType<Type extends string, S extends Schema>(
   options: EventOptions<S>,
 ): EventType<Type, S> {
   const make = (data: unknown, send?: SendOptions): Outgoing<Type> => ({
-    ...send,
+    ...checked(type, EVENT_OPTIONS, send),
     kind: 'event',
     type,
     data,
@@ -192,7 +210,7 @@ export function commandType<Type extends string, S extends Schema, R extends Sch
   const make = <OnRefusal extends string>(
     data: unknown,
     send?: CommandOptions<OnRefusal>,
-  ): Outgoing<Type | OnRefusal> => ({ ...send, kind: 'command', type, data });
+  ): Outgoing<Type | OnRefusal> => ({ ...checked(type, COMMAND_OPTIONS, send), kind: 'command', type, data });
   return Object.assign(make, base(domain, type, options), {
     kind: 'command' as const,
     result: options.result,

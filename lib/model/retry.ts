@@ -16,13 +16,20 @@ const YEAR_SECONDS = 366 * 86_400;
 
 /** The same wait after every failure. Default: 5 attempts, 10 seconds apart. */
 export function fixed(options: Partial<Pick<RetryPolicy, 'attempts' | 'seconds'>> = {}): RetryPolicy {
-  return checkedRetry({ kind: 'fixed', attempts: options.attempts ?? 5, seconds: options.seconds ?? 10 });
+  const { attempts = 5, seconds = 10, ...others } = options;
+  return checkedRetry({ ...others, kind: 'fixed', attempts, seconds });
 }
 
 /** Waits `seconds × 2^(attempt − 1)`. Default: 8 attempts from 1 second, at most an hour apart, 20% jitter. */
 export function exponential(options: Partial<Omit<RetryPolicy, 'kind'>> = {}): RetryPolicy {
-  const { attempts = 8, seconds = 1, maxSeconds = Math.max(3600, seconds), jitter = 0.2 } = options;
-  return checkedRetry({ kind: 'exponential', attempts, seconds, maxSeconds, jitter });
+  const {
+    attempts = 8,
+    seconds = 1,
+    maxSeconds = Math.max(3600, seconds),
+    jitter = 0.2,
+    ...others
+  } = options;
+  return checkedRetry({ ...others, kind: 'exponential', attempts, seconds, maxSeconds, jitter });
 }
 
 export function checkedRetry(policy: RetryPolicy): RetryPolicy {
@@ -31,6 +38,10 @@ export function checkedRetry(policy: RetryPolicy): RetryPolicy {
   };
   const { attempts, seconds, maxSeconds = seconds, jitter = 0 } = policy;
   if (policy.kind !== 'fixed' && policy.kind !== 'exponential') refuse('kind', 'fixed or exponential');
+  const known = ['attempts', 'seconds', ...(policy.kind === 'fixed' ? [] : ['maxSeconds', 'jitter'])];
+  const unknown = Object.keys(policy).find((name) => name !== 'kind' && !known.includes(name));
+  if (unknown)
+    throw new BatonError('invalid-retry', `retry.${unknown} is unknown. The options are ${known.join(', ')}`);
   if (!Number.isInteger(attempts) || attempts < 1) refuse('attempts', 'a whole number from 1');
   if (!(typeof seconds === 'number' && seconds >= 0 && seconds <= YEAR_SECONDS))
     refuse('seconds', 'from 0 to a year');

@@ -37,8 +37,8 @@ export interface SecretOptions {
   readonly localValue?: string;
 }
 
-export function secret(name: string, { store = 'secrets-manager', localValue }: SecretOptions = {}): Secret {
-  return { kind: 'secret', name, store, localValue };
+export function secret(name: string, { store = 'secrets-manager', ...options }: SecretOptions = {}): Secret {
+  return { ...options, kind: 'secret', name, store };
 }
 
 export interface ServiceOptions<Instance, U extends Uses> {
@@ -54,7 +54,7 @@ export interface ServiceOptions<Instance, U extends Uses> {
 /** Something outside that handlers call. Tests replace it by its name. */
 export function service<Instance, const U extends Uses = None>(
   name: string,
-  { uses, grants = [], environment = [], create }: ServiceOptions<Instance, U>,
+  { uses, grants = [], environment = [], ...options }: ServiceOptions<Instance, U>,
 ): Service<Instance> {
-  return { kind: 'service', name, uses: uses ?? {}, grants, environment, create };
+  return { ...options, kind: 'service', name, uses: uses ?? {}, grants, environment };
 }

@@ -14,7 +14,7 @@ import { loadLane } from '../engine/worker/lane.ts';
 import type { Failure } from '../engine/worker/progress.ts';
 import type { Reply } from '../engine/worker/replies.ts';
 import { BatonError } from '../model/errors.ts';
-import type { AnyCommand, AnyEvent, Envelope, Received, SendOptions } from '../model/messages.ts';
+import type { AnyCommand, AnyEvent, Envelope, SendOptions } from '../model/messages.ts';
 import type { InputOf, Schema } from '../model/schema.ts';
 import type { Http } from './http.ts';
 
@@ -29,6 +29,11 @@ export interface Incident {
   readonly error: Failure;
   readonly attempts: number;
 }
+
+/** Events as they are stored, without their schema's defaults and transforms. */
+export type Stored<E extends AnyEvent> = E extends AnyEvent
+  ? Envelope<E['type'], InputOf<E['schema']>>
+  : never;
 
 /** What a test does to an app and reads of it, the same in a test app and in a simulation. */
 export interface Driver extends Http {
@@ -47,7 +52,7 @@ export interface Driver extends Http {
   /** Every event of one log. */
   log(stream: string, key: string): Promise<Envelope[]>;
   /** Every event of one type: log by log, the oldest log first. */
-  events<E extends AnyEvent>(type: E): Promise<Received<E>[]>;
+  events<E extends AnyEvent>(type: E): Promise<Stored<E>[]>;
   /** A view's value for a key, or undefined if it has none. */
   view<Value>(name: string, key: string): Promise<Value | undefined>;
   /** The open incidents. */
@@ -115,7 +120,7 @@ export function driver({ app, http, request, replyTo, newId }: Stage): Driver {
         for (const { key } of page.logs) found.push(...(await log(stream, key)));
         cursor = page.cursor;
       }
-      return found.filter((envelope) => envelope.type === type) as Received<E>[];
+      return found.filter((envelope) => envelope.type === type) as Stored<E>[];
     },
     async view<Value>(name: string, key: string) {
       // Listing fails for a view that does not exist, which a missing key must not be mistaken for.

@@ -1,10 +1,12 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { routesOf } from '../../api/routes/index.ts';
+import { checkSubscriptions } from '../../engine/plan/checks.ts';
 import { planApp } from '../../engine/plan/plan.ts';
 import { loadApp } from '../../local/load-app.ts';
 import { BatonError } from '../../model/errors.ts';
-import { compareWithLock, LOCK_FILE, lockOf, lockText, parseLock } from '../../schemas/lock.ts';
+import { compareWithLock, LOCK_FILE, lockOf, lockText } from '../../schemas/lock.ts';
+import { checkSchemas, UPDATE_LOCK } from '../../schemas/lock-file.ts';
 import { appOption, examples, jsonOption } from '../options.ts';
 import type { Define } from '../program.ts';
 import { counted } from '../text.ts';
@@ -14,8 +16,6 @@ interface Options {
   readonly update?: boolean;
   readonly force?: boolean;
 }
-
-const UPDATE = 'Run `baton check --update`, and commit the file.';
 
 export const define: Define = (command, terminal) => {
   command
@@ -27,20 +27,18 @@ export const define: Define = (command, terminal) => {
     .action(async ({ app: folder, update = false, force }: Options) => {
       if (force && !update) throw new BatonError('usage', '--force goes with --update.');
       const app = await loadApp(folder);
-      const { functions, wiring } = planApp(app);
+      const plan = planApp(app);
+      checkSubscriptions(app, plan);
       routesOf({ app });
 
       const file = join(folder, LOCK_FILE);
-      if (!update && !existsSync(file)) throw new BatonError('no-lock', `${file} is missing. ${UPDATE}`);
-      const lock = force || !existsSync(file) ? lockOf(app) : parseLock(readFileSync(file));
-      const { problems, changes, unchecked } = compareWithLock(app, lock);
-      if (problems.length > 0)
-        throw new BatonError('unsafe-schema', `Stored events would no longer fit:${indented(problems)}`);
+      if (!update && !existsSync(file)) throw new BatonError('no-lock', `${file} is missing. ${UPDATE_LOCK}`);
+      const { changes, unchecked } = force ? compareWithLock(app, lockOf(app)) : checkSchemas(folder, app);
       if (update) writeFileSync(file, lockText(lockOf(app)));
       else if (changes.length > 0)
-        throw new BatonError('stale-lock', `${file} is behind the app:${indented(changes)}\n${UPDATE}`);
+        throw new BatonError('stale-lock', `${file} is behind the app:${indented(changes)}\n${UPDATE_LOCK}`);
 
-      const size = { domains: wiring.domains.length, functions: functions.length };
+      const size = { domains: plan.wiring.domains.length, functions: plan.functions.length };
       terminal.result({ ...size, updated: update, changes, unchecked }, () => {
         for (const change of changes) terminal.print(change);
         if (unchecked.length > 0)

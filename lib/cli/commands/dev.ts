@@ -9,7 +9,7 @@ import { supervise, withServeOptions } from '../serve/supervisor.ts';
 /** An editor or a checkout changes several files at once, which is one reload. */
 const QUIET_MS = 100;
 
-const NOT_SOURCE = /^\.|^node_modules$|^schemas\.lock\.json$|~$|\.(test|spec)\.m?[jt]s$/;
+const NOT_SOURCE = /^\.|^node_modules$|~$|\.(test|spec)\.[^.]+$/;
 
 export const define: Define = (command, terminal) => {
   withServeOptions(command)

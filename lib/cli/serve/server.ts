@@ -4,6 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { createApi } from '../../api/api.ts';
 import { withConsole } from '../../console/serve.ts';
+import { checkSubscriptions } from '../../engine/plan/checks.ts';
+import { planApp } from '../../engine/plan/plan.ts';
 import { handlerSeconds } from '../../engine/runtime.ts';
 import { type Embedded, startEmbedded } from '../../local/embedded.ts';
 import { loadApp } from '../../local/load-app.ts';
@@ -11,6 +13,7 @@ import { serveLocally } from '../../local/server.ts';
 import type { App } from '../../model/app.ts';
 import { isBatonError } from '../../model/errors.ts';
 import type { SubscriberOptions } from '../../model/subscriber.ts';
+import { checkSchemas } from '../../schemas/lock-file.ts';
 import { problemOf, terminalOn } from '../terminal.ts';
 import { HEARTBEAT_MS, PARENT_CHECK_MS, type Report, type ServeOptions, STOP_SIGNALS } from './protocol.ts';
 import { playTour } from './tour.ts';
@@ -64,6 +67,8 @@ async function takeOver(app: App): Promise<Embedded> {
 async function serve(): Promise<void> {
   if (options.inspect) inspector.open();
   const app = await loadApp(options.app);
+  checkSubscriptions(app, planApp(app));
+  checkSchemas(options.app, app);
   await report({ kind: 'loaded', handlerSeconds: longestHandler(app) });
   const embedded = await takeOver(app);
   closers.push(embedded.close);

@@ -1,8 +1,12 @@
 import type { App } from '../../model/app.ts';
+import { BatonError } from '../../model/errors.ts';
 import type { MessageType } from '../../model/messages.ts';
 import { checkedRetry } from '../../model/retry.ts';
 import type { SubscriberOptions } from '../../model/subscriber.ts';
-import type { FunctionPlan, Sender, SubscriberPlan } from './types.ts';
+import { isDeclaration } from './options.ts';
+import { distinct } from './parts.ts';
+import { isRecord } from './shapes.ts';
+import type { FunctionPlan, Plan, Sender, SubscriberPlan } from './types.ts';
 
 const TYPE = /^[A-Za-z][A-Za-z0-9._-]{0,99}$/;
 const NAME = /^[a-z][a-z0-9-]{0,39}$/;
@@ -10,6 +14,55 @@ const ID = /^[a-z][a-z0-9-]*(\.[A-Za-z0-9][A-Za-z0-9_-]*)+$/;
 
 /** Lambda's 15 minutes, less what an invocation needs around the handler. */
 const MAX_TIMEOUT_SECONDS = 870;
+
+export function wiringError(problems: readonly string[]): BatonError {
+  const lines = distinct(problems).map((problem) => `\n  ${problem}`);
+  return new BatonError('wiring', `The app is not wired correctly:${lines.join('')}`);
+}
+
+/** Declarations that are exported under a name, or in a list or an object, and are no file's default export. */
+export function exportProblems({ modules, declared }: App): string[] {
+  const running = new Set<unknown>(declared.map(({ definition }) => definition));
+  return Object.entries(modules).flatMap(([file, exports]) =>
+    Object.entries(exports).flatMap(([name, value]) =>
+      [value, ...(running.has(value) ? [] : membersOf(value))]
+        .filter((member) => !running.has(member))
+        .filter(isDeclaration)
+        .map(
+          ({ kind }) =>
+            `${file}: the ${kind} in its export \`${name}\` would never run. Make it the default export of a file.`,
+        ),
+    ),
+  );
+}
+
+/** Reads no getter, which could run the app's code. */
+function membersOf(value: unknown): unknown[] {
+  if (Array.isArray(value)) return value;
+  if (!isRecord(value) || ArrayBuffer.isView(value)) return [];
+  return Object.values(Object.getOwnPropertyDescriptors(value)).map((member) => member.value);
+}
+
+/**
+ * Refuses a subscription that would wait for ever. `planApp` does not, because a test can publish any event. Views are
+ * exempt, because they also read stored and imported events of types that nothing emits any longer.
+ */
+export function checkSubscriptions({ declared }: App, { nodes, wiring }: Plan): void {
+  const emitted = new Set(nodes.flatMap(({ emits }) => emits));
+  const problems = declared
+    .filter(({ definition }) => ['processor', 'workflow', 'topic'].includes(definition.kind))
+    .flatMap(
+      ({ file, definition }) =>
+        (definition as { on?: readonly (MessageType | string)[] }).on
+          ?.filter((entry) => typeof entry !== 'string')
+          .filter(({ kind, type }) => kind === 'event' && !emitted.has(type) && !wiring.events[type]?.open)
+          .map(
+            ({ type }) =>
+              `${file}: nothing emits ${type}. List it in the \`emits\` of its sender, or declare it \`open: true\`.`,
+          ) ?? [],
+    );
+  if (problems.length > 0) throw wiringError(problems);
+}
 
 export function declarationProblems({ declared }: App, functions: readonly FunctionPlan[]): string[] {
   const fileProblems = declared.flatMap(({ id, domain, file }, index) => {

@@ -1,10 +1,17 @@
 import type { App } from '../../model/app.ts';
-import { BatonError } from '../../model/errors.ts';
 import { planAggregates } from './aggregates.ts';
 import { audienceProblems, withAudiences } from './audience.ts';
-import { commandProblems, declarationProblems, emitProblems, messageProblems } from './checks.ts';
+import {
+  commandProblems,
+  declarationProblems,
+  emitProblems,
+  exportProblems,
+  messageProblems,
+  wiringError,
+} from './checks.ts';
 import { planCouriers } from './couriers.ts';
 import { planJobs } from './jobs.ts';
+import { optionProblems } from './options.ts';
 import { distinct, type Feature, mergeGrants, workerGrants } from './parts.ts';
 import { planProcessors } from './processors.ts';
 import { planRepairs, repairerGrants, withRepairers } from './repairs.ts';
@@ -38,6 +45,8 @@ export interface PlanOptions {
 
 /** Turns an app into its wiring, or throws every mistake in it, each with its file. */
 export function planApp(app: App, { fanOut = 'bus' }: PlanOptions = {}): Plan {
+  const malformed = [...exportProblems(app), ...optionProblems(app)];
+  if (malformed.length > 0) throw wiringError(malformed);
   const parts = features.flatMap((feature) => feature(app));
   const all = <T>(pick: (part: PlanPart) => readonly T[] | undefined): T[] =>
     parts.flatMap((part) => pick(part) ?? []);
@@ -53,14 +62,7 @@ export function planApp(app: App, { fanOut = 'bus' }: PlanOptions = {}): Plan {
     ...senders.flatMap(emitProblems),
     ...audienceProblems(app, nodes),
   ];
-  if (problems.length > 0) {
-    throw new BatonError(
-      'wiring',
-      `The app is not wired correctly:\n${distinct(problems)
-        .map((problem) => `  ${problem}`)
-        .join('\n')}`,
-    );
-  }
+  if (problems.length > 0) throw wiringError(problems);
 
   const routes = routesOf(app, declared, nodes);
   const subscribers = withRepairers(app, declared)

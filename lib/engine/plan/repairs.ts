@@ -1,4 +1,4 @@
-import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
+import { type App, type Declared, declaredOfKind, idOfFile } from '../../model/app.ts';
 import type { MessageType } from '../../model/messages.ts';
 import type { Repair } from '../../model/repair.ts';
 import { partitions, streams } from '../storage/keys.ts';
@@ -14,8 +14,7 @@ import {
 import type { Grants, SubscriberPlan } from './types.ts';
 
 function patientOf({ declared }: App, { file }: Declared): Declared | undefined {
-  const beside = file.replace(/\.repair(\.\w+)$/, '$1');
-  return beside === file ? undefined : declared.find((other) => other.file === beside);
+  return declared.find((other) => `${idOfFile(other.file)}.repair` === idOfFile(file));
 }
 
 export const planRepairs: Feature = (app) =>
