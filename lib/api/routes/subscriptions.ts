@@ -120,11 +120,12 @@ export const subscriptionRoutes: readonly Route[] = [
         wait: z.optional(z.number().check(z.minimum(0))),
       }),
     ),
-    handle: async ({ params, body: { limit = 10, wait = 0 } = {}, signal }, { runtime }) => ({
+    handle: async ({ params, body: { limit = 10, wait = 0 } = {}, signal }, { runtime, types }) => ({
       deliveries: await pull(runtime, params.name, {
         limit,
         wait: Math.min(wait, limits.waitSeconds),
         signal,
+        types,
       }),
     }),
   }),

@@ -16,6 +16,7 @@ import {
   topicLimits,
   topicPartitions,
 } from '../../engine/topics/topic.ts';
+import { upcastInTopic, upcastPage } from '../../engine/topics/upcast.ts';
 import { assertJson } from '../../engine/values.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { TopicSchema } from '../../model/topics/topic.ts';
@@ -108,9 +109,12 @@ export const topicRoutes: readonly Route[] = [
     access: 'consume',
     summary: "Read a topic's events",
     query: readQuery,
-    async handle({ params, query }, { runtime }) {
+    async handle({ params, query }, { runtime, types }) {
       const from = startOf(query);
-      return readTopicPage(runtime, await readTopic(runtime, params.topic), { ...query, from });
+      return upcastPage(
+        types,
+        await readTopicPage(runtime, await readTopic(runtime, params.topic), { ...query, from }),
+      );
     },
   }),
   route({
@@ -119,16 +123,19 @@ export const topicRoutes: readonly Route[] = [
     access: 'consume',
     summary: "Read a topic's events backwards, from its end or from a cursor",
     query: z.object(paging),
-    handle: async ({ params, query }, { runtime }) =>
-      readTopicHistory(runtime, await readTopic(runtime, params.topic), query),
+    handle: async ({ params, query }, { runtime, types }) =>
+      upcastPage(types, await readTopicHistory(runtime, await readTopic(runtime, params.topic), query)),
   }),
   route({
     method: 'GET',
     path: '/topics/{topic}/history/{id+}',
     access: 'consume',
     summary: "Get one of a topic's events by its id",
-    handle: async ({ params }, { runtime }) =>
-      readTopicEvent(runtime, await readTopic(runtime, params.topic), checkedId(params.id, 'id')),
+    handle: async ({ params }, { runtime, types }) =>
+      upcastInTopic(
+        types,
+        await readTopicEvent(runtime, await readTopic(runtime, params.topic), checkedId(params.id, 'id')),
+      ),
   }),
   ...subscriptionRoutes,
   route({
@@ -151,8 +158,14 @@ export const topicRoutes: readonly Route[] = [
     access: 'publish',
     summary: 'Read a reply queue',
     query: z.object(reading),
-    handle: async ({ params, query }, { runtime }) =>
-      readTopicPage(runtime, await readReplyQueue(runtime, params.name), { ...query, from: startOf(query) }),
+    handle: async ({ params, query }, { runtime, types }) =>
+      upcastPage(
+        types,
+        await readTopicPage(runtime, await readReplyQueue(runtime, params.name), {
+          ...query,
+          from: startOf(query),
+        }),
+      ),
   }),
   route({
     method: 'DELETE',

@@ -32,7 +32,7 @@ import type { Grants, PlanPart } from './types.ts';
 
 export const planTopics: Feature = (app) => [
   ...declaredOfKind<Topic>(app, 'topic').map((declared, _, all) => planTopic(app, declared, all)),
-  planSubscriptions(),
+  planSubscriptions(app),
   planArrivals(),
 ];
 
@@ -103,7 +103,9 @@ function logsOf(topic: string): string {
 
 const platformSubscriber = { domain: 'platform', homes: {}, start: 'beginning', hearsQuiet: true } as const;
 
-function planSubscriptions(): PlanPart {
+function planSubscriptions({ messages }: App): PlanPart {
+  // It upcasts what it pushes, so it loads the files that have an event with a later version.
+  const versioned = messages.filter(({ type }) => type.kind === 'event' && type.version > 1);
   const id = SUBSCRIPTIONS_FUNCTION;
   const any = subscriberIdOf('*');
   const progress = `progress#${any}`;
@@ -113,7 +115,7 @@ function planSubscriptions(): PlanPart {
       {
         id,
         role: 'subscriptions',
-        files: [],
+        files: distinct(versioned.map(({ file }) => file)),
         description: 'Calls the webhooks of push subscriptions, and ends the leases of pull subscriptions',
         settings: { timeoutSeconds: MAX_PUSH_SECONDS + 5 },
         grants: {

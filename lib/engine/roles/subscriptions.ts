@@ -1,3 +1,4 @@
+import { defineApp } from '../../model/app.ts';
 import { service } from '../../model/services.ts';
 import { subscriberName } from '../incidents/record.ts';
 import type { QueueRecord } from '../ports.ts';
@@ -9,6 +10,8 @@ import { tendLane } from '../topics/leases.ts';
 import { type Poster, poster } from '../topics/poster.ts';
 import { push } from '../topics/push.ts';
 import { findSubscription, follows, loadTopicLane, type Subscription } from '../topics/subscription.ts';
+import { upcastInTopic } from '../topics/upcast.ts';
+import { byType } from '../values.ts';
 import { progressKeyOf } from '../worker/lane.ts';
 import type { LaneId, Wake } from '../worker/wake.ts';
 import { worker } from '../worker/worker.ts';
@@ -48,6 +51,7 @@ export const create: Role = (context) => {
 
 function pusher(context: RoleContext, ordered: boolean): Receiver {
   const { runtime } = context;
+  const types = byType(defineApp(context.modules).messages.map(({ type }) => type));
   const post = service('baton.webhooks', { create: () => poster(runtime.settings) });
   /** As read just before each call, so that a pause, a new address or a new secret counts at once. */
   const current = new Map<string, Subscription>();
@@ -65,7 +69,8 @@ function pusher(context: RoleContext, ordered: boolean): Receiver {
     },
     async handle(delivery, _, { id }) {
       const provided = (await provide(runtime, { post })) as { post: Poster };
-      await push(runtime.clock, provided.post, current.get(id.subscriber) as Subscription, delivery);
+      const upcast = { ...delivery, envelope: upcastInTopic(types, delivery.envelope) };
+      await push(runtime.clock, provided.post, current.get(id.subscriber) as Subscription, upcast);
       return {};
     },
   });

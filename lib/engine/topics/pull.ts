@@ -5,6 +5,7 @@ import type { Runtime } from '../runtime.ts';
 import { partitions } from '../storage/keys.ts';
 import { poll } from '../storage/poll.ts';
 import { isDiscarded } from '../worker/backlog.ts';
+import { failureOf } from '../worker/failure.ts';
 import type { Lane } from '../worker/lane.ts';
 import type { LaneId } from '../worker/wake.ts';
 import { available, exhausted, type Handout, isNamed, type Leases, takeBack } from './book.ts';
@@ -18,6 +19,7 @@ import {
   type Subscription,
 } from './subscription.ts';
 import { endOf } from './topic.ts';
+import { type Types, upcastInTopic } from './upcast.ts';
 
 export interface Pulled {
   readonly receipt: string;
@@ -44,7 +46,7 @@ async function readPulled(runtime: Runtime, name: string): Promise<Subscription>
 export async function pull(
   runtime: Runtime,
   name: string,
-  { limit, wait, signal }: { limit: number; wait: number; signal?: AbortSignal },
+  { limit, wait, signal, types }: { limit: number; wait: number; signal?: AbortSignal; types: Types },
 ): Promise<Pulled[]> {
   const watched = lanesOf(await readPulled(runtime, name)).flatMap((id) => [
     partitions.log(id),
@@ -53,13 +55,18 @@ export async function pull(
   const pulled = await poll(runtime, [SUBSCRIPTIONS, ...watched], wait, async () => {
     if (signal?.aborted) return [];
     const subscription = await readPulled(runtime, name);
-    const taken = subscription.paused ? [] : await takeFromLanes(runtime, subscription, limit);
+    const taken = subscription.paused ? [] : await takeFromLanes(runtime, types, subscription, limit);
     return taken.length > 0 ? taken : undefined;
   });
   return pulled ?? [];
 }
 
-async function takeFromLanes(runtime: Runtime, subscription: Subscription, limit: number): Promise<Pulled[]> {
+async function takeFromLanes(
+  runtime: Runtime,
+  types: Types,
+  subscription: Subscription,
+  limit: number,
+): Promise<Pulled[]> {
   const look = async (id: LaneId): Promise<[Lane, number]> =>
     Promise.all([loadTopicLane(runtime, id), endOf(runtime, id)]);
   const behind = (await Promise.all(lanesOf(subscription).map(look))).filter(
@@ -71,7 +78,10 @@ async function takeFromLanes(runtime: Runtime, subscription: Subscription, limit
   let bytes: number = limits.pageBytes;
   for (const [lane, end] of [...behind.slice(first), ...behind.slice(0, first)]) {
     if (pulled.length === limit || bytes <= 0) break;
-    const taken = await take(runtime, subscription, lane, end, { events: limit - pulled.length, bytes });
+    const taken = await take(runtime, types, subscription, lane, end, {
+      events: limit - pulled.length,
+      bytes,
+    });
     pulled.push(...taken.pulled);
     bytes -= taken.bytes;
   }
@@ -80,6 +90,7 @@ async function takeFromLanes(runtime: Runtime, subscription: Subscription, limit
 
 async function take(
   runtime: Runtime,
+  types: Types,
   subscription: Subscription,
   loaded: Lane,
   end: number,
@@ -89,7 +100,7 @@ async function take(
   await editBook(runtime, subscription, loaded, async (book, { id, progress }, now) => {
     taken = { pulled: [], bytes: 0 };
     const lease = progress.revision + 1;
-    const { ackSeconds } = subscription;
+    const { ackSeconds, ordered } = subscription;
     const due = Math.ceil(now + ackSeconds * 1000);
     const open = new Map(book.open.map((handout) => [handout.position, handout]));
     const read = deliveryReader(runtime, id, room.events);
@@ -99,15 +110,23 @@ async function take(
       if (taken.pulled.length === room.events || taken.bytes >= room.bytes) break;
       const delivery = await read(position);
       const attempts = open.get(position)?.attempts ?? 0;
+      const opened = isDiscarded(delivery) ? undefined : openedFor(types, delivery.envelope);
+      // In order, only the first event of a batch can fail.
+      if (opened && 'refusal' in opened && ordered && taken.pulled.length > 0) break;
       handedOut = Math.max(handedOut, position);
-      if (isDiscarded(delivery)) {
+      if (!opened) {
         open.delete(position);
+        continue;
+      }
+      if ('refusal' in opened) {
+        open.set(position, { position, state: 'failed', due: now, attempts, lease, refusal: opened.refusal });
+        if (ordered) break;
         continue;
       }
       open.set(position, { position, state: 'leased', due, attempts, lease });
       const pulled = {
         receipt: receiptAt(position),
-        event: delivery.envelope,
+        event: opened.event,
         attempt: attempts + 1,
         ackSeconds,
       };
@@ -117,6 +136,15 @@ async function take(
     return { handedOut, open: [...open.values()] };
   });
   return taken;
+}
+
+/** An upcaster that throws fails the attempt as a consumer would, so that its event becomes an incident. */
+function openedFor(types: Types, envelope: Envelope): { event: Envelope } | { refusal: string } {
+  try {
+    return { event: upcastInTopic(types, envelope) };
+  } catch (error) {
+    return { refusal: `It could not be upcast: ${failureOf(error).message.slice(0, 200)}` };
+  }
 }
 
 /** A late one counts for as long as nobody has pulled the event again, and it is no incident. Returns how many counted. */
