@@ -13,6 +13,8 @@ export interface Ports {
   readonly monitor: Monitor;
   /** A random number from 0 up to 1. Commit tokens are made of it, so outside tests it must not be seeded. */
   random(): number;
+  /** A number that rises with every call, also across restarts and whatever the clock does. Only a store with one process has it. */
+  readonly nextOrder?: () => number;
 }
 
 export interface ItemKey {

@@ -1,3 +1,4 @@
+import { isBefore, type Moment, thisMoment } from './moment.ts';
 import type { Home, SubscriberPlan, Wiring } from './plan/types.ts';
 import type { ItemKey, Ports } from './ports.ts';
 import type { Runtime } from './runtime.ts';
@@ -8,8 +9,8 @@ import { readRecord } from './storage/records.ts';
 export interface Registration {
   /** The home of its progress on each stream that it has ever followed. */
   readonly homes: Readonly<Record<string, Home>>;
-  /** For each type, the time from which it gets events. */
-  readonly since: Readonly<Record<string, number>>;
+  /** For each type, the moment from which it gets events. A number is a time. */
+  readonly since: Readonly<Record<string, Moment | number>>;
   readonly paused?: boolean;
   /** The branches in which it follows every log, such as a view's generations. Default: the main lane alone. */
   readonly branches?: readonly string[];
@@ -29,22 +30,34 @@ export function subscriberOf({ subscribers }: Wiring, id: string): SubscriberPla
   return plan && plan.id !== id ? { ...plan, id } : plan;
 }
 
+/** Whether the subscriber took this type already when the commit was made. */
+export function hadStarted({ since }: Pick<Registration, 'since'>, type: string, commit: Moment): boolean {
+  const start = since[type] ?? 0;
+  return !isBefore(commit, typeof start === 'number' ? { time: start } : start);
+}
+
 /** A type that is not registered yet belongs to a deploy under way, so its start is no earlier than now. */
 export async function readRegistration(ports: Ports, subscriber: SubscriberPlan): Promise<Registration> {
-  const now = ports.clock.now();
+  const now = thisMoment(ports);
   const stored = (await readRecord<Registration>(ports, registrationKey(subscriber.id)))?.value;
   const since = Object.fromEntries(subscriber.on.map((type) => [type, stored?.since[type] ?? now]));
   return { homes: subscriber.homes, ...stored, since };
 }
 
+/** Whether what was read of a registration at that time may still be used. It may not once the clock is set back. */
+export function isFresh({ clock, settings }: Runtime, readAt: number): boolean {
+  const age = clock.now() - readAt;
+  return age >= 0 && age < settings.registrationCacheMs;
+}
+
 /** Reads a registration now and then. A pause is never taken from the cache, so that resuming loses no wake-up. */
 export function registrationCache(runtime: Runtime, subscriber: SubscriberPlan): () => Promise<Registration> {
-  let cached: { registration: Registration; until: number } | undefined;
+  let cached: { registration: Registration; readAt: number } | undefined;
   return async () => {
     const now = runtime.clock.now();
-    if (!cached || now >= cached.until || cached.registration.paused) {
+    if (!cached || !isFresh(runtime, cached.readAt) || cached.registration.paused) {
       const registration = await readRegistration(runtime, subscriber);
-      cached = { registration, until: now + runtime.settings.registrationCacheMs };
+      cached = { registration, readAt: now };
     }
     return cached.registration;
   };

@@ -4,7 +4,8 @@ import Sqlite from 'libsql';
 import { Unavailable } from '../engine/unavailable.ts';
 import { BatonError, isBatonError } from '../model/errors.ts';
 
-const SCHEMA_VERSION = 1;
+/** Version 2 has the same tables. Its commits and registrations carry an order, which 0.1.0 would misread. */
+const SCHEMA_VERSION = 2;
 
 const SCHEMA = `
   CREATE TABLE items (pk TEXT NOT NULL, sk TEXT NOT NULL, item TEXT NOT NULL, expires INTEGER, PRIMARY KEY (pk, sk));

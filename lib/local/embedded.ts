@@ -4,6 +4,7 @@ import { type PlanOptions, planApp } from '../engine/plan/plan.ts';
 import type { Clock, Monitor, Ports } from '../engine/ports.ts';
 import { relay } from '../engine/relay.ts';
 import type { Runtime } from '../engine/runtime.ts';
+import { deploySchedules } from '../engine/schedules/deploy.ts';
 import { newToken } from '../engine/storage/items.ts';
 import { loggable } from '../engine/worker/failure.ts';
 import type { App } from '../model/app.ts';
@@ -12,6 +13,7 @@ import { localBus } from './bus.ts';
 import { type Database, openDatabase } from './database.ts';
 import { type Dispatcher, dispatcher } from './dispatcher.ts';
 import { localFunctions } from './functions.ts';
+import { orderCounter } from './order.ts';
 import { sqliteQueues } from './queues.ts';
 import { environmentSecrets } from './secrets.ts';
 import { expireItems, sqliteBlobs, sqliteStore } from './store.ts';
@@ -22,6 +24,7 @@ const RETRY_MS = 1000;
 /** How long closing waits for handlers that are running. */
 const CLOSE_MS = 3000;
 const EXPIRY_INTERVAL_MS = 600_000;
+const CLOCK_CHECK_MS = 1000;
 
 export interface EmbeddedOptions extends PlanOptions {
   /** The data folder. Without one, everything is in memory. */
@@ -123,6 +126,7 @@ async function run(
   const runtime: Runtime = {
     ...ports,
     workflows,
+    nextOrder: await orderCounter({ ...ports, workflows }),
     wiring: plan.wiring,
     settings: {
       publishRaces: Infinity,
@@ -145,6 +149,15 @@ async function run(
     if ((await expireItems(database, clock.now())) > 0) expire();
   });
   const expiry = setInterval(expire, EXPIRY_INTERVAL_MS).unref();
+  // Node's timers notice neither that the clock is set nor that the machine has slept.
+  let lastTime = clock.now();
+  const checkClock = background('clock', async () => {
+    const now = clock.now();
+    if (now < lastTime) await deploySchedules(deployment);
+    lastTime = now;
+    if ((queues.nextTimer() ?? Infinity) <= now) keepTime();
+  });
+  const clockChecks = setInterval(checkClock, CLOCK_CHECK_MS).unref();
 
   return {
     ...deployment,
@@ -155,6 +168,7 @@ async function run(
       deliveries.stop();
       deliveries = undefined;
       clearInterval(expiry);
+      clearInterval(clockChecks);
       const timeUp = new Promise((resolve) => setTimeout(resolve, CLOSE_MS).unref());
       await Promise.race([idle(), timeUp]);
       cancelTimer();

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { nextCommit, seal } from '../../lib/engine/log/commit.ts';
 import type { Open } from './target.ts';
 
 export const taken = (id: string, value: unknown, more = {}) => ({
@@ -182,6 +183,40 @@ export function engineBehaviour(open: Open): void {
       await post('/subscribers/lab.measure/resume');
       await advance(120);
       expect(await values('paused')).toEqual([1, 2]);
+    });
+  });
+
+  describe('a writer whose clock is an hour behind', () => {
+    async function withSlowClock() {
+      const target = await lab();
+      const { ports } = target;
+      const behind = { ...ports, clock: { ...ports.clock, now: () => ports.clock.now() - 3_600_000 } };
+      async function begin(log, event) {
+        const sealed = await seal(behind, log, {
+          events: [{ version: 1, source: 'api', hops: 0, ...event }],
+          sends: [],
+        });
+        await ports.store.write([nextCommit(behind, log, undefined, sealed)]);
+        await target.idle();
+      }
+      return { ...target, begin };
+    }
+
+    it('is heard by subscribers', async () => {
+      const { begin, values } = await withSlowClock();
+      await begin({ stream: 'sample', key: 'behind' }, taken('behind', 1));
+      expect(await values('behind')).toEqual([1]);
+    });
+
+    it("is not missed by a topic's reader that goes on after an id", async () => {
+      const { begin, put, get, publish } = await withSlowClock();
+      const read = async (query: string) => (await get(`/topics/skewed/events?${query}`)).body.events;
+      await put('/topics/skewed', { partitions: 2 });
+      await publish({ type: 'note', data: 1, topics: ['skewed'] });
+      const [first] = await read('');
+      const empty = (await read('partition=0')).length === 0 ? '0' : '1';
+      await begin({ stream: 'topic:skewed', key: empty }, { type: 'note', data: 2 });
+      expect(await read(`after=${first.id}`)).toMatchObject([{ data: 2 }]);
     });
   });
 }

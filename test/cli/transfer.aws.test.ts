@@ -29,3 +29,16 @@ it('moves the local run to a stage, where views fill and nothing runs again', as
   expect((await aws.get('/views/products/tea')).body).toEqual((await local.get('/views/products/tea')).body);
   expect(await linesOf(aws)).toEqual(lines);
 });
+
+it('refuses to export a stage that has unfinished work, unless told to leave it', async () => {
+  await aws.put('/topics/news');
+  await aws.put('/subscriptions/reader', { topics: ['news'] });
+  await aws.post('/events', { type: 'Note', data: 1, topics: ['news'] });
+  await aws.idle();
+
+  expect((await aws.get('/export')).body).toMatchObject({
+    code: 'unfinished-work',
+    detail: expect.stringContaining('subscription reader'),
+  });
+  expect((await aws.get('/export?unfinished=leave')).status).toBe(200);
+});

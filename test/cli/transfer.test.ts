@@ -19,9 +19,9 @@ const sendBasket = (app: Served) =>
     'idempotency-key': 'b',
   });
 
-async function exportOf(app: Served) {
+async function exportOf(app: Served, ...options: string[]) {
   const file = join(tempFolder(), 'export.jsonl');
-  const { code, err } = await app.baton(['export', file]);
+  const { code, err } = await app.baton(['export', file, ...options]);
   expect(code).toBe(0);
   return { file, err, lines: readFileSync(file, 'utf8').trimEnd().split('\n') };
 }
@@ -57,7 +57,7 @@ it.each(['direct', 'bus'] as const)(
     await sendBasket(source);
     await source.idle();
 
-    const { file, err } = await exportOf(source);
+    const { file, err } = await exportOf(source, '--leave-unfinished');
     expect(err).toContain('1 open incident');
     const { imported } = (await target.baton(['import', file, '--json'])).json();
     expect((await target.baton(['import', file, '--json'])).json()).toEqual({ imported: 0, known: imported });

@@ -10,9 +10,11 @@ export const transferRoutes: readonly Route[] = [
     method: 'GET',
     path: '/export',
     access: 'operate',
-    summary: 'Read every log as of one moment, with what an import needs beside, a page at a time',
-    query: z.object({ cursor: paging.cursor }),
-    handle: ({ query }, { runtime }) => exportPage(runtime, query.cursor),
+    summary: 'Read every log, with what an import needs beside, a page at a time',
+    query: z.object({ cursor: paging.cursor, unfinished: z._default(z.enum(['refuse', 'leave']), 'refuse') }),
+    responses: { 200: 'Lines, and the cursor of the next page', 409: 'Work that would stay behind' },
+    handle: ({ query }, context) =>
+      exportPage(context, { cursor: query.cursor, leave: query.unfinished === 'leave' }),
   }),
   route({
     method: 'POST',

@@ -2,9 +2,10 @@ import { createWriteStream, existsSync, statSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Transport } from '../../client/transport.ts';
 import type { Line } from '../../engine/transfer/lines.ts';
-import { BatonError } from '../../model/errors.ts';
+import { BatonError, isBatonError } from '../../model/errors.ts';
 import { connect, listed, type Target, withTarget } from '../connection.ts';
 import { examples, yesOption } from '../options.ts';
 import type { Define } from '../program.ts';
@@ -14,6 +15,14 @@ import { counted, printable } from '../text.ts';
 
 const CHUNK_CHARACTERS = 65_536;
 
+/** How often an export starts again, and after how long, while the app works off what it has just been sent. */
+const BUSY = { tries: 4, ms: 500 };
+
+interface Options extends Target {
+  readonly yes?: boolean;
+  readonly leaveUnfinished?: boolean;
+}
+
 interface Counts {
   events: number;
   openIncidents: number;
@@ -21,15 +30,21 @@ interface Counts {
 }
 
 export const define: Define = (command, terminal) => {
-  command.argument('[file]', 'where to write, or - for standard output', '-').addOption(yesOption());
+  command
+    .argument('[file]', 'where to write, or - for standard output', '-')
+    .option('--leave-unfinished', 'export although the app has work that an import would not go on with')
+    .addOption(yesOption());
   withTarget(command)
     .addHelpText(
       'after',
-      examples('baton export events.jsonl', 'baton export --stage prod | gzip > prod.jsonl.gz'),
+      examples(
+        'baton export events.jsonl',
+        'baton export --stage prod --leave-unfinished | gzip > prod.jsonl.gz',
+      ),
     )
-    .action(async (file: string, options: Target & { yes?: boolean }) => {
+    .action(async (file: string, options: Options) => {
       const counts: Counts = { events: 0, openIncidents: 0, runsInFlight: 0 };
-      const text = exported(await connect(options), counts, terminal);
+      const text = patiently(await connect(options), options, counts, terminal);
       if (file === '-') await pipeline(text, terminal.stdout, { end: false });
       else {
         if (existsSync(file) && !statSync(file).isFile())
@@ -42,7 +57,7 @@ export const define: Define = (command, terminal) => {
         );
       }
       const { openIncidents, runsInFlight } = counts;
-      if (openIncidents + runsInFlight === 0) return;
+      if (!options.leaveUnfinished || openIncidents + runsInFlight === 0) return;
       const work = `${counted(openIncidents, 'open incident')} and ${counted(runsInFlight, 'workflow run')} in flight`;
       terminal.note(
         `The app has ${work}. Their events are exported, but an import does not go on with that work.`,
@@ -50,11 +65,34 @@ export const define: Define = (command, terminal) => {
     });
 };
 
-async function* exported(api: Transport, counts: Counts, terminal: Terminal): AsyncGenerator<string> {
+/** An export can start again for as long as none of it has been written. */
+async function* patiently(...input: Parameters<typeof exported>): AsyncGenerator<string> {
+  for (let tries = 1, written = false; ; tries++) {
+    try {
+      for await (const chunk of exported(...input)) {
+        written = true;
+        yield chunk;
+      }
+      return;
+    } catch (error) {
+      if (written || tries === BUSY.tries || !isBatonError(error, 'app-busy')) throw error;
+      await sleep(BUSY.ms);
+    }
+  }
+}
+
+async function* exported(
+  api: Transport,
+  { leaveUnfinished }: Options,
+  counts: Counts,
+  terminal: Terminal,
+): AsyncGenerator<string> {
   const bar = progressBar(terminal, 'events');
+  const query = { unfinished: leaveUnfinished ? 'leave' : undefined };
   let chunk = '';
+  counts.events = 0;
   try {
-    for await (const line of listed<Line>(api, '/export', 'lines')) {
+    for await (const line of listed<Line>(api, '/export', 'lines', query)) {
       if (line.kind === 'event') counts.events++;
       if (line.kind === 'end') {
         counts.openIncidents = line.openIncidents;

@@ -3,7 +3,7 @@ import { BatonError } from '../../model/errors.ts';
 import { startJob } from '../jobs/job.ts';
 import { listLogs } from '../log/catalogue.ts';
 import type { SubscriberPlan, Wiring } from '../plan/types.ts';
-import type { ItemKey } from '../ports.ts';
+import type { ItemKey, Ports } from '../ports.ts';
 import { type Registration, readRegistration, registrationKey, subscriberOf } from '../registry.ts';
 import { readRecord, updateRecord } from '../storage/records.ts';
 import { topicProblems } from '../topics/deploy.ts';
@@ -16,6 +16,8 @@ interface Deployed {
   readonly wiring: Wiring;
   /** Subscribers of earlier deploys. Their progress is still stored, so their ids keep their meaning. */
   readonly removed: Wiring['subscribers'];
+  /** The streams of earlier deploys, whose events are still stored. */
+  readonly streams?: readonly string[];
 }
 
 const deployedKey: ItemKey = { pk: 'registry#deploy', sk: '-' };
@@ -40,6 +42,14 @@ export async function checkDeploy(deployment: Deployment): Promise<void> {
   throw new BatonError('unsafe-deploy', `This change would lose or repeat work:${problems.join('')}${hint}`);
 }
 
+export async function wasDeployed({ store }: Ports): Promise<boolean> {
+  return (await store.get(deployedKey)) !== undefined;
+}
+
+export async function pastStreams(ports: Ports): Promise<readonly string[]> {
+  return (await readRecord<Deployed>(ports, deployedKey))?.value.streams ?? [];
+}
+
 export async function recordDeploy({ runtime }: Deployment): Promise<void> {
   const { wiring } = runtime;
   const before = (await readRecord<Deployed>(runtime, deployedKey))?.value;
@@ -55,7 +65,9 @@ export async function recordDeploy({ runtime }: Deployment): Promise<void> {
   if (before && isRewired(before.wiring, wiring)) await startJob(runtime, 'reconcile', {}, 'deploy');
   const gone = Object.values({ ...before?.removed, ...before?.wiring.subscribers }).filter(isGone);
   const removed = Object.fromEntries(gone.map((old) => [old.id, old]));
-  const next: Deployed = JSON.parse(JSON.stringify({ wiring, removed }));
+  const declared = [before?.wiring, wiring].flatMap((one) => Object.values(one?.events ?? {}));
+  const streams = [...new Set([...(before?.streams ?? []), ...declared.map(({ stream }) => stream)])];
+  const next: Deployed = JSON.parse(JSON.stringify({ wiring, removed, streams }));
   await updateRecord<Deployed>(runtime, deployedKey, (stored) =>
     isDeepStrictEqual(stored, next) ? undefined : next,
   );

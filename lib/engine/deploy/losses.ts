@@ -106,10 +106,7 @@ async function canTakeOver(
   const logs = await logsToCheck(runtime, atRisk);
   const remembersRequests = logs?.some(({ stream }) => stream === streams.letters(old.id));
   if (!logs || remembersRequests || (await readRegistration(runtime, old)).paused) return false;
-  // The heir finds work only if the clock is not past the stored events.
-  const both = [old, subscriberOf(runtime.wiring, heir.id) as SubscriberPlan];
-  const left = await Promise.all(both.map((one) => findUnfinished(runtime, one, logs, isLost)));
-  return !left.some(Boolean);
+  return !(await findUnfinished(runtime, old, logs, isLost));
 }
 
 /** The letter of a request with an Idempotency-Key is named by the key's digest. */

@@ -7,7 +7,7 @@ import type { Runtime } from '../runtime.ts';
 import { type LogId, partitions } from '../storage/keys.ts';
 import { itemsIn } from '../storage/records.ts';
 import { type BacklogOptions, isDiscarded, nextDelivery } from '../worker/backlog.ts';
-import { type Delivery, loadLane } from '../worker/lane.ts';
+import { type Delivery, type Lane, loadLane } from '../worker/lane.ts';
 import type { LaneId } from '../worker/wake.ts';
 
 /** How many logs a deploy reads to prove that one subscriber leaves nothing behind. */
@@ -56,8 +56,8 @@ export async function findUnfinished(
   wanted: Wanted,
 ): Promise<Unfinished | undefined> {
   const options = { since: (await readRegistration(runtime, subscriber)).since };
-  const firstIn = (lane: LaneId): Promise<Delivery | undefined> =>
-    firstWanted(runtime, subscriber, lane, options, wanted);
+  const firstIn = async (lane: LaneId): Promise<Delivery | undefined> =>
+    firstWanted(runtime, await loadLane(runtime, subscriber, lane), options, wanted);
   let found: Unfinished | undefined;
   await pMap(
     logs,
@@ -73,6 +73,22 @@ export async function findUnfinished(
     },
     { concurrency: LOGS_AT_ONCE },
   );
+  return found;
+}
+
+/** The next message of each of a subscriber's lanes on one log. */
+export async function unfinishedOn(
+  runtime: Runtime,
+  subscriber: SubscriberPlan,
+  log: LogId,
+  options: BacklogOptions,
+): Promise<{ lane: Lane; delivery: Delivery }[]> {
+  const found: { lane: Lane; delivery: Delivery }[] = [];
+  for (const id of await lanesOn(runtime, subscriber.id, log)) {
+    const lane = await loadLane(runtime, subscriber, id);
+    const delivery = await firstWanted(runtime, lane, options, () => true);
+    if (delivery) found.push({ lane, delivery });
+  }
   return found;
 }
 
@@ -102,16 +118,14 @@ async function lanesOn(runtime: Runtime, subscriber: string, log: LogId): Promis
 
 async function firstWanted(
   runtime: Runtime,
-  subscriber: SubscriberPlan,
-  id: LaneId,
+  lane: Lane,
   options: BacklogOptions,
   wanted: Wanted,
 ): Promise<Delivery | undefined> {
-  const lane = await loadLane(runtime, subscriber, id);
   while (await nextDelivery(runtime, lane, options)) {
     const delivery = lane.pending
       .splice(0)
-      .find((pending) => !isDiscarded(pending) && wanted(id.stream, pending.entry.type));
+      .find((pending) => !isDiscarded(pending) && wanted(lane.id.stream, pending.entry.type));
     if (delivery) return delivery;
   }
   return undefined;

@@ -75,8 +75,9 @@ async function dueIn(
   // With its standing, a lane that has failed would read only one message.
   const lane = newLane(subscriber, id, [], { ...progress, standing: {} }, { source: commits?.values() });
   await readMore(runtime, lane, registration);
-  const now = new Date(runtime.clock.now()).toISOString();
-  const times = lane.pending.map(({ envelope }) => envelope.time).filter((time) => time <= now);
+  const times = lane.pending
+    .filter(({ entry: { notBefore = 0 } }) => notBefore <= runtime.clock.now())
+    .map(({ envelope }) => envelope.time);
   return { pending: times.length, oldestAt: times.sort()[0], exact: lane.exhausted };
 }
 

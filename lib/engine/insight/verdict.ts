@@ -1,7 +1,7 @@
 import { type IncidentRecord, incidentKey } from '../incidents/record.ts';
 import type { SubscriberPlan } from '../plan/types.ts';
 import type { Ports } from '../ports.ts';
-import { type Registration, readRegistration } from '../registry.ts';
+import { hadStarted, type Registration, readRegistration } from '../registry.ts';
 import type { LogId } from '../storage/keys.ts';
 import { readRecord } from '../storage/records.ts';
 import type { ViewRegistration } from '../views/generations.ts';
@@ -32,7 +32,7 @@ export async function verdictOn(
   const registration = await readRegistration(ports, subscriber);
   const lane = await laneWith(ports, subscriber, mainLane(subscriber, registration, commit.log), position);
   const startsLater = subscriber.input === 'events' && subscriber.start === 'deploy';
-  const isOlder = entry.imported || commit.time < (registration.since[entry.type] ?? 0);
+  const isOlder = entry.imported || !hadStarted(registration, entry.type, commit);
   if (startsLater && isOlder && !lane.id.branch) {
     return { verdict: { state: 'skipped' }, lane };
   }

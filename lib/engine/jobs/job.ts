@@ -1,4 +1,5 @@
 import type { Deployment } from '../deploy/deploy.ts';
+import { thisMoment } from '../moment.ts';
 import type { ItemKey, Ports, Wakeup, Write } from '../ports.ts';
 import { newToken, write } from '../storage/items.ts';
 import { sortable } from '../storage/keys.ts';
@@ -30,6 +31,8 @@ export interface Job<Params = unknown, State = unknown> {
   readonly dueAt?: number;
   readonly by: string;
   readonly createdAt: number;
+  /** From `Ports.nextOrder`, when it was asked for. */
+  readonly order?: number;
   readonly updatedAt: number;
 }
 
@@ -93,8 +96,8 @@ export function newJob(
   by: string,
   id = `${kind}-${newToken(ports)}`,
 ): Job {
-  const now = ports.clock.now();
-  return { id, kind, params, by, status: 'running', done: 0, createdAt: now, updatedAt: now };
+  const { time, order } = thisMoment(ports);
+  return { id, kind, params, by, status: 'running', done: 0, createdAt: time, order, updatedAt: time };
 }
 
 /** Starting a job with an id that exists returns that job. An id is up to 100 letters, digits and punctuation. */

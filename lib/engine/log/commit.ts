@@ -21,13 +21,15 @@ export interface Commit {
   /** How many sends the log holds, with this commit's. */
   readonly sent: number;
   readonly time: number;
+  /** From `Ports.nextOrder`. */
+  readonly order?: number;
   readonly token: string;
   /** The progress of the subscribers that keep theirs here. Every writer carries it forward. */
   readonly progress: Readonly<Record<string, PackedProgress>>;
   readonly content: Payload;
 }
 
-type Header = [time: number, events: number, sent: number, progress?: Commit['progress']];
+type Header = [time: number, events: number, sent: number, progress?: Commit['progress'], order?: number];
 
 /** Content that is ready to go into whichever slot is free. */
 export interface Sealed extends Payload {
@@ -53,11 +55,23 @@ export function slotOf(sequence: number, number = 0): string {
 
 export function commitOf(log: LogId, item: Item): Commit {
   assertReadable(item);
-  const [time, events, sent, progress = {}]: Header = JSON.parse(item.body as string);
+  const [time, events, sent, progress = {}, order]: Header = JSON.parse(item.body as string);
   const [first, number] = item.sk.split('.').map(Number) as [number, number];
   const after = first - 1;
   const { sk: slot, token } = item;
-  return { log, slot, number, after, sequence: after + events, sent, time, token, progress, content: item };
+  return {
+    log,
+    slot,
+    number,
+    after,
+    sequence: after + events,
+    sent,
+    time,
+    order,
+    token,
+    progress,
+    content: item,
+  };
 }
 
 export async function contentOf(ports: Ports, commit: Commit): Promise<Content> {
@@ -94,6 +108,7 @@ export function nextCommit(
   const carried = { ...head?.progress };
   for (const [subscriber, value] of Object.entries(progress)) carried[subscriber] = encodeProgress(value);
   const header: Header = [time, events, (head?.sent ?? 0) + sends, carried];
+  if (ports.nextOrder) header.push(ports.nextOrder());
   const listed = head ? undefined : catalogueEntry(log, time);
   const put: Item = {
     pk: partitions.log(log),

@@ -36,7 +36,9 @@ export const create: Role = (context) => {
       target,
     };
     const next = await putTickAfter(runtime, id, stored.value, stored.value.at, stored.revision);
-    await write(runtime, [await postLetter(runtime, time, tick), next]);
+    const conflicts = await write(runtime, [await postLetter(runtime, time, tick), next]);
+    // After the clock was set back, this tick may have run already. The schedule must still go on.
+    if (conflicts.some(({ index }) => index === 0)) await write(runtime, [next]);
   });
 
   return splitByKind(

@@ -4,15 +4,16 @@ import type { Deployment } from '../deploy/deploy.ts';
 import type { Sweep } from '../jobs/job.ts';
 import { newToken, write } from '../storage/items.ts';
 import { putRecord, readRecord } from '../storage/records.ts';
-import { type NextTick, putTickAfter, scheduleKey, timerFor } from './ticks.ts';
+import { type NextTick, putTickAfter, scheduleKey, tickAfter, timerFor } from './ticks.ts';
 
-/** Starts new and changed schedules from now. */
+/** Starts new and changed schedules from now, and also those that a clock which was ahead has moved past their next tick. */
 export async function deploySchedules({ runtime, app }: Deployment): Promise<void> {
   const now = runtime.clock.now();
   for (const { id, definition } of declaredOfKind<Schedule>(app, 'schedule')) {
     for (let stored = false; !stored; ) {
       const { value, revision = 0 } = (await readRecord<NextTick>(runtime, scheduleKey(id))) ?? {};
-      const unchanged = value?.cron === definition.cron && value.timeZone === definition.timeZone;
+      const isAhead = (value?.at ?? 0) > (tickAfter(definition, now) ?? Infinity);
+      const unchanged = value?.cron === definition.cron && value.timeZone === definition.timeZone && !isAhead;
       if (unchanged && (value.at ?? Infinity) > now) break;
       // An overdue tick may have found no queue, while the schedule was out of the app.
       const put = unchanged

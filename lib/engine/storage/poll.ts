@@ -7,13 +7,18 @@ export async function poll<T>(
   seconds: number,
   read: () => Promise<T | undefined>,
 ): Promise<T | undefined> {
-  const end = clock.now() + seconds * 1000;
+  let now = clock.now();
+  let left = seconds * 1000;
   const watch = store.watch(partitions);
   try {
     for (;;) {
       const found = await read();
-      if (found !== undefined || clock.now() >= end) return found;
-      await watch.next(end - clock.now());
+      // Counted down in steps, so that a clock which is set back does not hold the request for as long.
+      const before = now;
+      now = clock.now();
+      left -= Math.max(now - before, 0);
+      if (found !== undefined || left <= 0) return found;
+      await watch.next(left);
     }
   } finally {
     watch.close();

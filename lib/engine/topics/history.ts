@@ -22,7 +22,7 @@ export interface TopicHistory {
   readonly cursor: string | null;
 }
 
-/** Merges the partitions in the reverse of the order that a read forwards has. */
+/** Merges the partitions by time alone, so a write that landed late may stand earlier here than in a read forwards. */
 export async function readTopicHistory(
   ports: Ports,
   topic: TopicRecord,

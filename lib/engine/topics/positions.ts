@@ -7,6 +7,7 @@ import { type Claimed, claimKey } from '../publish/publication.ts';
 import { type LogId, sameLog } from '../storage/keys.ts';
 import { readRecords } from '../storage/records.ts';
 import { copyClaim } from './copies.ts';
+import { firstSegment, orderedUpTo, type Positions, type Segment } from './order.ts';
 import { endOf, topicOfStream } from './topic.ts';
 
 /** Where reading starts: after an event id, at a time (epoch ms), or so many events before the end of each partition. */
@@ -34,11 +35,25 @@ export async function positionsAt(
     const message = `${path}: the topic has no event with the id ${JSON.stringify(start.after)}${others}`;
     throw new BatonError('unknown-event', message, { status: 404 });
   }
-  // Partitions are merged by time and then by number, which places the event among those of the others.
-  return each((log, index) => {
+  const segments = new Map(
+    await Promise.all(found.map(async (place) => [place.stream, await segmentOf(ports, place)] as const)),
+  );
+  // Within its segment, partitions are merged by time and then by number, which places the event among the others.
+  return each(async (log, index) => {
     const { time, index: home, sequence } = found.find((place) => place.stream === log.stream) ?? first;
-    return index === home ? sequence : sequenceBefore(ports, log, index < home ? time + 1 : time);
+    if (index === home) return sequence;
+    const byTime = await sequenceBefore(ports, log, index < home ? time + 1 : time);
+    const { from = [], to = [] } = segments.get(log.stream) ?? {};
+    return Math.min(Math.max(byTime, from[Number(log.key)] ?? 0), to[Number(log.key)] ?? Infinity);
   });
+}
+
+/** The segment of the topic's order that holds an event. One that no reader has ordered is in a segment without an end. */
+async function segmentOf(ports: Ports, { stream, key, sequence }: Found): Promise<Segment> {
+  const topic = topicOfStream(stream) as string;
+  const holds = (positions: Positions): boolean => (positions[Number(key)] ?? 0) >= sequence;
+  const end = await orderedUpTo(ports, topic);
+  return holds(end) ? firstSegment(ports, topic, end, holds) : { from: end, to: [] };
 }
 
 interface Found extends LogId {

@@ -6,11 +6,21 @@ import type { Ports } from '../ports.ts';
 import type { Runtime } from '../runtime.ts';
 import { digest, type LogId, partitions } from '../storage/keys.ts';
 import { poll } from '../storage/poll.ts';
+import { Unavailable } from '../unavailable.ts';
+import {
+  extendOrder,
+  firstSegment,
+  isPast,
+  orderedUpTo,
+  type Positions,
+  type Segment,
+  segmentsFrom,
+} from './order.ts';
 import { positionsAt, type Start } from './positions.ts';
 import { logsOf, type TopicRecord } from './topic.ts';
 
-/** How long after its time an event may still be on its way into the store. Among several processes, clocks differ too. */
-const SETTLE_MS = { oneProcess: 5, several: 1000 };
+/** A reader that loses a race to extend the order finds the winner's segment, so it seldom needs a third try. */
+const ORDER_TRIES = 8;
 
 export interface TopicRead {
   readonly from: Start | { readonly cursor: string };
@@ -43,7 +53,9 @@ export async function readTopicPage(
       ? positionsIn(from.cursor, mark, logs.length)
       : await positionsAt(runtime, logs, from, 'after');
   const page = await poll(runtime, logs.map(partitions.log), wait, async () => {
-    const found = await settled(runtime, logs, positions, limit);
+    const found = await (logs.length > 1
+      ? mergeInOrder(runtime, topic.name, logs, positions, limit)
+      : merge(runtime, logs, positions, limit));
     return found.events.length > 0 ? found : undefined;
   });
   return { events: page?.events ?? [], cursor: cursorAt(mark, page?.positions ?? positions) };
@@ -70,33 +82,41 @@ interface Merged {
   readonly positions: readonly number[];
 }
 
-/**
- * An earlier event may still be landing in another partition, so a page of fresh events is read again once it must have.
- * That gives all readers one order, in which an event's id is a place.
- */
-async function settled(
-  runtime: Runtime,
+/** Follows the topic's stored order, and extends it before it gives out an event beyond. So an event's id is a place. */
+async function mergeInOrder(
+  ports: Ports,
+  topic: string,
   logs: readonly LogId[],
-  positions: readonly number[],
+  from: Positions,
   limit: number,
 ): Promise<Merged> {
-  const { clock, settings } = runtime;
-  const settleMs = SETTLE_MS[settings.soleProcess ? 'oneProcess' : 'several'];
-  const started = clock.now();
-  const page = await merge(runtime, logs, positions, limit);
-  const newest = Math.max(...page.events.map(({ time }) => Date.parse(time)));
-  if (logs.length === 1 || newest + settleMs <= started) return page;
-  await clock.sleep(Math.min(newest + settleMs - started, settleMs));
-  return merge(runtime, logs, positions, limit, newest);
+  for (let tries = 0; tries < ORDER_TRIES; tries++) {
+    const end = await orderedUpTo(ports, topic);
+    const isAhead = (positions: Positions): boolean => isPast(positions, from);
+    const first = isAhead(end) ? await firstSegment(ports, topic, end, isAhead, from) : undefined;
+    const segments = first && segmentsFrom(ports, topic, first.from, limit + 1);
+    // After a lost race the page ends with the stored order, so that it need not race again.
+    const ordered = end.reduce((sum, position, index) => sum + Math.max(position - (from[index] ?? 0), 0), 0);
+    const page = await merge(
+      ports,
+      logs,
+      from,
+      tries > 0 && first ? Math.min(limit, ordered) : limit,
+      segments,
+    );
+    const isOrdered = page.events.length === 0 || !isPast(page.positions, end);
+    if (isOrdered || (await extendOrder(ports, topic, end, [page.positions]))) return page;
+  }
+  throw new Unavailable('Too many readers race for the end of this topic');
 }
 
-/** The next events of the logs by time, and then by partition, up to the time `until`. */
+/** The next events of the logs: by segment, then by time, and then by partition. */
 async function merge(
   ports: Ports,
   logs: readonly LogId[],
-  from: readonly number[],
+  from: Positions,
   limit: number,
-  until = Infinity,
+  segments?: AsyncGenerator<Segment>,
 ): Promise<Merged> {
   const positions = [...from];
   const pageSize = Math.ceil(limit / logs.length) + 1;
@@ -108,11 +128,15 @@ async function merge(
     (await readers[index]?.next())?.value;
   const heads = await Promise.all(readers.map((_, index) => next(index)));
   const events: Envelope[] = [];
+  let segment: Segment | undefined = (await segments?.next())?.value;
   for (let bytes = 0; ; ) {
-    const times = heads.map((head) => head?.commit.time ?? Infinity);
+    while (segment && !isPast(segment.to, positions)) segment = (await segments?.next())?.value;
+    const times = heads.map((head, index) =>
+      head && head.envelope.sequence <= (segment?.to[index] ?? Infinity) ? head.commit.time : Infinity,
+    );
     const index = times.indexOf(Math.min(...times));
     const head = heads[index];
-    if (!head || head.commit.time > until) return { events, positions };
+    if (!head || times[index] === Infinity) return { events, positions };
     const event = head.envelope;
     events.push(event);
     positions[index] = event.sequence;

@@ -9,9 +9,20 @@ import type { Runtime } from '../runtime.ts';
 import { write } from '../storage/items.ts';
 import { partitions } from '../storage/keys.ts';
 import { putRecord, recordOf } from '../storage/records.ts';
-import { checkedName, findTopic, putTopic, type TopicRecord, topicLimits } from '../topics/topic.ts';
+import { extendOrder, isPast, orderedUpTo } from '../topics/order.ts';
+import {
+  checkedName,
+  endOf,
+  findTopic,
+  logsOf,
+  putTopic,
+  readTopic,
+  type TopicRecord,
+  topicLimits,
+} from '../topics/topic.ts';
 import { putCorrection } from '../worker/corrections.ts';
 import { encodeProgress } from '../worker/progress.ts';
+import { importMail } from './early-mail.ts';
 import { appendHistory, logOf } from './history.ts';
 import type { Line, LineOf } from './lines.ts';
 
@@ -42,6 +53,10 @@ export async function importLines(runtime: Runtime, lines: readonly Line[]): Pro
   const counts = await each(byLog.values(), (events) => appendHistory(runtime, events));
   await each([...ofKind('answered'), ...ofKind('delayed')], (line) => importLetter(runtime, line));
   await each(ofKind('id'), (line) => importId(runtime, line));
+  await each(ofKind('mail'), (line) => importMail(runtime, line));
+  await each(new Set(ofKind('order').map(({ topic }) => topic)), (topic) =>
+    importOrder(runtime, topic, ofKind('order')),
+  );
   const imported = counts.reduce((sum, count) => sum + count, 0);
   return { imported, known: ofKind('event').length - imported };
 }
@@ -73,7 +88,20 @@ async function importLetter(runtime: Runtime, line: LineOf<'answered' | 'delayed
   await write(runtime, writes);
 }
 
+/** The export of an app that had traffic may order events that it lacks. */
+async function importOrder(ports: Ports, name: string, lines: readonly LineOf<'order'>[]): Promise<void> {
+  const ends = await Promise.all(logsOf(await readTopic(ports, name)).map((log) => endOf(ports, log)));
+  const known = lines
+    .filter(({ topic, positions }) => topic === name && positions.length === ends.length)
+    .map(({ positions }) => positions)
+    .filter((positions) => !isPast(positions, ends));
+  await extendOrder(ports, name, await orderedUpTo(ports, name), known);
+}
+
 async function importId(ports: Ports, claim: LineOf<'id'>): Promise<void> {
+  const [place] = claim.places;
+  // A request that came during the export may be known without its events. Sent again, it must not count as a repeat.
+  if (claim.scope === 'request' && place && (await endOf(ports, place)) < place.sequence) return;
   const claimed: Claimed = { fingerprint: claim.fingerprint, places: claim.places };
   const put = await putRecord(ports, claimKey(claim), claimed, { expect: 0, indexes: claimIndexes(claim) });
   const [conflict] = await write(ports, [put]);

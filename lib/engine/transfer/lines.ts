@@ -85,8 +85,19 @@ const schemas = {
   }),
   /** A command from the API with its reply, which its `Idempotency-Key` goes on giving. */
   answered: z.object({ kind: z.literal('answered'), key, time, send, reply: data }),
-  /** What was not due yet. It is the one thing that an import delivers. */
+  /** What was delayed, and is not delivered yet. It is the one thing that an import delivers. */
   delayed: z.object({ kind: z.literal('delayed'), key, time, send: z.extend(send, { notBefore: count }) }),
+  /** An event or a signal that a workflow keeps for a run that has not started. */
+  mail: z.object({
+    kind: z.literal('mail'),
+    workflow: name,
+    run: z.string().check(z.regex(/^[0-9a-f]{32}$/)),
+    slot: z.string().check(z.regex(/^mail#[\w.#-]{1,200}$/)),
+    mail: z.looseObject({ number: ordinal, version: z.optional(ordinal), data, time: count }),
+    expires: z.optional(count),
+  }),
+  /** How far readers had come in each partition of a topic. These lines keep the order that they saw. */
+  order: z.object({ kind: z.literal('order'), topic: name, positions: z.array(count) }),
   /** Its absence shows that a file was cut short. It counts the work that stays behind. */
   end: z.object({ kind: z.literal('end'), openIncidents: count, runsInFlight: count }),
 };

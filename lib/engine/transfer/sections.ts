@@ -1,70 +1,78 @@
-import pMap, { pMapIterable } from 'p-map';
+import { pMapIterable } from 'p-map';
+import type { App } from '../../model/app.ts';
+import { pastStreams } from '../deploy/check.ts';
 import { streamsIn } from '../insight/leads.ts';
-import { catalogueEntry, listLogs } from '../log/catalogue.ts';
 import { contentOf } from '../log/commit.ts';
 import type { Send } from '../log/entries.ts';
-import { commitAt, readHead, readPage, type StoredEvent } from '../log/read.ts';
+import { readHead, readPage, type StoredEvent } from '../log/read.ts';
 import { distinct } from '../plan/parts.ts';
+import type { SubscriberPlan } from '../plan/types.ts';
 import type { ItemKey, Ports } from '../ports.ts';
 import { type Claimed, claimKey } from '../publish/publication.ts';
 import type { Registration } from '../registry.ts';
 import type { Runtime } from '../runtime.ts';
 import { type LogId, partitions, streams } from '../storage/keys.ts';
 import { listRecords } from '../storage/listing.ts';
-import { readRecord, readRecords, recordsIn, type Stored } from '../storage/records.ts';
+import { readRecords, recordsIn, type Stored } from '../storage/records.ts';
+import { segmentsFrom } from '../topics/order.ts';
 import { type TopicRecord, topicPartitions, topicStream } from '../topics/topic.ts';
 import { readCorrections } from '../worker/corrections.ts';
+import { loadLane } from '../worker/lane.ts';
+import { mailSections } from './early-mail.ts';
 import type { Line, LineOf } from './lines.ts';
+import {
+  type Bookmark,
+  byName,
+  eachLog,
+  LISTED,
+  LOGS_AT_ONCE,
+  logsAfter,
+  type Part,
+  type Section,
+} from './walk.ts';
 
-const LOGS_AT_ONCE = 16;
-const LISTED = 500;
-
-/** A place in a section. */
-export interface Bookmark {
-  /** The last entry of its list that was begun. */
-  readonly listed?: string;
-  /** How far that log has been read, if it has more. */
-  readonly open?: { readonly key: string; readonly after: number };
+async function topicsOf(ports: Ports): Promise<TopicRecord[]> {
+  return (await recordsIn<TopicRecord>(ports, topicPartitions.lasting)).map(({ value }) => value);
 }
 
-/** Lines that stay on one page, and where to go on after them. */
-interface Part {
-  readonly lines: readonly Line[];
-  readonly bookmark: Bookmark;
-}
-
-export interface Section {
-  readonly name: string;
-  read(from: Bookmark): AsyncIterable<Part>;
-}
-
-/** All that an export holds, by name: topics come before their logs. */
-export async function sectionsOf(runtime: Runtime, until: number): Promise<Section[]> {
-  const topics = (await recordsIn<TopicRecord>(runtime, topicPartitions.lasting)).map(({ value }) => value);
+/** The streams of the app and of its topics, with those that the app no longer declares. */
+export async function exportedStreams(runtime: Runtime): Promise<string[]> {
   const registered = await recordsIn<Registration>(runtime, partitions.registry);
-  // A stream that the app no longer declares is still known from those who followed it.
   const followed = registered.flatMap(({ value }) => Object.keys(value.homes));
-  const own = distinct([
+  return distinct([
     ...streamsIn(runtime.wiring),
+    ...(await pastStreams(runtime)),
     ...followed.filter((name) => !streams.isInternal(name)),
+    ...(await topicsOf(runtime)).map(({ name }) => topicStream(name)),
   ]);
+}
+
+/** All that an export holds, by name: topics come before their logs, and logs before what points into them. */
+export async function sectionsOf(runtime: Runtime, app: App): Promise<Section[]> {
+  const topics = await topicsOf(runtime);
   const receivers = Object.values(runtime.wiring.subscribers).filter(({ input }) => input === 'sends');
-  const sections: Section[] = [
+  return byName([
     { name: '1 topics', read: (from) => topicParts(topics, from) },
-    ...[...own, ...topics.map(({ name }) => topicStream(name))].map((stream) => ({
+    ...(await exportedStreams(runtime)).map((stream) => ({
       name: `2 ${stream}`,
-      read: (from: Bookmark) => eventParts(runtime, stream, until, from),
+      read: (from: Bookmark) => eventParts(runtime, stream, from),
     })),
-    ...receivers.map(({ id }) => ({
-      name: `3 ${id}`,
-      read: (from: Bookmark) => letterParts(runtime, id, until, from),
+    ...receivers.map((receiver) => ({
+      name: `3 ${receiver.id}`,
+      read: eachLog(runtime, streams.letters(receiver.id), async (log) => ({
+        lines: await letterLines(runtime, receiver, log),
+      })),
     })),
     ...[...'0123456789abcdef'].map((shard) => ({
       name: `4 ${shard}`,
-      read: (from: Bookmark) => requestParts(runtime, shard, until, from),
+      read: (from: Bookmark) => requestParts(runtime, shard, from),
     })),
-  ];
-  return sections.sort((a, b) => (a.name < b.name ? -1 : 1));
+    ...mailSections(runtime, app),
+    ...topics.map(({ name }) => ({
+      name: `6 ${name}`,
+      read: (from: Bookmark) => orderParts(runtime, name, from),
+    })),
+  ]);
 }
 
 async function* topicParts(topics: readonly TopicRecord[], { listed = '' }: Bookmark): AsyncGenerator<Part> {
@@ -72,34 +80,16 @@ async function* topicParts(topics: readonly TopicRecord[], { listed = '' }: Book
     yield { lines: [{ kind: 'topic', name, partitions, schema }], bookmark: { listed: name } };
 }
 
-async function* logsAfter(
-  ports: Ports,
-  stream: string,
-  until: number,
-  from: Bookmark,
-): AsyncGenerator<{ log: LogId; listed: string }> {
-  for (let cursor: string | null | undefined = from.listed; cursor !== null; ) {
-    const page = await listLogs(ports, stream, { cursor, limit: LISTED });
-    for (const { createdAt, ...log } of page.logs) {
-      if (createdAt > until) return;
-      yield { log, listed: catalogueEntry(log, createdAt).sort };
-    }
-    cursor = page.cursor;
-  }
+async function* orderParts(ports: Ports, topic: string, { listed }: Bookmark): AsyncGenerator<Part> {
+  for await (const { to } of segmentsFrom(ports, topic, listed?.split('-').map(Number) ?? []))
+    yield { lines: [{ kind: 'order', topic, positions: [...to] }], bookmark: { listed: to.join('-') } };
 }
 
-async function* eventParts(
-  runtime: Runtime,
-  stream: string,
-  until: number,
-  from: Bookmark,
-): AsyncGenerator<Part> {
+async function* eventParts(runtime: Runtime, stream: string, from: Bookmark): AsyncGenerator<Part> {
   const corrected = await correctedOn(runtime, stream);
 
   async function stretch(log: LogId, listed: string | undefined, after: number): Promise<Part[]> {
-    const page = await readPage(runtime, log, after, LISTED);
-    const events = page.events.filter(({ commit }) => commit.time <= until);
-    const more = page.more && events.length === page.events.length;
+    const { events, more } = await readPage(runtime, log, after, LISTED);
     const [ids, corrections] = await Promise.all([
       idLines(
         runtime,
@@ -128,7 +118,7 @@ async function* eventParts(
   }
 
   yield* restAfter(from);
-  const logs = logsAfter(runtime, stream, until, from);
+  const logs = logsAfter(runtime, stream, from);
   for await (const parts of pMapIterable(logs, ({ log, listed }) => stretch(log, listed, 0), {
     concurrency: LOGS_AT_ONCE,
   })) {
@@ -185,49 +175,32 @@ function idLine(scope: 'event' | 'request', { key, value }: Stored<Claimed>): Li
   return { kind: 'id', scope, id, fingerprint: value.fingerprint, places: [...value.places] };
 }
 
-function letterParts(ports: Ports, subscriber: string, until: number, from: Bookmark): AsyncIterable<Part> {
-  async function linesOf(log: LogId): Promise<Line[]> {
-    const commit = await readHead(ports, log);
-    if (!commit) return [];
-    const [send] = (await contentOf(ports, commit)).sends as [Send];
-    const letter = { key: log.key, time: new Date(commit.time).toISOString() };
-    const { id, notBefore = 0 } = send;
-    if (notBefore > until) {
-      const ids = await idLines(ports, id === undefined ? [] : [id]);
-      return [{ kind: 'delayed', ...letter, send: { ...send, notBefore } }, ...ids.values()];
-    }
-    if (!send.awaited || id !== log.key) return [];
-    const reply = (await readRecord(ports, { pk: partitions.progress(subscriber, log), sk: '-' }))?.value;
-    return reply ? [{ kind: 'answered', ...letter, send: { ...send }, reply }] : [];
+async function letterLines(ports: Ports, receiver: SubscriberPlan, log: LogId): Promise<Line[]> {
+  const commit = await readHead(ports, log);
+  if (!commit) return [];
+  const [send] = (await contentOf(ports, commit)).sends as [Send];
+  const { id, notBefore } = send;
+  if (notBefore === undefined && (!send.awaited || id !== log.key)) return [];
+  const letter = { key: log.key, time: new Date(commit.time).toISOString() };
+  const { progress, value: reply } = await loadLane(ports, receiver, { ...log, subscriber: receiver.id });
+  // Its progress says whether it was delivered. Its time does not, since timers run late and clocks are set.
+  if (notBefore !== undefined && progress.position === 0) {
+    const ids = await idLines(ports, id === undefined ? [] : [id]);
+    return [{ kind: 'delayed', ...letter, send: { ...send, notBefore } }, ...ids.values()];
   }
-  return pMapIterable(
-    logsAfter(ports, streams.letters(subscriber), until, from),
-    async ({ log, listed }) => ({ lines: await linesOf(log), bookmark: { listed } }),
-    { concurrency: LOGS_AT_ONCE },
-  );
+  return reply && id === log.key ? [{ kind: 'answered', ...letter, send: { ...send }, reply }] : [];
 }
 
-async function* requestParts(
-  ports: Ports,
-  shard: string,
-  until: number,
-  from: Bookmark,
-): AsyncGenerator<Part> {
-  /** An id that is known without its event would make the request that brings it again a duplicate. */
-  async function ifExported(claim: Stored<Claimed>): Promise<Line[]> {
-    const [place] = claim.value.places;
-    const commit = place && (await commitAt(ports, { stream: place.stream, key: place.key }, place.sequence));
-    return commit && commit.time > until ? [] : [idLine('request', claim)];
-  }
+async function* requestParts(ports: Ports, shard: string, from: Bookmark): AsyncGenerator<Part> {
   for (let cursor: string | null | undefined = from.listed; cursor !== null; ) {
     const page: { records: Stored<Claimed>[]; cursor: string | null } = await listRecords<Claimed>(
       ports,
       [0, `ids#request#${shard}`],
       { cursor, limit: LISTED },
     );
-    const lines = (await pMap(page.records, ifExported, { concurrency: LOGS_AT_ONCE })).flat();
+    const lines = page.records.map((claim) => idLine('request', claim));
     cursor = page.cursor;
     // The list's keys are hexadecimal, so `~` is past its end.
-    if (page.records.length > 0) yield { lines, bookmark: { listed: cursor ?? '~' } };
+    if (lines.length > 0) yield { lines, bookmark: { listed: cursor ?? '~' } };
   }
 }

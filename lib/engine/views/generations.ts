@@ -1,7 +1,7 @@
 import type { AnyIndex } from '../../model/views/projection.ts';
 import type { SubscriberPlan } from '../plan/types.ts';
 import type { Ports } from '../ports.ts';
-import { type Registration, registrationKey } from '../registry.ts';
+import { isFresh, type Registration, registrationKey } from '../registry.ts';
 import type { Runtime } from '../runtime.ts';
 import { readRecord } from '../storage/records.ts';
 
@@ -43,7 +43,7 @@ export async function readGenerations(ports: Ports, subscriber: string): Promise
   return (await readRecord<ViewRegistration>(ports, registrationKey(subscriber)))?.value.generations ?? [];
 }
 
-const caches = new WeakMap<Runtime, Map<string, { generations: readonly Generation[]; until: number }>>();
+const caches = new WeakMap<Runtime, Map<string, { generations: readonly Generation[]; readAt: number }>>();
 
 /** A view's generations as this process knows them. A rebuild waits out this cache between its phases. */
 export async function knownGenerations(runtime: Runtime, subscriber: string): Promise<readonly Generation[]> {
@@ -51,10 +51,10 @@ export async function knownGenerations(runtime: Runtime, subscriber: string): Pr
   caches.set(runtime, cache);
   const now = runtime.clock.now();
   const cached = cache.get(subscriber);
-  if (cached && now < cached.until) return cached.generations;
+  if (cached && isFresh(runtime, cached.readAt)) return cached.generations;
   const generations = await readGenerations(runtime, subscriber);
   if (generations.some(({ status }) => status === 'live'))
-    cache.set(subscriber, { generations, until: now + runtime.settings.registrationCacheMs });
+    cache.set(subscriber, { generations, readAt: now });
   return generations;
 }
 

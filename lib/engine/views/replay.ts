@@ -1,11 +1,14 @@
 import { PermanentError } from '../../model/errors.ts';
 import type { Job, JobKind } from '../jobs/job.ts';
+import { commitOf } from '../log/commit.ts';
 import { sequenceBefore } from '../log/read.ts';
+import { isBefore, MAX_SKEW_MS } from '../moment.ts';
 import type { SubscriberPlan } from '../plan/types.ts';
 import { type Registration, readRegistration, subscriberOf } from '../registry.ts';
 import type { Runtime } from '../runtime.ts';
 import { write } from '../storage/items.ts';
-import type { LogId } from '../storage/keys.ts';
+import { type LogId, partitions } from '../storage/keys.ts';
+import { itemsIn } from '../storage/records.ts';
 import { REPLAY_BRANCH } from '../worker/attempt.ts';
 import { isDiscarded, nextDelivery } from '../worker/backlog.ts';
 import { type Lane, loadLane } from '../worker/lane.ts';
@@ -94,7 +97,7 @@ async function replayLog({ runtime, subscriber, job, since }: Replay, log: LogId
   // A step that runs again keeps the end that it chose the first time.
   const end =
     side.progress.until ??
-    Math.min(await sequenceBefore(runtime, log, job.createdAt + 1), (unhandled?.position ?? Infinity) - 1);
+    Math.min(await endWhenAsked(runtime, log, job), (unhandled?.position ?? Infinity) - 1);
 
   const progress: Progress = { position, revision: 1, until: end, standing: { state: 'more' } };
   const { events, target } = await survey(runtime, { ...side, progress, scanned: { position } });
@@ -102,6 +105,16 @@ async function replayLog({ runtime, subscriber, job, since }: Replay, log: LogId
   if (!job.params.dryRun)
     await write(runtime, [await putProgress(runtime, side, { ...progress, until: target }, { passed: 0 })]);
   return [{ ...side.id, target, events }];
+}
+
+/** The end of the log when the job was asked for. Where times decide, an event that may have been there counts. */
+async function endWhenAsked(runtime: Runtime, log: LogId, { createdAt, order }: Job): Promise<number> {
+  const asked = { time: createdAt + MAX_SKEW_MS, order };
+  for await (const item of itemsIn(runtime, partitions.log(log), { reverse: true, limit: 10 })) {
+    const commit = commitOf(log, item);
+    if (isBefore(commit, asked)) return commit.sequence;
+  }
+  return 0;
 }
 
 /** How many events a lane would hand to the handler, and the position of the last. */

@@ -4,7 +4,7 @@ import { eventEnvelope, sendEnvelope } from '../log/envelope.ts';
 import { commitAt, commitsAfter, commitsFrom } from '../log/read.ts';
 import type { SubscriberPlan } from '../plan/types.ts';
 import type { Ports } from '../ports.ts';
-import type { Registration } from '../registry.ts';
+import { hadStarted, type Registration } from '../registry.ts';
 import { partitions } from '../storage/keys.ts';
 import { readCorrections } from './corrections.ts';
 import type { Delivery, Lane } from './lane.ts';
@@ -120,7 +120,7 @@ function deliveriesIn(
   return deliveriesOf(ports, commit, subscriber.input, (entry, position) => {
     if (position <= scanned.position) return false;
     if (subscriber.input === 'sends') return entry.to === subscriber.id;
-    const started = takesAnyTime || (!entry.imported && commit.time >= (since[entry.type] ?? 0));
+    const started = takesAnyTime || (!entry.imported && hadStarted({ since }, entry.type, commit));
     return started && listensTo(subscriber, entry);
   });
 }

@@ -2,7 +2,7 @@ import type { Workflow } from '../../model/workflows/workflow.ts';
 import { contentOf } from '../log/commit.ts';
 import { hears } from '../log/entries.ts';
 import { readBackwards } from '../log/read.ts';
-import { readRegistration } from '../registry.ts';
+import { hadStarted, readRegistration } from '../registry.ts';
 import { definitionOf, type RoleContext, type Runtime } from '../runtime.ts';
 import { graphOf } from './graph.ts';
 import type { Mediator, MediatorConfig } from './turn.ts';
@@ -35,7 +35,7 @@ export async function promisedAt(
     { stream: start.stream, key },
     { limit: RECENT_COMMITS },
   )) {
-    if (commit.time < (since[start.type] ?? 0)) break;
+    if (!hadStarted({ since }, start.type, commit)) break;
     const { events } = await contentOf(runtime, commit);
     if (events.some((entry) => entry.type === start.type && hears(listener, entry))) return commit.time;
   }

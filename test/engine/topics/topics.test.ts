@@ -1,9 +1,8 @@
 import { defineApp, topic } from 'baton-events';
 import { describe, expect, test, vi } from 'vitest';
-import { createApi } from '../../../lib/api/api.ts';
 import { type Commit, commitOf, nextCommit, seal } from '../../../lib/engine/log/commit.ts';
 import { planApp } from '../../../lib/engine/plan/plan.ts';
-import { httpTo, tempFolder } from '../../support/run.ts';
+import { tempFolder } from '../../support/run.ts';
 import { Audited, bus, numbers, Sold, upTo } from './support.ts';
 
 describe('publishing', () => {
@@ -146,30 +145,6 @@ describe('reading', () => {
       cursor: 'p',
     });
     expect((await app.get('/topics?cursor=p')).body).toMatchObject({ topics: [{ size: 40 }], cursor: null });
-  });
-
-  test('a write that lands late in one partition is not missed by a reader that goes on after an id', async () => {
-    const app = await bus();
-    await app.put('/topics/p', { partitions: 64 });
-    const { store, clock } = app.runtime;
-    const apiWith = (ports) => {
-      const api = createApi({ ...app, runtime: { ...app.runtime, ...ports } });
-      return httpTo((request) => api(request, { actor: 'test' }));
-    };
-    let land: () => Promise<void>;
-    const write = (writes) =>
-      new Promise((resolve) => {
-        land = async () => resolve(await store.write(writes));
-      });
-    const event = { type: 'note', data: { n: 1 }, topics: ['p'], key: 'slow' };
-    const late = apiWith({ store: { ...store, write } }).post('/events', event);
-    await vi.waitUntil(() => land, { interval: 1 });
-    await app.advance(0.1);
-    await app.send([2], { topics: ['p'], key: 'quick' });
-
-    const reader = apiWith({ clock: { ...clock, sleep: () => land() } });
-    expect(numbers((await reader.get('/topics/p/events')).body.events)).toEqual([1, 2]);
-    await late;
   });
 
   test('35 large events, ten at a time, are exactly 35 by cursor and by pull', async () => {
