@@ -1,11 +1,11 @@
 import type { Envelope, Refusal } from '../../model/messages.ts';
-import type { NodePlan } from '../plan/types.ts';
+import type { NodeWithAudience } from '../plan/audience.ts';
 
 /** What an app consists of. */
 export interface AppMap {
   readonly domains: readonly string[];
   readonly streams: readonly string[];
-  readonly nodes: readonly NodePlan[];
+  readonly nodes: readonly NodeWithAudience[];
   readonly messages: readonly MessageInfo[];
   /** The HTTP routes that the app adds. */
   readonly routes: readonly RouteInfo[];

@@ -2,13 +2,14 @@ import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { SubscriberLag } from '../../../engine/insight/types.ts';
 import type { Job } from '../../../engine/jobs/job.ts';
-import { api, path, useLag, usePage } from '../api.ts';
+import { api, path, usePage } from '../api.ts';
 import { glimpse } from '../format.ts';
 import { href, navigate } from '../location.ts';
 import { Confirm } from '../parts/dialog.tsx';
 import { JobProgress } from '../parts/job.tsx';
-import { lagText, SampleNote } from '../parts/lag.tsx';
+import { isBehind, Lag, SampleNote, useLag } from '../parts/lag.tsx';
 import { Card, Page } from '../parts/page.tsx';
+import { RebuildProgress } from '../parts/rebuild.tsx';
 import { Empty, Loaded } from '../parts/states.tsx';
 import { type Column, Table } from '../parts/table.tsx';
 import { Status, Time } from '../parts/values.tsx';
@@ -22,19 +23,15 @@ const subscriberColumns: readonly Column<SubscriberLag>[] = [
       </>
     ),
   },
-  {
-    title: 'Lag',
-    style: 'fill minor',
-    cell: (lag) => <span className={lag.pending > 0 ? 'warn' : 'muted'}>{lagText(lag)}</span>,
-  },
+  { title: 'Lag', style: 'fill', cell: (lag) => <Lag of={lag} /> },
   { title: 'Incidents', style: 'number', cell: (lag) => <IncidentCount lag={lag} /> },
   { title: 'Delivery', style: 'number', cell: (lag) => <PauseButton of="subscribers" {...lag} /> },
 ];
 
 /** Among equals, the app's subscribers come before Baton's own. */
 function byTrouble(a: SubscriberLag, b: SubscriberLag): number {
-  const weight = ({ id, incidents, paused, pending }: SubscriberLag): number =>
-    4 * incidents + 2 * Number(paused || pending > 0) - Number(/^platform\.|\._/.test(id));
+  const weight = (lag: SubscriberLag): number =>
+    4 * lag.incidents + 2 * Number(lag.paused || isBehind(lag)) - Number(/^platform\.|\._/.test(lag.id));
   return weight(b) - weight(a) || a.id.localeCompare(b.id);
 }
 
@@ -50,6 +47,7 @@ export function SubscribersPage(): ReactNode {
         <Loaded query={lag}>
           {({ subscribers }) => (
             <Table
+              stacks
               rows={subscribers.toSorted(byTrouble)}
               columns={subscriberColumns}
               keyOf={({ id }) => id}
@@ -65,7 +63,7 @@ export function SubscribersPage(): ReactNode {
 
 export function IncidentCount({ lag: { id, incidents } }: { lag: SubscriberLag }): ReactNode {
   const capped = incidents === useLag().data?.incidentLimit;
-  if (incidents === 0) return <span className="muted">0</span>;
+  if (incidents === 0) return <span className="muted">0 incidents</span>;
   return (
     <Link className="badge bad" href={href(['incidents'], { subscriber: id })}>
       {incidents}
@@ -109,7 +107,7 @@ function Reconcile(): ReactNode {
 
 const jobColumns: readonly Column<Job>[] = [
   { title: 'Job', cell: ({ kind }) => <strong>{kind}</strong> },
-  { title: 'Progress', cell: (job) => <JobProgress job={job} /> },
+  { title: 'Progress', cell: progressOf },
   {
     title: 'Details',
     style: 'fill minor',
@@ -120,6 +118,21 @@ const jobColumns: readonly Column<Job>[] = [
   { title: 'By', style: 'minor', cell: ({ by }) => by },
   { title: 'Started', style: 'minor', cell: ({ createdAt }) => <Time of={createdAt} /> },
 ];
+
+function progressOf(job: Job): ReactNode {
+  if (job.kind === 'rebuild') return <RebuildProgress job={job} />;
+  const { status, state, error, dueAt = 0 } = job;
+  if (status !== 'running' || state !== undefined || error || dueAt <= Date.now())
+    return <JobProgress job={job} />;
+  return (
+    <span className="job">
+      <Status of="scheduled" />
+      <span className="muted">
+        starts <Time of={dueAt} />
+      </span>
+    </span>
+  );
+}
 
 export function JobsPage(): ReactNode {
   return (

@@ -29,10 +29,11 @@ export function FlowButton({ id }: { id: string }): ReactNode {
   );
 }
 
-export function MessageCard({ event }: { event: Envelope }): ReactNode {
+/** In a topic, an event's sequence is that of the topic's partition. */
+export function MessageCard({ event, inTopic }: { event: Envelope; inTopic?: boolean }): ReactNode {
   return (
     <Card title={event.type} actions={<FlowButton id={event.id} />}>
-      <MessageDetail message={event} />
+      <MessageDetail message={event} inTopic={inTopic} />
     </Card>
   );
 }
@@ -40,7 +41,9 @@ export function MessageCard({ event }: { event: Envelope }): ReactNode {
 /** All of an event or a command. */
 export function MessageDetail({
   message,
+  inTopic,
 }: {
+  inTopic?: boolean;
   message: Omit<Envelope, 'data'> & { data?: unknown };
 }): ReactNode {
   const { id, stream, sequence, time, source, version, correlationId, data } = message;
@@ -49,7 +52,7 @@ export function MessageDetail({
       <Facts
         of={{
           [stream ? 'Log' : 'Key']: <LogLink log={message} />,
-          Sequence: sequence > 0 && sequence,
+          [inTopic ? 'Place in the topic' : 'Sequence']: sequence > 0 && sequence,
           Time: <span className="mono">{time}</span>,
           Source: source,
           Version: version > 1 && version,

@@ -1,9 +1,33 @@
+import { type UseQueryResult, useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { LagReport, SubscriberLag } from '../../../engine/insight/types.ts';
-import { useLag } from '../api.ts';
+import { api } from '../api.ts';
 import { counted, duration } from '../format.ts';
 import { Icon } from './icon.tsx';
+import { useNow } from './now.ts';
 import { Status } from './values.tsx';
+
+/** A measurement takes several reads for every stream, so it is repeated only as often as it is likely to change. */
+const REFRESH_MS = { catchingUp: 3000, held: 10_000, healthy: 30_000 };
+
+export function useLag(): UseQueryResult<LagReport> {
+  return useQuery({
+    queryKey: ['/lag'],
+    queryFn: ({ signal }) => api.call<LagReport>('GET', '/lag', { signal }),
+    refetchInterval: ({ state }) =>
+      Math.min(REFRESH_MS.healthy, ...(state.data?.subscribers ?? []).map(refreshMsFor)),
+    staleTime: REFRESH_MS.catchingUp,
+  });
+}
+
+function refreshMsFor({ paused, incidents, pending, queued }: SubscriberLag): number {
+  if (paused || (incidents > 0 && queued === 0)) return REFRESH_MS.held;
+  return pending + queued > 0 ? REFRESH_MS.catchingUp : REFRESH_MS.healthy;
+}
+
+export function isBehind({ pending, queued }: SubscriberLag): boolean {
+  return pending + queued > 0;
+}
 
 /** Marks for whatever is wrong with a part, or with all the parts of a domain. A healthy one has none. */
 export function Health({ of }: { of: string }): ReactNode {
@@ -12,16 +36,10 @@ export function Health({ of }: { of: string }): ReactNode {
   const lags = data.subscribers.filter(({ id }) => id === of || id.startsWith(`${of}.`));
   const incidents = lags.reduce((sum, lag) => sum + lag.incidents, 0);
   const capped = lags.some((lag) => lag.incidents === data.incidentLimit);
-  const [oldestAt] = lags.flatMap((lag) => lag.oldestAt ?? []).sort();
   return (
     <span className="health">
       {lags.some(({ paused }) => paused) && <Status of="paused" />}
-      {oldestAt && (
-        <span className="badge warn" title="The age of the oldest unhandled message in the sample">
-          <Icon name="schedule" />
-          {duration(ageOf(oldestAt))}
-        </span>
-      )}
+      {lags.some(isBehind) && <LagBadge lags={lags.filter(isBehind)} />}
       {incidents > 0 && (
         <span className="badge bad" title="Open incidents">
           <Icon name="incident" />
@@ -33,26 +51,51 @@ export function Health({ of }: { of: string }): ReactNode {
   );
 }
 
-function ageOf(time: string): number {
-  return Math.max(Date.now() - Date.parse(time), 0);
+function LagBadge({ lags }: { lags: readonly SubscriberLag[] }): ReactNode {
+  const now = useNow();
+  const [oldestAt] = lags.flatMap((lag) => lag.oldestAt ?? []).sort();
+  const queued = lags.reduce((sum, lag) => sum + lag.queued, 0);
+  const atLeast = lags.every(({ exact }) => exact) ? '' : '≥ ';
+  return (
+    <span className="badge warn" title={lags.map((lag) => `${lag.id}: ${lagText(lag, now)}`).join('\n')}>
+      <Icon name="schedule" />
+      {oldestAt ? atLeast + ageOf(oldestAt, now) : `${queued.toLocaleString('en')} queued`}
+    </span>
+  );
 }
 
-export function lagText({ pending, oldestAt, sampledLogs }: SubscriberLag): string {
-  if (sampledLogs === 0) return 'No logs yet';
-  const sample = counted(sampledLogs, 'sampled log');
-  return oldestAt
-    ? `${pending} waiting in ${sample}, for up to ${duration(ageOf(oldestAt))}`
-    : `None in ${sample}`;
+export function Lag({ of }: { of: SubscriberLag }): ReactNode {
+  return <span className={isBehind(of) ? 'warn' : 'muted'}>{lagText(of, useNow())}</span>;
+}
+
+function ageOf(time: string, now: number): string {
+  return duration(Math.max(now - Date.parse(time), 0));
+}
+
+function lagText(lag: SubscriberLag, now: number): string {
+  const { pending, oldestAt, exact, queued, sampledLogs, paused } = lag;
+  const inQueue = queued > 0 ? `About ${queued.toLocaleString('en')} in its queue` : '';
+  if (oldestAt) {
+    const [count, age] = [pending.toLocaleString('en'), ageOf(oldestAt, now)];
+    if (exact) return `${count} waiting, the oldest for ${age}`;
+    return `At least ${count} waiting, the oldest for at least ${age}${inQueue && `. ${inQueue}`}`;
+  }
+  if (inQueue) return inQueue;
+  if (exact) return 'None';
+  const sample = counted(sampledLogs, 'log');
+  return paused
+    ? `Unknown: none in the ends of its newest ${sample}`
+    : `None queued, or in its newest ${sample}`;
 }
 
 export function SampleNote({ report }: { report: LagReport | undefined }): ReactNode {
   if (!report) return null;
-  const { logs, commits } = report.sample;
+  const { logs, pausedLogs } = report.sample;
   return (
     <p className="footnote">
-      Lag is sampled: the last {commits} commits of the {logs} most recently created logs of each stream. An
-      older log can be behind without showing here. Incidents are counted in all logs, up to{' '}
-      {report.incidentLimit} a subscriber.
+      Lag comes from each subscriber's queue, the logs that its incidents hold, and the {logs} newest logs of
+      each stream, or {pausedLogs} while it is paused. Where there are other logs, it is a lower bound.
+      Incidents are counted up to {report.incidentLimit} a subscriber.
     </p>
   );
 }

@@ -18,6 +18,8 @@ export interface TableProps<Row> {
   hrefOf?(row: Row): string;
   readonly selected?: string;
   readonly empty: ReactNode;
+  /** On a narrow screen its rows become blocks, so that no column is cut off. */
+  readonly stacks?: boolean;
   /** The next page's cursor. */
   readonly cursor?: string | null;
 }
@@ -29,6 +31,7 @@ export function Table<Row>({
   hrefOf,
   selected,
   empty,
+  stacks,
   cursor,
 }: TableProps<Row>): ReactNode {
   return (
@@ -36,7 +39,7 @@ export function Table<Row>({
       {rows.length === 0 ? (
         <NoRows cursor={cursor}>{empty}</NoRows>
       ) : (
-        <div className="table">
+        <div className={stacks ? 'table stacks' : 'table'}>
           <table>
             <thead>
               <tr>
@@ -86,19 +89,34 @@ function followRow({ target, currentTarget }: MouseEvent): void {
 
 export function Pager({ cursor, param = 'cursor' }: { cursor: string | null; param?: string }): ReactNode {
   const later = useParam(param) !== undefined;
-  if (!later && !cursor) return null;
+  return (
+    <PageLinks
+      links={{
+        'First page': later && here({ [param]: null }),
+        'Next page': cursor && here({ [param]: cursor }),
+      }}
+    />
+  );
+}
+
+export interface PageLinksProps {
+  /** Addresses by title. Those without one are left out. */
+  readonly links: Readonly<Record<string, string | false | null | undefined>>;
+  /** Says what the page holds. */
+  readonly children?: ReactNode;
+}
+
+export function PageLinks({ links, children }: PageLinksProps): ReactNode {
+  const given = Object.entries(links).flatMap(([title, to]) => (to ? { title, to } : []));
+  if (given.length === 0 && !children) return null;
   return (
     <footer className="actions pager">
-      {later && (
-        <Link className="button" href={here({ [param]: null })}>
-          First page
+      {children && <span className="muted">{children}</span>}
+      {given.map(({ title, to }) => (
+        <Link key={title} className="button" href={to}>
+          {title}
         </Link>
-      )}
-      {cursor && (
-        <Link className="button" href={here({ [param]: cursor })}>
-          Next page
-        </Link>
-      )}
+      ))}
     </footer>
   );
 }

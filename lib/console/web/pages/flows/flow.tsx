@@ -20,7 +20,7 @@ export function FlowPage({ id }: { id: string }): ReactNode {
     <Page
       title={flow?.root.type ?? 'Flow'}
       up={['Flows', href(['flows'])]}
-      badge={flow && <Status of={flow.status} />}
+      badge={flow && <FlowStatus of={flow} />}
       about={
         flow && (
           <>
@@ -52,6 +52,15 @@ export function FlowPage({ id }: { id: string }): ReactNode {
   );
 }
 
+export function FlowStatus({ of: { status, provisional } }: { of: Flow }): ReactNode {
+  if (!provisional) return <Status of={status} />;
+  return (
+    <span title="A step that was sent in the last minute may not show yet">
+      <Status of="finished so far" />
+    </span>
+  );
+}
+
 function Chosen({ message }: { message: FlowMessage }): ReactNode {
   const reply = message.handlings.find((handling) => handling.reply)?.reply;
   const answer = reply?.refusal ?? reply?.result ?? undefined;
@@ -76,6 +85,6 @@ function Chosen({ message }: { message: FlowMessage }): ReactNode {
   );
 }
 
-function messagesUnder(message: FlowMessage): FlowMessage[] {
+export function messagesUnder(message: FlowMessage): FlowMessage[] {
   return [message, ...message.handlings.flatMap(({ effects }) => effects.flatMap(messagesUnder))];
 }

@@ -1,60 +1,72 @@
 import type { ReactNode } from 'react';
 import { Link, Redirect } from 'wouter';
-import type { FlowLead } from '../../../../engine/insight/types.ts';
+import type { FlowLeads } from '../../../../engine/insight/types.ts';
 import { useGet } from '../../api.ts';
-import { glimpse } from '../../format.ts';
-import { href, useParam } from '../../location.ts';
+import { counted } from '../../format.ts';
+import { here, href, useParam } from '../../location.ts';
 import { Card, Page } from '../../parts/page.tsx';
 import { Empty, Loaded } from '../../parts/states.tsx';
-import { type Column, Table } from '../../parts/table.tsx';
-import { LogLink, Time } from '../../parts/values.tsx';
-
-const columns: readonly Column<FlowLead>[] = [
-  { title: 'Message', cell: ({ type }) => type },
-  { title: 'Log', cell: (lead) => lead.stream && <LogLink log={lead} /> },
-  {
-    title: 'Data',
-    style: 'fill minor',
-    cell: ({ data }) => <span className="mono muted">{glimpse(data)}</span>,
-  },
-  { title: 'Time', cell: ({ time }) => <Time of={time} /> },
-];
+import { PageLinks } from '../../parts/table.tsx';
+import { FlowList } from './flow-list.tsx';
+import { OtherMatches } from './matches.tsx';
 
 export function FlowsPage(): ReactNode {
   const find = useParam('find');
-  const leads = useGet<{ flows: FlowLead[] }>('/flows', { query: { find }, seconds: 10 });
-  const [only, another] = leads.data?.flows ?? [];
-  if (find && only && !another && !leads.isFetching)
-    return <Redirect replace href={href(['flows', only.id])} />;
-  const empty = find ? (
-    <Empty title="Nothing has this key or id">
-      It must match exactly. A log can also be named as stream/key.
-    </Empty>
-  ) : (
+  return find ? <SearchPage find={find} /> : <RecentPage />;
+}
+
+function RecentPage(): ReactNode {
+  const empty = (
     <Empty icon="flow" title="Nothing has happened yet">
       <Link href={href(['send'])}>Send a command or an event</Link>, and follow it from here.
     </Empty>
   );
   return (
     <Page
-      title={find ?? 'Flows'}
-      up={find ? ['Flows', href(['flows'])] : undefined}
-      about={
-        find
-          ? 'The latest flows that touch it.'
-          : 'A flow is all that follows from one request. These are from the newest logs and commands; search for any other.'
-      }
+      title="Flows"
+      about="A flow is all that follows from one request. These are the latest in the newest logs; search for any other."
     >
       <Card flush>
+        <Loaded query={useGet<FlowLeads>('/flows', { seconds: 10 })}>
+          {({ flows }) => <FlowList leads={flows} empty={empty} />}
+        </Loaded>
+      </Card>
+    </Page>
+  );
+}
+
+function SearchPage({ find }: { find: string }): ReactNode {
+  const from = useParam('cursor');
+  const leads = useGet<FlowLeads>('/flows', { query: { find, cursor: from }, seconds: 30 });
+  const { flows: [only, another] = [], searchedLogs } = leads.data ?? {};
+  if (only && !another && searchedLogs === undefined && !leads.isFetching)
+    return <Redirect replace href={href(['flows', only.id])} />;
+  return (
+    <Page title={find} up={['Flows', href(['flows'])]} about="What has this as its key, id, name or data.">
+      <OtherMatches find={find} />
+      <Card title="The latest flows" flush>
         <Loaded query={leads}>
-          {({ flows }) => (
-            <Table
-              rows={flows}
-              columns={columns}
-              keyOf={({ id }) => id}
-              hrefOf={({ id }) => href(['flows', id])}
-              empty={empty}
-            />
+          {({ flows, cursor }) => (
+            <>
+              <FlowList
+                leads={flows}
+                empty={
+                  <Empty title="No flow was found">
+                    A key, an id or a value must match exactly. A log can also be named as stream/key.
+                  </Empty>
+                }
+              />
+              {searchedLogs !== undefined && (
+                <PageLinks
+                  links={{
+                    'Newest logs': from && here({ cursor: null }),
+                    'Search older logs': cursor && here({ cursor }),
+                  }}
+                >
+                  Searched the latest messages of {counted(searchedLogs, 'log')}.
+                </PageLinks>
+              )}
+            </>
           )}
         </Loaded>
       </Card>

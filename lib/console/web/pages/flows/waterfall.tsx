@@ -107,7 +107,8 @@ function Handler({
   sinceMs: number;
   scale: Scale;
 }): ReactNode {
-  const { subscriber, state, effects, run, corrected, reply, incident, due, error, attempts } = handling;
+  const { subscriber, state, effects, run, corrected, former, reply, incident, due, error, attempts } =
+    handling;
   return (
     <li>
       <div className="line handler">
@@ -118,6 +119,7 @@ function Handler({
             <Status of={state} /> {subscriber}
           </span>
         )}
+        {former && <span className="badge plain">no longer subscribed</span>}
         {corrected && <span className="badge info">corrected</span>}
         {reply?.refusal && <span className="badge warn">refused: {reply.refusal.code}</span>}
         {run && (

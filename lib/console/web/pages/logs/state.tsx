@@ -1,4 +1,4 @@
-import type { ReactNode } from 'react';
+import { type ReactNode, useEffect } from 'react';
 import type { LogId } from '../../../../engine/storage/keys.ts';
 import { path, useGet } from '../../api.ts';
 import { setParams, useParam } from '../../location.ts';
@@ -7,26 +7,35 @@ import { Card } from '../../parts/page.tsx';
 import { Loaded } from '../../parts/states.tsx';
 import { Json } from '../../parts/values.tsx';
 
-/** An aggregate's state after the chosen event, or at a time. */
-export function StateCard({ log: { stream, key }, sequence }: { log: LogId; sequence: number }): ReactNode {
+/** An aggregate's state after the chosen event, or at a time. That is in UTC, like every time that an event shows. */
+export function StateCard({ log: { stream, key }, sequence }: { log: LogId; sequence?: number }): ReactNode {
   const time = useParam('time') ?? '';
-  const at = new Date(time).toJSON() as string | null;
+  const at = time && (new Date(`${time}Z`).toJSON() as string | null);
   const query = useGet<{ sequence: number; state: unknown }>(path`/states/${stream}/${key}`, {
     query: at ? { at } : { sequence },
     seconds: 30,
   });
-  const after = query.data?.sequence ?? sequence;
+  const after = query.data?.sequence;
+  useEffect(() => {
+    // The list moves to the last event before that time.
+    if (at && after !== undefined && after !== sequence) setParams({ at: String(after), after: null });
+  }, [at, after, sequence]);
   return (
-    <Card title={after > 0 ? `State after event ${after}` : 'State before the first event'}>
+    <Card title={titleOf(after)}>
       <Loaded query={query}>{({ state }) => <Json of={state} />}</Loaded>
       <TextField
         label="Or at a time"
-        hint="in your zone"
+        hint="in UTC"
         type="datetime-local"
-        step={1}
+        step={0.001}
         value={time}
         onChange={(typed) => setParams({ time: typed })}
       />
     </Card>
   );
+}
+
+function titleOf(sequence: number | undefined): string {
+  if (sequence === undefined) return 'State';
+  return sequence > 0 ? `State after event ${sequence}` : 'State before the first event';
 }

@@ -1,12 +1,12 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { AppMap, MessageInfo } from '../../../../engine/insight/types.ts';
-import type { NodePlan } from '../../../../engine/plan/types.ts';
-import { useApp, useLag } from '../../api.ts';
+import type { NodeWithAudience } from '../../../../engine/plan/audience.ts';
+import { useApp } from '../../api.ts';
 import { here, href, setParams, useParam } from '../../location.ts';
 import { fieldsOf, itemsOf, type Schema } from '../../parts/draft.ts';
 import { Icon, KindIcon } from '../../parts/icon.tsx';
-import { lagText, SampleNote } from '../../parts/lag.tsx';
+import { Lag, SampleNote, useLag } from '../../parts/lag.tsx';
 import { Card, Facts, Page, Segments } from '../../parts/page.tsx';
 import { Empty, Loaded } from '../../parts/states.tsx';
 import { Json } from '../../parts/values.tsx';
@@ -14,6 +14,7 @@ import { IncidentCount, PauseButton } from '../operations.tsx';
 import { DomainGraph } from './graph.tsx';
 import { foldersOf } from './layout.ts';
 import { DomainTabs, mapHref } from './overview.tsx';
+import { type Wire, wiresOf } from './wiring.ts';
 
 export function DomainPage({ domain }: { domain: string }): ReactNode {
   const chosen = useParam('part');
@@ -60,7 +61,8 @@ function Folders({ folders, chosen }: { folders: readonly string[]; chosen?: str
 
 function Detail({ app, id }: { app: AppMap; id: string }): ReactNode {
   const node = app.nodes.find((candidate) => candidate.id === id);
-  const message = app.messages.find(({ type }) => type === id);
+  const wire = wiresOf(app).find((candidate) => candidate.id === id);
+  const message = app.messages.find(({ type }) => type === wire?.type);
   const found = node ?? message;
   if (!found) return null;
   const close = (
@@ -73,14 +75,14 @@ function Detail({ app, id }: { app: AppMap; id: string }): ReactNode {
       <Card
         title={
           <>
-            <KindIcon kind={found.kind} /> {id}
+            <KindIcon kind={found.kind} /> {wire?.type ?? id}
           </>
         }
         actions={close}
       >
         {found.description && <p>{found.description}</p>}
         {node && <NodeDetail app={app} node={node} />}
-        {message && <TypeDetail app={app} message={message} />}
+        {message && wire && <TypeDetail app={app} message={message} wire={wire} />}
       </Card>
     </aside>
   );
@@ -94,8 +96,13 @@ const SECTIONS: Readonly<Record<string, string>> = {
   topic: 'topics',
 };
 
-function NodeDetail({ app, node }: { app: AppMap; node: NodePlan }): ReactNode {
-  const { id, kind, name, file, on, emits } = node;
+function NodeDetail({ app, node }: { app: AppMap; node: NodeWithAudience }): ReactNode {
+  const { id, kind, name, file, on, emits, audience = [] } = node;
+  const audienceThat = (hears: boolean): ReactNode =>
+    linksTo(
+      app,
+      audience.filter((listener) => listener.hears === hears).map((listener) => listener.id),
+    );
   const lag = useLag().data?.subscribers.find((subscriber) => subscriber.id === id);
   const section = SECTIONS[kind];
   return (
@@ -106,7 +113,9 @@ function NodeDetail({ app, node }: { app: AppMap; node: NodePlan }): ReactNode {
           Name: name && (section ? <Link href={href([section, name])}>{name}</Link> : name),
           Takes: linksTo(app, on),
           Gives: linksTo(app, emits),
-          Lag: lag && lagText(lag),
+          "Its commands' events reach": audienceThat(true),
+          'They do not reach': audienceThat(false),
+          Lag: lag && <Lag of={lag} />,
           Incidents: lag && <IncidentCount lag={lag} />,
         }}
       />
@@ -119,13 +128,8 @@ function NodeDetail({ app, node }: { app: AppMap; node: NodePlan }): ReactNode {
   );
 }
 
-function TypeDetail({ app, message }: { app: AppMap; message: MessageInfo }): ReactNode {
+function TypeDetail({ app, message, wire }: { app: AppMap; message: MessageInfo; wire: Wire }): ReactNode {
   const { type, file, stream, version, open, shared, schema } = message;
-  const partsWith = (side: 'on' | 'emits'): ReactNode =>
-    linksTo(
-      app,
-      app.nodes.filter((node) => node[side].includes(type)).map(({ id }) => id),
-    );
   const fields = fieldsOf(schema).map(([name, field, required]) => [
     required ? name : `${name}?`,
     <span key={name} className="mono">
@@ -142,8 +146,10 @@ function TypeDetail({ app, message }: { app: AppMap; message: MessageInfo }): Re
           Reach: [shared ? 'Shared with other domains' : 'Private to its domain', open && 'open to callers']
             .filter(Boolean)
             .join(', '),
-          From: partsWith('emits'),
-          To: partsWith('on'),
+          'Caused by': wire.workflow && linksTo(app, [wire.workflow.id]),
+          From: linksTo(app, wire.from),
+          To: linksTo(app, wire.to),
+          'Withheld from': linksTo(app, wire.withheldFrom),
         }}
       />
       <h3>Data</h3>

@@ -3,6 +3,8 @@ import {
   Controls,
   type Edge,
   type EdgeProps,
+  type FitViewOptions,
+  getViewportForBounds,
   Handle,
   MarkerType,
   type Node,
@@ -10,6 +12,7 @@ import {
   Position,
   ReactFlow,
   useReactFlow,
+  useReactFlowStoreApi,
 } from '@xyflow/react';
 import { type ReactNode, useEffect, useMemo } from 'react';
 import type { AppMap } from '../../../../engine/insight/types.ts';
@@ -24,6 +27,8 @@ type ArrowEdge = Edge<{ path: string; emphasis: string }>;
 const FIT = { padding: { top: '52px', bottom: '20px', x: '24px' }, maxZoom: 1 } as const;
 /** A map that would be too small to read opens on its middle. The button still fits all of it. */
 const LEGIBLE = { ...FIT, minZoom: 0.55 };
+/** What is chosen is never shown smaller than this, even if some of its neighbours are then out of view. */
+const CHOSEN_ZOOM = 0.85;
 
 const nodeTypes = { box: BoxView };
 const edgeTypes = { arrow: ArrowView };
@@ -81,18 +86,25 @@ export function DomainGraph({ app, domain, folder, chosen }: GraphProps): ReactN
 
 /** Moves in on what is chosen, and out again when nothing is. */
 function KeepChosenInView({ chosen }: { chosen?: string }): null {
-  const { fitView, getEdges } = useReactFlow();
+  const { fitView, getEdges, getNodesBounds } = useReactFlow();
+  const { viewportStore } = useReactFlowStoreApi();
   useEffect(() => {
+    function viewOf(id: string): FitViewOptions {
+      const touching = getEdges().filter(({ source, target }) => source === id || target === id);
+      const near = [id, ...touching.flatMap(({ source, target }) => [source, target])];
+      const { width, height } = viewportStore.getState();
+      const { zoom } = getViewportForBounds(getNodesBounds(near), width, height, 0, 1, FIT.padding);
+      return zoom >= CHOSEN_ZOOM
+        ? { ...FIT, nodes: near.map((one) => ({ id: one })) }
+        : { nodes: [{ id }], minZoom: CHOSEN_ZOOM, maxZoom: CHOSEN_ZOOM };
+    }
     // The panel beside the map has changed the map's size, which is measured a moment later.
-    const timer = setTimeout(() => {
-      const touching = getEdges().filter(({ source, target }) => source === chosen || target === chosen);
-      const nodes = chosen
-        ? [chosen, ...touching.flatMap(({ source, target }) => [source, target])].map((id) => ({ id }))
-        : undefined;
-      void fitView({ ...(chosen ? FIT : LEGIBLE), nodes, duration: 250 });
-    }, 60);
+    const timer = setTimeout(
+      () => void fitView({ ...(chosen ? viewOf(chosen) : LEGIBLE), duration: 250 }),
+      60,
+    );
     return () => clearTimeout(timer);
-  }, [chosen, fitView, getEdges]);
+  }, [chosen, fitView, getEdges, getNodesBounds, viewportStore]);
   return null;
 }
 

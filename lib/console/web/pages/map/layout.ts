@@ -2,6 +2,7 @@ import { Graph, layout } from '@dagrejs/dagre';
 import type { AppMap } from '../../../../engine/insight/types.ts';
 import { partName } from '../../format.ts';
 import { pathsOf, type Rectangle } from './arrows.ts';
+import { wiresOf } from './wiring.ts';
 
 /** A part or a message on the map. */
 export interface Box extends Rectangle {
@@ -38,10 +39,8 @@ export function openingFolder(app: AppMap, domain: string, part?: string): strin
   const nodes = app.nodes.filter((node) => node.domain === domain);
   if (nodes.length <= LEGIBLE_PARTS) return undefined;
   if (part === undefined) return foldersOf(app, domain)[0];
-  const node =
-    nodes.find(({ id }) => id === part) ??
-    nodes.find(({ emits }) => emits.includes(part)) ??
-    nodes.find(({ on }) => on.includes(part));
+  const { from = [], to = [] } = wiresOf(app).find(({ id }) => id === part) ?? {};
+  const [node] = [part, ...from, ...to].flatMap((wanted) => nodes.filter(({ id }) => id === wanted));
   return node && folderOf(node);
 }
 
@@ -50,35 +49,37 @@ function folderOf({ file }: { file: string }): string {
 }
 
 /** A domain's parts and messages, with whatever touches them from outside, from the top down. Or only one folder's parts. */
-export function layOut(
-  { nodes, messages }: AppMap,
-  domain: string,
-  folder?: string,
-): { boxes: Box[]; arrows: Arrow[] } {
+export function layOut(app: AppMap, domain: string, folder?: string): { boxes: Box[]; arrows: Arrow[] } {
+  const { nodes, messages } = app;
   const isShown = (item: { domain: string; file: string }): boolean =>
     folder ? folderOf(item) === folder : item.domain === domain;
   const own = new Set(folder ? [] : messages.filter(isShown).map(({ type }) => type));
-  const links = nodes.flatMap((node) => {
-    const shown = (type: string): boolean => isShown(node) || own.has(type);
+  const shownParts = new Set(nodes.filter(isShown).map(({ id }) => id));
+  const wires = wiresOf(app);
+  const links = wires.flatMap(({ id, type, from, to }) => {
+    const shown = (part: string): boolean => shownParts.has(part) || own.has(type);
     return [
-      ...node.on.filter(shown).map((type) => ({ from: type, to: node.id })),
-      ...node.emits.filter(shown).map((type) => ({ from: node.id, to: type })),
+      ...from.filter(shown).map((part) => ({ from: part, to: id })),
+      ...to.filter(shown).map((part) => ({ from: id, to: part })),
     ];
   });
-  const included = new Set([
-    ...own,
-    ...nodes.filter(isShown).map(({ id }) => id),
-    ...links.flatMap(({ from, to }) => [from, to]),
-  ]);
+  const included = new Set([...own, ...shownParts, ...links.flatMap(({ from, to }) => [from, to])]);
   const unplaced = [
-    ...messages.map(({ type, kind, domain: owner }) => ({
-      id: type,
-      kind,
-      title: type,
-      foreign: owner !== domain,
-      width: 44 + type.length * CHARACTER_WIDTH,
-      height: 26,
-    })),
+    ...messages.flatMap(({ type, kind, domain: owner }) =>
+      wires
+        .filter((wire) => wire.type === type)
+        .map(({ id, workflow }) => {
+          const title = workflow ? `${type} (workflow ${workflow.name})` : type;
+          return {
+            id,
+            kind,
+            title,
+            foreign: owner !== domain,
+            width: 44 + title.length * CHARACTER_WIDTH,
+            height: 26,
+          };
+        }),
+    ),
     ...nodes.map(({ id, kind, domain: owner }) => {
       const title = owner === domain ? partName(id) : id;
       const width = Math.max(64 + title.length * CHARACTER_WIDTH, 132);

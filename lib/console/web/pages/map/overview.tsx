@@ -1,11 +1,11 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { AppMap } from '../../../../engine/insight/types.ts';
-import { useApp, useLag } from '../../api.ts';
+import { useApp } from '../../api.ts';
 import { counted, partName } from '../../format.ts';
 import { href } from '../../location.ts';
 import { KindIcon } from '../../parts/icon.tsx';
-import { Health, SampleNote } from '../../parts/lag.tsx';
+import { Health, SampleNote, useLag } from '../../parts/lag.tsx';
 import { Page, Tabs } from '../../parts/page.tsx';
 import { Empty, Loaded } from '../../parts/states.tsx';
 import { openingFolder } from './layout.ts';

@@ -1,50 +1,27 @@
-import { useEffect, useRef, useState } from 'react';
-import type { Envelope } from '../../../../model/messages.ts';
+import { keepPreviousData, type UseQueryResult, useQuery } from '@tanstack/react-query';
+import { LONG_POLL_SECONDS } from '../../../../client/transport.ts';
+import type { TopicHistory } from '../../../../engine/topics/history.ts';
 import { api, path } from '../../api.ts';
 
-export const TAIL_LENGTH = 100;
+const PAGE_SIZE = 50;
 const RETRY_MS = 2000;
 /** On a busy topic, the page is drawn no more often than this. */
 const DRAW_MS = 250;
 
-export interface Tail {
-  /** The newest first. Undefined until the first answer. */
-  readonly events?: readonly Envelope[];
-  readonly error?: Error;
-}
-
-/** The end of a topic, which grows while `live` is true. */
-export function useTail(topic: string, live: boolean): Tail {
-  const [tail, setTail] = useState<Tail>({});
-  const cursor = useRef<string>(undefined);
-  useEffect(() => {
-    if (!live) return;
-    const controller = new AbortController();
-    const { signal } = controller;
-    async function readOn(): Promise<void> {
-      const from = cursor.current ? { cursor: cursor.current, wait: 20 } : { last: 25 };
-      const page = await api.call<{ events: Envelope[]; cursor: string }>(
-        'GET',
-        path`/topics/${topic}/events`,
-        {
-          query: { ...from, limit: 1000 },
-          signal,
-        },
-      );
-      cursor.current = page.cursor;
-      setTail(({ events = [] }) => ({
-        events: [...page.events.toReversed(), ...events].slice(0, TAIL_LENGTH),
-      }));
-    }
-    async function follow(): Promise<void> {
-      while (!signal.aborted) {
-        const error = await readOn().catch((failure: Error) => failure);
-        if (error && !signal.aborted) setTail(({ events }) => ({ events, error }));
-        await new Promise((resolve) => setTimeout(resolve, error ? RETRY_MS : DRAW_MS));
+/** The page of a topic that ends at `cursor`. Without one it is the last page, and is read again as events arrive. */
+export function useTail(topic: string, cursor: string | undefined): UseQueryResult<TopicHistory> {
+  const route = path`/topics/${topic}/history`;
+  return useQuery({
+    queryKey: [route, cursor],
+    async queryFn({ client, queryKey, signal }) {
+      const shown = client.getQueryState<TopicHistory>(queryKey);
+      if (!cursor && shown?.status === 'success') {
+        const query = { cursor: shown.data?.end, wait: LONG_POLL_SECONDS, limit: 1 };
+        await api.call('GET', path`/topics/${topic}/events`, { query, signal });
       }
-    }
-    void follow();
-    return () => controller.abort();
-  }, [topic, live]);
-  return tail;
+      return api.call<TopicHistory>('GET', route, { query: { cursor, limit: PAGE_SIZE }, signal });
+    },
+    refetchInterval: ({ state }) => (state.error ? RETRY_MS : !cursor && DRAW_MS),
+    placeholderData: keepPreviousData,
+  });
 }

@@ -1,15 +1,16 @@
-import { type ReactNode, useState } from 'react';
+import type { ReactNode } from 'react';
 import type { TopicSummary } from '../../../../engine/topics/describe.ts';
+import type { TopicHistory } from '../../../../engine/topics/history.ts';
 import type { Envelope } from '../../../../model/messages.ts';
 import { path, useGet, usePage } from '../../api.ts';
 import { counted } from '../../format.ts';
-import { here, href, useParam } from '../../location.ts';
+import { here, href, navigate, useParam } from '../../location.ts';
 import { eventColumns, MessageCard } from '../../parts/events.tsx';
 import { Card, Details, Page } from '../../parts/page.tsx';
-import { Empty, Loaded, Loading, Problem } from '../../parts/states.tsx';
-import { type Column, Table } from '../../parts/table.tsx';
+import { Empty, Loaded, Notice } from '../../parts/states.tsx';
+import { type Column, PageLinks, Table } from '../../parts/table.tsx';
 import { Status } from '../../parts/values.tsx';
-import { TAIL_LENGTH, useTail } from './tail.ts';
+import { useTail } from './tail.ts';
 
 const columns: readonly Column<TopicSummary>[] = [
   { title: 'Topic', style: 'fill', cell: ({ name }) => name },
@@ -54,46 +55,73 @@ const tailColumns = eventColumns.toSpliced(1, 0, {
 
 export function TopicPage({ name }: { name: string }): ReactNode {
   const topic = useGet<TopicSummary>(path`/topics/${name}`).data;
-  const [live, setLive] = useState(true);
-  const { events, error } = useTail(name, live);
-  const chosenId = useParam('event');
-  const chosen = events?.find(({ id }) => id === chosenId);
+  const cursor = useParam('cursor');
+  const tail = useTail(name, cursor);
+  const chosen = useParam('event');
+  const end = tail.data?.end;
+  const newer = cursor && topic && tail.data && !tail.isPlaceholderData ? topic.size - lastOf(tail.data) : 0;
   return (
     <Page
       title={name}
       up={['Topics', href(['topics'])]}
-      badge={!error && <Status of={live ? 'live' : 'paused'} />}
+      badge={!tail.error && <Status of={cursor ? 'paused' : 'live'} />}
       about={
         topic &&
-        `${counted(topic.size, 'event')} in ${counted(topic.partitions, 'partition')}. The tail keeps the latest ${TAIL_LENGTH}.`
+        `${counted(topic.size, 'event')} in ${counted(topic.partitions, 'partition')}, the newest first.`
       }
       actions={
-        <button type="button" onClick={() => setLive(!live)}>
-          {live ? 'Pause the tail' : 'Resume the tail'}
+        <button
+          type="button"
+          disabled={!cursor && !end}
+          onClick={() => navigate(here({ cursor: cursor ? null : end }))}
+        >
+          {cursor ? 'Resume the tail' : 'Pause the tail'}
         </button>
       }
     >
-      <Problem error={error ?? null} />
-      {!events && !error && <Loading />}
-      {events && (
-        <div className={chosen && 'split detail-first'}>
-          <Card flush>
-            <Table
-              rows={events}
-              columns={tailColumns}
-              keyOf={({ id }) => id}
-              hrefOf={({ id }) => here({ event: id })}
-              selected={chosenId}
-              empty={<Empty icon="topic" title="Waiting for the first event" />}
-            />
-          </Card>
-          {chosen && (
-            <Details of={chosen.id}>
-              <MessageCard event={chosen} />
-            </Details>
-          )}
-        </div>
-      )}
+      {newer > 0 && <Notice tone="info">Not on this page: {counted(newer, 'newer event')}.</Notice>}
+      <div className={chosen && 'split detail-first'}>
+        <Card flush>
+          <Loaded query={tail}>{(page) => <TailTable page={page} chosen={chosen} />}</Loaded>
+        </Card>
+        {chosen && <ChosenEvent topic={name} id={chosen} />}
+      </div>
     </Page>
+  );
+}
+
+/** How many of the topic's events come up to the end of a page. */
+function lastOf({ older, events }: TopicHistory): number {
+  return older + events.length;
+}
+
+function TailTable({ page, chosen }: { page: TopicHistory; chosen?: string }): ReactNode {
+  const { events, older, cursor } = page;
+  return (
+    <>
+      <Table
+        rows={events}
+        columns={tailColumns}
+        keyOf={({ id }) => id}
+        hrefOf={({ id }) => here({ event: id })}
+        selected={chosen}
+        empty={<Empty icon="topic" title="Waiting for the first event" />}
+      />
+      {cursor && (
+        <PageLinks links={{ 'Older events': here({ cursor }) }}>
+          Before these: {counted(older, 'older event')}.
+        </PageLinks>
+      )}
+    </>
+  );
+}
+
+/** It is read by its id, so it stays when the tail moves on. */
+function ChosenEvent({ topic, id }: { topic: string; id: string }): ReactNode {
+  const query = useGet<Envelope>(path`/topics/${topic}/history/${id}`, { seconds: 3600 });
+  return (
+    <Details of={id}>
+      <Loaded query={query}>{(event) => <MessageCard event={event} inTopic />}</Loaded>
+    </Details>
   );
 }

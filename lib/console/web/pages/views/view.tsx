@@ -1,27 +1,13 @@
 import { type ReactNode, useState } from 'react';
-import { path, useGet, usePage } from '../../api.ts';
-import { glimpse } from '../../format.ts';
-import { here, href, setParams, useParam } from '../../location.ts';
+import type { ViewRow } from '../../../../model/views/reader.ts';
+import { path, useGet } from '../../api.ts';
+import { here, href, navigate, useParam } from '../../location.ts';
 import { Form, Lookup, TextField } from '../../parts/inputs.tsx';
 import { Card, Details, Page } from '../../parts/page.tsx';
 import { Empty, Loaded } from '../../parts/states.tsx';
-import { type Column, Table } from '../../parts/table.tsx';
 import { Json } from '../../parts/values.tsx';
+import { PagedRows, SortedRows } from './rows.tsx';
 import { Rebuild, useViews, type View, ViewStatus } from './views.tsx';
-
-interface Row {
-  readonly key: string;
-  readonly value: unknown;
-}
-
-const columns: readonly Column<Row>[] = [
-  { title: 'Key', cell: ({ key }) => <span className="mono">{key}</span> },
-  {
-    title: 'Value',
-    style: 'fill',
-    cell: ({ value }) => <span className="mono muted">{glimpse(value)}</span>,
-  },
-];
 
 export function ViewPage({ name }: { name: string }): ReactNode {
   const views = useViews();
@@ -36,7 +22,7 @@ export function ViewPage({ name }: { name: string }): ReactNode {
       actions={
         view && (
           <>
-            {stored && <Lookup label="Open a row by key" onSubmit={(row) => setParams({ row })} />}
+            {stored && <Lookup label="Open a row by key" onSubmit={(row) => navigate(here({ row }))} />}
             <Rebuild view={view} />
           </>
         )
@@ -57,7 +43,9 @@ export function ViewPage({ name }: { name: string }): ReactNode {
 }
 
 function Rows({ view: { name, indexes } }: { view: View }): ReactNode {
-  const where = Object.fromEntries(new URLSearchParams(useParam('where')));
+  const filter = useParam('where');
+  const where = Object.fromEntries(new URLSearchParams(filter));
+  const List = filter && indexes.some(({ sort }) => sort) ? SortedRows : PagedRows;
   const row = useParam('row');
   const filters = indexes.flatMap(({ by = [], sort }) => [
     ...by,
@@ -65,22 +53,10 @@ function Rows({ view: { name, indexes } }: { view: View }): ReactNode {
   ]);
   return (
     <>
-      {filters.length > 0 && <Filters names={[...new Set(filters)]} applied={where} />}
+      {filters.length > 0 && <Filters key={filter} names={[...new Set(filters)]} applied={where} />}
       <div className={row && 'split detail-first'}>
         <Card flush>
-          <Loaded query={usePage<{ items: Row[] }>(path`/views/${name}`, where)}>
-            {({ items, cursor }) => (
-              <Table
-                rows={items}
-                columns={columns}
-                keyOf={({ key }) => key}
-                hrefOf={({ key }) => here({ row: key })}
-                selected={row}
-                cursor={cursor}
-                empty={<Empty icon="view" title="No rows" />}
-              />
-            )}
-          </Loaded>
+          <List key={filter} view={name} where={where} />
         </Card>
         {row && <RowCard view={name} row={row} />}
       </div>
@@ -98,7 +74,7 @@ function Filters({
   const [typed, setTyped] = useState(applied);
   function apply(): void {
     const where = new URLSearchParams(Object.entries(typed).filter(([, text]) => text !== ''));
-    setParams({ where: String(where), cursor: null });
+    navigate(here({ where: String(where), cursor: null, rows: null }));
   }
   return (
     <Form className="filters" onSubmit={apply}>
@@ -118,8 +94,10 @@ function Filters({
 function RowCard({ view, row }: { view: string; row: string }): ReactNode {
   return (
     <Details of={row}>
-      <Card title={row}>
-        <Loaded query={useGet<Row>(path`/views/${view}/${row}`)}>{({ value }) => <Json of={value} />}</Loaded>
+      <Card title={<span className="key clip">{row}</span>}>
+        <Loaded query={useGet<ViewRow>(path`/views/${view}/${row}`)}>
+          {({ value }) => <Json of={value} />}
+        </Loaded>
       </Card>
     </Details>
   );

@@ -5,9 +5,9 @@ import type { AnyIndex } from '../../../../model/views/projection.ts';
 import { api, path, useGet } from '../../api.ts';
 import { href } from '../../location.ts';
 import { Confirm } from '../../parts/dialog.tsx';
-import { JobProgress } from '../../parts/job.tsx';
 import { Health } from '../../parts/lag.tsx';
 import { Card, Page } from '../../parts/page.tsx';
+import { RebuildProgress } from '../../parts/rebuild.tsx';
 import { Empty, Loaded } from '../../parts/states.tsx';
 import { type Column, Table } from '../../parts/table.tsx';
 import { Status } from '../../parts/values.tsx';
@@ -66,7 +66,7 @@ export function ViewStatus({ view: { ready, rebuild, subscriber } }: { view: Vie
     <span className="job">
       <Status of={ready ? 'live' : 'building'} />
       <Health of={subscriber} />
-      {rebuild && rebuild.status !== 'succeeded' && <JobProgress job={rebuild} title="Rebuild" />}
+      {rebuild && <RebuildProgress job={rebuild} />}
     </span>
   );
 }

@@ -1,0 +1,94 @@
+import { type Query, useQueries } from '@tanstack/react-query';
+import type { ReactNode } from 'react';
+import type { Flow, FlowLead, FlowMessage } from '../../../../engine/insight/types.ts';
+import { api, path } from '../../api.ts';
+import { href } from '../../location.ts';
+import { type Column, Table } from '../../parts/table.tsx';
+import { LogLink, Time } from '../../parts/values.tsx';
+import { FlowStatus, messagesUnder } from './flow.tsx';
+
+/** Tracing a flow takes many reads, and one that has finished seldom changes. */
+const REFRESH_MS = { open: 10_000, finished: 300_000 };
+const EVENTS_SHOWN = 3;
+
+interface Row {
+  readonly lead: FlowLead;
+  /** Undefined until it is traced. */
+  readonly flow?: Flow;
+  readonly error: Error | null;
+}
+
+const columns: readonly Column<Row>[] = [
+  { title: 'Request', cell: ({ lead, flow }) => (flow?.root ?? lead).type },
+  { title: 'Status', cell: statusOf },
+  { title: 'Key', cell: ({ lead, flow }) => <LogLink log={(flow && eventsOf(flow)[0]) ?? lead} /> },
+  { title: 'Outcome', style: 'fill', cell: ({ flow }) => flow && <Outcome flow={flow} /> },
+  { title: 'Time', cell: ({ lead, flow }) => <Time of={(flow?.root ?? lead).time} /> },
+];
+
+/** Each flow is traced by a request of its own, so that the list is there at once. */
+export function FlowList({ leads, empty }: { leads: readonly FlowLead[]; empty: ReactNode }): ReactNode {
+  const traces = useQueries({
+    queries: leads.map(({ id }) => ({
+      queryKey: ['flow-list', id],
+      queryFn: ({ signal }: { signal: AbortSignal }) => api.call<Flow>('GET', path`/flows/${id}`, { signal }),
+      refetchInterval: refreshMsFor,
+      staleTime: (query: Query<Flow>) => refreshMsFor(query) / 10,
+    })),
+  });
+  return (
+    <Table
+      stacks
+      rows={leads.map((lead, index) => ({
+        lead,
+        flow: traces[index]?.data,
+        error: traces[index]?.error ?? null,
+      }))}
+      columns={columns}
+      keyOf={({ lead }) => lead.id}
+      hrefOf={({ lead }) => href(['flows', lead.id])}
+      empty={empty}
+    />
+  );
+}
+
+function refreshMsFor({ state: { data } }: Query<Flow>): number {
+  return data?.status === 'finished' && !data.provisional ? REFRESH_MS.finished : REFRESH_MS.open;
+}
+
+function statusOf({ flow, error }: Row): ReactNode {
+  if (!error) return flow ? <FlowStatus of={flow} /> : <span className="muted">…</span>;
+  return (
+    <span className="bad" title={error.message}>
+      not traced
+    </span>
+  );
+}
+
+/** The events in the log that the flow first wrote to, in order. */
+function eventsOf({ root }: Flow): FlowMessage[] {
+  const events = messagesUnder(root)
+    .filter(({ kind }) => kind === 'event')
+    .sort((a, b) => a.offsetMs - b.offsetMs);
+  const [first] = events;
+  return events
+    .filter(({ stream, key, sequence }) => stream === first?.stream && key === first.key && sequence > 0)
+    .sort((a, b) => a.sequence - b.sequence);
+}
+
+/** The last event comes first, since a narrow column cuts off the end. */
+function Outcome({ flow }: { flow: Flow }): ReactNode {
+  const refusal = flow.root.handlings.find(({ reply }) => reply?.refusal)?.reply?.refusal;
+  if (refusal) return <span className="warn">Refused: {refusal.code}</span>;
+  const [last, ...earlier] = eventsOf(flow)
+    .map(({ type }) => type)
+    .reverse();
+  return (
+    <span title={[last, ...earlier].reverse().join(' → ')}>
+      {last}
+      {earlier.length > 0 && (
+        <span className="muted"> after {earlier.slice(0, EVENTS_SHOWN).join(', ')}</span>
+      )}
+    </span>
+  );
+}
