@@ -52,5 +52,7 @@ export function awsPorts(site: Site, adapters: Adapters, base: Base = systemBase
 }
 
 export function awsRuntime(site: Site, adapters: Adapters, wiring: Wiring): Runtime {
-  return { ...awsPorts(site, adapters), wiring, settings, services: new Map() };
+  const [, , , region = '', account = ''] = site.machineArn.split(':');
+  const stage = { name: site.prefix, account, region };
+  return { ...awsPorts(site, adapters), wiring, settings: { ...settings, stage }, services: new Map() };
 }

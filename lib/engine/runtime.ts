@@ -2,6 +2,14 @@ import type { Modules } from '../model/app.ts';
 import type { FunctionPlan, Wiring } from './plan/types.ts';
 import type { Ports, QueueRecord } from './ports.ts';
 
+/** A deployed stage, as an operator knows it. */
+export interface StageName {
+  /** `{name}-{stage}`. */
+  readonly name: string;
+  readonly account: string;
+  readonly region: string;
+}
+
 /** The few things that the targets choose differently. */
 export interface Settings {
   /** How many races for a log a publisher may lose before it is told to slow down. */
@@ -14,6 +22,8 @@ export interface Settings {
   readonly allowLoopback: boolean;
   /** A name for this process, if no other can use the store while it lives. What another one started is then dead. */
   readonly soleProcess?: string;
+  /** Left out on the embedded target. */
+  readonly stage?: StageName;
 }
 
 /** What the engine runs on. One per process. */

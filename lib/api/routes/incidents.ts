@@ -1,9 +1,10 @@
 import * as z from 'zod/mini';
+import { startBulkJob } from '../../engine/incidents/bulk.ts';
 import { current, describeIncident } from '../../engine/incidents/describe.ts';
 import { heldBehind } from '../../engine/incidents/held.ts';
 import { listCauses, listIncidents, readIncident } from '../../engine/incidents/list.ts';
+import { NAMED_INCIDENTS, previewCause } from '../../engine/incidents/preview.ts';
 import { resolveIncident } from '../../engine/incidents/resolve.ts';
-import { startJob } from '../../engine/jobs/job.ts';
 import { limits } from '../../engine/limits.ts';
 import { parse } from '../../engine/values.ts';
 import { paging, type Route, route } from '../route.ts';
@@ -11,6 +12,7 @@ import { paging, type Route, route } from '../route.ts';
 const name = z.string().check(z.minLength(1), z.maxLength(200));
 const cause = z.string().check(z.regex(/^[0-9a-f]{16}$/, 'is not the id of a cause'));
 const reason = z.optional(z.string().check(z.maxLength(2000)));
+const ids = z.optional(z.array(z.string().check(z.maxLength(400))).check(z.maxLength(NAMED_INCIDENTS)));
 
 const decisions = {
   retry: { verb: 'Retry', body: z.optional(z.strictObject({ data: z.optional(z.unknown()), reason })) },
@@ -37,16 +39,12 @@ const decisionRoutes = (['retry', 'discard'] as const).flatMap((action) => [
     method: 'POST',
     path: `/incident-causes/{cause}/${action}`,
     access: 'operate',
-    summary: `${decisions[action].verb} every open incident of one cause`,
-    body: decisions.discard.body,
+    summary: `${decisions[action].verb} the named incidents of one cause, or all that are open`,
+    body: z.optional(z.strictObject({ ids, reason })),
     responses: { 202: 'The job that does it' },
     async handle({ params, body, actor }, { runtime }) {
-      const job = await startJob(
-        runtime,
-        'resolve-cause',
-        { ...body, action, cause: parse(cause, params.cause, 'cause') },
-        actor,
-      );
+      const decision = { action, reason: body?.reason, cause: parse(cause, params.cause, 'cause') };
+      const job = await startBulkJob(runtime, decision, actor, body?.ids);
       return Response.json(job, { status: 202 });
     },
   }),
@@ -102,6 +100,13 @@ export const incidentRoutes: readonly Route[] = [
     access: 'operate',
     summary: 'Group the open incidents by cause',
     handle: async (_, { runtime }) => ({ causes: await listCauses(runtime) }),
+  }),
+  route({
+    method: 'GET',
+    path: '/incident-causes/{cause}',
+    access: 'operate',
+    summary: "Get the ids of a cause's open incidents, with examples of their values",
+    handle: ({ params }, context) => previewCause(context, parse(cause, params.cause, 'cause')),
   }),
   ...decisionRoutes,
 ];

@@ -10,6 +10,13 @@ import { paging, type Route, route } from '../route.ts';
 
 export const operationRoutes: readonly Route[] = [
   route({
+    method: 'GET',
+    path: '/app/identity',
+    access: 'operate',
+    summary: 'Say which stage this is, and who the caller is',
+    handle: ({ actor }, { runtime }) => ({ stage: runtime.settings.stage ?? null, actor }),
+  }),
+  route({
     method: 'POST',
     path: '/reconcile',
     access: 'operate',

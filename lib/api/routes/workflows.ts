@@ -4,8 +4,9 @@ import { write } from '../../engine/storage/items.ts';
 import { poll } from '../../engine/storage/poll.ts';
 import { checkedKey } from '../../engine/values.ts';
 import { graphOf } from '../../engine/workflows/graph.ts';
+import { incidentsOfRun, incidentsOfStart } from '../../engine/workflows/incidents.ts';
 import { promisedAt } from '../../engine/workflows/mediator.ts';
-import { listOpenTasks, listRuns, listSteps, shown } from '../../engine/workflows/read.ts';
+import { listOpenTasks, listRuns, listSteps, resultsOf, shown } from '../../engine/workflows/read.ts';
 import {
   cancelRun,
   keyIn,
@@ -55,14 +56,24 @@ export const workflowRoutes: readonly Route[] = [
     path: '/workflows/{name}/runs',
     access: 'consume',
     summary: "List a workflow's runs, the newest first",
-    query: z.object({ ...page, status: z.optional(z.enum(RUN_STATUSES)) }),
+    query: z.object({
+      ...page,
+      status: z.optional(z.enum(RUN_STATUSES)),
+      results: z.optional(z.enum(['true', 'false'])),
+    }),
     async handle({ params, query }, { app, runtime }) {
       const { items, cursor } = await listRuns(
         runtime,
         workflowNamed(app, params.name).definition.name,
         query,
       );
-      return { runs: items.map(summaryOf), cursor };
+      const results = query.results === 'true' ? await resultsOf(runtime, items) : [];
+      const runs = items.map((run, index) => ({
+        ...summaryOf(run),
+        result: results[index]?.value,
+        resultOmitted: results[index]?.omitted,
+      }));
+      return { runs, cursor };
     },
   }),
   route({
@@ -82,11 +93,20 @@ export const workflowRoutes: readonly Route[] = [
         const time = await promisedAt(runtime, { id, workflow }, key);
         if (time === undefined) throw unknownRun(workflow.name, key);
         const times = { startedAt: iso(time), updatedAt: iso(time) };
-        return { workflow: workflow.name, key, status: 'running', ...times, steps: [], cursor: null };
+        const incidents = await incidentsOfStart(runtime, { id, workflow }, key);
+        return {
+          workflow: workflow.name,
+          key,
+          status: 'running',
+          ...times,
+          incidents,
+          steps: [],
+          cursor: null,
+        };
       }
       const { items, cursor } = await listSteps(runtime, run, { limit: query.limit, after: query.cursor });
       const [input, result] = (await runtime.store.getMany([keyIn(run, 'input'), keyIn(run, 'result')])).map(
-        shown,
+        (item) => shown(item),
       );
       return {
         ...summaryOf(run),
@@ -94,6 +114,7 @@ export const workflowRoutes: readonly Route[] = [
         inputOmitted: input?.omitted,
         result: result?.value,
         resultOmitted: result?.omitted,
+        incidents: await incidentsOfRun(runtime, run),
         steps: items.map((step) => ({
           ...step,
           startedAt: iso(step.startedAt),
@@ -125,7 +146,7 @@ export const workflowRoutes: readonly Route[] = [
         if (endedAt !== undefined)
           throw new BatonError('run-ended', `The run has ended as ${status}`, { status: 409 });
         if (failure || (await write(runtime, [await cancelRun(runtime, stored, reason)])).length === 0)
-          return Response.json({ workflow: name, key }, { status: 202 });
+          return Response.json({ workflow: name, key, earlierReason: failure }, { status: 202 });
       }
     },
   }),
@@ -196,7 +217,9 @@ function summaryOf(run: Run): object {
     key,
     status,
     reason: run.trouble?.message ?? run.failure,
+    compensating: (run.failure !== undefined && run.endedAt === undefined) || undefined,
     at: Object.keys(run.open),
+    lastStep: Object.entries(run.results).sort(([, a], [, b]) => b - a)[0]?.[0],
     correlationId: run.provenance.correlationId,
     parent: parent && { workflow: parent.workflow, key: parent.key },
     startedAt: iso(run.startedAt),

@@ -1,8 +1,10 @@
 import type { Command } from 'commander';
 import { path } from '../../client/transport.ts';
+import type { BulkJob } from '../../engine/incidents/bulk.ts';
 import type { Incident } from '../../engine/incidents/describe.ts';
 import type { Cause } from '../../engine/incidents/list.ts';
-import type { Job } from '../../engine/jobs/job.ts';
+import type { CausePreview } from '../../engine/incidents/preview.ts';
+import { effectsOf, reportOf } from '../../engine/incidents/wording.ts';
 import { assertJson } from '../../engine/values.ts';
 import { BatonError } from '../../model/errors.ts';
 import { connect, firstOf, listed, type Target, withTarget } from '../connection.ts';
@@ -30,6 +32,7 @@ interface Decision extends Target {
 type Action = 'retry' | 'discard';
 
 const ERROR_LENGTH = 80;
+const SHOWN_EXAMPLES = 10;
 
 export const define: Define = (command, terminal) => {
   command.addHelpText(
@@ -45,7 +48,7 @@ export const define: Define = (command, terminal) => {
   const decision = (action: Action, summary: string): Command =>
     sub(action, summary)
       .argument('[id]', "the incident's id")
-      .option('--cause <cause>', 'every open incident of this cause, in place of an id')
+      .option('--cause <cause>', 'the incidents of this cause that are open now, in place of an id')
       .addOption(yesOption())
       .action((id: string | undefined, options: Decision) => decide(action, id, options, terminal));
 
@@ -62,7 +65,7 @@ export const define: Define = (command, terminal) => {
   decision('retry', 'Run the event again, and let its key go on')
     .option('--data <data>', "the event's corrected data: JSON, @file, or - for standard input")
     .option('--reason <text>', 'why, for the record');
-  decision('discard', 'Skip the event for this subscriber, and let its key go on').option(
+  decision('discard', 'Give the message up, and let its key go on. It says first what will follow').option(
     '--reason <text>',
     'why, for the record',
   );
@@ -111,10 +114,14 @@ async function causes(target: Target, terminal: Terminal): Promise<void> {
 
 async function show(id: string, target: Target, terminal: Terminal): Promise<void> {
   const incident = await (await connect(target)).call<Incident>('GET', path`/incidents/${id}`);
-  const { event, error, resolution } = incident;
+  const { event, error, resolution, aftermath, run } = incident;
   const fields = {
     status: resolution ? `resolved (${resolution.action}) by ${resolution.by} at ${resolution.time}` : 'open',
+    ...(aftermath && {
+      afterwards: aftermath.state === 'failed' ? `failed again as ${aftermath.incident}` : aftermath.state,
+    }),
     subscriber: incident.subscriber,
+    ...(run && { run: `${run.workflow}/${run.key}` }),
     event: `${event.type} in ${incident.stream}/${incident.key}`,
     data: JSON.stringify(event.data),
     error: `${error.name}: ${error.message}`,
@@ -144,10 +151,9 @@ async function decide(
   if (data !== undefined) assertJson(data, 'data');
   const api = await connect(options);
   const route = path`/incidents/${id as string}`;
-  const { subscriber, event, stream, key } = await api.call<Incident>('GET', route);
+  const { event, stream, key, ifDiscarded = '' } = await api.call<Incident>('GET', route);
   const what = `${event.type} of ${stream}/${key}`;
-  if (action === 'discard')
-    await terminal.confirm(`Discard ${what}, so that ${subscriber} never handles it?`, options);
+  if (action === 'discard') await terminal.confirm(`${ifDiscarded} Discard ${what}?`.trim(), options);
   const answer = await api.call('POST', `${route}/${action}`, { body: { data, reason } });
   terminal.result(answer, () => terminal.print(`${action === 'retry' ? 'Retrying' : 'Discarded'} ${what}.`));
 }
@@ -161,13 +167,24 @@ async function decideAll(
   if (options.data !== undefined)
     throw new BatonError('usage', '--data corrects one incident, so it needs an id.');
   const api = await connect(options);
-  const { causes } = await api.call<{ causes: Cause[] }>('GET', '/incident-causes');
-  const found = causes.find((candidate) => candidate.cause === cause);
-  if (!found) throw new BatonError('unknown-cause', `No open incident has the cause ${cause}`);
+  const route = path`/incident-causes/${cause}`;
+  const preview = await api.call<CausePreview>('GET', route);
+  const { ids, subscriber, more } = preview;
+  if (!options.yes) showPreview(action, preview, terminal);
   const verb = action === 'retry' ? 'Retry' : 'Discard';
-  await terminal.confirm(`${verb} ${counted(found.count, 'event')} of ${found.subscriber}?`, options);
-  const body = { reason: options.reason };
-  const started = await api.call<Job>('POST', path`/incident-causes/${cause}/${action}`, { body });
-  const job = await finished(api, started, terminal, 'incidents');
-  terminal.result(job, () => terminal.print(`Resolved ${counted(job.done, 'incident')}.`));
+  await terminal.confirm(`${verb} ${counted(ids.length, 'incident')} of ${subscriber}?`, options);
+  const body = { ids, reason: options.reason };
+  const started = await api.call<BulkJob>('POST', `${route}/${action}`, { body });
+  const job = (await finished(api, started, terminal, 'incidents')) as BulkJob;
+  terminal.result(job, () => terminal.print(reportOf(job)));
+  if (more) terminal.note('More incidents of this cause are open. Run the command again for them.');
+}
+
+function showPreview(action: Action, preview: CausePreview, terminal: Terminal): void {
+  const shown = preview.examples.slice(0, SHOWN_EXAMPLES);
+  for (const { key, error, data } of shown)
+    terminal.note([key, error, data].map((text) => shortened(text, ERROR_LENGTH)).join('  '));
+  const others = preview.ids.length - shown.length;
+  if (others > 0) terminal.note(`And ${others} more, whose values may differ.`);
+  if (action === 'discard') for (const effect of effectsOf(preview)) terminal.note(effect);
 }

@@ -8,11 +8,14 @@ import { deliveriesOf } from '../worker/backlog.ts';
 import { type Correction, readCorrections } from '../worker/corrections.ts';
 import type { Delivery } from '../worker/lane.ts';
 import type { Failure } from '../worker/progress.ts';
+import { type Involvement, involvementOf } from '../workflows/incidents.ts';
+import { type Aftermath, aftermathOf } from './aftermath.ts';
+import { effectOfDiscard } from './discarding.ts';
 import { countHeld } from './held.ts';
 import { type IncidentRecord, type IncidentStatus, type Resolution, subscriberName } from './record.ts';
 
 /** An incident as the API shows it. */
-export interface Incident {
+export interface Incident extends Involvement {
   readonly id: string;
   readonly subscriber: string;
   /** The log whose later events wait. For a command, what it is addressed to. */
@@ -30,6 +33,7 @@ export interface Incident {
   readonly held: number;
   readonly openedAt: string;
   readonly resolution?: Resolution;
+  readonly aftermath?: Aftermath;
 }
 
 /** The message of an incident, as it is stored. */
@@ -45,28 +49,53 @@ export async function deliveryOfIncident(
 
 export async function describeIncident(deployment: Deployment, record: IncidentRecord): Promise<Incident> {
   const { runtime } = deployment;
-  const { id, lane, position, error, cause, attempts, openedAt, resolution } = record;
-  const [{ envelope }, corrections, held] = await Promise.all([
-    deliveryOfIncident(runtime, record),
-    readCorrections(runtime, lane, position, position),
+  const { id, lane, error, cause, attempts, openedAt, resolution } = record;
+  const [message, held, aftermath] = await Promise.all([
+    describeMessage(deployment, record),
     resolution ? 0 : countHeld(runtime, record),
+    aftermathOf(runtime, record),
   ]);
-  const replacement = corrections.find(({ number }) => number === record.correction)?.replacement;
   return {
     id,
     subscriber: subscriberName(lane.subscriber),
-    stream: envelope.stream,
-    key: envelope.key,
     status: resolution ? 'resolved' : 'open',
-    event: current(deployment, { ...envelope, ...replacement }),
-    original: replacement && envelope.data,
-    corrections,
+    ...message,
     error,
     cause,
     attempts,
     held,
     openedAt: new Date(openedAt).toISOString(),
     resolution,
+    aftermath,
+  };
+}
+
+/** The message of an incident, and what depends on it. */
+export async function describeMessage(
+  deployment: Deployment,
+  record: IncidentRecord,
+): Promise<Pick<Incident, 'stream' | 'key' | 'event' | 'original' | 'corrections' | keyof Involvement>> {
+  const { runtime } = deployment;
+  const { lane, position, resolution } = record;
+  const [delivery, corrections] = await Promise.all([
+    deliveryOfIncident(runtime, record),
+    readCorrections(runtime, lane, position, position),
+  ]);
+  const { envelope } = delivery;
+  const { run, ifDiscarded = effectOfDiscard(runtime, record, delivery) } = await involvementOf(
+    deployment,
+    record,
+    delivery,
+  );
+  const replacement = corrections.find(({ number }) => number === record.correction)?.replacement;
+  return {
+    stream: envelope.stream,
+    key: envelope.key,
+    event: current(deployment, { ...envelope, ...replacement }),
+    original: replacement && envelope.data,
+    corrections,
+    run,
+    ifDiscarded: resolution ? undefined : ifDiscarded,
   };
 }
 

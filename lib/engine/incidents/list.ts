@@ -11,6 +11,7 @@ import { describeIncident, type Incident } from './describe.ts';
 import {
   type IncidentRecord,
   type IncidentStatus,
+  incidentId,
   incidentIndex,
   incidentKey,
   incidentSortKey,
@@ -23,9 +24,14 @@ const LISTED_CAUSES = 200;
 /** Counting what is held can take long, and a request must not. */
 const PAGE_MS = 15_000;
 
-export async function readIncident(ports: Ports, id: string): Promise<Stored<IncidentRecord>> {
+export async function findIncident(ports: Ports, id: string): Promise<Stored<IncidentRecord> | undefined> {
   const stored = id.length < 400 ? await readRecord<IncidentRecord>(ports, incidentKey(id)) : undefined;
-  if (stored?.value.id === id) return stored;
+  return stored?.value.id === id ? stored : undefined;
+}
+
+export async function readIncident(ports: Ports, id: string): Promise<Stored<IncidentRecord>> {
+  const stored = await findIncident(ports, id);
+  if (stored) return stored;
   throw new BatonError('unknown-incident', 'There is no incident with this id', { status: 404 });
 }
 
@@ -76,15 +82,33 @@ export interface Cause {
 }
 
 /** The index entries of open incidents, oldest first. */
-export async function* openIncidentKeys({ store }: Ports, cause?: string): AsyncGenerator<IndexHit> {
+export async function* openIncidentKeys(
+  { store }: Ports,
+  cause?: string,
+  most = COUNTED_INCIDENTS,
+): AsyncGenerator<IndexHit> {
   const [index, partition] = incidentIndex('open', { cause });
-  for (let from: string | undefined, seen = 0; seen < COUNTED_INCIDENTS; ) {
+  for (let from: string | undefined, seen = 0; seen < most; ) {
     const { items, more } = await store.lookup(index, partition, { from, limit: 5000 });
     yield* items.filter(({ sort }) => sort !== from);
     if (!more) return;
     from = items.at(-1)?.sort;
     seen += items.length;
   }
+}
+
+/** The ids of a cause's open incidents, oldest first. `openedBy` is in epoch milliseconds. */
+export async function openIncidentIds(
+  ports: Ports,
+  cause: string,
+  { limit = Infinity, openedBy = Infinity }: { limit?: number; openedBy?: number },
+): Promise<string[]> {
+  const ids: string[] = [];
+  for await (const hit of openIncidentKeys(ports, cause, Infinity)) {
+    if (ids.length === limit || Number.parseInt(hit.sort, 10) > openedBy) break;
+    ids.push(incidentId(hit));
+  }
+  return ids;
 }
 
 /** Open incidents grouped by cause, the largest group first. */

@@ -15,6 +15,8 @@ export interface Resolution {
   readonly by: string;
   readonly reason?: string;
   readonly time: string;
+  /** The job that did it, for a decision on many incidents. */
+  readonly job?: string;
 }
 
 /** What retries and repair could not solve. It points at its event, which may be too large to copy. It never expires. */
@@ -38,6 +40,10 @@ export interface IncidentRecord {
 export function incidentKey(id: string): ItemKey {
   const split = id.lastIndexOf('~');
   return { pk: partitions.incidents(id.slice(0, Math.max(split, 0))), sk: id.slice(split + 1) || '-' };
+}
+
+export function incidentId({ pk, sk }: ItemKey): string {
+  return `${pk.slice(partitions.incidents('').length)}~${sk}`;
 }
 
 /** The index and the partition that list incidents, oldest first. */

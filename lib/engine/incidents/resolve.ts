@@ -1,16 +1,14 @@
-import pMap from 'p-map';
-import { BatonError, isBatonError } from '../../model/errors.ts';
+import { BatonError } from '../../model/errors.ts';
 import type { Deployment } from '../deploy/deploy.ts';
-import type { JobKind } from '../jobs/job.ts';
 import { subscriberOf } from '../registry.ts';
 import { write } from '../storage/items.ts';
-import { listRecords } from '../storage/listing.ts';
 import { checkedReplacement, correct } from '../worker/corrections.ts';
 import { loadLane } from '../worker/lane.ts';
 import { save } from '../worker/save.ts';
+import { addToHistory } from './aftermath.ts';
 import { deliveryOfIncident } from './describe.ts';
-import { openIncidentKeys, readIncident } from './list.ts';
-import { type IncidentRecord, incidentIndex, putIncident, type Resolution } from './record.ts';
+import { readIncident } from './list.ts';
+import { putIncident, type Resolution } from './record.ts';
 
 export interface Decision {
   readonly action: 'retry' | 'discard';
@@ -18,6 +16,7 @@ export interface Decision {
   readonly data?: unknown;
   readonly reason?: string;
   readonly by: string;
+  readonly job?: string;
 }
 
 /** Resolves an incident, corrects its event and lets its lane go on, in one write. */
@@ -26,7 +25,7 @@ export async function resolveIncident(
   id: string,
   decision: Decision,
 ): Promise<Resolution> {
-  const { data, reason, by } = decision;
+  const { data, reason, by, job } = decision;
   const action = decision.action === 'retry' && data !== undefined ? 'edit' : decision.action;
   for (;;) {
     const { value: incident, revision } = await readIncident(runtime, id);
@@ -35,8 +34,13 @@ export async function resolveIncident(
         status: 409,
       });
     }
-    const resolution: Resolution = { action, by, reason, time: new Date(runtime.clock.now()).toISOString() };
-    const writes = [await putIncident(runtime, { ...incident, resolution }, revision)];
+    const time = new Date(runtime.clock.now()).toISOString();
+    const resolution: Resolution = { action, by, reason, time, job };
+    const resolved = { ...incident, resolution };
+    const writes = [
+      await putIncident(runtime, resolved, revision),
+      ...(await addToHistory(runtime, resolved)),
+    ];
     if (action !== 'retry') {
       const { envelope } = await deliveryOfIncident(runtime, incident);
       const type = app.messages.find((message) => message.type.type === incident.type)?.type;
@@ -59,31 +63,3 @@ export async function resolveIncident(
     if (stored) return resolution;
   }
 }
-
-/** Resolves the incidents of one cause that are open when it starts. Those that open again are left for a person. */
-export const resolveCause: JobKind<
-  Omit<Decision, 'data' | 'by'> & { cause: string },
-  { cursor: string | null }
-> = async (deployment, { params: { cause, ...decision }, state, done, total, by, createdAt }) => {
-  const { runtime } = deployment;
-  if (total === undefined) {
-    let open = 0;
-    for await (const _ of openIncidentKeys(runtime, cause)) open++;
-    return { total: open };
-  }
-  const page = await listRecords<IncidentRecord>(runtime, incidentIndex('open', { cause }), {
-    ...state,
-    limit: 100,
-  });
-  const due = page.records.map(({ value }) => value).filter(({ openedAt }) => openedAt <= createdAt);
-  await pMap(
-    due,
-    ({ id }) =>
-      resolveIncident(deployment, id, { ...decision, by }).catch((error) => {
-        if (!isBatonError(error, 'already-resolved')) throw error;
-      }),
-    { concurrency: 16 },
-  );
-  const finished = page.cursor === null || due.length < page.records.length;
-  return { state: { cursor: page.cursor }, done: done + due.length, finished };
-};

@@ -1,7 +1,7 @@
 import { defineApp } from '../../model/app.ts';
 import { isPermanent } from '../../model/errors.ts';
 import type { Deployment } from '../deploy/deploy.ts';
-import { resolveCause } from '../incidents/resolve.ts';
+import { resolveCause } from '../incidents/bulk.ts';
 import { type Job, type JobKinds, type JobMessage, jobKey, putJob } from '../jobs/job.ts';
 import { reconcile } from '../jobs/reconcile.ts';
 import { planApp } from '../plan/plan.ts';

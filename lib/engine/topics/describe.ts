@@ -2,7 +2,7 @@ import type { Ports } from '../ports.ts';
 import type { Runtime } from '../runtime.ts';
 import { partitions } from '../storage/keys.ts';
 import { itemsIn } from '../storage/records.ts';
-import { decodeProgress } from '../worker/progress.ts';
+import { decodeProgress, type Standing } from '../worker/progress.ts';
 import type { LaneId } from '../worker/wake.ts';
 import { bookOf } from './book.ts';
 import { lanesOf, loadTopicLane, type Subscription } from './subscription.ts';
@@ -25,6 +25,8 @@ export interface PartitionPosition {
   readonly lag: number;
   /** The open incident that holds the partition. */
   readonly incident?: string;
+  /** Its open incidents. Those of an unordered subscription hold nothing. */
+  readonly incidents: number;
 }
 
 /** A subscription as the API shows it: never with its secret. */
@@ -34,6 +36,7 @@ export interface SubscriptionSummary extends Omit<Subscription, 'topics' | 'secr
   readonly lag: number;
   /** How many partitions wait behind an incident. */
   readonly held: number;
+  readonly incidents: number;
   readonly positions: readonly PartitionPosition[];
 }
 
@@ -62,29 +65,31 @@ export async function describeSubscription(
     createdAt: new Date(createdAt).toISOString(),
     lag: sum(positions.map(({ lag }) => lag)),
     held: positions.filter(({ incident }) => incident).length,
+    incidents: sum(positions.map(({ incidents }) => incidents)),
     positions,
   };
 }
 
 async function positionOf(runtime: Runtime, id: LaneId, ordered: boolean): Promise<PartitionPosition> {
   const lane = await loadTopicLane(runtime, id);
-  const [end, aside] = await Promise.all([endOf(runtime, id), ordered ? 0 : countAside(runtime, id)]);
+  const [end, aside] = await Promise.all([endOf(runtime, id), ordered ? [] : setAside(runtime, id)]);
   const { handedOut, open } = bookOf(lane);
   return {
     topic: topicOfStream(id.stream) as string,
     partition: Number(id.key),
     position: lane.progress.position,
-    lag: end - handedOut + open.length + aside,
+    lag: end - handedOut + open.length + aside.length,
     incident: lane.progress.standing.incident,
+    incidents: [lane.progress.standing, ...aside].filter(({ incident }) => incident).length,
   };
 }
 
-/** The failed events that wait in side lanes. */
-async function countAside(ports: Ports, id: LaneId): Promise<number> {
-  let count = 0;
+/** How the failed events stand that wait in side lanes. */
+async function setAside(ports: Ports, id: LaneId): Promise<Standing[]> {
+  const standings: Standing[] = [];
   for await (const { body } of itemsIn(ports, partitions.progress(id.subscriber, id))) {
-    const { position, until = 0 } = decodeProgress(JSON.parse(body as string));
-    if (position < until) count++;
+    const { position, until = 0, standing } = decodeProgress(JSON.parse(body as string));
+    if (position < until) standings.push(standing);
   }
-  return count;
+  return standings;
 }

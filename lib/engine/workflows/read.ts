@@ -9,6 +9,8 @@ import { OPEN_TASKS, type Task } from './tasks.ts';
 
 /** Larger inputs and results are left out of what the API shows of a run. */
 const SHOWN_CHARACTERS = 16_000;
+/** The same, for a list of runs. */
+const LISTED_CHARACTERS = 1000;
 /** Few enough that the largest tasks do not take a page far past its limit. */
 const TASKS_AT_ONCE = 10;
 
@@ -18,8 +20,11 @@ export interface Listed<T> {
 }
 
 /** The value of an item of a run, unless it is too large to show beside others. */
-export function shown(item: Item | undefined): { value?: unknown; omitted?: true } {
-  if (item?.blob || (item?.payload?.length ?? 0) > SHOWN_CHARACTERS) return { omitted: true };
+export function shown(
+  item: Item | undefined,
+  characters = SHOWN_CHARACTERS,
+): { value?: unknown; omitted?: true } {
+  if (item?.blob || (item?.payload?.length ?? 0) > characters) return { omitted: true };
   return item?.payload ? { value: (JSON.parse(item.payload) as Versioned).data } : {};
 }
 
@@ -61,6 +66,12 @@ export async function listRuns(
     items: records.map(({ value }) => value).filter((run) => !status || run.status === status),
     cursor,
   };
+}
+
+/** The results of runs, in their order. */
+export async function resultsOf({ store }: Ports, runs: readonly Run[]): Promise<ReturnType<typeof shown>[]> {
+  const items = await store.getMany(runs.map((run) => keyIn(run, 'result')));
+  return items.map((item) => shown(item, LISTED_CHARACTERS));
 }
 
 /** The most urgent first. */

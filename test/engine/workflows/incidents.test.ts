@@ -1,0 +1,55 @@
+import { expect, it } from 'vitest';
+import { Do, jobApp, runJob, undone, what } from './support.ts';
+
+const steps = (flow) =>
+  flow
+    .send('book', Do, what('book'), undone)
+    .send('pay', Do, what('pay'), undone)
+    .send('ship', Do, what('ship'));
+
+it('links a run and its incidents, and says truly what each discard leads to', async () => {
+  const job = await runJob(jobApp(steps));
+  job.breaks.add('ship').add('undo pay');
+  job.refuses.add('undo book');
+  await job.start();
+  async function held(step, ifDiscarded) {
+    const [incident] = await job.incidents();
+    expect(incident.ifDiscarded).toBe(ifDiscarded);
+    expect(incident.run).toEqual({ workflow: 'job', key: 'k', step });
+    expect((await job.status()).incidents).toEqual([{ id: incident.id, step }]);
+  }
+
+  await held(
+    'ship',
+    'Step ship is refused, so the whole run fails. It then sends Do to undo pay, Do to undo book.',
+  );
+  expect((await job.status()).compensating).toBeUndefined();
+  await job.resolve('discard');
+
+  await held(
+    'pay',
+    'Do is never carried out, so what step pay did is not undone. The run goes on compensating without it.',
+  );
+  expect(await job.status()).toMatchObject({ status: 'running', compensating: true });
+  expect((await job.post('/workflows/job/cancel', { key: 'k' })).body.earlierReason).toContain('Step ship');
+  await job.resolve('discard');
+
+  await held(
+    undefined,
+    'The run ends as failed. What it has done stays done, so these are left out: Do to undo book.',
+  );
+  await job.resolve('discard');
+  expect(await job.status()).toMatchObject({ status: 'failed', incidents: [] });
+  expect(job.done).toEqual(['book', 'pay']);
+});
+
+it('lists runs with their last step, and with their results if asked', async () => {
+  const job = await runJob(jobApp((flow) => steps(flow).returns(({ input }) => input)));
+  await job.start({ placed: false }, 'small');
+  await job.advance({ seconds: 1 });
+  await job.start('x'.repeat(2000), 'large');
+  expect((await job.get('/workflows/job/runs?results=true')).body.runs).toMatchObject([
+    { key: 'large', resultOmitted: true },
+    { key: 'small', lastStep: 'ship', result: { placed: false } },
+  ]);
+});
