@@ -1,56 +1,16 @@
-import { afterAll, expect, it, onTestFinished } from 'vitest';
-import { createApi } from '../../lib/api/api.ts';
-import { withConsole } from '../../lib/console/serve.ts';
-import { startEmbedded } from '../../lib/local/embedded.ts';
-import { serveLocally } from '../../lib/local/server.ts';
-import { httpTo } from '../../lib/testing/http.ts';
+import { afterAll, expect, it } from 'vitest';
 import { referenceApp } from '../support/run.ts';
 import { launchChromium } from './browser.ts';
+import { openConsole, PATIENT } from './session.ts';
 
 const app = await referenceApp();
 const browser = await launchChromium();
 afterAll(() => browser.close());
 
-const PATIENT = { timeout: 30_000 };
-
-/** The console of an empty store. A test fails if a page throws, breaks its policy or calls another origin. */
 async function open(options = {}) {
-  const embedded = await startEmbedded(app, { monitor: { report() {} } });
-  const api = createApi(embedded);
-  const server = await serveLocally(withConsole(api), 0);
-  const page = await browser.newPage({ viewport: { width: 1366, height: 800 }, ...options });
-  const faults = [];
-  page.on('pageerror', (error) => faults.push(error.message));
-  page.on('console', (line) => line.text().includes('Content Security Policy') && faults.push(line.text()));
-  page.on('request', (request) => request.url().startsWith(`${server.url}/`) || faults.push(request.url()));
-  onTestFinished(async () => {
-    await page.close();
-    await server.close();
-    await embedded.close();
-    expect(faults).toEqual([]);
-  });
-  await page.goto(server.url);
-  const main = page.getByRole('main');
-  return {
-    ...httpTo((request) => api(request, { actor: 'tester' })),
-    idle: embedded.idle,
-    page,
-    main,
-    go: (path) => page.goto(`${server.url}/console/${path}`),
-    section: (name) =>
-      page
-        .getByRole('navigation', { name: 'Sections' })
-        .getByRole('link', { name: new RegExp(`^${name}`) })
-        .click(),
-    follow: (name) => main.getByRole('link', { name }).first().click(),
-    press: (name, within = main) => within.getByRole('button', { name, exact: true }).first().click(),
-    see: (text) =>
-      main
-        .getByText(text, { exact: typeof text === 'string' })
-        .first()
-        .waitFor(),
-    rows: () => main.locator('tbody tr').allInnerTexts(),
-  };
+  const ui = await openConsole(browser, app, options);
+  await ui.go('');
+  return ui;
 }
 
 const addTea = (ui) => ui.post('/commands/AddProduct', { sku: 'tea', priceCents: 450, stock: 50 });
@@ -112,11 +72,12 @@ it('pages through incidents, and discards all of one cause after asking', async 
 
   await ui.follow('By cause');
   await ui.press('Discard all');
+  await ui.dialog.waitFor();
   await ui.page.keyboard.press('Escape');
   expect((await ui.get('/jobs')).body.jobs).toEqual([]);
   await ui.press('Discard all');
   await ui.press('Discard all', ui.page.getByRole('dialog', { name: 'Discard 30 incidents?' }));
-  await ui.see('succeeded');
+  await ui.see('Discarded 30 incidents.');
   expect((await ui.get('/incidents')).body.incidents).toMatchObject([{ key: 'B' }]);
 });
 

@@ -1,12 +1,7 @@
-import {
-  QueryClient,
-  type UseMutationResult,
-  type UseQueryResult,
-  useMutation,
-  useQuery,
-} from '@tanstack/react-query';
+import { QueryClient, type UseQueryResult, useQuery } from '@tanstack/react-query';
 import { type CallOptions, transport } from '../../client/transport.ts';
 import type { AppMap, LagReport } from '../../engine/insight/types.ts';
+import { isBatonError } from '../../model/errors.ts';
 import { useParam } from './location.ts';
 
 export { path } from '../../client/transport.ts';
@@ -15,7 +10,7 @@ export { path } from '../../client/transport.ts';
 export const api = transport({ url: location.origin, attempts: 1, timeoutSeconds: 120 });
 
 export const queryClient = new QueryClient({
-  defaultOptions: { queries: { retry: false, networkMode: 'always' }, mutations: { networkMode: 'always' } },
+  defaultOptions: { queries: { retry: false, networkMode: 'always' } },
 });
 
 const PAGE_SIZE = 25;
@@ -27,12 +22,16 @@ export interface GetOptions {
 }
 
 export function useGet<T>(route: string, { query, seconds = 3 }: GetOptions = {}): UseQueryResult<T> {
-  return useQuery({
+  const result = useQuery({
     queryKey: [route, query],
     queryFn: ({ signal }) => api.call<T>('GET', route, { query, signal }),
     refetchInterval: seconds * 1000,
     staleTime: seconds * 100,
   });
+  // An earlier answer stays through a failure, but not once the thing is deleted: its buttons would stay with it.
+  return result.isError && isBatonError(result.error) && result.error.status === 404
+    ? { ...result, data: undefined, isLoadingError: true, isRefetchError: false }
+    : result;
 }
 
 /** One page of a list. Its cursor is in the address, so that each page has a link and none costs more than the first. */
@@ -50,11 +49,4 @@ export function useApp(): UseQueryResult<AppMap> {
 /** It takes several reads for every stream, so it is asked for seldom. */
 export function useLag(): UseQueryResult<LagReport> {
   return useGet('/lag', { seconds: 30 });
-}
-
-/** Something that changes the system. Whatever is on the page is read again afterwards. */
-export function useAction<Input = void, Result = unknown>(
-  act: (input: Input) => Promise<Result>,
-): UseMutationResult<Result, Error, Input> {
-  return useMutation({ mutationFn: act, onSettled: () => void queryClient.invalidateQueries() });
 }

@@ -1,7 +1,7 @@
 import { type ReactNode, useEffect, useState } from 'react';
 import { href, navigate } from './location.ts';
-import { Dialog } from './parts/dialog.tsx';
 import { Icon } from './parts/icon.tsx';
+import { Dialog } from './parts/modal.tsx';
 import { sections } from './sections.tsx';
 
 /** The keyboard's shortcuts, and the button that lists them. */

@@ -4,14 +4,18 @@ import type { Attention } from '../../engine/insight/types.ts';
 import { useGet } from './api.ts';
 import { Shortcuts } from './keys.tsx';
 import { href, navigate, usePathParts } from './location.ts';
+import { OpenQuestion } from './parts/dialog.tsx';
 import { Icon } from './parts/icon.tsx';
 import { Lookup } from './parts/inputs.tsx';
 import { Page, useCurrentInView } from './parts/page.tsx';
+import { Stage } from './parts/stage.tsx';
 import { Empty, Problem } from './parts/states.tsx';
+import { Toasts } from './parts/toasts.tsx';
 import { sections } from './sections.tsx';
 
 export function Shell(): ReactNode {
   const [name = 'map', ...parts] = usePathParts();
+  const page = [name, ...parts].join('/');
   const section = sections.find((candidate) => candidate.name === name);
   const { data: attention, isError } = useGet<Attention>('/attention', { seconds: 5 });
   return (
@@ -30,9 +34,10 @@ export function Shell(): ReactNode {
           shortcut="/"
           onSubmit={(find) => navigate(href(['flows'], { find }))}
         />
-        <span className={`connection ${isError ? 'bad' : 'good'}`} role="status">
-          {isError ? 'Not connected' : location.host}
+        <span className="connection bad" role="status">
+          {isError && 'Not connected'}
         </span>
+        <Stage />
         <ThemeSwitch />
         <Shortcuts />
       </header>
@@ -45,7 +50,7 @@ export function Shell(): ReactNode {
           </Link>
         ))}
       </nav>
-      <main id="content" tabIndex={-1} key={[name, ...parts].join('/')}>
+      <main id="content" tabIndex={-1} key={page}>
         <Boundary>
           {section?.render(parts) ?? (
             <Page title="Not found">
@@ -54,6 +59,8 @@ export function Shell(): ReactNode {
           )}
         </Boundary>
       </main>
+      <OpenQuestion key={`question on ${page}`} />
+      <Toasts />
     </div>
   );
 }

@@ -38,7 +38,7 @@ function exceptionsOf({ runtime: { wiring }, workflow, run }: Turn): Send['heard
   return exceptions.length > 0 ? Object.fromEntries(exceptions) : undefined;
 }
 
-export function letterKey({ run }: Turn, step: number, index = 0): string {
+export function letterKey({ run }: Pick<Turn, 'run'>, step: number, index = 0): string {
   return `${run.workflow}-${run.id}-${step}-${index}`;
 }
 

@@ -1,77 +1,100 @@
-import { type ReactNode, useEffect, useId, useRef, useState } from 'react';
-import { useAction } from '../api.ts';
-import { Icon } from './icon.tsx';
+import { type ReactNode, useEffect, useState } from 'react';
+import { ActionFailure, Submit, useAction } from './action.tsx';
+import { handsOnFocus } from './focus.ts';
 import { Form, TextField } from './inputs.tsx';
-import { Problem } from './states.tsx';
+import { Dialog } from './modal.tsx';
+import { ActingOn } from './stage.tsx';
+import { createStore } from './store.ts';
+import { toast } from './toasts.tsx';
 
-export function Dialog({
-  title,
-  onClose,
-  children,
-}: {
-  title: string;
-  onClose(): void;
-  children: ReactNode;
-}): ReactNode {
-  const dialog = useRef<HTMLDialogElement>(null);
-  const titleId = useId();
-  useEffect(() => dialog.current?.showModal(), []);
-  return (
-    <dialog ref={dialog} aria-labelledby={titleId} onClose={onClose}>
-      <h2 id={titleId}>{title}</h2>
-      {children}
-      <button
-        type="button"
-        className="quiet close"
-        aria-label="Close"
-        onClick={() => dialog.current?.close()}
-      >
-        <Icon name="close" />
-      </button>
-    </dialog>
-  );
+interface ButtonProps {
+  readonly label: string;
+  readonly destructive?: boolean;
 }
 
-export interface ConfirmProps {
-  readonly label: string;
+export interface Question {
   readonly question: string;
   /** What will happen. */
   readonly children: ReactNode;
-  readonly destructive?: boolean;
   readonly asksReason?: boolean;
+  /** What the reason starts as. */
+  readonly reason?: string;
+  /** If it resolves to a sentence, a toast tells of the success with it. */
   act(reason: string | undefined): Promise<unknown>;
 }
 
+/**
+ * The open question, as it was when its button was pressed. It is kept outside the page, whose next reading
+ * could otherwise change what a person is about to confirm, or remove the dialog with its error.
+ */
+const asked = createStore<(ButtonProps & Question) | undefined>(undefined);
+
 /** A button that asks before it acts. */
-export function Confirm(props: ConfirmProps): ReactNode {
-  const [open, setOpen] = useState(false);
+export function Confirm({ label, destructive, ...question }: ButtonProps & Question): ReactNode {
+  return <ConfirmLoaded label={label} destructive={destructive} load={async () => question} />;
+}
+
+/** The same, for a question that has to be read from the API first. */
+export function ConfirmLoaded({ load, ...button }: ButtonProps & { load(): Promise<Question> }): ReactNode {
+  const [loading, setLoading] = useState(false);
+  async function ask(): Promise<void> {
+    const { pathname } = location;
+    setLoading(true);
+    try {
+      const question = await load();
+      if (location.pathname === pathname) asked.update((open) => open ?? { ...button, ...question });
+    } catch (error) {
+      toast('bad', `Nothing was done. ${(error as Error).message}`);
+    }
+    setLoading(false);
+  }
   return (
-    <>
-      <button type="button" className={props.destructive ? 'wary' : undefined} onClick={() => setOpen(true)}>
-        {props.label}
-      </button>
-      {open && <Question {...props} onClose={() => setOpen(false)} />}
-    </>
+    <button
+      type="button"
+      className={button.destructive ? 'wary' : undefined}
+      aria-disabled={loading}
+      ref={handsOnFocus}
+      onClick={({ detail }) => !loading && detail < 2 && ask()}
+    >
+      {button.label}
+    </button>
   );
 }
 
-function Question(props: ConfirmProps & { onClose(): void }): ReactNode {
+/** Shows the open question. Removing it, as a change of page does, withdraws the question. */
+export function OpenQuestion(): ReactNode {
+  const question = asked.useValue();
+  useEffect(() => () => asked.update(() => undefined), []);
+  const close = (): void => asked.update((open) => (open === question ? undefined : open));
+  return question && <QuestionDialog {...question} onClose={close} />;
+}
+
+function QuestionDialog(props: ButtonProps & Question & { onClose(): void }): ReactNode {
   const { label, question, children, destructive, asksReason, act, onClose } = props;
-  const [reason, setReason] = useState('');
-  const action = useAction(() => act(reason.trim() || undefined).then(onClose));
+  const [reason, setReason] = useState(props.reason ?? '');
+  const action = useAction({
+    async act() {
+      const told = await act(reason.trim() || undefined);
+      onClose();
+      return told;
+    },
+    refused: 'Nothing was done.',
+    dismissible: true,
+  });
   return (
     <Dialog title={question} onClose={onClose}>
-      <Form onSubmit={() => action.mutate()}>
-        <p className="muted">{children}</p>
+      <Form onSubmit={action.run}>
+        <ActingOn />
+        <div className="stack">{children}</div>
         {asksReason && <ReasonField value={reason} onChange={setReason} />}
-        <Problem error={action.error} />
+        <ActionFailure of={action.failure} />
         <div className="actions end">
           <button type="button" onClick={onClose}>
-            Cancel
+            {action.isPending || action.failure ? 'Back to the page' : 'Cancel'}
           </button>
-          <button type="submit" className={destructive ? 'danger' : 'primary'} disabled={action.isPending}>
+          <Submit action={action} destructive={destructive}>
             {label}
-          </button>
+          </Submit>
         </div>
       </Form>
     </Dialog>

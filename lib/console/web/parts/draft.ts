@@ -1,6 +1,7 @@
 import { type Schema, Validator } from '@cfworker/json-schema';
 import { parseJson } from '../../../api/json.ts';
 import { assertJson } from '../../../engine/values.ts';
+import { pretty } from '../format.ts';
 
 export type { Schema };
 
@@ -40,6 +41,11 @@ function problemsOf(value: unknown, schema: Schema): string[] {
     // A pattern that this validator cannot compile is left to the server.
     return [];
   }
+}
+
+/** The JSON that a form starts from. */
+export function blankText(schema: Schema): string {
+  return pretty(blankOf(schema) ?? {});
 }
 
 /** The least that a value of the schema has to hold, for a form to start from. It makes no choice for the user. */

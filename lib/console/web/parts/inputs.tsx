@@ -1,4 +1,4 @@
-import { type ReactNode, useState } from 'react';
+import { type ReactNode, useId, useState } from 'react';
 import { Icon } from './icon.tsx';
 
 export function Form({
@@ -62,17 +62,39 @@ export interface TextFieldProps {
   readonly type?: string;
   readonly step?: number;
   readonly required?: boolean;
+  readonly error?: string;
   readonly value: string;
   onChange(value: string): void;
 }
 
-export function TextField({ label, hint, onChange, ...input }: TextFieldProps): ReactNode {
+export function TextField({ label, hint, error, onChange, ...input }: TextFieldProps): ReactNode {
   return (
-    <label className="field">
-      <span>
+    <Labelled label={label} hint={hint} error={error}>
+      {(marks) => (
+        <input {...input} {...marks} spellCheck={false} onChange={(event) => onChange(event.target.value)} />
+      )}
+    </Labelled>
+  );
+}
+
+export interface LabelledProps extends Pick<TextFieldProps, 'label' | 'hint' | 'error'> {
+  /** Makes the control, with the attributes that tie it to its label and its error. */
+  children(marks: { id: string; 'aria-invalid'?: true; 'aria-describedby'?: string }): ReactNode;
+}
+
+export function Labelled({ label, hint, error, children }: LabelledProps): ReactNode {
+  const id = useId();
+  return (
+    <div className="field">
+      <label htmlFor={id}>
         {label} {hint && <small>{hint}</small>}
-      </span>
-      <input {...input} spellCheck={false} onChange={(event) => onChange(event.target.value)} />
-    </label>
+      </label>
+      {children(error ? { id, 'aria-invalid': true, 'aria-describedby': `${id}-error` } : { id })}
+      {error && (
+        <p className="bad" id={`${id}-error`}>
+          {error}
+        </p>
+      )}
+    </div>
   );
 }

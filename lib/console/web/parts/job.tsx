@@ -1,7 +1,5 @@
 import type { ReactNode } from 'react';
 import type { Job } from '../../../engine/jobs/job.ts';
-import { path, useGet } from '../api.ts';
-import { Loaded } from './states.tsx';
 import { Status } from './values.tsx';
 
 export function JobProgress({
@@ -21,18 +19,5 @@ export function JobProgress({
         {error ?? (done > 0 || total ? `${count} done` : '')}
       </span>
     </span>
-  );
-}
-
-/** Follows a job that was just started. */
-export function JobWatch({ id, title }: { id: string; title: string }): ReactNode {
-  return (
-    <Loaded query={useGet<Job>(path`/jobs/${id}`, { seconds: 1 })}>
-      {(job) => (
-        <div className="notice plain" role="status">
-          <JobProgress job={job} title={title} />
-        </div>
-      )}
-    </Loaded>
   );
 }

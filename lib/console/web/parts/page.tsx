@@ -1,5 +1,6 @@
 import { Fragment, type ReactNode, type RefObject, useEffect, useRef } from 'react';
 import { Link } from 'wouter';
+import { useStageName } from './stage.tsx';
 
 export interface PageProps {
   readonly title: string;
@@ -12,9 +13,10 @@ export interface PageProps {
 }
 
 export function Page({ title, up, badge, about, actions, children }: PageProps): ReactNode {
+  const stage = useStageName();
   useEffect(() => {
-    document.title = `${title} · Baton`;
-  }, [title]);
+    document.title = `${stage} · ${title} · Baton`;
+  }, [stage, title]);
   return (
     <div className="page">
       <header>

@@ -1,18 +1,36 @@
 import { isSafeNumber } from 'lossless-json';
-import { type ReactNode, useState } from 'react';
+import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { pretty } from '../format.ts';
+import { ActionFailure, type Failure } from './action.tsx';
 import { blankOf, fieldsOf, itemsOf, readDraft, type Schema } from './draft.ts';
+import { type FieldErrors, fieldErrorsOf } from './field-errors.ts';
 import { Icon } from './icon.tsx';
-import { TextField } from './inputs.tsx';
+import { Labelled, TextField } from './inputs.tsx';
 import { JsonEditor } from './json-editor.tsx';
 
-/** Data that someone fills in, as fields or as JSON. `value` is undefined while the JSON cannot be read. */
-export function useSchemaForm(schema: Schema): { value: unknown; fields: ReactNode } {
-  const [text, setText] = useState(() => pretty(blankOf(schema) ?? {}));
-  const [asJson, setAsJson] = useState(!hasFields(schema));
+export interface SchemaFormProps {
+  readonly schema: Schema;
+  /** The data, as JSON. */
+  readonly text: string;
+  /** Of the last try to send it. What it says about a field is shown at that field. */
+  readonly failure: Failure | undefined;
+  /** Further fields of the same form. */
+  readonly children?: ReactNode;
+  onChange(text: string): void;
+}
+
+/** Data that someone fills in, as fields or as JSON. */
+export function SchemaForm({ schema, text, failure, children, onChange }: SchemaFormProps): ReactNode {
   const { value, problems } = readDraft(text, schema);
-  const fields = (
-    <>
+  const [asJson, setAsJson] = useState(!hasFields(schema) || value === undefined);
+  const errors = fieldErrorsOf(failure?.error);
+  const allMarked = !asJson && errors.size > 0 && [...errors.keys()].every((path) => hasField(schema, path));
+  const form = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (failure) form.current?.querySelector<HTMLElement>('[aria-invalid="true"]')?.focus();
+  }, [failure]);
+  return (
+    <div className="stack" ref={form}>
       {hasFields(schema) && (
         <div className="segments">
           <button
@@ -29,13 +47,33 @@ export function useSchemaForm(schema: Schema): { value: unknown; fields: ReactNo
         </div>
       )}
       {asJson ? (
-        <JsonEditor label="Data" text={text} problems={problems} onChange={setText} />
+        <JsonEditor label="Data" text={text} problems={problems} onChange={onChange} />
       ) : (
-        <Fields schema={schema} value={value} onChange={(next) => setText(pretty(next))} />
+        <Fields
+          schema={schema}
+          path=""
+          errors={errors}
+          value={value}
+          onChange={(next) => onChange(pretty(next))}
+        />
       )}
-    </>
+      {children}
+      <ActionFailure of={failure} reason={allMarked ? 'Correct the marked fields.' : undefined} />
+    </div>
   );
-  return { value, fields };
+}
+
+/** Whether the form has a field for this path. It has none for the inside of a value that is typed as JSON. */
+function hasField(schema: Schema, path: string): boolean {
+  const inside = (field: Schema, step: string): boolean =>
+    path === step || (path.startsWith(step) && hasField(field, path.slice(step.length)));
+  const [index] = /^\[\d+\]/.exec(path) ?? [];
+  if (index) return isList(schema) && inside(itemsOf(schema), index);
+  return hasFields(schema) && fieldsOf(schema).some(([name, field]) => inside(field, `.${name}`));
+}
+
+function isList(schema: Schema): boolean {
+  return schema.type === 'array' && Boolean(schema.items);
 }
 
 function hasFields(schema: Schema): boolean {
@@ -44,6 +82,8 @@ function hasFields(schema: Schema): boolean {
 
 interface Control {
   readonly schema: Schema;
+  readonly path: string;
+  readonly errors: FieldErrors;
   readonly value: unknown;
   onChange(value: unknown): void;
 }
@@ -53,13 +93,15 @@ interface FieldProps extends Control {
   readonly required: boolean;
 }
 
-function Fields({ schema, value, onChange }: Control): ReactNode {
+function Fields({ schema, path, errors, value, onChange }: Control): ReactNode {
   const record: Record<string, unknown> = typeof value === 'object' ? { ...value } : {};
   return fieldsOf(schema).map(([name, field, required]) => (
     <Field
       key={name}
       name={name}
       schema={field}
+      path={`${path}.${name}`}
+      errors={errors}
       required={required}
       value={record[name]}
       onChange={(next) => onChange({ ...record, [name]: next })}
@@ -68,16 +110,15 @@ function Fields({ schema, value, onChange }: Control): ReactNode {
 }
 
 function Field(props: FieldProps): ReactNode {
-  const { name, schema, required, value, onChange } = props;
+  const { name, schema, path, errors, required, value, onChange } = props;
   const choices = schema.enum ?? (schema.type === 'boolean' ? [true, false] : undefined);
   if (choices) return <Choice {...props} choices={choices} />;
-  if (schema.type === 'array' && schema.items) return <List {...props} />;
+  if (isList(schema)) return <List {...props} />;
   if (hasFields(schema)) {
     return (
-      <fieldset>
-        <legend>{name}</legend>
-        <Fields schema={schema} value={value} onChange={onChange} />
-      </fieldset>
+      <Group {...props}>
+        <Fields {...props} />
+      </Group>
     );
   }
   if (schema.type !== 'string') return <Literal {...props} />;
@@ -85,9 +126,20 @@ function Field(props: FieldProps): ReactNode {
     <TextField
       label={name}
       hint={hintOf(props, schema.format ?? 'text')}
+      error={errors.get(path)}
       value={String(value ?? '')}
       onChange={(text) => onChange(text === '' && !required ? undefined : text)}
     />
+  );
+}
+
+function Group({ name, path, errors, children }: FieldProps & { children: ReactNode }): ReactNode {
+  return (
+    <fieldset>
+      <legend>{name}</legend>
+      {errors.has(path) && <p className="bad">{errors.get(path)}</p>}
+      {children}
+    </fieldset>
   );
 }
 
@@ -97,9 +149,12 @@ function hintOf({ schema, required }: FieldProps, kind?: string): string {
 
 /** A number, or any JSON. What does not parse is sent as text, for the server to refuse by its name. */
 function Literal(props: FieldProps): ReactNode {
-  const { name, schema, required, value, onChange } = props;
-  const [text, setText] = useState(value === undefined || value === null ? '' : JSON.stringify(value));
+  const { name, schema, path, errors, required, value, onChange } = props;
   const isNumber = schema.type === 'number' || schema.type === 'integer';
+  const [text, setText] = useState(() => {
+    if (value === undefined || value === null) return '';
+    return isNumber && typeof value === 'string' ? value : JSON.stringify(value);
+  });
   function change(typed: string): void {
     setText(typed);
     const bare = typed.trim();
@@ -114,6 +169,7 @@ function Literal(props: FieldProps): ReactNode {
     <TextField
       label={name}
       hint={hintOf(props, isNumber ? String(schema.type) : 'JSON')}
+      error={errors.get(path)}
       value={text}
       onChange={change}
     />
@@ -121,39 +177,41 @@ function Literal(props: FieldProps): ReactNode {
 }
 
 function Choice(props: FieldProps & { choices: readonly unknown[] }): ReactNode {
-  const { name, required, value, choices, onChange } = props;
+  const { name, path, errors, required, value, choices, onChange } = props;
   return (
-    <label className="field">
-      <span>
-        {name} <small>{hintOf(props)}</small>
-      </span>
-      <select
-        required={required}
-        value={choices.includes(value) ? choices.indexOf(value) : ''}
-        onChange={(event) => onChange(choices[Number.parseInt(event.target.value, 10)])}
-      >
-        {(!required || !choices.includes(value)) && <option value="" />}
-        {choices.map((choice, index) => (
-          <option key={String(choice)} value={index}>
-            {String(choice)}
-          </option>
-        ))}
-      </select>
-    </label>
+    <Labelled label={name} hint={hintOf(props)} error={errors.get(path)}>
+      {(marks) => (
+        <select
+          {...marks}
+          required={required}
+          value={choices.includes(value) ? choices.indexOf(value) : ''}
+          onChange={(event) => onChange(choices[Number.parseInt(event.target.value, 10)])}
+        >
+          {(!required || !choices.includes(value)) && <option value="" />}
+          {choices.map((choice, index) => (
+            <option key={String(choice)} value={index}>
+              {String(choice)}
+            </option>
+          ))}
+        </select>
+      )}
+    </Labelled>
   );
 }
 
-function List({ name, schema, value, onChange }: FieldProps): ReactNode {
+function List(props: FieldProps): ReactNode {
+  const { name, schema, path, errors, value, onChange } = props;
   const items: unknown[] = Array.isArray(value) ? value : [];
   return (
-    <fieldset>
-      <legend>{name}</legend>
+    <Group {...props}>
       {items.map((item, index) => (
         // biome-ignore lint/suspicious/noArrayIndexKey: with the length in the key, a removal starts each field afresh
         <div className="item" key={`${index} of ${items.length}`}>
           <Field
             name={`${name} ${index + 1}`}
             schema={itemsOf(schema)}
+            path={`${path}[${index}]`}
+            errors={errors}
             required
             value={item}
             onChange={(next) => onChange(items.with(index, next))}
@@ -171,6 +229,6 @@ function List({ name, schema, value, onChange }: FieldProps): ReactNode {
       <button type="button" onClick={() => onChange([...items, blankOf(itemsOf(schema))])}>
         Add to {name}
       </button>
-    </fieldset>
+    </Group>
   );
 }

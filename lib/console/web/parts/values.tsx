@@ -15,11 +15,12 @@ const TONES = {
     'retrying',
     'held',
     'paused',
+    'compensating',
     'compensated',
     'refused',
     'timed-out',
   ],
-  bad: ['stuck', 'failed', 'open'],
+  bad: ['stuck', 'failed', 'failed again', 'open'],
 };
 
 export function toneOf(status: string): string {

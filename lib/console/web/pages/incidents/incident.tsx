@@ -1,37 +1,42 @@
-import { type ReactNode, useState } from 'react';
+import type { ReactNode } from 'react';
 import { Link } from 'wouter';
+import type { Aftermath } from '../../../../engine/incidents/aftermath.ts';
 import type { Incident } from '../../../../engine/incidents/describe.ts';
 import type { Envelope } from '../../../../model/messages.ts';
-import { api, path, useAction, useApp, useGet } from '../../api.ts';
-import { counted, pretty } from '../../format.ts';
+import { path, useGet } from '../../api.ts';
+import { counted } from '../../format.ts';
 import { href } from '../../location.ts';
-import { Confirm, ReasonField } from '../../parts/dialog.tsx';
-import { readDraft } from '../../parts/draft.ts';
 import { eventColumns, FlowButton } from '../../parts/events.tsx';
-import { Form } from '../../parts/inputs.tsx';
-import { Diff, JsonEditor } from '../../parts/json-editor.tsx';
+import { Diff } from '../../parts/json-editor.tsx';
+import { useKept } from '../../parts/kept.ts';
 import { Card, Facts, Page } from '../../parts/page.tsx';
-import { Empty, Loaded, Notice, Problem } from '../../parts/states.tsx';
+import { Empty, Loaded, Notice } from '../../parts/states.tsx';
 import { Table } from '../../parts/table.tsx';
 import { Json, LogLink, Status, Time } from '../../parts/values.tsx';
+import { Editor, type Typed, UnappliedEdit } from './editor.tsx';
 
 export function IncidentPage({ id }: { id: string }): ReactNode {
   const query = useGet<Incident>(path`/incidents/${id}`);
   const { data } = query;
+  const [typed = {}, keep] = useKept<Typed>(`incident ${id}`);
   return (
     <Page
       title={data ? `${data.event.type} in ${data.subscriber}` : 'Incident'}
       up={['Incidents', href(['incidents'])]}
-      badge={data && <Status of={data.status} />}
+      badge={data && <Status of={statusOf(data)} />}
       actions={data && <FlowButton id={data.event.id} />}
     >
       <Loaded query={query}>
         {(incident) => (
           <>
+            {incident.resolution && <UnappliedEdit incident={incident} typed={typed} keep={keep} />}
             <Outcome incident={incident} />
             <Summary incident={incident} />
             {incident.status === 'open' ? (
-              <Editor incident={incident} />
+              <Editor incident={incident} typed={typed} keep={keep}>
+                <Held incident={incident} />
+                <Corrections incident={incident} />
+              </Editor>
             ) : (
               <div className="split even">
                 <Card title="Data that failed">
@@ -47,17 +52,25 @@ export function IncidentPage({ id }: { id: string }): ReactNode {
   );
 }
 
+/** A retry closes an incident whether or not its message then gets through. */
+export function statusOf({ status, aftermath }: Incident): string {
+  if (aftermath?.state === 'failed') return 'failed again';
+  return aftermath && aftermath.state !== 'passed' ? 'retrying' : status;
+}
+
 const DECISIONS = { retry: 'Retried', edit: 'Edited and retried', discard: 'Discarded' };
 
 function Outcome({ incident }: { incident: Incident }): ReactNode {
-  const { resolution, stream, key, event } = incident;
+  const { resolution, aftermath, stream, key, event } = incident;
   if (!resolution) return null;
   const { action, by, time, reason } = resolution;
+  // It is never green, because the decision may be another person's.
+  const tone = aftermath?.state === 'failed' || aftermath?.state === 'retrying' ? 'warn' : 'info';
   return (
-    <Notice tone="good">
+    <Notice tone={tone}>
       {DECISIONS[action]} by {by} <Time of={time} />
-      {reason && `: ${reason}`}.{' '}
-      {stream && (
+      {reason && `: ${reason}`}. {aftermath && <Afterwards aftermath={aftermath} />}{' '}
+      {stream && aftermath?.state !== 'failed' && (
         <Link href={href(['logs', stream, key], { after: Math.max(event.sequence - 1, 0) })}>
           See what followed
         </Link>
@@ -66,8 +79,25 @@ function Outcome({ incident }: { incident: Incident }): ReactNode {
   );
 }
 
+function Afterwards({ aftermath }: { aftermath: Aftermath }): ReactNode {
+  switch (aftermath.state) {
+    case 'pending':
+      return 'It has not been handled yet.';
+    case 'passed':
+      return 'It then got through.';
+    case 'retrying':
+      return `It failed again, and is still being tried: ${aftermath.error.message}`;
+    case 'failed':
+      return (
+        <>
+          It failed again. <Link href={href(['incidents', aftermath.incident])}>See the new incident</Link>
+        </>
+      );
+  }
+}
+
 function Summary({ incident }: { incident: Incident }): ReactNode {
-  const { error, event, attempts, held, openedAt, cause, status } = incident;
+  const { error, event, attempts, held, openedAt, cause, status, run } = incident;
   return (
     <>
       <div className="card padded stack failure">
@@ -85,6 +115,10 @@ function Summary({ incident }: { incident: Incident }): ReactNode {
         inRow
         of={{
           [event.stream ? 'Log' : 'Key']: <LogLink log={event} />,
+          Run: run && (
+            <Link href={href(['workflows', run.workflow, run.key])}>{`${run.workflow}/${run.key}`}</Link>
+          ),
+          Step: run?.step,
           Attempts: attempts,
           'Held behind it': status === 'open' && counted(held, 'message'),
           Opened: <Time of={openedAt} />,
@@ -92,69 +126,6 @@ function Summary({ incident }: { incident: Incident }): ReactNode {
         }}
       />
     </>
-  );
-}
-
-function Editor({ incident }: { incident: Incident }): ReactNode {
-  const { id, event, subscriber } = incident;
-  const schema = useApp().data?.messages.find(({ type }) => type === event.type)?.schema ?? {};
-  const [text, setText] = useState(pretty(event.data));
-  const [reason, setReason] = useState('');
-  const { value, problems } = readDraft(text, schema);
-  const edited = value !== undefined && pretty(value) !== pretty(event.data);
-  const retry = useAction(() => {
-    const body = { data: edited ? value : undefined, reason: reason.trim() || undefined };
-    return api.call('POST', path`/incidents/${id}/retry`, { body });
-  });
-  const discard = (why?: string): Promise<unknown> =>
-    api.call('POST', path`/incidents/${id}/discard`, { body: { reason: why } });
-  const reset = text !== pretty(event.data) && (
-    <button type="button" onClick={() => setText(pretty(event.data))}>
-      Undo edits
-    </button>
-  );
-  return (
-    <div className="split even">
-      <Card
-        title="Data"
-        actions={
-          <>
-            {reset}
-            <Confirm
-              label="Discard"
-              question={`Discard this ${event.type}?`}
-              destructive
-              asksReason
-              act={discard}
-            >
-              {subscriber} skips it for good, and goes on with what is held. It stays in its log.
-            </Confirm>
-          </>
-        }
-      >
-        <Form onSubmit={() => retry.mutate()}>
-          <p className="muted">An edit applies to {subscriber} alone. What is stored never changes.</p>
-          <JsonEditor label="Data" text={text} problems={problems} onChange={setText} />
-
-          <ReasonField value={reason} onChange={setReason} />
-          <Problem error={retry.error} />
-          <div className="actions">
-            <button type="submit" className="primary" disabled={value === undefined || retry.isPending}>
-              {edited ? 'Retry with this edit' : 'Retry'}
-            </button>
-          </div>
-        </Form>
-      </Card>
-      <div className="stack">
-        {edited && (
-          <Card title="Your edit">
-            <Diff from={event.data} to={value} />
-          </Card>
-        )}
-        <Held incident={incident} />
-        <Corrections incident={incident} />
-      </div>
-    </div>
   );
 }
 

@@ -2,16 +2,15 @@ import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import type { Incident } from '../../../../engine/incidents/describe.ts';
 import type { Cause } from '../../../../engine/incidents/list.ts';
-import type { Job } from '../../../../engine/jobs/job.ts';
-import { api, path, useGet, usePage } from '../../api.ts';
-import { counted, logName } from '../../format.ts';
+import { useGet, usePage } from '../../api.ts';
+import { logName } from '../../format.ts';
 import { href, useParam } from '../../location.ts';
-import { Confirm } from '../../parts/dialog.tsx';
-import { JobWatch } from '../../parts/job.tsx';
 import { Card, Page, Tabs } from '../../parts/page.tsx';
 import { Empty, Loaded } from '../../parts/states.tsx';
 import { type Column, Table } from '../../parts/table.tsx';
-import { Time } from '../../parts/values.tsx';
+import { Status, Time } from '../../parts/values.tsx';
+import { BulkOutcome, DecideAll } from './bulk.tsx';
+import { statusOf } from './incident.tsx';
 
 const allClear = (
   <Empty icon="check" title="No open incidents">
@@ -19,9 +18,16 @@ const allClear = (
   </Empty>
 );
 
+const emptiedPage = (
+  <Empty icon="incident" title="Nothing is left on this page">
+    Other pages may still have incidents.
+  </Empty>
+);
+
 export function IncidentsPage(): ReactNode {
   const [status, cause, subscriber] = [useParam('status'), useParam('cause'), useParam('subscriber')];
-  const [job, setJob] = useState<{ id: string; title: string }>();
+  const [jobs, setJobs] = useState<readonly string[]>([]);
+  const addJob = (id: string): void => setJobs((earlier) => [...earlier, id]);
   const tabs = [
     { title: 'By cause', href: href(['incidents']), current: !status && !subscriber },
     {
@@ -37,14 +43,16 @@ export function IncidentsPage(): ReactNode {
       about="Each holds the later events of its key, for one subscriber. Everything else goes on."
     >
       <Tabs label="Incidents" tabs={tabs} />
-      {job && <JobWatch {...job} />}
-      {!status && !subscriber && <Causes only={cause} onJob={setJob} />}
+      {jobs.map((id) => (
+        <BulkOutcome key={id} id={id} />
+      ))}
+      {!status && !subscriber && <Causes only={cause} onJob={addJob} />}
       {(status || cause || subscriber) && <IncidentList filter={{ status, cause, subscriber }} />}
     </Page>
   );
 }
 
-type OnJob = (job: { id: string; title: string }) => void;
+type OnJob = (id: string) => void;
 
 function Causes({ only, onJob }: { only?: string; onJob: OnJob }): ReactNode {
   return (
@@ -52,8 +60,7 @@ function Causes({ only, onJob }: { only?: string; onJob: OnJob }): ReactNode {
       <Loaded query={useGet<{ causes: Cause[] }>('/incident-causes')}>
         {({ causes }) => {
           const shown = causes.filter(({ cause }) => !only || cause === only);
-          if (shown.length === 0)
-            return only ? <Empty icon="check" title="All of these are resolved" /> : allClear;
+          if (shown.length === 0) return !only && allClear;
           return shown.map((group) => <CauseRow key={group.cause} group={group} onJob={onJob} />);
         }}
       </Loaded>
@@ -63,13 +70,6 @@ function Causes({ only, onJob }: { only?: string; onJob: OnJob }): ReactNode {
 
 function CauseRow({ group, onJob }: { group: Cause; onJob: OnJob }): ReactNode {
   const { cause, subscriber, type, error, count, openedAt } = group;
-  const decide = (action: string, title: string) => async (reason?: string) => {
-    const { id } = await api.call<Job>('POST', path`/incident-causes/${cause}/${action}`, {
-      body: { reason },
-    });
-    onJob({ id, title });
-  };
-  const all = counted(count, 'incident');
   return (
     <div className="cause">
       <span className="count">{count.toLocaleString('en')}</span>
@@ -80,24 +80,8 @@ function CauseRow({ group, onJob }: { group: Cause; onJob: OnJob }): ReactNode {
         </span>
       </Link>
       <div className="actions">
-        <Confirm
-          label="Retry all"
-          question={`Retry ${all}?`}
-          asksReason
-          act={decide('retry', `Retrying ${all}`)}
-        >
-          {subscriber} gets each event again, unchanged. One that fails again opens a new incident.
-        </Confirm>
-        <Confirm
-          label="Discard all"
-          question={`Discard ${all}?`}
-          destructive
-          asksReason
-          act={decide('discard', `Discarding ${all}`)}
-        >
-          {subscriber} skips these events for good, and goes on with those behind them. The events stay in
-          their logs.
-        </Confirm>
+        <DecideAll cause={cause} action="retry" onJob={onJob} />
+        <DecideAll cause={cause} action="discard" onJob={onJob} />
       </div>
     </div>
   );
@@ -117,7 +101,16 @@ const openColumns: readonly Column<Incident>[] = [
 
 const resolvedColumns: readonly Column<Incident>[] = [
   ...shared,
-  { title: 'Decision', cell: ({ resolution }) => <span className="badge plain">{resolution?.action}</span> },
+  {
+    title: 'Decision',
+    cell: (incident) => (
+      <>
+        <span className="badge plain">{incident.resolution?.action}</span>{' '}
+        {statusOf(incident) !== 'resolved' && <Status of={statusOf(incident)} />}
+      </>
+    ),
+  },
+  { title: 'By', style: 'minor', cell: ({ resolution }) => resolution && <Author of={resolution.by} /> },
   {
     title: 'Resolved',
     style: 'minor',
@@ -125,10 +118,17 @@ const resolvedColumns: readonly Column<Incident>[] = [
   },
 ];
 
-function IncidentList({ filter }: { filter: Record<string, string | undefined> }): ReactNode {
+/** An ARN is too long for a cell, and its end is what names the person. */
+function Author({ of }: { of: string }): ReactNode {
+  return <span title={of}>{of.replace(/^arn:[^/]*\//, '')}</span>;
+}
+
+type Filter = Readonly<Record<'status' | 'cause' | 'subscriber', string | undefined>>;
+
+function IncidentList({ filter }: { filter: Filter }): ReactNode {
   const resolved = filter.status === 'resolved';
   const query = usePage<{ incidents: Incident[] }>('/incidents', filter);
-  if (filter.cause && query.data?.incidents.length === 0) return null;
+  const isFirst = useParam('cursor') === undefined;
   return (
     <Card flush title={filter.subscriber}>
       <Loaded query={query}>
@@ -139,10 +139,16 @@ function IncidentList({ filter }: { filter: Record<string, string | undefined> }
             keyOf={({ id }) => id}
             hrefOf={({ id }) => href(['incidents', id])}
             cursor={cursor}
-            empty={resolved ? <Empty icon="incident" title="Nothing has been resolved yet" /> : allClear}
+            empty={isFirst && !cursor ? <NoneAtAll filter={filter} /> : emptiedPage}
           />
         )}
       </Loaded>
     </Card>
   );
+}
+
+function NoneAtAll({ filter: { status, cause, subscriber } }: { filter: Filter }): ReactNode {
+  if (status === 'resolved') return <Empty icon="incident" title="Nothing has been resolved yet" />;
+  if (cause) return <Empty icon="check" title="No incident of this cause is open" />;
+  return subscriber ? <Empty icon="check" title={`${subscriber} has no open incidents`} /> : allClear;
 }

@@ -1,78 +1,85 @@
-import { type ReactNode, useState } from 'react';
+import type { ReactNode } from 'react';
 import type { MessageInfo } from '../../../../engine/insight/types.ts';
 import { api, path } from '../../api.ts';
-import { FlowButton } from '../../parts/events.tsx';
+import { blankText, readDraft } from '../../parts/draft.ts';
 import { Form, TextField } from '../../parts/inputs.tsx';
+import { useKept } from '../../parts/kept.ts';
 import { Card } from '../../parts/page.tsx';
-import { useSchemaForm } from '../../parts/schema-form.tsx';
-import { Problem } from '../../parts/states.tsx';
-import { Json } from '../../parts/values.tsx';
-import { useSendOnce } from './once.ts';
+import { SchemaForm } from '../../parts/schema-form.tsx';
+import { type Receipt, ReceiptCard, SendButton, useSendOnce } from './once.tsx';
 
 const WAIT_SECONDS = 10;
 
-interface Sent {
-  readonly correlationId: string;
-  readonly result?: unknown;
+interface Typed {
+  /** The data, as JSON. */
+  readonly text: string;
+  readonly key: string;
+  readonly due: string;
 }
 
 export function MessageForm({ message }: { message: MessageInfo }): ReactNode {
   const { kind, type, description, schema, needsKey, stream } = message;
-  const { value: data, fields } = useSchemaForm(schema);
-  const [typedKey, setKey] = useState('');
-  const [due, setDue] = useState('');
-  const send = useSendOnce(async (id): Promise<Sent> => {
-    const key = typedKey || undefined;
-    if (kind === 'command') {
-      const request = { body: data, query: { key, wait: WAIT_SECONDS }, headers: { 'idempotency-key': id } };
-      return api.call('POST', path`/commands/${type}`, request);
-    }
-    await api.call('POST', '/events', {
-      body: { type, data, id, key, deliverAt: due ? new Date(due) : undefined },
-    });
-    return { correlationId: id };
-  });
-  const sent = send.data;
+  const [typed = { text: blankText(schema), key: '', due: '' }, keep] = useKept<Typed>(`send ${type}`);
+  const data = readDraft(typed.text, {}).value;
+  const send = kind === 'command' ? sendCommand : sendEvent;
+  const sending = useSendOnce(type, JSON.stringify([data, typed.key, typed.due]), (id) =>
+    send(type, id, data, typed),
+  );
   return (
     <>
       <Card title={type}>
-        <Form onSubmit={() => send.mutate()}>
+        <Form onSubmit={sending.run}>
           {description && <p className="muted">{description}</p>}
-          {fields}
-          {needsKey && (
-            <TextField
-              label="Key"
-              hint={`of the ${stream} log`}
-              required
-              value={typedKey}
-              onChange={setKey}
-            />
-          )}
-          {kind === 'event' && (
-            <TextField
-              label="Deliver at"
-              hint="your time, optional"
-              type="datetime-local"
-              value={due}
-              onChange={setDue}
-            />
-          )}
-          <Problem error={send.error} />
-          <div className="actions">
-            <button type="submit" className="primary" disabled={data === undefined || send.isPending}>
-              Send {kind}
-            </button>
-          </div>
+          <SchemaForm
+            schema={schema}
+            text={typed.text}
+            failure={sending.failure}
+            onChange={(text) => keep({ ...typed, text })}
+          >
+            {needsKey && (
+              <TextField
+                label="Key"
+                hint={`of the ${stream} log`}
+                required
+                value={typed.key}
+                onChange={(key) => keep({ ...typed, key })}
+              />
+            )}
+            {kind === 'event' && (
+              <TextField
+                label="Deliver at"
+                hint="your time, optional"
+                type="datetime-local"
+                value={typed.due}
+                onChange={(due) => keep({ ...typed, due })}
+              />
+            )}
+          </SchemaForm>
+          <SendButton sending={sending} disabled={data === undefined}>
+            Send {kind}
+          </SendButton>
         </Form>
       </Card>
-      {sent && (
-        <Card
-          title={'result' in sent ? 'Carried out' : 'Stored'}
-          actions={<FlowButton id={sent.correlationId} />}
-        >
-          <Json of={sent} />
-        </Card>
-      )}
+      <ReceiptCard of={sending.receipt} />
     </>
   );
+}
+
+async function sendCommand(type: string, id: string, data: unknown, { key }: Typed): Promise<Receipt> {
+  const answer = await api.call<{ correlationId: string }>('POST', path`/commands/${type}`, {
+    body: data,
+    query: { key: key || undefined, wait: WAIT_SECONDS },
+    headers: { 'idempotency-key': id },
+  });
+  return { outcome: 'result' in answer ? 'Carried out' : 'Stored', answer, flow: answer.correlationId };
+}
+
+async function sendEvent(type: string, id: string, data: unknown, { key, due }: Typed): Promise<Receipt> {
+  const body = { type, data, id, key: key || undefined, deliverAt: due ? new Date(due) : undefined };
+  const { events } = await api.call<{ events: { duplicate: boolean }[] }>('POST', '/events', { body });
+  return {
+    outcome: events[0]?.duplicate ? 'Stored by your earlier send' : 'Stored',
+    answer: events[0],
+    flow: id,
+  };
 }

@@ -2,30 +2,38 @@ import { type ReactNode, useState } from 'react';
 import type { RouteInfo } from '../../../../engine/insight/types.ts';
 import { limits } from '../../../../engine/limits.ts';
 import { api } from '../../api.ts';
+import { ActionFailure } from '../../parts/action.tsx';
 import { Form, TextField } from '../../parts/inputs.tsx';
+import { useKept } from '../../parts/kept.ts';
 import { Card } from '../../parts/page.tsx';
-import { Problem } from '../../parts/states.tsx';
-import { Json } from '../../parts/values.tsx';
-import { useSendOnce } from './once.ts';
+import { ReceiptCard, SendButton, useSendOnce } from './once.tsx';
 
 const PATH_PART = /\{(\w+)\+?\}/g;
 
+interface Typed {
+  readonly text: string;
+  /** The values in the route's path, by name. */
+  readonly parts: Readonly<Record<string, string>>;
+}
+
 /** Sends a file's bytes as they are, or typed text, to one of the app's own routes. */
 export function UploadForm({ route: { method, path, description } }: { route: RouteInfo }): ReactNode {
+  const title = `${method} ${path}`;
   const [file, setFile] = useState<File>();
-  const [text, setText] = useState('');
-  const [parts, setParts] = useState<Record<string, string>>({});
-  const send = useSendOnce(async (id) => {
+  const [{ text, parts } = { text: '', parts: {} }, keep] = useKept<Typed>(`send ${title}`);
+  const body = file ? [file.name, file.size, file.lastModified] : text;
+  const sending = useSendOnce(title, JSON.stringify([parts, body]), async (id) => {
     const content = file ?? new Blob([text], { type: 'text/plain' });
     if (content.size > limits.requestBytes) throw new Error('The file is past the limit of 5 MB');
     const filled = path.replace(PATH_PART, (_, name) => encodeURIComponent(parts[name] ?? ''));
     const headers = { 'content-type': content.type || 'application/octet-stream', 'idempotency-key': id };
-    return api.call(method, filled, { body: new Uint8Array(await content.arrayBuffer()), headers });
+    const bytes = new Uint8Array(await content.arrayBuffer());
+    return { outcome: 'Stored', answer: await api.call(method, filled, { body: bytes, headers }) };
   });
   return (
     <>
-      <Card title={`${method} ${path}`}>
-        <Form onSubmit={() => send.mutate()}>
+      <Card title={title}>
+        <Form onSubmit={sending.run}>
           {description && <p className="muted">{description}</p>}
           {[...path.matchAll(PATH_PART)].map(([, name = '']) => (
             <TextField
@@ -33,7 +41,7 @@ export function UploadForm({ route: { method, path, description } }: { route: Ro
               label={name}
               required
               value={parts[name] ?? ''}
-              onChange={(value) => setParts({ ...parts, [name]: value })}
+              onChange={(value) => keep({ text, parts: { ...parts, [name]: value } })}
             />
           ))}
           <label className="field">
@@ -49,23 +57,15 @@ export function UploadForm({ route: { method, path, description } }: { route: Ro
                 className="code"
                 rows={8}
                 value={text}
-                onChange={(event) => setText(event.target.value)}
+                onChange={(event) => keep({ text: event.target.value, parts })}
               />
             </label>
           )}
-          <Problem error={send.error} />
-          <div className="actions">
-            <button type="submit" className="primary" disabled={send.isPending}>
-              Send
-            </button>
-          </div>
+          <ActionFailure of={sending.failure} />
+          <SendButton sending={sending}>Send</SendButton>
         </Form>
       </Card>
-      {send.isSuccess && (
-        <Card title="Stored">
-          <Json of={send.data} />
-        </Card>
-      )}
+      <ReceiptCard of={sending.receipt} />
     </>
   );
 }

@@ -11,8 +11,17 @@ import { type Column, Table } from '../../parts/table.tsx';
 import { Status, Time } from '../../parts/values.tsx';
 import { PauseButton } from '../operations.tsx';
 
-function statusOf({ paused, held }: SubscriptionSummary): ReactNode {
-  return <Status of={paused ? 'paused' : held > 0 ? 'stuck' : 'active'} />;
+function statusOf({ name, paused, held, incidents }: SubscriptionSummary): ReactNode {
+  return (
+    <>
+      <Status of={paused ? 'paused' : held > 0 ? 'stuck' : 'active'} />{' '}
+      {incidents > 0 && (
+        <Link className="badge bad" href={href(['incidents'], { subscriber: name })}>
+          {counted(incidents, 'open incident')}
+        </Link>
+      )}
+    </>
+  );
 }
 
 const columns: readonly Column<SubscriptionSummary>[] = [

@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { StepRecord } from '../../../../engine/workflows/history.ts';
+import type { RunIncident } from '../../../../engine/workflows/incidents.ts';
 import { api, path, useGet } from '../../api.ts';
 import { here, href, useParam } from '../../location.ts';
 import { Confirm } from '../../parts/dialog.tsx';
@@ -10,16 +11,18 @@ import { Empty, Loaded, Notice } from '../../parts/states.tsx';
 import { type Column, Table } from '../../parts/table.tsx';
 import { Bar } from '../../parts/timeline.tsx';
 import { Json, Status, Time, toneOf } from '../../parts/values.tsx';
-import { elapsed, type RunSummary, type Timed } from './runs.tsx';
+import { elapsed, RunStatusBadge, type RunSummary, type Timed } from './runs.tsx';
 
 interface Step extends Omit<StepRecord, 'startedAt' | 'endedAt' | 'deadline'>, Timed {
   readonly deadline?: string;
   readonly result?: unknown;
+  readonly resultOmitted?: boolean;
 }
 
 interface Run extends RunSummary {
   readonly input?: unknown;
-  readonly result?: unknown;
+  readonly inputOmitted?: boolean;
+  readonly incidents?: readonly RunIncident[];
   readonly steps: readonly Step[];
   readonly cursor: string | null;
 }
@@ -30,13 +33,20 @@ export function RunPage({ workflow, runKey: key }: { workflow: string; runKey: s
     seconds: 2,
   });
   const run = query.data;
-  const cancel = (reason?: string): Promise<unknown> =>
-    api.call('POST', path`/workflows/${workflow}/cancel`, { body: { key, reason } });
+  async function cancel(reason: string | undefined): Promise<string> {
+    const { earlierReason } = await api.call<{ earlierReason?: string }>(
+      'POST',
+      path`/workflows/${workflow}/cancel`,
+      { body: { key, reason } },
+    );
+    if (earlierReason) throw new Error(`The run was already being compensated: ${earlierReason}`);
+    return `The cancellation of ${key} was recorded.`;
+  }
   return (
     <Page
       title={key}
       up={[workflow, href(['workflows', workflow])]}
-      badge={run && <Status of={run.status} />}
+      badge={run && <RunStatusBadge run={run} />}
       about={
         run && (
           <>
@@ -50,9 +60,16 @@ export function RunPage({ workflow, runKey: key }: { workflow: string; runKey: s
             <Link href={href(['workflows', run.parent.workflow, run.parent.key])}>Calling run</Link>
           )}
           {run?.correlationId && <FlowButton id={run.correlationId} />}
-          {run && !run.endedAt && (
-            <Confirm label="Cancel run" question="Cancel this run?" destructive asksReason act={cancel}>
+          {run && !run.endedAt && !run.compensating && (
+            <Confirm
+              label="Cancel run"
+              question={`Cancel run ${key} of ${workflow}?`}
+              destructive
+              asksReason
+              act={cancel}
+            >
               It stops, and the steps that it has finished are compensated.
+              {run.incidents?.length ? ' That waits until its open incidents are resolved.' : ''}
             </Confirm>
           )}
         </>
@@ -64,12 +81,18 @@ export function RunPage({ workflow, runKey: key }: { workflow: string; runKey: s
 }
 
 function RunDetail({ run }: { run: Run }): ReactNode {
-  const { steps, reason, input, result, cursor } = run;
+  const { steps, reason, incidents = [], cursor } = run;
   const number = Number(useParam('step'));
   const chosen = steps.find((step) => step.number === number) ?? steps.findLast((step) => !step.endedAt);
   return (
     <>
       {reason && <Notice tone="warn">{reason}</Notice>}
+      {incidents.map(({ id, step }) => (
+        <Notice key={id} tone="warn">
+          {step ? `Step ${step}` : 'The run'} is held by an incident.{' '}
+          <Link href={href(['incidents', id])}>Open the incident</Link>
+        </Notice>
+      ))}
       <div className="split">
         <Card flush>
           <Table
@@ -84,18 +107,33 @@ function RunDetail({ run }: { run: Run }): ReactNode {
         </Card>
         <Details of={useParam('step')}>
           {chosen && <StepDetail step={chosen} />}
-          {Object.entries({ Result: result, Input: input }).map(
-            ([title, value]) =>
-              value !== undefined &&
-              value !== null && (
-                <Card key={title} title={title}>
-                  <Json of={value} />
-                </Card>
-              ),
-          )}
+          <DataCard title="Result" value={run.result} omitted={run.resultOmitted} />
+          <DataCard title="Input" value={run.input} omitted={run.inputOmitted} />
         </Details>
       </div>
     </>
+  );
+}
+
+const tooLarge = <p className="muted">It is too large to show here. The run has all of it.</p>;
+
+function DataCard({
+  title,
+  value,
+  omitted,
+}: {
+  title: string;
+  value: unknown;
+  omitted?: boolean;
+}): ReactNode {
+  if (omitted) return <Card title={title}>{tooLarge}</Card>;
+  return (
+    value !== undefined &&
+    value !== null && (
+      <Card title={title}>
+        <Json of={value} />
+      </Card>
+    )
   );
 }
 
@@ -132,7 +170,8 @@ function stepColumns({ startedAt, steps }: Run): Column<Step>[] {
 }
 
 function StepDetail({ step }: { step: Step }): ReactNode {
-  const { name, status, type, startedAt, endedAt, deadline, refusal, result, task, run } = step;
+  const { name, status, type, startedAt, endedAt, deadline, refusal, result, resultOmitted, task, run } =
+    step;
   return (
     <Card title={name} actions={<Status of={status} />}>
       <Facts
@@ -141,6 +180,7 @@ function StepDetail({ step }: { step: Step }): ReactNode {
           Started: <Time of={startedAt} />,
           Deadline: deadline && !endedAt && <Time of={deadline} />,
           Refusal: refusal && `${refusal.code}: ${refusal.detail}`,
+          Result: resultOmitted && tooLarge,
           Task: task && (
             <Link href={href(['tasks', task])}>{endedAt ? 'See the task' : 'Answer the task'}</Link>
           ),

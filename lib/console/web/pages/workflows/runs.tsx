@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 
 import type { RunStatus } from '../../../../engine/workflows/run.ts';
 import { path, useApp, usePage } from '../../api.ts';
-import { duration } from '../../format.ts';
+import { duration, glimpse } from '../../format.ts';
 import { here, href, navigate, useParam } from '../../location.ts';
 import { Lookup } from '../../parts/inputs.tsx';
 import { Card, Page, Segments, Tabs } from '../../parts/page.tsx';
@@ -19,6 +19,11 @@ export interface RunSummary extends Timed {
   readonly key: string;
   readonly status: RunStatus;
   readonly reason?: string;
+  readonly compensating?: boolean;
+  /** The last step that gave a result. */
+  readonly lastStep?: string;
+  readonly result?: unknown;
+  readonly resultOmitted?: boolean;
   /** The steps that are open. */
   readonly at?: readonly string[];
   readonly correlationId?: string;
@@ -29,15 +34,29 @@ export function elapsed({ startedAt, endedAt }: Timed): string {
   return duration(Math.max((endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt), 0));
 }
 
+/** The API calls a run that is being undone `running`. */
+export function RunStatusBadge({ run: { status, compensating } }: { run: RunSummary }): ReactNode {
+  return <Status of={compensating && status === 'running' ? 'compensating' : status} />;
+}
+
+/** Runs that succeeded can still have ended in different ways, which their last step and their result tell. */
+function standingOf({ status, reason, at, lastStep, result, resultOmitted }: RunSummary): string | undefined {
+  if (status !== 'succeeded') return reason ?? at?.join(', ');
+  const returned = resultOmitted
+    ? 'a large result'
+    : result !== undefined && result !== null && glimpse(result);
+  return [lastStep && `Ended with ${lastStep}`, returned].filter(Boolean).join(' · ');
+}
+
 const STATUSES: readonly RunStatus[] = ['running', 'waiting', 'succeeded', 'compensated', 'failed'];
 
 const columns: readonly Column<RunSummary>[] = [
   { title: 'Key', cell: ({ key }) => <span className="mono">{key}</span> },
-  { title: 'Status', cell: ({ status }) => <Status of={status} /> },
+  { title: 'Status', cell: (run) => <RunStatusBadge run={run} /> },
   {
-    title: 'At',
-    style: 'fill minor',
-    cell: ({ reason, at }) => <span className="muted">{reason ?? at?.join(', ')}</span>,
+    title: 'Step or outcome',
+    style: 'fill',
+    cell: (run) => <span className="muted">{standingOf(run)}</span>,
   },
   { title: 'Duration', style: 'number minor', cell: elapsed },
   { title: 'Started', style: 'minor', cell: ({ startedAt }) => <Time of={startedAt} /> },
@@ -89,7 +108,12 @@ function RunList({ workflow }: { workflow: string }): ReactNode {
     <>
       <Segments label="Status" tabs={filters} />
       <Card flush>
-        <Loaded query={usePage<{ runs: RunSummary[] }>(path`/workflows/${workflow}/runs`, { status })}>
+        <Loaded
+          query={usePage<{ runs: RunSummary[] }>(path`/workflows/${workflow}/runs`, {
+            status,
+            results: true,
+          })}
+        >
           {({ runs, cursor }) => (
             <Table
               rows={runs}

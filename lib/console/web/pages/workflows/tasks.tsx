@@ -1,12 +1,15 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import { api, path, useAction, useGet, usePage } from '../../api.ts';
+import { api, path, queryClient, useGet, usePage } from '../../api.ts';
+import { pretty } from '../../format.ts';
 import { href, useParam } from '../../location.ts';
-import type { Schema } from '../../parts/draft.ts';
+import { Submit, useAction } from '../../parts/action.tsx';
+import { blankText, readDraft, type Schema } from '../../parts/draft.ts';
 import { Form } from '../../parts/inputs.tsx';
+import { useKept } from '../../parts/kept.ts';
 import { Card, Facts, Page } from '../../parts/page.tsx';
-import { useSchemaForm } from '../../parts/schema-form.tsx';
-import { Empty, Loaded, Notice, Problem } from '../../parts/states.tsx';
+import { SchemaForm } from '../../parts/schema-form.tsx';
+import { Empty, Loaded, Notice } from '../../parts/states.tsx';
 import { type Column, Table } from '../../parts/table.tsx';
 import { Json, Time } from '../../parts/values.tsx';
 
@@ -58,6 +61,7 @@ export function TasksPage({ id }: { id?: string }): ReactNode {
 }
 
 function TaskCard({ id }: { id: string }): ReactNode {
+  const [draft, keep] = useKept<string>(`task ${id}`);
   return (
     <aside>
       <Loaded query={useGet<Task>(path`/tasks/${id}`)}>
@@ -76,7 +80,11 @@ function TaskCard({ id }: { id: string }): ReactNode {
             />
             {task.data !== undefined && <Json of={task.data} />}
             <h3>Answer</h3>
-            {task.status === 'open' ? <Answer task={task} /> : <Closed task={task} />}
+            {task.status === 'open' ? (
+              <Answer task={task} draft={draft} keep={keep} />
+            ) : (
+              <Closed task={task} draft={draft} />
+            )}
           </Card>
         )}
       </Loaded>
@@ -84,28 +92,61 @@ function TaskCard({ id }: { id: string }): ReactNode {
   );
 }
 
-function Answer({ task: { id, schema } }: { task: Task }): ReactNode {
-  const { value, fields } = useSchemaForm(schema);
-  const answer = useAction(() => api.call('POST', path`/tasks/${id}`, { body: value }));
+interface AnswerProps {
+  readonly task: Task;
+  /** The JSON of an answer that was typed here, and is not known to be recorded. */
+  readonly draft: string | undefined;
+}
+
+function Answer({
+  task: { id, schema },
+  draft = blankText(schema),
+  keep,
+}: AnswerProps & { keep(draft: string | undefined): void }): ReactNode {
+  const { value } = readDraft(draft, {});
+  const answer = useAction({
+    async act() {
+      await api.call('POST', path`/tasks/${id}`, { body: value });
+      // The form is not cleared before the answered task replaces it.
+      await queryClient.invalidateQueries();
+      keep(undefined);
+      return 'Your answer was recorded.';
+    },
+    refused: 'Your answer was not recorded.',
+  });
   return (
-    <Form onSubmit={() => answer.mutate()}>
-      {fields}
-      <Problem error={answer.error} />
+    <Form onSubmit={answer.run}>
+      <SchemaForm schema={schema} text={draft} failure={answer.failure} onChange={keep} />
       <div className="actions">
-        <button type="submit" className="primary" disabled={value === undefined || answer.isPending}>
+        <Submit action={answer} disabled={value === undefined}>
           Send answer
-        </button>
+        </Submit>
       </div>
     </Form>
   );
 }
 
-function Closed({ task: { status, answer, by } }: { task: Task }): ReactNode {
-  if (answer === undefined) return <Notice tone="warn">It was closed without an answer: {status}.</Notice>;
+function Closed({ task: { status, answer, by }, draft }: AnswerProps): ReactNode {
+  const unrecorded =
+    draft !== undefined && (answer === undefined || pretty(readDraft(draft, {}).value) !== pretty(answer));
   return (
     <>
-      <Notice tone="good">Answered by {by}</Notice>
-      <Json of={answer} />
+      {unrecorded && (
+        <>
+          <Notice tone="warn">
+            Your answer was not recorded, because the task was closed first. It was:
+          </Notice>
+          <pre className="code">{draft}</pre>
+        </>
+      )}
+      {answer === undefined ? (
+        <Notice tone="warn">It was closed without an answer: {status}.</Notice>
+      ) : (
+        <>
+          <Notice tone="info">Answered by {by}</Notice>
+          <Json of={answer} />
+        </>
+      )}
     </>
   );
 }

@@ -1,0 +1,82 @@
+import type { ReactNode } from 'react';
+import type { BulkJob } from '../../../../engine/incidents/bulk.ts';
+import type { CausePreview } from '../../../../engine/incidents/preview.ts';
+import { effectsOf, reportOf } from '../../../../engine/incidents/wording.ts';
+import { api, path, useGet } from '../../api.ts';
+import { counted, logName } from '../../format.ts';
+import { ConfirmLoaded, type Question } from '../../parts/dialog.tsx';
+import { JobProgress } from '../../parts/job.tsx';
+import { Loaded, Notice, Problem } from '../../parts/states.tsx';
+
+export interface DecideAllProps {
+  readonly cause: string;
+  readonly action: 'retry' | 'discard';
+  onJob(id: string): void;
+}
+
+/** Decides on the incidents that its dialog shows, and on none that opens later. */
+export function DecideAll({ cause, action, onJob }: DecideAllProps): ReactNode {
+  const verb = action === 'retry' ? 'Retry' : 'Discard';
+  const route = path`/incident-causes/${cause}`;
+  async function load(): Promise<Question> {
+    const preview = await api.call<CausePreview>('GET', route);
+    const { ids, subscriber, more } = preview;
+    const retrying = `${subscriber} gets each message again, unchanged. One that fails again opens a new incident.`;
+    const effects = action === 'retry' ? [retrying] : effectsOf(preview);
+    return {
+      question: `${verb} ${more ? 'the oldest ' : ''}${counted(ids.length, 'incident')}?`,
+      asksReason: true,
+      children: (
+        <>
+          {effects.map((effect) => (
+            <p key={effect}>{effect}</p>
+          ))}
+          <Examples of={preview} />
+        </>
+      ),
+      act: async (reason) =>
+        onJob((await api.call<BulkJob>('POST', `${route}/${action}`, { body: { ids, reason } })).id),
+    };
+  }
+  return <ConfirmLoaded label={`${verb} all`} destructive={action === 'discard'} load={load} />;
+}
+
+function Examples({ of: { ids, examples } }: { of: CausePreview }): ReactNode {
+  const differ = new Set(examples.map(({ error, data }) => error + data)).size > 1;
+  return (
+    <>
+      <p className="muted">
+        {differ && <strong className="warn">Their values differ. </strong>}
+        {examples.length < ids.length && `The oldest ${examples.length} are shown. `}
+        Incidents that open from now on are left alone.
+      </p>
+      <ul className="examples">
+        {examples.map((example) => (
+          <li key={example.id}>
+            <span className="mono">{logName(example)}</span> {example.error}
+            <div className="mono muted">{example.data}</div>
+          </li>
+        ))}
+      </ul>
+    </>
+  );
+}
+
+/** Follows a job to its end. Only one that resolved all of its incidents itself is shown as a success. */
+export function BulkOutcome({ id }: { id: string }): ReactNode {
+  return (
+    <Loaded query={useGet<BulkJob>(path`/jobs/${id}`, { seconds: 1 })}>
+      {(job) => {
+        if (job.status === 'failed')
+          return <Problem error={new Error(`${reportOf(job)} Then the job failed: ${job.error}`)} />;
+        if (job.status === 'succeeded')
+          return <Notice tone={job.done === job.total ? 'good' : 'warn'}>{reportOf(job)}</Notice>;
+        return (
+          <div className="notice plain" role="status">
+            <JobProgress job={job} title={job.params.action === 'retry' ? 'Retrying' : 'Discarding'} />
+          </div>
+        );
+      }}
+    </Loaded>
+  );
+}

@@ -1,0 +1,103 @@
+import { type ReactNode, useEffect, useRef, useState } from 'react';
+import { isBatonError } from '../../../model/errors.ts';
+import { queryClient } from '../api.ts';
+import { handsOnFocus } from './focus.ts';
+import { Problem } from './states.tsx';
+import { toast } from './toasts.tsx';
+
+export interface ActionSpec {
+  /** If it resolves to a sentence, a toast tells of the success with it. */
+  act(): Promise<unknown>;
+  /** The sentence before the reason for a refusal, such as "Your edit was not applied." */
+  readonly refused: string;
+  /** The sentence for a call that got no clear answer. */
+  readonly unanswered?: string;
+  /** Only a person removes the component, having seen the failure. */
+  readonly dismissible?: boolean;
+}
+
+export interface Action {
+  /** Does nothing while an earlier run is under way. */
+  run(): void;
+  readonly isPending: boolean;
+  readonly failure?: Failure;
+}
+
+export interface Failure {
+  /** What it means for the operator. */
+  readonly outcome: string;
+  readonly error: Error;
+}
+
+const UNANSWERED = 'No clear answer came, so this may or may not have taken effect.';
+
+/** After a lost answer or a server's error, the change may have been stored all the same. */
+export function isUnanswered(error: unknown): boolean {
+  return isBatonError(error) && error.status >= 500;
+}
+
+/**
+ * Something that changes the system. Whatever is on the page is read again afterwards. That may remove the
+ * component which shows the failure, so the failure then moves to a toast.
+ */
+export function useAction({ act, refused, unanswered = UNANSWERED, dismissible }: ActionSpec): Action {
+  const [state, setState] = useState<Omit<Action, 'run'>>({ isPending: false });
+  // Two clicks can come before the next render, and an answer after the last.
+  const live = useRef<{ running?: boolean; removed?: boolean; failure?: Failure }>({}).current;
+  useEffect(() => {
+    const { pathname } = location;
+    return () => {
+      live.removed = true;
+      if (live.failure && !dismissible && location.pathname === pathname) toast('bad', textOf(live.failure));
+    };
+  }, [live, dismissible]);
+
+  async function run(): Promise<void> {
+    if (live.running) return;
+    Object.assign(live, { running: true, failure: undefined });
+    setState({ isPending: true });
+    try {
+      const told = await act();
+      if (typeof told === 'string') toast('good', told);
+    } catch (error) {
+      live.failure = { outcome: isUnanswered(error) ? unanswered : refused, error: error as Error };
+      if (live.removed) toast('bad', textOf(live.failure));
+    }
+    live.running = false;
+    setState({ isPending: false, failure: live.failure });
+    void queryClient.invalidateQueries();
+  }
+  return { ...state, run };
+}
+
+function textOf({ outcome, error }: Failure, reason = error.message): string {
+  return `${outcome} ${reason}`;
+}
+
+/** `reason` stands in for the error's own message. */
+export function ActionFailure({ of, reason }: { of: Failure | undefined; reason?: string }): ReactNode {
+  return of && <Problem error={new Error(textOf(of, reason))} />;
+}
+
+export interface SubmitProps {
+  readonly action: Action;
+  readonly disabled?: boolean;
+  readonly destructive?: boolean;
+  readonly children: ReactNode;
+}
+
+/** It takes a double click for one. It is never `disabled`, which would take the focus from it. */
+export function Submit({ action, disabled, destructive, children }: SubmitProps): ReactNode {
+  const blocked = disabled || action.isPending;
+  return (
+    <button
+      type="submit"
+      className={destructive ? 'danger' : 'primary'}
+      aria-disabled={blocked}
+      ref={handsOnFocus}
+      onClick={(event) => (blocked || event.detail > 1) && event.preventDefault()}
+    >
+      {children}
+    </button>
+  );
+}
