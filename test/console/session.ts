@@ -42,8 +42,8 @@ export async function openTab(browser, url, options = {}) {
 }
 
 /** The console of an app on an empty store, with calls to its API as another operator, `tester`. */
-export async function openConsole(browser, app, { services = {}, ...options } = {}) {
-  const embedded = await startEmbedded(app, { monitor: { report() {} }, services });
+export async function openConsole(browser, app, { services = {}, data = undefined, ...options } = {}) {
+  const embedded = await startEmbedded(app, { monitor: { report() {} }, services, data });
   const api = createApi(embedded);
   const server = await serveLocally(withConsole(api), 0);
   onTestFinished(async () => {

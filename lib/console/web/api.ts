@@ -1,6 +1,6 @@
 import { QueryClient, type UseQueryResult, useQuery } from '@tanstack/react-query';
 import { type CallOptions, transport } from '../../client/transport.ts';
-import type { AppMap, LagReport } from '../../engine/insight/types.ts';
+import type { AppMap } from '../../engine/insight/types.ts';
 import { isBatonError } from '../../model/errors.ts';
 import { useParam } from './location.ts';
 
@@ -44,9 +44,4 @@ export function usePage<T>(
 
 export function useApp(): UseQueryResult<AppMap> {
   return useGet('/app', { seconds: 30 });
-}
-
-/** It takes several reads for every stream, so it is asked for seldom. */
-export function useLag(): UseQueryResult<LagReport> {
-  return useGet('/lag', { seconds: 30 });
 }

@@ -30,7 +30,7 @@ export function Shortcuts(): ReactNode {
   }, []);
 
   const listed: [keys: string[], meaning: string][] = [
-    [['/'], 'Trace a key or an id'],
+    [['/'], 'Search'],
     [['j', 'k'], 'Next and previous row'],
     [['Enter'], 'Open the row'],
     ...sections.map(({ key, title }): [string[], string] => [['g', key], title]),

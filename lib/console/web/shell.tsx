@@ -30,7 +30,7 @@ export function Shell(): ReactNode {
       <header className="top">
         <Lookup
           id="search"
-          label="Trace a key, an event id or a correlation id"
+          label="Search for a key, an id, a name or a value"
           shortcut="/"
           onSubmit={(find) => navigate(href(['flows'], { find }))}
         />

@@ -30,12 +30,12 @@ export interface LookupProps {
   onSubmit(text: string): void;
 }
 
-/** A box that takes a key or an id, and acts on Enter. */
+/** A box that takes a key or an id, and acts on Enter. It trims nothing, since a key may start or end with a space. */
 export function Lookup({ label, id, shortcut, onSubmit }: LookupProps): ReactNode {
   const [text, setText] = useState('');
   function submit(): void {
-    if (text.trim() === '') return;
-    onSubmit(text.trim());
+    if (text === '') return;
+    onSubmit(text);
     setText('');
     (document.activeElement as HTMLElement).blur();
   }

@@ -81,11 +81,9 @@ function lagText(lag: SubscriberLag, now: number): string {
     return `At least ${count} waiting, the oldest for at least ${age}${inQueue && `. ${inQueue}`}`;
   }
   if (inQueue) return inQueue;
-  if (exact) return 'None';
-  const sample = counted(sampledLogs, 'log');
-  return paused
-    ? `Unknown: none in the ends of its newest ${sample}`
-    : `None queued, or in its newest ${sample}`;
+  if (exact) return 'No lag';
+  const sample = counted(sampledLogs, 'newest log');
+  return paused ? `Unknown: nothing was found in its ${sample}` : `No lag in its queue or its ${sample}`;
 }
 
 export function SampleNote({ report }: { report: LagReport | undefined }): ReactNode {

@@ -1,11 +1,11 @@
 import { useEffect, useState } from 'react';
 
-/** The time, for something that shows an age. It is drawn again every second. */
-export function useNow(): number {
+/** The time, for something that shows an age. It is drawn again at this interval. */
+export function useNow(seconds = 1): number {
   const [, tick] = useState(0);
   useEffect(() => {
-    const timer = setInterval(() => tick(Date.now()), 1000);
+    const timer = setInterval(() => tick(Date.now()), seconds * 1000);
     return () => clearInterval(timer);
-  }, []);
+  }, [seconds]);
   return Date.now();
 }

@@ -13,7 +13,7 @@ export function RebuildProgress({ job }: { job: Job }): ReactNode {
     const superseded = Object.hasOwn(result ?? {}, 'superseded');
     return (
       <span className="muted">
-        {superseded ? 'Replaced by a later rebuild' : `Built from ${counted(done, 'log')}`}{' '}
+        {superseded ? 'Replaced by a later rebuild' : `Built from ${counted(done, 'log')}`},{' '}
         <Time of={updatedAt} />
       </span>
     );

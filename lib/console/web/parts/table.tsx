@@ -87,14 +87,11 @@ function followRow({ target, currentTarget }: MouseEvent): void {
   currentTarget.querySelector<HTMLElement>('[data-row]')?.click();
 }
 
-export function Pager({ cursor, param = 'cursor' }: { cursor: string | null; param?: string }): ReactNode {
-  const later = useParam(param) !== undefined;
+function Pager({ cursor }: { cursor: string | null }): ReactNode {
+  const later = useParam('cursor') !== undefined;
   return (
     <PageLinks
-      links={{
-        'First page': later && here({ [param]: null }),
-        'Next page': cursor && here({ [param]: cursor }),
-      }}
+      links={{ 'First page': later && here({ cursor: null }), 'Next page': cursor && here({ cursor }) }}
     />
   );
 }

@@ -1,9 +1,11 @@
-import { type ReactNode, useEffect, useState } from 'react';
+import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
+import type { Envelope } from '../../../model/messages.ts';
 import { useApp } from '../api.ts';
 import { logName, pretty, relativeTime } from '../format.ts';
 import { href } from '../location.ts';
 import { Icon } from './icon.tsx';
+import { useNow } from './now.ts';
 
 const TONES = {
   good: ['done', 'finished', 'succeeded', 'resolved', 'live', 'active'],
@@ -32,28 +34,22 @@ export function Status({ of }: { of: string }): ReactNode {
 }
 
 export function Time({ of }: { of: string | number }): ReactNode {
-  const [, tick] = useState(0);
-  useEffect(() => {
-    const timer = setInterval(() => tick(Date.now()), 5000);
-    return () => clearInterval(timer);
-  }, []);
+  const now = useNow(5);
   const time = new Date(of);
   return (
     <time dateTime={time.toISOString()} title={time.toISOString()}>
-      {relativeTime(time.getTime(), Date.now())}
+      {relativeTime(time.getTime(), now)}
     </time>
   );
 }
 
-export function LogLink({ log }: { log: { stream: string; key: string; sequence?: number } }): ReactNode {
-  const { stream, key, sequence = 0 } = log;
+/** Opens a log, at the event if it is given one. That goes by its id, since a topic's copy has another sequence. */
+export function LogLink({ log }: { log: Pick<Envelope, 'stream' | 'key'> & Partial<Envelope> }): ReactNode {
+  const { stream, key, sequence, id } = log;
   // A command for a processor has no log, and an undeclared event is only in its topics.
   if (!useApp().data?.streams.includes(stream)) return <span className="mono">{logName(log)}</span>;
   return (
-    <Link
-      className="mono"
-      href={href(['logs', stream, key], { after: Math.max(sequence - 10, 0), at: sequence })}
-    >
+    <Link className="mono" href={href(['logs', stream, key], sequence ? { event: id, at: sequence } : {})}>
       {logName(log)}
     </Link>
   );

@@ -2,6 +2,7 @@ import { type Query, useQueries } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { Flow, FlowLead, FlowMessage } from '../../../../engine/insight/types.ts';
 import { api, path } from '../../api.ts';
+import { glimpse } from '../../format.ts';
 import { href } from '../../location.ts';
 import { type Column, Table } from '../../parts/table.tsx';
 import { LogLink, Time } from '../../parts/values.tsx';
@@ -76,15 +77,16 @@ function eventsOf({ root }: Flow): FlowMessage[] {
     .sort((a, b) => a.sequence - b.sequence);
 }
 
-/** The last event comes first, since a narrow column cuts off the end. */
+/** The type that appeared last comes first, since a narrow column cuts off the end. Repeats, such as mails, say little. */
 function Outcome({ flow }: { flow: Flow }): ReactNode {
-  const refusal = flow.root.handlings.find(({ reply }) => reply?.refusal)?.reply?.refusal;
+  const { root } = flow;
+  const refusal = root.handlings.find(({ reply }) => reply?.refusal)?.reply?.refusal;
   if (refusal) return <span className="warn">Refused: {refusal.code}</span>;
-  const [last, ...earlier] = eventsOf(flow)
-    .map(({ type }) => type)
-    .reverse();
+  const types = [...new Set(eventsOf(flow).map(({ type }) => type))];
+  const [last = root.type, ...earlier] = types.toReversed();
+  if (last === root.type) return <span className="mono muted">{glimpse(root.data)}</span>;
   return (
-    <span title={[last, ...earlier].reverse().join(' → ')}>
+    <span title={types.join(' → ')}>
       {last}
       {earlier.length > 0 && (
         <span className="muted"> after {earlier.slice(0, EVENTS_SHOWN).join(', ')}</span>

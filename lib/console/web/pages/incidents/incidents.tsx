@@ -18,12 +18,6 @@ const allClear = (
   </Empty>
 );
 
-const emptiedPage = (
-  <Empty icon="incident" title="Nothing is left on this page">
-    Other pages may still have incidents.
-  </Empty>
-);
-
 export function IncidentsPage(): ReactNode {
   const [status, cause, subscriber] = [useParam('status'), useParam('cause'), useParam('subscriber')];
   const [jobs, setJobs] = useState<readonly string[]>([]);
@@ -128,7 +122,6 @@ type Filter = Readonly<Record<'status' | 'cause' | 'subscriber', string | undefi
 function IncidentList({ filter }: { filter: Filter }): ReactNode {
   const resolved = filter.status === 'resolved';
   const query = usePage<{ incidents: Incident[] }>('/incidents', filter);
-  const isFirst = useParam('cursor') === undefined;
   return (
     <Card flush title={filter.subscriber}>
       <Loaded query={query}>
@@ -139,7 +132,7 @@ function IncidentList({ filter }: { filter: Filter }): ReactNode {
             keyOf={({ id }) => id}
             hrefOf={({ id }) => href(['incidents', id])}
             cursor={cursor}
-            empty={isFirst && !cursor ? <NoneAtAll filter={filter} /> : emptiedPage}
+            empty={<NoneAtAll filter={filter} />}
           />
         )}
       </Loaded>

@@ -69,7 +69,7 @@ export function layOut(app: AppMap, domain: string, folder?: string): { boxes: B
       wires
         .filter((wire) => wire.type === type)
         .map(({ id, workflow }) => {
-          const title = workflow ? `${type} (workflow ${workflow.name})` : type;
+          const title = workflow ? `${type} (via ${workflow.name})` : type;
           return {
             id,
             kind,
