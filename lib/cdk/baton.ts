@@ -8,6 +8,7 @@ import {
   Token,
 } from 'aws-cdk-lib';
 import type { IGrantable } from 'aws-cdk-lib/aws-iam';
+import { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import { routesOf } from '../api/routes/index.ts';
@@ -23,6 +24,7 @@ import { checkRoutes } from './api-access.ts';
 import { bundle } from './bundle.ts';
 import { CoreStack } from './core-stack.ts';
 import { createDeployStep } from './deploy-step.ts';
+import { loadProblems } from './load-check.ts';
 import { createMachine } from './machine.ts';
 import { PlatformStack } from './platform-stack.ts';
 import { type BatonOptions, checkedPrefix, checkStackNames, type Permission } from './props.ts';
@@ -111,6 +113,9 @@ export class Baton extends Construct {
       stack.addStackDependency(this.core);
     }
     for (const stack of [this.core, ...Object.values(this.domains)]) this.platform.addStackDependency(stack);
+    // They are loaded at synthesis, when they also have the variables that the caller has added.
+    const functions = this.node.findAll().filter((child) => child instanceof LambdaFunction);
+    this.node.addValidation({ validate: () => loadProblems(functions) });
     if (changes.length > 0) {
       const warning = `The lock of the schemas lacks ${changes.length} of the app's events or changes, so a change that breaks them would pass. ${UPDATE_LOCK}`;
       Annotations.of(this.core).addWarningV2('baton:stale-lock', warning);

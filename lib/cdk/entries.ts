@@ -1,4 +1,4 @@
-import { extname, resolve } from 'node:path';
+import { extname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { AdapterName } from '../aws/runtime.ts';
 
@@ -24,6 +24,13 @@ export function ownFile(path: string): string {
   return fileURLToPath(new URL(`../${path}${extname(new URL(import.meta.url).pathname)}`, import.meta.url));
 }
 
+export const MAIN_FILE = 'index.mjs';
+
+/** The folder with a function's code, in the output of a build. */
+export function codeFolder(root: string, id: string): string {
+  return join(root, 'functions', id, 'code');
+}
+
 export function adapterFile(name: AdapterName): string {
   return `${name}.mjs`;
 }
@@ -42,9 +49,10 @@ export function sourceOfEntry(
     role
       ? `import { create as role } from ${quoted(ownFile(`engine/roles/${role}`))};`
       : 'const role = undefined;',
+    `import { exportsOf } from ${quoted(ownFile('model/app'))};`,
     ...eager.map((name) => `import * as ${name} from ${quoted(ownFile(`aws/${name}`))};`),
     ...files.map((file, index) => `import * as module${index} from ${quoted(resolve(folder, file))};`),
-    `const modules = { ${files.map((file, index) => `${quoted(file)}: module${index}`)} };`,
+    `const modules = { ${files.map((file, index) => `${quoted(file)}: exportsOf(module${index})`)} };`,
     `export const handler = create({ ...JSON.parse(${quoted(quoted(data))}), role, modules, adapters: { ${adapters} } });`,
   ].join('\n');
 }

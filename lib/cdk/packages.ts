@@ -1,13 +1,7 @@
-import { cpSync, existsSync, readFileSync, realpathSync } from 'node:fs';
-import { createRequire } from 'node:module';
+import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { BatonError } from '../model/errors.ts';
-
-interface Manifest {
-  readonly dependencies?: object;
-  readonly optionalDependencies?: object;
-  readonly peerDependencies?: object;
-}
+import { installed, manifestOf } from '../source/installed.ts';
 
 /** Copies installed packages, with all that they depend on, into a function's folder. */
 export function copyPackages(names: readonly string[], appFolder: string, target: string): void {
@@ -35,16 +29,8 @@ function place(
       dereference: true,
       filter: (path) => path !== join(source, 'node_modules'),
     });
-    const manifest: Manifest = JSON.parse(readFileSync(join(source, 'package.json'), 'utf8'));
+    const manifest = manifestOf(source);
     const all = { ...manifest.dependencies, ...manifest.optionalDependencies, ...manifest.peerDependencies };
     place(Object.keys(all), source, copy, visibleBelow);
   }
-}
-
-function installed(name: string, from: string): string | undefined {
-  const folders = createRequire(join(from, 'index.js')).resolve.paths(`${name}/package.json`) ?? [];
-  const found = folders
-    .map((folder) => join(folder, name))
-    .find((path) => existsSync(join(path, 'package.json')));
-  return found && realpathSync(found);
 }

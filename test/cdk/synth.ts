@@ -15,6 +15,8 @@ vi.mock('../../lib/cdk/bundle.ts', () => ({
   }),
 }));
 
+vi.mock('../../lib/cdk/load-check.ts', () => ({ loadProblems: () => [] }));
+
 export const ACCOUNT = '111111111111';
 export const folder = join(import.meta.dirname, 'app');
 export const smallApp = await loadApp(folder);

@@ -15,7 +15,7 @@ function writeApp(folder: string, domains: number): void {
       'messages.ts',
       "import { domain } from 'baton-events';",
       "import * as z from 'zod/mini';",
-      `export const Seen = domain('d${domain}').event('Seen${domain}', { stream: 's${domain}', data: z.object({}) });`,
+      `export const Seen = domain('d${domain}').event('Seen${domain}', { stream: 's${domain}', data: z.object({}), open: true });`,
     );
     for (let number = 0; number < PROCESSORS_IN_A_DOMAIN; number++) {
       write(
