@@ -1,11 +1,13 @@
 import { createHash } from 'node:crypto';
 import { mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { BatonError } from '../model/errors.ts';
 import type { Build } from './build.ts';
-import { codeFolder, type Entry, MAIN_FILE } from './entries.ts';
-import { runScript } from './subprocess.ts';
+import { codeFolder, type Entry, MAIN_FILE, ownFile } from './entries.ts';
+import { runNode } from './subprocess.ts';
 
 export interface Bundles {
   /** The folder with a function's code. */
@@ -21,7 +23,10 @@ export function bundle(folder: string, entries: readonly Entry[], unbundled: rea
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'baton-')));
   const remove = (): void => rmSync(root, { recursive: true, force: true });
   const folderOf = (id: string): string => codeFolder(root, id);
-  const { text, failure } = runScript('build', { folder, root, entries, unbundled } satisfies Build);
+  const script = ownFile('cdk/build');
+  const tsx = pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href;
+  const args = script.endsWith('.ts') ? ['--import', tsx, script] : [script];
+  const { text, failure } = runNode(args, { folder, root, entries, unbundled } satisfies Build);
   if (failure) {
     remove();
     throw new BatonError('wiring', text || failure);

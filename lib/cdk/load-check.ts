@@ -1,12 +1,13 @@
-import { cpSync, mkdtempSync, rmSync } from 'node:fs';
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Stack, Stage } from 'aws-cdk-lib';
 import type { CfnFunction, Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import type { Asset } from 'aws-cdk-lib/aws-s3-assets';
-import { MAIN_FILE } from './entries.ts';
+import { transformSync } from 'esbuild';
+import { MAIN_FILE, ownFile } from './entries.ts';
 import type { Load, Loaded } from './load.ts';
-import { runScript } from './subprocess.ts';
+import { runNode } from './subprocess.ts';
 
 /** Loads each function's code as Lambda will, and says which would die there. */
 export function loadProblems(functions: readonly LambdaFunction[]): string[] {
@@ -19,7 +20,10 @@ export function loadProblems(functions: readonly LambdaFunction[]): string[] {
       cpSync(resolve(Stage.of(fn)?.outdir ?? '', assetPath), folder, { recursive: true });
       return { main: join(folder, MAIN_FILE), environment: environmentOf(fn) };
     });
-    const { text, failure = 'It ended the process.' } = runScript('load', loads);
+    // The script is compiled here, because a loader of TypeScript would also compile every bundle.
+    const script = join(root, 'load.mjs');
+    writeFileSync(script, transformSync(readFileSync(ownFile('cdk/load')), { loader: 'ts' }).code);
+    const { text, failure = 'It ended the process.' } = runNode([script], loads, { PATH: process.env.PATH });
     const results: Loaded[] = JSON.parse(`[${text.slice(0, -1)}]`);
     const errors = [...results, { error: failure }].slice(0, functions.length);
     return functions.flatMap((fn, index) => {

@@ -1,4 +1,4 @@
-// The process that loads each bundle once, one after another. `loadProblems` starts it.
+// The process that loads each bundle once, one after another. `loadProblems` starts it. It can import only Node's modules.
 import dgram from 'node:dgram';
 import dns from 'node:dns';
 import { writeSync } from 'node:fs';
