@@ -118,7 +118,7 @@ it("follows an order's flow from its key, by keyboard", async () => {
   const order = { customerId: 'c1', email: 'c1@example.com', sku: 'coffee', quantity: '2', card: 'tok_ok' };
   for (const [field, text] of Object.entries(order)) await ui.main.getByLabel(field).fill(text);
   await ui.press('Send command');
-  await ui.see('There is no product coffee');
+  await ui.see('PlaceOrder was refused. There is no product coffee');
   await ui.main.getByLabel('sku').fill('tea');
   await ui.press('Send command');
   await ui.see('Carried out');

@@ -11,7 +11,7 @@ import { Empty, Loaded, Notice } from '../../parts/states.tsx';
 import { type Column, Table } from '../../parts/table.tsx';
 import { Bar } from '../../parts/timeline.tsx';
 import { Json, Status, Time, toneOf } from '../../parts/values.tsx';
-import { elapsed, RunStatusBadge, type RunSummary, type Timed } from './runs.tsx';
+import { Elapsed, RunStatusBadge, type RunSummary, type Timed } from './runs.tsx';
 
 interface Step extends Omit<StepRecord, 'startedAt' | 'endedAt' | 'deadline'>, Timed {
   readonly deadline?: string;
@@ -50,7 +50,7 @@ export function RunPage({ workflow, runKey: key }: { workflow: string; runKey: s
       about={
         run && (
           <>
-            Started <Time of={run.startedAt} />, {run.endedAt ? 'took' : 'open for'} {elapsed(run)}
+            Started <Time of={run.startedAt} />, {run.endedAt ? 'took' : 'open for'} <Elapsed of={run} />
           </>
         )
       }
@@ -165,7 +165,7 @@ function stepColumns({ startedAt, steps }: Run): Column<Step>[] {
         />
       ),
     },
-    { title: 'Duration', style: 'number minor', cell: elapsed },
+    { title: 'Duration', style: 'number minor', cell: (step) => <Elapsed of={step} /> },
   ];
 }
 

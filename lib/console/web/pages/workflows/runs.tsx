@@ -5,6 +5,7 @@ import { path, useApp, usePage } from '../../api.ts';
 import { duration, glimpse } from '../../format.ts';
 import { here, href, navigate, useParam } from '../../location.ts';
 import { Lookup } from '../../parts/inputs.tsx';
+import { useNow } from '../../parts/now.ts';
 import { Card, Page, Segments, Tabs } from '../../parts/page.tsx';
 import { Empty, Loaded } from '../../parts/states.tsx';
 import { type Column, Table } from '../../parts/table.tsx';
@@ -30,8 +31,9 @@ export interface RunSummary extends Timed {
   readonly parent?: { readonly workflow: string; readonly key: string };
 }
 
-export function elapsed({ startedAt, endedAt }: Timed): string {
-  return duration(Math.max((endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt), 0));
+export function Elapsed({ of: { startedAt, endedAt } }: { of: Timed }): ReactNode {
+  const now = useNow();
+  return duration(Math.max((endedAt ? Date.parse(endedAt) : now) - Date.parse(startedAt), 0));
 }
 
 /** The API calls a run that is being undone `running`. */
@@ -58,7 +60,7 @@ const columns: readonly Column<RunSummary>[] = [
     style: 'fill',
     cell: (run) => <span className="muted">{standingOf(run)}</span>,
   },
-  { title: 'Duration', style: 'number minor', cell: elapsed },
+  { title: 'Duration', style: 'number minor', cell: (run) => <Elapsed of={run} /> },
   { title: 'Started', style: 'minor', cell: ({ startedAt }) => <Time of={startedAt} /> },
 ];
 
