@@ -10,6 +10,7 @@ export type {
   CommandType,
   Envelope,
   EventType,
+  Key,
   Outcome,
   Outgoing,
   Received,

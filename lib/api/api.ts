@@ -2,9 +2,11 @@ import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { TrieRouter } from 'hono/router/trie-router';
 import type { Deployment } from '../engine/deploy/deploy.ts';
+import { loggable } from '../engine/error-text.ts';
 import { limits } from '../engine/limits.ts';
+import { doubtSecrets } from '../engine/services.ts';
+import { isUnavailable } from '../engine/unavailable.ts';
 import { byType, parse } from '../engine/values.ts';
-import { loggable } from '../engine/worker/failure.ts';
 import { BatonError } from '../model/errors.ts';
 import { decodeText, parseJson } from './json.ts';
 import { isAnswer, problemResponse } from './problem.ts';
@@ -37,7 +39,11 @@ export function createApi(deployment: Deployment, routes: readonly Route[] = rou
       /\{(\w+)(\+?)\}/g,
       (_, name, greedy) => `:${name}${greedy ? '{.+}' : ''}`,
     );
-    hono.on(route.method, path, (call) => answer(route, call, context));
+    hono.on(route.method, path, (call) =>
+      answer(route, call, context).catch((error) =>
+        failed(deployment, error, { method: route.method, route: route.path }),
+      ),
+    );
   }
   hono.notFound(({ req }) =>
     problemResponse({
@@ -46,16 +52,24 @@ export function createApi(deployment: Deployment, routes: readonly Route[] = rou
       message: `There is no route ${req.method} ${req.path}`,
     }),
   );
-  hono.onError((error, { req }) => {
-    if (isAnswer(error)) return problemResponse(error);
-    deployment.runtime.monitor.report('request-failed', { method: req.method, ...loggable(error) });
-    return problemResponse({
-      status: 500,
-      code: 'internal',
-      message: 'The request failed. The log says where.',
-    });
-  });
+  hono.onError((error, { req }) => failed(deployment, error, { method: req.method }));
   return (request, caller) => hono.fetch(request, caller);
+}
+
+function failed(
+  { runtime }: Deployment,
+  error: unknown,
+  where: { method: string; route?: string },
+): Response {
+  const isFault = !isAnswer(error) || error.status === 500 || isUnavailable(error);
+  if (isFault) runtime.monitor.report('request-failed', { ...where, ...loggable(error) });
+  if (isAnswer(error)) return problemResponse(error);
+  doubtSecrets(runtime);
+  return problemResponse({
+    status: 500,
+    code: 'internal',
+    message: 'The request failed. The log says where.',
+  });
 }
 
 async function answer(

@@ -4,7 +4,10 @@ import { BatonError } from '../model/errors.ts';
 /** Only a number with this many digits, or such an exponent, can change on its way through a double. */
 const MAYBE_INEXACT = /[\d.]{16}|\d[eE][+-]?\d{3}/;
 
-/** Parses JSON. A number that would not come back as it was sent becomes Infinity, which validation refuses with its path. */
+/** This many digits tell any two doubles apart. */
+const DOUBLE_DIGITS = 17;
+
+/** Parses JSON. A number that a double cannot hold becomes Infinity, which validation refuses with its path. */
 export function parseJson(text: string): unknown {
   try {
     const value: unknown = JSON.parse(text);
@@ -25,8 +28,23 @@ function markInexact(json: string): string {
   });
 }
 
-function isExact(number: string): boolean {
-  return Number.isFinite(Number(number)) && compareNumber(number, String(Number(number))) === 0;
+function isExact(text: string): boolean {
+  const number = Number(text);
+  if (!Number.isFinite(number)) return false;
+  return compareNumber(text, String(number)) === 0 || isPrintedDouble(text, number);
+}
+
+/**
+ * C and other languages print a double with up to 17 digits, so 0.1 comes as 0.10000000000000001. A long whole number
+ * may just as well be an id, of which every digit counts.
+ */
+function isPrintedDouble(text: string, number: number): boolean {
+  if (!/[.eE]/.test(text)) return false;
+  const digits = /[1-9](\d*[1-9])?/.exec(text.replace(/[eE].*|\./g, ''))?.[0].length ?? 0;
+  if (digits === 0 || digits > DOUBLE_DIGITS) return false;
+  // A last digit of 5 is rounded up by JavaScript, and to the even digit by C.
+  const roundings = [number.toExponential(digits - 1), number.toExponential(digits).replace(/\.?5e/, 'e')];
+  return roundings.some((rounded) => compareNumber(text, rounded) === 0);
 }
 
 export function decodeText(bytes: Uint8Array): string {

@@ -1,4 +1,5 @@
 import type { Monitor } from '../engine/ports.ts';
+import { printable } from '../engine/printable.ts';
 import type { Site } from './site.ts';
 
 export const METRIC_NAMESPACE = 'Baton';
@@ -8,7 +9,7 @@ export type MetricName = 'OpenIncidents' | 'LiteralMessageGroups';
 
 /** Past `console`, which Lambda wraps in a record of its own. */
 function log(line: object): void {
-  process.stdout.write(`${JSON.stringify(line)}\n`);
+  process.stdout.write(`${printable(JSON.stringify(line))}\n`);
 }
 
 export const logMonitor: Monitor = {

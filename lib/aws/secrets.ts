@@ -1,6 +1,7 @@
 import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { GetParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import type { Secrets } from '../engine/ports.ts';
+import { missingSecret } from '../engine/services.ts';
 import { clientOptions, ignoring } from './calls.ts';
 import { type Site, secretName } from './site.ts';
 
@@ -11,7 +12,7 @@ export function create(site: Site): Secrets {
       const value = await (secret.store === 'ssm' ? parameter(name) : secretText(name));
       if (value !== undefined) return value;
       const where = secret.store === 'ssm' ? 'SSM Parameter Store' : 'Secrets Manager';
-      throw new Error(`The secret ${secret.name} is missing. Store it as text in ${where}, named ${name}.`);
+      throw missingSecret(secret.name, `Store it as text in ${where}, named ${name}.`);
     },
   };
 }

@@ -1,5 +1,5 @@
 import { BatonError } from '../model/errors.ts';
-import type { AnyCommand } from '../model/messages.ts';
+import type { AnyCommand, Key } from '../model/messages.ts';
 import type { InputOf } from '../model/schema.ts';
 import { LONG_POLL_SECONDS, path, type Transport } from './transport.ts';
 
@@ -9,7 +9,7 @@ export interface SendOptions {
   /** Default: a random one. With your own, sending again after a crash is safe too. */
   readonly idempotencyKey?: string;
   /** For a command that declares no key. */
-  readonly key?: string;
+  readonly key?: Key;
   readonly expectedVersion?: number;
   readonly signal?: AbortSignal;
 }

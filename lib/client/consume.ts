@@ -1,3 +1,4 @@
+import { BatonError } from '../model/errors.ts';
 import type { AnyEvent, Envelope } from '../model/messages.ts';
 import type { InputOf } from '../model/schema.ts';
 import { LONG_POLL_SECONDS, path, type Transport } from './transport.ts';
@@ -72,11 +73,20 @@ export async function* tail<E extends AnyEvent>(
     const call = { query: { ...from, partition, limit }, signal };
     const page = await unlessAborted(
       signal,
-      api.call<{ events: Envelope[]; cursor: string }>('GET', path`/topics/${topic}/events`, call),
+      api.call<{ events: (Envelope & { upcastError?: string })[]; cursor: string }>(
+        'GET',
+        path`/topics/${topic}/events`,
+        call,
+      ),
     );
     if (!page) return;
-    for (const event of page.events)
-      if (isWanted(options, event) && !signal?.aborted) yield event as EventOf<E>;
+    for (const event of page.events) {
+      if (!isWanted(options, event) || signal?.aborted) continue;
+      // Its data is in an older version than the caller's types promise.
+      if (options.types && event.upcastError)
+        throw new BatonError('upcast-failed', `Event ${event.id}: ${event.upcastError}`, { status: 500 });
+      yield event as EventOf<E>;
+    }
     from = { cursor: page.cursor, wait: LONG_POLL_SECONDS };
   }
 }

@@ -1,9 +1,9 @@
-import type { SendOptions } from '../model/messages.ts';
+import type { Key, SendOptions } from '../model/messages.ts';
 import type { Transport } from './transport.ts';
 
 export interface PublishOptions extends SendOptions {
   /** Default: a random one. With your own, publishing again after a crash is safe too. */
-  readonly id?: string;
+  readonly id?: Key;
   readonly topics?: readonly string[];
   readonly signal?: AbortSignal;
 }
@@ -25,14 +25,17 @@ export async function publishAll(
   events: readonly EventInput[],
   signal?: AbortSignal,
 ): Promise<Published[]> {
-  const body = events.map(
-    ({ type, data, id = crypto.randomUUID(), key, topics, deliverAt, delaySeconds }) => {
-      const due =
-        deliverAt ?? (delaySeconds === undefined ? undefined : new Date(Date.now() + delaySeconds * 1000));
-      // An invalid date would go as null.
-      return { type, data, id, key, topics, deliverAt: due instanceof Date ? due.toISOString() : due };
-    },
-  );
+  // Events that were read from JSON may have null for what is left out. Without an id, a second try would repeat one.
+  const body = events.map(({ type, data, id, key, topics, deliverAt, delaySeconds }) => {
+    const due = deliverAt ?? timeAfter(delaySeconds ?? undefined);
+    // An invalid date would go as null.
+    const time = due instanceof Date ? due.toISOString() : due;
+    return { type, data, id: id ?? crypto.randomUUID(), key, topics, deliverAt: time };
+  });
   return (await api.call<{ events: Published[] }>('POST', '/events', { body, signal, repeatable: true }))
     .events;
+}
+
+function timeAfter(seconds: number | undefined): Date | undefined {
+  return seconds === undefined ? undefined : new Date(Date.now() + seconds * 1000);
 }

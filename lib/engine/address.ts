@@ -3,7 +3,7 @@ import type { MessageType, SendOptions } from '../model/messages.ts';
 import { limits } from './limits.ts';
 import type { Send } from './log/entries.ts';
 import type { Wiring } from './plan/types.ts';
-import { checkedKey, parse, storable } from './values.ts';
+import { checkedKey, keyIn, storableAs } from './values.ts';
 
 /** What a send inherits from whatever made it. */
 export type Provenance = Pick<
@@ -26,12 +26,12 @@ export function address(
   outgoing: SendOptions & { readonly data: unknown },
   { provenance, defaultKey, path = '' }: { provenance: Provenance; defaultKey?: string; path?: string },
 ): Send {
-  const data = storable(outgoing.data, `${path}data`);
-  const declaredKey = keyIn(type, parse(type.schema, data, `${path}data`), path);
-  if (declaredKey !== undefined && outgoing.key !== undefined && outgoing.key !== declaredKey) {
+  const { data, parsed } = storableAs(type.schema, outgoing.data, `${path}data`);
+  const declaredKey = keyIn(type, parsed, `${path}data`);
+  const key = checkedKey(outgoing.key ?? declaredKey ?? defaultKey, `${path}key`);
+  if (declaredKey !== undefined && key !== declaredKey) {
     throw new PermanentError('invalid-key', `${path}key: differs from the key in the data of ${type.type}`);
   }
-  const key = checkedKey(declaredKey ?? outgoing.key ?? defaultKey, `${path}key`);
   const route =
     type.kind === 'event'
       ? { handler: courierOf(type.domain), stream: type.stream }
@@ -49,16 +49,11 @@ export function address(
   };
 }
 
-function keyIn(type: MessageType, data: unknown, path: string): string | undefined {
-  return type.keyOf && checkedKey(type.keyOf(data as never), `The key in ${path}data`);
-}
-
 /** Undefined for what is to be delivered now. */
-export function deliveryTime(
-  { deliverAt, delaySeconds }: SendOptions,
-  now: number,
-  path: string,
-): number | undefined {
+export function deliveryTime(options: SendOptions, now: number, path: string): number | undefined {
+  // Options that came from JSON may be null.
+  const deliverAt = options.deliverAt ?? undefined;
+  const delaySeconds = options.delaySeconds ?? undefined;
   if (deliverAt === undefined && delaySeconds === undefined) return undefined;
   const field = `${path}${deliverAt === undefined ? 'delaySeconds' : 'deliverAt'}`;
   const time = Math.ceil(

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { BatonError } from '../model/errors.ts';
-import type { AnyCommand } from '../model/messages.ts';
+import type { AnyCommand, Key } from '../model/messages.ts';
 import { address } from './address.ts';
 import { commitOf, contentOf } from './log/commit.ts';
 import type { Send } from './log/entries.ts';
@@ -17,7 +17,7 @@ import type { Reply } from './worker/replies.ts';
 
 export interface CommandRequest {
   readonly data: unknown;
-  readonly key?: string;
+  readonly key?: Key;
   readonly idempotencyKey?: string;
   readonly expectedVersion?: number;
   readonly source?: string;
@@ -38,7 +38,7 @@ export function addressCommand(
   const context = { wiring: runtime.wiring, now: runtime.clock.now() };
   const defaultKey = runtime.wiring.commands[type.type]?.stream ? undefined : unique;
   const send = address(context, type, request, { provenance: { source, hops: 0 }, defaultKey });
-  return { ...send, id, expectedVersion, awaited: true };
+  return { ...send, id, expectedVersion: expectedVersion ?? undefined, awaited: true };
 }
 
 /** Stores a command for its handler, once for each id. */

@@ -1,4 +1,5 @@
 import type { Aggregate, AggregateReader } from '../model/aggregate.ts';
+import type { Key } from '../model/messages.ts';
 import type { Readable, Reads } from '../model/subscriber.ts';
 import type { Projection, Query } from '../model/views/index.ts';
 import { aggregateReader } from './aggregates/state.ts';
@@ -31,7 +32,7 @@ export function readingOnce(readers: Record<string, unknown>): Record<string, un
 }
 
 function gettingOnce(reader: AggregateReader<unknown>): AggregateReader<unknown> {
-  const values = new Map<string, unknown>();
+  const values = new Map<Key, unknown>();
   return {
     ...reader,
     async get(key) {

@@ -2,6 +2,7 @@ import { systemClock } from '../engine/clock.ts';
 import { afterDeploy, beforeDeploy, type Deployment } from '../engine/deploy/deploy.ts';
 import { type PlanOptions, planApp } from '../engine/plan/plan.ts';
 import type { Clock, Monitor, Ports } from '../engine/ports.ts';
+import { printable } from '../engine/printable.ts';
 import { relay } from '../engine/relay.ts';
 import type { Runtime } from '../engine/runtime.ts';
 import { deploySchedules } from '../engine/schedules/deploy.ts';
@@ -16,7 +17,7 @@ import { localFunctions } from './functions.ts';
 import { orderCounter } from './order.ts';
 import { sqliteQueues } from './queues.ts';
 import { environmentSecrets } from './secrets.ts';
-import { expireItems, sqliteBlobs, sqliteStore } from './store.ts';
+import { expireItems, probeWrite, sqliteBlobs, sqliteStore } from './store.ts';
 import { localWorkflows } from './workflows.ts';
 
 const RELAY_BATCH = 500;
@@ -45,7 +46,7 @@ export interface Embedded extends Deployment {
 }
 
 const stderrMonitor: Monitor = {
-  report: (what, fields) => console.error(JSON.stringify({ what, ...fields })),
+  report: (what, fields) => console.error(printable(JSON.stringify({ what, ...fields }))),
 };
 
 export async function startEmbedded(app: App, options: EmbeddedOptions = {}): Promise<Embedded> {
@@ -137,7 +138,7 @@ async function run(
     services: new Map(Object.entries(services)),
   };
 
-  const deployment = { runtime, app, plan };
+  const deployment = { runtime, app, plan, checkHealth: () => probeWrite(database) };
   await beforeDeploy(deployment);
   const functions = await localFunctions(runtime, app, plan, receivers);
   await afterDeploy(deployment);

@@ -1,3 +1,4 @@
+import { limits } from '../engine/limits.ts';
 import type {
   Blobs,
   Clock,
@@ -154,4 +155,14 @@ export function sqliteBlobs(database: Database): Blobs {
       return row.text;
     },
   };
+}
+
+/** Throws unless there is room for a full commit. Only a write can tell, since quotas do not show in a disk's free space. */
+export async function probeWrite(database: Database): Promise<void> {
+  const name = 'health-probe';
+  const text = ' '.repeat(limits.commitBytes);
+  await database.transactLightly(() =>
+    database.run('INSERT OR REPLACE INTO blobs VALUES (?, ?)', name, text),
+  );
+  await database.transactLightly(() => database.run('DELETE FROM blobs WHERE name = ?', name));
 }

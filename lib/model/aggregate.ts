@@ -1,4 +1,4 @@
-import type { AnyCommand, AnyEvent, Envelope, MessageType, Outcome, Received } from './messages.ts';
+import type { AnyCommand, AnyEvent, Envelope, Key, MessageType, Outcome, Received } from './messages.ts';
 import type { None } from './services.ts';
 import type { Readable, Readers, Reads, SubscriberOptions } from './subscriber.ts';
 
@@ -32,7 +32,7 @@ export interface AggregateOptions<
 
 export interface AggregateReader<State> {
   /** The current state of one key, with every acknowledged decision in it. */
-  get(key: string): Promise<State>;
+  get(key: Key): Promise<State>;
 }
 
 export interface Aggregate<State = unknown> extends SubscriberOptions, Readable<AggregateReader<State>> {

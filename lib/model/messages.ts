@@ -21,9 +21,12 @@ export interface Envelope<Type extends string = string, Data = unknown> {
   readonly data: Data;
 }
 
+/** Text, or a whole number, which stands for its digits. */
+export type Key = string | number;
+
 export interface SendOptions {
   /** The log's key, for a type that declares none. Default: the key being handled. */
-  readonly key?: string;
+  readonly key?: Key;
   /** Deliver at this time and never before, up to a year ahead. */
   readonly deliverAt?: Date | string;
   /** Deliver this long from now. */
@@ -56,10 +59,9 @@ export type Answer<Command extends string = string> =
   | { readonly kind: 'reply'; readonly command: Command; readonly result: unknown }
   | { readonly kind: 'refusal'; readonly command: Command; readonly refusal: Refusal };
 
-/** The name of a text field of the data, or a function of the data. */
+/** The name of a field of the data that holds a key, or a function of the data. */
 export type KeyOf<Data> =
-  | { [Field in keyof Data]: Data[Field] extends string ? Field : never }[keyof Data]
-  | ((data: Data) => string);
+  { [Field in keyof Data]: Data[Field] extends Key ? Field : never }[keyof Data] | ((data: Data) => Key);
 
 interface MessageOptions<S extends Schema> {
   readonly data: S;
@@ -91,7 +93,7 @@ interface MessageTypeBase<Type extends string, S extends Schema> {
   readonly type: Type;
   readonly domain: string;
   readonly schema: S;
-  readonly keyOf?: (data: never) => string;
+  readonly keyOf?: (data: never) => Key;
   readonly description?: string;
   readonly shared: boolean;
   readonly open: boolean;

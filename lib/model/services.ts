@@ -47,7 +47,7 @@ export interface ServiceOptions<Instance, U extends Uses> {
   readonly grants?: readonly ExtraGrant[];
   /** Variables that are copied from the deploying shell into every function that uses it. Not for secrets. */
   readonly environment?: readonly string[];
-  /** Runs once per process, before the first handler that needs it. */
+  /** Runs before the first handler of a process that needs it, and again when a secret that it uses has changed. */
   create(dependencies: Provided<U>): Instance | Promise<Instance>;
 }
 

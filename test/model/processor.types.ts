@@ -22,8 +22,10 @@ processor({
   },
 });
 
-// @ts-expect-error: a key is a text field
-shop.event('Wrong', { stream: 'door', key: 'width', data: Opened.schema });
+shop.event('Numbered', { stream: 'door', key: 'width', data: Opened.schema });
+
+// @ts-expect-error: a key is text or a number
+shop.event('Wrong', { stream: 'door', key: 'ajar', data: z.object({ ajar: z.boolean() }) });
 
 // @ts-expect-error: a field is missing
 Closed({});

@@ -1,7 +1,9 @@
 import { createHash } from 'node:crypto';
+import { loggable } from '../../engine/error-text.ts';
 import type { Claim } from '../../engine/publish/publication.ts';
 import { storeAccepted } from '../../engine/publish/request.ts';
-import { provide } from '../../engine/services.ts';
+import type { Runtime } from '../../engine/runtime.ts';
+import { doubtSecrets, provide } from '../../engine/services.ts';
 import { newToken } from '../../engine/storage/items.ts';
 import { digest } from '../../engine/storage/keys.ts';
 import { checkedKey } from '../../engine/values.ts';
@@ -10,6 +12,8 @@ import { BatonError, isBatonError } from '../../model/errors.ts';
 import type { AppRoute, RawRequest } from '../../model/route.ts';
 import { decodeText, parseJson } from '../json.ts';
 import { type Route, route } from '../route.ts';
+
+type Services = Record<string, unknown>;
 
 /** The app's own routes. They may not share a first path part with Baton's, whose grants go by path. */
 export function appRoutes(app: App, builtIn: readonly Route[]): Route[] {
@@ -27,7 +31,7 @@ export function appRoutes(app: App, builtIn: readonly Route[]): Route[] {
 }
 
 function routeFor({ id: source, file, definition }: Declared<AppRoute>): Route {
-  const { method, path, description = `The route in ${file}`, emits, uses } = definition;
+  const { method, path, description = `The route in ${file}`, emits } = definition;
   return route({
     method,
     path,
@@ -51,10 +55,7 @@ function routeFor({ id: source, file, definition }: Declared<AppRoute>): Route {
         text,
         json: () => parseJson(text()),
       };
-      const services = await provide(runtime, uses);
-      if (definition.verify && !(await isSigned(() => definition.verify?.(request, services)))) {
-        throw new BatonError('bad-signature', "The request's signature is missing or wrong", { status: 401 });
-      }
+      const services = await admit(runtime, definition, request);
       const accepted = await definition.handle(request, services);
       const claim: Claim | undefined =
         key === null
@@ -73,12 +74,30 @@ function routeFor({ id: source, file, definition }: Declared<AppRoute>): Route {
   });
 }
 
-/** Signature libraries throw for a wrong signature. */
-async function isSigned(verify: () => unknown): Promise<boolean> {
+/** Checks the request's signature, if the route has one, and returns the route's services. */
+async function admit(runtime: Runtime, definition: AppRoute, request: RawRequest): Promise<Services> {
+  const services = await provide(runtime, definition.uses);
+  if (await isSigned(runtime, definition, request, services)) return services;
+  // The sender may have a newer secret than this process.
+  doubtSecrets(runtime);
+  const renewed = await provide(runtime, definition.uses);
+  const differs = Object.keys(renewed).some((name) => renewed[name] !== services[name]);
+  if (differs && (await isSigned(runtime, definition, request, renewed))) return renewed;
+  throw new BatonError('bad-signature', "The request's signature is missing or wrong", { status: 401 });
+}
+
+/** Signature libraries throw for a wrong signature. So does a mistake in `verify`, which only the log can tell apart. */
+async function isSigned(
+  { monitor }: Runtime,
+  definition: AppRoute,
+  request: RawRequest,
+  services: Services,
+): Promise<boolean> {
   try {
-    return (await verify()) === true;
+    return !definition.verify || (await definition.verify(request, services)) === true;
   } catch (error) {
     if (isBatonError(error)) throw error;
+    monitor.report('verify-failed', { route: definition.path, ...loggable(error) });
     return false;
   }
 }

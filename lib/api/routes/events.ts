@@ -13,11 +13,17 @@ import { type ApiContext, type Route, route } from '../route.ts';
 
 export const isoTime = z.iso.datetime({ offset: true, error: 'must be an ISO 8601 time with a zone' });
 
+/** A key or an id, for `checkedKey`. */
+export const keyInput = z.union(
+  [z.string(), z.number()],
+  'must be text, or a whole number of up to 15 digits',
+);
+
 const eventInput = z.strictObject({
   type: z.string(),
   data: z.optional(z.unknown()),
-  id: z.optional(z.string()),
-  key: z.optional(z.string()),
+  id: z.optional(keyInput),
+  key: z.optional(keyInput),
   topics: z.optional(z.array(z.string()).check(z.maxLength(topicLimits.topicsPerEvent))),
   deliverAt: z.optional(isoTime),
 });

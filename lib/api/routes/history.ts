@@ -3,7 +3,7 @@ import { type Moment, stateAt, whatIf } from '../../engine/aggregates/history.ts
 import { startJob } from '../../engine/jobs/job.ts';
 import { limits } from '../../engine/limits.ts';
 import { readPage } from '../../engine/log/read.ts';
-import { checkedKey, upcast } from '../../engine/values.ts';
+import { checkedKey, readable } from '../../engine/values.ts';
 import { KINDS, timeIn } from '../../engine/views/indexes.ts';
 import type { ReplayParams } from '../../engine/views/replay.ts';
 import { throughDay } from '../../engine/views/search.ts';
@@ -12,6 +12,7 @@ import { declaredOfKind } from '../../model/app.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Processor } from '../../model/processor.ts';
 import { type ApiContext, paging, type Route, route, wholeNumber } from '../route.ts';
+import { keyInput } from './events.ts';
 
 const timeText = z.string().check(z.refine((text) => !Number.isNaN(timeIn(text)), `must be ${KINDS.time}`));
 const time = z.pipe(
@@ -71,11 +72,11 @@ export const historyRoutes: readonly Route[] = [
         if (!entry.command) continue;
         const { sequence, time, causationId: id, correlationId } = envelope;
         if (bytes > limits.pageBytes) return { decisions, cursor: String(sequence - 1) };
-        const { type, version, data } = upcast(context.types.get(entry.command.type), {
+        const { type, version, data, upcastError } = readable(context.types.get(entry.command.type), {
           ...envelope,
           ...entry.command,
         });
-        decisions.push({ sequence, time, correlationId, command: { id, type, version, data } });
+        decisions.push({ sequence, time, correlationId, command: { id, type, version, data, upcastError } });
         bytes += Buffer.byteLength(JSON.stringify(data));
       }
       return { decisions, cursor: page.more ? String(page.events.at(-1)?.envelope.sequence) : null };
@@ -89,14 +90,14 @@ export const historyRoutes: readonly Route[] = [
     body: z.strictObject({
       subscriber: z.string(),
       since: time,
-      key: z.optional(z.string()),
+      key: z.optional(keyInput),
       dryRun: z._default(z.boolean(), false),
     }),
     responses: { 202: 'The job' },
     async handle({ body, actor }, context) {
       assertReplayable(context, body.subscriber);
-      if (body.key !== undefined) checkedKey(body.key, 'body.key');
-      const params: ReplayParams = body;
+      const key = body.key === undefined ? undefined : checkedKey(body.key, 'body.key');
+      const params: ReplayParams = { ...body, key };
       return Response.json(await startJob(context.runtime, 'replay', params, actor), { status: 202 });
     },
   }),

@@ -22,7 +22,11 @@ export function routesOf({ app }: Pick<Deployment, 'app'>): Route[] {
       path: '/health',
       access: 'consume',
       summary: 'Answers once the app is ready',
-      handle: () => ({ status: 'ok' }),
+      responses: { 200: 'OK', 503: 'The store cannot write' },
+      async handle(_, { checkHealth }) {
+        await checkHealth?.();
+        return { status: 'ok' };
+      },
     }),
     route({
       method: 'GET',

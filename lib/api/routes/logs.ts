@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { listLogs } from '../../engine/log/catalogue.ts';
 import { readPage } from '../../engine/log/read.ts';
-import { checkedKey, upcast } from '../../engine/values.ts';
+import { checkedKey, readable } from '../../engine/values.ts';
 import { BatonError } from '../../model/errors.ts';
 import { paging, type Route, route, wholeNumber } from '../route.ts';
 
@@ -34,7 +34,7 @@ export const logRoutes: readonly Route[] = [
         query.limit,
       );
       return {
-        events: events.map(({ envelope }) => upcast(context.types.get(envelope.type), envelope)),
+        events: events.map(({ envelope }) => readable(context.types.get(envelope.type), envelope)),
         cursor: more ? String(events.at(-1)?.envelope.sequence) : null,
       };
     },

@@ -16,7 +16,7 @@ import {
   topicLimits,
   topicPartitions,
 } from '../../engine/topics/topic.ts';
-import { upcastInTopic, upcastPage } from '../../engine/topics/upcast.ts';
+import { readableInTopic, upcastPage } from '../../engine/topics/upcast.ts';
 import { assertJson } from '../../engine/values.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { TopicSchema } from '../../model/topics/topic.ts';
@@ -132,7 +132,7 @@ export const topicRoutes: readonly Route[] = [
     access: 'consume',
     summary: "Get one of a topic's events by its id",
     handle: async ({ params }, { runtime, types }) =>
-      upcastInTopic(
+      readableInTopic(
         types,
         await readTopicEvent(runtime, await readTopic(runtime, params.topic), checkedId(params.id, 'id')),
       ),

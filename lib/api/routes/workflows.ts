@@ -24,6 +24,7 @@ import { everyStep } from '../../model/workflows/steps.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';
 import { jsonSchemaOf } from '../json-schema.ts';
 import { type ApiContext, paging, type Route, route, wholeNumber } from '../route.ts';
+import { keyInput } from './events.ts';
 
 /** How long a cancellation waits for a run whose starting event is stored. */
 const START_SECONDS = 10;
@@ -130,7 +131,7 @@ export const workflowRoutes: readonly Route[] = [
     path: '/workflows/{name}/cancel',
     access: 'operate',
     summary: 'Stop a run, and compensate what it has done',
-    body: z.object({ key: z.string(), reason: z.optional(z.string().check(z.maxLength(1000))) }),
+    body: z.object({ key: keyInput, reason: z.optional(z.string().check(z.maxLength(1000))) }),
     responses: { 202: 'The run is being compensated', 409: 'It has ended' },
     async handle({ params, body, actor }, { app, runtime }) {
       const { id, definition: workflow } = workflowNamed(app, params.name);

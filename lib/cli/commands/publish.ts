@@ -56,7 +56,7 @@ export const define: Define = (command, terminal) => {
 };
 
 async function post(api: Transport, body: unknown): Promise<Receipt[]> {
-  const repeatable = [body].flat().every((event) => (event as { id?: string }).id !== undefined);
+  const repeatable = [body].flat().every((event) => ((event as { id?: unknown }).id ?? null) !== null);
   return (await api.call<{ events: Receipt[] }>('POST', '/events', { body, repeatable })).events;
 }
 
@@ -68,7 +68,7 @@ async function publishFile(api: Transport, file: string, terminal: Terminal): Pr
       const { type, data } = (value ?? {}) as { type?: unknown; data?: unknown };
       if (typeof type !== 'string' || data === undefined)
         throw new BatonError('invalid-request', `${path}: an event is an object with a type and data`);
-      assertJson(data, `${path}: data`);
+      for (const [name, field] of Object.entries(value as object)) assertJson(field, `${path}: ${name}`);
     },
     async send(events) {
       for (const { duplicate } of await post(api, events)) counts[duplicate ? 'duplicates' : 'published']++;

@@ -16,6 +16,8 @@ export interface Deployment {
   readonly runtime: Runtime;
   readonly app: App;
   readonly plan: Plan;
+  /** Throws if the target cannot take events now. For a target that can run out of space. */
+  checkHealth?(): Promise<void>;
 }
 
 /** Runs before any function is changed, and throws if the new app would lose or repeat something. */

@@ -3,7 +3,7 @@ import type { Deployment } from '../deploy/deploy.ts';
 import { commitOf } from '../log/commit.ts';
 import type { Item, Ports } from '../ports.ts';
 import { partitions } from '../storage/keys.ts';
-import { upcast } from '../values.ts';
+import { readable } from '../values.ts';
 import { deliveriesOf } from '../worker/backlog.ts';
 import { type Correction, readCorrections } from '../worker/corrections.ts';
 import type { Delivery } from '../worker/lane.ts';
@@ -101,9 +101,5 @@ export async function describeMessage(
 
 /** Upcast if that works: a failing upcaster may be what the incident is about. */
 export function current({ app }: Pick<Deployment, 'app'>, envelope: Envelope): Envelope {
-  try {
-    return upcast(app.messages.find(({ type }) => type.type === envelope.type)?.type, envelope);
-  } catch {
-    return envelope;
-  }
+  return readable(app.messages.find(({ type }) => type.type === envelope.type)?.type, envelope);
 }

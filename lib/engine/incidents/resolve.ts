@@ -1,7 +1,9 @@
 import { BatonError } from '../../model/errors.ts';
+import type { MessageType } from '../../model/messages.ts';
 import type { Deployment } from '../deploy/deploy.ts';
 import { subscriberOf } from '../registry.ts';
 import { write } from '../storage/items.ts';
+import { validate } from '../validation/validate.ts';
 import { checkedReplacement, correct } from '../worker/corrections.ts';
 import { loadLane } from '../worker/lane.ts';
 import { save } from '../worker/save.ts';
@@ -19,6 +21,16 @@ export interface Decision {
   readonly job?: string;
 }
 
+/** Null stands for data that is left out, unless the type's data may be null. */
+function isEdit(type: MessageType | undefined, data: unknown): boolean {
+  if (data !== null) return data !== undefined;
+  try {
+    return type !== undefined && !('issues' in validate(type.schema, null));
+  } catch {
+    return false;
+  }
+}
+
 /** Resolves an incident, corrects its event and lets its lane go on, in one write. */
 export async function resolveIncident(
   { runtime, app }: Deployment,
@@ -26,7 +38,6 @@ export async function resolveIncident(
   decision: Decision,
 ): Promise<Resolution> {
   const { data, reason, by, job } = decision;
-  const action = decision.action === 'retry' && data !== undefined ? 'edit' : decision.action;
   for (;;) {
     const { value: incident, revision } = await readIncident(runtime, id);
     if (incident.resolution) {
@@ -35,6 +46,8 @@ export async function resolveIncident(
       });
     }
     const time = new Date(runtime.clock.now()).toISOString();
+    const type = app.messages.find((message) => message.type.type === incident.type)?.type;
+    const action = decision.action === 'retry' && isEdit(type, data) ? 'edit' : decision.action;
     const resolution: Resolution = { action, by, reason, time, job };
     const resolved = { ...incident, resolution };
     const writes = [
@@ -43,7 +56,6 @@ export async function resolveIncident(
     ];
     if (action !== 'retry') {
       const { envelope } = await deliveryOfIncident(runtime, incident);
-      const type = app.messages.find((message) => message.type.type === incident.type)?.type;
       const replacement = action === 'edit' ? checkedReplacement(type, envelope, data) : undefined;
       writes.push(
         await correct(runtime, incident.lane, { position: incident.position, replacement, by, reason }),

@@ -1,6 +1,6 @@
 import stringify from 'safe-stable-stringify';
 import { BatonError } from '../../model/errors.ts';
-import type { AnyEvent, SendOptions } from '../../model/messages.ts';
+import type { AnyEvent, Key, SendOptions } from '../../model/messages.ts';
 import { address } from '../address.ts';
 import { type Entry, entryOf, type Send } from '../log/entries.ts';
 import { placeOfId } from '../log/envelope.ts';
@@ -70,10 +70,10 @@ export function checkedId(id: unknown, path: string): string {
 export function publicationOf(
   runtime: Runtime,
   type: AnyEvent,
-  input: SendOptions & { readonly data: unknown; readonly id?: string },
+  input: SendOptions & { readonly data: unknown; readonly id?: Key },
   { source = 'api', path = '' }: { source?: string; path?: string } = {},
 ): Publication {
-  const given = input.id === undefined ? undefined : checkedId(input.id, `${path}id`);
+  const given = input.id === undefined || input.id === null ? undefined : checkedId(input.id, `${path}id`);
   const context = { wiring: runtime.wiring, now: runtime.clock.now() };
   const send = address(context, type, input, { provenance: { source, hops: 0, id: given }, path });
   // A delayed event has no place yet to make an id of.

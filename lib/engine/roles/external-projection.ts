@@ -2,13 +2,13 @@ import type { ExternalProjection } from '../../model/views/index.ts';
 import type { QueueRecord } from '../ports.ts';
 import { eachRecord, splitByKind } from '../receive.ts';
 import { definitionOf, handlerSeconds, type Receiver, type Role } from '../runtime.ts';
-import { provide } from '../services.ts';
+import { doubtSecrets, provide } from '../services.ts';
 import { write } from '../storage/items.ts';
 import { putRecord } from '../storage/records.ts';
 import { readGenerations } from '../views/generations.ts';
 import { type HookCall, type HookOutcome, hookKey } from '../views/hooks.ts';
 import { generationLanes } from '../views/lanes.ts';
-import { failureOf } from '../worker/failure.ts';
+import { failureOf, loggable } from '../worker/failure.ts';
 import { contract } from '../worker/outcome.ts';
 import { worker } from '../worker/worker.ts';
 
@@ -32,7 +32,7 @@ export const create: Role = (context) => {
       return {};
     },
     async flush(deliveries, { signal }, { branch }) {
-      const services = await provide(runtime, projection.uses);
+      const services = await provide(runtime, projection.uses, handlerSeconds(self));
       await projection.write(deliveries.map(open), { ...services, generation: Number(branch), signal });
     },
   });
@@ -45,7 +45,7 @@ export const create: Role = (context) => {
     if (call.hook === 'drop') await Promise.allSettled(following);
     let outcome: HookOutcome = { nonce: call.nonce };
     try {
-      const services = await provide(runtime, projection.uses);
+      const services = await provide(runtime, projection.uses, handlerSeconds(self));
       const signal = AbortSignal.timeout(handlerSeconds(self) * 1000);
       await projection[call.hook]?.({ ...services, generation: Number(call.generation), signal });
     } catch (error) {
@@ -53,8 +53,9 @@ export const create: Role = (context) => {
       runtime.monitor.report('handler-failed', {
         subscriber: self.id,
         type: call.hook,
-        error: outcome.error?.name,
+        ...loggable(error),
       });
+      doubtSecrets(runtime);
     }
     await write(runtime, [await putRecord(runtime, hookKey(self.id, call), outcome)]);
   }

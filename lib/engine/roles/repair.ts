@@ -79,7 +79,7 @@ async function firstRepair(
   const type = on.find((candidate) => candidate.type === envelope.type);
   if (!type) return undefined;
   const event = upcast(type, envelope);
-  const services = await provide(context.runtime, uses);
+  const services = await provide(context.runtime, uses, handlerSeconds(context.self));
   for (const [rule, apply] of Object.entries(rules)) {
     try {
       const data = await apply(structuredClone(event), { ...ruleContext, ...services });

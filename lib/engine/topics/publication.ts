@@ -1,5 +1,5 @@
 import { BatonError } from '../../model/errors.ts';
-import type { AnyEvent } from '../../model/messages.ts';
+import type { AnyEvent, Key } from '../../model/messages.ts';
 import { deliveryTime } from '../address.ts';
 import { type Entry, entryOf, type Send } from '../log/entries.ts';
 import { placeOfId } from '../log/envelope.ts';
@@ -21,8 +21,8 @@ import { logForKey, TOPICS_FUNCTION, type TopicRecord } from './topic.ts';
 export interface EventInput {
   readonly type: string;
   readonly data: unknown;
-  readonly id?: string;
-  readonly key?: string;
+  readonly id?: Key;
+  readonly key?: Key;
   readonly deliverAt?: string;
 }
 
@@ -90,7 +90,7 @@ function declared(own: Publication): Original {
   return { own, entry, log, key: log.key, notBefore: letter?.notBefore };
 }
 
-function undeclared({ clock }: Runtime, input: EventInput, path: string): Original {
+function undeclared({ clock }: Runtime, input: EventInput & { id?: string }, path: string): Original {
   const type = checkedKey(input.type, `${path}type`);
   return {
     own: { copies: [] },

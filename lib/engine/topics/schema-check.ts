@@ -1,6 +1,7 @@
 import { dereference, type Schema } from '@cfworker/json-schema';
 import type { TopicSchema } from '../../model/topics/topic.ts';
 import { validatorOf } from './schema.ts';
+import { withinTime } from './schema-cost.ts';
 import { topicLimits } from './topic.ts';
 
 // The validator takes any object for a schema, and a misspelled one would pass or refuse every event.
@@ -73,16 +74,16 @@ export function schemaProblem(schema: unknown): string | undefined {
   if (!isSchema(schema)) return 'schema: must be a JSON Schema object';
   if ('~standard' in Object(schema))
     return 'schema: must be a JSON Schema document, such as `z.toJSONSchema` gives';
-  const text = JSON.stringify(schema);
-  if (Buffer.byteLength(text) > topicLimits.schemaBytes)
-    return `schema: is past the limit of ${topicLimits.schemaBytes} bytes`;
   try {
+    const text = JSON.stringify(schema);
+    if (Buffer.byteLength(text) > topicLimits.schemaBytes)
+      return `schema: is past the limit of ${topicLimits.schemaBytes} bytes`;
     const parts = dereference(JSON.parse(text));
     const problem = Object.entries(parts)
       .flatMap(([uri, part]) => (typeof part === 'object' ? problemsOf(part, uri, parts) : []))
       .at(0);
     // Finds a `$ref` that leads back to itself.
-    if (!problem) validatorOf(schema as TopicSchema).validate({});
+    if (!problem) withinTime(() => validatorOf(schema as TopicSchema).validate({}));
     return problem;
   } catch (error) {
     return `schema: cannot be used: ${(error as Error).message.slice(0, 300)}`;

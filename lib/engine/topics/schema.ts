@@ -1,6 +1,7 @@
-import { type Schema, Validator } from '@cfworker/json-schema';
+import { type Schema, type ValidationResult, Validator } from '@cfworker/json-schema';
 import { PermanentError } from '../../model/errors.ts';
 import type { TopicSchema } from '../../model/topics/topic.ts';
+import { hasRepeats, mayBeSlow, withinTime, withoutUniqueItems } from './schema-cost.ts';
 import { topicLimits } from './topic.ts';
 
 /** Throws if the data does not satisfy the schema. `path` starts the path of the wrong field. */
@@ -17,11 +18,15 @@ export function dataCheck({ name, schema }: { name: string; schema?: TopicSchema
   if (schema === undefined) return () => {};
   const validator = validatorOf(schema);
   const compares = JSON.stringify(schema).includes('"uniqueItems":true');
+  const quicker = compares ? validatorOf(withoutUniqueItems(schema)) : validator;
+  const limited = mayBeSlow(schema) ? withinTime : <T>(work: () => T): T => work();
+  const validate = (data: unknown): ValidationResult =>
+    limited(() => (compares && hasRepeats(data) ? validator : quicker).validate(data));
   return (data, path) => {
     const fault =
       compares && hasLongList(data)
         ? `: has a list past the limit of ${topicLimits.uniqueItems} items that \`uniqueItems\` sets`
-        : faultIn(validator, data);
+        : faultIn(() => validate(data));
     if (fault) throw new PermanentError('invalid-data', `${path}${fault} (the schema of topic ${name})`);
   };
 }
@@ -31,9 +36,9 @@ function hasLongList(value: unknown): boolean {
   return typeof value === 'object' && value !== null && Object.values(value).some(hasLongList);
 }
 
-function faultIn(validator: Validator, data: unknown): string | undefined {
+function faultIn(validate: () => ValidationResult): string | undefined {
   try {
-    const { valid, errors } = validator.validate(data);
+    const { valid, errors } = validate();
     if (valid) return undefined;
     // Errors come from the outside in, so the deepest names the field.
     const { instanceLocation, keyword, error } = errors.reduce((a, b) =>

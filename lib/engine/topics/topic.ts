@@ -17,6 +17,8 @@ export const topicLimits = {
   schemaBytes: 100_000,
   /** The validator compares each item of a list with every other. */
   uniqueItems: 2000,
+  /** For checking one event against a schema. */
+  checkSeconds: 1,
 } as const;
 
 export const topicPartitions = { lasting: 'topic#all', temporary: 'topic#temporary' } as const;

@@ -8,7 +8,8 @@ const fits = (bytes: number) => (text: string) => Buffer.byteLength(text) <= byt
 const text = (bytes: number): z.ZodMiniString<string> =>
   z.string().check(z.minLength(1), z.refine(fits(bytes), `is past the limit of ${bytes} bytes`));
 
-const key = text(limits.keyBytes);
+const digits = z.pipe(z.int(), z.transform(String));
+const key = z.union([text(limits.keyBytes), digits], 'must be text, or a whole number of up to 15 digits');
 /** An id that Baton made holds a key. */
 const id = text(1000);
 const name = z.string().check(z.regex(/^[\w.-]{1,200}$/));

@@ -63,11 +63,12 @@ export function rowsDraft(
   };
 }
 
-function rowKeys(projection: Projection, event: Envelope): string[] {
-  const keys = [...new Set([projection.key?.(event) ?? []].flat())];
+export function rowKeys(projection: Projection, event: Envelope): string[] {
+  const given = [projection.key?.(event) ?? []].flat();
+  const keys = [...new Set(given.map((key) => checkedKey(key, `The key of a row of ${projection.name}`)))];
   if (keys.length > MAX_ROWS_PER_EVENT) {
     const message = `${keys.length} rows for one event is past the limit of ${MAX_ROWS_PER_EVENT}`;
     throw new PermanentError('too-many-rows', message);
   }
-  return keys.map((key) => checkedKey(key, `The key of a row of ${projection.name}`));
+  return keys;
 }

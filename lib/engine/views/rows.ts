@@ -1,4 +1,4 @@
-import { BatonError } from '../../model/errors.ts';
+import { PermanentError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
 import type { Projection } from '../../model/views/index.ts';
 import { jsonCopy, nextState } from '../fold.ts';
@@ -11,7 +11,7 @@ export function evolveRow(projection: Projection, row: unknown, event: Envelope,
   const next = nextState(projection, name, () => {
     const returned = projection.evolve(jsonCopy(row ?? initial, name), event, key);
     if (returned !== undefined) return returned;
-    throw new BatonError(
+    throw new PermanentError(
       'invalid-data',
       `evolve returned nothing for ${event.type}: return the row, or null`,
     );

@@ -3,7 +3,7 @@ import type { Envelope, MessageType } from '../../model/messages.ts';
 import type { Ports, Write } from '../ports.ts';
 import { partitions, sortable } from '../storage/keys.ts';
 import { putRecord, recordsIn } from '../storage/records.ts';
-import { parse, storable } from '../values.ts';
+import { keyIn, storable, storableAs } from '../values.ts';
 import type { LaneId } from './wake.ts';
 
 /** Stands beside an event, which never changes, and applies to one subscriber: also in its replays and rebuilds. */
@@ -59,10 +59,9 @@ export function checkedReplacement(
   original: Envelope,
   replacement: unknown,
 ): NonNullable<Correction['replacement']> {
-  const data = storable(replacement, 'data');
-  if (!type) return { version: original.version, data };
-  const parsed = parse(type.schema, data, 'data');
-  if (type.keyOf && type.keyOf(parsed as never) !== original.key) {
+  if (!type) return { version: original.version, data: storable(replacement, 'data') };
+  const { data, parsed } = storableAs(type.schema, replacement, 'data');
+  if ((keyIn(type, parsed, 'data') ?? original.key) !== original.key) {
     throw new BatonError(
       'invalid-key',
       `data: the key must stay ${JSON.stringify(original.key)}. To move it, discard it and send a new one.`,

@@ -1,11 +1,15 @@
 import { hasBrand, isPermanent, isRetryLater } from '../../model/errors.ts';
 import { exponential, waitSeconds } from '../../model/retry.ts';
+import { failureOf, loggable } from '../error-text.ts';
 import { openIncident } from '../incidents/record.ts';
 import { limits } from '../limits.ts';
 import type { Write } from '../ports.ts';
+import { doubtSecrets } from '../services.ts';
 import type { Run } from './consumer.ts';
 import type { Delivery, Lane } from './lane.ts';
-import type { Failure, Standing } from './progress.ts';
+import type { Standing } from './progress.ts';
+
+export { failureOf, loggable };
 
 /** After this many corrections of one event by rules, it goes to a person. */
 export const MAX_REPAIRS = 3;
@@ -14,32 +18,10 @@ const NOT_READY_MS = { least: 1000, most: 30_000 };
 
 const DEFAULT_RETRY = exponential();
 
-const FRAME = /^ {4}at .*:\d+:\d+\)?$/;
-
 /** How a lane waits at a message, and what is stored with that. */
 export interface Hold {
   readonly standing: Standing;
   readonly writes: readonly Write[];
-}
-
-export function failureOf(error: unknown): Failure {
-  const { name = 'Error', message, stack, code } = Object(error) as Partial<Error> & { code?: unknown };
-  return {
-    name: String(name).slice(0, 100),
-    message: String(
-      message ?? (typeof error === 'object' ? 'A value that is no Error was thrown' : error),
-    ).slice(0, 2000),
-    code: typeof code === 'string' ? code.slice(0, 100) : undefined,
-    stack: typeof stack === 'string' ? stack.slice(0, 8000) : undefined,
-  };
-}
-
-/** What a log line may say of an error. Its message may quote event data, unless it is branded `loggable`. */
-export function loggable(error: unknown): { error: string; code?: string; message?: string; stack?: string } {
-  const { name, code, message, stack } = failureOf(error);
-  if (hasBrand(error, 'loggable')) return { error: name, code, message };
-  const afterMessage = stack?.split('\n').slice(message.split('\n').length);
-  return { error: name, code, stack: afterMessage?.filter((line) => FRAME.test(line)).join('\n') };
 }
 
 /** The longer a message has waited, the less often it is tried, so that a long rebuild costs few writes. */
@@ -65,9 +47,9 @@ export async function holdFor(
   }
   const failed: Standing = { attempts, error: brief, repairs: repairs || undefined, corrected, resumed };
   const { id, type, correlationId } = delivery.envelope;
-  // The message is left out: it may quote the event's data.
   const fields = { subscriber: lane.id.subscriber, eventId: id, type, correlationId, attempts };
-  runtime.monitor.report('handler-failed', { ...fields, error: failure.name, code: failure.code });
+  runtime.monitor.report('handler-failed', { ...fields, ...loggable(error) });
+  doubtSecrets(runtime);
 
   const policy = consumer.retryOf?.(delivery, lane.id) ?? DEFAULT_RETRY;
   if (!isPermanent(error) && attempts < policy.attempts) {

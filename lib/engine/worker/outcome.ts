@@ -46,8 +46,8 @@ export function contract(
     const context = { wiring: runtime.wiring, now: runtime.clock.now() };
     const addressed = address(context, type, outgoing, { provenance, defaultKey, path: `${type.type}.` });
     if (type.kind === 'event') return addressed;
-    const onRefusal = outgoing.onRefusal && send(outgoing.onRefusal, provenance, defaultKey);
-    return { ...addressed, onRefusal, expectedVersion: outgoing.expectedVersion };
+    const onRefusal = outgoing.onRefusal ? send(outgoing.onRefusal, provenance, defaultKey) : undefined;
+    return { ...addressed, onRefusal, expectedVersion: outgoing.expectedVersion ?? undefined };
   }
 
   function settle(delivery: Delivery, outcome: Outcome): { sends: Send[]; reply: Reply } {

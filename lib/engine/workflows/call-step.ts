@@ -10,7 +10,7 @@ export async function beginCall(turn: Turn, step: CallStep, data: RunData): Prom
   const { name: workflow, input: schema, start } = step.workflow;
   const input = storable(step.input(data), 'input');
   parse(schema, structuredClone(input), 'input');
-  const key = await freeKey(turn, workflow, step.key?.(data) ?? run.key);
+  const key = await freeKey(turn, workflow, checkedKey(step.key?.(data) ?? run.key, 'key'));
   const origin = {
     ...(turn.callees[workflow] as Pick<Run, 'mediator' | 'shape'>),
     workflow,

@@ -1,6 +1,7 @@
 import { BatonError } from '../../model/errors.ts';
-import type { Compensation, SendStep } from '../../model/workflows/steps.ts';
+import type { Compensation, RunData, SendStep } from '../../model/workflows/steps.ts';
 import type { Send } from '../log/entries.ts';
+import { checkedKey } from '../values.ts';
 import type { Reply } from '../worker/replies.ts';
 import { remember } from './compensate.ts';
 import { dataOf, readRunData, replyOf } from './data.ts';
@@ -46,7 +47,12 @@ async function sendsOf(turn: Turn, graph: Graph, { action, recovery }: TaskState
       `${all.length} commands are past the limit of ${MAX_COMMANDS} for a step`,
     );
   }
-  return all.map((one) => addressed(turn, step.type, one, step.key?.(run)));
+  return all.map((one) => addressed(turn, step.type, one, keyOf(step, run)));
+}
+
+function keyOf(step: SendStep, run: RunData): string | undefined {
+  const key = step.key?.(run);
+  return key === undefined ? undefined : checkedKey(key, 'key');
 }
 
 async function planUndo(
@@ -67,7 +73,12 @@ async function planUndo(
   );
   const sends = done.map(({ result }, index) => {
     const sent = dataOf(step.type, given[index] as Versioned);
-    return addressed(turn, command, data({ sent, result: replyOf(step.type, result) }, run), step.key?.(run));
+    return addressed(
+      turn,
+      command,
+      data({ sent, result: replyOf(step.type, result) }, run),
+      keyOf(step, run),
+    );
   });
   await remember(turn, open, { sends });
 }

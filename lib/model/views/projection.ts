@@ -1,4 +1,4 @@
-import type { AnyEvent, Envelope, Received } from '../messages.ts';
+import type { AnyEvent, Envelope, Key, Received } from '../messages.ts';
 import type { Readable, SubscriberOptions } from '../subscriber.ts';
 import type { Scalar, ViewReader } from './reader.ts';
 
@@ -19,7 +19,7 @@ export interface AnyIndex {
   readonly as?: 'number' | 'text' | 'time';
 }
 
-type RowKeys = string | readonly string[] | undefined;
+type RowKeys = Key | readonly Key[] | undefined;
 
 export interface ProjectionOptions<Value, On extends AnyEvent> extends SubscriberOptions<Received<On>> {
   /** What the API calls the view: `GET /views/{name}`. */

@@ -1,3 +1,4 @@
+import type { Key } from '../messages.ts';
 export type Scalar = string | number | boolean;
 
 export type Bounds<T = Scalar> = { readonly [Operator in 'gt' | 'gte' | 'lt' | 'lte']?: T };
@@ -25,6 +26,6 @@ export interface ViewPage<Value = unknown> {
 }
 
 export interface ViewReader<Value> {
-  get(key: string): Promise<Value | undefined>;
+  get(key: Key): Promise<Value | undefined>;
   find(search?: ViewSearch<Value>): Promise<ViewPage<Value>>;
 }

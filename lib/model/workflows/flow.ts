@@ -1,4 +1,4 @@
-import type { AnyCommand, AnyEvent, MessageType, Received, Refusal } from '../messages.ts';
+import type { AnyCommand, AnyEvent, Key, MessageType, Received, Refusal } from '../messages.ts';
 import type { InputOf, OutputOf, Schema } from '../schema.ts';
 import type { Block, Steps } from './steps.ts';
 import type { Workflow } from './workflow.ts';
@@ -24,7 +24,7 @@ type Joined<All extends readonly unknown[]> = All extends readonly [infer First,
 
 export interface SendStepOptions<Run, C extends AnyCommand, Undo extends AnyCommand> {
   /** For a command that declares no key. Default: the run's. */
-  readonly key?: (run: Run) => string;
+  readonly key?: (run: Run) => Key;
   /** Sent if the run fails after this command was carried out. */
   readonly compensate?: {
     readonly command: Undo;
@@ -72,7 +72,7 @@ export interface Flow<Run> extends Steps<null> {
     name: string,
     event: E,
     data: (run: Run) => DataOf<NoInfer<E>>,
-    options?: { readonly key?: (run: Run) => string },
+    options?: { readonly key?: (run: Run) => Key },
   ): Flow<Run>;
 
   /** Waits for an event, or for a signal: a command that this workflow handles. One that came early counts. */
@@ -81,7 +81,7 @@ export interface Flow<Run> extends Steps<null> {
     message: M,
     options: WaitOptions<Run, T> & {
       /** The key of the run that a message is for. Default: the message's own key. */
-      readonly key?: (message: Received<M>) => string;
+      readonly key?: (message: Received<M>) => Key;
     },
   ): Flow<With<Run, Name, InTime<OutputOf<M['schema']>, T>>>;
 
@@ -103,7 +103,7 @@ export interface Flow<Run> extends Steps<null> {
     name: Name,
     workflow: Workflow<Input, Result>,
     input: (run: Run) => NoInfer<Input>,
-    options?: { readonly key?: (run: Run) => string },
+    options?: { readonly key?: (run: Run) => Key },
   ): Flow<With<Run, Name, Result>>;
 
   /** Fails the run, which compensates what was done. */

@@ -1,4 +1,4 @@
-import type { AnyCommand, AnyEvent, Envelope, MessageType } from '../messages.ts';
+import type { AnyCommand, AnyEvent, Envelope, Key, MessageType } from '../messages.ts';
 import type { Schema } from '../schema.ts';
 import type { Workflow } from './workflow.ts';
 
@@ -18,7 +18,7 @@ export interface SendStep {
   readonly name: string;
   readonly type: AnyCommand | AnyEvent;
   readonly data: FromRun;
-  readonly key?: FromRun<string>;
+  readonly key?: FromRun<Key>;
   readonly compensate?: Compensation;
   readonly recover?: readonly Block[];
   readonly retry?: FromRun;
@@ -34,7 +34,7 @@ export interface WaitStep extends Deadline {
   readonly kind: 'wait';
   readonly name: string;
   readonly type: MessageType;
-  readonly key?: (event: Envelope) => string;
+  readonly key?: (event: Envelope) => Key;
 }
 
 export interface AskStep extends Deadline {
@@ -56,7 +56,7 @@ export interface CallStep {
   readonly name: string;
   readonly workflow: Workflow;
   readonly input: FromRun;
-  readonly key?: FromRun<string>;
+  readonly key?: FromRun<Key>;
 }
 
 export interface FailStep {

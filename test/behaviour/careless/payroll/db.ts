@@ -1,0 +1,3 @@
+import { service } from 'baton-events';
+
+export const payrollDb = service('db', { create: () => 'payroll' });
