@@ -1,4 +1,4 @@
-import { defineApp, domain, processor, schedule } from 'baton-events';
+import { BadEvent, defineApp, domain, processor, schedule } from 'baton-events';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import * as z from 'zod';
 import { createApi } from '../../lib/api/api.ts';
@@ -119,6 +119,20 @@ it('a replay takes the events that were stored while the clock was ahead', async
   await baton.post('/replays', { subscriber: 'shop.charge', since: '2020-01-01T00:00:00Z' });
   await baton.advance(10);
   expect(handled).toEqual(['a', 'a']);
+});
+
+it('discarding a cause takes the incidents that opened while the clock was ahead', async () => {
+  const { options, step } = laptop();
+  const refuse = processor({ on: [Ordered], handle: () => Promise.reject(new BadEvent('No')) });
+  const baton = await run(defineApp({ 'shop/refuse.ts': { default: refuse, Ordered } }), options);
+  step(HOUR);
+  await baton.post('/events', order('a'));
+  await baton.idle();
+  step(-HOUR);
+  const [{ cause }] = (await baton.get('/incidents')).body.incidents;
+  await baton.post(`/incident-causes/${cause}/discard`, { reason: 'A test' });
+  await baton.idle();
+  expect((await baton.get('/incidents')).body.incidents).toEqual([]);
 });
 
 it('a timer fires within a second of a step past its time', async () => {

@@ -97,7 +97,7 @@ export async function* openIncidentKeys(
   }
 }
 
-/** The ids of a cause's open incidents, oldest first. `openedBy` is in epoch milliseconds. */
+/** The ids of a cause's open incidents, oldest first, without those that opened since the time `openedBy`. */
 export async function openIncidentIds(
   ports: Ports,
   cause: string,
@@ -105,8 +105,10 @@ export async function openIncidentIds(
 ): Promise<string[]> {
   const ids: string[] = [];
   for await (const hit of openIncidentKeys(ports, cause, Infinity)) {
-    if (ids.length === limit || Number.parseInt(hit.sort, 10) > openedBy) break;
-    ids.push(incidentId(hit));
+    if (ids.length === limit) break;
+    const openedAt = Number.parseInt(hit.sort, 10);
+    // A time that has yet to come is from a clock that was ahead, and does not show that the incident is new.
+    if (openedAt <= openedBy || openedAt > ports.clock.now()) ids.push(incidentId(hit));
   }
   return ids;
 }
