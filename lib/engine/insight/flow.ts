@@ -166,7 +166,7 @@ async function handlingBy(tracing: Tracing, subscriber: SubscriberPlan, message:
 
 function receiversOf({ wiring }: Runtime, { entry, commit }: Located): SubscriberPlan[] {
   if (entry.to !== undefined) return [subscriberOf(wiring, entry.to) ?? []].flat();
-  return listenersOf(wiring, entry.type, entry.quiet ?? false).filter(
+  return listenersOf(wiring, entry.type, entry.quiet ?? false, entry.heardBy).filter(
     ({ homes }) => commit.log.stream in homes,
   );
 }
