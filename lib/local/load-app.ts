@@ -1,14 +1,16 @@
 import { readdir } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { wiringError } from '../engine/plan/checks.ts';
-import { type App, defineApp, exportsOf } from '../model/app.ts';
+import { type App, defineApp, exportsOf, type Modules } from '../model/app.ts';
 import { BatonError } from '../model/errors.ts';
 import { javascriptOf, SOURCE_FILE, syntaxOf } from '../source/syntax.ts';
 import { droppedDeclarations } from '../source/unexported.ts';
 import { fingerprintsOf } from './fingerprints.ts';
 import { enableTypeScript } from './typescript.ts';
 
+const COMMONJS = /\.c[jt]s$/;
 const SKIPPED = /(^|\/)(\.|node_modules\/|__tests__\/)|\.(test|spec|d)\.[^./]+$/;
 
 /** Imports every source file in an app's folder, tests aside. */
@@ -20,18 +22,22 @@ export async function loadApp(folder: string): Promise<App> {
   const files = names
     .map((name) => name.replaceAll(sep, '/'))
     .filter((file) => SOURCE_FILE.test(file) && !SKIPPED.test(file));
-  const modules = await Promise.all(
-    files.map(async (file) => {
-      try {
-        return [file, exportsOf(await import(pathToFileURL(resolve(folder, file)).href))];
-      } catch (cause) {
-        throw new BatonError('wiring', `${file}: ${(cause as Error).message}`, { cause });
-      }
-    }),
-  );
+  const modules: Record<string, object> = {};
+  // One at a time: `require` cannot wait for a module that is still loading, and Vitest may load that module twice.
+  for (const file of files.sort()) {
+    modules[file] = await exportsAt(resolve(folder, file)).catch((cause: Error) => {
+      throw new BatonError('wiring', `${file}: ${cause.message}`, { cause });
+    });
+  }
   await refuseDropped(folder, files);
-  const app = defineApp(Object.fromEntries(modules));
+  const app = defineApp(modules as Modules);
   return { ...app, fingerprints: await fingerprintsOf(folder, app) };
+}
+
+async function exportsAt(path: string): Promise<object> {
+  // Node 20 cannot import a `.cts` file that requires an ES module, such as Baton.
+  if (COMMONJS.test(path)) return exportsOf({ default: createRequire(path)(path) });
+  return exportsOf(await import(pathToFileURL(path).href));
 }
 
 async function refuseDropped(folder: string, files: readonly string[]): Promise<void> {

@@ -1,16 +1,17 @@
 import { resolve } from 'node:path';
-import { getTsconfig } from 'get-tsconfig';
+import { findTsconfig } from 'get-tsconfig';
 
 const LOADERS = ['tsx/cjs/api', 'tsx/esm/api'];
 
-/** The configurations that this process imports TypeScript with. It has one already where this file is TypeScript. */
-const enabled = new Map<string | undefined, Promise<void> | undefined>(
-  import.meta.url.endsWith('.ts') ? [undefined, getTsconfig()?.path].map((path) => [path, undefined]) : [],
-);
+/** By `tsconfig.json`, where undefined stands for the loader's own choice: that of the working directory. */
+const enabled = new Map<string | undefined, Promise<void>>();
+// Where this file runs from its source, the process can import TypeScript already.
+if (import.meta.url.endsWith('.ts')) enabled.set(undefined, Promise.resolve());
 
 /** Lets this process import an app by the `tsconfig.json` nearest to its folder, as its bundles are built. */
 export async function enableTypeScript(folder: string): Promise<void> {
-  const tsconfig = process.env.TSX_TSCONFIG_PATH ?? getTsconfig(resolve(folder))?.path;
+  const nearest = findTsconfig(resolve(folder));
+  const tsconfig = process.env.TSX_TSCONFIG_PATH || nearest === findTsconfig() ? undefined : nearest;
   if (!enabled.has(tsconfig)) enabled.set(tsconfig, register(tsconfig));
   await enabled.get(tsconfig);
 }

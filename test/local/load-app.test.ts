@@ -41,7 +41,8 @@ it.each([
   ["projection({ name: 'a', on: [Sold], initial: 0, evolve: (n) => n + 1 })", 0],
 ])('checks %s on an event that nothing emits', async (code, exit) => {
   const result = await cli(['check', '--update', '--app', shop(`export default ${code}`, sold('')).folder]);
-  expect([result.code, result.err.includes('shop/a.ts: nothing emits Sold')]).toEqual([exit, exit === 1]);
+  expect(result.err).toMatch(exit === 1 ? 'shop/a.ts: nothing emits Sold' : /^$/);
+  expect(result.code).toBe(exit);
 });
 
 it("does not start after a breaking change of a schema, and follows `paths` of the app's own tsconfig", async () => {
@@ -56,4 +57,19 @@ it("does not start after a breaking change of a schema, and follows `paths` of t
   await server.printed(/listening|shop\/\w+\.ts/);
   expect(server.output()).toContain('shop/messages.ts: Sold would refuse stored events');
   expect(await server.exited).toBe(1);
+});
+
+it('finds declarations in the CommonJS files of a CommonJS project', async () => {
+  const { folder } = project({
+    'package.json': '{}',
+    'lambdas/shop/messages.ts': sold(),
+    'lambdas/shop/a.cts': inShop(`export default ${listener}`),
+    'lambdas/shop/b.cjs': `
+      const { processor } = require('baton-events');
+      const { Sold } = require('./messages.ts');
+      module.exports = ${listener};`,
+  });
+  const graph = baton(['graph', '--app', folder]);
+  await graph.exited;
+  expect(graph.output()).toMatch(/shop.a\b.*shop.b\b/s);
 });

@@ -96,6 +96,8 @@ export function messageProblems({ messages }: App): string[] {
   return messages.flatMap(({ type, file }, index) => {
     const earlier = messages.slice(0, index);
     const twin = earlier.find((other) => other.type.type === type.type);
+    if (twin && /\.c[jt]s$/.test(file))
+      return `${file}: ${type.type} is also declared in ${twin.file}. A CommonJS file gets its own copy of an ES module, so make it an ES module too.`;
     if (twin) return `${file}: ${type.type} is also declared in ${twin.file}`;
     if (!TYPE.test(type.type))
       return `${file}: "${type.type}" must be up to 100 letters, digits, dots, hyphens and underscores`;
