@@ -83,6 +83,7 @@ async function effectOnRun(runtime: Runtime, run: Run, { kind, name, type }: Ste
 
 /** Names what would compensate the finished steps, in the order in which it would be sent. */
 async function compensationsOf(runtime: Runtime, run: Run): Promise<string> {
+  if (run.undo.length === 0) return '';
   const last = run.undo.slice(-NAMED_UNDOS).reverse();
   const undos = await readRecords<Undo>(
     runtime,
