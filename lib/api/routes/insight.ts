@@ -57,8 +57,8 @@ export const insightRoutes: readonly Route[] = [
     path: '/matches',
     access: 'operate',
     summary: "Find the views' rows and the workflows' runs that have a key",
-    query: z.object({ find: z.string() }),
-    handle: ({ query }, context) => findMatches(context, searchText(query.find)),
+    query: z.object({ find: z.optional(z.string()) }),
+    handle: ({ query: { find } }, context) => findMatches(context, find ? searchText(find) : ''),
   }),
   route({
     method: 'GET',

@@ -37,3 +37,18 @@ test('a reply queue is removed when its caller has died', async () => {
   expect(await aws.ports.store.get(topicKey(name))).toBeUndefined();
   expect((await aws.ports.store.query(`log#topic:${name}#0`)).items).toEqual([]);
 });
+
+test('an event is found by its id in a topic and in its own log, and by its type', async () => {
+  const price = { type: 'PriceChanged', data: { symbol: 'a/b?%', cents: 41_234 } };
+  await post('/events', [price, { ...price, id: 'own/id?%' }]);
+  const { events, older } = (await aws.get('/topics/ticker.prices/history?limit=1')).body;
+  expect({ events, older }).toMatchObject({ events: [{ id: 'own/id?%' }], older: 1 });
+  const [id, key] = ['own/id?%', 'a/b?%'].map(encodeURIComponent);
+  expect((await aws.get(`/topics/ticker.prices/history/-?pathEnd=${id}`)).body).toEqual(events[0]);
+  expect((await aws.get(`/positions/price/-?pathEnd=${key}&event=${id}`)).body).toEqual({
+    end: 2,
+    sequence: 2,
+  });
+  expect((await aws.get('/flows?find=PriceChanged')).body.flows).toHaveLength(2);
+  expect((await aws.get(`/matches?find=${key}`)).status).toBe(200);
+});
