@@ -15,7 +15,10 @@ export type Validated = { readonly input: unknown; readonly output: unknown } | 
 export function validate(schema: Schema, value: unknown): Validated {
   const first = run(schema, value);
   if (!('issues' in first)) return first;
-  if (isZod(schema)) return hasNull(value) ? run(schema, withoutRefusedNulls(schema, value)) : first;
+  if (isZod(schema)) {
+    const stripped = withoutRefusedNulls(schema, value);
+    return stripped === value ? first : run(schema, stripped);
+  }
   const nulls = first.issues.map(keysOf).filter((keys) => keys.reduce(fieldOf, value) === null);
   if (nulls.length === 0) return first;
   const second = run(schema, without(value, nulls));
@@ -32,17 +35,6 @@ function run(schema: Schema, input: unknown): Validated {
     ? validateZod(schema, input)
     : synchronous(schema['~standard'].validate(input));
   return result.issues ? { issues: result.issues } : { input, output: result.value };
-}
-
-/** Not recursive, because a request's body is not yet known to be within the limit of nesting. */
-function hasNull(value: unknown): boolean {
-  const seen = new Set([value]);
-  for (const next of seen) {
-    if (next === null) return true;
-    for (const field of typeof next === 'object' ? Object.values(next) : [])
-      if (typeof field === 'object') seen.add(field);
-  }
-  return false;
 }
 
 function fieldOf(parent: unknown, key: PropertyKey): unknown {

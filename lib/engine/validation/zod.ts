@@ -3,6 +3,7 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { $ZodType, $ZodTypes, ParseContextInternal, ParsePayload } from 'zod/v4/core';
 import type { Schema } from '../../model/schema.ts';
+import { limits } from '../limits.ts';
 import { isRecord, synchronous } from './basics.ts';
 
 /** A value of more parts than this is checked up to its first wrong one, and no more issues than this are described. */
@@ -41,16 +42,16 @@ function accepts(schema: $ZodType, value: unknown): boolean {
 function partsLeft(value: unknown, budget: number): number {
   let left = budget - 1;
   if (typeof value !== 'object' || value === null) return left;
-  for (const field of Array.isArray(value) ? value : Object.values(value)) {
+  for (const field of partsOf(value)) {
     if (left < 0) break;
     left = partsLeft(field, left);
   }
   return left;
 }
 
-/** A copy of the value without the fields that are `null` where the schema allows their absence and not `null`. */
+/** The value without the fields that are `null` where the schema allows their absence and not `null`. */
 export function withoutRefusedNulls(schema: $ZodType | null | undefined, value: unknown): unknown {
-  if (!schema || typeof value !== 'object' || value === null) return value;
+  if (!schema || typeof value !== 'object' || value === null || !mayHoldNull(value)) return value;
   const { def } = (schema as $ZodTypes)._zod;
   switch (def.type) {
     case 'object':
@@ -72,6 +73,16 @@ export function withoutRefusedNulls(schema: $ZodType | null | undefined, value: 
     default:
       return 'innerType' in def ? withoutRefusedNulls(def.innerType, value) : value;
   }
+}
+
+/** It stops at the limit of nesting, which a request's body or a handler's result has not been checked for yet. */
+function mayHoldNull(value: unknown, depth = 0): boolean {
+  if (value === null || depth > limits.nesting) return true;
+  return typeof value === 'object' && partsOf(value).some((part) => mayHoldNull(part, depth + 1));
+}
+
+function partsOf(value: object): unknown[] {
+  return Array.isArray(value) ? value : Object.values(value);
 }
 
 function withFields(value: object, schemaOf: (name: string) => $ZodType | undefined): unknown {
