@@ -37,6 +37,8 @@ export function address(
       ? { handler: courierOf(type.domain), stream: type.stream }
       : wiring.commands[type.type];
   if (!route) throw new PermanentError('unknown-command', `Nothing handles ${type.type}`, { status: 404 });
+  const notBefore = deliveryTime(outgoing, now, path);
+  const waitMs = (notBefore ?? now) - now;
   return {
     kind: type.kind,
     type: type.type,
@@ -44,12 +46,19 @@ export function address(
     data,
     to: route.handler,
     target: { stream: route.stream ?? '', key },
-    notBefore: deliveryTime(outgoing, now, path),
+    notBefore,
+    ...(notBefore !== undefined && !outgoing.deliverAt && { delayMs: waitMs }),
     ...provenance,
+    hops: hopsAfter(waitMs, provenance.hops),
   };
 }
 
-/** Undefined for what is to be delivered now. */
+/** A chain of messages that waits for a second or more is a timetable and no loop, so its count starts again. */
+export function hopsAfter(waitMs: number, hops: number): number {
+  return waitMs >= 1000 ? Math.min(hops, 1) : hops;
+}
+
+/** Undefined for what is not delayed. A `deliverAt` that has passed still counts, or it could overtake an earlier one. */
 export function deliveryTime(options: SendOptions, now: number, path: string): number | undefined {
   // Options that came from JSON may be null.
   const deliverAt = options.deliverAt ?? undefined;
@@ -66,5 +75,6 @@ export function deliveryTime(options: SendOptions, now: number, path: string): n
       `${field}: is past the limit of a year (${limits.delayDays} days)`,
     );
   }
+  if (deliverAt !== undefined) return Math.max(time, 1);
   return time > now ? time : undefined;
 }

@@ -3,16 +3,18 @@ import { BatonError } from '../model/errors.ts';
 import type { AnyCommand, Key } from '../model/messages.ts';
 import { address } from './address.ts';
 import { commitOf, contentOf } from './log/commit.ts';
+import { postDelayed } from './log/delay-queue.ts';
 import type { Send } from './log/entries.ts';
 import { letterLog, postLetter, wakeForSend } from './log/letters.ts';
 import { readHead } from './log/read.ts';
-import type { Item } from './ports.ts';
+import type { Item, Ports } from './ports.ts';
 import type { Runtime } from './runtime.ts';
 import { newToken, write } from './storage/items.ts';
 import { digest, partitions } from './storage/keys.ts';
 import { poll } from './storage/poll.ts';
-import { readRecord } from './storage/records.ts';
+import { recordOf } from './storage/records.ts';
 import { checkedKey } from './values.ts';
+import { decodeProgress, isFinished } from './worker/progress.ts';
 import type { Reply } from './worker/replies.ts';
 
 export interface CommandRequest {
@@ -44,15 +46,35 @@ export function addressCommand(
 /** Stores a command for its handler, once for each id. */
 export async function sendCommand(runtime: Runtime, send: Send & { id: string }): Promise<void> {
   const log = letterLog(send.to, send.id);
-  const [conflict] = await write(runtime, [await postLetter(runtime, send.id, send)]);
+  const writes =
+    send.notBefore === undefined
+      ? [await postLetter(runtime, send.id, send)]
+      : await postDelayed(runtime, [send], () => send.id);
+  const [conflict] = await write(runtime, writes);
   if (!conflict) {
     // The relay sends the same. This one only saves its delay, so losing it is harmless.
     await runtime.queues.send([wakeForSend(log, send)]).catch(() => undefined);
     return;
   }
-  const [first] = (await contentOf(runtime, commitOf(log, conflict.existing as Item))).sends;
-  if (isDeepStrictEqual([first?.data, first?.target.key], [send.data, send.target.key])) return;
-  throw new BatonError('id-conflict', 'Idempotency-Key: was already used for other content', { status: 409 });
+  const error = await conflictWithStored(runtime, send, conflict.existing as Item);
+  if (error) throw error;
+}
+
+/** The error for a command whose id is that of a stored letter with other content. */
+export async function conflictWithStored(
+  ports: Ports,
+  send: Send & { id: string },
+  letter: Item,
+): Promise<Error | undefined> {
+  const { sends } = await contentOf(ports, commitOf(letterLog(send.to, send.id), letter));
+  return conflictBetween(send, sends[0]);
+}
+
+export function conflictBetween(send: Send, first: Send | undefined): Error | undefined {
+  if (isDeepStrictEqual([first?.data, first?.target.key], [send.data, send.target.key])) return undefined;
+  return new BatonError('id-conflict', 'Idempotency-Key: was already used for other content', {
+    status: 409,
+  });
 }
 
 /** The subscriber that answers the command with this correlation id. */
@@ -73,5 +95,9 @@ export function awaitReply(
   seconds: number,
 ): Promise<Reply | undefined> {
   const pk = partitions.progress(handler, letterLog(handler, key));
-  return poll(runtime, [pk], seconds, async () => (await readRecord<Reply>(runtime, { pk, sk: '-' }))?.value);
+  return poll(runtime, [pk], seconds, async () => {
+    const item = await runtime.store.get({ pk, sk: '-' });
+    if (!item || !isFinished(decodeProgress(JSON.parse(item.body as string)))) return undefined;
+    return (await recordOf<Reply | undefined>(runtime, item)).value;
+  });
 }

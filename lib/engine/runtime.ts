@@ -20,6 +20,8 @@ export interface Settings {
   readonly indexLagMs?: number;
   /** Whether webhooks may be sent to this machine. */
   readonly allowLoopback: boolean;
+  /** Aborted, with an `Unavailable`, when this process is about to end by a clean stop. */
+  readonly stopping?: AbortSignal;
   /** A name for this process, if no other can use the store while it lives. What another one started is then dead. */
   readonly soleProcess?: string;
   /** Left out on the embedded target. */

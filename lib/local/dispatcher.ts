@@ -37,6 +37,8 @@ export interface Dispatcher {
   offer(group: Group): void;
   /** Starts no more invocations. */
   stop(): void;
+  /** Takes back the starts that this process has counted, since it ends by a clean stop and not by a death. */
+  forgetStarts(): Promise<void>;
 }
 
 /** Does what Lambda does for a FIFO queue: invokes its function, with each group in one invocation at a time. */
@@ -48,6 +50,7 @@ export function dispatcher(
 ): Dispatcher {
   const states = new Map<string, QueueState>();
   const failedBefore = new Set<string>();
+  const counted = new Set<string>();
   const suspects = turns(clock);
   let stopped = false;
 
@@ -92,19 +95,24 @@ export function dispatcher(
   async function deliver(queue: string, groups: readonly string[]): Promise<boolean> {
     const records = groups.flatMap((group) => queues.peek({ queue, group }));
     if (records.length === 0) return false;
-    const failed = new Set(await inTurn(records, () => invoke(queue, records)));
+    const failed = new Set(await inTurn(queue, records, () => invoke(queue, records)));
     const done = records.map(({ id }) => id).filter((id) => !failed.has(id));
     await queues.remove(done);
-    for (const id of done) failedBefore.delete(id);
+    for (const id of done) {
+      failedBefore.delete(id);
+      counted.delete(id);
+    }
     if (failed.size > 0) throw new Unavailable(`${failed.size} messages will be delivered again`);
     return records.length >= BATCH_SIZE;
   }
 
   /** One death proves nothing, so a backlog runs at full speed. Only what a second one cut short is suspected. */
-  async function inTurn<T>(records: readonly Queued[], work: () => Promise<T>): Promise<T> {
+  async function inTurn<T>(queue: string, records: readonly Queued[], work: () => Promise<T>): Promise<T> {
     const starts = Math.max(...records.map((record) => record.starts));
     if (starts > 0) return starts === 1 ? suspects.short(work) : suspects.whole(work);
     if (records.some(({ leftOver }) => leftOver)) await suspects.over();
+    // New work could end the process during a suspect's last turn, and the suspect would get the blame.
+    else if (suspects.hasWholeTurn() && !functions.get(queue)?.harmless) await suspects.over();
     return work();
   }
 
@@ -113,7 +121,10 @@ export function dispatcher(
     if (!fn) return [];
     if (stopped) return records.map(({ id }) => id);
     const leftOver = records.filter((record) => record.leftOver && !failedBefore.has(record.id));
-    if (leftOver.length > 0 && !fn.harmless) await queues.countStart(leftOver.map(({ id }) => id));
+    if (leftOver.length > 0 && !fn.harmless) {
+      for (const { id } of leftOver) counted.add(id);
+      await queues.countStart(leftOver.map(({ id }) => id));
+    }
     const batch = records.map(({ id, message, starts }) => ({
       id,
       message,
@@ -127,6 +138,9 @@ export function dispatcher(
     offer,
     stop() {
       stopped = true;
+    },
+    async forgetStarts() {
+      if (counted.size > 0) await queues.uncountStart([...counted]);
     },
   };
 }

@@ -1,3 +1,5 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { systemClock } from '../engine/clock.ts';
 import { afterDeploy, beforeDeploy, type Deployment } from '../engine/deploy/deploy.ts';
 import { type PlanOptions, planApp } from '../engine/plan/plan.ts';
@@ -7,6 +9,7 @@ import { relay } from '../engine/relay.ts';
 import type { Runtime } from '../engine/runtime.ts';
 import { deploySchedules } from '../engine/schedules/deploy.ts';
 import { newToken } from '../engine/storage/items.ts';
+import { Unavailable } from '../engine/unavailable.ts';
 import { loggable } from '../engine/worker/failure.ts';
 import type { App } from '../model/app.ts';
 import { activity, coalesced } from './activity.ts';
@@ -24,6 +27,8 @@ const RELAY_BATCH = 500;
 const RETRY_MS = 1000;
 /** How long closing waits for handlers that are running. */
 const CLOSE_MS = 3000;
+/** How long it then waits for the workers to record that those handlers were interrupted. */
+const INTERRUPT_MS = 500;
 const EXPIRY_INTERVAL_MS = 600_000;
 const CLOCK_CHECK_MS = 1000;
 
@@ -67,6 +72,8 @@ async function run(
 ): Promise<Embedded> {
   const { track, idle } = activity();
   let deliveries: Dispatcher | undefined;
+  const stopping = new AbortController();
+  setMaxListeners(0, stopping.signal);
   let cancelTimer = (): void => {};
 
   /** Background work waits until the deploy is done, and is tried again if the store fails. */
@@ -133,6 +140,7 @@ async function run(
       publishRaces: Infinity,
       registrationCacheMs: 0,
       allowLoopback: true,
+      stopping: stopping.signal,
       soleProcess: newToken(ports),
     },
     services: new Map(Object.entries(services)),
@@ -166,12 +174,16 @@ async function run(
     nextTimer: queues.nextTimer,
     async close() {
       if (!deliveries) return;
-      deliveries.stop();
+      const stopped = deliveries;
+      stopped.stop();
       deliveries = undefined;
       clearInterval(expiry);
       clearInterval(clockChecks);
-      const timeUp = new Promise((resolve) => setTimeout(resolve, CLOSE_MS).unref());
-      await Promise.race([idle(), timeUp]);
+      await Promise.race([idle(), sleep(CLOSE_MS, undefined, { ref: false })]);
+      stopping.abort(new Unavailable('The server is stopping'));
+      await Promise.race([idle(), sleep(INTERRUPT_MS, undefined, { ref: false })]);
+      // If the disk refuses this, the next start only takes more care than it must.
+      await stopped.forgetStarts().catch(() => undefined);
       cancelTimer();
       database.close();
     },

@@ -23,6 +23,8 @@ export interface SqliteQueues extends Queues {
   /** The oldest messages of a group. They stay until they are removed. */
   peek(group: Group): Queued[];
   countStart(ids: readonly string[]): Promise<void>;
+  /** For what a clean stop cuts short, which says nothing against it. */
+  uncountStart(ids: readonly string[]): Promise<void>;
   remove(ids: readonly string[]): Promise<void>;
   /** The time of the next timer. */
   nextTimer(): number | undefined;
@@ -88,6 +90,7 @@ export function sqliteQueues(database: Database, clock: Clock, listener: QueueLi
           starts,
         })),
     countStart: forEachId('UPDATE messages SET starts = starts + 1 WHERE id = ?'),
+    uncountStart: forEachId('UPDATE messages SET starts = starts - 1 WHERE id = ?'),
     remove: forEachId('DELETE FROM messages WHERE id = ?'),
     nextTimer: () => database.row<{ at: number | null }>('SELECT min(at) AS at FROM timers')?.at ?? undefined,
     async fireTimers() {

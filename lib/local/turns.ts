@@ -9,6 +9,8 @@ export interface Turns {
   short<T>(work: () => Promise<T>): Promise<T>;
   /** Starts when all before it have ended, and keeps the turn to its own end. */
   whole<T>(work: () => Promise<T>): Promise<T>;
+  /** Whether a whole turn is running, or waits to. */
+  hasWholeTurn(): boolean;
   /** Resolves when nobody has the turn or waits for it. */
   over(): Promise<void>;
 }
@@ -16,6 +18,7 @@ export interface Turns {
 export function turns(clock: Clock): Turns {
   let free: Promise<unknown> = Promise.resolve();
   let allEnded: Promise<unknown> = free;
+  let wholeTurns = 0;
 
   return {
     short(work) {
@@ -29,11 +32,13 @@ export function turns(clock: Clock): Turns {
       return result;
     },
     whole(work) {
-      const result = allEnded.then(work);
+      wholeTurns++;
+      const result = allEnded.then(work).finally(() => wholeTurns--);
       allEnded = Promise.allSettled([result]);
       free = allEnded;
       return result;
     },
+    hasWholeTurn: () => wholeTurns > 0,
     async over() {
       for (let awaited: unknown; awaited !== free; await awaited) awaited = free;
     },

@@ -1,6 +1,7 @@
 import { loadApp } from '../../lib/local/load-app.ts';
 import { run } from '../support/run.ts';
 import { engineBehaviour } from './engine.ts';
+import { orderBehaviour } from './order.ts';
 import { portsBehaviour } from './ports.ts';
 import { APP_FOLDER, type Open } from './target.ts';
 
@@ -13,3 +14,4 @@ const open: Open = async () => {
 
 portsBehaviour(open);
 engineBehaviour(open);
+orderBehaviour(open);

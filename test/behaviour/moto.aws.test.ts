@@ -2,12 +2,14 @@ import { expect, it } from 'vitest';
 import { deployOnMoto } from '../aws/harness/suite.ts';
 import { engineBehaviour } from './engine.ts';
 import { withSecrets } from './on-moto.ts';
+import { orderBehaviour } from './order.ts';
 import { portsBehaviour } from './ports.ts';
 import { APP_FOLDER } from './target.ts';
 
 const aws = await withSecrets(await deployOnMoto({ folder: APP_FOLDER }));
 
 engineBehaviour(async () => aws);
+orderBehaviour(async () => aws);
 // Last, because its large items slow moto's transactions down.
 portsBehaviour(async () => aws);
 

@@ -24,7 +24,7 @@ it('takes a 500-byte hop through the real bundle with one write unit', async () 
   const [tenKeys, oneKey] = await countsOf(baton, 'ten keys', 'one key');
 
   expect([tenKeys.writeUnits, oneKey.writeUnits]).toEqual([1, 0.7]);
-  expect(tenKeys.calls).toBeOneOf([1.1, 1.2]);
+  expect(tenKeys.calls).toBeOneOf([2, 2.1]);
   expect(tenKeys.readUnits).toBeOneOf([1, 1.1]);
   expect(oneKey.calls).toBeOneOf([0.2, 0.3]);
 });

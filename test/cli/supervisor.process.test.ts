@@ -50,6 +50,62 @@ it.each(['throw', 'exit', 'hoard', 'block'])('ends a handler that does %s as one
   });
 });
 
+const neighbours = (fault: string) =>
+  appFolder({
+    'lab/messages.ts': messages,
+    'lab/careless.ts': `
+      import { processor } from 'baton-events';
+      import { Asked } from './messages.ts';
+      export default processor({ on: [Asked], async handle({ data }) { if (data === 'fail') { ${fault} } } });`,
+    'lab/slow.ts': `
+      import { processor } from 'baton-events';
+      import { setTimeout as sleep } from 'node:timers/promises';
+      import { Asked, Done } from './messages.ts';
+      export default processor({
+        on: [Asked],
+        emits: [Done],
+        async handle({ data, key }) {
+          if (data === 'fail') return;
+          console.log('working');
+          await sleep(Number(process.env.WORK_MS));
+          return Done(key);
+        },
+      });`,
+  });
+
+it.each([
+  ['leaves a rejected promise unawaited', "Promise.reject(new Error('down'))", false],
+  ['throws from a timer', "setTimeout(() => { throw new Error('down'); }, 50)", true],
+])('blames no other handler when one %s', async (_, fault, restarts) => {
+  const server = baton(['start', ...neighbours(fault).args], { WORK_MS: '2500' });
+  const api = await server.listening();
+  await api.post('/events', { type: 'Asked', key: 'slow', data: 'work' });
+  let sent = 0;
+  await until(async () => {
+    await api.post('/events', { type: 'Asked', key: `careless-${sent++}`, data: 'fail' });
+    expect(await api.log('job', 'slow')).toHaveLength(2);
+  });
+
+  const { incidents } = await until(async () => (await api.get('/incidents?subscriber=lab.slow')).body);
+  expect(incidents).toEqual([]);
+  expect(server.output().includes('Starting it again')).toBe(restarts);
+  if (!restarts) expect(server.output()).toMatch(/unhandled-rejection.*careless\.ts/);
+});
+
+it('takes no clean stop for a crash of the handler that it interrupts', async () => {
+  const { args } = neighbours('');
+  for (let stops = 0; stops < 5; stops++) {
+    const server = baton(['start', ...args], { WORK_MS: '20000' });
+    const api = await server.listening();
+    await api.post('/events', { type: 'Asked', id: 'once', key: 'slow', data: 'work' });
+    await server.printed(/working/);
+    server.child.kill('SIGTERM');
+    await server.exited;
+  }
+  const api = await baton(['start', ...args], { WORK_MS: '0' }).listening();
+  await until(async () => expect(await api.log('job', 'slow')).toHaveLength(2));
+});
+
 it('stays down when the process that listens is killed', async () => {
   const server = baton(['start', ...lab().args]);
   process.kill(await answerTo(await server.listening(), 'pid'), 'SIGKILL');

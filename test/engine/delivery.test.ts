@@ -231,33 +231,29 @@ describe('store calls', () => {
     }
   });
 
-  it('name each key’s commit once a handler has proved pure, and a wrong guess commits nothing twice', async () => {
-    const baton = await byHand(notesApp());
-    await noteAll(baton, 'W1');
-    await baton.deliver(await baton.take());
-    await noteAll(baton, 'A1', 'B1');
-    const wakeups = await baton.take();
+  it.each([
+    ['synchronously', copy],
+    ['a promise', (event) => Promise.resolve(copy(event))],
+    [
+      'a promise for some events',
+      (event) => (event.key === 'W' ? copy(event) : Promise.resolve(copy(event))),
+    ],
+  ])('never run a handler that returns %s for an event that it has committed', async (_, handler) => {
+    const handle = vi.fn(handler);
+    const app = notesApp({ handle });
+    const data = tempFolder();
+    const first = await byHand(app, { data });
+    await noteAll(first, 'A1', 'B1');
+    const wakeups = await first.take();
+    await first.deliver(wakeups);
+    await first.close();
 
-    const callsOf = async (batch) => {
-      baton.calls.length = 0;
-      await baton.deliver(batch);
-      return baton.calls.slice();
-    };
-    expect(await callsOf(wakeups)).toEqual(['get', 'get', 'write', 'write']);
-    await callsOf(wakeups);
-    expect(await callsOf(wakeups)).toEqual(['query', 'query']);
-    expect([await copies(baton, 'A'), await copies(baton, 'B')]).toEqual([['A1'], ['B1']]);
-  });
-
-  it('never run a handler that returns a promise for an event that it has committed', async () => {
-    const handle = vi.fn((event) => Promise.resolve(copy(event)));
-    const baton = await byHand(notesApp({ handle }));
-    await noteAll(baton, 'A1', 'B1');
-    const wakeups = await baton.take();
-
-    await baton.deliver(wakeups);
-    await baton.deliver(wakeups);
-    expect(handle).toHaveBeenCalledTimes(2);
+    // Another process, which has only seen the handler return at once, gets the same wake-ups again.
+    const second = await byHand(app, { data });
+    await noteAll(second, 'W1');
+    await second.deliver(await second.take());
+    await second.deliver(wakeups);
+    expect(handle).toHaveBeenCalledTimes(3);
   });
 
   it('do not read the backlog of a held key', async () => {
@@ -271,4 +267,14 @@ describe('store calls', () => {
     await baton.deliver([stale]);
     expect(baton.calls).toEqual(['query']);
   });
+});
+
+it('reads a result of many events once, however many pages it fills', async () => {
+  const baton = await run(notesApp({ handle: (event) => Array.from({ length: 3500 }, () => copy(event)) }));
+  await noteAll(baton, 'A1');
+  await baton.idle();
+
+  const get = vi.spyOn(baton.runtime.blobs, 'get');
+  expect(await copies(baton, 'A')).toHaveLength(3500);
+  expect(get).toHaveBeenCalledOnce();
 });

@@ -76,7 +76,7 @@ describe('a basket', () => {
         ? Promise.reject(new Error('down'))
         : write(writes);
 
-    expect((await upload(baton, rows, headers)).status).toBe(500);
+    expect((await upload(baton, rows, headers)).status).toBe(202);
     const [second, third] = await Promise.all([upload(baton, rows, headers), upload(baton, rows, headers)]);
 
     expect(third.body).toEqual(second.body);

@@ -2,8 +2,8 @@ import { localFunctions } from '../../lib/local/functions.ts';
 import { run } from './run.ts';
 
 /** Runs an app whose queues deliver nothing, so that a test decides which function gets what, and when. */
-export async function byHand(app) {
-  const baton = await run(app);
+export async function byHand(app, options = {}) {
+  const baton = await run(app, options);
   const { runtime, plan, clock } = baton;
   const sent = [];
   const written = [];

@@ -1,11 +1,12 @@
 import * as z from 'zod/mini';
 import { limits } from '../../engine/limits.ts';
 import { type Publication, publicationOf } from '../../engine/publish/publication.ts';
-import { publish } from '../../engine/publish/publish.ts';
+import { storeWhole } from '../../engine/publish/whole.ts';
 import type { Runtime } from '../../engine/runtime.ts';
 import { type Destination, topicPublication } from '../../engine/topics/publication.ts';
 import { dataCheck } from '../../engine/topics/schema.ts';
 import { readTopic, topicLimits } from '../../engine/topics/topic.ts';
+import { Unavailable } from '../../engine/unavailable.ts';
 import { parse } from '../../engine/values.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { AnyEvent } from '../../model/messages.ts';
@@ -48,7 +49,10 @@ export const eventRoutes: readonly Route[] = [
         publications.push(
           await accept(context, find, entry, Array.isArray(body) ? `body[${index}]` : 'body'),
         );
-      return Response.json({ events: await publish(context.runtime, publications) }, { status: 202 });
+      const events = await storeWhole(context.runtime, { source: 'api', publications });
+      // A 202 says that the events are in their logs, and gives their ids.
+      if (!events) throw new Unavailable('The events are stored, and are still on their way to their logs.');
+      return Response.json({ events }, { status: 202 });
     },
   }),
 ];

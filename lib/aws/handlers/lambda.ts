@@ -2,6 +2,7 @@ import middy from '@middy/core';
 import type { Context, SQSBatchResponse, SQSRecord } from 'aws-lambda';
 import type { Deployment } from '../../engine/deploy/deploy.ts';
 import type { Plan, Wiring } from '../../engine/plan/types.ts';
+import { reportUnhandledRejections } from '../../engine/rejections.ts';
 import { failureOf } from '../../engine/worker/failure.ts';
 import { type App, defineApp, type Modules } from '../../model/app.ts';
 import { logMonitor } from '../monitor.ts';
@@ -21,6 +22,8 @@ export type Handler<Event, Result = void> = (event: Event, context: Context) => 
 
 /** Lambda's own timeout ends the process, and with it a handler that hangs, so middy's early one is off. */
 export function lambda<Event, Result>(handle: Handler<Event, Result>): Handler<Event, Result> {
+  // Only Lambda sets this. Anywhere else the process belongs to whoever loaded the bundle.
+  if (process.env.AWS_LAMBDA_RUNTIME_API) reportUnhandledRejections(logMonitor);
   return middy<Event, Result>({ timeoutEarlyInMillis: 0 })
     .onError(({ error, context }) => {
       const { name, code, message } = failureOf(error);

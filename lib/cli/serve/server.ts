@@ -6,6 +6,7 @@ import { createApi } from '../../api/api.ts';
 import { withConsole } from '../../console/serve.ts';
 import { checkSubscriptions } from '../../engine/plan/checks.ts';
 import { planApp } from '../../engine/plan/plan.ts';
+import { reportUnhandledRejections } from '../../engine/rejections.ts';
 import { handlerSeconds } from '../../engine/runtime.ts';
 import { type Embedded, startEmbedded } from '../../local/embedded.ts';
 import { loadApp } from '../../local/load-app.ts';
@@ -72,6 +73,7 @@ async function serve(): Promise<void> {
   await report({ kind: 'loaded', handlerSeconds: longestHandler(app) });
   const embedded = await takeOver(app);
   closers.push(embedded.close);
+  reportUnhandledRejections(embedded.runtime.monitor);
   const server = await serveLocally(withConsole(createApi(embedded)), options.port);
   closers.push(server.close);
   await report({ kind: 'listening', url: server.url });

@@ -36,6 +36,10 @@ export interface Send extends Entry {
   readonly target: LogId;
   /** Epoch milliseconds. */
   readonly notBefore?: number;
+  /** The delay that gave `notBefore`, if its sender named no time. It is not stored. */
+  readonly delayMs?: number;
+  /** Its place among the messages of its delay queue that are due at the same time. What 0.1.0 delayed is in no queue. */
+  readonly rank?: number;
   readonly onRefusal?: Send;
   readonly expectedVersion?: number;
   /** Someone waits for the answer, so a refusal is an answer too. */
@@ -85,7 +89,8 @@ function unpack([type, data, source, hops, causation, correlation, rare]: Packed
 }
 
 /** The event that a send becomes in its target's log. */
-export function entryOf({ kind: _kind, to: _to, target: _target, notBefore: _due, ...entry }: Send): Entry {
+export function entryOf(send: Send): Entry {
+  const { kind, to, target, notBefore, delayMs, rank, awaited, replyTo, ...entry } = send;
   return entry;
 }
 

@@ -1,6 +1,6 @@
 import type { Envelope } from '../../model/messages.ts';
 import { limits } from '../limits.ts';
-import type { Ports, Range } from '../ports.ts';
+import type { Blobs, Ports, Range } from '../ports.ts';
 import { type LogId, partitions } from '../storage/keys.ts';
 import { itemsIn } from '../storage/records.ts';
 import { type Commit, commitOf, contentOf, slotOf } from './commit.ts';
@@ -72,11 +72,33 @@ export async function* eventsAfter(
 ): AsyncGenerator<StoredEvent> {
   for await (const commit of commitsAfter(ports, log, sequence, pageSize, until)) {
     if (commit.sequence === commit.after) continue;
-    for (const [index, entry] of (await contentOf(ports, commit)).events.entries()) {
-      if (commit.after + index >= sequence)
-        yield { envelope: eventEnvelope(commit, entry, index), entry, commit };
+    const events = await eventsOf(ports, commit);
+    for (let index = Math.max(sequence - commit.after, 0); index < events.length; index++) {
+      const entry = events[index] as Entry;
+      yield { envelope: eventEnvelope(commit, entry, index), entry, commit };
     }
   }
+}
+
+/** The last commits that each store gave with more events than a page holds. */
+const longCommits = new WeakMap<Blobs, { readonly blob: string; readonly events: readonly Entry[] }[]>();
+const LONG_COMMITS_KEPT = 2;
+
+/** Paging through a long commit needs it once for each page, so it is kept decoded. A blob never changes. */
+async function eventsOf(ports: Ports, commit: Commit): Promise<readonly Entry[]> {
+  const { blob } = commit.content;
+  if (!blob || commit.sequence - commit.after <= limits.pageSize)
+    return (await contentOf(ports, commit)).events;
+  const kept = longCommits.get(ports.blobs) ?? [];
+  const found = kept.find((entry) => entry.blob === blob) ?? {
+    blob,
+    events: (await contentOf(ports, commit)).events,
+  };
+  longCommits.set(
+    ports.blobs,
+    [found, ...kept.filter((entry) => entry !== found)].slice(0, LONG_COMMITS_KEPT),
+  );
+  return found.events;
 }
 
 export async function readEvent(
@@ -87,7 +109,7 @@ export async function readEvent(
   const commit = await commitAt(ports, log, sequence);
   if (!commit) return undefined;
   const index = sequence - commit.after - 1;
-  const entry = (await contentOf(ports, commit)).events[index];
+  const entry = (await eventsOf(ports, commit))[index];
   return entry && { envelope: eventEnvelope(commit, entry, index), entry, commit };
 }
 

@@ -45,11 +45,13 @@ export function appendGrants(streams: readonly string[]): Grants {
 }
 
 /** What the worker itself needs for a subscriber: its logs, its progress, its corrections and its incidents. */
-export function workerGrants({ id, homes }: SubscriberPlan): Grants {
+export function workerGrants({ id, homes, input }: SubscriberPlan): Grants {
   const progress = partitions.progress(id, '*');
   const logs = Object.keys(homes).map(partitions.stream);
+  const delayQueues = input === 'sends' ? [partitions.delayQueue(id, '*')] : [];
   return {
-    read: [partitions.registry, ...logs, progress, partitions.corrections(id, '*')],
+    read: [partitions.registry, ...logs, progress, partitions.corrections(id, '*'), ...delayQueues],
+    delete: delayQueues,
     write: [progress, partitions.incidents(id)],
   };
 }

@@ -71,10 +71,9 @@ export function planApp(app: App, { fanOut = 'bus' }: PlanOptions = {}): Plan {
   const functions = planned.map((fn) => {
     const own = subscribers.filter(({ id }) => id === fn.id).map(workerGrants);
     const repaired = subscribers.filter(({ repairer }) => repairer === fn.id).map(repairerGrants);
-    const sent = senders.filter(({ id }) => id === fn.id).flatMap(({ emits }) => emits);
     return {
       ...fn,
-      grants: mergeGrants(fn.grants, ...own, ...repaired, letterGrants(routes, sent)),
+      grants: mergeGrants(fn.grants, ...own, ...repaired, letterGrants(routes, senders, fn.id)),
     };
   });
   const domains = distinct(

@@ -1,6 +1,7 @@
 import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
 import type { Processor } from '../../model/processor.ts';
-import { streams } from '../storage/keys.ts';
+import { courierOf } from '../address.ts';
+import { partitions, streams } from '../storage/keys.ts';
 import {
   appendGrants,
   distinct,
@@ -25,19 +26,33 @@ export function planProcessor(app: App, declared: Declared<Processor>): PlanPart
   const { on, emits, uses, reads } = definition;
   const input = on.some(({ kind }) => kind === 'command') ? 'sends' : 'events';
   const homes = Object.fromEntries(streamsOf(on).map((stream) => [stream, homeOn(definition, stream)]));
-  const outbox = emits.length > 0 ? [streams.outbox(id)] : [];
-  const written =
-    input === 'sends'
-      ? [...streamsOf(emits), ...outbox]
-      : Object.entries(homes).flatMap(([stream, home]) =>
-          home === 'log' ? stream : home === 'outbox' ? streams.outbox(id) : outbox,
-        );
+  // A refusal sends the event that the command's sender gave as `onRefusal`.
+  const refuses = on.some((type) => type.kind === 'command' && type.refusals.length > 0);
+  const outbox = emits.length > 0 || refuses ? [streams.outbox(id)] : [];
+  const appendsTo = input === 'sends' ? streamsOf(emits) : undefined;
+  const written = appendsTo
+    ? [...appendsTo, ...outbox]
+    : Object.entries(homes).flatMap(([stream, home]) =>
+        home === 'log' ? stream : home === 'outbox' ? streams.outbox(id) : outbox,
+      );
   const reading = planReads(app, declared, reads);
+  const forwarded = appendsTo?.length
+    ? [partitions.progress(courierOf(domain), { stream: streams.outbox(id), key: '*' })]
+    : [];
   const names = [...CONTEXT_FIELDS, ...Object.keys(uses), ...Object.keys(reads)];
   return {
-    subscribers: [{ id, domain, input, on: typesOf(on), homes, start: 'deploy', hearsQuiet: false }],
+    subscribers: [
+      { id, domain, input, on: typesOf(on), homes, start: 'deploy', hearsQuiet: false, appendsTo },
+    ],
     functions: [
-      functionFor(declared, 'processor', appendGrants(written), serviceGrants(uses), reading.grants),
+      functionFor(
+        declared,
+        'processor',
+        appendGrants(written),
+        { read: forwarded },
+        serviceGrants(uses),
+        reading.grants,
+      ),
     ],
     senders: [{ id, domain, file, streams: distinct(written), emits }],
     nodes: [nodeFor(declared, on, emits)],

@@ -36,10 +36,25 @@ export function withSources(
   return { ...subscriber, homes: { ...Object.fromEntries(homes), ...subscriber.homes } };
 }
 
-/** What is delayed goes as a letter to its receiver. */
-export function letterGrants(wiring: Pick<Wiring, 'commands'>, emits: readonly MessageType[]): Grants {
-  const receivers = emits.flatMap((type) => receiverOf(wiring, type) ?? []);
-  return { write: receivers.map((receiver) => partitions.stream(streams.letters(receiver))) };
+/** What a function delays goes as a letter to its receiver, and into one of that receiver's delay queues. */
+export function letterGrants(
+  wiring: Pick<Wiring, 'commands'>,
+  senders: readonly Sender[],
+  id: string,
+): Grants {
+  const sendsTo = ({ emits }: Sender): boolean =>
+    emits.some((type) => type.kind === 'command' && receiverOf(wiring, type) === id);
+  const sent = [
+    ...senders.filter((sender) => sender.id === id).flatMap(({ emits }) => emits),
+    // It also sends the events that the senders of its commands give as `onRefusal`.
+    ...senders.filter(sendsTo).flatMap(({ emits }) => emits.filter(({ kind }) => kind === 'event')),
+  ];
+  const receivers = distinct(sent.flatMap((type) => receiverOf(wiring, type) ?? []));
+  const delayQueues = receivers.map((receiver) => partitions.delayQueue(receiver, '*'));
+  return {
+    read: delayQueues,
+    write: [...receivers.map((receiver) => partitions.stream(streams.letters(receiver))), ...delayQueues],
+  };
 }
 
 export function withTurn(

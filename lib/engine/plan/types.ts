@@ -62,6 +62,8 @@ export interface SubscriberPlan {
   readonly start: 'deploy' | 'beginning';
   /** It also gets the events that workflow steps record. */
   readonly hearsQuiet: boolean;
+  /** For a processor of commands: the streams to which it appends its events itself. */
+  readonly appendsTo?: readonly string[];
   /** The function that tries to repair what it fails on. */
   readonly repairer?: string;
   /** Its place among those that commit to one log for the same event. After a lost race they go in this order. */

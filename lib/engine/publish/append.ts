@@ -1,62 +1,61 @@
 import { BatonError } from '../../model/errors.ts';
 import { type Commit, commitOf, nextCommit, seal } from '../log/commit.ts';
-import type { Entry } from '../log/entries.ts';
+import { postDelayed } from '../log/delay-queue.ts';
+import type { Entry, Send } from '../log/entries.ts';
 import { eventId } from '../log/envelope.ts';
 import { postLetter } from '../log/letters.ts';
 import { readHead } from '../log/read.ts';
-import type { Item, Write } from '../ports.ts';
+import type { Write } from '../ports.ts';
 import type { Runtime } from '../runtime.ts';
 import { backOff, newToken, write } from '../storage/items.ts';
 import { digest, type LogId, partitions } from '../storage/keys.ts';
-import { putRecord, recordOf } from '../storage/records.ts';
-import {
-  type Claimed,
-  claimIndexes,
-  claimKey,
-  idConflict,
-  type Publication,
-  type Receipt,
-} from './publication.ts';
+import { putRecord } from '../storage/records.ts';
+import { type Claimed, claimIndexes, claimKey, type Publication, type Receipt } from './publication.ts';
+import { markOf, type Outcome, repeatOf } from './repeats.ts';
 
-/** Stores publications in one atomic write. One whose id was taken meanwhile is left out, as a duplicate or an error. */
+/** Other writers kept getting to a log first. Nothing of the write is stored. */
+export class HotKey extends BatonError {
+  constructor() {
+    super('hot-key', 'Too many writers race for this key. Send it again, or in batches.', { status: 429 });
+  }
+}
+
+/**
+ * Stores groups of publications in one atomic write. A publication whose id was taken meanwhile is left out
+ * as a duplicate. If the id was taken for other content, its whole group is left out.
+ */
 export async function append(
   runtime: Runtime,
-  publications: readonly Publication[],
-): Promise<(Receipt | Error)[]> {
-  const outcomes = new Map<Publication, Receipt | Error>();
-  for (let races = 0; outcomes.size < publications.length; ) {
-    const open = publications.filter((publication) => !outcomes.has(publication));
-    const { writes, claims, receipts } = await prepare(runtime, open);
+  groups: readonly (readonly Publication[])[],
+  maxRaces: number,
+): Promise<Map<Publication, Outcome>> {
+  const outcomes = new Map<Publication, Outcome>();
+  for (let races = 0; ; ) {
+    const open = groups.flat().filter((publication) => !outcomes.has(publication));
+    if (open.length === 0) return outcomes;
+    const { writes, receipts } = await prepare(runtime, open);
     const conflicts = await write(runtime, writes);
-    if (conflicts.length === 0)
-      for (const [publication, receipt] of receipts) outcomes.set(publication, receipt);
-    let lostRace = conflicts.length > 0;
-    for (const { index, existing } of conflicts) {
-      const publication = claims.get(writes[index] as Write);
-      if (!publication?.claim) continue;
-      const { id, fingerprint } = publication.claim;
-      const claimed = await recordOf<Claimed>(runtime, existing as Item);
-      outcomes.set(
-        publication,
-        claimed.value.fingerprint === fingerprint ? { id, duplicate: true } : idConflict(publication.claim),
-      );
-      lostRace = false;
+    if (conflicts.length === 0) return new Map([...outcomes, ...receipts]);
+
+    const known = outcomes.size;
+    for (const { existing } of conflicts) {
+      const repeated = existing && open.find((publication) => markOf(publication)?.pk === existing.pk);
+      if (!repeated || outcomes.has(repeated)) continue;
+      const outcome = await repeatOf(runtime, repeated, existing);
+      const concerned =
+        outcome instanceof Error ? groups.find((group) => group.includes(repeated)) : undefined;
+      for (const publication of concerned ?? [repeated]) outcomes.set(publication, outcome);
     }
-    if (!lostRace) continue;
-    if (++races >= runtime.settings.publishRaces) {
-      throw new BatonError('hot-key', 'Too many writers race for this key. Send it again, or in batches.', {
-        status: 429,
-      });
-    }
+    if (outcomes.size > known) continue;
+    if (++races >= maxRaces) throw new HotKey();
     await backOff(runtime, Math.min(races, 4));
   }
-  return publications.map((publication) => outcomes.get(publication) as Receipt | Error);
 }
 
 async function prepare(
   runtime: Runtime,
   publications: readonly Publication[],
-): Promise<{ writes: Write[]; claims: Map<Write, Publication>; receipts: Map<Publication, Receipt> }> {
+): Promise<{ writes: Write[]; receipts: Map<Publication, Receipt> }> {
   const byLog = new Map<string, { log: LogId; events: Entry[]; commit?: Commit }>();
   const places = publications.map(({ copies }) =>
     copies.map(({ log, entry }) => {
@@ -74,15 +73,11 @@ async function prepare(
       return commit;
     }),
   );
-  const claims = new Map<Write, Publication>();
+  writes.push(...(await postLetters(runtime, publications)));
   const receipts = new Map<Publication, Receipt>();
   for (const [number, publication] of publications.entries()) {
-    const { claim, letters = [] } = publication;
+    const { claim, letters = [], command } = publication;
     const mine = places[number] ?? [];
-    for (const [index, letter] of letters.entries()) {
-      const key = claim ? letterKeyOfClaim(claim.id, index) : newToken(runtime) + newToken(runtime);
-      writes.push(await postLetter(runtime, key, letter));
-    }
     if (claim) {
       const firsts = new Map(mine.toReversed().map(({ target, index }) => [target, index]));
       const claimed: Claimed = {
@@ -91,20 +86,28 @@ async function prepare(
           .reverse()
           .map(([{ log, commit }, index]) => ({ ...log, sequence: (commit as Commit).after + index + 1 })),
       };
-      const put = await putRecord(runtime, claimKey(claim), claimed, {
-        expect: 0,
-        indexes: claimIndexes(claim),
-      });
-      claims.set(put, publication);
-      writes.push(put);
+      writes.push(
+        await putRecord(runtime, claimKey(claim), claimed, { expect: 0, indexes: claimIndexes(claim) }),
+      );
     }
-    const [first] = mine;
-    const id = first
-      ? eventId(first.target.commit as Commit, first.entry, first.index)
-      : (letters[0]?.id ?? '');
-    receipts.set(publication, { id, duplicate: false });
+    const ids = mine.map(({ target, entry, index }) => eventId(target.commit as Commit, entry, index));
+    receipts.set(publication, { id: ids[0] ?? letters[0]?.id ?? command?.id ?? '', duplicate: false, ids });
   }
-  return { writes, claims, receipts };
+  return { writes, receipts };
+}
+
+async function postLetters(runtime: Runtime, publications: readonly Publication[]): Promise<Write[]> {
+  const keys = new Map<Send, string>();
+  for (const { claim, letters = [], command } of publications) {
+    if (command) keys.set(command, command.id);
+    for (const [index, letter] of letters.entries())
+      keys.set(letter, claim ? letterKeyOfClaim(claim.id, index) : newToken(runtime) + newToken(runtime));
+  }
+  const undelayed = [...keys].filter(([{ notBefore }]) => notBefore === undefined);
+  return [
+    ...(await Promise.all(undelayed.map(([send, key]) => postLetter(runtime, key, send)))),
+    ...(await postDelayed(runtime, [...keys.keys()], (send) => keys.get(send) as string)),
+  ];
 }
 
 /** The key of a claimed publication's letter, by which an id leads to a delayed event. */

@@ -17,11 +17,13 @@ export interface Publication {
   readonly copies: readonly { readonly log: LogId; readonly entry: Entry }[];
   /** What is to be delivered later. */
   readonly letters?: readonly Send[];
+  /** A command counts once by its id, so it needs no claim. */
+  readonly command?: Send & { readonly id: string };
 }
 
 export interface Claim {
-  /** `copy`: an event that reaches a topic later than its own request. */
-  readonly scope: 'event' | 'request' | 'copy';
+  /** `copy`: an event that reaches a topic later than its own request. `part`: a part of a request without a key. */
+  readonly scope: 'event' | 'request' | 'copy' | 'part';
   readonly id: string;
   /** Tells a repeat from a different use of the same id. */
   readonly fingerprint: string;
@@ -38,6 +40,8 @@ export interface Receipt {
   /** The id of the first copy. */
   readonly id: string;
   readonly duplicate: boolean;
+  /** The ids of all copies, unless it is a duplicate. */
+  readonly ids?: readonly string[];
 }
 
 export function claimKey({ scope, id }: Pick<Claim, 'scope' | 'id'>): ItemKey {

@@ -1,134 +1,161 @@
-import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
 import { limits } from '../limits.ts';
+import { itemsOfDelayed } from '../log/delay-queue.ts';
 import { bytesOf } from '../log/entries.ts';
-import { placeOfId } from '../log/envelope.ts';
-import { readEvent } from '../log/read.ts';
 import type { Runtime } from '../runtime.ts';
 import { partitions } from '../storage/keys.ts';
-import { readRecords } from '../storage/records.ts';
 import { append } from './append.ts';
-import { type Claimed, claimKey, idConflict, type Publication, type Receipt } from './publication.ts';
+import type { Publication, Receipt } from './publication.ts';
+import { assertNoConflict, markOf, type Outcome, repeatsIn } from './repeats.ts';
 
 const LOGS_AT_ONCE = 200;
 
+/** The lines for a publication with several logs or none, and for a group with several logs. */
+const SEVERAL_LOGS = 'several';
+const GROUPS = 'groups';
+
+/** A group can be stored log by log instead, so it gives up sooner than a single publication. */
+const GROUP_RACES = 2;
+
 /** Stores publications, each log's in the order given. Known ids are checked first, so a conflict stores nothing. */
 export async function publish(runtime: Runtime, publications: readonly Publication[]): Promise<Receipt[]> {
-  const receipts = await duplicatesIn(runtime, publications);
-  const fresh = publications.filter((publication) => !receipts.has(publication));
-  // Publications for several logs tie those logs' orders together, so they all go through one line.
-  const entangled = fresh.some((publication) => logsOf(publication).length > 1);
-  const lines = new Map<string, Publication[]>();
-  for (const publication of fresh) {
-    const name = (!entangled && logsOf(publication)[0]) || 'several';
-    if (!lines.get(name)?.push(publication)) lines.set(name, [publication]);
-  }
-  await pMap(
-    lines,
-    ([name, line]) =>
-      Promise.all(
-        line.map(async (publication) =>
-          receipts.set(publication, await joinLine(runtime, name, publication)),
-        ),
-      ),
-    { concurrency: LOGS_AT_ONCE },
-  );
-  return publications.map((publication) => receipts.get(publication) as Receipt);
+  const outcomes = await repeatsIn(runtime, publications);
+  assertNoConflict(outcomes.values());
+  await publishRest(runtime, publications, outcomes);
+  return receiptsOf(publications, outcomes);
 }
 
-function logsOf({ copies }: Publication): string[] {
-  return [...new Set(copies.map(({ log }) => partitions.log(log)))];
+export function receiptsOf(
+  publications: readonly Publication[],
+  outcomes: ReadonlyMap<Publication, Outcome>,
+): Receipt[] {
+  assertNoConflict(outcomes.values());
+  return publications.map((publication) => {
+    const { id, duplicate } = outcomes.get(publication) as Receipt;
+    return { id, duplicate };
+  });
 }
 
-async function duplicatesIn(
+/** Stores the publications that have no outcome yet, and adds theirs. If it throws, `outcomes` says how far it got. */
+export async function publishRest(
   runtime: Runtime,
   publications: readonly Publication[],
-): Promise<Map<Publication, Receipt>> {
-  const duplicates = new Map<Publication, Receipt>();
-  const keys = publications.flatMap(({ claim }) => (claim ? claimKey(claim) : []));
-  if (keys.length === 0) return duplicates;
-  // A lone claim is checked by its own write, which saves the read.
-  const stored = publications.length === 1 ? [] : await readRecords<Claimed>(runtime, keys);
-  const known = new Map(stored.map(({ key, value }) => [key.pk, value.fingerprint]));
-  for (const publication of publications) {
-    const { claim } = publication;
-    if (!claim) continue;
-    const { pk } = claimKey(claim);
-    const fingerprint = known.get(pk);
-    if (fingerprint !== undefined && fingerprint !== claim.fingerprint) throw idConflict(claim);
-    if (fingerprint !== undefined || (await hasMadeId(runtime, publication))) {
-      duplicates.set(publication, { id: claim.id, duplicate: true });
-    }
-    known.set(pk, claim.fingerprint);
+  outcomes: Map<Publication, Outcome>,
+): Promise<void> {
+  const rest = publications.filter((publication) => !outcomes.has(publication));
+  // Publications for several logs tie those logs' orders together, so they all go through one line.
+  const entangled = rest.some((publication) => logsOf([publication]).length > 1);
+  const lines = new Map<string, Publication[]>();
+  for (const publication of rest) {
+    const name = (!entangled && logsOf([publication])[0]) || SEVERAL_LOGS;
+    if (!lines.get(name)?.push(publication)) lines.set(name, [publication]);
   }
-  return duplicates;
+  const errors: unknown[] = [];
+  await pMap(
+    lines,
+    async ([name, line]) => {
+      if (errors.length > 0) return;
+      await Promise.all(
+        line.map((publication) =>
+          joinLine(runtime, name, [publication], outcomes).catch((error) => errors.push(error)),
+        ),
+      );
+    },
+    { concurrency: LOGS_AT_ONCE },
+  );
+  if (errors.length > 0) throw errors[0];
 }
 
-/** An id that Baton made has no claim, but leads to its event. */
-async function hasMadeId(runtime: Runtime, { claim, copies, letters }: Publication): Promise<boolean> {
-  const place = claim && placeOfId(claim.id);
-  if (!place || !('sequence' in place)) return false;
-  const stored = await readEvent(runtime, { stream: place.stream, key: place.key }, place.sequence);
-  if (stored?.envelope.id !== claim.id) return false;
-  const entry = copies[0]?.entry ?? letters?.[0];
-  if (entry?.type === stored.entry.type && isDeepStrictEqual(entry.data, stored.entry.data)) return true;
-  throw idConflict(claim);
+/** Stores publications in one atomic write, and adds their outcomes. They must fit one. */
+export function publishTogether(
+  runtime: Runtime,
+  group: readonly Publication[],
+  outcomes: Map<Publication, Outcome>,
+): Promise<void> {
+  const [log = SEVERAL_LOGS, another] = logsOf(group);
+  return joinLine(runtime, another ? (group.length > 1 ? GROUPS : SEVERAL_LOGS) : log, group, outcomes);
+}
+
+export function logsOf(publications: readonly Publication[]): string[] {
+  return [...new Set(publications.flatMap(({ copies }) => copies.map(({ log }) => partitions.log(log))))];
+}
+
+/** What publications add to a transaction, beside one commit for each of their logs. */
+export function sizeOf(publications: readonly Publication[]): { items: number; bytes: number } {
+  const letters = publications.flatMap(({ letters = [], command }) => (command ? [command] : letters));
+  const delayed = letters.filter(({ notBefore }) => notBefore !== undefined).length;
+  const claims = publications.filter(({ claim }) => claim).length;
+  const events = publications.flatMap(({ copies }) => copies.map(({ entry }) => entry));
+  return {
+    items: claims + letters.length - delayed + itemsOfDelayed(delayed),
+    bytes: bytesOf([...events, ...letters]),
+  };
 }
 
 interface Ticket {
-  readonly publication: Publication;
-  settle(outcome: Receipt | Error): void;
+  readonly group: readonly Publication[];
+  readonly outcomes: Map<Publication, Outcome>;
+  resolve(): void;
+  reject(error: unknown): void;
 }
 
 const linesOfProcess = new WeakMap<Runtime, Map<string, Ticket[]>>();
 
 /** Publications for one log wait in line and share commits, so that requests in one process never race each other. */
-function joinLine(runtime: Runtime, name: string, publication: Publication): Promise<Receipt> {
+function joinLine(
+  runtime: Runtime,
+  name: string,
+  group: Ticket['group'],
+  outcomes: Ticket['outcomes'],
+): Promise<void> {
   const lines = linesOfProcess.get(runtime) ?? new Map<string, Ticket[]>();
   linesOfProcess.set(runtime, lines);
   return new Promise((resolve, reject) => {
-    const ticket: Ticket = {
-      publication,
-      settle: (outcome) => (outcome instanceof Error ? reject : resolve)(outcome as Receipt),
-    };
+    const ticket: Ticket = { group, outcomes, resolve, reject };
     if (lines.get(name)?.push(ticket)) return;
     const line = [ticket];
     lines.set(name, line);
     queueMicrotask(async () => {
-      while (line.length > 0) await serve(runtime, line);
+      while (line.length > 0)
+        await serve(runtime, line, name === GROUPS ? GROUP_RACES : runtime.settings.publishRaces);
       lines.delete(name);
     });
   });
 }
 
-async function serve(runtime: Runtime, line: Ticket[]): Promise<void> {
+async function serve(runtime: Runtime, line: Ticket[], maxRaces: number): Promise<void> {
   const tickets = line.splice(0, howManyFit(line));
   try {
-    const outcomes = await append(
+    const all = await append(
       runtime,
-      tickets.map(({ publication }) => publication),
+      tickets.map(({ group }) => group),
+      maxRaces,
     );
-    for (const [index, { settle }] of tickets.entries()) settle(outcomes[index] as Receipt | Error);
+    for (const { group, outcomes, resolve } of tickets) {
+      for (const publication of group) outcomes.set(publication, all.get(publication) as Outcome);
+      resolve();
+    }
   } catch (error) {
     // What waits behind them must not overtake them.
-    for (const { settle } of [...tickets, ...line.splice(0)]) settle(error as Error);
+    for (const { reject } of [...tickets, ...line.splice(0)]) reject(error);
   }
 }
 
 function howManyFit(line: readonly Ticket[]): number {
+  if (line.length === 1) return 1;
   const logs = new Set<string>();
-  const claims = new Set<string>();
-  let letters = 0;
-  let bytes = 0;
-  for (const [index, { publication }] of line.entries()) {
-    const claim = publication.claim && claimKey(publication.claim).pk;
-    if (claim && claims.has(claim)) return index;
-    if (claim) claims.add(claim);
-    for (const log of logsOf(publication)) logs.add(log);
-    letters += publication.letters?.length ?? 0;
-    bytes += bytesOf([...publication.copies.map(({ entry }) => entry), ...(publication.letters ?? [])]);
-    const full = bytes > limits.commitBytes || logs.size + claims.size + letters > limits.transactionItems;
-    if (full) return Math.max(index, 1);
+  const marks = new Set<string>();
+  const total = { items: 0, bytes: 0 };
+  for (const [index, { group }] of line.entries()) {
+    const own = group.flatMap((publication) => markOf(publication)?.pk ?? []);
+    if (own.some((mark) => marks.has(mark))) return index;
+    for (const mark of own) marks.add(mark);
+    for (const log of logsOf(group)) logs.add(log);
+    const { items, bytes } = sizeOf(group);
+    total.items += items;
+    total.bytes += bytes;
+    if (total.bytes > limits.commitBytes || logs.size + total.items > limits.transactionItems)
+      return Math.max(index, 1);
   }
   return line.length;
 }

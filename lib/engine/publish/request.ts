@@ -1,14 +1,18 @@
 import { BatonError } from '../../model/errors.ts';
 import type { MessageType } from '../../model/messages.ts';
 import type { Accepted } from '../../model/route.ts';
-import { addressCommand, sendCommand } from '../commands.ts';
+import { addressCommand } from '../commands.ts';
 import { limits } from '../limits.ts';
-import { bytesOf, type Send } from '../log/entries.ts';
+import type { Send } from '../log/entries.ts';
+import { letterLog, wakeForSend } from '../log/letters.ts';
 import type { Runtime } from '../runtime.ts';
-import { partitions } from '../storage/keys.ts';
 import { byType } from '../values.ts';
 import { type Claim, type Publication, publicationOf } from './publication.ts';
-import { publish } from './publish.ts';
+import { claimedInRuns } from './runs.ts';
+import { unfinishedRequests } from './staged.ts';
+import { storeWhole } from './whole.ts';
+
+type Command = Send & { readonly id: string };
 
 /** A request to one of the app's own routes. */
 export interface RouteCall {
@@ -18,7 +22,7 @@ export interface RouteCall {
   readonly claim?: Claim;
 }
 
-/** Validates all that a route made of a request, and then stores it. */
+/** Validates all that a route made of a request, and then stores all of it or none. */
 export async function storeAccepted(
   runtime: Runtime,
   { source, emits, claim }: RouteCall,
@@ -26,7 +30,7 @@ export async function storeAccepted(
 ): Promise<void> {
   const types = byType(emits);
   const publications: Publication[] = [];
-  const commands: (Send & { id: string })[] = [];
+  const commands: Command[] = [];
   for (const [index, outgoing] of send.entries()) {
     const type = types.get(outgoing.type);
     if (!type) throw new Error(`${source} returned ${outgoing.type}, which it does not declare`);
@@ -55,32 +59,30 @@ export async function storeAccepted(
       `${commands.length} commands is past the limit of ${limits.eventsPerRequest} in one request`,
     );
   }
-  if (claim) await publish(runtime, [{ claim, copies: [] }]);
-  await publish(runtime, claim ? claimedInRuns(publications, claim) : publications);
-  for (const command of commands) await sendCommand(runtime, command);
+  const events = claim
+    ? [{ claim, copies: [] }, ...claimedInRuns(publications, claim).map(({ publication }) => publication)]
+    : publications;
+  const ordered = inOrder(commands, runtime.clock.now());
+  const receipts = await storeWhole(runtime, {
+    source,
+    publications: [...events, ...ordered.map((command) => ({ command, copies: [] }))],
+    earlier: await unfinishedRequests(runtime, source),
+  });
+  if (!receipts || ordered.length === 0) return;
+  // The relay sends the same wake-ups. These only save its delay, so losing them is harmless.
+  await runtime.queues
+    .send(ordered.map((command) => wakeForSend(letterLog(command.to, command.id), command)))
+    .catch(() => undefined);
 }
 
-/** Joins the events of one log into runs that fit a commit. A claim for each run costs far less than one for each event. */
-function claimedInRuns(publications: readonly Publication[], claim: Claim): Publication[] {
-  const result: Publication[] = [];
-  const open = new Map<string, { copies: Publication['copies'][number][]; bytes: number }>();
-  for (const publication of publications) {
-    const [copy] = publication.copies;
-    const name = copy ? partitions.log(copy.log) : '';
-    if (!copy || publication.claim) {
-      open.delete(name);
-      result.push(publication);
-      continue;
-    }
-    const bytes = bytesOf([copy.entry]);
-    let run = open.get(name);
-    if (!run || run.bytes + bytes > limits.commitBytes) {
-      run = { copies: [], bytes: 0 };
-      open.set(name, run);
-      result.push({ claim: { ...claim, id: `${claim.id}/${result.length}` }, copies: run.copies });
-    }
-    run.copies.push(copy);
-    run.bytes += bytes;
-  }
-  return result;
+/** Letters keep no order. So commands that share a handler and a key go through a delay queue, due at once. */
+function inOrder(commands: readonly Command[], now: number): Command[] {
+  const nameOf = ({ to, target }: Command): string => `${to} ${target.key}`;
+  const counts = new Map<string, number>();
+  for (const command of commands) counts.set(nameOf(command), (counts.get(nameOf(command)) ?? 0) + 1);
+  return commands.map((command) =>
+    counts.get(nameOf(command)) === 1 || command.notBefore !== undefined
+      ? command
+      : { ...command, notBefore: now, delayMs: 0 },
+  );
 }

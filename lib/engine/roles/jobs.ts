@@ -5,6 +5,7 @@ import { resolveCause } from '../incidents/bulk.ts';
 import { type Job, type JobKinds, type JobMessage, jobKey, putJob } from '../jobs/job.ts';
 import { reconcile } from '../jobs/reconcile.ts';
 import { planApp } from '../plan/plan.ts';
+import { STORE_REQUEST, storeRequest } from '../publish/staged.ts';
 import { eachRecord } from '../receive.ts';
 import type { Role } from '../runtime.ts';
 import { write } from '../storage/items.ts';
@@ -13,7 +14,12 @@ import { isUnavailable } from '../unavailable.ts';
 import { viewJobs } from '../views/jobs.ts';
 import { failureOf } from '../worker/failure.ts';
 
-const kinds: JobKinds = { reconcile, 'resolve-cause': resolveCause, ...viewJobs };
+const kinds: JobKinds = {
+  reconcile,
+  'resolve-cause': resolveCause,
+  [STORE_REQUEST]: storeRequest,
+  ...viewJobs,
+};
 
 const MAX_FAILURES = 8;
 

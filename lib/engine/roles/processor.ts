@@ -14,9 +14,6 @@ export function processorWorker(context: RoleContext, processor: Processor): Rec
   const { runtime, self } = context;
   const { open, settle, retryOf } = contract(runtime, self.id, processor);
   let dependencies: object | undefined;
-  // A plain function may still return a promise, so only its runs can tell.
-  let isPure: boolean | undefined =
-    Object.keys({ ...processor.uses, ...processor.reads }).length === 0 ? undefined : false;
 
   async function build(): Promise<void> {
     dependencies = { ...(await provide(runtime, processor.uses)), ...readersOf(runtime, processor.reads) };
@@ -26,7 +23,6 @@ export function processorWorker(context: RoleContext, processor: Processor): Rec
     kind: 'follower',
     ordered: processor.ordered,
     retryOf,
-    isPure: () => isPure === true,
     prepare: () => (dependencies ? undefined : build()),
     handle(delivery, handlerContext) {
       const resultOf = (outcome: Outcome): Result => {
@@ -34,7 +30,6 @@ export function processorWorker(context: RoleContext, processor: Processor): Rec
         return { sends, value: delivery.entry.awaited ? reply : undefined };
       };
       const outcome = processor.handle(open(delivery), Object.assign(handlerContext, dependencies));
-      isPure = isPure !== false && !isPromise(outcome);
       return isPromise(outcome) ? Promise.resolve(outcome).then(resultOf) : resultOf(outcome);
     },
   });

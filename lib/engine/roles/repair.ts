@@ -5,6 +5,7 @@ import { eachRecord } from '../receive.ts';
 import { readRegistration, subscriberOf } from '../registry.ts';
 import { definitionOf, handlerSeconds, type Role, type RoleContext } from '../runtime.ts';
 import { provide } from '../services.ts';
+import { isUnavailable } from '../unavailable.ts';
 import { upcast } from '../values.ts';
 import { MAX_CRASHES } from '../worker/approach.ts';
 import { attempt } from '../worker/attempt.ts';
@@ -43,7 +44,12 @@ async function takeOver(context: RoleContext, lane: Lane, careful: boolean): Pro
   // As in a worker, a run that may kill the process is noted first.
   const note = { passed: 0, standing: { ...standing, crashes: crashes + 1 } };
   if ((careful || crashes > 0) && !(await save(runtime, lane, note))) return false;
-  return save(runtime, lane, await mend(context, lane, delivery));
+  const step = await mend(context, lane, delivery).catch(async (error) => {
+    if (isUnavailable(error) && lane.progress.standing.crashes)
+      await save(runtime, lane, { passed: 0, standing });
+    throw error;
+  });
+  return save(runtime, lane, step);
 }
 
 async function mend(context: RoleContext, lane: Lane, delivery: Delivery): Promise<Step> {
@@ -57,7 +63,10 @@ async function mend(context: RoleContext, lane: Lane, delivery: Delivery): Promi
       ({ signal, now }) =>
         firstRepair(context, delivery, { signal, now, error: standing.error as Failure }, faults),
     ),
-  ).catch((error) => void faults.push(failureOf(error).message));
+  ).catch((error) => {
+    if (isUnavailable(error)) throw error;
+    faults.push(failureOf(error).message);
+  });
   if (!found) return giveUp(context, lane, delivery, faults[0]);
   const correction = await correct(runtime, lane.id, { position: delivery.position, by: self.id, ...found });
   const repairs = (standing.repairs ?? 0) + 1;

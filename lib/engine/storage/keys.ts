@@ -13,8 +13,10 @@ export const partitions = {
   progress: (subscriber: string, log: LogId | '*'): string => `progress#${subscriber}#${nameOf(log)}`,
   corrections: (subscriber: string, log: LogId | '*'): string => `correction#${subscriber}#${nameOf(log)}`,
   view: (subscriber: string, generation: string): string => `view#${subscriber}#${generation}`,
+  delayQueue: (receiver: string, name: string): string => `delay#${receiver}#${name}`,
   incidents: (subscriber: string): string => `incident#${subscriber}`,
-  knownId: (scope: 'event' | 'request' | 'copy', id: string): string => `id#${scope}#${id}`,
+  knownId: (scope: 'event' | 'request' | 'copy' | 'part', id: string): string => `id#${scope}#${id}`,
+  requests: (source: string): string => `request#${source}`,
   registry: 'registry#subscribers',
 } as const;
 

@@ -1,5 +1,6 @@
 import pMap from 'p-map';
 import { BatonError } from '../../model/errors.ts';
+import { postInQueue } from '../log/delay-queue.ts';
 import type { Send } from '../log/entries.ts';
 import { letterLog, postLetter } from '../log/letters.ts';
 import type { Item, Ports } from '../ports.ts';
@@ -79,7 +80,10 @@ async function importLetter(runtime: Runtime, line: LineOf<'answered' | 'delayed
     throw new BatonError('unknown-subscriber', message, { status: 409 });
   }
   const then = { ...runtime, clock: { ...runtime.clock, now: () => Date.parse(line.time) } };
-  const writes = [await postLetter(then, line.key, send)];
+  const isQueued = line.kind === 'delayed' && send.rank !== undefined;
+  const writes = isQueued
+    ? await postInQueue(then, line.key, send)
+    : [await postLetter(then, line.key, send)];
   if (line.kind === 'answered') {
     const key = { pk: partitions.progress(send.to, letterLog(send.to, line.key)), sk: '-' };
     const body = JSON.stringify(encodeProgress({ position: 1, revision: 1, standing: {} }));

@@ -4,6 +4,7 @@ import { type Job, jobKey } from '../jobs/job.ts';
 import { readHead } from '../log/read.ts';
 import { distinct } from '../plan/parts.ts';
 import type { SubscriberPlan } from '../plan/types.ts';
+import { STORE_REQUEST } from '../publish/staged.ts';
 import { readRegistration } from '../registry.ts';
 import type { Runtime } from '../runtime.ts';
 import { TICK } from '../schedules/ticks.ts';
@@ -46,7 +47,7 @@ export async function surveySections(runtime: Runtime): Promise<Section[]> {
     ...(await logSections(runtime, survey)),
     { name: '2 subscriptions', read: (from) => subscriptionParts(runtime, from) },
     { name: '2 reply queues', read: (from) => replyQueueParts(runtime, from) },
-    { name: '2 replays', read: (from) => replayParts(runtime, from) },
+    { name: '2 replays', read: (from) => jobParts(runtime, from) },
     { name: '2 runs', read: () => runParts(runtime) },
   ]);
 }
@@ -125,12 +126,12 @@ function replyQueueParts(runtime: Runtime, from: Bookmark): AsyncIterable<Part> 
   });
 }
 
-function replayParts(runtime: Runtime, from: Bookmark): AsyncIterable<Part> {
-  return recordParts<Job<ReplayParams>>(runtime, jobKey('').pk, from, ({ id, kind, status, params }) =>
-    kind === 'replay' && status === 'running' && !params.dryRun
-      ? `job ${id} is replaying ${params.subscriber}`
-      : undefined,
-  );
+function jobParts(runtime: Runtime, from: Bookmark): AsyncIterable<Part> {
+  return recordParts<Job<ReplayParams>>(runtime, jobKey('').pk, from, ({ id, kind, status, params }) => {
+    if (status !== 'running') return undefined;
+    if (kind === STORE_REQUEST) return `job ${id} is taking a large request to its logs`;
+    return kind === 'replay' && !params.dryRun ? `job ${id} is replaying ${params.subscriber}` : undefined;
+  });
 }
 
 async function* runParts(runtime: Runtime): AsyncGenerator<Part> {

@@ -1,11 +1,13 @@
 import { PermanentError } from '../../model/errors.ts';
+import { isUnavailable } from '../unavailable.ts';
 import { readMore } from './backlog.ts';
 import type { Run, Seat } from './consumer.ts';
 import { holdFor } from './failure.ts';
 import { type Delivery, type Lane, loadLane, timerFired } from './lane.ts';
 import type { Standing } from './progress.ts';
+import { isForwarded } from './results.ts';
 import { type Step, save } from './save.ts';
-import { isUnordered, setAside } from './unordered.ts';
+import { isUnordered, keepsOrder, setAside } from './unordered.ts';
 
 /** A message whose handler was started this often without coming back is taken to be the cause. */
 export const MAX_CRASHES = 3;
@@ -23,10 +25,19 @@ export async function approach(run: Run, seat: Seat): Promise<boolean> {
     if (lane.progress.standing.state === 'waiting') seat.shutOthersOut = true;
     const { since, paused } = await run.registration;
     if (paused || (await run.consumer.halts?.(lane))) return false;
+    const { forwarding } = lane.progress.standing;
+    if (forwarding) {
+      if (!(await isForwarded(run.runtime, lane, forwarding))) return false;
+      seat.shutOthersOut = true;
+      await commit(run, seat, { passed: 0, wakeups: forwarding.wakeups });
+      continue;
+    }
     const options = { since, revisits: run.consumer.revisits?.(lane.id) };
     while (lane.pending.length === 0 && !lane.exhausted && run.hasTime())
       await readMore(run.runtime, lane, options);
 
+    seat.deferred = !seat.isEarliest && runsByDelayQueue(run, lane) && isDue(run, lane);
+    if (seat.deferred) return false;
     const step = await stepBefore(run, lane);
     if (!step && lane.pending.length === 0 && seat.shutOthersOut) {
       // Others dropped their wake-ups while this worker had the lane, so it looks for what those were about.
@@ -70,16 +81,22 @@ function isHeld({ runtime }: Run, lane: Lane): boolean {
   return state === 'parked' || (state === 'repairing' && lane.subscriber.repairer !== undefined);
 }
 
+function isDue({ runtime }: Run, lane: Lane): boolean {
+  return (lane.pending[0]?.entry.notBefore ?? 0) <= runtime.clock.now() || timerFired(lane);
+}
+
+function runsByDelayQueue({ consumer }: Run, { pending }: Lane): boolean {
+  return pending[0]?.entry.rank !== undefined && keepsOrder(consumer);
+}
+
 /** What must be stored before the lane's next message is handled, or instead of that. */
 async function stepBefore(run: Run, lane: Lane): Promise<Step | undefined> {
   const { standing } = lane.progress;
   const next = lane.pending[0];
   if (!next && lane.exhausted) return standing.state ? { passed: 0 } : undefined;
   if (!next || !run.hasTime()) return { passed: 0, standing: { ...standing, state: 'more' } };
-  const { notBefore = 0 } = next.entry;
-  if (notBefore > run.runtime.clock.now() && !timerFired(lane)) {
-    return { passed: 0, standing: { ...standing, state: 'waiting', due: notBefore } };
-  }
+  if (!isDue(run, lane))
+    return { passed: 0, standing: { ...standing, state: 'waiting', due: next.entry.notBefore } };
   const { crashes = 0 } = standing;
   if (crashes >= MAX_CRASHES) return crashed(run, lane);
   if (!run.careful && crashes === 0) return undefined;
@@ -100,4 +117,28 @@ export async function failedStep(run: Run, lane: Lane, standing: Standing, error
   const failed = { delivery: lane.pending[0] as Delivery, standing, error };
   if (isUnordered(run, lane)) return { passed: 1, writes: await setAside(run, lane, failed) };
   return { passed: 0, ...(await holdFor(run, lane, failed)) };
+}
+
+/** Runs work on these lanes. If it throws, the runs that it had noted are ended first. */
+export async function withSeats(run: Run, seats: readonly Seat[], work: () => Promise<void>): Promise<void> {
+  try {
+    await work();
+  } catch (error) {
+    await Promise.allSettled(seats.map((seat) => endRun(run, seat, error)));
+    throw error;
+  }
+}
+
+/**
+ * The process lives, so a run that was noted is not a crash. An outage is taken back. Any other error, such as
+ * a result that the store refuses, would come again for ever, so it counts as the handler's.
+ */
+async function endRun(run: Run, seat: Seat, error: unknown): Promise<void> {
+  const { lane, noted } = seat;
+  if (noted !== lane.progress.revision) return;
+  const { standing } = lane.progress;
+  const step: Step = isUnavailable(error)
+    ? { passed: 0, standing: { ...standing, state: 'more', crashes: (standing.crashes ?? 1) - 1 } }
+    : await failedStep(run, lane, standing, error);
+  await commit(run, seat, step);
 }

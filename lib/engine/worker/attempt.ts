@@ -1,7 +1,7 @@
 import { BatonError, PermanentError } from '../../model/errors.ts';
 import type { HandlerContext } from '../../model/subscriber.ts';
 import { limits } from '../limits.ts';
-import type { Clock } from '../ports.ts';
+import type { Runtime } from '../runtime.ts';
 import { digest } from '../storage/keys.ts';
 import type { Run } from './consumer.ts';
 import type { Delivery } from './lane.ts';
@@ -26,7 +26,7 @@ export function withinHops(delivery: Delivery, { resumed }: Standing): Delivery 
 
 /** Runs a handler with its context. A promise that it returns is rejected once its time is up. */
 export function attempt<T>(
-  { runtime: { clock }, handlerMs }: Pick<Run, 'runtime' | 'handlerMs'>,
+  { runtime, handlerMs }: Pick<Run, 'runtime' | 'handlerMs'>,
   { lane, delivery, standing }: { lane: LaneId; delivery: Delivery; standing: Standing },
   handler: (context: HandlerContext) => T | Promise<T>,
 ): T | Promise<T> {
@@ -45,9 +45,9 @@ export function attempt<T>(
       return ownController().signal;
     },
     attempt: (standing.attempts ?? 0) + 1,
-    now: () => new Date(clock.now()),
+    now: () => new Date(runtime.clock.now()),
   });
-  return isPromise(result) ? withDeadline(clock, handlerMs, ownController(), result) : result;
+  return isPromise(result) ? withDeadline(runtime, handlerMs, ownController(), result) : result;
 }
 
 export function isPromise<T>(value: T | Promise<T>): value is Promise<T> {
@@ -55,7 +55,7 @@ export function isPromise<T>(value: T | Promise<T>): value is Promise<T> {
 }
 
 function withDeadline<T>(
-  clock: Clock,
+  { clock, settings: { stopping } }: Runtime,
   ms: number,
   controller: AbortController,
   work: Promise<T>,
@@ -69,8 +69,17 @@ function withDeadline<T>(
       cancel = clock.after(lead, () => reject(timeout));
       controller.abort(timeout);
     });
+    // A clean stop ends the run as an outage does, so that it counts neither as an attempt nor as a crash.
+    const stop = (): void => {
+      reject(stopping?.reason);
+      controller.abort(stopping?.reason);
+    };
+    stopping?.addEventListener('abort', stop);
     Promise.resolve(work)
       .then(resolve, reject)
-      .finally(() => cancel());
+      .finally(() => {
+        cancel();
+        stopping?.removeEventListener('abort', stop);
+      });
   });
 }

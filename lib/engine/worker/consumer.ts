@@ -36,8 +36,6 @@ export interface Follower extends ConsumerBase {
   readonly kind: 'follower';
   /** Default: true. */
   readonly ordered?: boolean;
-  /** Whether it has shown that it calls nothing outside, so that a run whose result is dropped does no harm. */
-  isPure?(): boolean;
   /** Awaited before handling starts. A failure counts as the handler's. */
   prepare?(): Promise<void> | undefined;
   /** Results that come back synchronously share a commit. A promise's result commits before the next message runs. */
@@ -90,6 +88,8 @@ export interface Seat {
   noted?: number;
   /** Other workers may have dropped their wake-ups since this one read the log. */
   shutOthersOut?: boolean;
-  /** The lane as it was first taken, if its head was a guess. */
-  readonly guessed?: Lane;
+  /** The lane's delayed message is the earliest in its delay queue, so it may run. */
+  isEarliest?: boolean;
+  /** The lane's delayed message is due, and was left for its delay queue to run in order. */
+  deferred?: boolean;
 }

@@ -1,4 +1,5 @@
 import { limits } from '../limits.ts';
+import { itemsOfDelayed } from '../log/delay-queue.ts';
 import { bytesOf, type Send } from '../log/entries.ts';
 import { isUnavailable } from '../unavailable.ts';
 import { approach, commit } from './approach.ts';
@@ -125,10 +126,10 @@ async function sideBySide(run: Run<Follower>, lane: Lane, alone: boolean): Promi
       }
     }),
   );
-  // Each delayed send is an item of the transaction. What does not fit runs again, with the same idempotency key.
+  // Delayed sends are items of the transaction. What does not fit runs again, with the same idempotency key.
   let items = 0;
   const fitting = results.filter(({ sends = [], writes = [] }, index) => {
-    items += writes.length + sends.filter((send) => send.notBefore !== undefined).length;
+    items += writes.length + itemsOfDelayed(sends.filter((send) => send.notBefore !== undefined).length);
     return index === 0 || items <= limits.transactionItems - 2;
   });
   return {

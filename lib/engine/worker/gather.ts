@@ -9,10 +9,10 @@ import { holdFor } from './failure.ts';
 import { type Delivery, type Lane, progressAfter } from './lane.ts';
 import type { Progress } from './progress.ts';
 import { answering, discardedReply } from './replies.ts';
-import { accept, putProgress, type Step } from './save.ts';
+import { accept, otherWrites, putProgress, type Step } from './save.ts';
 
-/** Each lane adds its progress to the transaction, and may add an incident. */
-const LANES_PER_TURN = 20;
+/** Each lane adds its progress to the transaction, and may add an incident or leave a delay queue. */
+export const LANES_PER_TURN = 20;
 
 /** A transaction takes 4 MB, and each lane's reply may be large. */
 const REPLY_BYTES_PER_TURN = 500_000;
@@ -27,9 +27,7 @@ export async function gather(run: Run<Gatherer>, all: readonly Seat[]): Promise<
       const target = targetOf(run, seat.lane, seat.lane.pending[0] as Delivery);
       byTarget.set(target, [...(byTarget.get(target) ?? []), seat]);
     }
-    await allSettled(
-      [...byTarget].map(([target, group]) => takeTurn(run, target, group.slice(0, LANES_PER_TURN))),
-    );
+    await allSettled([...byTarget.values()].map((group) => takeTurn(run, group.slice(0, LANES_PER_TURN))));
   }
 }
 
@@ -43,8 +41,15 @@ function targetOf({ consumer }: Run<Gatherer>, lane: Lane, delivery: Delivery): 
   return consumer.targetOf(delivery, lane.id);
 }
 
-async function takeTurn(run: Run<Gatherer>, target: string, seats: readonly Seat[]): Promise<void> {
-  const draft = await open(run, seats[0] as Seat);
+/** One transaction for lanes whose next messages have one target. With `inOrder`, a lane that fails stops those behind it. */
+export async function takeTurn(
+  run: Run<Gatherer>,
+  seats: readonly Seat[],
+  { inOrder = false } = {},
+): Promise<void> {
+  const first = seats[0] as Seat;
+  const target = targetOf(run, first.lane, first.lane.pending[0] as Delivery);
+  const draft = await open(run, first);
   if (!draft) return;
   const moves: { seat: Seat; step: Step; progress: Progress; writes: Write[] }[] = [];
   let replyBytes = 0;
@@ -52,9 +57,13 @@ async function takeTurn(run: Run<Gatherer>, target: string, seats: readonly Seat
     if (draft.isFull() || replyBytes > REPLY_BYTES_PER_TURN) break;
     const step = await applyLane(run, draft, target, seat.lane);
     const progress = progressAfter(seat.lane, step);
-    const writes = [await putProgress(run.runtime, seat.lane, progress, step), ...(step.writes ?? [])];
+    const writes = [
+      await putProgress(run.runtime, seat.lane, progress, step),
+      ...otherWrites(seat.lane, progress, step),
+    ];
     moves.push({ seat, step, progress, writes });
     replyBytes += Buffer.byteLength(JSON.stringify(step.value) ?? '');
+    if (inOrder && step.standing) break;
   }
   const writes = [...(await draft.writes()), ...moves.flatMap((move) => move.writes)];
   const conflicts = await write(run.runtime, writes);

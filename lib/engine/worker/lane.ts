@@ -1,5 +1,6 @@
 import type { Envelope } from '../../model/messages.ts';
 import { type Commit, progressIn, slotOf } from '../log/commit.ts';
+import { type DelayPlace, delayPlace } from '../log/delay-queue.ts';
 import type { Entry, Send } from '../log/entries.ts';
 import { readBackwards, readHead } from '../log/read.ts';
 import type { Home, SubscriberPlan } from '../plan/types.ts';
@@ -130,8 +131,15 @@ export function progressAfter(
     slot: readsSends ? slot : undefined,
     until,
     singlyUntil: position < (singlyUntil ?? 0) ? singlyUntil : undefined,
+    delayed: delayPlaceOf(lane),
     standing,
   };
+}
+
+export function delayPlaceOf({ id, progress, pending: [next] }: Lane): DelayPlace | undefined {
+  return (
+    progress.delayed ?? (next?.entry.rank === undefined ? undefined : delayPlace(id.key, next.entry as Send))
+  );
 }
 
 /** Whether a timer that the lane's progress set has come. */

@@ -1,11 +1,12 @@
 import { limits } from '../limits.ts';
 import { type Commit, type CommitExtras, nextCommit, seal } from '../log/commit.ts';
+import { itemsOfDelayed, postDelayed } from '../log/delay-queue.ts';
 import { bytesOf, type Send } from '../log/entries.ts';
 import type { Ports } from '../ports.ts';
 import type { LogId } from '../storage/keys.ts';
 import { DRAFT_ITEMS, type Draft } from './consumer.ts';
 import { MAX_DELAYED } from './outcome.ts';
-import { dispatch } from './save.ts';
+import { contentFor } from './results.ts';
 
 export interface LogDraft extends Pick<Draft, 'isFull' | 'writes'> {
   /** Adds events for this log, and sends for others. The commit's time is not before `notBefore`. */
@@ -30,14 +31,18 @@ export function logDraft(
       delayed += sends.filter((send) => send.notBefore !== undefined).length;
       earliest = Math.max(earliest, notBefore);
     },
-    isFull: () => bytes >= limits.commitBytes * 0.9 || delayed + MAX_DELAYED >= DRAFT_ITEMS,
+    isFull: () =>
+      bytes >= limits.commitBytes * 0.9 || itemsOfDelayed(delayed + MAX_DELAYED + 1) > DRAFT_ITEMS,
     async writes() {
       // Nothing to store is a refusal or a reply alone, which was true of the log when it was read.
       if (all.length === 0) return [];
-      const { content, letters } = await dispatch(ports, log, all);
+      const content = contentFor(
+        log,
+        all.filter(({ notBefore }) => notBefore === undefined),
+      );
       return [
         nextCommit(ports, log, head, await seal(ports, log, content), { notBefore: earliest, stamp }),
-        ...letters,
+        ...(await postDelayed(ports, all)),
       ];
     },
   };

@@ -1,9 +1,21 @@
+import type { DelayPlace } from '../log/delay-queue.ts';
+import type { Wakeup } from '../ports.ts';
+
 /** Why a handler failed, cut to a size that always fits. */
 export interface Failure {
   readonly name: string;
   readonly message: string;
   readonly code?: string;
   readonly stack?: string;
+}
+
+/** A command's result that had events for more logs than one transaction takes. */
+export interface Forwarding {
+  /** The key of the outbox that holds just these events. */
+  readonly outbox: string;
+  readonly events: number;
+  /** They announce the reply, so they are sent once the events have arrived. */
+  readonly wakeups?: readonly Wakeup[];
 }
 
 /** What is known of the message after a lane's position. All of it goes when that message is passed. */
@@ -14,8 +26,10 @@ export interface Standing {
    * - `waiting`: a timer is set for `due`.
    * - `repairing`: the repair delegate has it.
    * - `parked`: `incident` is open.
+   * - `forwarding`: the last command's events are on their way to their logs.
    */
-  readonly state?: 'more' | 'running' | 'waiting' | 'repairing' | 'parked';
+  readonly state?: 'more' | 'running' | 'waiting' | 'repairing' | 'parked' | 'forwarding';
+  readonly forwarding?: Forwarding;
   readonly due?: number;
   /** With `running`: the `soleProcess` that runs it. */
   readonly by?: string;
@@ -44,10 +58,12 @@ export interface Progress {
   readonly until?: number;
   /** A batch that ended here failed as a whole, so its messages run one at a time. */
   readonly singlyUntil?: number;
+  /** For a delayed message: its place in its delay queue. */
+  readonly delayed?: DelayPlace;
   readonly standing: Standing;
 }
 
-type Rare = Standing & Pick<Progress, 'slot' | 'until' | 'singlyUntil'>;
+type Rare = Standing & Pick<Progress, 'slot' | 'until' | 'singlyUntil' | 'delayed'>;
 
 export type PackedProgress = readonly [position: number, revision: number, rare?: Rare];
 
@@ -59,6 +75,11 @@ export function encodeProgress({ position, revision, standing, ...others }: Prog
 }
 
 export function decodeProgress([position, revision, rare = {}]: PackedProgress = [0, 0]): Progress {
-  const { slot, until, singlyUntil, ...standing } = rare;
-  return { position, revision, slot, until, singlyUntil, standing };
+  const { slot, until, singlyUntil, delayed, ...standing } = rare;
+  return { position, revision, slot, until, singlyUntil, delayed, standing };
+}
+
+/** Whether a letter has been handled, and its events are in their logs. */
+export function isFinished({ position, standing }: Progress): boolean {
+  return position > 0 && !standing.forwarding;
 }

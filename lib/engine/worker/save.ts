@@ -1,15 +1,15 @@
-import { courierOf } from '../address.ts';
-import { type Commit, type CommitExtras, commitOf, nextCommit, progressIn, seal } from '../log/commit.ts';
-import { type Content, entryOf, type Send } from '../log/entries.ts';
-import { postLetter } from '../log/letters.ts';
+import { type Commit, commitOf, nextCommit, progressIn, seal } from '../log/commit.ts';
+import { postDelayed } from '../log/delay-queue.ts';
+import type { Content, Send } from '../log/entries.ts';
 import { readHead } from '../log/read.ts';
 import type { Item, Ports, Wakeup, Write } from '../ports.ts';
-import { newToken, write } from '../storage/items.ts';
+import { write } from '../storage/items.ts';
 import { type LogId, sameLog } from '../storage/keys.ts';
 import { putRecord } from '../storage/records.ts';
 import { listensTo } from './backlog.ts';
-import { type Lane, outboxOf, progressAfter, progressKeyOf, progressLogOf } from './lane.ts';
-import { encodeProgress, type Progress, type Standing } from './progress.ts';
+import { type Lane, progressAfter, progressKeyOf, progressLogOf } from './lane.ts';
+import { encodeProgress, isFinished, type Progress, type Standing } from './progress.ts';
+import { placeResults } from './results.ts';
 import { groupedByTarget, wakeupsFor } from './wake.ts';
 
 /** One atomic move of a lane. */
@@ -28,23 +28,6 @@ export interface Step {
   readonly wakeups?: readonly Wakeup[];
 }
 
-/** Sorts sends into the events and sends of one commit to `log`, and letters for those that are delayed. */
-export async function dispatch(
-  ports: Ports,
-  log: LogId,
-  all: readonly Send[],
-): Promise<{ content: Content; letters: Write[] }> {
-  const now = all.filter((send) => send.notBefore === undefined);
-  const isHome = (send: Send): boolean => send.kind === 'event' && sameLog(send.target, log);
-  const delayed = all.filter((send) => send.notBefore !== undefined);
-  return {
-    content: { events: now.filter(isHome).map(entryOf), sends: now.filter((send) => !isHome(send)) },
-    letters: await Promise.all(
-      delayed.map((send) => postLetter(ports, newToken(ports) + newToken(ports), send)),
-    ),
-  };
-}
-
 /** The write of progress that lives in an item. */
 export function putProgress(ports: Ports, lane: Lane, progress: Progress, step: Step): Promise<Write> {
   return putRecord(
@@ -58,6 +41,13 @@ export function putProgress(ports: Ports, lane: Lane, progress: Progress, step: 
       wakeups: wakeupsOf(lane, progress, step),
     },
   );
+}
+
+/** What is stored with a lane's progress, beside its results. */
+export function otherWrites(lane: Lane, progress: Progress, { writes = [] }: Step): Write[] {
+  const { delayed } = progress;
+  const leavesQueue = delayed && isFinished(progress) && !isFinished(lane.progress);
+  return leavesQueue ? [...writes, { delete: { pk: delayed.pk, sk: delayed.sk } }] : [...writes];
 }
 
 function wakeupsOf({ subscriber, id, pending }: Lane, progress: Progress, step: Step): Wakeup[] {
@@ -81,37 +71,58 @@ export function accept(lane: Lane, progress: Progress, step: Step): true {
  * Stores a step together with the progress, or nothing. Losing the race for a log's next slot only means
  * appending again. False means that another writer moved the lane, or one of the step's own writes conflicted.
  */
-export async function save(ports: Ports, lane: Lane, step: Step): Promise<boolean> {
+export async function save(ports: Ports, lane: Lane, given: Step): Promise<boolean> {
+  const { sends = [] } = given;
+  const { outputs, forwarding } = placeResults(
+    lane,
+    sends.filter(({ notBefore }) => notBefore === undefined),
+  );
+  const step: Step = forwarding
+    ? {
+        ...given,
+        wakeups: [],
+        standing: { state: 'forwarding', forwarding: { ...forwarding, wakeups: given.wakeups } },
+      }
+    : given;
   const progress = progressAfter(lane, step);
   const progressLog = progressLogOf(lane.subscriber, lane.id);
-  const log = progressLog ?? outputLogOf(lane, step.sends ?? []);
-  const { content, letters } = await dispatch(ports, log, step.sends ?? []);
-  const others = [...letters, ...(step.writes ?? [])];
+  const others = [...(await postDelayed(ports, sends)), ...otherWrites(lane, progress, step)];
   if (!progressLog) others.push(await putProgress(ports, lane, progress, step));
-  if (!progressLog && content.events.length + content.sends.length === 0) {
-    return (await write(ports, others)).length === 0 && accept(lane, progress, step);
-  }
+  const targets = await Promise.all(
+    outputs.map(async (output) => ({
+      ...output,
+      sealed: await seal(ports, output.log, output.content),
+      head: progressLog ? lane.head : await readHead(ports, output.log),
+    })),
+  );
 
-  const sealed = await seal(ports, log, content);
-  let head = progressLog ? lane.head : await readHead(ports, log);
   for (let races = 1; ; races++) {
+    const home = progressLog && targets[0];
     const next =
-      progressLog && sameLog(lane.id, log)
-        ? pastOwnEvents(lane, progress, head?.sequence, content)
+      home && sameLog(lane.id, home.log)
+        ? pastOwnEvents(lane, progress, home.head?.sequence, home.content)
         : progress;
-    const carried = { progress: { [lane.id.subscriber]: next }, wakeups: wakeupsOf(lane, next, step) };
-    const commit = nextCommit(ports, log, head, sealed, progressLog ? carried : trailTo(log, lane));
+    const carried = home && {
+      progress: { [lane.id.subscriber]: next },
+      wakeups: wakeupsOf(lane, next, step),
+    };
+    const commits = targets.map(({ log, head, sealed, trail }) =>
+      nextCommit(ports, log, head, sealed, carried ?? { trail }),
+    );
     const startedAt = ports.clock.now();
-    const conflicts = await write(ports, [commit, ...others]);
+    const conflicts = await write(ports, [...commits, ...others]);
     if (conflicts.length === 0) {
-      lane.head = commitOf(log, commit.put);
+      if (home && commits[0]) lane.head = commitOf(home.log, commits[0].put);
       return accept(lane, next, step);
     }
-    if (conflicts.some(({ index }) => index > 0)) return false;
-    const winner = races === 1 ? conflicts[0]?.existing : undefined;
     const raceMs = ports.clock.now() - startedAt;
-    head = await headAfterRace(ports, lane, log, winner && commitOf(log, winner), raceMs);
-    if (progressLog && progressIn(head, lane.id.subscriber).revision !== lane.progress.revision) return false;
+    for (const { index, existing } of conflicts) {
+      const target = targets[index];
+      if (!target) return false;
+      const winner = races === 1 && existing ? commitOf(target.log, existing) : undefined;
+      target.head = await headAfterRace(ports, lane, target.log, winner, raceMs);
+    }
+    if (home && progressIn(home.head, lane.id.subscriber).revision !== lane.progress.revision) return false;
   }
 }
 
@@ -135,25 +146,6 @@ async function headAfterRace(
     await ports.clock.sleep(Math.min((turn - 1) * 2 * raceMs, MAX_TURN_WAIT_MS));
   }
   return readHead(ports, log);
-}
-
-/** Where the results of a lane go whose progress is in an item. */
-function outputLogOf({ subscriber, id }: Lane, sends: readonly Send[]): LogId {
-  if (subscriber.homes[id.stream] === 'log') return { stream: id.stream, key: id.key };
-  const firstEvent =
-    subscriber.input === 'sends'
-      ? sends.find(
-          (send) =>
-            send.kind === 'event' && send.notBefore === undefined && send.to === courierOf(subscriber.domain),
-        )
-      : undefined;
-  return firstEvent?.target ?? outboxOf(id);
-}
-
-/** A flow looks for a command's effects under the command's key. Any other log has to be pointed out. */
-function trailTo(log: LogId, { subscriber, pending: [command] }: Lane): CommitExtras {
-  const elsewhere = subscriber.input === 'sends' && log.key !== command?.envelope.key;
-  return elsewhere ? { trail: command?.envelope.correlationId } : {};
 }
 
 /** A lane that has seen the whole log also passes what it adds itself, so that its next read can start there. */

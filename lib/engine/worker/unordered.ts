@@ -1,14 +1,18 @@
 import type { Write } from '../ports.ts';
 import { streams } from '../storage/keys.ts';
-import type { Run } from './consumer.ts';
+import type { Consumer, Run } from './consumer.ts';
 import { holdFor } from './failure.ts';
 import type { Lane } from './lane.ts';
 import { putProgress } from './save.ts';
 
+export function keepsOrder(consumer: Consumer): boolean {
+  return consumer.kind !== 'follower' || consumer.ordered !== false;
+}
+
 /** Side lanes and letters have one message each, so there is nothing for them to get out of the way of. */
 export function isUnordered({ consumer }: Run, { id }: Lane): boolean {
   const alone = id.branch !== undefined || id.stream === streams.letters(id.subscriber);
-  return consumer.kind === 'follower' && consumer.ordered === false && !alone;
+  return !keepsOrder(consumer) && !alone;
 }
 
 /** Moves a failed message to a side lane of its own, where it is retried, repaired or parked like any other. */

@@ -57,14 +57,20 @@ export function groupedByTarget(wakeup: Wakeup<Wake>, next: Delivery | undefined
 export function wakeupsFor(
   subscriber: SubscriberPlan,
   lane: LaneId,
-  { standing, revision }: Progress,
+  { standing, revision, delayed }: Progress,
 ): Wakeup<Wake>[] {
+  // The messages of one delay queue share a group, so that two workers never run that queue at once.
+  const again = (): Wakeup<Wake> => ({
+    ...wakeLane(lane, { revision }),
+    ...(delayed && { group: delayed.group }),
+  });
   switch (standing.state) {
     case 'more':
-      return [wakeLane(lane, { revision })];
+    case 'forwarding':
+      return [again()];
     case 'running':
     case 'waiting':
-      return [{ ...wakeLane(lane, { revision }), at: standing.due }];
+      return [{ ...again(), at: standing.due }];
     case 'repairing':
       return [wakeLane(lane, { revision }, subscriber.repairer)];
     default:

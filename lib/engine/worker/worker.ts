@@ -3,14 +3,12 @@ import type { QueueRecord } from '../ports.ts';
 import { reportInterruption } from '../receive.ts';
 import { registrationCache, subscriberOf } from '../registry.ts';
 import { handlerSeconds, type Receiver, type RoleContext } from '../runtime.ts';
-import { isUnavailable } from '../unavailable.ts';
-import { COMMIT_MS, commit, failedStep } from './approach.ts';
+import { COMMIT_MS, withSeats } from './approach.ts';
 import type { Consumer, Follower, Gatherer, Run, Seat } from './consumer.ts';
+import { delayQueueOf, runDelayQueue } from './delayed.ts';
 import { follow } from './follow.ts';
 import { gather } from './gather.ts';
-import { type Guesser, guesser } from './guess.ts';
 import { loadLane } from './lane.ts';
-import type { Step } from './save.ts';
 import type { LaneId, Wake } from './wake.ts';
 
 /** The records of one batch that are about one lane. */
@@ -26,7 +24,6 @@ export function worker(context: RoleContext, consumer: Consumer): Receiver {
     runtime,
     subscriberOf(runtime.wiring, self.id) as SubscriberPlan,
   );
-  const guesses = guesser(runtime);
   const handlerMs = handlerSeconds(self) * 1000;
 
   return async (batch, deadline) => {
@@ -39,21 +36,35 @@ export function worker(context: RoleContext, consumer: Consumer): Receiver {
     const run: Run = { runtime, consumer, registration, careful, handlerMs, hasTime };
 
     const calls = callsIn(records, self.id);
-    const isPure = consumer.kind === 'follower' && consumer.isPure?.();
-    const guessing = isPure && !careful && calls.length > 1 && guesses.begin();
-    const failed: string[] = [];
-    const answer = async (calls: readonly Call[]): Promise<void> => {
-      try {
-        await work(run, calls, guessing ? guesses : undefined);
-      } catch (error) {
+    const failed = new Set<string>();
+    const settle = (concerned: readonly Call[], work: Promise<void>): Promise<void> =>
+      work.catch((error) => {
         reportInterruption(context, error);
-        failed.push(...calls.flatMap((call) => call.records.map(({ id }) => id)));
+        for (const call of concerned) for (const { id } of call.records) failed.add(id);
+      });
+    const inTurn = async <T>(all: Iterable<T>, work: (one: T) => Promise<void>): Promise<void> => {
+      if (careful) for (const one of all) await work(one);
+      else await Promise.all([...all].map(work));
+    };
+
+    const delayQueues = new Map<string, { calls: Set<Call>; seats: Seat[] }>();
+    const answer = async (concerned: readonly Call[]): Promise<void> => {
+      for (const seat of await work(run, concerned)) {
+        const name = delayQueueOf(run, seat);
+        if (name === undefined) continue;
+        const woken = delayQueues.get(name) ?? { calls: new Set(), seats: [] };
+        delayQueues.set(name, woken);
+        woken.seats.push(seat);
+        for (const call of concerned) woken.calls.add(call);
       }
     };
-    if (careful) for (const call of calls) await answer([call]);
-    else if (consumer.kind === 'gatherer') await answer(calls);
-    else await Promise.all(calls.map((call) => answer([call])));
-    return failed;
+    const together = consumer.kind === 'gatherer' && !careful;
+    await inTurn(together ? [calls] : calls.map((call) => [call]), (some) => settle(some, answer(some)));
+    // Several lanes of a batch can be in one delay queue, which must not run twice at once.
+    await inTurn(delayQueues, ([name, woken]) =>
+      settle([...woken.calls], runDelayQueue(run, name, woken.seats)),
+    );
+    return [...failed];
   };
 }
 
@@ -69,24 +80,17 @@ function callsIn(records: readonly QueueRecord<Wake>[], defaultSubscriber: strin
   return [...calls.values()];
 }
 
-async function work(run: Run, calls: readonly Call[], guesses?: Guesser): Promise<void> {
-  const seats = await takeSeats(run, calls, guesses);
-  try {
+async function work(run: Run, calls: readonly Call[]): Promise<Seat[]> {
+  const seats = await takeSeats(run, calls);
+  await withSeats(run, seats, async () => {
     if (run.consumer.kind === 'follower') for (const seat of seats) await follow(run as Run<Follower>, seat);
     else if (run.careful) for (const seat of seats) await gather(run as Run<Gatherer>, [seat]);
     else await gather(run as Run<Gatherer>, seats);
-    for (const { guessed, lane } of seats) if (guessed) guesses?.review(guessed, lane);
-  } catch (error) {
-    await Promise.allSettled(seats.map((seat) => endRun(run, seat, error)));
-    throw error;
-  }
+  });
+  return seats;
 }
 
-async function takeSeats(
-  { runtime, consumer }: Run,
-  calls: readonly Call[],
-  guesses?: Guesser,
-): Promise<Seat[]> {
+async function takeSeats({ runtime, consumer }: Run, calls: readonly Call[]): Promise<Seat[]> {
   // Two calls can stand for one lane, and a transaction takes an item only once.
   const lanes = new Map<string, { id: LaneId; wakes: Wake[] }>();
   for (const call of calls) {
@@ -98,26 +102,11 @@ async function takeSeats(
   return Promise.all(
     [...lanes.values()].map(async ({ id, wakes }) => {
       const subscriber = subscriberOf(runtime.wiring, id.subscriber) as SubscriberPlan;
-      const guessed = await guesses?.guess(subscriber, id, wakes);
-      return { guessed, lane: guessed ?? (await loadLane(runtime, subscriber, id, wakes)) };
+      return { lane: await loadLane(runtime, subscriber, id, wakes) };
     }),
   );
 }
 
 function nameOf({ subscriber, stream, key, branch }: LaneId): string {
   return JSON.stringify([subscriber, stream, key, branch]);
-}
-
-/**
- * The process lives, so a run that was noted is not a crash. An outage is taken back. Any other error, such as
- * a result that the store refuses, would come again for ever, so it counts as the handler's.
- */
-async function endRun(run: Run, seat: Seat, error: unknown): Promise<void> {
-  const { lane, noted } = seat;
-  if (noted !== lane.progress.revision) return;
-  const { standing } = lane.progress;
-  const step: Step = isUnavailable(error)
-    ? { passed: 0, standing: { ...standing, state: 'more', crashes: (standing.crashes ?? 1) - 1 } }
-    : await failedStep(run, lane, standing, error);
-  await commit(run, seat, step);
 }

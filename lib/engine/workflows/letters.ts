@@ -9,6 +9,7 @@ import type { SubscriberPlan } from '../plan/types.ts';
 import { subscriberOf } from '../registry.ts';
 import { readCorrections } from '../worker/corrections.ts';
 import { loadLane } from '../worker/lane.ts';
+import { isFinished } from '../worker/progress.ts';
 import { DISCARDED, type Reply } from '../worker/replies.ts';
 import { listenerOf } from './mediator.ts';
 import { wakeRun } from './messages.ts';
@@ -53,7 +54,7 @@ export async function replyTo({ runtime }: Turn, to: string, key: string): Promi
   const subscriber = subscriberOf(runtime.wiring, to) as SubscriberPlan;
   const { progress, value } = await loadLane(runtime, subscriber, { subscriber: to, ...letterLog(to, key) });
   // An event is appended without a reply.
-  return progress.position > 0 ? ((value as Reply | undefined) ?? { result: null }) : undefined;
+  return isFinished(progress) ? ((value as Reply | undefined) ?? { result: null }) : undefined;
 }
 
 /** Posts a step's letters, a batch in each turn, and returns their replies once all have come. */

@@ -1,12 +1,12 @@
 import type { Item, Wakeup } from '../../engine/ports.ts';
 import { type Registration, registrationKey } from '../../engine/registry.ts';
-import { partitions } from '../../engine/storage/keys.ts';
+import { partitions, sameLog } from '../../engine/storage/keys.ts';
 import type { ViewRegistration } from '../../engine/views/generations.ts';
 import type { LaneId, Wake } from '../../engine/worker/wake.ts';
 import type { Projection } from '../../model/views/index.ts';
 import { foldInto } from '../rows.ts';
 import { jsonOf } from './handlers.ts';
-import { nameOf } from './ledger.ts';
+import { type Ledger, type Logged, nameOf } from './ledger.ts';
 import type { Cloud } from './ports.ts';
 import { labelOf } from './trace.ts';
 import type { Truth } from './truth.ts';
@@ -45,6 +45,7 @@ function checkLane(world: World, { ledger }: Truth, timers: ReadonlySet<Wakeup>,
   if (!next) return;
   const incident = ledger.incidents.get(standing.incident ?? '');
   if (standing.state === 'parked' && incident && !incident.resolution) return;
+  if (waitsForEarlier(ledger, lane.subscriber, next)) return;
   const isItsTimer = ({ message }: Wakeup): boolean => {
     const { subscriber, branch, ...log } = message as Wake;
     return subscriber === lane.subscriber && branch === lane.branch && nameOf(log) === nameOf(lane);
@@ -52,6 +53,25 @@ function checkLane(world: World, { ledger }: Truth, timers: ReadonlySet<Wakeup>,
   if (standing.state === 'waiting' && [...timers].some(isItsTimer)) return;
   const detail = `${lane.subscriber} has not handled ${labelOf(next)}, and has no wake-up, timer or incident for it`;
   world.violated('Visible', detail, { fn: lane.subscriber, log: nameOf(lane) });
+}
+
+/** A delayed message waits while an earlier one of its sender and key is unfinished. That one is checked by itself. */
+function waitsForEarlier(ledger: Ledger, subscriber: string, { entry, log }: Logged): boolean {
+  const { notBefore = 0, rank, source, target } = entry;
+  if (rank === undefined || !target) return false;
+  return [...ledger.logs.values()].some(({ stream, key, sends: [first] }) => {
+    const other = first?.entry;
+    if (
+      other?.rank === undefined ||
+      other.to !== subscriber ||
+      other.source !== source ||
+      !sameLog(other.target, target)
+    )
+      return false;
+    const isEarlier =
+      ((other.notBefore ?? 0) - notBefore || other.rank - rank || (key < log.key ? -1 : 0)) < 0;
+    return isEarlier && !ledger.progressOf({ stream, key, subscriber })?.position;
+  });
 }
 
 /** A rebuild may take the logs in any order, so this takes them in a random one. */

@@ -36,6 +36,7 @@ export function bench(declared: readonly MessageType[], options: SpecOptions, st
     secrets: environmentSecrets,
     services: new Map(Object.entries(options.services ?? {})),
     random: () => 0,
+    settings: {},
     wiring: { commands, subscribers: { test: { id: 'The aggregate' } } },
   } as unknown as Runtime;
   const lengths = new Map<string, number>();

@@ -3,7 +3,7 @@ import { defineApp, domain, processor, projection } from 'baton-events';
 import * as z from 'zod/mini';
 import { system } from '../system.ts';
 
-// Many short logs at once: full batches, the reads that guess a log's head, and sweeps over logs that are not listed yet.
+// Many short logs at once: full batches, and sweeps over logs that are not listed yet.
 
 const crowd = domain('crowd');
 const Knocked = crowd.event('Knocked', { stream: 'door', data: z.int(), open: true });

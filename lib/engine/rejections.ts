@@ -1,0 +1,17 @@
+import type { Monitor } from './ports.ts';
+import { loggable } from './worker/failure.ts';
+
+/**
+ * Logs a rejected promise that nobody awaits, where Node would end the process. Ending it would cut short
+ * the other handlers that are running, and they would be blamed for the crash.
+ */
+export function reportUnhandledRejections(monitor: Monitor): void {
+  // Lambda's runtime has a listener of its own, which exits.
+  process.removeAllListeners('unhandledRejection');
+  process.on('unhandledRejection', (error) =>
+    monitor.report('unhandled-rejection', {
+      ...loggable(error),
+      remedy: 'A handler has not awaited a promise',
+    }),
+  );
+}
