@@ -235,7 +235,7 @@ describe('null', () => {
 describe('a whole number as a key', () => {
   it('names the same log and the same event as its digits', async () => {
     const { baton, send } = await appFor(z.any());
-    await send('first', { key: 42, id: 1 });
+    expect(await send('first', { key: 42, id: 1 })).toBe('stored');
     await send('first', { key: '42', id: '1' });
 
     expect(await baton.log('pad', '42')).toMatchObject([{ key: '42', id: '1' }]);
