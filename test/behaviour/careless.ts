@@ -60,4 +60,28 @@ export function carelessBehaviour(open: () => Promise<CarelessTarget>): void {
       expect.objectContaining({ what: 'verify-failed', route: '/hook', error: 'TypeError' }),
     );
   });
+
+  it('builds a service anew after it hung, and after its secret was rotated', async () => {
+    const { post, get, log, setSecret, advance } = await open();
+    async function book(ticket: number, token: string) {
+      await post('/events', { type: 'Due', data: { ticket, token } });
+      await advance(30);
+      return (await log('ticket', String(ticket))).find(({ type }) => type === 'Booked')?.data;
+    }
+
+    await setSecret('BANK_TOKEN', 'old');
+    expect(await book(7, 'old')).toEqual({ token: 'old', attempt: 2 });
+    expect(await book(70, 'old')).toEqual({ token: 'old', attempt: 1 });
+    await setSecret('BANK_TOKEN', 'new');
+    expect(await book(8, 'new')).toEqual({ token: 'new', attempt: 2 });
+
+    await setSecret('BANK_TOKEN', 'newest');
+    await advance(300);
+    expect(await book(9, 'newest')).toEqual({ token: 'newest', attempt: 1 });
+
+    expect(await book(10, 'wrong')).toBeUndefined();
+    expect((await get('/incidents')).body.incidents).toMatchObject([
+      { key: '10', error: { message: 'fetch failed (caused by Error: The token is refused)' } },
+    ]);
+  });
 }

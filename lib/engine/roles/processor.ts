@@ -1,8 +1,8 @@
 import type { Outcome } from '../../model/messages.ts';
 import type { Processor } from '../../model/processor.ts';
 import { readersOf } from '../readers.ts';
-import { definitionOf, type Receiver, type Role, type RoleContext } from '../runtime.ts';
-import { provide } from '../services.ts';
+import { definitionOf, handlerSeconds, type Receiver, type Role, type RoleContext } from '../runtime.ts';
+import { isCurrent, provide } from '../services.ts';
 import { isPromise } from '../worker/attempt.ts';
 import type { Result } from '../worker/consumer.ts';
 import { contract } from '../worker/outcome.ts';
@@ -13,17 +13,18 @@ export const create: Role = (context) => processorWorker(context, definitionOf<P
 export function processorWorker(context: RoleContext, processor: Processor): Receiver {
   const { runtime, self } = context;
   const { open, settle, retryOf } = contract(runtime, self.id, processor);
-  let dependencies: object | undefined;
+  let dependencies: Record<string, unknown> | undefined;
 
   async function build(): Promise<void> {
-    dependencies = { ...(await provide(runtime, processor.uses)), ...readersOf(runtime, processor.reads) };
+    const services = await provide(runtime, processor.uses, handlerSeconds(self));
+    dependencies = { ...services, ...readersOf(runtime, processor.reads) };
   }
 
   return worker(context, {
     kind: 'follower',
     ordered: processor.ordered,
     retryOf,
-    prepare: () => (dependencies ? undefined : build()),
+    prepare: () => (dependencies && isCurrent(runtime, processor.uses, dependencies) ? undefined : build()),
     handle(delivery, handlerContext) {
       const resultOf = (outcome: Outcome): Result => {
         const { sends, reply } = settle(delivery, outcome);

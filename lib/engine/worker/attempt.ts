@@ -2,6 +2,7 @@ import { BatonError, PermanentError } from '../../model/errors.ts';
 import type { HandlerContext } from '../../model/subscriber.ts';
 import { limits } from '../limits.ts';
 import type { Runtime } from '../runtime.ts';
+import { doubtSecrets } from '../services.ts';
 import { digest } from '../storage/keys.ts';
 import type { Run } from './consumer.ts';
 import type { Delivery } from './lane.ts';
@@ -30,6 +31,9 @@ export function attempt<T>(
   { lane, delivery, standing }: { lane: LaneId; delivery: Delivery; standing: Standing },
   handler: (context: HandlerContext) => T | Promise<T>,
 ): T | Promise<T> {
+  const { clock } = runtime;
+  // The run that failed may have been in another process.
+  if (standing.attempts || standing.resumed) doubtSecrets(runtime);
   let controller: AbortController | undefined;
   const ownController = (): AbortController => {
     controller ??= new AbortController();
