@@ -1,4 +1,4 @@
-import { GetObjectCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import { DeleteObjectCommand, GetObjectCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import type { Blobs } from '../engine/ports.ts';
 import { clientOptions, rethrow } from './calls.ts';
 import type { Site } from './site.ts';
@@ -11,6 +11,9 @@ export function create({ bucket: Bucket }: Site): Blobs {
       await client
         .send(new PutObjectCommand({ Bucket, Key, Body, ContentType: 'application/json' }))
         .catch(rethrow);
+    },
+    async delete(Key) {
+      await client.send(new DeleteObjectCommand({ Bucket, Key })).catch(rethrow);
     },
     get: (Key) =>
       client

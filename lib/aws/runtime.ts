@@ -23,6 +23,8 @@ const settings: Settings = {
   publishRaces: 6,
   registrationCacheMs: 5000,
   indexLagMs: 60_000,
+  // The table can be restored for 35 days, and a restore takes time.
+  keepUnusedBlobsMs: 36 * 86_400_000,
   allowLoopback: false,
 };
 

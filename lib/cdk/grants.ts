@@ -4,6 +4,7 @@ import { nameOf, platform, queueName, type Site, secretName } from '../aws/site.
 import { distinct } from '../engine/plan/parts.ts';
 import type { Grants } from '../engine/plan/types.ts';
 import { blobPrefix } from '../engine/storage/keys.ts';
+import { RECORD_BLOB } from '../engine/storage/record-blobs.ts';
 import { arn } from './stage.ts';
 
 /** CDK spreads a role's statements over several policies, but never splits one that is too long for a policy. */
@@ -59,8 +60,8 @@ function storeStatements(
       patterns.includes('*') ? undefined : byPartition,
     );
   };
-  const blobs = (patterns: readonly string[]): string[] =>
-    patterns.map((pattern) => `arn:${Aws.PARTITION}:s3:::${site.bucket}/${blobPrefix(pattern)}/*`);
+  const blobs = (patterns: readonly string[], start = ''): string[] =>
+    patterns.map((pattern) => `arn:${Aws.PARTITION}:s3:::${site.bucket}/${blobPrefix(pattern)}/${start}*`);
   return [
     ...items(['dynamodb:GetItem', 'dynamodb:BatchGetItem', 'dynamodb:Query'], read),
     ...items(['dynamodb:PutItem', 'dynamodb:ConditionCheckItem'], write),
@@ -68,6 +69,14 @@ function storeStatements(
     ...allow(['dynamodb:Query'], lookup ? [`${table}/index/*`] : []),
     ...allow(['s3:GetObject'], blobs(read)),
     ...allow(['s3:PutObject'], blobs(write)),
+    // No role may delete the blob of a commit.
+    ...allow(
+      ['s3:DeleteObject'],
+      blobs(
+        write.filter((pattern) => !pattern.startsWith('log#')),
+        RECORD_BLOB,
+      ),
+    ),
   ];
 }
 

@@ -110,6 +110,8 @@ export interface Watch {
 export interface Blobs {
   put(name: string, text: string): Promise<void>;
   get(name: string): Promise<string>;
+  /** Does nothing if it is not there. */
+  delete(name: string): Promise<void>;
 }
 
 /** What a queue carries: a small JSON object. */

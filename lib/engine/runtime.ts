@@ -18,6 +18,8 @@ export interface Settings {
   readonly registrationCacheMs: number;
   /** How long an index may take to list a new log. Default: 0. */
   readonly indexLagMs?: number;
+  /** How long a blob stays after its record was replaced, so that a backup of the store can be restored. Default: 0. */
+  readonly keepUnusedBlobsMs?: number;
   /** Whether webhooks may be sent to this machine. */
   readonly allowLoopback: boolean;
   /** Aborted, with an `Unavailable`, when this process is about to end by a clean stop. */

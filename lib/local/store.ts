@@ -149,6 +149,7 @@ export function sqliteBlobs(database: Database): Blobs {
   return {
     put: (name, text) =>
       database.transact(() => database.run('INSERT OR IGNORE INTO blobs VALUES (?, ?)', name, text)),
+    delete: (name) => database.transact(() => database.run('DELETE FROM blobs WHERE name = ?', name)),
     async get(name) {
       const row = database.row<{ text: string }>('SELECT text FROM blobs WHERE name = ?', name);
       if (!row) throw new Error(`The blob ${name} is missing`);

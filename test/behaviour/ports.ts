@@ -146,13 +146,16 @@ export function portsBehaviour(open: Open): void {
     });
   });
 
-  it('blobs come back as they were put, also when put twice, and a missing one is an error', async () => {
+  it('blobs come back as they were put, also when put twice, and a missing or deleted one is an error', async () => {
     const { blobs } = await partition();
     const [name, text] = [`log/out:lab.pour/${randomUUID()}`, JSON.stringify('é😀'.repeat(100_000))];
     await expect(blobs.get(name)).rejects.toThrow();
     await blobs.put(name, text);
     await blobs.put(name, text);
     expect(await blobs.get(name)).toBe(text);
+    await blobs.delete(name);
+    await blobs.delete(name);
+    await expect(blobs.get(name)).rejects.toThrow();
   });
 
   it('a missing secret is an error that names it', async () => {

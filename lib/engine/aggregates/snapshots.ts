@@ -1,7 +1,7 @@
 import type { Commit } from '../log/commit.ts';
 import type { Ports, Write } from '../ports.ts';
 import { type LogId, sortable } from '../storage/keys.ts';
-import { putRecord, recordOf } from '../storage/records.ts';
+import { putRecord, recordOf, rereading } from '../storage/records.ts';
 
 /** A snapshot replaces the one before it within a span of this many events. So a past state is never far from one. */
 const SPAN = 10_000;
@@ -39,24 +39,26 @@ function sortKey(fingerprint: string, sequence: number): string {
 }
 
 /** The latest snapshot that this code made, at or before `sequence`. */
-export async function readSnapshot(
+export function readSnapshot(
   ports: Ports,
   log: LogId,
   fingerprint: string,
   sequence?: number,
 ): Promise<Snapshot | undefined> {
-  const { items } = await ports.store.query(snapshotPartition(log), {
-    from: sortKey(fingerprint, 0),
-    to: sortKey(fingerprint, sequence ?? Number.MAX_SAFE_INTEGER),
-    reverse: true,
-    limit: sequence === undefined ? 1 : 2,
+  return rereading(async () => {
+    const { items } = await ports.store.query(snapshotPartition(log), {
+      from: sortKey(fingerprint, 0),
+      to: sortKey(fingerprint, sequence ?? Number.MAX_SAFE_INTEGER),
+      reverse: true,
+      limit: sequence === undefined ? 1 : 2,
+    });
+    for (const item of items) {
+      const { fold, state, head } = (await recordOf<StoredSnapshot>(ports, item)).value;
+      if (fold === FOLD && head.sequence <= (sequence ?? Infinity))
+        return { state: JSON.stringify(state), head: { ...head, log, content: {} } };
+    }
+    return undefined;
   });
-  for (const item of items) {
-    const { fold, state, head } = (await recordOf<StoredSnapshot>(ports, item)).value;
-    if (fold === FOLD && head.sequence <= (sequence ?? Infinity))
-      return { state: JSON.stringify(state), head: { ...head, log, content: {} } };
-  }
-  return undefined;
 }
 
 export function putSnapshot(ports: Ports, fingerprint: string, { state, head }: Snapshot): Promise<Write> {

@@ -20,7 +20,11 @@ export function readingOnce(runtime: Runtime): Runtime {
       write: (writes) => store.write(writes),
       watch: (partitions) => store.watch(partitions),
     },
-    blobs: { get: remembered((name) => blobs.get(name)), put: (name, text) => blobs.put(name, text) },
+    blobs: {
+      get: remembered((name) => blobs.get(name)),
+      put: (name, text) => blobs.put(name, text),
+      delete: (name) => blobs.delete(name),
+    },
   };
 }
 

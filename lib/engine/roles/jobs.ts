@@ -4,11 +4,13 @@ import type { Deployment } from '../deploy/deploy.ts';
 import { resolveCause } from '../incidents/bulk.ts';
 import { type Job, type JobKinds, type JobMessage, jobKey, putJob } from '../jobs/job.ts';
 import { reconcile } from '../jobs/reconcile.ts';
+import { removeUnusedBlob } from '../jobs/unused-blobs.ts';
 import { planApp } from '../plan/plan.ts';
 import { STORE_REQUEST, storeRequest } from '../publish/staged.ts';
 import { eachRecord } from '../receive.ts';
 import type { Role } from '../runtime.ts';
 import { write } from '../storage/items.ts';
+import type { UnusedBlob } from '../storage/record-blobs.ts';
 import { readRecord } from '../storage/records.ts';
 import { isUnavailable } from '../unavailable.ts';
 import { viewJobs } from '../views/jobs.ts';
@@ -27,7 +29,8 @@ export const create: Role = (context) => {
   const { runtime, modules } = context;
   let deployment: Deployment | undefined;
 
-  return eachRecord<JobMessage>(context, async ({ message }) => {
+  return eachRecord<JobMessage | UnusedBlob>(context, async ({ message }) => {
+    if (message.kind === 'unused-blob') return removeUnusedBlob(runtime, message);
     const stored = await readRecord<Job>(runtime, jobKey(message.id));
     if (stored?.revision !== message.revision || stored.value.status !== 'running') return;
     if (!deployment) {

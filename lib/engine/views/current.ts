@@ -1,6 +1,7 @@
 import type { AnyEvent } from '../../model/messages.ts';
 import type { Projection } from '../../model/views/index.ts';
 import type { Runtime } from '../runtime.ts';
+import { rereading } from '../storage/records.ts';
 import { byType, checkedKey, opened } from '../values.ts';
 import { isDiscarded, nextDelivery } from '../worker/backlog.ts';
 import { loadLane } from '../worker/lane.ts';
@@ -16,12 +17,13 @@ export async function currentRow(runtime: Runtime, projection: Projection, key: 
   const subscriber = subscriberOfView(runtime, projection.name);
   const own = (await knownGenerations(runtime, subscriber.id)).find(madeBy(subscriber));
   const types = byType(projection.on);
-  const lane = await loadLane(runtime, subscriber, {
+  const id = {
     subscriber: subscriber.id,
     stream: (projection.on[0] as AnyEvent).stream,
     key: checkedKey(key, 'key'),
     branch: own?.id ?? 'none',
-  });
+  };
+  const lane = await rereading(() => loadLane(runtime, subscriber, id));
   // A lane without an item may also be one whose generation was just deleted.
   const options = { since: {}, revisits: own?.status === 'building' || lane.progress.revision === 0 };
   let row = lane.value;

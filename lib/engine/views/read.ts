@@ -6,7 +6,7 @@ import type { Ports } from '../ports.ts';
 import type { Runtime } from '../runtime.ts';
 import { type LogId, partitions } from '../storage/keys.ts';
 import { poll } from '../storage/poll.ts';
-import { readRecord } from '../storage/records.ts';
+import { readRecord, rereading } from '../storage/records.ts';
 import { checkedKey } from '../values.ts';
 import { progressKeyOf } from '../worker/lane.ts';
 import type { LaneId } from '../worker/wake.ts';
@@ -81,7 +81,7 @@ export function viewReader(runtime: Runtime, projection: Projection, fresh?: Fre
         successors.length > 0
           ? overlay(runtime.store, name, [table, ...successors.map(tableOf)])
           : runtime.store;
-      const result = await read({ ...runtime, store }, table);
+      const result = await rereading(() => read({ ...runtime, store }, table));
       if (idsOf(await sourcesNow(ofOneLog)) === idsOf(before)) return result;
     }
     throw new ViewNotReady(`The view ${name} is being rebuilt, and its old rows are no longer current`);

@@ -10,6 +10,7 @@ import { readRegistration } from '../registry.ts';
 import { write } from '../storage/items.ts';
 import { partitions } from '../storage/keys.ts';
 import { listRecords } from '../storage/listing.ts';
+import { deletionOf } from '../storage/record-blobs.ts';
 import { CALLS_AT_ONCE, type Walk, walkOn } from './catch-up.ts';
 
 /** Deletes one page of a retired generation: its rows, then its progress. Returns where to go on, if anywhere. */
@@ -21,7 +22,7 @@ export async function deleteSome(
 ): Promise<Walk | undefined> {
   const { runtime } = deployment;
   // One at a time, because a delete in a transaction costs double.
-  const remove = ({ pk, sk }: ItemKey): Promise<unknown> => write(runtime, [{ delete: { pk, sk } }]);
+  const remove = (item: ItemKey): Promise<unknown> => write(runtime, deletionOf(runtime, item));
   const walk = from ?? (await logsWithProgress(deployment, subscriber));
   const rows = await runtime.store.query(partitions.view(subscriber.id, generation), {
     limit: limits.pageSize,

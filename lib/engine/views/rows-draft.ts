@@ -1,9 +1,8 @@
 import { PermanentError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
 import type { Projection } from '../../model/views/index.ts';
-import type { Item, Ports, Write } from '../ports.ts';
-import { stow } from '../storage/items.ts';
-import { putRecord, readRecords } from '../storage/records.ts';
+import type { Ports, Write } from '../ports.ts';
+import { INLINE_BYTES, putRecord, readRecords } from '../storage/records.ts';
 import { checkedKey } from '../values.ts';
 import { DRAFT_ITEMS, type Draft } from '../worker/consumer.ts';
 import type { Delivery } from '../worker/lane.ts';
@@ -14,8 +13,8 @@ import type { Table } from './search.ts';
 /** Each row is an item of the event's transaction. */
 export const MAX_ROWS_PER_EVENT = 50;
 
-/** An item takes 400 KB, and a transaction 4 MB. Rows beyond their share go to blobs. */
-const INLINE_BYTES = { row: 350_000, all: 3_000_000 };
+/** A transaction takes 4 MB. Rows beyond their share go to blobs. */
+const INLINE_BYTES_IN_ALL = 3_000_000;
 
 interface Row {
   readonly value: unknown;
@@ -39,12 +38,12 @@ export function rowsDraft(
   }
 
   // A removed row stays as null: were it deleted, its revisions would start again and a stale writer could match one.
-  async function put([sk, { value, revision }]: [string, Row]): Promise<Write> {
-    const share = Math.min(INLINE_BYTES.row, INLINE_BYTES.all / changed.size);
-    const payload = await stow(ports, rows, JSON.stringify(value), share);
-    const options = { expect: revision, indexes: indexEntries(indexes, rows, sk, value) };
-    const write = (await putRecord(ports, { pk: rows, sk }, undefined, options)) as { put: Item };
-    return { ...write, put: { ...write.put, ...payload } };
+  function put([sk, { value, revision }]: [string, Row]): Promise<Write> {
+    return putRecord(ports, { pk: rows, sk }, value, {
+      expect: revision,
+      indexes: indexEntries(indexes, rows, sk, value),
+      inlineBytes: Math.min(INLINE_BYTES, INLINE_BYTES_IN_ALL / changed.size),
+    });
   }
 
   return {

@@ -1,5 +1,6 @@
 import type { Write } from '../ports.ts';
 import { write } from '../storage/items.ts';
+import { discardBlobs } from '../storage/record-blobs.ts';
 import { isUnavailable } from '../unavailable.ts';
 import { approach, commit, reload } from './approach.ts';
 import { attempt, withinHops } from './attempt.ts';
@@ -72,6 +73,7 @@ export async function takeTurn(
     for (const { seat, progress, step } of moves) accept(seat.lane, progress, step);
     return;
   }
+  await discardBlobs(run.runtime, writes);
   const lost = new Set(conflicts.map(({ index }) => writes[index]));
   for (const { seat, writes: own } of moves) {
     if (own.some((mine) => lost.has(mine))) await reload(run, seat);

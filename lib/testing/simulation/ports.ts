@@ -46,6 +46,10 @@ export function portsOf(
       permitBlob('write', blob);
       return call('write', () => void cloud.blobs.set(blob, text));
     },
+    delete(blob) {
+      permitBlob('write', blob);
+      return call('write', () => void cloud.blobs.delete(blob));
+    },
     get(blob) {
       permitBlob('read', blob);
       return call('read', () => {
