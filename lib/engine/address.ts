@@ -48,6 +48,7 @@ export function address(
     target: { stream: route.stream ?? '', key },
     notBefore,
     ...(notBefore !== undefined && !outgoing.deliverAt && { delayMs: waitMs }),
+    ...(wiring.waits && Object.hasOwn(wiring.waits, type.type) && { waitedFor: wiring.waits[type.type] }),
     ...provenance,
     hops: hopsAfter(waitMs, provenance.hops),
   };

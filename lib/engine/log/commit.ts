@@ -7,6 +7,7 @@ import { encodeWakeups } from '../storage/records.ts';
 import { decodeProgress, encodeProgress, type PackedProgress, type Progress } from '../worker/progress.ts';
 import { catalogueEntry } from './catalogue.ts';
 import { type Content, decodeContent, encodeContent } from './entries.ts';
+import { waitEntry, waitedForFrom } from './wait-index.ts';
 
 /** One immutable step of a log. */
 export interface Commit {
@@ -35,6 +36,8 @@ type Header = [time: number, events: number, sent: number, progress?: Commit['pr
 export interface Sealed extends Payload {
   readonly events: number;
   readonly sends: number;
+  /** Set if the commit enters the index of awaited messages, which it does at this time or its own. */
+  readonly waitedFor?: number;
 }
 
 export interface CommitExtras {
@@ -92,6 +95,7 @@ export async function seal(
   if (counts.events + counts.sends === 0) return counts;
   return {
     ...counts,
+    waitedFor: waitedForFrom(content),
     ...(await stow(ports, partitions.log(log), encodeContent(content), inlineBytes)),
   };
 }
@@ -101,7 +105,7 @@ export function nextCommit(
   ports: Ports,
   log: LogId,
   head: Commit | undefined,
-  { events, sends, payload, blob }: Sealed,
+  { events, sends, payload, blob, waitedFor }: Sealed,
   { progress = {}, wakeups, notBefore = 0, trail, stamp }: CommitExtras = {},
 ): { readonly put: Item; readonly expect: 0 } {
   const time = stamp?.time ?? Math.max(ports.clock.now(), head?.time ?? 0, notBefore);
@@ -110,16 +114,22 @@ export function nextCommit(
   const header: Header = [time, events, (head?.sent ?? 0) + sends, carried];
   if (ports.nextOrder) header.push(ports.nextOrder());
   const listed = head ? undefined : catalogueEntry(log, time);
+  const sk = slotOf((head?.sequence ?? 0) + 1, (head?.number ?? 0) + 1);
+  const indexes = [
+    listed,
+    trail ? trailEntry(trail, time) : undefined,
+    waitedFor === undefined ? undefined : waitEntry(log, sk, Math.max(time, waitedFor)),
+  ];
   const put: Item = {
     pk: partitions.log(log),
-    sk: slotOf((head?.sequence ?? 0) + 1, (head?.number ?? 0) + 1),
+    sk,
     format: FORMAT,
     token: stamp?.token ?? newToken(ports),
     body: JSON.stringify(header),
     payload,
     blob,
     wakeups: encodeWakeups(wakeups),
-    indexes: trail ? [listed, trailEntry(trail, time)] : listed && [listed],
+    indexes: indexes.some(Boolean) ? indexes.slice(0, indexes.findLastIndex(Boolean) + 1) : undefined,
   };
   return { put, expect: 0 };
 }

@@ -20,6 +20,10 @@ export interface Entry {
   readonly quiet?: boolean;
   /** With `quiet`: the subscribers for which the workflow said otherwise, by id. */
   readonly heardBy?: Readonly<Record<string, boolean>>;
+  /** A workflow waits for its type: in the run with the message's own key, or in any run. */
+  readonly waitedFor?: 'own-key' | 'any-key';
+  /** With `waitedFor`, on an event that a courier appended: when its sender stored it, or when it was due. */
+  readonly sentAt?: number;
   /** History from another store, where it has had its effects: it reaches views and replays, and nothing else. */
   readonly imported?: boolean;
   /** On a copy in another log: the stream and key that readers see. */

@@ -22,6 +22,7 @@ import { planSources } from './sources.ts';
 import { planTopics } from './topics.ts';
 import type { CommandRoute, EventRoute, NodePlan, Plan, PlanPart, SubscriberPlan, Wiring } from './types.ts';
 import { planViews } from './views.ts';
+import { deadlineGrants, waitsOf } from './waits.ts';
 import { planWorkflows } from './workflows.ts';
 
 const features: readonly Feature[] = [
@@ -73,7 +74,13 @@ export function planApp(app: App, { fanOut = 'bus' }: PlanOptions = {}): Plan {
     const repaired = subscribers.filter(({ repairer }) => repairer === fn.id).map(repairerGrants);
     return {
       ...fn,
-      grants: mergeGrants(fn.grants, ...own, ...repaired, letterGrants(routes, senders, fn.id)),
+      grants: mergeGrants(
+        fn.grants,
+        ...own,
+        ...repaired,
+        deadlineGrants(app, fn.id, subscribers),
+        letterGrants(routes, senders, fn.id),
+      ),
     };
   });
   const domains = distinct(
@@ -83,6 +90,7 @@ export function planApp(app: App, { fanOut = 'bus' }: PlanOptions = {}): Plan {
     fanOut,
     domains,
     ...routes,
+    waits: waitsOf(app),
     subscribers: Object.fromEntries(subscribers.map((found) => [found.id, found])),
   };
   const apiGrants = mergeGrants(...parts.flatMap((part) => part.apiGrants ?? []));

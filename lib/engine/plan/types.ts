@@ -21,6 +21,8 @@ export interface Wiring {
   readonly events: Readonly<Record<string, EventRoute>>;
   readonly commands: Readonly<Record<string, CommandRoute>>;
   readonly subscribers: Readonly<Record<string, SubscriberPlan>>;
+  /** The types that workflows wait for. With `any-key`, a step's `key` picks the run. */
+  readonly waits?: Readonly<Record<string, 'own-key' | 'any-key'>>;
 }
 
 export interface EventRoute {

@@ -15,8 +15,10 @@ export const create: Role = (context) =>
       const draft = logDraft(context.runtime, log, await readHead(context.runtime, log));
       return {
         ...draft,
-        apply({ entry, envelope: { version, data } }) {
-          draft.add([{ ...(entry as Send), version, data, notBefore: undefined }], entry.notBefore);
+        apply({ entry, envelope: { version, data, time } }) {
+          // A deadline must not count the time that the event waited for the courier.
+          const sentAt = entry.waitedFor && Date.parse(time);
+          draft.add([{ ...(entry as Send), version, data, sentAt, notBefore: undefined }], entry.notBefore);
         },
       };
     },

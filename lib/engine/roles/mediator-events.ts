@@ -29,7 +29,7 @@ export const create: Role = (context) => {
       for (const awaiting of awaitingKeys(workflow, event)) {
         const name = runName(workflow.name, awaiting);
         const run = (await readRun(runtime, name))?.value;
-        if (run?.endedAt === undefined) writes.push(await putMail(mediator, name, run, envelope));
+        if (run?.endedAt === undefined) writes.push(await putMail(mediator, name, run, delivery));
       }
       return { writes };
     },

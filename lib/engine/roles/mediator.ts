@@ -101,12 +101,9 @@ async function holdUntilRetried(
 }
 
 /** A sender that waits is told if no run can use its signal. Any other's is kept, like an event that comes early. */
-async function takeSignal(
-  mediator: Mediator,
-  { envelope, entry }: Delivery,
-  signal: Envelope,
-): Promise<Result> {
+async function takeSignal(mediator: Mediator, delivery: Delivery, signal: Envelope): Promise<Result> {
   const { runtime, workflow } = mediator;
+  const { entry } = delivery;
   const writes: Write[] = [];
   let value = ACCEPTED;
   for (const key of awaitingKeys(workflow, signal)) {
@@ -118,7 +115,7 @@ async function takeSignal(
     } else if (!run && entry.awaited && (await promisedAt(runtime, mediator, key)) === undefined) {
       value = { refusal: { code: 'unknown-run', detail: `There is no ${which}` } };
     } else {
-      writes.push(await putMail(mediator, name, run, envelope));
+      writes.push(await putMail(mediator, name, run, delivery));
     }
   }
   return { writes, value: entry.awaited ? (writes.length > 0 ? ACCEPTED : value) : undefined };

@@ -1,10 +1,10 @@
+import { setTimer } from './deadline.ts';
 import { COMPENSATE, exits, machineOf } from './graph.ts';
 import type { AdvanceMessage, News, TaskMessage } from './messages.ts';
 import { positionOf } from './position.ts';
 import { CHECK_MS, executionName, nextCheck, startExecution } from './run.ts';
 import { raise } from './trouble.ts';
 import { answer, graphFor, type Turn } from './turn.ts';
-import { setTimer } from './wait-steps.ts';
 
 /** A machine that sends a task again gives it a new token, and the last two messages may come in either order. */
 const TOKENS_KEPT = 2;

@@ -3,8 +3,9 @@ import { everyStep } from '../../model/workflows/steps.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';
 import { limits } from '../limits.ts';
 import type { ItemKey, Ports, Range, Write } from '../ports.ts';
-import { putRecord, recordOf } from '../storage/records.ts';
+import { itemsIn, putRecord, recordOf } from '../storage/records.ts';
 import { checkedKey } from '../values.ts';
+import type { Delivery } from '../worker/lane.ts';
 import { wakeRun } from './messages.ts';
 import { keyIn, type Run, type RunName, runPartition, type Versioned } from './run.ts';
 import type { Mediator } from './turn.ts';
@@ -34,10 +35,11 @@ export async function putMail(
   { runtime, id }: Mediator,
   name: RunName,
   run: Run | undefined,
-  { type, version, data, time }: Envelope,
+  delivery: Delivery,
 ): Promise<Write> {
-  const number = ((await firstIn(runtime, name, type, 1, { reverse: true }))?.number ?? 0) + 1;
-  const mail: Mail = { number, version, data, time: Date.parse(time) };
+  const { type, version, data } = delivery.envelope;
+  const number = (await lastNumber(runtime, name, type)) + 1;
+  const mail: Mail = { number, version, data, time: storedAt(delivery) };
   return putRecord(runtime, mailKey(name, type, number), mail, {
     expect: 0,
     wakeups: [wakeRun({ mediator: id, id: name.id }, `${type}-${number}`)],
@@ -45,23 +47,50 @@ export async function putMail(
   });
 }
 
-/** The oldest message of the type that no wait of the run has taken. */
-export function nextMail(ports: Ports, run: Run, type: string): Promise<Mail | undefined> {
-  return firstIn(ports, run, type, (run.taken[type] ?? 0) + 1);
+/** Takes the first message of the type that was stored by `cutoff`, and that no wait of the run has taken. */
+export async function takeMail(
+  ports: Ports,
+  run: Run,
+  type: string,
+  cutoff: number,
+): Promise<Mail | undefined> {
+  const ahead = run.takenAhead?.[type] ?? [];
+  const range = { ...rangeFrom(run, type, (run.taken[type] ?? 0) + 1), limit: 1 };
+  let passedLate = false;
+  // Messages from different logs arrive in any order, so one that is in time may stand behind a late one.
+  for await (const item of itemsIn(ports, runPartition(run), range)) {
+    const { value: mail } = await recordOf<Mail>(ports, item);
+    if (ahead.includes(mail.number)) continue;
+    if (mail.time > cutoff) {
+      passedLate = true;
+      continue;
+    }
+    if (!passedLate) run.taken[type] = mail.number;
+    const stillAhead = [...ahead, mail.number].filter((number) => number > (run.taken[type] ?? 0));
+    if (ahead.length + stillAhead.length > 0) run.takenAhead = { ...run.takenAhead, [type]: stillAhead };
+    return mail;
+  }
+  return undefined;
+}
+
+/** When a message was first stored, or was due if it was delayed. This decides whether it is in time. */
+export function storedAt({ entry, envelope }: Pick<Delivery, 'entry' | 'envelope'>): number {
+  return entry.sentAt ?? Date.parse(envelope.time);
 }
 
 function mailKey(run: RunName, type: string, number: number): ItemKey {
   return keyIn(run, `mail#${type}`, number);
 }
 
-async function firstIn(
-  ports: Ports,
-  run: RunName,
-  type: string,
-  from: number,
-  range?: Range,
-): Promise<Mail | undefined> {
-  const bounds = { from: mailKey(run, type, from).sk, to: `mail#${type}#~` };
-  const { items } = await ports.store.query(runPartition(run), { ...bounds, ...range, limit: 1 });
-  return items[0] && (await recordOf<Mail>(ports, items[0])).value;
+function rangeFrom(run: RunName, type: string, number: number): Range {
+  return { from: mailKey(run, type, number).sk, to: `mail#${type}#~` };
+}
+
+async function lastNumber(ports: Ports, run: RunName, type: string): Promise<number> {
+  const { items } = await ports.store.query(runPartition(run), {
+    ...rangeFrom(run, type, 1),
+    reverse: true,
+    limit: 1,
+  });
+  return items[0] ? (await recordOf<Mail>(ports, items[0])).value.number : 0;
 }

@@ -33,6 +33,9 @@ export interface Letters {
 export interface OpenStep {
   readonly record: StepRecord;
   letters?: Letters;
+  /** Past a wait's deadline: when it next looks for messages that are still on their way, and how often it has. */
+  lookAt?: number;
+  looks?: number;
 }
 
 /** What holds a run until a person resolves its incident. */
@@ -71,8 +74,10 @@ export interface Run extends RunName, RunAddress {
   steps: number;
   /** The number of the step that holds each name's result. */
   results: Record<string, number>;
-  /** By type, the last event or signal that a wait has used. */
+  /** By type, the number up to which waits have used every event or signal. */
   taken: Record<string, number>;
+  /** By type, the higher numbers that waits have used, past a message that came too late for them. */
+  takenAhead?: Record<string, number[]>;
   /** The steps to compensate, in the order in which they finished. */
   undo: number[];
   undoing?: OpenStep;

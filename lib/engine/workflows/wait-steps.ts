@@ -3,8 +3,8 @@ import type { AskStep, RunData, SleepStep, WaitStep } from '../../model/workflow
 import { deliveryTime } from '../address.ts';
 import { storable } from '../values.ts';
 import { evaluate } from './data.ts';
-import { nextMail } from './mail.ts';
-import { wakeRun } from './messages.ts';
+import { cutoffOf, hasCaughtUp, setTimer } from './deadline.ts';
+import { takeMail } from './mail.ts';
 import type { OpenStep } from './run.ts';
 import { putTask, readTask, type Task, taskId } from './tasks.ts';
 import { beginStep, type Ending, stage, type Turn } from './turn.ts';
@@ -49,11 +49,6 @@ function taskData(data: unknown): unknown {
   );
 }
 
-export function setTimer({ run, wakeups }: Turn, { record }: OpenStep, nonce: string): void {
-  if (record.deadline !== undefined)
-    wakeups.push(wakeRun(run, `${nonce}-${record.number}`, { due: record.deadline }));
-}
-
 function deadlineOf(step: Waiting, data: RunData, now: number): number {
   const time = evaluate<number | Date>(step.kind === 'sleep' ? step.time : step.seconds, data);
   try {
@@ -75,10 +70,15 @@ export async function moveWait(turn: Turn, step: Waiting, open: OpenStep): Promi
   const deadline = open.record.deadline as number;
   if (run.failure) return { status: 'cancelled' };
   if (step.kind === 'sleep') return now >= deadline ? { status: 'succeeded' } : undefined;
-  const mail = await nextMail(runtime, run, step.type.type);
-  if (!mail || mail.time > deadline) return now >= deadline ? { status: 'timed-out' } : undefined;
-  run.taken[step.type.type] = mail.number;
-  return { status: 'succeeded', result: { version: mail.version, data: mail.data } };
+  async function take(type: string): Promise<Ending | undefined> {
+    const mail = await takeMail(runtime, run, type, cutoffOf(open.record));
+    return mail && { status: 'succeeded', result: { version: mail.version, data: mail.data } };
+  }
+
+  const taken = await take(step.type.type);
+  if (taken || now < deadline || !(await hasCaughtUp(turn, step.type, open))) return taken;
+  // A message may have arrived between the two looks.
+  return (await take(step.type.type)) ?? { status: 'timed-out' };
 }
 
 export async function moveTask(turn: Turn, { record }: OpenStep): Promise<Ending | undefined> {
