@@ -128,7 +128,7 @@ export function ledger({ subscribers }: Wiring, blobs: ReadonlyMap<string, strin
     } else if (kind === 'correction') {
       const correction = valueIn<Correction>(item) as Correction;
       corrections.set(`${subscriber} ${correction.position} ${nameOf(split(rest, '#'))}`, correction);
-    } else if (kind === 'incident') {
+    } else if (kind === 'incident' && !item.sk.endsWith('~history')) {
       const incident = valueIn<IncidentRecord>(item) as IncidentRecord;
       incidents.set(incident.id, incident);
       effects.incidents.push(incident);

@@ -15,6 +15,8 @@ export interface Process {
   isAlive(): boolean;
   /** How many invocations it has started. */
   invocation(): number;
+  /** When the latest of them started, by the scheduler's time. */
+  invokedAt(): number;
   /** Starts an invocation. The promise never settles if the process dies, and `onDeath` is called instead. */
   invoke<T>(work: () => Promise<T>, onDeath: () => void): Promise<T>;
   crash(why: string): void;
@@ -33,6 +35,7 @@ export function startProcess(world: World, fn: string, number: number): Process 
   const skew = faults.strikes('skew') ? random.int(-MAX_SKEW_MS, MAX_SKEW_MS) : 0;
   let alive = true;
   let invocations = 0;
+  let invokedAt = 0;
   let calls = 0;
   let died: (() => void) | undefined;
   const isBlocked = (): boolean => calls > 0 || !died;
@@ -109,6 +112,7 @@ export function startProcess(world: World, fn: string, number: number): Process 
     },
     isAlive: () => alive,
     invocation: () => invocations,
+    invokedAt: () => invokedAt,
     clock: {
       now: () => scheduler.now() + skew,
       after,
@@ -119,6 +123,7 @@ export function startProcess(world: World, fn: string, number: number): Process 
     },
     async invoke(work, onDeath) {
       invocations++;
+      invokedAt = scheduler.now();
       died = onDeath;
       scheduler.resumed(isBlocked);
       const [outcome] = await Promise.allSettled([work()]);

@@ -5,7 +5,7 @@ import type { Answer, Outgoing } from '../../model/messages.ts';
 import { type HandlerRun, jsonOf, type Witness } from './handlers.ts';
 import { type Effects, type Logged, type LoggedCommit, type Move, nameOf } from './ledger.ts';
 import type { Process } from './process.ts';
-import { outsideCallChecks } from './repeats.ts';
+import { finishedChecks, outsideCallChecks } from './repeats.ts';
 import { labelOf } from './trace.ts';
 import type { Truth } from './truth.ts';
 import type { PromiseName, World } from './world.ts';
@@ -26,6 +26,7 @@ export function referee(world: World, truth: Truth, repeatable: readonly string[
   const { ledger, subscribers } = truth;
   const runsOf = new Map<Process, HandlerRun[]>();
   const outside = outsideCallChecks(world, truth, repeatable);
+  const finished = finishedChecks(world, truth);
   const violated = (promise: PromiseName, fn: string, { log }: Pick<Logged, 'log'>, detail: string): void =>
     world.violated(promise, detail, { fn, log: nameOf(log) });
   const isCourier = (fn: string): boolean => fn === courierOf(subscribers[fn]?.domain ?? '');
@@ -166,6 +167,7 @@ export function referee(world: World, truth: Truth, repeatable: readonly string[
       const message = ledger.find((subscribers[process.fn] as SubscriberPlan).input, run.messageId) as Logged;
       world.note(process.name, `runs ${labelOf(message)}`, { fn: process.fn, log: nameOf(message.log) });
       checkOrder(run, message, runs);
+      finished.started(run, message);
       outside.started(run, message);
       runs.push(run);
       runsOf.set(process, runs);
@@ -176,6 +178,7 @@ export function referee(world: World, truth: Truth, repeatable: readonly string[
       const count = runsOf.get(process)?.length ?? 0;
       return (effects) => {
         const runs = runsOf.get(process)?.slice(0, count) ?? [];
+        finished.stored(effects);
         for (const commit of effects.commits) checkSlot(commit, process);
         // A topic's subscription is not part of the app, and may be moved at will.
         const moves = effects.moves.filter(({ lane }) => subscribers[lane.subscriber]);

@@ -1,5 +1,6 @@
+import type { LaneId } from '../../engine/worker/wake.ts';
 import { type HandlerRun, jsonOf, type Witness } from './handlers.ts';
-import { type Logged, nameOf } from './ledger.ts';
+import { type Effects, type Ledger, type Logged, nameOf } from './ledger.ts';
 import { labelOf } from './trace.ts';
 import type { Truth } from './truth.ts';
 import type { World } from './world.ts';
@@ -18,10 +19,7 @@ export function outsideCallChecks(
 
   /** Each correction and each replay brings one more. */
   function keysAllowed(fn: string, message: Logged): number {
-    const replays = [...ledger.lanes.values()].filter(
-      ({ lane }) => lane.subscriber === fn && lane.branch?.startsWith('replay-'),
-    );
-    return (1 + (ledger.correctionOf(fn, message)?.number ?? 0)) * (1 + replays.length);
+    return (1 + (ledger.correctionOf(fn, message)?.number ?? 0)) * (1 + replaysOf(ledger, fn));
   }
 
   return {
@@ -61,4 +59,52 @@ export function outsideCallChecks(
       world.violated('Once', detail, subject);
     },
   };
+}
+
+/**
+ * A processor does not run a message again that was committed or discarded. Only an invocation that was under way
+ * by then may still run it, since it may have read the progress before.
+ */
+export function finishedChecks(
+  world: World,
+  { ledger }: Truth,
+): { stored(effects: Effects): void; started(run: HandlerRun, message: Logged): void } {
+  const finishedAt = new Map<string, number>();
+
+  function finish(lane: LaneId, isFinished: (position: number) => boolean): void {
+    for (const { position, envelope } of ledger.messagesFor(lane.subscriber, lane)) {
+      const name = `${lane.subscriber} ${envelope.id}`;
+      if (isFinished(position) && !finishedAt.has(name)) finishedAt.set(name, world.scheduler.now());
+    }
+  }
+
+  return {
+    stored({ moves, incidents }) {
+      for (const { lane, from, to } of moves) {
+        const start = from?.position ?? (to.until === undefined ? 0 : to.position);
+        const isSetAside = (position: number): boolean =>
+          ledger.progressOf({ ...lane, branch: `only-${position}` })?.position === position - 1;
+        finish(lane, (position) => position > start && position <= to.position && !isSetAside(position));
+      }
+      for (const { lane, position } of incidents) {
+        const correction = ledger.correctionOf(lane.subscriber, { log: lane, position });
+        if (correction && !correction.replacement) finish(lane, (other) => other === position);
+      }
+    },
+    started({ process, messageId, idempotencyKey }, message) {
+      // An aggregate's `decide` has no key. It is pure, and may still run after its `consult` was given up.
+      if (idempotencyKey === undefined) return;
+      const { fn } = process;
+      const time = finishedAt.get(`${fn} ${messageId}`) ?? Infinity;
+      if (time >= process.invokedAt() || replaysOf(ledger, fn) > 0) return;
+      const detail = `${fn} ran ${labelOf(message)} again, after it was committed or discarded`;
+      world.violated('Once', detail, { fn, log: nameOf(message.log) });
+    },
+  };
+}
+
+function replaysOf({ lanes }: Ledger, fn: string): number {
+  return [...lanes.values()].filter(
+    ({ lane }) => lane.subscriber === fn && lane.branch?.startsWith('replay-'),
+  ).length;
 }
