@@ -1,4 +1,5 @@
 import type { Flow, FlowMessage, Handling } from '../engine/insight/types.ts';
+import { shownStatusOf } from '../engine/workflows/compensating.ts';
 import type { Span, Terminal } from './terminal.ts';
 
 interface Branch {
@@ -43,7 +44,7 @@ function remarkOn({ subscriber, state, due, error, incident, reply, run }: Handl
     error,
     incident && `incident ${incident}`,
     reply?.refusal && `refused (${reply.refusal.code}): ${reply.refusal.detail}`,
-    run && `workflow ${run.workflow} ${run.status}`,
+    run && `workflow ${run.workflow} ${shownStatusOf(run)}`,
   ].filter(Boolean);
   if (remarks.length === 0) return [];
   return [{ label: [[incident ? 'red' : 'yellow', `${subscriber}: ${remarks.join(', ')}`]], branches: [] }];

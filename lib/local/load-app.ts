@@ -1,10 +1,11 @@
 import { readdir } from 'node:fs/promises';
 import { createRequire } from 'node:module';
-import { resolve, sep } from 'node:path';
+import { basename, dirname, resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { wiringError } from '../engine/plan/checks.ts';
 import { type App, defineApp, exportsOf, type Modules } from '../model/app.ts';
 import { BatonError } from '../model/errors.ts';
+import { manifestOf, packagesAround } from '../source/installed.ts';
 import { javascriptOf, SOURCE_FILE, syntaxOf } from '../source/syntax.ts';
 import { droppedDeclarations } from '../source/unexported.ts';
 import { fingerprintsOf } from './fingerprints.ts';
@@ -31,7 +32,13 @@ export async function loadApp(folder: string): Promise<App> {
   }
   await refuseDropped(folder, files);
   const app = defineApp(modules as Modules);
-  return { ...app, fingerprints: await fingerprintsOf(folder, app) };
+  return { ...app, name: nameOf(resolve(folder)), fingerprints: await fingerprintsOf(folder, app) };
+}
+
+/** A project with no name in a package.json is named after its folder. */
+function nameOf(folder: string): string {
+  const [project] = packagesAround(folder);
+  return (project && manifestOf(project).name) || basename(project ?? dirname(folder));
 }
 
 async function exportsAt(path: string): Promise<object> {

@@ -18,6 +18,8 @@ export interface Declared<D extends Definition = Definition> {
 }
 
 export interface App {
+  /** The name of the package that it was loaded from. A deployed app is known by its stage instead. */
+  readonly name?: string;
   readonly modules: Modules;
   /** By file, a digest of the code that an aggregate or a projection runs. Whoever loads or bundles the app makes them. */
   readonly fingerprints: Readonly<Record<string, string>>;

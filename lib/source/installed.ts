@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { dirname, join, sep } from 'node:path';
 
 export interface Manifest {
+  readonly name?: string;
   readonly version?: string;
   readonly private?: boolean;
   readonly dependencies?: Readonly<Record<string, string>>;

@@ -75,6 +75,7 @@ it('names the stage and its account in the header, the title and every dialog, a
   const header = ui.page.getByRole('banner');
   await ui.go('jobs');
   await ui.see('Local run', header);
+  await ui.see('baton-events', header);
 
   ui.runtime.settings.stage = { name: 'hire-prod', account: '111122223333', region: 'eu-west-1' };
   await ui.refresh();
@@ -85,4 +86,26 @@ it('names the stage and its account in the header, the title and every dialog, a
   }
   expect(await header.innerText()).not.toContain('127.0.0.1');
   expect(await ui.page.title()).toBe('hire-prod · Jobs · Baton');
+});
+
+it('does nothing to another stage that has taken over the address, and keeps its drafts apart', async () => {
+  const ui = await openHire(browser);
+  const stage = { name: 'hire-dev', account: '111122223333', region: 'eu-west-1' };
+  ui.runtime.settings.stage = stage;
+  await ui.go('send/Booked');
+  await ui.main.getByLabel('notes').fill('for dev');
+  await ui.section('Jobs');
+  await ui.press('Reconcile');
+  await ui.see('hire-dev', ui.dialog);
+
+  ui.runtime.settings.stage = { ...stage, name: 'hire-prod' };
+  await ui.press('Reconcile', ui.dialog);
+  await ui.see(/^Nothing was done. This address now serves hire-prod .* no longer hire-dev/, ui.dialog);
+  expect((await ui.get('/jobs')).body.jobs).toEqual([]);
+
+  await ui.page.goBack();
+  expect(await ui.main.getByLabel('notes').inputValue()).toBe('');
+  ui.runtime.settings.stage = stage;
+  await ui.page.reload();
+  expect(await ui.main.getByLabel('notes').inputValue()).toBe('for dev');
 });

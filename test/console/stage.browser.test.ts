@@ -1,3 +1,4 @@
+import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { afterAll, expect, it, onTestFinished } from 'vitest';
 import { serveLocally } from '../../lib/local/server.ts';
 import { roleArn } from '../aws/harness/iam.ts';
@@ -13,12 +14,17 @@ const gateway = await serveLocally(aws.api.answer, 0);
 const browser = await launchChromium();
 afterAll(() => Promise.all([browser.close(), gateway.close()]));
 
+// The stacks publish the address that API Gateway would have, where nothing listens here.
+await new SSMClient().send(
+  new PutParameterCommand({ Name: '/baton/baton-dev/api-url', Value: gateway.url, Overwrite: true }),
+);
+
 const first = aws.callerWith('operate', 'consume');
 const second = aws.callerWith('operate', 'consume', 'publish');
 
-/** A tab on a `baton console` of its own, which signs with this operator's credentials. */
+/** A tab on a `baton console` of its own, which finds the stage and signs with this operator's credentials. */
 async function consoleOf(operator) {
-  const args = ['console', '--url', gateway.url, '--sigv4', '--port', '0'];
+  const args = ['console', '--stage', 'dev', '--port', '0'];
   const { url } = await baton(args, { AWS_ACCESS_KEY_ID: operator }).listening();
   return openTab(browser, url);
 }

@@ -69,6 +69,9 @@ it('shows a run as compensating once it is cancelled, and notes an input that is
   await ui.see('compensating');
   expect(await ui.main.getByRole('button', { name: 'Cancel run' }).count()).toBe(0);
   expect(await ui.page.evaluate(() => document.activeElement.id)).toBe('content');
+
+  await ui.follow('Show flow');
+  await ui.see('run compensating');
 });
 
 it('tells a declined run from one that went through, in the list', async () => {

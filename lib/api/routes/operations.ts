@@ -13,8 +13,12 @@ export const operationRoutes: readonly Route[] = [
     method: 'GET',
     path: '/app/identity',
     access: 'operate',
-    summary: 'Say which stage this is, and who the caller is',
-    handle: ({ actor }, { runtime }) => ({ stage: runtime.settings.stage ?? null, actor }),
+    summary: 'Say which app and stage this is, and who the caller is',
+    handle: ({ actor }, { app, runtime }) => ({
+      app: app.name ?? null,
+      stage: runtime.settings.stage ?? null,
+      actor,
+    }),
   }),
   route({
     method: 'POST',

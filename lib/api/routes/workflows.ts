@@ -3,6 +3,7 @@ import { limits } from '../../engine/limits.ts';
 import { write } from '../../engine/storage/items.ts';
 import { poll } from '../../engine/storage/poll.ts';
 import { checkedKey } from '../../engine/values.ts';
+import { isCompensating } from '../../engine/workflows/compensating.ts';
 import { graphOf } from '../../engine/workflows/graph.ts';
 import { incidentsOfRun, incidentsOfStart } from '../../engine/workflows/incidents.ts';
 import { promisedAt } from '../../engine/workflows/mediator.ts';
@@ -218,7 +219,7 @@ function summaryOf(run: Run): object {
     key,
     status,
     reason: run.trouble?.message ?? run.failure,
-    compensating: (run.failure !== undefined && run.endedAt === undefined) || undefined,
+    compensating: isCompensating(run),
     at: Object.keys(run.open),
     lastStep: Object.entries(run.results).sort(([, a], [, b]) => b - a)[0]?.[0],
     correlationId: run.provenance.correlationId,

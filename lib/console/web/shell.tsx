@@ -1,15 +1,15 @@
 import { Component, type ReactNode, useEffect, useState } from 'react';
 import { Link } from 'wouter';
 import type { Attention } from '../../engine/insight/types.ts';
-import { useGet } from './api.ts';
+import { queryClient, useGet } from './api.ts';
 import { Shortcuts } from './keys.tsx';
 import { href, navigate, usePathParts } from './location.ts';
 import { OpenQuestion } from './parts/dialog.tsx';
 import { Icon } from './parts/icon.tsx';
 import { Lookup } from './parts/inputs.tsx';
 import { Page, useCurrentInView } from './parts/page.tsx';
-import { Stage } from './parts/stage.tsx';
-import { Empty, Problem } from './parts/states.tsx';
+import { fullNameOf, Stage, useIdentity } from './parts/stage.tsx';
+import { Empty, Loading, Problem } from './parts/states.tsx';
 import { Toasts } from './parts/toasts.tsx';
 import { sections } from './sections.tsx';
 
@@ -18,6 +18,11 @@ export function Shell(): ReactNode {
   const page = [name, ...parts].join('/');
   const section = sections.find((candidate) => candidate.name === name);
   const { data: attention, isError } = useGet<Attention>('/attention', { seconds: 5 });
+  const identity = useIdentity();
+  const stage = fullNameOf(identity.data);
+  // When another stage answers at this address, the page starts afresh and all is read again.
+  // biome-ignore lint/correctness/useExhaustiveDependencies: it runs because the stage has changed
+  useEffect(() => void queryClient.invalidateQueries({}, { cancelRefetch: false }), [stage]);
   return (
     <div className="shell">
       <a className="skip button" href="#content">
@@ -51,17 +56,23 @@ export function Shell(): ReactNode {
         ))}
       </nav>
       <main id="content" tabIndex={-1} key={page}>
-        <Boundary>
-          {section?.render(parts) ?? (
-            <Page title="Not found">
-              <Empty title="The console has no such page" />
-            </Page>
-          )}
-        </Boundary>
+        {identity.isFetched ? (
+          <Boundary key={stage}>{section?.render(parts) ?? <NotFound />}</Boundary>
+        ) : (
+          <Loading />
+        )}
       </main>
       <OpenQuestion key={`question on ${page}`} />
       <Toasts />
     </div>
+  );
+}
+
+function NotFound(): ReactNode {
+  return (
+    <Page title="Not found">
+      <Empty title="The console has no such page" />
+    </Page>
   );
 }
 

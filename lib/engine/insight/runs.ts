@@ -1,5 +1,6 @@
 import type { NodePlan, Plan } from '../plan/types.ts';
 import type { Ports } from '../ports.ts';
+import { isCompensating } from '../workflows/compensating.ts';
 import { listenerOf } from '../workflows/mediator.ts';
 import { readRun, runName } from '../workflows/run.ts';
 import type { RunLink } from './types.ts';
@@ -17,5 +18,5 @@ export async function runAt(
   key: string,
 ): Promise<RunLink | undefined> {
   const run = (await readRun(ports, runName(name, key)))?.value;
-  return run && { workflow: name, key, status: run.status };
+  return run && { workflow: name, key, status: run.status, compensating: isCompensating(run) };
 }

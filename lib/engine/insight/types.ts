@@ -76,6 +76,7 @@ export interface RunLink {
   readonly workflow: string;
   readonly key: string;
   readonly status: string;
+  readonly compensating?: boolean;
 }
 
 export interface Handling extends Verdict {

@@ -2,6 +2,7 @@ import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { isBatonError } from '../../../model/errors.ts';
 import { queryClient } from '../api.ts';
 import { handsOnFocus } from './focus.ts';
+import { useStageCheck } from './stage.tsx';
 import { Problem } from './states.tsx';
 import { toast } from './toasts.tsx';
 
@@ -12,7 +13,7 @@ export interface ActionSpec {
   readonly refused: string;
   /** The sentence for a call that got no clear answer. */
   readonly unanswered?: string;
-  /** Only a person removes the component, having seen the failure. */
+  /** Set for a dialog. A person closes it after reading the failure, so no toast repeats that. */
   readonly dismissible?: boolean;
 }
 
@@ -42,7 +43,8 @@ export function isUnanswered(error: unknown): boolean {
  */
 export function useAction({ act, refused, unanswered = UNANSWERED, dismissible }: ActionSpec): Action {
   const [state, setState] = useState<Omit<Action, 'run'>>({ isPending: false });
-  // Two clicks can come before the next render, and an answer after the last.
+  const checkStage = useStageCheck();
+  // This is not state, because a second click can come before the next render, and an answer after unmounting.
   const live = useRef<{ running?: boolean; removed?: boolean; failure?: Failure }>({}).current;
   useEffect(() => {
     const { pathname } = location;
@@ -57,6 +59,7 @@ export function useAction({ act, refused, unanswered = UNANSWERED, dismissible }
     Object.assign(live, { running: true, failure: undefined });
     setState({ isPending: true });
     try {
+      await checkStage();
       const told = await act();
       if (typeof told === 'string') toast('good', told);
     } catch (error) {
@@ -86,7 +89,7 @@ export interface SubmitProps {
   readonly children: ReactNode;
 }
 
-/** It takes a double click for one. It is never `disabled`, which would take the focus from it. */
+/** A double click submits once. The button uses `aria-disabled`, because a `disabled` one loses the focus. */
 export function Submit({ action, disabled, destructive, children }: SubmitProps): ReactNode {
   const blocked = disabled || action.isPending;
   return (

@@ -1,7 +1,12 @@
 import { useState } from 'react';
+import { fullNameOf, useIdentity } from './stage.tsx';
 
-/** State that this tab keeps through Back and a reload. Setting `undefined` forgets it. `name` must not change. */
-export function useKept<T>(name: string): [T | undefined, (value: T | undefined) => void] {
+/**
+ * State that this tab keeps through Back and a reload, for each stage apart. Setting `undefined` forgets it.
+ * `subject` must not change.
+ */
+export function useKept<T>(subject: string): [T | undefined, (value: T | undefined) => void] {
+  const name = `${fullNameOf(useIdentity().data)}: ${subject}`;
   const [value, setValue] = useState<T | undefined>(
     () => JSON.parse(sessionStorage.getItem(name) ?? 'null') ?? undefined,
   );

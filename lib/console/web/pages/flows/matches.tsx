@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import type { AppMap, Matches } from '../../../../engine/insight/types.ts';
+import { shownStatusOf } from '../../../../engine/workflows/compensating.ts';
 import { useApp, useGet } from '../../api.ts';
 import { href } from '../../location.ts';
 import { Card } from '../../parts/page.tsx';
@@ -52,9 +53,9 @@ function storedMatches({ rows, runs }: Matches): Match[] {
       what: `A row of the view ${view}`,
       href: href(['views', view], { row: key }),
     })),
-    ...runs.map(({ workflow, key, status }) => ({
+    ...runs.map(({ workflow, key, ...run }) => ({
       name: key,
-      what: `A run of ${workflow}: ${status}`,
+      what: `A run of ${workflow}: ${shownStatusOf(run)}`,
       href: href(['workflows', workflow, key]),
     })),
   ];

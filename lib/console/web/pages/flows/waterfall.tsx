@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Flow, FlowMessage, Handling } from '../../../../engine/insight/types.ts';
+import { shownStatusOf } from '../../../../engine/workflows/compensating.ts';
 import { duration, logName } from '../../format.ts';
 import { here, href } from '../../location.ts';
 import { Icon, KindIcon } from '../../parts/icon.tsx';
@@ -124,10 +125,10 @@ function Handler({
         {reply?.refusal && <span className="badge warn">refused: {reply.refusal.code}</span>}
         {run && (
           <Link
-            className={`badge status ${toneOf(run.status)}`}
+            className={`badge status ${toneOf(shownStatusOf(run))}`}
             href={href(['workflows', run.workflow, run.key])}
           >
-            run {run.status}
+            run {shownStatusOf(run)}
           </Link>
         )}
         {due && (

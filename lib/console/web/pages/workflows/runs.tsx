@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-
+import { shownStatusOf } from '../../../../engine/workflows/compensating.ts';
 import type { RunStatus } from '../../../../engine/workflows/run.ts';
 import { path, useApp, usePage } from '../../api.ts';
 import { duration, glimpse } from '../../format.ts';
@@ -36,9 +36,8 @@ export function Elapsed({ of: { startedAt, endedAt } }: { of: Timed }): ReactNod
   return duration(Math.max((endedAt ? Date.parse(endedAt) : now) - Date.parse(startedAt), 0));
 }
 
-/** The API calls a run that is being undone `running`. */
-export function RunStatusBadge({ run: { status, compensating } }: { run: RunSummary }): ReactNode {
-  return <Status of={compensating && status === 'running' ? 'compensating' : status} />;
+export function RunStatusBadge({ run }: { run: RunSummary }): ReactNode {
+  return <Status of={shownStatusOf(run)} />;
 }
 
 /** Runs that succeeded can still have ended in different ways, which their last step and their result tell. */
