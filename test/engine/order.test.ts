@@ -202,7 +202,9 @@ describe('delayed messages of one sender and key', () => {
     await baton.advance(60);
     expect(await numbersIn(baton, 'bell', 'k')).toEqual(before);
 
-    const [{ id }] = await openIncidents(baton);
+    const [{ id, event }] = await openIncidents(baton);
+    const flow = JSON.stringify((await baton.get(`/flows/${event.correlationId}`)).body);
+    expect(flow.includes('"state":"held"')).toBe(ordered);
     await baton.post(`/incidents/${id}/discard`);
     await baton.idle();
     expect(await numbersIn(baton, 'bell', 'k')).toEqual(after);
@@ -224,6 +226,15 @@ describe('a message that schedules the next', () => {
     await baton.advance(120 * 3600);
     expect(await numbersIn(baton, 'clock', 'k')).toEqual(upTo(121));
     expect(await openIncidents(baton)).toEqual([]);
+  });
+
+  it('goes on too when it is a workflow that sleeps and starts its next run', async () => {
+    const next = ({ input: { n } }) => ({ id: `k${n + 1}`, n: n + 1 });
+    const steps = (flow) => flow.sleep('rest', 3600).publish('next', Ticked, next);
+    const baton = await run(appOf({ ticker: workflow({ name: 'tick', on: Ticked, steps }) }));
+    await baton.post('/events', { type: 'Ticked', data: { id: 'k0', n: 0 } });
+    await baton.advance(105 * 3600);
+    expect(await numbersIn(baton, 'clock', 'k105')).toEqual([105]);
   });
 
   it.each([

@@ -1,6 +1,6 @@
 import { defineApp, domain, processor, route } from 'baton-events';
 import { simulate } from 'baton-events/testing';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import * as z from 'zod/mini';
 import { Unavailable } from '../../lib/engine/unavailable.ts';
 import { run } from '../support/run.ts';
@@ -139,3 +139,15 @@ it("carries out one request's commands for a key in order", () =>
       order: async (baton) => void expect(await numbersIn(baton, 'bill', 'a')).toEqual([0, 1, 2, 3]),
     },
   }));
+
+it('keeps no copy of a large request', async () => {
+  const baton = await run(app);
+  const put = vi.spyOn(baton.runtime.blobs, 'put');
+  await baton.post(
+    '/readings',
+    Array.from({ length: 4000 }, (_, n) => ({ meter: 'a', n })),
+  );
+  await baton.advance({ days: 1 });
+  const [[copy]] = put.mock.calls;
+  await expect(baton.runtime.blobs.get(copy)).rejects.toThrow();
+});

@@ -1,4 +1,6 @@
 import { type IncidentRecord, incidentKey } from '../incidents/record.ts';
+import { delayPlace, readDelayQueue } from '../log/delay-queue.ts';
+import type { Send } from '../log/entries.ts';
 import type { SubscriberPlan } from '../plan/types.ts';
 import type { Ports } from '../ports.ts';
 import { hadStarted, type Registration, readRegistration } from '../registry.ts';
@@ -38,6 +40,8 @@ export async function verdictOn(
   }
   if (lane.progress.position < position) {
     const verdict = unfinished(lane, message, registration, ports.clock.now());
+    if (verdict.state === 'pending' && (await isBehindEarlier(ports, subscriber, message)))
+      return { verdict: { state: 'held' }, lane };
     if (verdict.state !== 'failed') return { verdict, lane };
     const incident = await readRecord<IncidentRecord>(ports, incidentKey(verdict.incident ?? ''));
     return { verdict: { ...verdict, error: incident?.value.error.message }, lane };
@@ -49,6 +53,23 @@ export async function verdictOn(
     reply: entry.awaited ? (lane.value as Verdict['reply']) : undefined,
   };
   return { verdict, lane };
+}
+
+/** Whether an earlier message of its delay queue has failed, and so holds it. */
+async function isBehindEarlier(
+  ports: Ports,
+  subscriber: SubscriberPlan,
+  { entry, commit }: Located,
+): Promise<boolean> {
+  if (entry.rank === undefined) return false;
+  const [earliest] = await readDelayQueue(ports, delayPlace(commit.log.key, entry as Send).pk, 1);
+  if (!earliest || earliest.letter === commit.log.key) return false;
+  const { progress } = await loadLane(ports, subscriber, {
+    subscriber: subscriber.id,
+    ...commit.log,
+    key: earliest.letter,
+  });
+  return Boolean(progress.standing.attempts);
 }
 
 /** An unordered subscriber passes a failed message, and goes on with it in a side lane. */

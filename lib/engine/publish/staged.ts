@@ -1,8 +1,9 @@
 import { type Job, type JobKind, jobKey, newJob, putJob } from '../jobs/job.ts';
-import type { ItemKey, Ports } from '../ports.ts';
+import type { ItemKey, Ports, Write } from '../ports.ts';
 import type { Runtime } from '../runtime.ts';
 import { backOff, write } from '../storage/items.ts';
 import { partitions, sortable } from '../storage/keys.ts';
+import { deletionOf } from '../storage/record-blobs.ts';
 import { itemsIn, putRecord, readRecord } from '../storage/records.ts';
 import { HotKey } from './append.ts';
 import type { Publication } from './publication.ts';
@@ -70,7 +71,8 @@ export async function publishStaged(runtime: Runtime, staged: Staged, deadline: 
   await publishParts(runtime, staged, deadline).catch(report);
   const isWhole = staged.done === parts.length;
   try {
-    if (isWhole) await write(runtime, [{ delete: job.params.request }, { delete: jobKey(job.id) }]);
+    if (isWhole)
+      await write(runtime, [...(await removal(runtime, job.params.request)), { delete: jobKey(job.id) }]);
     else await write(runtime, [await putJob(runtime, { ...job, done: staged.done }, 1)]);
   } catch (error) {
     report(error);
@@ -83,9 +85,13 @@ export const storeRequest: JobKind<Params> = async ({ runtime }, job) => {
   const staged: Staged = { job, parts, outcomes: new Map(), done: job.done };
   await publishParts(runtime, staged, runtime.clock.now() + JOB_STEP_MS);
   if (staged.done < parts.length) return { done: staged.done };
-  await write(runtime, [{ delete: job.params.request }]);
+  await write(runtime, await removal(runtime, job.params.request));
   return { done: job.total, finished: true };
 };
+
+async function removal(ports: Ports, request: ItemKey): Promise<Write[]> {
+  return deletionOf(ports, (await ports.store.get(request)) ?? request);
+}
 
 async function publishParts(runtime: Runtime, staged: Staged, deadline: number): Promise<void> {
   const earlier = await readRequests(runtime, staged.job.params.earlier);

@@ -50,7 +50,7 @@ export interface Trouble {
 export interface Run extends RunName, RunAddress {
   readonly key: string;
   readonly shape: string;
-  readonly provenance: Pick<Provenance, 'correlationId' | 'causationId' | 'hops'>;
+  provenance: Pick<Provenance, 'correlationId' | 'causationId' | 'hops'>;
   readonly parent?: RunName & RunAddress & { readonly key: string };
   /** Unset on a run that 0.1.0 started, and on those it calls. Their commands' events reach views and topics alone. */
   readonly followsHeardBy?: boolean;

@@ -1,4 +1,5 @@
 import type { Workflow } from '../../model/workflows/workflow.ts';
+import { hopsAfter } from '../address.ts';
 import type { Item, ItemKey, Wakeup, Write } from '../ports.ts';
 import type { Runtime } from '../runtime.ts';
 import { digest } from '../storage/keys.ts';
@@ -101,5 +102,11 @@ export async function endStep(
   { record }: OpenStep,
   { result, discarded: _, ...ending }: Ending,
 ): Promise<void> {
+  const { run, now } = turn;
+  // A message that ends a wait may itself be part of a loop. A timer and a person are not.
+  if (record.deadline !== undefined && (record.kind !== 'wait' || ending.status === 'timed-out')) {
+    const waitMs = Math.min(now, record.deadline) - record.startedAt;
+    run.provenance = { ...run.provenance, hops: hopsAfter(waitMs, run.provenance.hops) };
+  }
   stage(turn, await putStep(turn.runtime, turn.run, { ...record, ...ending, endedAt: turn.now }, result));
 }
