@@ -34,7 +34,7 @@ export interface Settings {
 export interface Runtime extends Ports {
   readonly wiring: Wiring;
   readonly settings: Settings;
-  /** The services built so far, by name. A test puts its fakes here. */
+  /** A test's replacements for services and secrets, by name. Each process has a map of its own. */
   readonly services: Map<string, unknown>;
 }
 

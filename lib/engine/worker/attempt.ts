@@ -31,7 +31,6 @@ export function attempt<T>(
   { lane, delivery, standing }: { lane: LaneId; delivery: Delivery; standing: Standing },
   handler: (context: HandlerContext) => T | Promise<T>,
 ): T | Promise<T> {
-  const { clock } = runtime;
   // The run that failed may have been in another process.
   if (standing.attempts || standing.resumed) doubtSecrets(runtime);
   let controller: AbortController | undefined;
