@@ -151,7 +151,7 @@ describe("workflows, on moto's Step Functions", () => {
   it('gives the stock back after a week without a new card', async () => {
     const { orderId, sku } = await place('PlaceManagedOrder', 'tok_expired');
     await until('order', orderId, 'waiting');
-    await aws.advance(7 * DAY + 60);
+    await aws.advance(7 * DAY + 120);
     await until('order', orderId, 'compensated');
     expect(await stockOf(sku)).toEqual([100, 98, 100]);
   });

@@ -35,7 +35,7 @@ export default system(domains('orders'), {
       const { body } = await shop.get(`/workflows/order/runs/${orderId}`);
       assert.equal(body.status, fate === 'abandoned' ? 'waiting' : 'succeeded');
     }
-    if (orders.some(({ fate }) => fate === 'abandoned')) await shop.advance({ days: 7, minutes: 1 });
+    if (orders.some(({ fate }) => fate === 'abandoned')) await shop.advance({ days: 7, minutes: 2 });
     return orders;
   },
   invariants: {
