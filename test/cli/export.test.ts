@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { BadEvent, defineApp, domain, fixed, processor, workflow } from 'baton-events';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
@@ -16,6 +16,7 @@ const Noted = desk.event('Noted', { ...open, stream: 'note' });
 const Opened = desk.event('Opened', { ...open, stream: 'case' });
 const Signed = desk.event('Signed', { ...open, stream: 'signature' });
 const Pay = desk.command('Pay', open);
+const Approve = desk.command('Approve', open);
 
 const retry = fixed({ attempts: 5, seconds: 3600 });
 async function obey({ data }) {
@@ -51,9 +52,9 @@ async function served(options = {}, declared = app) {
     command,
     publish: (type: string, data: unknown, more = {}) =>
       baton.post('/events', { type, key: 'k', data, ...more }),
-    async moved() {
+    async moved(to = declared) {
       expect(await command('export', file)).toMatchObject({ code: 0, err: '' });
-      const target = await served();
+      const target = await served({}, to);
       expect(await target.command('import', file)).toMatchObject({ code: 0 });
       return target;
     },
@@ -164,13 +165,35 @@ describe('an export takes along', () => {
     expect((await target.get('/workflows/case/runs/k')).body.status).toBe('succeeded');
   });
 
+  it('an early signal and an early event through any number of moves', async () => {
+    const steps = (flow) =>
+      flow.waitFor('approved', Approve, { seconds: 600 }).waitFor('signed', Signed, { seconds: 600 });
+    const files = {
+      'desk/case.ts': { default: workflow({ name: 'case', on: Opened, steps }) },
+      'desk/approve.ts': { default: processor({ on: [Noted], emits: [Approve], handle: () => Approve({}) }) },
+    };
+    let stage = await served({}, defineApp({ 'desk/messages.ts': { Approve, Signed }, ...files }));
+    await stage.publish('Noted', {});
+    await stage.publish('Signed', {});
+    async function moveCountingMail() {
+      const { file } = stage;
+      stage = await stage.moved();
+      return new Set(readFileSync(file, 'utf8').match(/^.*"kind":"mail".*$/gm)).size;
+    }
+    for (let move = 0; move < 3; move++) expect(await moveCountingMail()).toBe(2);
+    await stage.publish('Opened', {});
+    await stage.idle();
+    expect((await stage.get('/workflows/case/runs/k')).body.status).toBe('succeeded');
+    expect(await moveCountingMail()).toBe(0);
+  });
+
   it('a stream that nobody followed, and that the app no longer declares', async () => {
     const options = { data: tempFolder(), clock: virtualClock() };
     const old = await served(options, defineApp({ 'desk/messages.ts': { Noted } }));
     await old.publish('Noted', 1);
     await old.close();
     const source = await served(options, defineApp({ 'desk/messages.ts': { Opened } }));
-    expect(await (await source.moved()).log('note', 'k')).toHaveLength(1);
+    expect(await (await source.moved(app)).log('note', 'k')).toHaveLength(1);
   });
 
   it('the order in which readers got the partitions of a topic', async () => {

@@ -3,10 +3,10 @@ import { everyStep } from '../../model/workflows/steps.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';
 import { readHead } from '../log/read.ts';
 import type { SubscriberPlan } from '../plan/types.ts';
-import type { Ports } from '../ports.ts';
+import type { Item, Ports } from '../ports.ts';
 import type { Runtime } from '../runtime.ts';
 import { write } from '../storage/items.ts';
-import type { LogId } from '../storage/keys.ts';
+import { digest, type LogId } from '../storage/keys.ts';
 import { itemsIn, putRecord, recordOf } from '../storage/records.ts';
 import { nextDelivery } from '../worker/backlog.ts';
 import { type Delivery, newLane } from '../worker/lane.ts';
@@ -15,13 +15,39 @@ import { awaitingKeys } from '../workflows/mail.ts';
 import { listenerOf } from '../workflows/mediator.ts';
 import { type RunName, readRun, runName, runPartition } from '../workflows/run.ts';
 import type { LineOf } from './lines.ts';
-import { eachLog, type Section } from './walk.ts';
+import { type Bookmark, eachLog, LISTED, type Part, type Section } from './walk.ts';
 
 // A workflow keeps an event or a signal that comes before its run. No index lists those, so the logs lead to them.
+// An import brings no log for a signal, so it lists the mail that it stores, and names the run in the item's body.
+
+const IMPORTED = 'mail#imported';
 
 type MailLine = LineOf<'mail'>;
 
 export function mailSections(runtime: Runtime, app: App): Section[] {
+  return [
+    { name: '5 imported', read: (from) => importedParts(runtime, from) },
+    ...loggedSections(runtime, app),
+  ];
+}
+
+async function* importedParts(ports: Ports, from: Bookmark): AsyncGenerator<Part> {
+  for (let listed = from.listed, more = true; more; ) {
+    const page = await ports.store.lookup(0, IMPORTED, { from: listed, limit: LISTED });
+    for (const { pk, sk, sort } of page.items) {
+      if (sort === listed) continue;
+      listed = sort;
+      const item = await ports.store.get({ pk, sk });
+      if (!item?.body) continue;
+      const run: RunName = JSON.parse(item.body);
+      const lines = (await readRun(ports, run)) ? [] : [await mailLine(ports, run, item)];
+      yield { lines, bookmark: { listed } };
+    }
+    more = page.more;
+  }
+}
+
+function loggedSections(runtime: Runtime, app: App): Section[] {
   return declaredOfKind<Workflow>(app, 'workflow').flatMap((declared) => {
     const steps = declared.definition.versions.flatMap(({ blocks }) => everyStep(blocks));
     const awaited = steps.flatMap((step) => (step.kind === 'wait' ? step.type.type : []));
@@ -71,23 +97,25 @@ async function earlyMail(ports: Ports, run: RunName): Promise<MailLine[]> {
   if (await readRun(ports, run)) return [];
   const lines: MailLine[] = [];
   for await (const item of itemsIn(ports, runPartition(run), { from: 'mail#', to: 'mail#~' })) {
-    const { value: mail } = await recordOf<MailLine['mail']>(ports, item);
-    lines.push({
-      kind: 'mail',
-      workflow: run.workflow,
-      run: run.id,
-      slot: item.sk,
-      mail,
-      expires: item.expires,
-    });
+    const isImported = item.body !== undefined;
+    if (!isImported) lines.push(await mailLine(ports, run, item));
   }
   return lines;
+}
+
+async function mailLine(ports: Ports, run: RunName, item: Item): Promise<MailLine> {
+  const { value: mail } = await recordOf<MailLine['mail']>(ports, item);
+  return { kind: 'mail', workflow: run.workflow, run: run.id, slot: item.sk, mail, expires: item.expires };
 }
 
 export async function importMail(
   ports: Ports,
   { workflow, run, slot, mail, expires }: MailLine,
 ): Promise<void> {
-  const key = { pk: runPartition({ workflow, id: run }), sk: slot };
-  await write(ports, [await putRecord(ports, key, mail, { expect: 0, expires })]);
+  const name: RunName = { workflow, id: run };
+  const key = { pk: runPartition(name), sk: slot };
+  const indexes = [{ partition: IMPORTED, sort: digest(key.pk, key.sk) }];
+  await write(ports, [
+    await putRecord(ports, key, mail, { expect: 0, expires, indexes, body: JSON.stringify(name) }),
+  ]);
 }
