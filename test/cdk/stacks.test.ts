@@ -263,7 +263,7 @@ describe('delivery', () => {
 
   it('splits a long list of types over rules that EventBridge takes', () => {
     const on = Array.from({ length: 50 }, (_, index) =>
-      domain('wide').event(`E${index}`.padEnd(100, 'x'), { stream: 'wide', data: z.object({}) }),
+      domain('wide').event(`E${index}`.padEnd(100, 'x'), { stream: 'wide', data: z.object({}), open: true }),
     );
     const rules = synth({ app: defineApp({ 'wide/all.ts': listener({ on }) }) })
       .all('Events::Rule')

@@ -223,19 +223,22 @@ describe('renaming a processor', () => {
     expect(await next.log('file', 'a')).toHaveLength(2);
   });
 
+  it.each([0, -60_000])('repeats nothing there when the clock has moved by %i ms', async (laterMs) => {
+    const { deploy, publish, noting, handled } = stage();
+    await deploy({ mail: noting([Opened, Closed]) });
+    await publish('Opened', 'a');
+    await deploy({ post: noting([Opened, Closed]) }, undefined, laterMs);
+    await publish('Closed', 'a');
+    expect(handled).toEqual(['Opened a', 'Closed a']);
+  });
+
   it.each([
-    ['remembers a request', Archive, (live) => live.post('/commands/Archive', { id: 'a' }), 1000],
-    ['is paused', Opened, (live) => live.post('/subscribers/shop.mail/pause'), 1000],
-    [
-      'would get old events',
-      Opened,
-      (live) => live.post('/events', { type: 'Opened', data: { id: 'a' } }),
-      0,
-    ],
-  ])('needs it there too if it %s', async (_, type, use, laterMs) => {
+    ['remembers a request', Archive, (live) => live.post('/commands/Archive', { id: 'a' })],
+    ['is paused', Opened, (live) => live.post('/subscribers/shop.mail/pause')],
+  ])('needs it there too if it %s', async (_, type, use) => {
     const { deploy, noting } = stage();
     await use(await deploy({ mail: noting([type]) }));
-    await expect(deploy({ post: noting([type]) }, undefined, laterMs)).rejects.toMatchObject(
+    await expect(deploy({ post: noting([type]) })).rejects.toMatchObject(
       refusal("formerly: 'shop.mail'", 'empty data folder'),
     );
   });
