@@ -6,6 +6,15 @@ export type JsonSchema = Record<string, unknown>;
 
 /** What a schema accepts, as JSON Schema 2020-12. A schema that cannot say gives `{}`. */
 export function jsonSchemaOf(schema: Schema): JsonSchema {
+  try {
+    return converted(schema);
+  } catch {
+    // A library throws for what JSON Schema cannot express, such as a default that is a BigInt.
+    return {};
+  }
+}
+
+function converted(schema: Schema): JsonSchema {
   const { jsonSchema } = schema['~standard'] as Partial<StandardJSONSchemaV1['~standard']>;
   const { $schema: _dialect, ...described }: JsonSchema =
     '_zod' in schema

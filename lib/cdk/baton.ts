@@ -58,7 +58,7 @@ export class Baton extends Construct {
     const prefix = checkedPrefix(options);
     const plan = planApp(app, options);
     checkSubscriptions(app, plan);
-    const { changes } = checkSchemas(options.folder, app);
+    const { changes, forced } = checkSchemas(options.folder, app);
     const stackNames = distinct([
       ...plan.wiring.domains,
       ...plan.functions.flatMap((fn) => homeOf(fn) ?? []),
@@ -66,7 +66,7 @@ export class Baton extends Construct {
     checkStackNames(options, stackNames);
     const routes = routesOf({ app });
     checkRoutes(routes, !options.jwt);
-    const specs = platformSpecs(app, plan);
+    const specs = platformSpecs(app, plan, forced);
     const workers = plan.functions.map((fn) => ({ fn, spec: workerSpec(plan, fn) }));
     const unbundled = distinct(plan.functions.flatMap(({ settings }) => settings.unbundled ?? []));
     const bundles = bundle(
@@ -117,7 +117,7 @@ export class Baton extends Construct {
     const functions = this.node.findAll().filter((child) => child instanceof LambdaFunction);
     this.node.addValidation({ validate: () => loadProblems(functions) });
     if (changes.length > 0) {
-      const warning = `The lock of the schemas lacks ${changes.length} of the app's events or changes, so a change that breaks them would pass. ${UPDATE_LOCK}`;
+      const warning = `The lock of the schemas lacks ${changes.length} of the app's events or changes, so a change that breaks them is refused only by the deploy. ${UPDATE_LOCK}`;
       Annotations.of(this.core).addWarningV2('baton:stale-lock', warning);
     }
     Tags.of(this).add('baton:stage', prefix);

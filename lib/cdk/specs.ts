@@ -98,7 +98,11 @@ export function workerSpec(plan: Plan, fn: FunctionPlan): FunctionSpec {
 }
 
 /** The functions that the AWS target has beside those of the plan. */
-export function platformSpecs({ declared, messages, fingerprints }: App, plan: Plan): PlatformSpecs {
+export function platformSpecs(
+  { declared, messages, fingerprints }: App,
+  plan: Plan,
+  neverStored: readonly string[] = [],
+): PlatformSpecs {
   const files = distinct([...declared, ...messages].map(({ file }) => file)).sort();
   const wholeApp = (...all: Grants[]) => {
     const grants = mergeGrants(everyVariable(plan), ...all);
@@ -151,6 +155,7 @@ export function platformSpecs({ declared, messages, fingerprints }: App, plan: P
       handler: 'deploy',
       description: 'Checks a deploy before it starts, and records it when it is live',
       ...wholeApp(wholeStore),
+      data: { plan, fingerprints, neverStored },
       seconds: 900,
     },
     api: {

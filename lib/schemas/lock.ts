@@ -12,6 +12,8 @@ export const LOCK_FILE = 'schemas.lock.json';
 
 const lockSchema = z.object({
   format: z.literal(1),
+  /** Written with `--force`, which a deploy takes as the word that no event of an earlier shape is stored. */
+  forced: z.optional(z.literal(true)),
   events: z.record(
     z.string(),
     z.object({ stream: z.string(), version: z.int(), schema: z.record(z.string(), z.unknown()) }),
@@ -28,6 +30,8 @@ export interface LockReport {
   readonly changes: readonly string[];
   /** Events whose schema library gives no JSON Schema, so that only their stream and version are compared. */
   readonly unchecked: readonly string[];
+  /** Events whose present shape was recorded with `--force`. */
+  readonly forced: readonly string[];
 }
 
 export function lockOf({ messages }: App): Lock {
@@ -69,13 +73,21 @@ export function compareWithLock(app: App, lock: Lock): LockReport {
     if (broken.length === 0) changes.push(`${file}: ${type} ${before ? 'has changed safely' : 'is new'}`);
   }
   const unchecked = [...current].filter(([, { schema }]) => Object.keys(schema).length === 0);
-  return { problems, changes, unchecked: unchecked.map(([type]) => type) };
+  const forced = [...current].filter(
+    ([type, shape]) => lock.forced && isDeepStrictEqual(locked.get(type), shape),
+  );
+  return {
+    problems,
+    changes,
+    unchecked: unchecked.map(([type]) => type),
+    forced: forced.map(([type]) => type),
+  };
 }
 
-type Locked = Lock['events'][string];
+export type Locked = Lock['events'][string];
 
 /** A higher version may have any shape: the wiring check sees to it that it has its upcasters. */
-function breakages(before: Locked, after: Locked): string[] {
+export function breakages(before: Locked, after: Locked): string[] {
   if (after.stream !== before.stream)
     return [
       `moves from stream ${before.stream} to ${after.stream}, where its stored events are not. Declare a new type.`,

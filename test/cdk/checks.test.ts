@@ -1,11 +1,14 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { defineApp, domain, processor } from 'baton-events';
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import * as z from 'zod/mini';
+import { platformSpecs } from '../../lib/cdk/specs.ts';
 import { lockOf, lockText } from '../../lib/schemas/lock.ts';
 import { tempFolder } from '../support/run.ts';
 import { batonIn, cdkApp } from './synth.ts';
+
+vi.mock('../../lib/cdk/specs.ts', { spy: true });
 
 function shop(id, open = true) {
   const Sold = domain('shop').event('Sold', { stream: 'sale', data: z.object({ id }), open });
@@ -18,6 +21,20 @@ it('refuses a schema that stored events would not fit', () => {
   expect(() => batonIn(cdkApp(), { folder, app: shop(z.number()) })).toThrow(
     'shop/a.ts: Sold would refuse stored events',
   );
+});
+
+it('tells the deploy function alone which shapes were forced into the lock', () => {
+  const [app, folder] = [shop(z.string()), tempFolder()];
+  const forcedIn = (lock) => {
+    writeFileSync(join(folder, 'schemas.lock.json'), lockText(lock));
+    const specs = vi.mocked(platformSpecs).mockClear();
+    batonIn(cdkApp(), { folder, app });
+    const told = Object.entries(specs.mock.results[0].value).filter(([, { data }]) => data?.neverStored);
+    return Object.fromEntries(told.map(([name, { data }]) => [name, data.neverStored]));
+  };
+  expect(forcedIn(lockOf(app))).toEqual({ deploy: [] });
+  expect(forcedIn({ ...lockOf(app), forced: true })).toEqual({ deploy: ['Sold'] });
+  expect(forcedIn({ ...lockOf(shop(z.literal('a'))), forced: true })).toEqual({ deploy: [] });
 });
 
 it('refuses a subscription to an event that nothing emits', () => {

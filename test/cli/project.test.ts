@@ -32,6 +32,14 @@ it('checks schemas against the lock, and updates it only for a safe change', asy
   const narrower = changed('a: z.number()');
   expect(await check(narrower, '--update')).toMatchObject({ code: 1, err: expect.stringContaining('Asked') });
   expect((await check(narrower, '--update', '--force')).code).toBe(0);
+
+  const isForced = (app) => JSON.parse(readFileSync(join(app, 'schemas.lock.json'), 'utf8')).forced;
+  await check(narrower, '--update');
+  expect([isForced(wider), isForced(narrower)]).toEqual([undefined, true]);
+  const later = appWith('a: z.optional(z.number())');
+  writeFileSync(join(later, 'schemas.lock.json'), readFileSync(join(narrower, 'schemas.lock.json')));
+  expect((await check(later, '--update')).code).toBe(0);
+  expect(isForced(later)).toBeUndefined();
 });
 
 it('starts an app beside a package.json as Windows saves it, and replaces nothing', async () => {

@@ -56,7 +56,12 @@ it.each([
 it('takes any shape with a higher version, and no lost type, moved stream or lower version', () => {
   const first = appWith(a(z.string()));
   const second = appWith(a(z.int()), { version: 2, upcast: { 1: () => ({ a: 0 }) } });
-  expect(compareWithLock(first, saved(first))).toEqual({ problems: [], changes: [], unchecked: [] });
+  expect(compareWithLock(first, saved(first))).toEqual({
+    problems: [],
+    changes: [],
+    unchecked: [],
+    forced: [],
+  });
   expect(compareWithLock(second, saved(first)).problems).toEqual([]);
   const problems = (app, old) => compareWithLock(app, saved(old)).problems.join();
   expect(problems(first, second)).toContain('notes/messages.ts: Noted goes back');

@@ -1,5 +1,5 @@
 import type { CloudFormationCustomResourceEvent } from 'aws-lambda';
-import { afterDeploy, beforeDeploy } from '../../engine/deploy/deploy.ts';
+import { afterDeploy, beforeDeploy, type Deployment } from '../../engine/deploy/deploy.ts';
 import { startJob } from '../../engine/jobs/job.ts';
 import { backOff } from '../../engine/storage/items.ts';
 import { failureOf } from '../../engine/worker/failure.ts';
@@ -16,8 +16,8 @@ type Request = CloudFormationCustomResourceEvent<DeployProperties>;
 const REASON_BYTES = 2500;
 const ANSWER_TRIES = 5;
 
-export function create(setup: Omit<Setup, 'wiring'>): Handler<Request> {
-  const deployment = deploymentOf(setup);
+export function create(setup: Omit<Setup, 'wiring'> & Pick<Deployment, 'neverStored'>): Handler<Request> {
+  const deployment = { ...deploymentOf(setup), neverStored: setup.neverStored };
   const { runtime } = deployment;
 
   async function run({ RequestType, RequestId, ResourceProperties: { Step } }: Request): Promise<void> {

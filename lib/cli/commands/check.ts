@@ -33,8 +33,12 @@ export const define: Define = (command, terminal) => {
 
       const file = join(folder, LOCK_FILE);
       if (!update && !existsSync(file)) throw new BatonError('no-lock', `${file} is missing. ${UPDATE_LOCK}`);
-      const { changes, unchecked } = force ? compareWithLock(app, lockOf(app)) : checkSchemas(folder, app);
-      if (update) writeFileSync(file, lockText(lockOf(app)));
+      const { changes, unchecked, forced } = force
+        ? compareWithLock(app, lockOf(app))
+        : checkSchemas(folder, app);
+      // The mark lasts until the lock next changes, so that it reaches the deploy and excuses no later change.
+      const isForced = force || (forced.length > 0 && changes.length === 0);
+      if (update) writeFileSync(file, lockText({ ...lockOf(app), forced: isForced || undefined }));
       else if (changes.length > 0)
         throw new BatonError('stale-lock', `${file} is behind the app:${indented(changes)}\n${UPDATE_LOCK}`);
 

@@ -23,12 +23,16 @@ interface Deployed {
 const deployedKey: ItemKey = { pk: 'registry#deploy', sk: '-' };
 
 /** Throws, with every reason and its remedy, if the new app would lose or repeat something. It writes nothing. */
-export async function checkDeploy(deployment: Deployment): Promise<void> {
+export async function checkDeploy(
+  deployment: Deployment,
+  otherProblems: readonly string[] = [],
+): Promise<void> {
   const { runtime } = deployment;
   const deployed = (await readRecord<Deployed>(runtime, deployedKey))?.value;
   if (!deployed) return;
   const { wiring, removed } = deployed;
   const found = await Promise.all([
+    otherProblems,
     topicProblems(deployment),
     ...Object.values({ ...removed, ...wiring.subscribers }).map((old) => progressProblems(deployment, old)),
     ...Object.values(wiring.subscribers).map((old) => lossProblems(deployment, wiring, old)),

@@ -10,19 +10,22 @@ import { deployViews } from '../views/deploy.ts';
 import { checkWorkflows } from '../workflows/deploy.ts';
 import { checkDeploy, recordDeploy, wasDeployed } from './check.ts';
 import { isRebuildable } from './losses.ts';
+import { recordSchemas, schemaProblems } from './schemas.ts';
 
 /** What a deploy's steps work with. They may read and write the whole store, and do not send. */
 export interface Deployment {
   readonly runtime: Runtime;
   readonly app: App;
   readonly plan: Plan;
+  /** The event types whose present shape `baton check --update --force` has recorded. */
+  readonly neverStored?: readonly string[];
   /** Throws if the target cannot take events now. For a target that can run out of space. */
   checkHealth?(): Promise<void>;
 }
 
 /** Runs before any function is changed, and throws if the new app would lose or repeat something. */
 export async function beforeDeploy(deployment: Deployment): Promise<void> {
-  await checkDeploy(deployment);
+  await checkDeploy(deployment, await schemaProblems(deployment));
   await checkWorkflows(deployment);
 }
 
@@ -34,7 +37,8 @@ export async function afterDeploy(deployment: Deployment): Promise<void> {
   const started = await Promise.all(
     Object.values(runtime.wiring.subscribers).map((subscriber) => register(runtime, subscriber, start)),
   );
-  for (const step of [deployViews, deployTopics, deploySchedules, recordDeploy]) await step(deployment);
+  for (const step of [recordSchemas, deployViews, deployTopics, deploySchedules, recordDeploy])
+    await step(deployment);
   // Where times decide, the deploy ends only once every process's clock has passed the start of the new subscribers.
   if (start !== 0 && start.order === undefined && started.includes(true))
     await runtime.clock.sleep(MAX_SKEW_MS);
