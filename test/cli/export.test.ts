@@ -174,7 +174,8 @@ describe('an export takes along', () => {
     };
     let stage = await served({}, defineApp({ 'desk/messages.ts': { Approve, Signed }, ...files }));
     await stage.publish('Noted', {});
-    await stage.publish('Signed', {});
+    // An event for the same run would lead the export to the signal too.
+    await stage.publish('Signed', {}, { key: 'other' });
     async function moveCountingMail() {
       const { file } = stage;
       stage = await stage.moved();
@@ -182,9 +183,10 @@ describe('an export takes along', () => {
     }
     for (let move = 0; move < 3; move++) expect(await moveCountingMail()).toBe(2);
     await stage.publish('Opened', {});
+    await stage.publish('Signed', {});
     await stage.idle();
     expect((await stage.get('/workflows/case/runs/k')).body.status).toBe('succeeded');
-    expect(await moveCountingMail()).toBe(0);
+    expect(await moveCountingMail()).toBe(1);
   });
 
   it('a stream that nobody followed, and that the app no longer declares', async () => {
