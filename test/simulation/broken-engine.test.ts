@@ -3,7 +3,9 @@ import { defineApp, domain } from 'baton-events';
 import { simulate } from 'baton-events/testing';
 import { afterEach, expect, it, vi } from 'vitest';
 import * as z from 'zod/mini';
+import { slotOf } from '../../lib/engine/log/commit.ts';
 import { loadLane } from '../../lib/engine/worker/lane.ts';
+import { runGenerated } from './generated/run.ts';
 import { callers } from './system.ts';
 import trades from './systems/trades.ts';
 import workshop from './systems/workshop.ts';
@@ -28,6 +30,11 @@ vi.mock('../../lib/engine/log/read.ts', (original) => breakable('commitsAfter')(
 vi.mock('../../lib/engine/worker/backlog.ts', (original) => breakable('readMore')(original));
 vi.mock('../../lib/engine/worker/attempt.ts', (original) => breakable('attempt')(original));
 vi.mock('../../lib/engine/aggregates/state.ts', (original) => breakable('loadInstance')(original));
+vi.mock('../../lib/engine/workflows/deadline.ts', (original) => breakable('hasCaughtUp')(original));
+vi.mock('../../lib/engine/fold.ts', (original) => breakable('nextState')(original));
+vi.mock('../../lib/engine/worker/results.ts', (original) => breakable('placeResults')(original));
+vi.mock('../../lib/engine/worker/unordered.ts', (original) => breakable('keepsOrder')(original));
+vi.mock('../../lib/engine/worker/lane.ts', (original) => breakable('loadLane')(original));
 
 afterEach(() => mistakes.clear());
 
@@ -173,4 +180,61 @@ it('catches a read that IAM would deny', async () => {
   const nosy = (readMore, ports, ...args) =>
     ports.store.get({ pk: 'log#secrets#1', sk: '-' }).then(() => readMore(ports, ...args));
   expect(await caught('readMore', nosy, trades)).toMatchObject({ broken: 'Grants' });
+});
+
+/**
+ * The same for the app that a seed generates. Any change to the engine's calls moves the faults,
+ * so the app is run under several seeds of faults.
+ */
+async function caughtInGenerated(name, mistake, seed) {
+  mistakes.set(name, mistake);
+  for (let faultSeed = seed; faultSeed < seed + 100; faultSeed++) {
+    const { violation } = await runGenerated(seed, undefined, faultSeed);
+    if (!violation) continue;
+    mistakes.clear();
+    expect((await runGenerated(seed, undefined, faultSeed)).violation).toBeUndefined();
+    return violation.detail;
+  }
+  assert.fail('No seed noticed');
+}
+
+it('catches, in a generated app, a deadline that overtakes an acknowledged message', async () => {
+  const hasty = async () => true;
+  expect(await caughtInGenerated('hasCaughtUp', hasty, 26)).toMatch(/timed out, though \S+ was acknowledged/);
+});
+
+it('catches, in a generated app, a state that is not copied after each event', async () => {
+  const shared = (_, _definition, _path, evolve) => evolve();
+  expect(await caughtInGenerated('nextState', shared, 14)).toMatch(/The state of|its log adds up to/);
+});
+
+it("catches, in a generated app, a handler's results that take two ways to one log", async () => {
+  function firstStreamOnly(placeResults, lane, sends) {
+    const first = sends.find(({ kind }) => kind === 'event');
+    const appendsTo = lane.subscriber.appendsTo?.filter((stream) => stream === first?.target.stream);
+    return placeResults({ ...lane, subscriber: { ...lane.subscriber, appendsTo } }, sends);
+  }
+  expect(await caughtInGenerated('placeResults', firstStreamOnly, 96)).toMatch(/ before .*commands for/);
+});
+
+it('catches, in a generated app, delayed messages that each follow their own timer', async () => {
+  expect(await caughtInGenerated('keepsOrder', () => false, 9)).toMatch(/ before .*(delayed|due at)/);
+});
+
+it("catches, in a generated app, a worker that takes its wake-up's commit for the head", async () => {
+  function guessing(loadLane, ports, subscriber, id, wakes = []) {
+    const last = wakes.length === 1 && wakes[0].commit && slotOf(wakes[0].sequence, wakes[0].commit);
+    async function query(...args) {
+      const page = await ports.store.query(...args);
+      return { ...page, items: page.items.filter(({ sk }) => sk <= last) };
+    }
+    const isGuessed = last && subscriber.homes[id.stream] === 'log';
+    return loadLane(
+      isGuessed ? { ...ports, store: { ...ports.store, query } } : ports,
+      subscriber,
+      id,
+      wakes,
+    );
+  }
+  expect(await caughtInGenerated('loadLane', guessing, 45)).toMatch('after it was committed or discarded');
 });
