@@ -6,6 +6,9 @@ const FRAME = /^ {4}at .*:\d+:\d+\)?$/;
 /** How many of an error's causes and parts are described. */
 const MAX_REASONS = 8;
 
+/** What is kept of a thrown object without a message, such as a response. Its other fields may hold credentials. */
+const TELLING_FIELDS = ['status', 'statusCode', 'statusText', 'error', 'reason', 'detail'];
+
 /** An error as an incident keeps it. Its message and its stack go on with those of its causes. */
 export function failureOf(error: unknown): Failure {
   const own = ownFailure(error);
@@ -44,22 +47,42 @@ export function loggable(error: unknown): Loggable {
 }
 
 function ownFailure(error: unknown): Failure {
-  const { name = 'Error', message, stack, code } = Object(error) as Partial<Error> & { code?: unknown };
+  const [code, stack] = [fieldOf(error, 'code'), fieldOf(error, 'stack')];
   return {
-    name: String(name).slice(0, 100),
-    message: String(
-      message ?? (typeof error === 'object' ? 'A value that is no Error was thrown' : error),
-    ).slice(0, 2000),
+    name: (textOf(fieldOf(error, 'name')) ?? 'Error').slice(0, 100),
+    message: (textOf(fieldOf(error, 'message')) ?? textOf(error) ?? summaryOf(error)).slice(0, 2000),
     code: typeof code === 'string' ? code.slice(0, 100) : undefined,
     stack: typeof stack === 'string' ? stack.slice(0, 8000) : undefined,
   };
+}
+
+/** A getter of an error may throw, and that must not hide the error or end the process. */
+function fieldOf(error: unknown, name: string): unknown {
+  try {
+    return Reflect.get(Object(error), name);
+  } catch {
+    return undefined;
+  }
+}
+
+function textOf(value: unknown): string | undefined {
+  if (Array.isArray(value)) return value.flatMap((item) => (typeof item === 'string' ? item : [])).join();
+  return value === undefined || typeof value === 'object' ? undefined : String(value);
+}
+
+function summaryOf(value: unknown): string {
+  const fields = TELLING_FIELDS.flatMap((name) => {
+    const text = textOf(fieldOf(value, name));
+    return text ? `${name}: ${text}` : [];
+  });
+  return `A value that is no Error was thrown${fields.length > 0 ? ` (${fields.join(', ')})` : ''}`;
 }
 
 /** An error's `cause` and an AggregateError's parts, and theirs in turn. They may lead in a circle. */
 function reasonsFor(error: unknown): Failure[] {
   const found = new Set([error]);
   for (const next of found) {
-    const { cause, errors } = Object(next) as { cause?: unknown; errors?: unknown };
+    const [cause, errors] = [fieldOf(next, 'cause'), fieldOf(next, 'errors')];
     for (const reason of [cause, ...(Array.isArray(errors) ? errors.slice(0, MAX_REASONS) : [])])
       if (reason !== undefined && reason !== null && found.size <= MAX_REASONS) found.add(reason);
   }

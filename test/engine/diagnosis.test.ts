@@ -24,6 +24,30 @@ describe('an incident', () => {
     expect(JSON.stringify(baton.reports)).not.toContain('first.test');
   });
 
+  it('tells what a thrown object says, and none of its other fields', async () => {
+    const cause = { status: 402, reason: 'declined', token: 'secret' };
+    const baton = await run(failing(new Error('Not charged', { cause })));
+    await noteAll(baton, 'A1');
+    await baton.idle();
+
+    const [{ error }] = await openIncidents(baton);
+    expect(error.message).toContain('(status: 402, reason: declined)');
+    expect(JSON.stringify(error)).not.toContain('token');
+  });
+
+  it('has the message of an error whose getter throws', async () => {
+    const error = Object.defineProperty(new Error('No answer'), 'code', {
+      get: () => {
+        throw new TypeError('There is no response');
+      },
+    });
+    const baton = await run(failing(error));
+    await noteAll(baton, 'A1');
+    await baton.idle();
+
+    expect(await openIncidents(baton)).toMatchObject([{ error: { name: 'Error', message: 'No answer' } }]);
+  });
+
   it('stays small for causes that are many, long and circular', async () => {
     const error = new AggregateError(Array.from({ length: 1000 }, () => new Error('x'.repeat(10_000))));
     error.cause = new Error('inner', { cause: error });
