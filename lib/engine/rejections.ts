@@ -6,8 +6,6 @@ import { loggable } from './worker/failure.ts';
  * the other handlers that are running, and they would be blamed for the crash.
  */
 export function reportUnhandledRejections(monitor: Monitor): void {
-  // Lambda's runtime has a listener of its own, which exits.
-  process.removeAllListeners('unhandledRejection');
   process.on('unhandledRejection', (error) =>
     monitor.report('unhandled-rejection', {
       ...loggable(error),

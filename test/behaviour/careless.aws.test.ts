@@ -1,3 +1,4 @@
+import { expect, it } from 'vitest';
 import { deployOnMoto } from '../aws/harness/suite.ts';
 import { CARELESS_FOLDER, carelessBehaviour } from './careless.ts';
 
@@ -19,3 +20,11 @@ carelessBehaviour(async () => ({
     stored.add(name);
   },
 }));
+
+it('logs a rejection that a handler does not await, and keeps its result', async () => {
+  await aws.post('/join', { member: 'bob', language: 'de', tracked: true });
+  await aws.idle();
+
+  expect((await aws.log('member', 'bob')).map(({ type }) => type)).toEqual(['Joined', 'Welcomed']);
+  expect(aws.takeFaults()).toEqual([expect.stringMatching(/unhandled-rejection.*mail_welcome.*RangeError/)]);
+});

@@ -37,6 +37,17 @@ export function carelessBehaviour(open: () => Promise<CarelessTarget>): void {
     });
   });
 
+  it('reads the files beside a handler and a route, and keeps the name of a class', async () => {
+    const { post, log, advance } = await open();
+
+    expect((await post('/join', { member: 'ada', language: 'de' })).body).toEqual({ terms: 'Be kind.' });
+    await advance(1);
+    expect((await log('member', 'ada')).at(-1)?.data).toEqual({
+      text: 'Hallo, ada. See you soon.',
+      by: 'Letter',
+    });
+  });
+
   it('gives a route its services, and follows its secret from missing to rotated', async () => {
     const { post, setSecret, advance, logged } = await open();
     const call = (key?: string) => post('/hook', {}, key ? { 'x-key': key } : {});

@@ -2,10 +2,10 @@ import middy from '@middy/core';
 import type { Context, SQSBatchResponse, SQSRecord } from 'aws-lambda';
 import type { Deployment } from '../../engine/deploy/deploy.ts';
 import type { Plan, Wiring } from '../../engine/plan/types.ts';
-import { reportUnhandledRejections } from '../../engine/rejections.ts';
 import { failureOf } from '../../engine/worker/failure.ts';
 import { type App, defineApp, type Modules } from '../../model/app.ts';
 import { logMonitor } from '../monitor.ts';
+import { surviveRejections } from '../rejections.ts';
 import { type Adapters, awsRuntime } from '../runtime.ts';
 import { siteFromEnvironment } from '../site.ts';
 
@@ -23,13 +23,16 @@ export type Handler<Event, Result = void> = (event: Event, context: Context) => 
 /** Lambda's own timeout ends the process, and with it a handler that hangs, so middy's early one is off. */
 export function lambda<Event, Result>(handle: Handler<Event, Result>): Handler<Event, Result> {
   // Only Lambda sets this. Anywhere else the process belongs to whoever loaded the bundle.
-  if (process.env.AWS_LAMBDA_RUNTIME_API) reportUnhandledRejections(logMonitor);
+  const onInvocation = process.env.AWS_LAMBDA_RUNTIME_API ? surviveRejections() : undefined;
   return middy<Event, Result>({ timeoutEarlyInMillis: 0 })
     .onError(({ error, context }) => {
       const { name, code, message } = failureOf(error);
       logMonitor.report('invocation-failed', { requestId: context.awsRequestId, error: name, code, message });
     })
-    .handler((event, context) => handle(event, context));
+    .handler((event, context) => {
+      onInvocation?.();
+      return handle(event, context);
+    });
 }
 
 export function deploymentOf({ adapters, modules, plan, fingerprints }: Omit<Setup, 'wiring'>): Deployment {

@@ -29,7 +29,7 @@ export type Prepare = (cloud: Cloud, names: { table: string; bucket: string }) =
 
 /** Log lines that mean a fault of Baton's or of its stacks, where a handler's failure does not. */
 const ALARMING =
-  /worker-interrupted|request-failed|message-failed|foreign-message|queue-gone|literal-message-group|job-failed/;
+  /worker-interrupted|request-failed|message-failed|foreign-message|queue-gone|literal-message-group|unhandled-rejection|job-failed/;
 
 /** A message that can never pass comes back every few minutes, so skipping days would not end. */
 const MOST_FAULTS = 100;

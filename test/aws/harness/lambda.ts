@@ -43,6 +43,7 @@ export function createLambda(name: string, properties: Json, folder: string, hos
       env: {
         ...variables,
         AWS_LAMBDA_FUNCTION_NAME: name,
+        AWS_LAMBDA_RUNTIME_API: 'harness',
         AWS_REGION: REGION,
         AWS_ACCESS_KEY_ID: name,
         AWS_SECRET_ACCESS_KEY: 'test',

@@ -11,6 +11,11 @@ process.stdout.write = (text) => {
   return true;
 };
 
+// Lambda's runtime ends the process for a rejection that nobody handles.
+process.on('unhandledRejection', (error) => {
+  throw error;
+});
+
 const loaded = await import(pathToFileURL(file).href);
 const handler = loaded[name] ?? loaded.default[name];
 
