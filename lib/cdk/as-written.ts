@@ -1,14 +1,13 @@
-// Bundling renames classes and moves every module into one file. This keeps both from the code that is bundled.
+// Bundling renames classes and functions, and moves every module into one file. This keeps both from the code that is bundled.
 import { readFileSync } from 'node:fs';
 import { dirname, posix, sep } from 'node:path';
-import type { Class, Program } from 'acorn';
-import { simple } from 'acorn-walk';
 import { type Plugin, transform } from 'esbuild';
 import { dataPathsOf } from '../source/data-files.ts';
 import { isInstalled } from '../source/installed.ts';
-import { type Edit, edited, javascriptOf, nameOf, SOURCE_FILE, syntaxOf } from '../source/syntax.ts';
+import { edited, javascriptOf, SOURCE_FILE, syntaxOf } from '../source/syntax.ts';
 import { type ModuleData, placeOf } from './data.ts';
 import { ownFile } from './entries.ts';
+import { classNames, functionNames } from './names.ts';
 
 /** For esbuild's `define`. A CommonJS module cannot say `import.meta` itself. */
 export const BUNDLE_PLACE = { __bundleUrl: 'import.meta.url', __bundleFolder: 'import.meta.dirname' };
@@ -30,7 +29,7 @@ export function asWritten(folder: string, data: Map<string, ModuleData>): Plugin
         if (!isOwn && !source.includes('class')) return undefined;
         const [code = ''] = await javascriptOf([file]);
         const program = syntaxOf(code);
-        const named = edited(code, classNames(program));
+        const named = edited(code, [...classNames(program), ...(isOwn ? functionNames(program) : [])]);
         const place = isOwn && /import\.meta|__dirname|__filename/.test(code) && placeOf(file, folder);
         if (isOwn) {
           const readsFiles = /["'](node:)?fs(\/promises|-extra)?["']/.test(source);
@@ -45,26 +44,6 @@ export function asWritten(folder: string, data: Map<string, ModuleData>): Plugin
       });
     },
   };
-}
-
-/** A getter, unlike `keepNames`, runs nothing at start, and lets an unused class be shaken out. */
-function classNames(program: Program): Edit[] {
-  const names = new Map<Class, string>();
-  simple(program, {
-    Class(node) {
-      if (node.id) names.set(node, node.id.name);
-    },
-    VariableDeclarator({ id, init }) {
-      if (init?.type === 'ClassExpression' && !init.id && id.type === 'Identifier') names.set(init, id.name);
-    },
-  });
-  return [...names]
-    .filter(([{ body }]) => !body.body.some((one) => 'static' in one && one.static && nameOf(one) === 'name'))
-    .map(([{ body }, name]) => ({
-      start: body.start + 1,
-      end: body.start + 1,
-      text: `static get name() { return ${JSON.stringify(name)}; }`,
-    }));
 }
 
 /** Has a module take itself to be at `place` in the function's folder, where its files are copied beside it. */

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { environmentOf } from '../../lib/aws/site.ts';
@@ -46,6 +46,31 @@ it('a bundle has the files that its modules read, and the names of its classes',
     'pages/de/hello.html',
     'src/letter.txt',
   ]);
+});
+
+it('a bundle keeps the names of functions, and leaves out those that nothing uses', () => {
+  const rules = `
+    export const early = tooLarge();
+    export function tooLarge() { return 1; }
+    export const tooLate = async () => 2, blocked = function isBlocked() {};
+    export default function refused() {}
+    export function unused() { return 'never shipped'; }
+    export const unusedToo = () => 'never shipped';`;
+  const code = built({
+    'lambdas/mail/a.ts': `
+      import * as ours from './ours.ts';
+      import * as theirs from './theirs.ts';
+      const rules = [ours.tooLarge, ours.tooLate, ours.blocked, ours.default];
+      rules.push(theirs.tooLarge, theirs.tooLate, theirs.blocked, theirs.default);
+      console.log(rules.map((rule) => rule.name).join(), new Function('return ' + ours.tooLarge)()());`,
+    'lambdas/mail/ours.ts': rules,
+    'lambdas/mail/theirs.ts': rules,
+  });
+  const env = { ...process.env, ...environmentOf(site) };
+  const output = execFileSync(process.execPath, ['--no-warnings', join(code, 'index.mjs')], { env });
+  const names = 'tooLarge,tooLate,isBlocked,refused';
+  expect(`${output}`).toBe(`${names},${names} 1\n`);
+  expect(readFileSync(join(code, 'index.mjs'), 'utf8').includes('never shipped')).toBe(false);
 });
 
 it('does not ship a whole project', () => {
