@@ -6,7 +6,7 @@ import { type LogId, partitions, sortable } from '../storage/keys.ts';
 import { encodeWakeups } from '../storage/records.ts';
 import { decodeProgress, encodeProgress, type PackedProgress, type Progress } from '../worker/progress.ts';
 import { catalogueEntry } from './catalogue.ts';
-import { type Content, decodeContent, encodeContent } from './entries.ts';
+import { type Content, decodeContent, type Entry, encodeContent } from './entries.ts';
 import { waitEntry, waitedForFrom } from './wait-index.ts';
 
 /** One immutable step of a log. */
@@ -22,6 +22,11 @@ export interface Commit {
   /** How many sends the log holds, with this commit's. */
   readonly sent: number;
   readonly time: number;
+  /**
+   * The writer's clock, if `time` is ahead of it and a workflow waits for something in the commit. That happens after
+   * a clock was set back, since a log's time never goes back.
+   */
+  readonly storedAt?: number;
   /** From `Ports.nextOrder`. */
   readonly order?: number;
   readonly token: string;
@@ -30,12 +35,21 @@ export interface Commit {
   readonly content: Payload;
 }
 
-type Header = [time: number, events: number, sent: number, progress?: Commit['progress'], order?: number];
+type Header = [
+  time: number,
+  events: number,
+  sent: number,
+  progress?: Commit['progress'],
+  order?: number | null,
+  storedAt?: number,
+];
 
 /** Content that is ready to go into whichever slot is free. */
 export interface Sealed extends Payload {
   readonly events: number;
   readonly sends: number;
+  /** A workflow waits for the type of one of its messages. */
+  readonly hasWaitedFor?: boolean;
   /** Set if the commit enters the index of awaited messages, which it does at this time or its own. */
   readonly waitedFor?: number;
 }
@@ -58,7 +72,7 @@ export function slotOf(sequence: number, number = 0): string {
 
 export function commitOf(log: LogId, item: Item): Commit {
   assertReadable(item);
-  const [time, events, sent, progress = {}, order]: Header = JSON.parse(item.body as string);
+  const [time, events, sent, progress = {}, order, storedAt]: Header = JSON.parse(item.body as string);
   const [first, number] = item.sk.split('.').map(Number) as [number, number];
   const after = first - 1;
   const { sk: slot, token } = item;
@@ -70,7 +84,8 @@ export function commitOf(log: LogId, item: Item): Commit {
     sequence: after + events,
     sent,
     time,
-    order,
+    storedAt,
+    order: order ?? undefined,
     token,
     progress,
     content: item,
@@ -78,7 +93,11 @@ export function commitOf(log: LogId, item: Item): Commit {
 }
 
 export async function contentOf(ports: Ports, commit: Commit): Promise<Content> {
-  return decodeContent(await payloadOf(ports, commit.content));
+  const content = decodeContent(await payloadOf(ports, commit.content));
+  const { storedAt } = commit;
+  if (storedAt === undefined) return content;
+  const timed = <T extends Entry>(entry: T): T => (entry.waitedFor ? { sentAt: storedAt, ...entry } : entry);
+  return { events: content.events.map(timed), sends: content.sends.map(timed) };
 }
 
 export function progressIn(head: Commit | undefined, subscriber: string): Progress {
@@ -95,6 +114,7 @@ export async function seal(
   if (counts.events + counts.sends === 0) return counts;
   return {
     ...counts,
+    hasWaitedFor: [content.events, content.sends].some((entries) => entries.some((entry) => entry.waitedFor)),
     waitedFor: waitedForFrom(content),
     ...(await stow(ports, partitions.log(log), encodeContent(content), inlineBytes)),
   };
@@ -105,20 +125,24 @@ export function nextCommit(
   ports: Ports,
   log: LogId,
   head: Commit | undefined,
-  { events, sends, payload, blob, waitedFor }: Sealed,
+  { events, sends, payload, blob, hasWaitedFor, waitedFor }: Sealed,
   { progress = {}, wakeups, notBefore = 0, trail, stamp }: CommitExtras = {},
 ): { readonly put: Item; readonly expect: 0 } {
-  const time = stamp?.time ?? Math.max(ports.clock.now(), head?.time ?? 0, notBefore);
+  const now = ports.clock.now();
+  const time = stamp?.time ?? Math.max(now, head?.time ?? 0, notBefore);
   const carried = { ...head?.progress };
   for (const [subscriber, value] of Object.entries(progress)) carried[subscriber] = encodeProgress(value);
   const header: Header = [time, events, (head?.sent ?? 0) + sends, carried];
-  if (ports.nextOrder) header.push(ports.nextOrder());
+  const storedAt = Math.min(time, Math.max(now, notBefore));
+  const order = ports.nextOrder?.();
+  if (hasWaitedFor && storedAt < time) header.push(order ?? null, storedAt);
+  else if (order !== undefined) header.push(order);
   const listed = head ? undefined : catalogueEntry(log, time);
   const sk = slotOf((head?.sequence ?? 0) + 1, (head?.number ?? 0) + 1);
   const indexes = [
     listed,
     trail ? trailEntry(trail, time) : undefined,
-    waitedFor === undefined ? undefined : waitEntry(log, sk, Math.max(time, waitedFor)),
+    waitedFor === undefined ? undefined : waitEntry(log, sk, Math.max(storedAt, waitedFor)),
   ];
   const put: Item = {
     pk: partitions.log(log),

@@ -22,7 +22,7 @@ export interface Entry {
   readonly heardBy?: Readonly<Record<string, boolean>>;
   /** A workflow waits for its type: in the run with the message's own key, or in any run. */
   readonly waitedFor?: 'own-key' | 'any-key';
-  /** With `waitedFor`, on an event that a courier appended: when its sender stored it, or when it was due. */
+  /** With `waitedFor`: when its sender stored it, or when it was due, where the commit's time may be later. */
   readonly sentAt?: number;
   /** History from another store, where it has had its effects: it reaches views and replays, and nothing else. */
   readonly imported?: boolean;

@@ -17,7 +17,7 @@ export const create: Role = (context) =>
         ...draft,
         apply({ entry, envelope: { version, data, time } }) {
           // A deadline must not count the time that the event waited for the courier.
-          const sentAt = entry.waitedFor && Date.parse(time);
+          const sentAt = entry.waitedFor && (entry.sentAt ?? Date.parse(time));
           draft.add([{ ...(entry as Send), version, data, sentAt, notBefore: undefined }], entry.notBefore);
         },
       };

@@ -1,6 +1,6 @@
 import { describe, expect, it, vi } from 'vitest';
 import * as z from 'zod/mini';
-import { processor } from '../../../lib/index.ts';
+import { domain, processor } from '../../../lib/index.ts';
 import { simulate } from '../../../lib/testing/index.ts';
 import { tempFolder } from '../../support/run.ts';
 import { jobApp, Noted, Nudge, Remote, runJob, Started } from './support.ts';
@@ -111,6 +111,42 @@ describe.each(Object.entries(KINDS))('a wait for %s', (_, { wait, taker, send })
       },
     });
     expect(judged).toBeGreaterThan(0);
+  });
+});
+
+describe('a log that was written while the clock was ahead', () => {
+  const Asked = domain('lab').event('Asked', { stream: 'remote', open: true, data: z.any() });
+  const answering = (type, result) => ({
+    modules: {
+      'lab/answer.ts': {
+        default: processor({
+          on: [Asked],
+          emits: [type],
+          handle: ({ data }) => (data === 'now' ? result : undefined),
+        }),
+      },
+    },
+  });
+  const asked = (data) => ({ type: 'Asked', key: 'other', data });
+
+  it.each([
+    ['its own event', Noted, { type: 'Remote', key: 'other', data: { job: 'none' } }, remote('k', 'other')],
+    ['an event that it sends', Noted, asked('before'), asked('now'), Noted(1, { key: 'k' })],
+    ['a signal that it sends', Nudge, asked('before'), asked('now'), Nudge(1, { key: 'k' })],
+  ])('does not make %s late', async (_, type, earlier, inTime, result = undefined) => {
+    const wait = (flow) => (result ? flow.waitFor('it', type, deadline) : flow.waitFor('it', Remote, byJob));
+    const job = await runJob(appFor(wait, result ? answering(type, result) : {}));
+    const ahead = vi.spyOn(job.clock, 'now').mockReturnValue(job.clock.now() + 86_400_000);
+    await job.settled('/events', earlier);
+    ahead.mockRestore();
+
+    await job.start();
+    // The deadline must find the message without its wake-up, too.
+    const restore = lose(job, ({ queue, message }) => queue.startsWith('lab.job') && message.kind === 'wake');
+    await job.settled('/events', inTime);
+    restore();
+    await job.advance(SECONDS + 5);
+    expect(await results(job, 'k')).toEqual([true]);
   });
 });
 
