@@ -156,6 +156,20 @@ describe('an export takes along', () => {
     expect(await target.log('note', 'k')).toHaveLength(1);
   });
 
+  it('the order of delayed events, also against those that are sent after the import', async () => {
+    const source = await served();
+    const at = (days: number) => ({ deliverAt: new Date(source.clock.now() + days * DAY).toISOString() });
+    const [first, second] = [at(1), at(2)];
+    const together = Array.from({ length: 12 }, (_, n) => n + 1);
+    await source.publish('Noted', 14, second);
+    for (const n of together) await source.publish('Noted', n, first);
+
+    const target = await source.moved();
+    await target.publish('Noted', 13, first);
+    await target.advance((3 * DAY) / 1000);
+    expect((await target.log('note', 'k')).map(({ data }) => data)).toEqual([...together, 13, 14]);
+  });
+
   it('an event that came before the run that will wait for it', async () => {
     const source = await served();
     await source.publish('Signed', {});
