@@ -11,8 +11,8 @@ const frozen = new WeakSet<Folding>();
 /**
  * Runs one call of a user's `evolve`, and returns a copy of its result as JSON would bring it back.
  *
- * Every fold goes through here after every event. So the next state shares nothing with `initial`, with another key
- * or with itself, and it is the same whether or not it was stored in between.
+ * So the next state shares nothing with `initial`, with another key or with itself, and it is the same whether or not
+ * it was stored in between. Every fold does this after every event, or gets the same result from `trackedState`.
  */
 export function nextState(definition: Folding, path: string, evolve: () => unknown): unknown {
   if (!frozen.has(definition)) {
@@ -65,7 +65,7 @@ export function jsonCopy(root: unknown, path: string): unknown {
   return copy(root, 0);
 }
 
-function isPlain(value: object): value is Record<string, unknown> {
+export function isPlain(value: object): value is Record<string, unknown> {
   const prototype = Object.getPrototypeOf(value);
   return prototype === Object.prototype || prototype === null || Object.getPrototypeOf(prototype) === null;
 }

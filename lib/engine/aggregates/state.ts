@@ -6,14 +6,19 @@ import { eventEnvelope } from '../log/envelope.ts';
 import { commitsFrom } from '../log/read.ts';
 import type { SubscriberPlan, Wiring } from '../plan/types.ts';
 import type { Runtime } from '../runtime.ts';
+import type { LogId } from '../storage/keys.ts';
 import { checkedKey, opened } from '../values.ts';
 import { readSnapshot, type Snapshot, spanOf } from './snapshots.ts';
+import { type TrackedState, trackedState, Untrackable } from './tracked-state.ts';
 
 /** Reading this much of a commit costs about as much as one more small event. */
 const BYTES_PER_EVENT = 2000;
 
 /** A load that takes long leaves a snapshot this often. */
 const CHECKPOINT_MS = 5000;
+
+/** Starting to track a state costs several copies of it, which a short fold would not win back. */
+const EVENTS_BEFORE_TRACKING = 20;
 
 /** One instance of an aggregate, as of the commit `head`. */
 export interface Instance {
@@ -41,6 +46,31 @@ export function subscriberOfAggregate({ commands, subscribers }: Wiring, { on }:
 export function evolve(aggregate: Aggregate, state: unknown, event: Envelope): unknown {
   const type = aggregate.events.find((candidate) => candidate.type === event.type);
   return type ? nextState(aggregate, 'state', () => aggregate.evolve(state, opened(type, event))) : state;
+}
+
+/** Adds events to a state, which is given and returned as JSON text. */
+interface Folder {
+  add(event: Envelope): void;
+  text(): string;
+}
+
+function folderOf(aggregate: Aggregate, start: string, eventsBeforeTracking: number): Folder {
+  let state: unknown = JSON.parse(start);
+  let copies = 0;
+  let tracked: TrackedState | undefined;
+  return {
+    add(event) {
+      const type = aggregate.events.find((candidate) => candidate.type === event.type);
+      if (!type) return;
+      if (copies++ < eventsBeforeTracking) state = evolve(aggregate, state, event);
+      else {
+        tracked ??= trackedState(state);
+        const message = opened(type, event);
+        tracked.evolve((current) => aggregate.evolve(current, message));
+      }
+    },
+    text: () => JSON.stringify(tracked ? tracked.current() : state),
+  };
 }
 
 export function weightOf({ sequence, after, content }: Commit): number {
@@ -71,30 +101,53 @@ async function fold(
   aggregate: Aggregate,
   key: string,
   start: Instance,
+  options: LoadOptions,
+  maxCommits?: number,
+): Promise<Instance | undefined> {
+  const log = { stream: aggregate.stream, key };
+  const attempt = (eventsBeforeTracking: number): Promise<Instance | undefined> =>
+    foldWith(
+      runtime,
+      folderOf(aggregate, start.state, eventsBeforeTracking),
+      log,
+      start,
+      options,
+      maxCommits,
+    );
+  try {
+    return await attempt(EVENTS_BEFORE_TRACKING);
+  } catch (error) {
+    if (error instanceof Untrackable) return attempt(Infinity);
+    throw error;
+  }
+}
+
+async function foldWith(
+  runtime: Runtime,
+  folder: Folder,
+  log: LogId,
+  start: Instance,
   { sequence = Infinity, checkpoint }: LoadOptions,
   maxCommits?: number,
 ): Promise<Instance | undefined> {
   let { head, unsaved } = start;
-  let state: unknown = JSON.parse(start.state);
   let savedAt = runtime.clock.now();
   const from = head && slotOf(head.sequence + 1, head.number + 1);
-  const log = { stream: aggregate.stream, key };
   for await (const commit of commitsFrom(runtime, log, from, maxCommits && maxCommits + 1)) {
     if (commit.after >= sequence) break;
     if (commit.number - (start.head?.number ?? 0) > (maxCommits ?? Infinity)) return undefined;
     const due =
       spanOf(commit.sequence) > spanOf(commit.after) || runtime.clock.now() - savedAt > CHECKPOINT_MS;
     if (checkpoint && head && unsaved > 0 && due) {
-      await checkpoint({ state: JSON.stringify(state), head });
+      await checkpoint({ state: folder.text(), head });
       savedAt = runtime.clock.now();
     }
     const events = (await contentOf(runtime, commit)).events.slice(0, sequence - commit.after);
-    for (const [index, entry] of events.entries())
-      state = evolve(aggregate, state, eventEnvelope(commit, entry, index));
+    for (const [index, entry] of events.entries()) folder.add(eventEnvelope(commit, entry, index));
     head = { ...commit, sequence: commit.after + events.length, content: {} };
     unsaved += weightOf(commit);
   }
-  return head === start.head ? start : { state: JSON.stringify(state), head, unsaved };
+  return head === start.head ? start : { state: folder.text(), head, unsaved };
 }
 
 export function aggregateReader(runtime: Runtime, aggregate: Aggregate): AggregateReader<unknown> {
