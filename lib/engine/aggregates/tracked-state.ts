@@ -14,6 +14,9 @@ export interface TrackedState {
   current(): unknown;
 }
 
+/** Listing a proxy's fields is slower than copying them, so tracking ends if `evolve` lists more than this. */
+const LISTED_FIELDS = { atFirst: 10_000, perEvent: 50 };
+
 type Fields = Record<string, unknown>;
 
 /** What stands behind a proxy. */
@@ -28,6 +31,7 @@ export function trackedState(start: unknown): TrackedState {
   /** The fields that this step has touched, with the values that they had before. */
   const touched = new Map<Node, Map<string, unknown>>();
   let hasGivenUp = false;
+  let mayList = LISTED_FIELDS.atFirst;
 
   /** The flag counts even if `evolve` catches the error. */
   function giveUp(): never {
@@ -54,8 +58,10 @@ export function trackedState(start: unknown): TrackedState {
       const value = Reflect.get(fields, name);
       return Array.isArray(value) ? Reflect.get(reach(nodeOf(fields), name), name) : value;
     },
-    getOwnPropertyDescriptor: (fields, name) =>
-      Reflect.getOwnPropertyDescriptor(reach(nodeOf(fields), name), name),
+    getOwnPropertyDescriptor(fields, name) {
+      if (--mayList < 0) giveUp();
+      return Reflect.getOwnPropertyDescriptor(reach(nodeOf(fields), name), name);
+    },
     set(fields, name, value, receiver) {
       const node = nodeOf(fields);
       if (typeof name === 'symbol' || name === '__proto__' || nodes.get(receiver) !== node) return giveUp();
@@ -80,10 +86,17 @@ export function trackedState(start: unknown): TrackedState {
     return isPlain(source) ? copyObject(source, before, depth + 1) : giveUp();
   }
 
-  function copyList(source: readonly unknown[], before: readonly unknown[], depth: number): unknown[] {
-    const list: unknown[] = new Array(source.length);
+  function copyList(
+    source: readonly unknown[],
+    before: readonly unknown[],
+    depth: number,
+  ): readonly unknown[] {
+    const shorter = Math.min(source.length, before.length);
     let next = 0;
-    for (let index = 0; index < source.length; index++) {
+    while (next < shorter && source[next] === before[next]) next++;
+    if (next === source.length && next === before.length) return before;
+    const list = before.slice(0, next);
+    for (let index = next; index < source.length; index++) {
       const entry = source[index];
       // The entries after one that was removed or replaced are still reused.
       if (entry !== before[next] && entry === before[next + 1]) next++;
@@ -129,6 +142,7 @@ export function trackedState(start: unknown): TrackedState {
   return {
     current: () => (nodes.get(holder) as Node).fields.state,
     evolve(step) {
+      mayList += LISTED_FIELDS.perEvent;
       // `structuredClone` throws on a proxy, and an `evolve` that caught this would go on to another result.
       const { structuredClone } = globalThis;
       globalThis.structuredClone = giveUp;
