@@ -2,6 +2,7 @@ import { type App, declaredOfKind } from '../../model/app.ts';
 import { everyStep, type WaitStep } from '../../model/workflows/steps.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';
 import { courierOf } from '../address.ts';
+import { partitions } from '../storage/keys.ts';
 import { listenerOf } from '../workflows/mediator.ts';
 import { mergeGrants, workerGrants } from './parts.ts';
 import type { Grants, SubscriberPlan, Wiring } from './types.ts';
@@ -24,8 +25,10 @@ export function deadlineGrants(app: App, id: string, subscribers: readonly Subsc
   const carriers = types.flatMap(({ kind, domain }) =>
     kind === 'event' ? [listenerOf(id), courierOf(domain)] : [],
   );
-  const { read } = mergeGrants(
+  const { read = [] } = mergeGrants(
     ...subscribers.filter((other) => carriers.includes(other.id)).map(workerGrants),
   );
-  return { read, lookup: types.length > 0 };
+  return types.length > 0
+    ? { read: [...read, partitions.stagedWaits], lookup: true }
+    : { read, lookup: false };
 }

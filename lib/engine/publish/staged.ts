@@ -9,6 +9,7 @@ import { HotKey } from './append.ts';
 import type { Publication } from './publication.ts';
 import { logsOf, publishRest } from './publish.ts';
 import { type Outcome, repeatsIn } from './repeats.ts';
+import { type Notice, noticeFor, putNotice, sentAt } from './staged-waits.ts';
 
 // A request that is too large for one transaction is staged: one write stores all of it, together with a job.
 // The API then publishes it part by part. If the API runs out of time or dies, the job publishes the rest.
@@ -24,6 +25,7 @@ interface Params {
   readonly request: ItemKey;
   /** Staged requests of the same sender that were unfinished when this one came. */
   readonly earlier: readonly ItemKey[];
+  readonly notice?: Notice;
 }
 
 export interface Staged {
@@ -51,9 +53,12 @@ export async function stage(
   const started = newJob(ports, STORE_REQUEST, undefined, source);
   const place = Number.parseInt(earlier.at(-1)?.sk ?? '0', 10) + 1;
   const request = { pk: partitions.requests(source), sk: `${sortable(place)}.${started.id}` };
-  const job = { ...started, params: { request, earlier }, total: parts.length };
+  const now = ports.clock.now();
+  const notice = noticeFor(parts, started.id, now);
+  const job = { ...started, params: { request, earlier, notice }, total: parts.length };
   await write(ports, [
-    await putRecord(ports, request, parts, { expect: 0 }),
+    await putRecord(ports, request, notice ? parts.map((part) => sentAt(now, part)) : parts, { expect: 0 }),
+    ...(notice ? [await putNotice(ports, notice)] : []),
     await putJob(ports, job, 0, JOB_DELAY_SECONDS),
   ]);
   return { job, parts, outcomes: new Map(), done: 0 };
@@ -62,6 +67,7 @@ export async function stage(
 /** Publishes a staged request until `deadline`, and leaves the rest to its job. Says whether all is in its logs. */
 export async function publishStaged(runtime: Runtime, staged: Staged, deadline: number): Promise<boolean> {
   const { job, parts } = staged;
+  const { request, notice } = job.params;
   // The request is accepted, so no failure here may reach its caller as a refusal. The job tries again.
   const report = (error: unknown): void =>
     runtime.monitor.report('request-handed-over', {
@@ -72,7 +78,11 @@ export async function publishStaged(runtime: Runtime, staged: Staged, deadline: 
   const isWhole = staged.done === parts.length;
   try {
     if (isWhole)
-      await write(runtime, [...(await removal(runtime, job.params.request)), { delete: jobKey(job.id) }]);
+      await write(runtime, [
+        ...(await removal(runtime, request)),
+        ...(notice ? [{ delete: notice.key }] : []),
+        { delete: jobKey(job.id) },
+      ]);
     else await write(runtime, [await putJob(runtime, { ...job, done: staged.done }, 1)]);
   } catch (error) {
     report(error);
@@ -81,11 +91,13 @@ export async function publishStaged(runtime: Runtime, staged: Staged, deadline: 
 }
 
 export const storeRequest: JobKind<Params> = async ({ runtime }, job) => {
-  const parts = await partsOf(runtime, job.params.request);
+  const { request, notice } = job.params;
+  const parts = await partsOf(runtime, request);
   const staged: Staged = { job, parts, outcomes: new Map(), done: job.done };
   await publishParts(runtime, staged, runtime.clock.now() + JOB_STEP_MS);
   if (staged.done < parts.length) return { done: staged.done };
-  await write(runtime, await removal(runtime, job.params.request));
+  const finished = notice ? [await putNotice(runtime, notice, runtime.clock.now())] : [];
+  await write(runtime, [...(await removal(runtime, request)), ...finished]);
   return { done: job.total, finished: true };
 };
 

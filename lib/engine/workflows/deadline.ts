@@ -1,5 +1,6 @@
 import type { MessageType } from '../../model/messages.ts';
 import { WAIT_SHARDS } from '../log/wait-index.ts';
+import { stagedInLogsAt } from '../publish/staged-waits.ts';
 import { newToken } from '../storage/items.ts';
 import type { StepRecord } from './history.ts';
 import { type Finding, scanShard } from './index-scan.ts';
@@ -23,19 +24,28 @@ export function cutoffOf({ deadline = 0, startedAt }: StepRecord): number {
 export async function hasCaughtUp(turn: Turn, type: MessageType, open: OpenStep): Promise<boolean> {
   const { runtime, run, now } = turn;
   const lag = runtime.settings.indexLagMs ?? 0;
+  const cutoff = cutoffOf(open.record);
+  const inLogsAt = Math.max(cutoff, await stagedInLogsAt(runtime, type.type, cutoff));
+  if (inLogsAt === Infinity) {
+    lookAgain(turn, open, afterPause(now, open));
+    return false;
+  }
   // Where the index lags anyway, deadlines that are close together share one scan of it.
   const interval = Math.max(Math.round(lag / 6), 1);
-  const until = Math.ceil((open.record.deadline as number) / interval) * interval;
+  const until = Math.ceil(Math.max(open.record.deadline as number, inLogsAt) / interval) * interval;
   if (now < until + lag) {
     lookAgain(turn, open, until + lag);
     return false;
   }
-  const finding = await find(await searchFor(turn, type, cutoffOf(open.record)), until);
+  const finding = await find(await searchFor(turn, type, { cutoff, inLogsAt }), until);
   if (finding === 'clear') return true;
   if (finding === 'more') turn.wakeups.push(wakeRun(run, newToken(runtime)));
-  else if (lookAgain(turn, open, now + Math.min(1000 * 2 ** (open.looks ?? 0), MAX_PAUSE_MS)))
-    turn.wakeups.push(...finding.wakeups);
+  else if (lookAgain(turn, open, afterPause(now, open))) turn.wakeups.push(...finding.wakeups);
   return false;
+}
+
+function afterPause(now: number, { looks = 0 }: OpenStep): number {
+  return now + Math.min(1000 * 2 ** looks, MAX_PAUSE_MS);
 }
 
 async function find(search: Search, until: number): Promise<Finding> {

@@ -55,7 +55,7 @@ async function checkStopped(search: Search, mark: Mark): Promise<Finding | undef
 }
 
 async function scan(search: Search, mark: Mark, shard: number, until: number): Promise<Finding> {
-  if (mark.clearUntil > search.cutoff) return 'clear';
+  if (mark.clearUntil > search.inLogsAt) return 'clear';
   const { store, settings } = search.turn.runtime;
   // A commit gets its time before it is written, so a slow write enters the index behind an earlier scan.
   const overlap = 5000 + 4 * (settings.indexLagMs ?? 0);

@@ -23,6 +23,8 @@ export interface Search {
   readonly registration: Registration;
   /** The last time at which a message counts for this run's wait. */
   readonly cutoff: number;
+  /** By when those messages were in their logs. It is later than `cutoff` if a staged request brought some. */
+  readonly inLogsAt: number;
 }
 
 /**
@@ -34,10 +36,14 @@ export type Pending =
   | { readonly state: 'awaited'; readonly wakeups: readonly Wakeup[] }
   | { readonly state: 'stopped'; readonly log: LogId };
 
-export async function searchFor(turn: Turn, type: MessageType, cutoff: number): Promise<Search> {
+export async function searchFor(
+  turn: Turn,
+  type: MessageType,
+  times: Pick<Search, 'cutoff' | 'inLogsAt'>,
+): Promise<Search> {
   const id = type.kind === 'event' ? listenerOf(turn.id) : turn.id;
   const taker = subscriberOf(turn.runtime.wiring, id) as SubscriberPlan;
-  return { turn, type, taker, cutoff, registration: await readRegistration(turn.runtime, taker) };
+  return { turn, type, taker, ...times, registration: await readRegistration(turn.runtime, taker) };
 }
 
 /** What the taker has yet to pass in a log, of the messages that were stored up to `until`. */

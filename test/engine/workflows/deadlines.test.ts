@@ -1,6 +1,7 @@
 import { describe, expect, it, vi } from 'vitest';
 import * as z from 'zod/mini';
-import { domain, processor } from '../../../lib/index.ts';
+import { Unavailable } from '../../../lib/engine/unavailable.ts';
+import { domain, processor, route } from '../../../lib/index.ts';
 import { simulate } from '../../../lib/testing/index.ts';
 import { tempFolder } from '../../support/run.ts';
 import { jobApp, Noted, Nudge, Remote, runJob, Started } from './support.ts';
@@ -113,6 +114,40 @@ describe.each(Object.entries(KINDS))('a wait for %s', (_, { wait, taker, send })
     expect(judged).toBeGreaterThan(0);
   });
 });
+
+it.each([
+  ["an event of the run's key", Noted, Noted(1, { key: 'k' }), {}],
+  ['an event of another key', Remote, Remote({ job: 'k' }, { key: 'other' }), { key: byJob.key }],
+  ['a signal', Nudge, Nudge(1, { key: 'k' }), {}],
+])(
+  'waits for %s in a large request that was acknowledged and is not in its logs',
+  async (_, type, sent, by) => {
+    const others = Array.from({ length: 30 }, (_, n) => Noted(1, { key: `other-${n}` }));
+    const handle = () => ({ send: [...others, sent] });
+    const modules = {
+      'lab/up.ts': { default: route({ path: '/up', emits: [...new Set([Noted, type])], handle }) },
+    };
+    const job = await runJob(appFor((flow) => flow.waitFor('it', type, { ...deadline, ...by }), { modules }));
+    for (const key of ['k', 'none']) await job.start({}, key);
+    await job.advance(SECONDS - 5);
+
+    // The store takes the request as a whole, and then fails until the request is answered.
+    const { store } = job.runtime;
+    const { write } = store;
+    let writes = 0;
+    store.write = (all) =>
+      writes++ === 0 ? write(all) : Promise.reject(new Unavailable('The store is down'));
+    expect((await job.post('/up', {})).status).toBe(202);
+    store.write = write;
+
+    // Only the deadline's own search can then find the message.
+    const restore = lose(job, ({ queue, message }) => queue.startsWith('lab.job') && message.kind === 'wake');
+    await job.advance(120);
+    restore();
+    await job.advance(900);
+    expect(await results(job, 'k', 'none')).toEqual([true, false]);
+  },
+);
 
 describe('a log that was written while the clock was ahead', () => {
   const Asked = domain('lab').event('Asked', { stream: 'remote', open: true, data: z.any() });
