@@ -249,10 +249,22 @@ describe('store calls', () => {
     await first.close();
 
     // Another process, which has only seen the handler return at once, gets the same wake-ups again.
-    const second = await byHand(app, { data });
+    const second = await byHand(app, { data, clock: first.clock });
     await noteAll(second, 'W1');
     await second.deliver(await second.take());
     await second.deliver(wakeups);
+    expect(handle).toHaveBeenCalledTimes(3);
+  });
+
+  it('never run a handler again when its own process gets a batch of wake-ups twice', async () => {
+    const handle = vi.fn(copy);
+    const baton = await byHand(notesApp({ handle }));
+    await noteAll(baton, 'W1');
+    await baton.deliver(await baton.take());
+    await noteAll(baton, 'A1', 'B1');
+    const wakeups = await baton.take();
+    await baton.deliver(wakeups);
+    await baton.deliver(wakeups);
     expect(handle).toHaveBeenCalledTimes(3);
   });
 
