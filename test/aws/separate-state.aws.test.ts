@@ -19,7 +19,7 @@ const usingOwnDb = (domain: string) => `
 const counting = (name: string, worth: number, options = '') => `
   import { Added } from './messages.ts';
   export default baton.projection({
-    name: '${name}', on: [Added], open: true, initial: { n: 0 }, ${options}
+    name: '${name}', on: [Added], initial: { n: 0 }, ${options}
     evolve({ n }, { key }) {
       if (${worth} > 1 && key === 'stuck') throw new baton.BadEvent('It is stuck');
       return { n: n + ${worth} };
