@@ -32,7 +32,7 @@ function carts(worth: number): string {
     'shop/messages.ts': `
       const shop = baton.domain('shop');
       export const Add = shop.command('Add', { data: z.array(z.string()), open: true });
-      export const Added = shop.event('Added', { stream: 'cart', data: z.string() });`,
+      export const Added = shop.event('Added', { stream: 'cart', data: z.string(), shared: true });`,
     'shop/cart.ts': `
       import { Add, Added } from './messages.ts';
       const initial = { items: [] };
