@@ -41,6 +41,28 @@ it('lists all the latest flows with status, key and outcome, on a phone too', as
   expect(await overflow('.waterfall')).toBe(0);
 });
 
+it("takes a flow's outcome from a later log, where its first log holds only the request", async () => {
+  const data = z.object({ id: z.string() });
+  const Claimed = post.event('Claimed', { stream: 'claim', key: 'id', open: true, data });
+  const [Paid, Rejected] = ['Paid', 'Rejected'].map((type) =>
+    post.event(type, { stream: 'payout', key: 'id', data }),
+  );
+  const Settle = post.command('Settle', { key: 'id', data });
+  const intake = processor({ on: [Claimed], emits: [Settle], handle: ({ data }) => Settle(data) });
+  const payer = processor({
+    on: [Settle],
+    emits: [Paid, Rejected],
+    handle: ({ data }) => (data.id === 'fair' ? Paid : Rejected)(data),
+  });
+  const ui = await openConsole(browser, postOffice({ intake, payer }));
+  await publish(ui, 'Claimed', [{ id: 'fair' }, { id: 'false' }]);
+  await ui.idle();
+  await ui.go('flows');
+  await expect
+    .poll(async () => (await ui.rows()).sort(), PATIENT)
+    .toEqual([expect.stringMatching(/claim\/fair\s+Paid/), expect.stringMatching(/claim\/false\s+Rejected/)]);
+});
+
 it("finds a view's row, a value in the data, a command's key and a message's name", async () => {
   const ui = await openConsole(browser, app);
   await publish(ui, 'Posted', [{ id: 'p1', sender: 'ada@example.com', batch: 'bsk_7' }, { id: 'p2' }]);

@@ -104,6 +104,20 @@ it('starts one job for a double click, and reports only the work that the job di
   expect((await ui.get('/jobs')).body.jobs.map(({ done }) => done).sort()).toEqual([1, 4]);
 });
 
+it('does not call a bulk retry a success, and shows on a phone who retried what failed again', async () => {
+  const ui = await openHire(browser, { viewport: { width: 390, height: 800 } });
+  await ui.failInvoices(2);
+  await ui.go('incidents');
+  await ui.press('Retry all');
+  await ui.press('Retry all', ui.dialog);
+  await ui.see('Retried 2 incidents.');
+  expect(await ui.page.locator('.notice.good').count()).toBe(0);
+
+  await ui.idle();
+  await ui.follow('See how each one ended');
+  await expect.poll(ui.rows, PATIENT).toEqual(Array(2).fill(expect.stringMatching(/failed again\s+local:/)));
+});
+
 it('does not take an emptied page for the end of all incidents', async () => {
   const ui = await openHire(browser);
   const last = (await ui.failInvoices(27)).slice(25);

@@ -58,6 +58,6 @@ it('keeps the chosen event through newer ones, Back and a reload, and opens that
     .poll(() => current.allInnerTexts(), PATIENT)
     .toEqual([expect.stringMatching(/^71\s*Noted.*chosen/s)]);
   await ui.page.goBack();
-  await ui.see('Place in the topic');
+  await ui.see('Place in its partition');
   await ui.see(/"batch": "chosen"/);
 });

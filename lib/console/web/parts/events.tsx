@@ -52,7 +52,7 @@ export function MessageDetail({
       <Facts
         of={{
           [stream ? 'Log' : 'Key']: <LogLink log={message} />,
-          [inTopic ? 'Place in the topic' : 'Sequence']: sequence > 0 && sequence,
+          [inTopic ? 'Place in its partition' : 'Sequence']: sequence > 0 && sequence,
           Time: <span className="mono">{time}</span>,
           Source: source,
           Version: version > 1 && version,

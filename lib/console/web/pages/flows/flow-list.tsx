@@ -2,7 +2,7 @@ import { type Query, useQueries } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { Flow, FlowLead, FlowMessage } from '../../../../engine/insight/types.ts';
 import { api, path } from '../../api.ts';
-import { glimpse } from '../../format.ts';
+import { glimpse, logName } from '../../format.ts';
 import { href } from '../../location.ts';
 import { type Column, Table } from '../../parts/table.tsx';
 import { LogLink, Time } from '../../parts/values.tsx';
@@ -22,7 +22,7 @@ interface Row {
 const columns: readonly Column<Row>[] = [
   { title: 'Request', cell: ({ lead, flow }) => (flow?.root ?? lead).type },
   { title: 'Status', cell: statusOf },
-  { title: 'Key', cell: ({ lead, flow }) => <LogLink log={(flow && eventsOf(flow)[0]) ?? lead} /> },
+  { title: 'Key', cell: ({ lead, flow }) => <LogLink log={(flow && logsOf(flow)[0]?.[0]) ?? lead} /> },
   { title: 'Outcome', style: 'fill', cell: ({ flow }) => flow && <Outcome flow={flow} /> },
   { title: 'Time', cell: ({ lead, flow }) => <Time of={(flow?.root ?? lead).time} /> },
 ];
@@ -66,23 +66,30 @@ function statusOf({ flow, error }: Row): ReactNode {
   );
 }
 
-/** The events in the log that the flow first wrote to, in order. */
-function eventsOf({ root }: Flow): FlowMessage[] {
+/** A flow's events by log. The logs are in the order in which it first wrote to them. */
+function logsOf({ root }: Flow): FlowMessage[][] {
   const events = messagesUnder(root)
-    .filter(({ kind }) => kind === 'event')
+    .filter(({ kind, sequence }) => kind === 'event' && sequence > 0)
     .sort((a, b) => a.offsetMs - b.offsetMs);
-  const [first] = events;
-  return events
-    .filter(({ stream, key, sequence }) => stream === first?.stream && key === first.key && sequence > 0)
-    .sort((a, b) => a.sequence - b.sequence);
+  return [...new Set(events.map(logName))].map((name) =>
+    events.filter((event) => logName(event) === name).sort((a, b) => a.sequence - b.sequence),
+  );
 }
 
-/** The type that appeared last comes first, since a narrow column cuts off the end. Repeats, such as mails, say little. */
+/**
+ * Tells how a flow ended, from the log to which it wrote most, or the later of two such logs. The first log
+ * would not do, since behind a workflow it holds only the request. Each type is named once, so that a repeated
+ * one, such as an email, does not hide the outcome, and the latest comes first, so that it is never cut off.
+ */
 function Outcome({ flow }: { flow: Flow }): ReactNode {
   const { root } = flow;
   const refusal = root.handlings.find(({ reply }) => reply?.refusal)?.reply?.refusal;
   if (refusal) return <span className="warn">Refused: {refusal.code}</span>;
-  const types = [...new Set(eventsOf(flow).map(({ type }) => type))];
+  const events =
+    logsOf(flow)
+      .sort((a, b) => a.length - b.length)
+      .at(-1) ?? [];
+  const types = [...new Set(events.map(({ type }) => type))];
   const [last = root.type, ...earlier] = types.toReversed();
   if (last === root.type) return <span className="mono muted">{glimpse(root.data)}</span>;
   return (

@@ -1,9 +1,11 @@
 import type { ReactNode } from 'react';
+import { Link } from 'wouter';
 import type { BulkJob } from '../../../../engine/incidents/bulk.ts';
 import type { CausePreview } from '../../../../engine/incidents/preview.ts';
 import { effectsOf, reportOf } from '../../../../engine/incidents/wording.ts';
 import { api, path, useGet } from '../../api.ts';
 import { counted, logName } from '../../format.ts';
+import { href } from '../../location.ts';
 import { ConfirmLoaded, type Question } from '../../parts/dialog.tsx';
 import { JobProgress } from '../../parts/job.tsx';
 import { Loaded, Notice, Problem } from '../../parts/states.tsx';
@@ -62,15 +64,14 @@ function Examples({ of: { ids, examples } }: { of: CausePreview }): ReactNode {
   );
 }
 
-/** Follows a job to its end. Only one that resolved all of its incidents itself is shown as a success. */
+/** Follows a job to its end. */
 export function BulkOutcome({ id }: { id: string }): ReactNode {
   return (
     <Loaded query={useGet<BulkJob>(path`/jobs/${id}`, { seconds: 1 })}>
       {(job) => {
         if (job.status === 'failed')
           return <Problem error={new Error(`${reportOf(job)} Then the job failed: ${job.error}`)} />;
-        if (job.status === 'succeeded')
-          return <Notice tone={job.done === job.total ? 'good' : 'warn'}>{reportOf(job)}</Notice>;
+        if (job.status === 'succeeded') return <Report job={job} />;
         return (
           <div className="notice plain" role="status">
             <JobProgress job={job} title={job.params.action === 'retry' ? 'Retrying' : 'Discarding'} />
@@ -78,5 +79,22 @@ export function BulkOutcome({ id }: { id: string }): ReactNode {
         );
       }}
     </Loaded>
+  );
+}
+
+/** A retry is never shown as a success, because its job ends before the messages are handled again. */
+function Report({ job }: { job: BulkJob }): ReactNode {
+  const retried = job.params.action === 'retry' && job.done > 0;
+  const toneIfWhole = retried ? 'info' : 'good';
+  return (
+    <Notice tone={job.done === job.total ? toneIfWhole : 'warn'}>
+      <span>{reportOf(job)}</span>{' '}
+      {retried && (
+        <>
+          A message can fail again.{' '}
+          <Link href={href(['incidents'], { status: 'resolved' })}>See how each one ended</Link>
+        </>
+      )}
+    </Notice>
   );
 }

@@ -38,7 +38,7 @@ export function Editor({
     async act() {
       const body = { data: edited ? value : undefined, reason: reason.trim() || undefined };
       await api.call('POST', path`/incidents/${id}/retry`, { body });
-      // The editor is not cleared before the resolved incident replaces it.
+      // The draft is forgotten only after the page has been read again, or the old data would flash up.
       await queryClient.invalidateQueries();
       keep(undefined);
     },

@@ -104,7 +104,7 @@ const resolvedColumns: readonly Column<Incident>[] = [
       </>
     ),
   },
-  { title: 'By', style: 'minor', cell: ({ resolution }) => resolution && <Author of={resolution.by} /> },
+  { title: 'By', cell: ({ resolution }) => resolution && <Author of={resolution.by} /> },
   {
     title: 'Resolved',
     style: 'minor',
@@ -127,6 +127,7 @@ function IncidentList({ filter }: { filter: Filter }): ReactNode {
       <Loaded query={query}>
         {({ incidents, cursor }) => (
           <Table
+            stacks={resolved}
             rows={incidents}
             columns={resolved ? resolvedColumns : openColumns}
             keyOf={({ id }) => id}

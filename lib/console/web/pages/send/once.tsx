@@ -19,7 +19,7 @@ export interface Receipt {
 
 /** The last send of a form. */
 interface Attempt {
-  /** Its idempotency key, which the next send takes too unless this one is settled. */
+  /** Its idempotency key. While this send is unanswered, the next one uses the same key. */
   readonly id: string;
   /** `overtaken`: an earlier send under this id turned out to be stored, with other content. */
   readonly state: 'unanswered' | 'sent' | 'overtaken';
@@ -36,7 +36,7 @@ export interface Sending extends Action {
 }
 
 /**
- * Sends a form's content once, however often it is asked to. The id stays until an answer settles it, so a send
+ * Sends a form's content once, however often it is asked to. The id is kept until an answer comes, so a send
  * after a lost answer is either the first to arrive or is recognised as a repeat.
  */
 export function useSendOnce(name: string, content: string, send: (id: string) => Promise<Receipt>): Sending {
@@ -58,7 +58,8 @@ export function useSendOnce(name: string, content: string, send: (id: string) =>
         return undefined;
       }
       const status = isBatonError(error) ? error.status : 400;
-      // A business rule's refusal settles the id. Bad input was never stored, and says nothing of an earlier send.
+      // A 409 is the command's own answer, so the next send needs a new key. Other refusals stored nothing,
+      // so an earlier send that got no answer stays in doubt.
       if (!isUnanswered(error) && status !== 429) setAttempt(status === 409 ? undefined : unsettled);
       throw error;
     }

@@ -107,7 +107,7 @@ function Answer({
   const answer = useAction({
     async act() {
       await api.call('POST', path`/tasks/${id}`, { body: value });
-      // The form is not cleared before the answered task replaces it.
+      // The draft is forgotten only after the page has been read again, or an empty form would flash up.
       await queryClient.invalidateQueries();
       keep(undefined);
       return 'Your answer was recorded.';
