@@ -1,7 +1,7 @@
 import { type Activity, activity } from '../../../lib/local/activity.ts';
 import { lastPart, type Permission, permissionsFor } from './actions.ts';
 import { errorAnswer, type Gateway, type Json, startGateway } from './gateway.ts';
-import { createIam, type Iam } from './iam.ts';
+import { createIam, type Iam, roleArn } from './iam.ts';
 import type { Lambda } from './lambda.ts';
 import { createTimeline, type Timeline } from './timeline.ts';
 
@@ -72,7 +72,9 @@ export async function startCloud(): Promise<Cloud> {
     if (operation === 'StartExecution')
       machineRole = cloud.machineRoles.get(call.input.stateMachineArn) ?? machineRole;
     try {
-      const role = caller === STATE_MACHINE ? machineRole : cloud.roleOf(caller);
+      // A caller that is no function is an operator, whose role is named like the access key id.
+      const own = cloud.functions.get(caller)?.role ?? roleArn(caller);
+      const role = caller === STATE_MACHINE ? machineRole : own;
       if (await cloud.permits(role, permissionsFor(call), caller)) return next();
     } catch (error) {
       faults.push(`${caller}: ${(error as Error).message}`);
