@@ -9,8 +9,8 @@ const slow = slowSuites.map((name) => `test/**/*.${name}.test.ts`);
 
 /** These replace modules, so they cannot share them with other files. */
 const mocking = [
-  'test/{cdk,cost}/*.test.ts',
-  'test/engine/deploy/check.test.ts',
+  'test/{targets/cdk,ops/cost}/*.test.ts',
+  'test/core/deploy/check.test.ts',
   'test/simulation/broken-engine.test.ts',
 ];
 
@@ -18,6 +18,7 @@ export default defineConfig({
   resolve: {
     alias: [
       { find: /^baton-events$/, replacement: `${lib}/index.ts` },
+      { find: /^baton-events\/cdk$/, replacement: `${lib}/targets/cdk/index.ts` },
       { find: /^baton-events\/(\w+)$/, replacement: `${lib}/$1/index.ts` },
     ],
   },

@@ -1,5 +1,5 @@
-import type { Flow, FlowMessage, Handling } from '../engine/insight/types.ts';
-import { shownStatusOf } from '../engine/workflows/compensating.ts';
+import { shownStatusOf } from '../features/workflows/compensating.ts';
+import type { Flow, FlowMessage, Handling } from '../ops/flows/types.ts';
 import type { Span, Terminal } from './terminal.ts';
 
 interface Branch {

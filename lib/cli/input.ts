@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
-import { parseJson } from '../api/json.ts';
+import { parseJson } from '../http/json.ts';
 import { BatonError } from '../model/errors.ts';
 import type { Terminal } from './terminal.ts';
 

@@ -1,5 +1,5 @@
 import { ApiError } from '../client/transport.ts';
-import { limits } from '../engine/limits.ts';
+import { limits } from '../core/ports/limits.ts';
 import { BatonError } from '../model/errors.ts';
 import { type Located, type Source, valuesIn } from './input.ts';
 import { progressBar } from './progress.ts';

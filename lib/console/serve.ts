@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { getMimeType } from 'hono/utils/mime';
-import type { Api } from '../api/api.ts';
-import { problemResponse } from '../api/problem.ts';
+import type { Api } from '../http/api.ts';
+import { problemResponse } from '../http/problem.ts';
 import type { Assets } from './build.ts';
 
 const BASE = '/console/';

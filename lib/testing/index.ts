@@ -1,4 +1,4 @@
-export { loadApp } from '../local/load-app.ts';
+export { loadApp } from '../toolchain/load-app.ts';
 export type { Driver, Incident, RequestOptions } from './driver.ts';
 export type { Duration } from './duration.ts';
 export type { Http, HttpAnswer } from './http.ts';

@@ -1,4 +1,4 @@
-import { everythingUsed } from '../engine/services.ts';
+import { everythingUsed } from '../core/runtime/services.ts';
 import type { App } from '../model/app.ts';
 import { BatonError } from '../model/errors.ts';
 import type { Uses } from '../model/services.ts';

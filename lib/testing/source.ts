@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url';
-import { loadApp } from '../local/load-app.ts';
 import type { App } from '../model/app.ts';
+import { loadApp } from '../toolchain/load-app.ts';
 
 /** An app's folder, or what `defineApp` or `loadApp` gave. */
 export type AppSource = App | string | URL;

@@ -1,9 +1,9 @@
-import { createApi } from '../api/api.ts';
-import { awaitReply } from '../engine/commands.ts';
-import type { PlanOptions } from '../engine/plan/plan.ts';
-import { type Embedded, startEmbedded } from '../local/embedded.ts';
-import { type VirtualClock, virtualClock } from '../local/virtual-clock.ts';
+import { apiOf } from '../compose/routes.ts';
+import type { PlanOptions } from '../core/planning/plan.ts';
+import { awaitReply } from '../core/publish/commands.ts';
 import { BatonError } from '../model/errors.ts';
+import { type Embedded, startEmbedded } from '../targets/embedded/embedded.ts';
+import { type VirtualClock, virtualClock } from '../targets/embedded/virtual-clock.ts';
 import { type Driver, driver, noReply } from './driver.ts';
 import { type Duration, millisecondsOf } from './duration.ts';
 import { httpTo } from './http.ts';
@@ -56,7 +56,7 @@ export function clockAt(now: TestAppOptions['now']): VirtualClock {
 /** A test's hold on an embedded app that runs under `clock`. */
 export function drive(embedded: Embedded, clock: VirtualClock): Omit<TestApp, 'reports'> {
   const { app, runtime, idle, close } = embedded;
-  const api = createApi(embedded);
+  const api = apiOf(embedded);
   const calls = driver({
     app,
     http: httpTo((request) => api(request, { actor: 'tester' })),

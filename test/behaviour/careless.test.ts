@@ -1,5 +1,5 @@
 import { afterEach, vi } from 'vitest';
-import { loadApp } from '../../lib/local/load-app.ts';
+import { loadApp } from '../../lib/toolchain/load-app.ts';
 import { run } from '../support/run.ts';
 import { CARELESS_FOLDER, carelessBehaviour } from './careless.ts';
 

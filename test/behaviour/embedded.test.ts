@@ -1,4 +1,4 @@
-import { loadApp } from '../../lib/local/load-app.ts';
+import { loadApp } from '../../lib/toolchain/load-app.ts';
 import { run } from '../support/run.ts';
 import { engineBehaviour } from './engine.ts';
 import { orderBehaviour } from './order.ts';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { nextCommit, seal } from '../../lib/engine/log/commit.ts';
+import { nextCommit, seal } from '../../lib/core/log/commit.ts';
 import type { Open } from './target.ts';
 
 export const taken = (id: string, value: unknown, more = {}) => ({

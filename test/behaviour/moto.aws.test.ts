@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { deployOnMoto } from '../aws/harness/suite.ts';
+import { deployOnMoto } from '../targets/aws/harness/suite.ts';
 import { engineBehaviour } from './engine.ts';
 import { withSecrets } from './on-moto.ts';
 import { orderBehaviour } from './order.ts';

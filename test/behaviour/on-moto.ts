@@ -1,4 +1,4 @@
-import type { Harness } from '../aws/harness/harness.ts';
+import type { Harness } from '../targets/aws/harness/harness.ts';
 
 /** The values that the app's secrets have on the embedded target. */
 export async function withSecrets(aws: Harness): Promise<Harness> {

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
-import type { Item } from '../../lib/engine/ports.ts';
-import { itemsIn } from '../../lib/engine/storage/records.ts';
+import type { Item } from '../../lib/core/ports/ports.ts';
+import { itemsIn } from '../../lib/core/store/records.ts';
 import type { Open } from './target.ts';
 
-/** What `lib/engine/ports.ts` promises, whatever is behind it. */
+/** What `lib/core/ports/ports.ts` promises, whatever is behind it. */
 export function portsBehaviour(open: Open): void {
   async function partition() {
     const { ports } = await open();

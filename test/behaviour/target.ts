@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import type { Ports } from '../../lib/engine/ports.ts';
+import type { Ports } from '../../lib/core/ports/ports.ts';
 import type { httpTo } from '../support/run.ts';
 
 export const APP_FOLDER = fileURLToPath(new URL('./app', import.meta.url));

@@ -1,4 +1,4 @@
-import { deployOnMoto } from '../aws/harness/suite.ts';
+import { deployOnMoto } from '../targets/aws/harness/suite.ts';
 import { CHECKOUT_FOLDER, workflowBehaviour } from './workflows.ts';
 
 const aws = await deployOnMoto({ folder: CHECKOUT_FOLDER });

@@ -1,5 +1,5 @@
 import { describe } from 'vitest';
-import { loadApp } from '../../lib/local/load-app.ts';
+import { loadApp } from '../../lib/toolchain/load-app.ts';
 import { run } from '../support/run.ts';
 import { CHECKOUT_FOLDER, workflowBehaviour } from './workflows.ts';
 

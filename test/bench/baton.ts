@@ -1,10 +1,10 @@
 import { join } from 'node:path';
-import { itemOf } from '../../lib/aws/attributes.ts';
-import { bundle } from '../../lib/cdk/bundle.ts';
-import { platformSpecs, workerSpec } from '../../lib/cdk/specs.ts';
-import { planApp } from '../../lib/engine/plan/plan.ts';
-import { concernsRelay } from '../../lib/engine/relay.ts';
-import { loadApp } from '../../lib/local/load-app.ts';
+import { planApp } from '../../lib/compose/plan.ts';
+import { concernsRelay } from '../../lib/core/delivery/relay.ts';
+import { itemOf } from '../../lib/targets/aws/attributes.ts';
+import { platformSpecs, workerSpec } from '../../lib/targets/cdk/specs.ts';
+import { bundle } from '../../lib/toolchain/bundling/bundle.ts';
+import { loadApp } from '../../lib/toolchain/load-app.ts';
 import { type Code, startLambda } from './lambda.ts';
 
 /** An app's real bundles, as `cdk synth` builds them. */

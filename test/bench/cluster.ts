@@ -1,5 +1,5 @@
-import { queueName } from '../../lib/aws/site.ts';
-import { total } from '../../lib/cost/prices.ts';
+import { total } from '../../lib/ops/cost/prices.ts';
+import { queueName } from '../../lib/targets/aws/site.ts';
 import { deployBaton, takeChanges } from './baton.ts';
 import { queueEvent, site, startLambda, streamEvent } from './lambda.ts';
 

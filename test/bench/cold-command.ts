@@ -1,7 +1,8 @@
 // A process for one command to the counter in the given data folder. It prints what that cost.
-import { addressCommand, awaitReply, sendCommand } from '../../lib/engine/commands.ts';
-import type { Store } from '../../lib/engine/ports.ts';
-import { startEmbedded } from '../../lib/local/embedded.ts';
+
+import type { Store } from '../../lib/core/ports/ports.ts';
+import { addressCommand, awaitReply, sendCommand } from '../../lib/core/publish/commands.ts';
+import { startEmbedded } from '../../lib/targets/embedded/embedded.ts';
 import { Add, counterApp } from './counter.ts';
 
 /** Counts as DynamoDB bills consistent reads: a unit for each 4 KB of a call, and at least one. */

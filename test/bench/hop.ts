@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { statSync } from 'node:fs';
-import { dollars, scaled, total } from '../../lib/cost/prices.ts';
+import { dollars, scaled, total } from '../../lib/ops/cost/prices.ts';
 import { takeChanges } from './baton.ts';
 import type { Contender } from './contenders.ts';
 import { queueEvent, startLambda, streamEvent } from './lambda.ts';

@@ -1,7 +1,7 @@
 import { fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { environmentOf } from '../../lib/aws/site.ts';
+import { environmentOf } from '../../lib/targets/aws/site.ts';
 
 export const site = {
   prefix: 'bench',

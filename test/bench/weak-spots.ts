@@ -1,10 +1,10 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { itemOf } from '../../lib/aws/attributes.ts';
-import { estimate } from '../../lib/cost/estimate.ts';
-import { dollars, scaled, total } from '../../lib/cost/prices.ts';
-import { decodeContent } from '../../lib/engine/log/entries.ts';
+import { decodeContent } from '../../lib/core/log/entries.ts';
+import { estimate } from '../../lib/ops/cost/estimate.ts';
+import { dollars, scaled, total } from '../../lib/ops/cost/prices.ts';
+import { itemOf } from '../../lib/targets/aws/attributes.ts';
 import { buildBaton } from './baton.ts';
 import { cluster } from './cluster.ts';
 import { dataFor } from './contenders.ts';

@@ -1,8 +1,8 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
-import { systemClock } from '../../lib/engine/clock.ts';
-import { serveLocally } from '../../lib/local/server.ts';
+import { systemClock } from '../../lib/core/ports/clock.ts';
+import { serveLocally } from '../../lib/targets/embedded/server.ts';
 import { tempFolder } from '../support/run.ts';
 import { cli, order, served, tea } from './support/cli.ts';
 

@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { throughReload } from '../../lib/cli/connection.ts';
-import { serveLocally } from '../../lib/local/server.ts';
+import { serveLocally } from '../../lib/targets/embedded/server.ts';
 
 it('sends a request once the app listens again', async () => {
   const echo = async (request: Request) => new Response(await request.text());

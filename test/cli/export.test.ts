@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { BadEvent, defineApp, domain, fixed, processor, workflow } from 'baton-events';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import * as z from 'zod';
-import { serveLocally } from '../../lib/local/server.ts';
-import { virtualClock } from '../../lib/local/virtual-clock.ts';
+import { serveLocally } from '../../lib/targets/embedded/server.ts';
+import { virtualClock } from '../../lib/targets/embedded/virtual-clock.ts';
 import { run, tempFolder } from '../support/run.ts';
 import { cli } from './support/cli.ts';
 

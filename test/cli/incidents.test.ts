@@ -1,6 +1,6 @@
 import { BadEvent } from 'baton-events';
 import { expect, it, onTestFinished } from 'vitest';
-import { serveLocally } from '../../lib/local/server.ts';
+import { serveLocally } from '../../lib/targets/embedded/server.ts';
 import { noteAll, notesApp, openIncidents } from '../support/notes.ts';
 import { run } from '../support/run.ts';
 import { cli } from './support/cli.ts';

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { virtualClock } from '../../lib/local/virtual-clock.ts';
-import { deployOnMoto } from '../aws/harness/suite.ts';
+import { virtualClock } from '../../lib/targets/embedded/virtual-clock.ts';
+import { deployOnMoto } from '../targets/aws/harness/suite.ts';
 import { order, served, tea } from './support/cli.ts';
 
 const aws = await deployOnMoto({ folder: 'lambdas' });

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
-import { virtualClock } from '../../lib/local/virtual-clock.ts';
+import { virtualClock } from '../../lib/targets/embedded/virtual-clock.ts';
 import { tempFolder } from '../support/run.ts';
 import { order, served, tea } from './support/cli.ts';
 

@@ -7,7 +7,7 @@ import { PostComment } from '../../lambdas/comments/messages.ts';
 import { AddProduct, PlaceOrder } from '../../lambdas/orders/messages.ts';
 import CustomerOrders from '../../lambdas/orders/views/customer-orders.ts';
 import { PriceChanged } from '../../lambdas/ticker/messages.ts';
-import { upTo } from '../engine/topics/support.ts';
+import { upTo } from '../features/topics/support.ts';
 import { referenceApp } from '../support/run.ts';
 import { served } from './support.ts';
 

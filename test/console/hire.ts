@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { BadEvent } from 'baton-events';
-import { loadApp } from '../../lib/local/load-app.ts';
+import { loadApp } from '../../lib/toolchain/load-app.ts';
 import { openConsole } from './session.ts';
 
 const app = await loadApp(fileURLToPath(new URL('./app', import.meta.url)));

@@ -1,8 +1,8 @@
 import { expect, onTestFinished } from 'vitest';
-import { createApi } from '../../lib/api/api.ts';
+import { apiOf } from '../../lib/compose/routes.ts';
 import { withConsole } from '../../lib/console/serve.ts';
-import { startEmbedded } from '../../lib/local/embedded.ts';
-import { serveLocally } from '../../lib/local/server.ts';
+import { startEmbedded } from '../../lib/targets/embedded/embedded.ts';
+import { serveLocally } from '../../lib/targets/embedded/server.ts';
 import { httpTo } from '../../lib/testing/http.ts';
 
 export const PATIENT = { timeout: 30_000 };
@@ -44,7 +44,7 @@ export async function openTab(browser, url, options = {}) {
 /** The console of an app on an empty store, with calls to its API as another operator, `tester`. */
 export async function openConsole(browser, app, { services = {}, data = undefined, ...options } = {}) {
   const embedded = await startEmbedded(app, { monitor: { report() {} }, services, data });
-  const api = createApi(embedded);
+  const api = apiOf(embedded);
   const server = await serveLocally(withConsole(api), 0);
   onTestFinished(async () => {
     await server.close();

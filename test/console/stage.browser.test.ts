@@ -1,11 +1,11 @@
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { afterAll, expect, it, onTestFinished } from 'vitest';
-import { serveLocally } from '../../lib/local/server.ts';
-import { roleArn } from '../aws/harness/iam.ts';
-import { holdIndexes } from '../aws/harness/index-lag.ts';
-import { ACCOUNT, REGION } from '../aws/harness/moto.ts';
-import { deployOnMoto } from '../aws/harness/suite.ts';
+import { serveLocally } from '../../lib/targets/embedded/server.ts';
 import { baton } from '../cli/support/process.ts';
+import { roleArn } from '../targets/aws/harness/iam.ts';
+import { holdIndexes } from '../targets/aws/harness/index-lag.ts';
+import { ACCOUNT, REGION } from '../targets/aws/harness/moto.ts';
+import { deployOnMoto } from '../targets/aws/harness/suite.ts';
 import { launchChromium } from './browser.ts';
 import { openTab, PATIENT } from './session.ts';
 

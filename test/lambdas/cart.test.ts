@@ -1,6 +1,6 @@
 import { defineApp } from 'baton-events';
 import { expect, it, vi } from 'vitest';
-import { publish } from '../../lib/engine/publish/publish.ts';
+import { publish } from '../../lib/core/publish/publish.ts';
 import { referenceApp, run, tempFolder } from '../support/run.ts';
 
 const app = await referenceApp();

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { deployOnMoto } from '../aws/harness/suite.ts';
+import { deployOnMoto } from '../targets/aws/harness/suite.ts';
 
 const aws = await deployOnMoto({ folder: 'lambdas' });
 

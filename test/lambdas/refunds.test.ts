@@ -1,6 +1,6 @@
 import { Webhook } from 'standardwebhooks';
 import { expect, it } from 'vitest';
-import { virtualClock } from '../../lib/local/virtual-clock.ts';
+import { virtualClock } from '../../lib/targets/embedded/virtual-clock.ts';
 import { referenceApp, run, tempFolder } from '../support/run.ts';
 
 const app = await referenceApp();

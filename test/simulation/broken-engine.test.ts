@@ -3,8 +3,8 @@ import { defineApp, domain } from 'baton-events';
 import { simulate } from 'baton-events/testing';
 import { afterEach, expect, it, vi } from 'vitest';
 import * as z from 'zod/mini';
-import { slotOf } from '../../lib/engine/log/commit.ts';
-import { loadLane } from '../../lib/engine/worker/lane.ts';
+import { loadLane } from '../../lib/core/delivery/cursor.ts';
+import { slotOf } from '../../lib/core/log/commit.ts';
 import { runGenerated } from './generated/run.ts';
 import { callers } from './system.ts';
 import trades from './systems/trades.ts';
@@ -22,19 +22,19 @@ const { mistakes, breakable } = vi.hoisted(() => {
   return { mistakes, breakable };
 });
 
-vi.mock('../../lib/engine/storage/items.ts', (original) => breakable('write')(original));
-vi.mock('../../lib/engine/worker/save.ts', (original) => breakable('save')(original));
-vi.mock('../../lib/engine/worker/wake.ts', (original) => breakable('wakeupsFor')(original));
-vi.mock('../../lib/engine/worker/worker.ts', (original) => breakable('worker')(original));
-vi.mock('../../lib/engine/log/read.ts', (original) => breakable('commitsAfter')(original));
-vi.mock('../../lib/engine/worker/backlog.ts', (original) => breakable('readMore')(original));
-vi.mock('../../lib/engine/worker/attempt.ts', (original) => breakable('attempt')(original));
-vi.mock('../../lib/engine/aggregates/state.ts', (original) => breakable('loadInstance')(original));
-vi.mock('../../lib/engine/workflows/deadline.ts', (original) => breakable('hasCaughtUp')(original));
-vi.mock('../../lib/engine/fold.ts', (original) => breakable('nextState')(original));
-vi.mock('../../lib/engine/worker/results.ts', (original) => breakable('placeResults')(original));
-vi.mock('../../lib/engine/worker/unordered.ts', (original) => breakable('keepsOrder')(original));
-vi.mock('../../lib/engine/worker/lane.ts', (original) => breakable('loadLane')(original));
+vi.mock('../../lib/core/store/items.ts', (original) => breakable('write')(original));
+vi.mock('../../lib/core/delivery/save.ts', (original) => breakable('save')(original));
+vi.mock('../../lib/core/delivery/wake.ts', (original) => breakable('wakeupsFor')(original));
+vi.mock('../../lib/core/delivery/worker.ts', (original) => breakable('worker')(original));
+vi.mock('../../lib/core/log/read.ts', (original) => breakable('commitsAfter')(original));
+vi.mock('../../lib/core/delivery/backlog.ts', (original) => breakable('readMore')(original));
+vi.mock('../../lib/core/delivery/attempt.ts', (original) => breakable('attempt')(original));
+vi.mock('../../lib/features/aggregates/state.ts', (original) => breakable('loadInstance')(original));
+vi.mock('../../lib/features/workflows/deadline.ts', (original) => breakable('hasCaughtUp')(original));
+vi.mock('../../lib/core/contracts/fold.ts', (original) => breakable('nextState')(original));
+vi.mock('../../lib/core/delivery/results.ts', (original) => breakable('placeResults')(original));
+vi.mock('../../lib/core/delivery/unordered.ts', (original) => breakable('keepsOrder')(original));
+vi.mock('../../lib/core/delivery/cursor.ts', (original) => breakable('loadLane')(original));
 
 afterEach(() => mistakes.clear());
 

@@ -1,4 +1,4 @@
-import { localFunctions } from '../../lib/local/functions.ts';
+import { localFunctions } from '../../lib/targets/embedded/functions.ts';
 import { run } from './run.ts';
 
 /** Runs an app whose queues deliver nothing, so that a test decides which function gets what, and when. */

@@ -1,4 +1,4 @@
-import type { Item, Store } from '../../lib/engine/ports.ts';
+import type { Item, Store } from '../../lib/core/ports/ports.ts';
 
 /** Lets a test hold a store's indexes still while its items change, as DynamoDB's may be. It knows only later writes. */
 export function laggingIndex(store: Store) {

@@ -3,13 +3,13 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { onTestFinished } from 'vitest';
-import { createApi } from '../../lib/api/api.ts';
-import { type EmbeddedOptions, startEmbedded } from '../../lib/local/embedded.ts';
-import { loadApp } from '../../lib/local/load-app.ts';
-import { type VirtualClock, virtualClock } from '../../lib/local/virtual-clock.ts';
+import { apiOf } from '../../lib/compose/routes.ts';
 import type { App } from '../../lib/model/app.ts';
+import { type EmbeddedOptions, startEmbedded } from '../../lib/targets/embedded/embedded.ts';
+import { type VirtualClock, virtualClock } from '../../lib/targets/embedded/virtual-clock.ts';
 import { httpTo as callsTo } from '../../lib/testing/http.ts';
 import { drive } from '../../lib/testing/test-app.ts';
+import { loadApp } from '../../lib/toolchain/load-app.ts';
 
 export const referenceApp = () => loadApp(fileURLToPath(new URL('../../lambdas', import.meta.url)));
 
@@ -49,5 +49,5 @@ export async function run(app: App, options: EmbeddedOptions & { clock?: Virtual
   const monitor = { report: (what: string, fields: object) => void reports.push({ what, ...fields }) };
   const embedded = await startEmbedded(app, { monitor, ...options, clock });
   onTestFinished(() => embedded.close());
-  return { ...embedded, ...drive(embedded, clock), api: createApi(embedded), clock, reports };
+  return { ...embedded, ...drive(embedded, clock), api: apiOf(embedded), clock, reports };
 }

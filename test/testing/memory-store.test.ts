@@ -1,6 +1,6 @@
 import { loadApp } from 'baton-events/testing';
-import { watches } from '../../lib/local/watches.ts';
-import { keyOf } from '../../lib/local/writes.ts';
+import { watches } from '../../lib/targets/embedded/watches.ts';
+import { keyOf } from '../../lib/targets/embedded/writes.ts';
 import { memoryStore } from '../../lib/testing/simulation/memory-store.ts';
 import { portsBehaviour } from '../behaviour/ports.ts';
 import { APP_FOLDER } from '../behaviour/target.ts';

@@ -1,12 +1,12 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { routesOf } from '../../api/routes/index.ts';
-import { checkSubscriptions } from '../../engine/plan/checks.ts';
-import { planApp } from '../../engine/plan/plan.ts';
-import { loadApp } from '../../local/load-app.ts';
+import { planApp } from '../../compose/plan.ts';
+import { routesOf } from '../../compose/routes.ts';
+import { checkSubscriptions } from '../../core/planning/checks.ts';
 import { BatonError } from '../../model/errors.ts';
-import { compareWithLock, LOCK_FILE, lockOf, lockText } from '../../schemas/lock.ts';
-import { checkSchemas, UPDATE_LOCK } from '../../schemas/lock-file.ts';
+import { compareWithLock, LOCK_FILE, lockOf, lockText } from '../../ops/schemas/lock.ts';
+import { checkSchemas, UPDATE_LOCK } from '../../ops/schemas/lock-file.ts';
+import { loadApp } from '../../toolchain/load-app.ts';
 import { appOption, examples, jsonOption } from '../options.ts';
 import type { Define } from '../program.ts';
 import { counted } from '../text.ts';

@@ -1,9 +1,9 @@
-import type { Api } from '../../api/api.ts';
-import { problemResponse } from '../../api/problem.ts';
 import { authoriser } from '../../client/auth.ts';
 import { type TransportOptions, transport } from '../../client/transport.ts';
 import { withConsole } from '../../console/serve.ts';
-import { serveLocally } from '../../local/server.ts';
+import type { Api } from '../../http/api.ts';
+import { problemResponse } from '../../http/problem.ts';
+import { serveLocally } from '../../targets/embedded/server.ts';
 import { addressOf, type Target, withTarget } from '../connection.ts';
 import { DEFAULT_PORT, examples, portOption } from '../options.ts';
 import type { Define } from '../program.ts';

@@ -1,7 +1,7 @@
 import { Option } from 'commander';
-import { monthlyBill, ratesOf } from '../../cost/bill.ts';
-import { planApp } from '../../engine/plan/plan.ts';
-import { loadApp } from '../../local/load-app.ts';
+import { planApp } from '../../compose/plan.ts';
+import { monthlyBill, ratesOf } from '../../ops/cost/bill.ts';
+import { loadApp } from '../../toolchain/load-app.ts';
 import { appOption, examples, jsonOption, wholeNumber } from '../options.ts';
 import type { Define } from '../program.ts';
 

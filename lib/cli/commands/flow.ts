@@ -1,6 +1,6 @@
 import { path } from '../../client/transport.ts';
-import type { Flow, FlowLead } from '../../engine/insight/types.ts';
 import { BatonError } from '../../model/errors.ts';
+import type { Flow, FlowLead } from '../../ops/flows/types.ts';
 import { connect, type Target, withTarget } from '../connection.ts';
 import { printFlow } from '../flow-tree.ts';
 import { examples } from '../options.ts';

@@ -1,6 +1,6 @@
 import { Option } from 'commander';
-import type { AppMap } from '../../engine/insight/types.ts';
 import { BatonError } from '../../model/errors.ts';
+import type { AppMap } from '../../ops/flows/types.ts';
 import { connect, type Target, withTarget } from '../connection.ts';
 import { asyncApiOf } from '../graph/asyncapi.ts';
 import { mermaidOf } from '../graph/mermaid.ts';
@@ -38,9 +38,9 @@ export const define: Define = (command, terminal) => {
 };
 
 async function mapOfFolder(folder: string): Promise<AppMap> {
-  const { loadApp } = await import('../../local/load-app.ts');
-  const { planApp } = await import('../../engine/plan/plan.ts');
-  const { mapOf } = await import('../../api/routes/insight.ts');
+  const { loadApp } = await import('../../toolchain/load-app.ts');
+  const { planApp } = await import('../../compose/plan.ts');
+  const { mapOf } = await import('../../ops/flows/routes.ts');
   const app = await loadApp(folder);
   return mapOf({ app, plan: planApp(app) });
 }

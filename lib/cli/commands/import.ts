@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
-import type { Imported } from '../../engine/transfer/import.ts';
-import { lineSchema } from '../../engine/transfer/lines.ts';
-import { assertJson, parse } from '../../engine/values.ts';
+import { assertJson, parse } from '../../core/contracts/values.ts';
 import { BatonError } from '../../model/errors.ts';
+import type { Imported } from '../../ops/transfer/import.ts';
+import { lineSchema } from '../../ops/transfer/lines.ts';
 import { connect, type Target, withTarget } from '../connection.ts';
 import { sourceOf } from '../input.ts';
 import { examples } from '../options.ts';

@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
 import { path } from '../../client/transport.ts';
-import type { BulkJob } from '../../engine/incidents/bulk.ts';
-import type { Incident } from '../../engine/incidents/describe.ts';
-import type { Cause } from '../../engine/incidents/list.ts';
-import type { CausePreview } from '../../engine/incidents/preview.ts';
-import { effectsOf, reportOf } from '../../engine/incidents/wording.ts';
-import { assertJson } from '../../engine/values.ts';
+import { assertJson } from '../../core/contracts/values.ts';
+import type { BulkJob } from '../../core/incidents/bulk.ts';
 import { BatonError } from '../../model/errors.ts';
+import type { Incident } from '../../ops/incidents/describe.ts';
+import type { Cause } from '../../ops/incidents/list.ts';
+import type { CausePreview } from '../../ops/incidents/preview.ts';
+import { effectsOf, reportOf } from '../../ops/incidents/wording.ts';
 import { connect, firstOf, listed, type Target, withTarget } from '../connection.ts';
 import { dataOf } from '../input.ts';
 import { examples, limitOption, yesOption } from '../options.ts';

@@ -1,6 +1,6 @@
 import type { Transport } from '../../client/transport.ts';
-import type { Receipt } from '../../engine/publish/publication.ts';
-import { assertJson } from '../../engine/values.ts';
+import { assertJson } from '../../core/contracts/values.ts';
+import type { Receipt } from '../../core/publish/publication.ts';
 import { BatonError } from '../../model/errors.ts';
 import { connect, type Target, withTarget } from '../connection.ts';
 import { dataOf, sourceOf } from '../input.ts';

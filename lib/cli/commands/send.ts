@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { path } from '../../client/transport.ts';
-import { limits } from '../../engine/limits.ts';
-import { assertJson } from '../../engine/values.ts';
+import { assertJson } from '../../core/contracts/values.ts';
+import { limits } from '../../core/ports/limits.ts';
 import { BatonError } from '../../model/errors.ts';
 import { connect, type Target, withTarget } from '../connection.ts';
 import { dataOf } from '../input.ts';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { path, type Transport } from '../../client/transport.ts';
-import { limits } from '../../engine/limits.ts';
+import { limits } from '../../core/ports/limits.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
 import { connect, type Target, withTarget } from '../connection.ts';

@@ -1,5 +1,5 @@
 import { path } from '../../client/transport.ts';
-import { assertJson } from '../../engine/values.ts';
+import { assertJson } from '../../core/contracts/values.ts';
 import { connect, firstOf, listed, type Target, withTarget } from '../connection.ts';
 import { dataOf } from '../input.ts';
 import { examples, limitOption } from '../options.ts';

@@ -1,5 +1,5 @@
-import { relocated } from '../../api/openapi.ts';
-import type { AppMap, MessageInfo } from '../../engine/insight/types.ts';
+import { relocated } from '../../http/openapi.ts';
+import type { AppMap, MessageInfo } from '../../ops/flows/types.ts';
 
 const text = { type: 'string' };
 

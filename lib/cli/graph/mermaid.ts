@@ -1,5 +1,5 @@
-import type { AppMap } from '../../engine/insight/types.ts';
-import type { NodeWithAudience } from '../../engine/plan/audience.ts';
+import type { NodeWithAudience } from '../../features/workflows/audience.ts';
+import type { AppMap } from '../../ops/flows/types.ts';
 
 const SHAPES: Readonly<Record<string, readonly [string, string]>> = {
   event: ['([', '])'],

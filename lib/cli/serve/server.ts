@@ -1,20 +1,21 @@
 // The process that runs the app and listens. The supervisor starts it.
+
 import inspector from 'node:inspector';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
-import { createApi } from '../../api/api.ts';
+import { planApp } from '../../compose/plan.ts';
+import { apiOf } from '../../compose/routes.ts';
 import { withConsole } from '../../console/serve.ts';
-import { checkSubscriptions } from '../../engine/plan/checks.ts';
-import { planApp } from '../../engine/plan/plan.ts';
-import { reportUnhandledRejections } from '../../engine/rejections.ts';
-import { handlerSeconds } from '../../engine/runtime.ts';
-import { type Embedded, startEmbedded } from '../../local/embedded.ts';
-import { loadApp } from '../../local/load-app.ts';
-import { serveLocally } from '../../local/server.ts';
+import { checkSubscriptions } from '../../core/planning/checks.ts';
+import { reportUnhandledRejections } from '../../core/ports/rejections.ts';
+import { handlerSeconds } from '../../core/runtime/runtime.ts';
 import type { App } from '../../model/app.ts';
 import { isBatonError } from '../../model/errors.ts';
 import type { SubscriberOptions } from '../../model/subscriber.ts';
-import { checkSchemas } from '../../schemas/lock-file.ts';
+import { checkSchemas } from '../../ops/schemas/lock-file.ts';
+import { type Embedded, startEmbedded } from '../../targets/embedded/embedded.ts';
+import { serveLocally } from '../../targets/embedded/server.ts';
+import { loadApp } from '../../toolchain/load-app.ts';
 import { problemOf, terminalOn } from '../terminal.ts';
 import { HEARTBEAT_MS, PARENT_CHECK_MS, type Report, type ServeOptions, STOP_SIGNALS } from './protocol.ts';
 import { playTour } from './tour.ts';
@@ -74,7 +75,7 @@ async function serve(): Promise<void> {
   const embedded = await takeOver(app);
   closers.push(embedded.close);
   reportUnhandledRejections(embedded.runtime.monitor);
-  const server = await serveLocally(withConsole(createApi(embedded)), options.port);
+  const server = await serveLocally(withConsole(apiOf(embedded)), options.port);
   closers.push(server.close);
   await report({ kind: 'listening', url: server.url });
   if (options.demo) await playTour(embedded, server.url, terminalOn(process));

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { path, transport } from '../../client/transport.ts';
-import { streamsIn } from '../../engine/insight/leads.ts';
-import type { Flow, FlowLead } from '../../engine/insight/types.ts';
-import { listLogs } from '../../engine/log/catalogue.ts';
-import type { Embedded } from '../../local/embedded.ts';
+import { listLogs } from '../../core/log/catalogue.ts';
+import { streamsIn } from '../../core/runtime/registry.ts';
 import { idOfFile } from '../../model/app.ts';
 import type { Outgoing } from '../../model/messages.ts';
 import type { TourGuide } from '../../model/tour.ts';
+import type { Flow, FlowLead } from '../../ops/flows/types.ts';
+import type { Embedded } from '../../targets/embedded/embedded.ts';
 import { printFlow } from '../flow-tree.ts';
 import { problemOf, type Terminal } from '../terminal.ts';
 

@@ -1,7 +1,7 @@
 import { QueryClient, type UseQueryResult, useQuery } from '@tanstack/react-query';
 import { type CallOptions, transport } from '../../client/transport.ts';
-import type { AppMap } from '../../engine/insight/types.ts';
 import { isBatonError } from '../../model/errors.ts';
+import type { AppMap } from '../../ops/flows/types.ts';
 import { useParam } from './location.ts';
 
 export { path } from '../../client/transport.ts';

@@ -1,6 +1,6 @@
 import { Component, type ReactNode, useEffect, useState } from 'react';
 import { Link } from 'wouter';
-import type { Attention } from '../../engine/insight/types.ts';
+import type { Attention } from '../../ops/flows/types.ts';
 import { queryClient, useGet } from './api.ts';
 import { Shortcuts } from './keys.tsx';
 import { href, navigate, usePathParts } from './location.ts';

@@ -1,8 +1,8 @@
-import type { Item, Wakeup } from '../../engine/ports.ts';
-import { type Registration, registrationKey } from '../../engine/registry.ts';
-import { partitions, sameLog } from '../../engine/storage/keys.ts';
-import type { ViewRegistration } from '../../engine/views/generations.ts';
-import type { LaneId, Wake } from '../../engine/worker/wake.ts';
+import type { LaneId, Wake } from '../../core/log/wake.ts';
+import type { Item, Wakeup } from '../../core/ports/ports.ts';
+import { type Registration, registrationKey } from '../../core/runtime/registry.ts';
+import { partitions, sameLog } from '../../core/store/keys.ts';
+import type { ViewRegistration } from '../../features/views/generations.ts';
 import type { Projection } from '../../model/views/index.ts';
 import { foldInto } from '../rows.ts';
 import { jsonOf } from './handlers.ts';

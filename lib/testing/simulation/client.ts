@@ -1,7 +1,8 @@
-import { type Api, createApi } from '../../api/api.ts';
-import { awaitReply } from '../../engine/commands.ts';
-import type { Runtime } from '../../engine/runtime.ts';
-import { Unavailable } from '../../engine/unavailable.ts';
+import { apiOf } from '../../compose/routes.ts';
+import { Unavailable } from '../../core/ports/unavailable.ts';
+import { awaitReply } from '../../core/publish/commands.ts';
+import type { Runtime } from '../../core/runtime/runtime.ts';
+import type { Api } from '../../http/api.ts';
 import { BatonError, isBatonError } from '../../model/errors.ts';
 import { type Driver, driver, noReply } from '../driver.ts';
 import { type Duration, millisecondsOf } from '../duration.ts';
@@ -69,7 +70,7 @@ export function client(world: World, { app, plan }: Blueprint, fleet: Fleet): Cl
     if (method === 'POST' && !headers.has('idempotency-key')) headers.set('idempotency-key', newId());
     const body = original.body && (await original.arrayBuffer());
     return request(async (runtime) => {
-      const api = apis.get(runtime) ?? createApi({ runtime, app, plan });
+      const api = apis.get(runtime) ?? apiOf({ runtime, app, plan });
       apis.set(runtime, api);
       const response = await api(new Request(url, { method, headers, body }), { actor: 'simulation' });
       const { status } = response;

@@ -1,11 +1,17 @@
-import type { Deployment } from '../../engine/deploy/deploy.ts';
-import type { FunctionPlan } from '../../engine/plan/types.ts';
-import type { Item } from '../../engine/ports.ts';
-import { relay } from '../../engine/relay.ts';
-import { invocationSeconds, type Receiver, type Role, type Runtime } from '../../engine/runtime.ts';
-import { failureOf } from '../../engine/worker/failure.ts';
-import { localWorkflows } from '../../local/workflows.ts';
+import { readers } from '../../compose/features.ts';
+import { relay } from '../../compose/relay.ts';
+import { failureOf } from '../../core/ports/error-text.ts';
+import type { Item } from '../../core/ports/ports.ts';
+import type { FunctionPlan } from '../../core/runtime/plan.ts';
+import {
+  type Deployment,
+  invocationSeconds,
+  type Receiver,
+  type Role,
+  type Runtime,
+} from '../../core/runtime/runtime.ts';
 import type { Definition } from '../../model/app.ts';
+import { localWorkflows } from '../../targets/embedded/workflows.ts';
 import type { Handlers } from './handlers.ts';
 import { type Cloud, portsOf } from './ports.ts';
 import { type Process, startProcess } from './process.ts';
@@ -20,7 +26,7 @@ const VISIBILITY_MARGIN_MS = 5000;
 
 /** What is the same for every seed. */
 export interface Blueprint extends Omit<Deployment, 'runtime'> {
-  readonly roles: ReadonlyMap<string, Role>;
+  readonly factories: ReadonlyMap<string, Role>;
 }
 
 /** A process with the engine in it. */
@@ -42,7 +48,7 @@ export interface Fleet {
 
 export function fleet(
   world: World,
-  { app, plan, roles }: Blueprint,
+  { app, plan, factories }: Blueprint,
   parts: { cloud: Cloud; handlers: Handlers; services: ReadonlyMap<string, unknown> },
 ): Fleet {
   const { scheduler, random } = world;
@@ -58,7 +64,7 @@ export function fleet(
     const grants = functions.get(fn)?.grants;
     const ports = grants ? portsOf(world, parts.cloud, process, grants) : unchecked;
     const services = new Map(parts.services);
-    const runtime = { ...ports, workflows, services, wiring: plan.wiring, settings: SETTINGS };
+    const runtime = { ...ports, workflows, services, readers, wiring: plan.wiring, settings: SETTINGS };
     return { process, runtime, receive: receivers.get(fn) };
   }
 
@@ -79,7 +85,7 @@ export function fleet(
     const own = isOwn && {
       [file]: { ...app.modules[file], default: parts.handlers.wrap(process, definition) },
     };
-    return (roles.get(self.role) as Role)({
+    return (factories.get(self.handler) as Role)({
       runtime,
       self,
       modules: own ? { ...app.modules, ...own } : app.modules,

@@ -1,5 +1,5 @@
 import stringify from 'safe-stable-stringify';
-import { isPromise } from '../../engine/worker/attempt.ts';
+import { isPromise } from '../../core/delivery/attempt.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import type { Definition } from '../../model/app.ts';
 import { BadEvent } from '../../model/errors.ts';

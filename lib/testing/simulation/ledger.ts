@@ -1,14 +1,14 @@
-import type { IncidentRecord } from '../../engine/incidents/record.ts';
-import { type Commit, commitOf } from '../../engine/log/commit.ts';
-import { decodeContent, hears, type Send } from '../../engine/log/entries.ts';
-import { eventEnvelope, sendEnvelope } from '../../engine/log/envelope.ts';
-import type { SubscriberPlan, Wiring } from '../../engine/plan/types.ts';
-import type { Item, ItemKey, Write } from '../../engine/ports.ts';
-import { type LogId, logOfPartition, streams } from '../../engine/storage/keys.ts';
-import type { Correction } from '../../engine/worker/corrections.ts';
-import type { Delivery } from '../../engine/worker/lane.ts';
-import { decodeProgress, type Progress } from '../../engine/worker/progress.ts';
-import type { LaneId } from '../../engine/worker/wake.ts';
+import type { Correction } from '../../core/delivery/corrections.ts';
+import type { Delivery } from '../../core/delivery/cursor.ts';
+import type { IncidentRecord } from '../../core/delivery/incident.ts';
+import { type Commit, commitOf } from '../../core/log/commit.ts';
+import { decodeContent, hears, type Send } from '../../core/log/entries.ts';
+import { eventEnvelope, sendEnvelope } from '../../core/log/envelope.ts';
+import { decodeProgress, type Progress } from '../../core/log/progress.ts';
+import type { LaneId } from '../../core/log/wake.ts';
+import type { Item, ItemKey, Write } from '../../core/ports/ports.ts';
+import type { SubscriberPlan, Wiring } from '../../core/runtime/plan.ts';
+import { type LogId, logOfPartition, streams } from '../../core/store/keys.ts';
 
 /** An event or a send, where a commit put it. */
 export interface Logged extends Pick<Delivery, 'position' | 'envelope' | 'entry'> {

@@ -1,5 +1,5 @@
-import type { Conflict, IndexHit, Item, ItemKey, Page, Range, Write } from '../../engine/ports.ts';
-import { assertTransaction, conflictsOf, keyOf } from '../../local/writes.ts';
+import type { Conflict, IndexHit, Item, ItemKey, Page, Range, Write } from '../../core/ports/ports.ts';
+import { assertTransaction, conflictsOf, keyOf } from '../../targets/embedded/writes.ts';
 
 // DynamoDB's limits.
 const ITEM_BYTES = 400 * 1024;

@@ -1,7 +1,7 @@
-import type { IncidentRecord } from '../../engine/incidents/record.ts';
-import type { Plan } from '../../engine/plan/types.ts';
-import { projectionsOf } from '../../engine/plan/views.ts';
-import { functionOf } from '../../engine/registry.ts';
+import type { IncidentRecord } from '../../core/delivery/incident.ts';
+import type { Plan } from '../../core/runtime/plan.ts';
+import { functionOf } from '../../core/runtime/registry.ts';
+import { projectionsOf } from '../../features/views/plan.ts';
 import type { Client } from './client.ts';
 import type { Blueprint } from './fleet.ts';
 import type { Handlers } from './handlers.ts';

@@ -1,10 +1,10 @@
-import type { Grants, Wiring } from '../../engine/plan/types.ts';
-import type { Blobs, Page, Ports, Queues, Store, Write } from '../../engine/ports.ts';
-import { blobPrefix } from '../../engine/storage/keys.ts';
-import { Unavailable } from '../../engine/unavailable.ts';
-import { localBus } from '../../local/bus.ts';
-import { environmentSecrets } from '../../local/secrets.ts';
-import { keyOf } from '../../local/writes.ts';
+import type { Blobs, Page, Ports, Queues, Store, Write } from '../../core/ports/ports.ts';
+import { Unavailable } from '../../core/ports/unavailable.ts';
+import type { Grants, Wiring } from '../../core/runtime/plan.ts';
+import { blobPrefix } from '../../core/store/keys.ts';
+import { localBus } from '../../targets/embedded/bus.ts';
+import { environmentSecrets } from '../../targets/embedded/secrets.ts';
+import { keyOf } from '../../targets/embedded/writes.ts';
 import type { MemoryStore } from './memory-store.ts';
 import type { Process } from './process.ts';
 import type { SimulatedQueues } from './queues.ts';

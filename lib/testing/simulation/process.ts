@@ -1,5 +1,5 @@
-import type { Clock } from '../../engine/ports.ts';
-import { Unavailable } from '../../engine/unavailable.ts';
+import type { Clock } from '../../core/ports/ports.ts';
+import { Unavailable } from '../../core/ports/unavailable.ts';
 import type { World } from './world.ts';
 
 const MAX_SKEW_MS = 2000;

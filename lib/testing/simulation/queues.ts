@@ -1,4 +1,4 @@
-import type { QueueRecord, Wakeup } from '../../engine/ports.ts';
+import type { QueueRecord, Wakeup } from '../../core/ports/ports.ts';
 import { deliver, type World } from './world.ts';
 
 const BATCH_SIZE = 10;

@@ -1,6 +1,6 @@
-import { courierOf } from '../../engine/address.ts';
-import type { Entry } from '../../engine/log/entries.ts';
-import type { SubscriberPlan } from '../../engine/plan/types.ts';
+import { courierOf } from '../../core/contracts/address.ts';
+import type { Entry } from '../../core/log/entries.ts';
+import type { SubscriberPlan } from '../../core/runtime/plan.ts';
 import type { Answer, Outgoing } from '../../model/messages.ts';
 import { type HandlerRun, jsonOf, type Witness } from './handlers.ts';
 import { type Effects, type Logged, type LoggedCommit, type Move, nameOf } from './ledger.ts';

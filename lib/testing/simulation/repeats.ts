@@ -1,4 +1,4 @@
-import type { LaneId } from '../../engine/worker/wake.ts';
+import type { LaneId } from '../../core/log/wake.ts';
 import { type HandlerRun, jsonOf, type Witness } from './handlers.ts';
 import { type Effects, type Ledger, type Logged, nameOf } from './ledger.ts';
 import { labelOf } from './trace.ts';

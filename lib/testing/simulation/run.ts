@@ -1,8 +1,8 @@
-import { afterDeploy, beforeDeploy } from '../../engine/deploy/deploy.ts';
-import type { Wakeup } from '../../engine/ports.ts';
-import { concernsRelay } from '../../engine/relay.ts';
-import { failureOf } from '../../engine/worker/failure.ts';
-import type { LaneId, Wake } from '../../engine/worker/wake.ts';
+import { afterDeploy, beforeDeploy } from '../../compose/deploy.ts';
+import { concernsRelay } from '../../core/delivery/relay.ts';
+import type { LaneId, Wake } from '../../core/log/wake.ts';
+import { failureOf } from '../../core/ports/error-text.ts';
+import type { Wakeup } from '../../core/ports/ports.ts';
 import type { Driver } from '../driver.ts';
 import type { Duration } from '../duration.ts';
 import { audit } from './audit.ts';

@@ -1,7 +1,7 @@
-import { planApp } from '../../engine/plan/plan.ts';
-import type { Runtime } from '../../engine/runtime.ts';
-import { loadRole } from '../../local/functions.ts';
+import { planApp } from '../../compose/plan.ts';
+import type { Runtime } from '../../core/runtime/runtime.ts';
 import { BatonError } from '../../model/errors.ts';
+import { loadHandler } from '../../targets/embedded/functions.ts';
 import { checkedReplacements, type Replacements, usesOf, WEBHOOKS } from '../replacements.ts';
 import { type AppSource, appOf } from '../source.ts';
 import { FAULTS, type Fault } from './faults.ts';
@@ -94,13 +94,13 @@ export async function simulator<Result, Fakes extends Replacements>(
   assertWhole('maxSteps', maxSteps, 1);
   const app = await appOf(source);
   const plans = [planApp(app, { fanOut: 'bus' }), planApp(app, { fanOut: 'direct' })] as const;
-  const names = new Set(plans[0].functions.map(({ role }) => role));
-  const roles = new Map(
-    await Promise.all([...names].map(async (name) => [name, await loadRole(name)] as const)),
+  const names = new Set(plans[0].functions.map(({ handler }) => handler));
+  const factories = new Map(
+    await Promise.all([...names].map(async (name) => [name, await loadHandler(name)] as const)),
   );
 
   return (seed) => {
-    const blueprint: Blueprint = { app, roles, plan: seededRandom(seed, 'wiring').pick(plans) };
+    const blueprint: Blueprint = { app, factories, plan: seededRandom(seed, 'wiring').pick(plans) };
     const fakes = checkedReplacements(usesOf(app), options.services?.()) as Fakes;
     const services: Runtime['services'] = new Map(Object.entries({ [WEBHOOKS]: noWebhooks, ...fakes }));
     const play = async (simulation: Simulation): Promise<Record<string, () => unknown>> => {

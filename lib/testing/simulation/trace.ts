@@ -1,4 +1,4 @@
-import type { Progress } from '../../engine/worker/progress.ts';
+import type { Progress } from '../../core/log/progress.ts';
 import { type Effects, type Logged, nameOf } from './ledger.ts';
 import type { Process } from './process.ts';
 import type { Subject, World } from './world.ts';

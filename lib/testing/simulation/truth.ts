@@ -1,6 +1,6 @@
-import type { Wiring } from '../../engine/plan/types.ts';
-import type { LogId } from '../../engine/storage/keys.ts';
-import { byType, opened } from '../../engine/values.ts';
+import { byType, opened } from '../../core/contracts/values.ts';
+import type { Wiring } from '../../core/runtime/plan.ts';
+import type { LogId } from '../../core/store/keys.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import type { App, Definition } from '../../model/app.ts';
 import type { Envelope } from '../../model/messages.ts';

@@ -1,12 +1,12 @@
-import { address } from '../../engine/address.ts';
-import type { Send } from '../../engine/log/entries.ts';
-import type { Runtime } from '../../engine/runtime.ts';
-import { byType } from '../../engine/values.ts';
-import type { Delivery } from '../../engine/worker/lane.ts';
-import { environmentSecrets } from '../../local/secrets.ts';
-import type { VirtualClock } from '../../local/virtual-clock.ts';
+import { address } from '../../core/contracts/address.ts';
+import { byType } from '../../core/contracts/values.ts';
+import type { Delivery } from '../../core/delivery/cursor.ts';
+import type { Send } from '../../core/log/entries.ts';
+import type { Runtime } from '../../core/runtime/runtime.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { MessageType, Outgoing } from '../../model/messages.ts';
+import { environmentSecrets } from '../../targets/embedded/secrets.ts';
+import type { VirtualClock } from '../../targets/embedded/virtual-clock.ts';
 import { clockAt, type TestAppOptions } from '../test-app.ts';
 
 export interface SpecOptions extends Pick<TestAppOptions, 'services' | 'now'> {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import stringify from 'safe-stable-stringify';
-import type { Send } from '../../engine/log/entries.ts';
+import type { Send } from '../../core/log/entries.ts';
 import type { Outgoing, Refusal } from '../../model/messages.ts';
 
 /** An event or a command, as the engine would store it. */

@@ -1,6 +1,6 @@
-import type { Send } from '../../engine/log/entries.ts';
-import { byType } from '../../engine/values.ts';
-import type { RunStatus } from '../../engine/workflows/run.ts';
+import { byType } from '../../core/contracts/values.ts';
+import type { Send } from '../../core/log/entries.ts';
+import type { RunStatus } from '../../features/workflows/run.ts';
 import { type App, defineApp } from '../../model/app.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Answer, AnyCommand, Envelope, MessageType, Outgoing } from '../../model/messages.ts';

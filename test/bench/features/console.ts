@@ -1,10 +1,10 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { createApi } from '../../../lib/api/api.ts';
-import { startEmbedded } from '../../../lib/local/embedded.ts';
-import { loadApp } from '../../../lib/local/load-app.ts';
+import { apiOf } from '../../../lib/compose/routes.ts';
+import { startEmbedded } from '../../../lib/targets/embedded/embedded.ts';
 import { httpTo } from '../../../lib/testing/http.ts';
+import { loadApp } from '../../../lib/toolchain/load-app.ts';
 import { median, timed } from '../statistics.ts';
 
 const ROUNDS = 15;
@@ -14,7 +14,7 @@ export async function storeWith({ accounts, trades }: { accounts: number; trades
   const data = mkdtempSync(join(tmpdir(), 'baton-'));
   const app = await loadApp(join(import.meta.dirname, '../../../lambdas'));
   const embedded = await startEmbedded(app, { data, monitor: { report() {} } });
-  const api = createApi(embedded);
+  const api = apiOf(embedded);
   const http = httpTo((request) => api(request, { actor: 'bench' }));
   const rows = (n: number) =>
     `${`A${n},BUY,MSFT,10\n`.repeat(trades)}A${n},BUY,MSFT,lots\nA${n},BUY,MSFT,10\n`;

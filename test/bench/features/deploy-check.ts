@@ -1,10 +1,10 @@
 import { defineApp, domain, processor } from 'baton-events';
 import * as z from 'zod/mini';
-import { checkDeploy } from '../../../lib/engine/deploy/check.ts';
-import { planApp } from '../../../lib/engine/plan/plan.ts';
-import { publicationOf } from '../../../lib/engine/publish/publication.ts';
-import { publish } from '../../../lib/engine/publish/publish.ts';
-import { startEmbedded } from '../../../lib/local/embedded.ts';
+import { planApp } from '../../../lib/compose/plan.ts';
+import { checkDeploy } from '../../../lib/core/deploy/check.ts';
+import { publicationOf } from '../../../lib/core/publish/publication.ts';
+import { publish } from '../../../lib/core/publish/publish.ts';
+import { startEmbedded } from '../../../lib/targets/embedded/embedded.ts';
 
 const Noted = domain('notes').event('Noted', { stream: 'note', data: z.object({}) });
 const without = { 'notes/messages.ts': { Noted } };

@@ -1,8 +1,8 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { createApi } from '../../../lib/api/api.ts';
-import { startEmbedded } from '../../../lib/local/embedded.ts';
+import { apiOf } from '../../../lib/compose/routes.ts';
+import { startEmbedded } from '../../../lib/targets/embedded/embedded.ts';
 import { httpTo } from '../../../lib/testing/http.ts';
 import { notesApp } from '../../support/notes.ts';
 import { timed } from '../statistics.ts';
@@ -14,7 +14,7 @@ const EVENTS_PER_KEY = 20;
 export default async function () {
   const data = mkdtempSync(join(tmpdir(), 'baton-'));
   const embedded = await startEmbedded(notesApp(), { data });
-  const api = createApi(embedded);
+  const api = apiOf(embedded);
   const http = httpTo((request) => api(request, { actor: 'bench' }));
   const figures = {};
   for (let tenth = 1; tenth <= 10; tenth++) {

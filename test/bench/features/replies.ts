@@ -6,9 +6,9 @@ import { defineApp } from 'baton-events';
 import { connect } from 'baton-events/client';
 import { PostComment } from '../../../lambdas/comments/messages.ts';
 import * as moderation from '../../../lambdas/comments/moderation.ts';
-import { createApi } from '../../../lib/api/api.ts';
-import { startEmbedded } from '../../../lib/local/embedded.ts';
-import { serveLocally } from '../../../lib/local/server.ts';
+import { apiOf } from '../../../lib/compose/routes.ts';
+import { startEmbedded } from '../../../lib/targets/embedded/embedded.ts';
+import { serveLocally } from '../../../lib/targets/embedded/server.ts';
 
 const ROUNDS = 60;
 const AT_ONCE = 200;
@@ -32,7 +32,7 @@ export default async function (): Promise<Record<string, number | string>> {
     data,
     services: { checks },
   });
-  const server = await serveLocally(createApi(embedded), 0);
+  const server = await serveLocally(apiOf(embedded), 0);
   const baton = connect({ url: server.url });
   const queue = await baton.replyQueue();
   const ways = {

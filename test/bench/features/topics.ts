@@ -5,8 +5,8 @@ import { defineApp } from 'baton-events';
 import { connect } from 'baton-events/client';
 import { PriceChanged } from '../../../lambdas/ticker/messages.ts';
 import * as prices from '../../../lambdas/ticker/prices.ts';
-import { createApi } from '../../../lib/api/api.ts';
-import { startEmbedded } from '../../../lib/local/embedded.ts';
+import { apiOf } from '../../../lib/compose/routes.ts';
+import { startEmbedded } from '../../../lib/targets/embedded/embedded.ts';
 
 /** Events a second through each way in and out of a topic, on disk. No socket is involved. */
 async function rates(count: number) {
@@ -16,7 +16,7 @@ async function rates(count: number) {
     data,
     services: { 'baton.webhooks': async () => ({ status: 200 }) },
   });
-  const api = createApi(embedded);
+  const api = apiOf(embedded);
   const baton = connect({ url: 'http://127.0.0.1', fetch: (request) => api(request, { actor: 'bench' }) });
   const results: Record<string, number> = {};
   async function measure(name: string, events: number, work: () => Promise<unknown>) {

@@ -2,17 +2,17 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
-import { createApi } from '../../../lib/api/api.ts';
 import { runCli } from '../../../lib/cli/program.ts';
-import { startEmbedded } from '../../../lib/local/embedded.ts';
-import { serveLocally } from '../../../lib/local/server.ts';
+import { apiOf } from '../../../lib/compose/routes.ts';
+import { startEmbedded } from '../../../lib/targets/embedded/embedded.ts';
+import { serveLocally } from '../../../lib/targets/embedded/server.ts';
 import { notesApp } from '../../support/notes.ts';
 
 const EVENTS_PER_LOG = 10;
 
 async function serving(data: string) {
   const embedded = await startEmbedded(notesApp({ handle: () => undefined }), { data });
-  const server = await serveLocally(createApi(embedded), 0);
+  const server = await serveLocally(apiOf(embedded), 0);
   return {
     url: server.url,
     idle: embedded.idle,

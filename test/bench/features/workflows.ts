@@ -1,8 +1,8 @@
 import { fileURLToPath } from 'node:url';
-import { createApi } from '../../../lib/api/api.ts';
-import type { AslFlow } from '../../../lib/engine/workflows/machine.ts';
-import { startEmbedded } from '../../../lib/local/embedded.ts';
-import { loadApp } from '../../../lib/local/load-app.ts';
+import { apiOf } from '../../../lib/compose/routes.ts';
+import type { AslFlow } from '../../../lib/core/ports/state-machine.ts';
+import { startEmbedded } from '../../../lib/targets/embedded/embedded.ts';
+import { loadApp } from '../../../lib/toolchain/load-app.ts';
 
 const RUNS = 200;
 const order = {
@@ -23,7 +23,7 @@ async function startShop() {
   const embedded = await startEmbedded(
     await loadApp(fileURLToPath(new URL('../../../lambdas', import.meta.url))),
   );
-  const api = createApi(embedded);
+  const api = apiOf(embedded);
   async function call(path: string, body?: unknown) {
     const init = body === undefined ? {} : { method: 'POST', body: JSON.stringify(body) };
     const response = await api(new Request(`http://127.0.0.1${path}`, init), { actor: 'bench' });

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
-import { ownFile } from '../../../lib/cdk/entries.ts';
+import { ownFile } from '../../../lib/toolchain/bundling/entries.ts';
 import type { Code } from '../lambda.ts';
 
 /** As middy's docs build a function: one minified ES module, with the SDK in it. */

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
-import { total } from '../../../lib/cost/prices.ts';
+import { total } from '../../../lib/ops/cost/prices.ts';
 import { tables } from './tables.ts';
 
 export const newMeter = () => ({ ...total(), calls: 0, bytes: 0, failedWrites: 0 });

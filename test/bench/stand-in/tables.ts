@@ -1,4 +1,4 @@
-import { INDEXES } from '../../../lib/aws/attributes.ts';
+import { INDEXES } from '../../../lib/targets/aws/attributes.ts';
 import { conditionOf, plain, updated } from './expressions.ts';
 
 /** Each table's key, and the partition attributes of its indexes. */

@@ -1,7 +1,7 @@
 import { PassThrough, Readable } from 'node:stream';
 import { onTestFinished } from 'vitest';
 import { runCli } from '../../../lib/cli/program.ts';
-import { serveLocally } from '../../../lib/local/server.ts';
+import { serveLocally } from '../../../lib/targets/embedded/server.ts';
 import { referenceApp, run } from '../../support/run.ts';
 
 /** Runs a command line in this process. With `answer`, a person at a terminal types it. */

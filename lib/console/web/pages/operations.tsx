@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { SubscriberLag } from '../../../engine/insight/types.ts';
-import type { Job } from '../../../engine/jobs/job.ts';
+import type { Job } from '../../../core/jobs/job.ts';
+import type { SubscriberLag } from '../../../ops/flows/types.ts';
 import { api, path, usePage } from '../api.ts';
 import { glimpse } from '../format.ts';
 import { href, navigate } from '../location.ts';

@@ -1,6 +1,6 @@
 import { type Schema, Validator } from '@cfworker/json-schema';
-import { parseJson } from '../../../api/json.ts';
-import { assertJson } from '../../../engine/values.ts';
+import { assertJson } from '../../../core/contracts/values.ts';
+import { parseJson } from '../../../http/json.ts';
 import { pretty } from '../format.ts';
 
 export type { Schema };

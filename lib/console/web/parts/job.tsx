@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Job } from '../../../engine/jobs/job.ts';
+import type { Job } from '../../../core/jobs/job.ts';
 import { Status } from './values.tsx';
 
 export function JobProgress({

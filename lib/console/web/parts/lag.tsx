@@ -1,6 +1,6 @@
 import { type UseQueryResult, useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import type { LagReport, SubscriberLag } from '../../../engine/insight/types.ts';
+import type { LagReport, SubscriberLag } from '../../../ops/flows/types.ts';
 import { api } from '../api.ts';
 import { counted, duration } from '../format.ts';
 import { Icon } from './icon.tsx';

@@ -1,6 +1,6 @@
 import type { UseQueryResult } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
-import type { StageName } from '../../../engine/runtime.ts';
+import type { StageName } from '../../../core/runtime/runtime.ts';
 import { useGet } from '../api.ts';
 
 interface Identity {

@@ -1,6 +1,6 @@
 import { type Query, useQueries } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import type { Flow, FlowLead, FlowMessage } from '../../../../engine/insight/types.ts';
+import type { Flow, FlowLead, FlowMessage } from '../../../../ops/flows/types.ts';
 import { api, path } from '../../api.ts';
 import { glimpse, logName } from '../../format.ts';
 import { href } from '../../location.ts';

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Flow, FlowMessage } from '../../../../engine/insight/types.ts';
+import type { Flow, FlowMessage } from '../../../../ops/flows/types.ts';
 import { path, useGet } from '../../api.ts';
 import { counted, duration } from '../../format.ts';
 import { href, useParam } from '../../location.ts';

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { Link, Redirect } from 'wouter';
-import type { FlowLeads } from '../../../../engine/insight/types.ts';
+import type { FlowLeads } from '../../../../ops/flows/types.ts';
 import { useGet } from '../../api.ts';
 import { counted } from '../../format.ts';
 import { here, href, useParam } from '../../location.ts';

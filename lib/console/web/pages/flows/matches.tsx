@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
-import type { AppMap, Matches } from '../../../../engine/insight/types.ts';
-import { shownStatusOf } from '../../../../engine/workflows/compensating.ts';
+import { shownStatusOf } from '../../../../features/workflows/compensating.ts';
+import type { AppMap, Matches } from '../../../../ops/flows/types.ts';
 import { useApp, useGet } from '../../api.ts';
 import { href } from '../../location.ts';
 import { Card } from '../../parts/page.tsx';

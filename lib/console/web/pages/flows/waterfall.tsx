@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { Flow, FlowMessage, Handling } from '../../../../engine/insight/types.ts';
-import { shownStatusOf } from '../../../../engine/workflows/compensating.ts';
+import { shownStatusOf } from '../../../../features/workflows/compensating.ts';
+import type { Flow, FlowMessage, Handling } from '../../../../ops/flows/types.ts';
 import { duration, logName } from '../../format.ts';
 import { here, href } from '../../location.ts';
 import { Icon, KindIcon } from '../../parts/icon.tsx';

@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { BulkJob } from '../../../../engine/incidents/bulk.ts';
-import type { CausePreview } from '../../../../engine/incidents/preview.ts';
-import { effectsOf, reportOf } from '../../../../engine/incidents/wording.ts';
+import type { BulkJob } from '../../../../core/incidents/bulk.ts';
+import type { CausePreview } from '../../../../ops/incidents/preview.ts';
+import { effectsOf, reportOf } from '../../../../ops/incidents/wording.ts';
 import { api, path, useGet } from '../../api.ts';
 import { counted, logName } from '../../format.ts';
 import { href } from '../../location.ts';

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Incident } from '../../../../engine/incidents/describe.ts';
+import type { Incident } from '../../../../ops/incidents/describe.ts';
 import { api, path, queryClient, useApp } from '../../api.ts';
 import { pretty } from '../../format.ts';
 import { ActionFailure, Submit, useAction } from '../../parts/action.tsx';

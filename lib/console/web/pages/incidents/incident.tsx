@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { Aftermath } from '../../../../engine/incidents/aftermath.ts';
-import type { Incident } from '../../../../engine/incidents/describe.ts';
+import type { Aftermath } from '../../../../core/incidents/aftermath.ts';
 import type { Envelope } from '../../../../model/messages.ts';
+import type { Incident } from '../../../../ops/incidents/describe.ts';
 import { path, useGet } from '../../api.ts';
 import { counted } from '../../format.ts';
 import { href } from '../../location.ts';

@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
-import type { Incident } from '../../../../engine/incidents/describe.ts';
-import type { Cause } from '../../../../engine/incidents/list.ts';
+import type { Incident } from '../../../../ops/incidents/describe.ts';
+import type { Cause } from '../../../../ops/incidents/list.ts';
 import { useGet, usePage } from '../../api.ts';
 import { logName } from '../../format.ts';
 import { href, useParam } from '../../location.ts';

@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react';
 import { Link, Redirect } from 'wouter';
-import type { LogPosition } from '../../../../engine/insight/types.ts';
-import type { LogId } from '../../../../engine/storage/keys.ts';
+import type { LogId } from '../../../../core/store/keys.ts';
 import type { Envelope } from '../../../../model/messages.ts';
+import type { LogPosition } from '../../../../ops/flows/types.ts';
 import { path, useApp, useGet } from '../../api.ts';
 import { counted, logName } from '../../format.ts';
 import { here, href, setParams, useParam } from '../../location.ts';

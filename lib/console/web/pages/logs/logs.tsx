@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { LogPage } from '../../../../engine/log/catalogue.ts';
+import type { LogPage } from '../../../../core/log/catalogue.ts';
 import { path, useApp, usePage } from '../../api.ts';
 import { href, navigate } from '../../location.ts';
 import { Lookup } from '../../parts/inputs.tsx';

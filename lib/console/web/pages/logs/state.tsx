@@ -1,5 +1,5 @@
 import { type ReactNode, useEffect } from 'react';
-import type { LogId } from '../../../../engine/storage/keys.ts';
+import type { LogId } from '../../../../core/store/keys.ts';
 import { path, useGet } from '../../api.ts';
 import { setParams, useParam } from '../../location.ts';
 import { TextField } from '../../parts/inputs.tsx';

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { AppMap, MessageInfo } from '../../../../engine/insight/types.ts';
-import type { NodeWithAudience } from '../../../../engine/plan/audience.ts';
+import type { NodeWithAudience } from '../../../../features/workflows/audience.ts';
+import type { AppMap, MessageInfo } from '../../../../ops/flows/types.ts';
 import { useApp } from '../../api.ts';
 import { here, href, setParams, useParam } from '../../location.ts';
 import { fieldsOf, itemsOf, type Schema } from '../../parts/draft.ts';

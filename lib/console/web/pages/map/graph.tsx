@@ -15,7 +15,7 @@ import {
   useReactFlowStoreApi,
 } from '@xyflow/react';
 import { type ReactNode, useEffect, useMemo } from 'react';
-import type { AppMap } from '../../../../engine/insight/types.ts';
+import type { AppMap } from '../../../../ops/flows/types.ts';
 import { setParams } from '../../location.ts';
 import { KindIcon } from '../../parts/icon.tsx';
 import { Health } from '../../parts/lag.tsx';

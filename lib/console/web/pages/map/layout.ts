@@ -1,5 +1,5 @@
 import { Graph, layout } from '@dagrejs/dagre';
-import type { AppMap } from '../../../../engine/insight/types.ts';
+import type { AppMap } from '../../../../ops/flows/types.ts';
 import { partName } from '../../format.ts';
 import { pathsOf, type Rectangle } from './arrows.ts';
 import { wiresOf } from './wiring.ts';

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { AppMap } from '../../../../engine/insight/types.ts';
+import type { AppMap } from '../../../../ops/flows/types.ts';
 import { useApp } from '../../api.ts';
 import { counted, partName } from '../../format.ts';
 import { href } from '../../location.ts';

@@ -1,5 +1,5 @@
-import type { AppMap } from '../../../../engine/insight/types.ts';
-import type { NodeWithAudience } from '../../../../engine/plan/audience.ts';
+import type { NodeWithAudience } from '../../../../features/workflows/audience.ts';
+import type { AppMap } from '../../../../ops/flows/types.ts';
 
 /**
  * A message as the map draws it. An event that a workflow's commands cause, and that the workflow withholds from some of

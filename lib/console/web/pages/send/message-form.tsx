@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { MessageInfo } from '../../../../engine/insight/types.ts';
+import type { MessageInfo } from '../../../../ops/flows/types.ts';
 import { api, path } from '../../api.ts';
 import { blankText, readDraft } from '../../parts/draft.ts';
 import { Form, TextField } from '../../parts/inputs.tsx';

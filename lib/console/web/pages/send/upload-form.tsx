@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
-import type { RouteInfo } from '../../../../engine/insight/types.ts';
-import { limits } from '../../../../engine/limits.ts';
+import { limits } from '../../../../core/ports/limits.ts';
+import type { RouteInfo } from '../../../../ops/flows/types.ts';
 import { api } from '../../api.ts';
 import { ActionFailure } from '../../parts/action.tsx';
 import { Form, TextField } from '../../parts/inputs.tsx';

@@ -1,7 +1,0 @@
-export { loadApp } from '../local/load-app.ts';
-export { Baton, type BatonProps } from './baton.ts';
-export { optionsFromContext } from './context.ts';
-export type { CoreStack } from './core-stack.ts';
-export type { PlatformStack } from './platform-stack.ts';
-export type { BatonOptions, JwtOptions, Permission } from './props.ts';
-export type { Worker } from './worker.ts';

@@ -1,0 +1,22 @@
+import { checkDeploy } from '../core/deploy/check.ts';
+import { finishDeploy } from '../core/deploy/deploy.ts';
+import type { Deployment } from '../core/runtime/runtime.ts';
+import { recordSchemas, schemaProblems } from '../ops/schemas/deploy.ts';
+import { clockSteps, deployChecks, deploySteps, partsIn } from './features.ts';
+
+/** Runs before any function is changed, and throws if the new app would lose or repeat something. */
+export async function beforeDeploy(deployment: Deployment): Promise<void> {
+  const problems = await Promise.all(
+    [schemaProblems, ...partsIn(deployChecks)].map((check) => check(deployment)),
+  );
+  await checkDeploy(deployment, problems.flat());
+}
+
+/** Runs once every function, queue and rule is live. Running it again changes nothing. */
+export function afterDeploy(deployment: Deployment): Promise<void> {
+  return finishDeploy(deployment, [recordSchemas, ...partsIn(deploySteps)]);
+}
+
+export async function afterClockStep(deployment: Deployment): Promise<void> {
+  for (const step of clockSteps) await step(deployment);
+}

@@ -1,0 +1,35 @@
+import type { Deployment } from '../core/runtime/runtime.ts';
+import { appRoutes } from '../features/routes/serve.ts';
+import { type Api, createApi } from '../http/api.ts';
+import { openApiDocument } from '../http/openapi.ts';
+import { type Route, route } from '../http/route.ts';
+import { operationRoutes } from '../ops/control/routes.ts';
+import { insightRoutes } from '../ops/flows/routes.ts';
+import { incidentRoutes } from '../ops/incidents/routes.ts';
+import { transferRoutes } from '../ops/transfer/routes.ts';
+import { featureRoutes, partsIn } from './features.ts';
+
+/** Every route of an app. API Gateway's routes, grants and scopes are made from the same list. */
+export function routesOf({ app }: Pick<Deployment, 'app'>): Route[] {
+  const routes: Route[] = [
+    route({
+      method: 'GET',
+      path: '/openapi.json',
+      access: 'consume',
+      summary: 'This document',
+      handle: (_, context) => openApiDocument(routes, context.app),
+    }),
+    ...partsIn(featureRoutes).flat(),
+    ...incidentRoutes,
+    ...operationRoutes,
+    ...insightRoutes,
+    ...transferRoutes,
+  ];
+  routes.push(...appRoutes(app, routes));
+  return routes;
+}
+
+/** The whole HTTP interface of an app. */
+export function apiOf(deployment: Deployment): Api {
+  return createApi(deployment, routesOf(deployment));
+}

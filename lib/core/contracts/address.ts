@@ -1,0 +1,81 @@
+import { PermanentError } from '../../model/errors.ts';
+import type { MessageType, SendOptions } from '../../model/messages.ts';
+import type { Send } from '../log/entries.ts';
+import { limits } from '../ports/limits.ts';
+import type { Wiring } from '../runtime/plan.ts';
+import { checkedKey, keyIn, storableAs } from './values.ts';
+
+/** What a send inherits from whatever made it. */
+export type Provenance = Pick<
+  Send,
+  'source' | 'hops' | 'correlationId' | 'causationId' | 'quiet' | 'heardBy' | 'id'
+>;
+
+/** The subscriber that appends the events which reach a domain's logs from elsewhere, or later. */
+export function courierOf(domain: string): string {
+  return `${domain}._courier`;
+}
+
+/**
+ * Validates an event or a command and works out where it goes.
+ * `defaultKey` serves a type that declares no key. `path` starts the field paths of errors.
+ */
+export function address(
+  { wiring, now }: { wiring: Wiring; now: number },
+  type: MessageType,
+  outgoing: SendOptions & { readonly data: unknown },
+  { provenance, defaultKey, path = '' }: { provenance: Provenance; defaultKey?: string; path?: string },
+): Send {
+  const { data, parsed } = storableAs(type.schema, outgoing.data, `${path}data`);
+  const declaredKey = keyIn(type, parsed, `${path}data`);
+  const key = checkedKey(outgoing.key ?? declaredKey ?? defaultKey, `${path}key`);
+  if (declaredKey !== undefined && key !== declaredKey) {
+    throw new PermanentError('invalid-key', `${path}key: differs from the key in the data of ${type.type}`);
+  }
+  const route =
+    type.kind === 'event'
+      ? { handler: courierOf(type.domain), stream: type.stream }
+      : wiring.commands[type.type];
+  if (!route) throw new PermanentError('unknown-command', `Nothing handles ${type.type}`, { status: 404 });
+  const notBefore = deliveryTime(outgoing, now, path);
+  const waitMs = (notBefore ?? now) - now;
+  return {
+    kind: type.kind,
+    type: type.type,
+    version: type.version,
+    data,
+    to: route.handler,
+    target: { stream: route.stream ?? '', key },
+    notBefore,
+    ...(notBefore !== undefined && !outgoing.deliverAt && { delayMs: waitMs }),
+    ...(wiring.waits && Object.hasOwn(wiring.waits, type.type) && { waitedFor: wiring.waits[type.type] }),
+    ...provenance,
+    hops: hopsAfter(waitMs, provenance.hops),
+  };
+}
+
+/** A chain of messages that waits for a second or more is a timetable and no loop, so its count starts again. */
+export function hopsAfter(waitMs: number, hops: number): number {
+  return waitMs >= 1000 ? Math.min(hops, 1) : hops;
+}
+
+/** Undefined for what is not delayed. A `deliverAt` that has passed still counts, or it could overtake an earlier one. */
+export function deliveryTime(options: SendOptions, now: number, path: string): number | undefined {
+  // Options that came from JSON may be null.
+  const deliverAt = options.deliverAt ?? undefined;
+  const delaySeconds = options.delaySeconds ?? undefined;
+  if (deliverAt === undefined && delaySeconds === undefined) return undefined;
+  const field = `${path}${deliverAt === undefined ? 'delaySeconds' : 'deliverAt'}`;
+  const time = Math.ceil(
+    deliverAt === undefined ? now + Number(delaySeconds) * 1000 : new Date(deliverAt).getTime(),
+  );
+  if (Number.isNaN(time)) throw new PermanentError('invalid-time', `${field}: is not a time`);
+  if (time > now + limits.delayDays * 86_400_000) {
+    throw new PermanentError(
+      'delay-too-long',
+      `${field}: is past the limit of a year (${limits.delayDays} days)`,
+    );
+  }
+  if (deliverAt !== undefined) return Math.max(time, 1);
+  return time > now ? time : undefined;
+}

@@ -1,0 +1,19 @@
+const ISO_TIME = /^\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?$/;
+
+/** A date alone is the start of that day in UTC. A time without a zone could be any of 24, and is none. */
+export function timeIn(value: unknown): number {
+  if (typeof value !== 'string') return Number.NaN;
+  // A plus that was typed into a query string arrives as a space.
+  const text = value.replace(/ (?=\d\d:\d\d$)/, '+');
+  const day = text.slice(0, 10);
+  return ISO_TIME.test(text) && new Date(day).toJSON()?.startsWith(day) ? Date.parse(text) : Number.NaN;
+}
+
+const DATE = /^\d{4}-\d\d-\d\d$/;
+
+/** A date alone stands for its whole day in UTC, so as an upper bound it is the day's last millisecond. */
+export function throughDay(time: unknown): unknown {
+  return typeof time === 'string' && DATE.test(time) ? `${time}T23:59:59.999Z` : time;
+}
+
+export const TIME_FORMS = 'an ISO 8601 date, or a time with a zone';

@@ -1,0 +1,173 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { BatonError, isPermanent, PermanentError } from '../../model/errors.ts';
+import type { Envelope, MessageType } from '../../model/messages.ts';
+import type { OutputOf, Schema } from '../../model/schema.ts';
+import { failureOf } from '../ports/error-text.ts';
+import { limits } from '../ports/limits.ts';
+import { keysOf, type Validated, validate } from './validate.ts';
+
+/** Refuses, with the field's path, any value that JSON would not bring back as it is. */
+export function assertJson(value: unknown, path: string): void {
+  const fault = faultIn(value, 0);
+  if (fault) throw new PermanentError(fault.code, `${path}${fault.path.slice(0, 200)}: ${fault.reason}`);
+}
+
+interface Fault {
+  readonly code: string;
+  readonly path: string;
+  readonly reason: string;
+}
+
+function invalid(reason: string): Fault {
+  return { code: 'invalid-data', path: '', reason };
+}
+
+function faultIn(value: unknown, depth: number): Fault | undefined {
+  if (value === null || typeof value === 'string' || typeof value === 'boolean') return undefined;
+  if (typeof value === 'number') {
+    return Number.isFinite(value) ? undefined : invalid('this number cannot be stored exactly; use a string');
+  }
+  if (typeof value !== 'object') return invalid(`${typeof value} is not a JSON value`);
+  if (depth >= limits.nesting) {
+    return { code: 'too-deep', path: '', reason: `nested deeper than the limit of ${limits.nesting} levels` };
+  }
+  const isList = Array.isArray(value);
+  const prototype = Object.getPrototypeOf(value);
+  // Not compared with Object.prototype, which differs between realms.
+  if (!isList && prototype !== null && Object.getPrototypeOf(prototype) !== null) {
+    return invalid(`a ${value.constructor?.name} is not a JSON value`);
+  }
+  for (const [name, field] of isList ? value.entries() : Object.entries(value)) {
+    const fault = field === undefined && !isList ? undefined : faultIn(field, depth + 1);
+    if (fault) return { ...fault, path: `${isList ? `[${name}]` : `.${name}`}${fault.path}` };
+  }
+  return undefined;
+}
+
+/** The schema's output for a value, or an error that names each wrong field. */
+export function parse<S extends Schema>(schema: S, value: unknown, path: string, code?: string): OutputOf<S> {
+  return checked(schema, value, path, code).output;
+}
+
+/** Data as it is to be stored, and the schema's output for it. */
+export function storableAs(schema: Schema, data: unknown, path: string): { data: unknown; parsed: unknown } {
+  const { input, output } = checked(schema, storable(data, path), path);
+  return { data: input, parsed: output };
+}
+
+function checked(
+  schema: Schema,
+  value: unknown,
+  path: string,
+  code = 'invalid-data',
+): { input: unknown; output: unknown } {
+  let result: Validated;
+  try {
+    result = validate(schema, value);
+  } catch (cause) {
+    const { message } = failureOf(cause);
+    const why = message.includes('Maximum call stack')
+      ? 'it has too many wrong items, or is too deep'
+      : message;
+    throw new PermanentError(code, `${path}: its schema failed on it: ${why.slice(0, 300)}`, { cause });
+  }
+  if (!('issues' in result)) return result;
+  const issues = result.issues
+    .slice(0, 5)
+    .map((issue) => `${pathOf(path, issue)}: ${issue.message.slice(0, 300)}`);
+  throw new PermanentError(code, issues.join('; '));
+}
+
+function pathOf(root: string, issue: StandardSchemaV1.Issue): string {
+  const steps = keysOf(issue).map((key) => (typeof key === 'number' ? `[${key}]` : `.${String(key)}`));
+  return root + steps.join('').slice(0, 200);
+}
+
+/** A copy of data that is fit to store, which later changes to the original do not reach. */
+export function storable(data: unknown, path: string): unknown {
+  if (data === undefined) throw new PermanentError('invalid-data', `${path}: is required`);
+  assertJson(data, path);
+  const text = JSON.stringify(data);
+  const bytes = Buffer.byteLength(text);
+  if (bytes <= limits.dataBytes) return JSON.parse(text);
+  const message = `${path}: ${bytes} bytes is past the limit of 1 MB (${limits.dataBytes} bytes)`;
+  throw new PermanentError('data-too-large', message, { status: 413 });
+}
+
+/** A key or an id as text. A whole number stands for its digits, so 42 and "42" are one key. */
+export function checkedKey(given: unknown, path: string): string {
+  const key = Number.isSafeInteger(given) || typeof given === 'bigint' ? String(given) : given;
+  if (typeof key === 'number') {
+    const fault =
+      Number.isInteger(key) || Math.abs(key) === Infinity ? 'is too long to be exact' : 'is not whole';
+    throw new PermanentError('invalid-key', `${path}: this number ${fault}. Send it as text.`);
+  }
+  if (typeof key !== 'string' || key === '')
+    throw new PermanentError('invalid-key', `${path}: must be a whole number, or text that is not empty`);
+  if (/\p{Surrogate}/u.test(key))
+    throw new PermanentError('invalid-key', `${path}: has half of a surrogate pair`);
+  const bytes = Buffer.byteLength(key);
+  if (bytes <= limits.keyBytes) return key;
+  const message = `${path}: ${bytes} bytes is past the limit of ${limits.keyBytes} bytes`;
+  throw new PermanentError('key-too-long', message, { status: 413 });
+}
+
+/** The key in a message's parsed data, if its type declares one. */
+export function keyIn(type: MessageType, parsed: unknown, path: string): string | undefined {
+  if (!type.keyOf) return undefined;
+  let key: unknown;
+  try {
+    key = type.keyOf(parsed as never);
+  } catch (cause) {
+    const message = `The key in ${path}: its function failed: ${failureOf(cause).message.slice(0, 300)}`;
+    throw new PermanentError('invalid-key', message, { cause });
+  }
+  return checkedKey(key, `The key in ${path}`);
+}
+
+/** The envelope with its data in the type's current version. What is stored never changes. */
+export function upcast(type: MessageType | undefined, envelope: Envelope): Envelope {
+  if (!type || envelope.version >= type.version) return envelope;
+  let data = structuredClone(envelope.data);
+  for (let version = envelope.version; version < type.version; version++) {
+    const step = type.upcast[version];
+    if (!step)
+      throw new PermanentError('no-upcaster', `${type.type} has no upcaster from version ${version}`);
+    try {
+      data = step(data as never);
+    } catch (cause) {
+      if (isPermanent(cause)) throw cause;
+      const message = `The upcaster of ${type.type} from version ${version} failed: ${failureOf(cause).message}`;
+      throw new BatonError('upcast-failed', message, { cause, status: 500 });
+    }
+  }
+  return { ...envelope, version: type.version, data };
+}
+
+/** The envelope for a reader: upcast, or else as it is stored and with the reason, so that one event hides no others. */
+export function readable(
+  type: MessageType | undefined,
+  envelope: Envelope,
+): Envelope & { readonly upcastError?: string } {
+  try {
+    return upcast(type, envelope);
+  } catch (error) {
+    return { ...envelope, upcastError: failureOf(error).message };
+  }
+}
+
+/** The envelope as a handler gets it: upcast, validated, and its own to change. */
+export function opened(type: MessageType, envelope: Envelope): Envelope {
+  if (envelope.version > type.version) {
+    // Seen while a deploy is under way, so it is retried like any other error.
+    throw new Error(
+      `${type.type} has version ${envelope.version}, and this code knows up to ${type.version}`,
+    );
+  }
+  const current = upcast(type, envelope);
+  return { ...current, data: parse(type.schema, structuredClone(current.data), 'data', 'schema-mismatch') };
+}
+
+export function byType<T extends MessageType>(types: readonly T[]): ReadonlyMap<string, T> {
+  return new Map(types.map((type) => [type.type, type]));
+}

@@ -1,0 +1,88 @@
+import { BatonError, PermanentError } from '../../model/errors.ts';
+import type { HandlerContext } from '../../model/subscriber.ts';
+import type { Standing } from '../log/progress.ts';
+import type { LaneId } from '../log/wake.ts';
+import { limits } from '../ports/limits.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { doubtSecrets } from '../runtime/services.ts';
+import { digest } from '../store/keys.ts';
+import type { Run } from './consumer.ts';
+import type { Delivery } from './cursor.ts';
+
+/** Branches that start with this handle events a second time on purpose, so outside calls get new keys. */
+export const REPLAY_BRANCH = 'replay-';
+
+/** A handler is told to stop this long before it is given up on. */
+const ABORT_LEAD_MS = 1000;
+
+/** Ends a loop of events. A person who lets one go on starts the count again. */
+export function withinHops(delivery: Delivery, { resumed }: Standing): Delivery {
+  if (delivery.entry.hops <= limits.hops) return delivery;
+  if (resumed) return { ...delivery, entry: { ...delivery.entry, hops: 0 } };
+  throw new PermanentError(
+    'too-many-hops',
+    `This chain of events is past the limit of ${limits.hops} hops. Is it a loop?`,
+  );
+}
+
+/** Runs a handler with its context. A promise that it returns is rejected once its time is up. */
+export function attempt<T>(
+  { runtime, handlerMs }: Pick<Run, 'runtime' | 'handlerMs'>,
+  { lane, delivery, standing }: { lane: LaneId; delivery: Delivery; standing: Standing },
+  handler: (context: HandlerContext) => T | Promise<T>,
+): T | Promise<T> {
+  // The run that failed may have been in another process.
+  if (standing.attempts || standing.resumed) doubtSecrets(runtime);
+  let controller: AbortController | undefined;
+  const ownController = (): AbortController => {
+    controller ??= new AbortController();
+    return controller;
+  };
+  const result = handler({
+    // Getters, because most handlers need neither and both cost more than the rest of the call.
+    get idempotencyKey() {
+      const replay = lane.branch?.startsWith(REPLAY_BRANCH) ? lane.branch : '';
+      return digest(lane.subscriber, delivery.envelope.id, delivery.correction?.number ?? 0, replay);
+    },
+    get signal() {
+      return ownController().signal;
+    },
+    attempt: (standing.attempts ?? 0) + 1,
+    now: () => new Date(runtime.clock.now()),
+  });
+  return isPromise(result) ? withDeadline(runtime, handlerMs, ownController(), result) : result;
+}
+
+export function isPromise<T>(value: T | Promise<T>): value is Promise<T> {
+  return typeof (value as Partial<Promise<T>> | undefined)?.then === 'function';
+}
+
+function withDeadline<T>(
+  { clock, settings: { stopping } }: Runtime,
+  ms: number,
+  controller: AbortController,
+  work: Promise<T>,
+): Promise<T> {
+  return new Promise<T>((resolve, reject) => {
+    const lead = Math.min(ABORT_LEAD_MS, ms / 10);
+    let cancel = clock.after(ms - lead, () => {
+      const timeout = new BatonError('timeout', `The handler took more than ${ms / 1000} seconds`, {
+        status: 504,
+      });
+      cancel = clock.after(lead, () => reject(timeout));
+      controller.abort(timeout);
+    });
+    // A clean stop ends the run as an outage does, so that it counts neither as an attempt nor as a crash.
+    const stop = (): void => {
+      reject(stopping?.reason);
+      controller.abort(stopping?.reason);
+    };
+    stopping?.addEventListener('abort', stop);
+    Promise.resolve(work)
+      .then(resolve, reject)
+      .finally(() => {
+        cancel();
+        stopping?.removeEventListener('abort', stop);
+      });
+  });
+}

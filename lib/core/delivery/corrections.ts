@@ -1,0 +1,71 @@
+import { BatonError } from '../../model/errors.ts';
+import type { Envelope, MessageType } from '../../model/messages.ts';
+import { keyIn, storable, storableAs } from '../contracts/values.ts';
+import type { LaneId } from '../log/wake.ts';
+import type { Ports, Write } from '../ports/ports.ts';
+import { partitions, sortable } from '../store/keys.ts';
+import { putRecord, recordsIn } from '../store/records.ts';
+
+/** Stands beside an event, which never changes, and applies to one subscriber: also in its replays and rebuilds. */
+export interface Correction {
+  readonly position: number;
+  /** From 1 for each event. The highest counts. */
+  readonly number: number;
+  /** Left out, the event is discarded. */
+  readonly replacement?: { readonly version: number; readonly data: unknown };
+  /** A person, or the repair delegate. */
+  readonly by: string;
+  readonly rule?: string;
+  readonly reason?: string;
+  readonly time: string;
+}
+
+/** In order, from position `from` to `to`. */
+export async function readCorrections(
+  ports: Ports,
+  lane: LaneId,
+  from: number,
+  to?: number,
+): Promise<Correction[]> {
+  const range = { from: sortable(from), to: to === undefined ? undefined : sortable(to + 1) };
+  const records = await recordsIn<Correction>(ports, partitions.corrections(lane.subscriber, lane), range);
+  return records.map((record) => record.value);
+}
+
+/** The write of a message's next correction. */
+export async function correct(
+  ports: Ports,
+  lane: LaneId,
+  fields: Omit<Correction, 'number' | 'time'>,
+): Promise<Write> {
+  const { position } = fields;
+  const number = ((await readCorrections(ports, lane, position, position)).at(-1)?.number ?? 0) + 1;
+  const correction: Correction = { ...fields, number, time: new Date(ports.clock.now()).toISOString() };
+  return putCorrection(ports, lane, correction);
+}
+
+export function putCorrection(ports: Ports, lane: LaneId, correction: Correction): Promise<Write> {
+  const { position, number } = correction;
+  const key = {
+    pk: partitions.corrections(lane.subscriber, lane),
+    sk: `${sortable(position)}.${sortable(number, 6)}`,
+  };
+  return putRecord(ports, key, correction, { expect: 0 });
+}
+
+/** Validates data that is to stand in for a message's. It runs in the original's place, so its key cannot change. */
+export function checkedReplacement(
+  type: MessageType | undefined,
+  original: Envelope,
+  replacement: unknown,
+): NonNullable<Correction['replacement']> {
+  if (!type) return { version: original.version, data: storable(replacement, 'data') };
+  const { data, parsed } = storableAs(type.schema, replacement, 'data');
+  if ((keyIn(type, parsed, 'data') ?? original.key) !== original.key) {
+    throw new BatonError(
+      'invalid-key',
+      `data: the key must stay ${JSON.stringify(original.key)}. To move it, discard it and send a new one.`,
+    );
+  }
+  return { version: type.version, data };
+}

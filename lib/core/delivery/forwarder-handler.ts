@@ -1,0 +1,25 @@
+import type { Send } from '../log/entries.ts';
+import { readHead } from '../log/read.ts';
+import type { Role } from '../runtime/runtime.ts';
+import { partitions } from '../store/keys.ts';
+import { logDraft } from './log-draft.ts';
+import { worker } from './worker.ts';
+
+/** Appends the events that were sent to a domain's logs from other logs, or for later. */
+export const create: Role = (context) =>
+  worker(context, {
+    kind: 'gatherer',
+    targetOf: ({ envelope }) => partitions.log(envelope),
+    async open({ envelope: { stream, key } }) {
+      const log = { stream, key };
+      const draft = logDraft(context.runtime, log, await readHead(context.runtime, log));
+      return {
+        ...draft,
+        apply({ entry, envelope: { version, data, time } }) {
+          // A deadline must not count the time that the event waited for the courier.
+          const sentAt = entry.waitedFor && (entry.sentAt ?? Date.parse(time));
+          draft.add([{ ...(entry as Send), version, data, sentAt, notBefore: undefined }], entry.notBefore);
+        },
+      };
+    },
+  });

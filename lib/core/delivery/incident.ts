@@ -1,0 +1,101 @@
+import type { Standing } from '../log/progress.ts';
+import type { LaneId } from '../log/wake.ts';
+import type { Failure } from '../ports/error-text.ts';
+import type { IndexEntry, ItemKey, Ports, Write } from '../ports/ports.ts';
+import type { SubscriberPlan } from '../runtime/plan.ts';
+import { newToken } from '../store/items.ts';
+import { digest, partitions, sortable } from '../store/keys.ts';
+import { putRecord } from '../store/records.ts';
+import type { Delivery, Lane } from './cursor.ts';
+import type { Hold } from './failure.ts';
+
+export type IncidentStatus = 'open' | 'resolved';
+
+export interface Resolution {
+  readonly action: 'retry' | 'edit' | 'discard';
+  readonly by: string;
+  readonly reason?: string;
+  readonly time: string;
+  /** The job that did it, for a decision on many incidents. */
+  readonly job?: string;
+}
+
+/** What retries and repair could not solve. It points at its event, which may be too large to copy. It never expires. */
+export interface IncidentRecord {
+  readonly id: string;
+  readonly lane: LaneId;
+  readonly input: SubscriberPlan['input'];
+  readonly position: number;
+  readonly slot: string;
+  readonly type: string;
+  /** The number of the correction that the event had when it failed. */
+  readonly correction?: number;
+  readonly error: Failure;
+  /** Equal for incidents of one subscriber whose errors differ only in their values. */
+  readonly cause: string;
+  readonly attempts: number;
+  readonly openedAt: number;
+  readonly resolution?: Resolution;
+}
+
+export function incidentKey(id: string): ItemKey {
+  const split = id.lastIndexOf('~');
+  return { pk: partitions.incidents(id.slice(0, Math.max(split, 0))), sk: id.slice(split + 1) || '-' };
+}
+
+export function incidentId({ pk, sk }: ItemKey): string {
+  return `${pk.slice(partitions.incidents('').length)}~${sk}`;
+}
+
+/** The index and the partition that list incidents, oldest first. */
+export function incidentIndex(
+  status: IncidentStatus,
+  by: { subscriber?: string; cause?: string } = {},
+): [number, string] {
+  if (by.cause) return [2, `incidents#${status}#${by.cause}`];
+  return by.subscriber ? [1, `incidents#${status}#${by.subscriber}`] : [0, `incidents#${status}`];
+}
+
+/** The cause is in it so that incidents can be counted by cause from the index alone. */
+export function incidentSortKey({ id, openedAt, cause }: IncidentRecord): string {
+  return `${sortable(openedAt, 14)}.${incidentKey(id).sk}.${cause}`;
+}
+
+export function putIncident(ports: Ports, incident: IncidentRecord, expect: number): Promise<Write> {
+  const { id, lane, cause, resolution } = incident;
+  const indexes = [{}, { subscriber: subscriberName(lane.subscriber) }, { cause }].map(
+    (by): IndexEntry => ({
+      partition: incidentIndex(resolution ? 'resolved' : 'open', by)[1],
+      sort: incidentSortKey(incident),
+    }),
+  );
+  return putRecord(ports, incidentKey(id), incident, { expect, indexes });
+}
+
+/** A subscriber that was made at run time goes by its own name. */
+export function subscriberName(id: string): string {
+  return id.slice(id.indexOf(':') + 1);
+}
+
+/** Parks a lane at a message. */
+export async function openIncident(
+  ports: Ports,
+  { id: lane, subscriber: { input } }: Pick<Lane, 'id' | 'subscriber'>,
+  { position, slot, envelope: { type }, correction }: Delivery,
+  { attempts = 1, repairs, corrected, resumed }: Standing,
+  error: Failure,
+): Promise<Hold> {
+  const id = `${lane.subscriber}~${newToken(ports)}`;
+  const cause = digest(lane.subscriber, error.name, withoutValues(error.message)).slice(0, 16);
+  const where = { lane, input, position, slot, type, correction: correction?.number };
+  return {
+    standing: { state: 'parked', incident: id, attempts, repairs, corrected, resumed },
+    writes: [
+      await putIncident(ports, { id, ...where, error, cause, attempts, openedAt: ports.clock.now() }, 0),
+    ],
+  };
+}
+
+function withoutValues(message: string): string {
+  return message.replace(/"[^"]*"|'[^']*'|[\w-]*\d[\w-]*/g, '_');
+}

@@ -1,0 +1,35 @@
+import { contentOf, slotOf } from '../log/commit.ts';
+import { decodeProgress, type Progress } from '../log/progress.ts';
+import { readBackwards } from '../log/read.ts';
+import type { LaneId } from '../log/wake.ts';
+import type { Ports } from '../ports/ports.ts';
+import type { SubscriberPlan } from '../runtime/plan.ts';
+import type { LogId } from '../store/keys.ts';
+import { listensTo } from './backlog.ts';
+import { progressKeyOf } from './cursor.ts';
+
+/** The sequence of a log's last event that the subscriber listens to, or 0. Its progress need not go further. */
+export async function lastHeard(ports: Ports, subscriber: SubscriberPlan, log: LogId): Promise<number> {
+  let to: string | undefined;
+  for (let limit = 2; ; limit = Math.min(limit * 4, 1000)) {
+    const commits = await readBackwards(ports, log, { to, limit });
+    for (const commit of commits) {
+      const { events } = await contentOf(ports, commit);
+      const index = events.findLastIndex((entry) => listensTo(subscriber, entry));
+      if (index >= 0) return commit.after + index + 1;
+    }
+    const oldest = commits.at(-1);
+    if (!oldest || oldest.after === 0) return 0;
+    to = slotOf(oldest.after + 1);
+  }
+}
+
+/** The progress of side lanes, which is always in an item. */
+export async function progressOf(
+  { store }: Ports,
+  subscriber: SubscriberPlan,
+  lanes: readonly LaneId[],
+): Promise<Progress[]> {
+  const items = await store.getMany(lanes.map((lane) => progressKeyOf(subscriber, lane)));
+  return items.map((item) => decodeProgress(item && JSON.parse(item.body as string)));
+}

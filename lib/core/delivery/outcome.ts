@@ -1,0 +1,108 @@
+import { PermanentError } from '../../model/errors.ts';
+import type { Answer, AnyCommand, Envelope, MessageType, Outcome, Outgoing } from '../../model/messages.ts';
+import { checkedRetry, type RetryPolicy } from '../../model/retry.ts';
+import type { SubscriberOptions } from '../../model/subscriber.ts';
+import { address, type Provenance } from '../contracts/address.ts';
+import { byType, opened, parse, storable } from '../contracts/values.ts';
+import type { Send } from '../log/entries.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import type { Delivery } from './cursor.ts';
+import type { Reply } from './replies.ts';
+
+/** Each delayed send is an item of the commit's transaction. */
+export const MAX_DELAYED = 25;
+
+/** The two ends of a user's handler: what goes in, and what its outcome means. */
+export interface Contract {
+  open(delivery: Delivery): Envelope;
+  /** Throws, so that nothing of it commits, if any part of the outcome is wrong. */
+  settle(delivery: Delivery, outcome: Outcome): { sends: Send[]; reply: Reply };
+  retryOf(delivery: Delivery): RetryPolicy | undefined;
+}
+
+export function contract(
+  runtime: Runtime,
+  subscriber: string,
+  declared: Pick<SubscriberOptions, 'retry'> & { on: readonly MessageType[]; emits: readonly MessageType[] },
+): Contract {
+  const on = byType(declared.on);
+  const emits = byType(declared.emits);
+
+  function open({ envelope }: Delivery): Envelope {
+    const type = on.get(envelope.type);
+    if (!type) throw new PermanentError('unknown-type', `${subscriber} no longer handles ${envelope.type}`);
+    return opened(type, envelope);
+  }
+
+  function send(outgoing: Outgoing, provenance: Provenance, defaultKey: string): Send {
+    const type = emits.get(outgoing?.type);
+    if (!type) {
+      const what = outgoing?.type ?? 'something that is no event or command';
+      throw new PermanentError(
+        'undeclared-output',
+        `${subscriber} returned ${what}, which it does not declare`,
+      );
+    }
+    const context = { wiring: runtime.wiring, now: runtime.clock.now() };
+    const addressed = address(context, type, outgoing, { provenance, defaultKey, path: `${type.type}.` });
+    if (type.kind === 'event') return addressed;
+    const onRefusal = outgoing.onRefusal ? send(outgoing.onRefusal, provenance, defaultKey) : undefined;
+    return { ...addressed, onRefusal, expectedVersion: outgoing.expectedVersion ?? undefined };
+  }
+
+  function settle(delivery: Delivery, outcome: Outcome): { sends: Send[]; reply: Reply } {
+    const { envelope, entry } = delivery;
+    const parts = [outcome].flat(2).filter((part) => part !== undefined && part !== null) as (
+      | Outgoing
+      | Answer
+    )[];
+    const answer = parts.findLast(isAnswer);
+    const { id: causationId, correlationId } = envelope;
+    const provenance = {
+      source: subscriber,
+      hops: entry.hops + 1,
+      correlationId,
+      causationId,
+      ...(entry.kind === 'command' && { quiet: entry.quiet, heardBy: entry.heardBy }),
+    };
+    const sends = parts.flatMap((part) => (isAnswer(part) ? [] : send(part, provenance, envelope.key)));
+    if (sends.filter(({ notBefore }) => notBefore !== undefined).length > MAX_DELAYED) {
+      throw new PermanentError(
+        'too-many-delayed',
+        `One result is past the limit of ${MAX_DELAYED} delayed events and commands`,
+      );
+    }
+    if (answer?.kind !== 'refusal')
+      return { sends, reply: { result: resultOf(on.get(envelope.type), answer?.result) } };
+    const { refusal } = answer;
+    if (entry.awaited) return { sends, reply: { refusal } };
+    if (entry.onRefusal)
+      return { sends: [...sends, { ...entry.onRefusal, causationId }], reply: { refusal } };
+    throw new PermanentError('refused', `${envelope.type} was refused (${refusal.code}): ${refusal.detail}`);
+  }
+
+  function retryOf(delivery: Delivery): RetryPolicy | undefined {
+    if (typeof declared.retry !== 'function') return declared.retry;
+    try {
+      const policy = declared.retry(open(delivery));
+      // A promise is no policy, and its rejection must not end the process.
+      Promise.resolve(policy).catch(() => undefined);
+      return checkedRetry(policy);
+    } catch {
+      // The failure must be recorded even if no policy can be picked for this event.
+      return undefined;
+    }
+  }
+
+  return { open, settle, retryOf };
+}
+
+function isAnswer(part: Outgoing | Answer): part is Answer {
+  return part?.kind === 'reply' || part?.kind === 'refusal';
+}
+
+function resultOf(type: MessageType | undefined, result: unknown): unknown {
+  const schema = (type as AnyCommand | undefined)?.result;
+  if (schema) parse(schema, result, `${type?.type}.result`);
+  return result === undefined ? null : storable(result, `${type?.type}.result`);
+}

@@ -1,0 +1,48 @@
+import { BatonError } from '../../model/errors.ts';
+import { type Job, newJob, putJob } from '../jobs/job.ts';
+import { type Registration, registrationKey } from '../runtime/registry.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { write } from '../store/items.ts';
+import { putRecord, readRecord, updateRecord } from '../store/records.ts';
+
+/** Logs are found through an index. Where that can lack the newest, a second sweep follows this much later. */
+const INDEX_LAG_SECONDS = 120;
+
+export function assertSubscriber({ wiring }: Runtime, id: string): void {
+  if (Object.hasOwn(wiring.subscribers, id)) return;
+  throw new BatonError('unknown-subscriber', `There is no subscriber ${JSON.stringify(id)}`, { status: 404 });
+}
+
+/** A paused subscriber drops its wake-ups. Its events wait in their logs, for as long as it takes. */
+export async function pause(runtime: Runtime, id: string): Promise<void> {
+  assertSubscriber(runtime, id);
+  await updateRecord<Registration>(
+    runtime,
+    registrationKey(id),
+    (stored) => stored && { ...stored, paused: true },
+  );
+}
+
+/** Lifts the pause and, in the same write, starts the job that wakes what has waited. */
+export async function resume(runtime: Runtime, id: string, by: string): Promise<Job> {
+  assertSubscriber(runtime, id);
+  for (;;) {
+    const job = newJob(runtime, 'reconcile', { subscriber: id }, by);
+    const stored = await readRecord<Registration>(runtime, registrationKey(id));
+    const writes = [await putJob(runtime, job, 0)];
+    if (runtime.settings.indexLagMs) {
+      const second = { ...job, id: `${job.id}-again`, params: { subscriber: id, secondPass: true } };
+      writes.push(await putJob(runtime, second, 0, INDEX_LAG_SECONDS));
+    }
+    if (stored)
+      writes.push(
+        await putRecord(
+          runtime,
+          stored.key,
+          { ...stored.value, paused: undefined },
+          { expect: stored.revision },
+        ),
+      );
+    if ((await write(runtime, writes)).length === 0) return job;
+  }
+}

@@ -1,0 +1,123 @@
+import type { Envelope } from '../../model/messages.ts';
+import { type Commit, commitOf, contentOf } from '../log/commit.ts';
+import { type Content, type Entry, hears } from '../log/entries.ts';
+import { eventEnvelope } from '../log/envelope.ts';
+import { wakeForSend } from '../log/inbox.ts';
+import type { Wake } from '../log/wake.ts';
+import type { BusEvent, Item, Wakeup } from '../ports/ports.ts';
+import type { SubscriberPlan, Wiring } from '../runtime/plan.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { groupOf, logOfPartition, streams } from '../store/keys.ts';
+
+/** The bus bills by 64 KB, so larger data stays in the log. */
+const BUS_DATA_BYTES = 60_000;
+
+/** Whether the relay has anything to do for a written item. */
+export function concernsRelay(item: Item): boolean {
+  return item.wakeups !== undefined || logOfPartition(item.pk) !== undefined;
+}
+
+/** The subscribers that an event wakes. Without `heardBy`, the bus's rules say the same. */
+export function listenersOf(
+  { subscribers }: Wiring,
+  type: string,
+  quiet: boolean,
+  heardBy?: Entry['heardBy'],
+): SubscriberPlan[] {
+  return Object.values(subscribers).filter(
+    (subscriber) =>
+      subscriber.input === 'events' && subscriber.on.includes(type) && hears(subscriber, { quiet, heardBy }),
+  );
+}
+
+/** Gives the wake-ups for a feature's subscribers that are made at run time, and so are not in the wiring. */
+export type RelayHook = (runtime: Runtime, commits: readonly Commit[]) => Promise<Wakeup[]>;
+
+/** Turns written items into bus events, wake-ups and timers. Their order does not matter, and neither do repeats. */
+export async function relayWith(
+  hooks: readonly RelayHook[],
+  runtime: Runtime,
+  items: readonly Item[],
+): Promise<void> {
+  const wakeups: Wakeup[] = [];
+  const events: BusEvent[] = [];
+  const commits: Commit[] = [];
+  for (const item of items) {
+    if (item.wakeups) wakeups.push(...JSON.parse(item.wakeups));
+    const log = logOfPartition(item.pk);
+    if (!log) continue;
+    const commit = commitOf(log, item);
+    const content = await contentOf(runtime, commit);
+    commits.push(commit);
+    const firstSends = content.sends.filter(firstOfEach((send) => send.to));
+    const place = {
+      commit: commit.number,
+      sequence: commit.after + 1,
+      sent: commit.sent - content.sends.length,
+    };
+    wakeups.push(...firstSends.map((send) => wakeForSend(log, send, place)));
+    if (!streams.isInternal(log.stream)) announce(runtime.wiring, commit, content, { wakeups, events });
+  }
+  for (const hook of hooks) wakeups.push(...(await hook(runtime, commits)));
+  await Promise.all([
+    wakeups.length && runtime.queues.send(wakeups),
+    events.length && runtime.bus.publish(events),
+  ]);
+}
+
+function announce(
+  wiring: Wiring,
+  commit: Commit,
+  content: Content,
+  out: { wakeups: Wakeup[]; events: BusEvent[] },
+): void {
+  const group = groupOf(commit.log);
+  const wake: Wake = {
+    kind: 'wake',
+    ...commit.log,
+    sequence: commit.after + 1,
+    last: commit.sequence,
+    commit: commit.number,
+  };
+  const woken = new Set<string>();
+  for (const [index, entry] of content.events.entries()) {
+    const route = wiring.events[entry.type];
+    if (!route) continue;
+    const quiet = entry.quiet ?? false;
+    if (entry.imported) {
+      // History stays off the bus, where any rule could act on it a second time.
+      for (const { id, start } of listenersOf(wiring, entry.type, quiet))
+        if (start === 'beginning') woken.add(id);
+      continue;
+    }
+    // The bus's rules know nothing of `heardBy`, so the relay itself wakes the subscribers that it adds.
+    if (wiring.fanOut === 'direct' || entry.heardBy)
+      for (const { id } of listenersOf(wiring, entry.type, quiet, entry.heardBy))
+        if (wiring.fanOut === 'direct' || entry.heardBy?.[id]) woken.add(id);
+    if (wiring.fanOut === 'bus' || route.shared) {
+      out.events.push({
+        domain: route.domain,
+        event: forBus(eventEnvelope(commit, entry, index)),
+        quiet,
+        group,
+        wake,
+      });
+    }
+  }
+  for (const queue of woken) out.wakeups.push({ queue, group, message: wake });
+}
+
+function forBus(envelope: Envelope): BusEvent['event'] {
+  const { data, ...event } = envelope;
+  if (Buffer.byteLength(JSON.stringify(data)) <= BUS_DATA_BYTES) return envelope;
+  const { stream, key, sequence } = event;
+  return {
+    ...event,
+    dataPath: `/logs/${stream}/-?pathEnd=${encodeURIComponent(key)}&after=${sequence - 1}&limit=1`,
+  };
+}
+
+function firstOfEach<T>(nameOf: (value: T) => string): (value: T) => boolean {
+  const seen = new Set<string>();
+  return (value) => seen.size < seen.add(nameOf(value)).size;
+}

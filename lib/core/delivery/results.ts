@@ -1,0 +1,103 @@
+import { courierOf } from '../contracts/address.ts';
+import { type Content, entryOf, type Send } from '../log/entries.ts';
+import { decodeProgress, type Forwarding } from '../log/progress.ts';
+import type { Ports } from '../ports/ports.ts';
+import { digest, groupOf, type LogId, partitions, sameLog, streams } from '../store/keys.ts';
+import { type Delivery, type Lane, outboxOf, progressLogOf } from './cursor.ts';
+import { wakeLane } from './wake.ts';
+
+/** A transaction takes 4 MB, and each commit may hold 100 KB. */
+const LOGS_PER_TRANSACTION = 25;
+
+/** What a lane's results add to one log. */
+export interface Output {
+  readonly log: LogId;
+  readonly content: Content;
+  /** The correlation id of a flow that would not look in this log by itself. */
+  readonly trail?: string;
+}
+
+export interface Placement {
+  /** If the lane's progress is in a log, that log is the only one. */
+  readonly outputs: readonly Output[];
+  readonly forwarding?: Forwarding;
+}
+
+/** Sorts sends into the events of a commit to `log`, and what that commit sends elsewhere. */
+export function contentFor(log: LogId, sends: readonly Send[]): Content {
+  const isHome = (send: Send): boolean => send.kind === 'event' && sameLog(send.target, log);
+  return { events: sends.filter(isHome).map(entryOf), sends: sends.filter((send) => !isHome(send)) };
+}
+
+/** Chooses the logs that take a lane's results. All results for one receiver go the same way, so none overtakes another. */
+export function placeResults(lane: Lane, sends: readonly Send[]): Placement {
+  const { subscriber, id } = lane;
+  const progressLog = progressLogOf(subscriber, id);
+  if (!progressLog && sends.length === 0) return { outputs: [] };
+  if (subscriber.input === 'sends') return placeCommandResults(lane, sends);
+  const log =
+    progressLog ??
+    (subscriber.homes[id.stream] === 'log' ? { stream: id.stream, key: id.key } : outboxOf(id));
+  return { outputs: [{ log, content: contentFor(log, sends) }] };
+}
+
+/** A command's events are in their logs before it is answered, and before the lane's next command runs. */
+function placeCommandResults(lane: Lane, sends: readonly Send[]): Placement {
+  const { subscriber, id } = lane;
+  const { key, correlationId } = (lane.pending[0] as Delivery).envelope;
+  const isOwn = ({ kind, target }: Send): boolean =>
+    kind === 'event' && Boolean(subscriber.appendsTo?.includes(target.stream));
+  const own = sends.filter(isOwn);
+  const others = sends.filter((send) => !isOwn(send));
+  // Each letter is a lane of its own, so the command's key is what keeps the sends of several letters in order.
+  const outbox = outboxOf(id.stream === streams.letters(subscriber.id) ? { ...id, key } : id);
+  const sent =
+    others.length > 0 ? [{ log: outbox, content: { events: [], sends: others }, trail: correlationId }] : [];
+
+  const byLog = new Map<string, { log: LogId; events: Send[] }>();
+  for (const event of own) {
+    const name = partitions.log(event.target);
+    if (!byLog.get(name)?.events.push(event)) byLog.set(name, { log: event.target, events: [event] });
+  }
+  if (byLog.size > LOGS_PER_TRANSACTION) {
+    const { output, forwarding } = forwarded(
+      lane,
+      [...byLog.values()].flatMap(({ events }) => events),
+    );
+    return { outputs: [{ ...output, trail: correlationId }, ...sent], forwarding };
+  }
+  const direct = [...byLog.values()].map(({ log, events }) => ({
+    log,
+    content: contentFor(log, events),
+    // A flow looks for a command's effects in one log, under the command's key.
+    trail: byLog.size === 1 && log.key === key ? undefined : correlationId,
+  }));
+  return { outputs: [...direct, ...sent] };
+}
+
+/** Hands events to the courier in an outbox of their own. Appending the last one wakes the lane. */
+function forwarded(
+  { id, pending }: Lane,
+  events: readonly Send[],
+): { output: Output; forwarding: Forwarding } {
+  const { envelope, entry } = pending[0] as Delivery;
+  const outbox = digest('forwarded', id.stream, id.key, id.branch ?? '', envelope.id);
+  const replyTo = { ...wakeLane(id, { nonce: outbox }), group: groupOf(entry.target ?? id) };
+  const sends = events.map((event, index) =>
+    index < events.length - 1 ? event : { ...event, awaited: true, replyTo },
+  );
+  return {
+    output: { log: { stream: streams.outbox(id.subscriber), key: outbox }, content: { events: [], sends } },
+    forwarding: { outbox, events: events.length },
+  };
+}
+
+export async function isForwarded(
+  { store }: Ports,
+  { subscriber }: Lane,
+  { outbox, events }: Forwarding,
+): Promise<boolean> {
+  const log = { stream: streams.outbox(subscriber.id), key: outbox };
+  const item = await store.get({ pk: partitions.progress(courierOf(subscriber.domain), log), sk: '-' });
+  return item !== undefined && decodeProgress(JSON.parse(item.body as string)).position >= events;
+}

@@ -1,0 +1,88 @@
+import pMap from 'p-map';
+import type { Sweep } from '../jobs/job.ts';
+import { listLogs } from '../log/catalogue.ts';
+import { decodeProgress, type Progress } from '../log/progress.ts';
+import type { LaneId } from '../log/wake.ts';
+import type { Wakeup } from '../ports/ports.ts';
+import type { SubscriberPlan, Wiring } from '../runtime/plan.ts';
+import { type Registration, readRegistration } from '../runtime/registry.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { newToken } from '../store/items.ts';
+import { partitions } from '../store/keys.ts';
+import { itemsIn } from '../store/records.ts';
+import { readMore } from './backlog.ts';
+import { loadLane } from './cursor.ts';
+import { groupedByTarget, wakeLane, wakeupsFor } from './wake.ts';
+
+const LOGS_PER_STEP = 500;
+
+/** Compares each log with the progress of each subscriber that follows it, and wakes the lanes that lag. */
+export const sweepLogs: Sweep = async ({ runtime }, { cursor, subscriber: only }) => {
+  const pairs = followedStreams(runtime.wiring, only);
+  // The cursor names its place, so that it survives a deploy that changes the list.
+  const [from = '', logCursor]: [string?, string?] = cursor ? JSON.parse(cursor) : [];
+  const [pair, next] = pairs.filter(({ name }) => name >= from);
+  if (!pair) return { woken: 0, cursor: null };
+  const { name, subscriber, stream } = pair;
+  const registration = await readRegistration(runtime, subscriber);
+  const page = await listLogs(runtime, stream, {
+    cursor: name === from ? logCursor : undefined,
+    limit: LOGS_PER_STEP,
+  });
+  const found = await pMap(
+    page.logs,
+    ({ key }) => wakeupsOnLog(runtime, subscriber, { subscriber: subscriber.id, stream, key }, registration),
+    { concurrency: 25 },
+  );
+  const wakeups = found.flat();
+  if (wakeups.length > 0) await runtime.queues.send(wakeups);
+  const place = page.cursor ? [name, page.cursor] : next && [next.name];
+  return { woken: wakeups.length, cursor: place ? JSON.stringify(place) : null };
+};
+
+function followedStreams(
+  wiring: Wiring,
+  only?: string,
+): { name: string; subscriber: SubscriberPlan; stream: string }[] {
+  return Object.values(wiring.subscribers)
+    .filter(({ id }) => only === undefined || id === only)
+    .flatMap((subscriber) =>
+      Object.keys(subscriber.homes).map((stream) => ({
+        name: `${subscriber.id} ${stream}`,
+        subscriber,
+        stream,
+      })),
+    )
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+/** What must be sent so that none of a subscriber's lanes on one log is stuck, its side lanes included. */
+export async function wakeupsOnLog(
+  runtime: Runtime,
+  subscriber: SubscriberPlan,
+  id: LaneId,
+  { since, branches }: Pick<Registration, 'since' | 'branches'>,
+): Promise<Wakeup[]> {
+  const wakeups: Wakeup[] = [];
+  const nonce = newToken(runtime);
+  const resume = (lane: LaneId, progress: Progress): void => {
+    const again = wakeupsFor(subscriber, lane, progress);
+    wakeups.push(...again.map((wakeup) => ({ ...wakeup, message: { ...wakeup.message, nonce } })));
+  };
+  for (const branch of branches ?? [undefined]) {
+    const lane = await loadLane(runtime, subscriber, { ...id, branch });
+    if (lane.progress.standing.state) {
+      resume(lane.id, lane.progress);
+      continue;
+    }
+    // One stretch is enough: a lane with more than that to read is worth a wake-up.
+    await readMore(runtime, lane, { since });
+    if (lane.pending.length === 0 && lane.exhausted) continue;
+    wakeups.push(groupedByTarget(wakeLane(lane.id, { nonce }), lane.pending[0]));
+  }
+  if (branches) return wakeups;
+  for await (const { sk, body } of itemsIn(runtime, partitions.progress(id.subscriber, id))) {
+    if (sk !== '-') resume({ ...id, branch: sk }, decodeProgress(JSON.parse(body as string)));
+  }
+  return wakeups;
+}

@@ -1,0 +1,53 @@
+import type { Progress } from '../log/progress.ts';
+import type { LaneId, Wake } from '../log/wake.ts';
+import type { Wakeup } from '../ports/ports.ts';
+import type { SubscriberPlan } from '../runtime/plan.ts';
+import { functionOf } from '../runtime/registry.ts';
+import { digest, groupOf } from '../store/keys.ts';
+import type { Delivery } from './cursor.ts';
+
+export function wakeLane(
+  lane: LaneId,
+  fields: Partial<Wake> = {},
+  queue = functionOf(lane.subscriber),
+): Wakeup<Wake> {
+  const { subscriber, stream, key, branch } = lane;
+  return {
+    queue,
+    // Subscribers made at run time share a queue, and a slow one must not hold up the others.
+    group:
+      functionOf(subscriber) === subscriber ? groupOf(lane) : digest(subscriber, stream, key, branch ?? ''),
+    message: { kind: 'wake', subscriber, stream, key, branch, ...fields },
+  };
+}
+
+/** Sends for one key must meet in one invocation, or they all race for its log. */
+export function groupedByTarget(wakeup: Wakeup<Wake>, next: Delivery | undefined): Wakeup<Wake> {
+  const target = next?.entry.target;
+  return target ? { ...wakeup, group: groupOf(target) } : wakeup;
+}
+
+/** What must be sent for a lane to go on from this progress. */
+export function wakeupsFor(
+  subscriber: SubscriberPlan,
+  lane: LaneId,
+  { standing, revision, delayed }: Progress,
+): Wakeup<Wake>[] {
+  // The messages of one delay queue share a group, so that two workers never run that queue at once.
+  const again = (): Wakeup<Wake> => ({
+    ...wakeLane(lane, { revision }),
+    ...(delayed && { group: delayed.group }),
+  });
+  switch (standing.state) {
+    case 'more':
+    case 'forwarding':
+      return [again()];
+    case 'running':
+    case 'waiting':
+      return [{ ...again(), at: standing.due }];
+    case 'repairing':
+      return [wakeLane(lane, { revision }, subscriber.repairer)];
+    default:
+      return [];
+  }
+}

@@ -1,0 +1,112 @@
+import type { LaneId, Wake } from '../log/wake.ts';
+import type { QueueRecord } from '../ports/ports.ts';
+import type { SubscriberPlan } from '../runtime/plan.ts';
+import { reportInterruption } from '../runtime/receive.ts';
+import { registrationCache, subscriberOf } from '../runtime/registry.ts';
+import { handlerSeconds, type Receiver, type RoleContext } from '../runtime/runtime.ts';
+import { gather } from './batch.ts';
+import type { Consumer, Follower, Gatherer, Run, Seat } from './consumer.ts';
+import { loadLane } from './cursor.ts';
+import { delayQueueOf, runDelayQueue } from './delayed.ts';
+import { follow } from './per-key.ts';
+import { COMMIT_MS, withSeats } from './prepare.ts';
+
+/** The records of one batch that are about one lane. */
+interface Call {
+  readonly id: LaneId;
+  readonly records: QueueRecord<Wake>[];
+}
+
+/** Makes the function of a subscriber. A record comes again only if Baton's own store failed; a handler's failure is progress. */
+export function worker(context: RoleContext, consumer: Consumer): Receiver {
+  const { runtime, self } = context;
+  const readRegistration = registrationCache(
+    runtime,
+    subscriberOf(runtime.wiring, self.id) as SubscriberPlan,
+  );
+  const handlerMs = handlerSeconds(self) * 1000;
+
+  return async (batch, deadline) => {
+    const records = batch as readonly QueueRecord<Wake>[];
+    const careful = records.some(({ redelivered, message }) => redelivered || message.careful);
+    // Not awaited here, so that a cold process reads it side by side with the first progress.
+    const registration = readRegistration();
+    registration.catch(() => undefined);
+    const hasTime = (): boolean => runtime.clock.now() + handlerMs + COMMIT_MS < deadline;
+    const run: Run = { runtime, consumer, registration, careful, handlerMs, hasTime };
+
+    const calls = callsIn(records, self.id);
+    const failed = new Set<string>();
+    const settle = (concerned: readonly Call[], work: Promise<void>): Promise<void> =>
+      work.catch((error) => {
+        reportInterruption(context, error);
+        for (const call of concerned) for (const { id } of call.records) failed.add(id);
+      });
+    const inTurn = async <T>(all: Iterable<T>, work: (one: T) => Promise<void>): Promise<void> => {
+      if (careful) for (const one of all) await work(one);
+      else await Promise.all([...all].map(work));
+    };
+
+    const delayQueues = new Map<string, { calls: Set<Call>; seats: Seat[] }>();
+    const answer = async (concerned: readonly Call[]): Promise<void> => {
+      for (const seat of await work(run, concerned)) {
+        const name = delayQueueOf(run, seat);
+        if (name === undefined) continue;
+        const woken = delayQueues.get(name) ?? { calls: new Set(), seats: [] };
+        delayQueues.set(name, woken);
+        woken.seats.push(seat);
+        for (const call of concerned) woken.calls.add(call);
+      }
+    };
+    const together = consumer.kind === 'gatherer' && !careful;
+    await inTurn(together ? [calls] : calls.map((call) => [call]), (some) => settle(some, answer(some)));
+    // Several lanes of a batch can be in one delay queue, which must not run twice at once.
+    await inTurn(delayQueues, ([name, woken]) =>
+      settle([...woken.calls], runDelayQueue(run, name, woken.seats)),
+    );
+    return [...failed];
+  };
+}
+
+function callsIn(records: readonly QueueRecord<Wake>[], defaultSubscriber: string): Call[] {
+  const calls = new Map<string, Call>();
+  for (const record of records) {
+    const { subscriber = defaultSubscriber, stream, key, branch } = record.message;
+    const id = { subscriber, stream, key, branch };
+    const call = calls.get(nameOf(id)) ?? { id, records: [] };
+    call.records.push(record);
+    calls.set(nameOf(id), call);
+  }
+  return [...calls.values()];
+}
+
+async function work(run: Run, calls: readonly Call[]): Promise<Seat[]> {
+  const seats = await takeSeats(run, calls);
+  await withSeats(run, seats, async () => {
+    if (run.consumer.kind === 'follower') for (const seat of seats) await follow(run as Run<Follower>, seat);
+    else if (run.careful) for (const seat of seats) await gather(run as Run<Gatherer>, [seat]);
+    else await gather(run as Run<Gatherer>, seats);
+  });
+  return seats;
+}
+
+async function takeSeats({ runtime, consumer }: Run, calls: readonly Call[]): Promise<Seat[]> {
+  // Two calls can stand for one lane, and a transaction takes an item only once.
+  const lanes = new Map<string, { id: LaneId; wakes: Wake[] }>();
+  for (const call of calls) {
+    for (const id of (await consumer.lanesOf?.(call.id)) ?? [call.id]) {
+      const earlier = lanes.get(nameOf(id))?.wakes ?? [];
+      lanes.set(nameOf(id), { id, wakes: [...earlier, ...call.records.map(({ message }) => message)] });
+    }
+  }
+  return Promise.all(
+    [...lanes.values()].map(async ({ id, wakes }) => {
+      const subscriber = subscriberOf(runtime.wiring, id.subscriber) as SubscriberPlan;
+      return { lane: await loadLane(runtime, subscriber, id, wakes) };
+    }),
+  );
+}
+
+function nameOf({ subscriber, stream, key, branch }: LaneId): string {
+  return JSON.stringify([subscriber, stream, key, branch]);
+}

@@ -1,0 +1,126 @@
+import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
+import type { Retired } from '../../model/retired.ts';
+import { incidentIndex } from '../delivery/incident.ts';
+import type { SubscriberPlan, Wiring } from '../runtime/plan.ts';
+import { isRebuildable, readRegistration, subscriberOf } from '../runtime/registry.ts';
+import type { Deployment, Runtime } from '../runtime/runtime.ts';
+import { streams } from '../store/keys.ts';
+import {
+  findUnfinished,
+  logsToCheck,
+  MAX_CHECKED_LOGS,
+  oldVersionRuns,
+  type Unfinished,
+  type Wanted,
+} from './unfinished.ts';
+
+export function fileOf({ declared }: App, id: string): string | undefined {
+  return declared.find((found) => found.id === id)?.file;
+}
+
+/** What the new app would lose or repeat of the work of one deployed subscriber. */
+export async function lossProblems(
+  deployment: Deployment,
+  before: Wiring,
+  old: SubscriberPlan,
+): Promise<string[]> {
+  const { runtime, app } = deployment;
+  const next = subscriberOf(runtime.wiring, old.id);
+  const [index, partition] = incidentIndex('open', { subscriber: old.id });
+  if (!next && (await runtime.store.lookup(index, partition, { limit: 1 })).items.length > 0) {
+    return [
+      `${old.id} is removed, but has open incidents that nobody could resolve afterwards. Put it back, and retry or discard them first.`,
+    ];
+  }
+  if (isRebuildable(old)) return [];
+
+  const kept = old.on.filter((type) => !isRetired(app, old.id, type));
+  const dropped = kept.filter((type) => !next?.on.includes(type));
+  const isLeft = (stream: string): boolean => !next || !Object.hasOwn(next.homes, stream);
+  const carries = (stream: string, type: string): boolean =>
+    old.input === 'sends' || before.events[type]?.stream === stream;
+  const isLost = (stream: string, type: string): boolean =>
+    carries(stream, type) && (isLeft(stream) ? kept : dropped).includes(type);
+  const atRisk = Object.keys(old.homes).filter((stream) => kept.some((type) => isLost(stream, type)));
+  if (atRisk.length === 0) return [];
+
+  const heir = next ? undefined : heirOf(deployment, before, old, dropped);
+  if (heir && !(await canTakeOver(runtime, heir, old, atRisk, isLost))) {
+    return [
+      `${heir.file}: is new and takes over from ${old.id}, which is removed. If it is the same subscriber, add \`formerly: '${old.id}'\`. If not, ${giveUp(old.id)}.`,
+    ];
+  }
+  const logs = await logsToCheck(runtime, atRisk);
+  if (!logs) {
+    return [
+      `${old.id}: proving that it leaves nothing behind is past the limit of ${MAX_CHECKED_LOGS} logs. See that it has caught up, then ${giveUp(old.id, next && dropped)}.`,
+    ];
+  }
+  const unfinished = await findUnfinished(runtime, old, logs, isLost);
+  if (unfinished) return [describe(unfinished, next)];
+
+  return dropped.flatMap((type) => {
+    const handler = runtime.wiring.commands[type]?.handler;
+    const hasKey = logs.some(({ stream, key }) => stream === streams.letters(old.id) && isKeyed(type, key));
+    return handler && hasKey
+      ? `${fileOf(app, handler) ?? handler}: takes over ${type} from ${old.id}, which remembers the Idempotency-Keys of earlier requests, so a repeated one would be carried out again. Leave the command where it is or, once no caller will repeat one, ${giveUp(old.id, [type])}.`
+      : [];
+  });
+}
+
+function isRetired(app: App, id: string, type: string): boolean {
+  return declaredOfKind<Retired>(app, 'retired')
+    .flatMap(({ definition }) => definition.retirements)
+    .some(({ subscriber, types }) => subscriber === id && (types?.includes(type) ?? true));
+}
+
+/** A new subscriber that looks like the old one under another name. */
+function heirOf(
+  { app, runtime }: Deployment,
+  before: Wiring,
+  old: SubscriberPlan,
+  types: readonly string[],
+): Declared | undefined {
+  return Object.values(runtime.wiring.subscribers)
+    .filter((next) => !subscriberOf(before, next.id) && !isRebuildable(next) && next.input === old.input)
+    .filter(({ on }) => on.some((type) => types.includes(type)))
+    .map(({ id }) => app.declared.find((found) => found.id === id))
+    .find((found) => found !== undefined);
+}
+
+/** Whether the heir, starting from now, misses and repeats nothing. On AWS both would run for a while, or neither. */
+async function canTakeOver(
+  runtime: Runtime,
+  heir: Declared,
+  old: SubscriberPlan,
+  atRisk: readonly string[],
+  isLost: Wanted,
+): Promise<boolean> {
+  if (oldVersionRuns(runtime) || !['processor', 'aggregate'].includes(heir.definition.kind)) return false;
+  const logs = await logsToCheck(runtime, atRisk);
+  const remembersRequests = logs?.some(({ stream }) => stream === streams.letters(old.id));
+  if (!logs || remembersRequests || (await readRegistration(runtime, old)).paused) return false;
+  return !(await findUnfinished(runtime, old, logs, isLost));
+}
+
+/** The letter of a request with an Idempotency-Key is named by the key's digest. */
+function isKeyed(type: string, letter: string): boolean {
+  return letter.startsWith(`${type}_`) && /^[0-9a-f]{32}$/.test(letter.slice(type.length + 1));
+}
+
+function describe({ lane, delivery }: Unfinished, next: SubscriberPlan | undefined): string {
+  const { type, key, source } = delivery.envelope;
+  const { notBefore } = delivery.entry;
+  const due = notBefore === undefined ? '' : `, due at ${new Date(notBefore).toISOString()}`;
+  const change = !next
+    ? 'is removed'
+    : next.on.includes(type)
+      ? `would no longer read what ${source} left in ${lane.stream}`
+      : `no longer takes ${type}`;
+  return `${lane.subscriber} ${change}, but has not handled ${type} for key ${JSON.stringify(key)}${due}. Let the deployed version finish it or, to give it up, ${giveUp(lane.subscriber, next && [type])}.`;
+}
+
+function giveUp(id: string, types: readonly string[] = []): string {
+  const only = types.length > 0 ? `, types: [${types.map((type) => `'${type}'`).join(', ')}]` : '';
+  return `add a file with \`export default retired({ subscriber: '${id}'${only} })\``;
+}

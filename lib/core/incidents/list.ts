@@ -1,0 +1,65 @@
+import { BatonError } from '../../model/errors.ts';
+import { deliveriesOf } from '../delivery/backlog.ts';
+import type { Delivery } from '../delivery/cursor.ts';
+import { type IncidentRecord, incidentId, incidentIndex, incidentKey } from '../delivery/incident.ts';
+import { commitOf } from '../log/commit.ts';
+import type { IndexHit, Item, Ports } from '../ports/ports.ts';
+import { partitions } from '../store/keys.ts';
+import { readRecord, type Stored } from '../store/records.ts';
+
+/** Causes are counted among this many of the oldest open incidents. */
+const COUNTED_INCIDENTS = 50_000;
+
+export async function findIncident(ports: Ports, id: string): Promise<Stored<IncidentRecord> | undefined> {
+  const stored = id.length < 400 ? await readRecord<IncidentRecord>(ports, incidentKey(id)) : undefined;
+  return stored?.value.id === id ? stored : undefined;
+}
+
+export async function readIncident(ports: Ports, id: string): Promise<Stored<IncidentRecord>> {
+  const stored = await findIncident(ports, id);
+  if (stored) return stored;
+  throw new BatonError('unknown-incident', 'There is no incident with this id', { status: 404 });
+}
+
+/** The index entries of open incidents, oldest first. */
+export async function* openIncidentKeys(
+  { store }: Ports,
+  cause?: string,
+  most = COUNTED_INCIDENTS,
+): AsyncGenerator<IndexHit> {
+  const [index, partition] = incidentIndex('open', { cause });
+  for (let from: string | undefined, seen = 0; seen < most; ) {
+    const { items, more } = await store.lookup(index, partition, { from, limit: 5000 });
+    yield* items.filter(({ sort }) => sort !== from);
+    if (!more) return;
+    from = items.at(-1)?.sort;
+    seen += items.length;
+  }
+}
+
+/** The ids of a cause's open incidents, oldest first, without those that opened since the time `openedBy`. */
+export async function openIncidentIds(
+  ports: Ports,
+  cause: string,
+  { limit = Infinity, openedBy = Infinity }: { limit?: number; openedBy?: number },
+): Promise<string[]> {
+  const ids: string[] = [];
+  for await (const hit of openIncidentKeys(ports, cause, Infinity)) {
+    if (ids.length === limit) break;
+    const openedAt = Number.parseInt(hit.sort, 10);
+    // A time that has yet to come is from a clock that was ahead, and does not show that the incident is new.
+    if (openedAt <= openedBy || openedAt > ports.clock.now()) ids.push(incidentId(hit));
+  }
+  return ids;
+}
+
+/** The message of an incident, as it is stored. */
+export async function deliveryOfIncident(
+  ports: Ports,
+  { lane, slot, position, input }: IncidentRecord,
+): Promise<Delivery> {
+  const log = { stream: lane.stream, key: lane.key };
+  const item = (await ports.store.get({ pk: partitions.log(log), sk: slot })) as Item;
+  const deliveries = await deliveriesOf(ports, commitOf(log, item), input, (_, at) => at === position);
+  return deliveries[0] as Delivery;
+}

@@ -1,0 +1,76 @@
+import { BatonError } from '../../model/errors.ts';
+import type { MessageType } from '../../model/messages.ts';
+import { validate } from '../contracts/validate.ts';
+import { checkedReplacement, correct } from '../delivery/corrections.ts';
+import { loadLane } from '../delivery/cursor.ts';
+import { putIncident, type Resolution } from '../delivery/incident.ts';
+import { save } from '../delivery/save.ts';
+import { subscriberOf } from '../runtime/registry.ts';
+import type { Deployment } from '../runtime/runtime.ts';
+import { write } from '../store/items.ts';
+import { addToHistory } from './aftermath.ts';
+import { deliveryOfIncident, readIncident } from './list.ts';
+
+export interface Decision {
+  readonly action: 'retry' | 'discard';
+  /** With `retry`: what the handler gets in place of the event's data. */
+  readonly data?: unknown;
+  readonly reason?: string;
+  readonly by: string;
+  readonly job?: string;
+}
+
+/** Null stands for data that is left out, unless the type's data may be null. */
+function isEdit(type: MessageType | undefined, data: unknown): boolean {
+  if (data !== null) return data !== undefined;
+  try {
+    return type !== undefined && !('issues' in validate(type.schema, null));
+  } catch {
+    return false;
+  }
+}
+
+/** Resolves an incident, corrects its event and lets its lane go on, in one write. */
+export async function resolveIncident(
+  { runtime, app }: Deployment,
+  id: string,
+  decision: Decision,
+): Promise<Resolution> {
+  const { data, reason, by, job } = decision;
+  for (;;) {
+    const { value: incident, revision } = await readIncident(runtime, id);
+    if (incident.resolution) {
+      throw new BatonError('already-resolved', `This incident was resolved by ${incident.resolution.by}`, {
+        status: 409,
+      });
+    }
+    const time = new Date(runtime.clock.now()).toISOString();
+    const type = app.messages.find((message) => message.type.type === incident.type)?.type;
+    const action = decision.action === 'retry' && isEdit(type, data) ? 'edit' : decision.action;
+    const resolution: Resolution = { action, by, reason, time, job };
+    const resolved = { ...incident, resolution };
+    const writes = [
+      await putIncident(runtime, resolved, revision),
+      ...(await addToHistory(runtime, resolved)),
+    ];
+    if (action !== 'retry') {
+      const { envelope } = await deliveryOfIncident(runtime, incident);
+      const replacement = action === 'edit' ? checkedReplacement(type, envelope, data) : undefined;
+      writes.push(
+        await correct(runtime, incident.lane, { position: incident.position, replacement, by, reason }),
+      );
+    }
+    const subscriber = subscriberOf(runtime.wiring, incident.lane.subscriber);
+    const lane = subscriber && (await loadLane(runtime, subscriber, incident.lane));
+    // The lane may be gone, with its subscriber or its view's generation. Then there is nothing to resume.
+    const stored =
+      lane?.progress.standing.incident === id
+        ? await save(runtime, lane, {
+            passed: 0,
+            standing: { state: 'more', resumed: true, corrected: true },
+            writes,
+          })
+        : (await write(runtime, writes)).length === 0;
+    if (stored) return resolution;
+  }
+}

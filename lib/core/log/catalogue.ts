@@ -1,0 +1,57 @@
+import type { IndexEntry, Ports } from '../ports/ports.ts';
+import { digest, type LogId, logOfPartition, sortable } from '../store/keys.ts';
+
+// A log's first commit enters it here, in order of time. Shards keep new logs off one index partition.
+const SHARDS = 8;
+
+export interface LogPage {
+  readonly logs: readonly (LogId & { readonly createdAt: number })[];
+  /** Null on the last page. */
+  readonly cursor: string | null;
+}
+
+export function catalogueEntry({ stream, key }: LogId, time: number): IndexEntry {
+  const hash = digest(key);
+  const shard = Number.parseInt(hash.slice(0, 2), 16) % SHARDS;
+  return { partition: `logs#${stream}#${shard}`, sort: `${sortable(time, 14)}${hash.slice(0, 16)}` };
+}
+
+/** The logs of a stream, oldest first. The very newest may be missing for a moment. */
+export async function listLogs(
+  { store }: Ports,
+  stream: string,
+  { cursor, limit, reverse = false }: { cursor?: string | null; limit: number; reverse?: boolean },
+): Promise<LogPage> {
+  const range = { [reverse ? 'to' : 'from']: cursor ?? undefined, reverse, limit: limit + 1 };
+  const pages = await Promise.all(
+    Array.from({ length: SHARDS }, (_, shard) => store.lookup(0, `logs#${stream}#${shard}`, range)),
+  );
+  const order = (a: string, b: string): number => (a === b ? 0 : a < b !== reverse ? -1 : 1);
+  // Beyond the end of a shard's page, that shard's logs are not known yet.
+  const [horizon] = pages.flatMap(({ items, more }) => (more ? [items.at(-1)?.sort ?? ''] : [])).sort(order);
+  const known = pages
+    .flatMap((page) => page.items)
+    .filter(({ sort }) => sort !== cursor && (horizon === undefined || order(sort, horizon) <= 0))
+    .sort((a, b) => order(a.sort, b.sort));
+  const hits = known.slice(0, limit);
+  return {
+    logs: hits.map(({ pk, sort }) => ({
+      ...(logOfPartition(pk) as LogId),
+      createdAt: Number(sort.slice(0, 14)),
+    })),
+    cursor: horizon !== undefined || known.length > limit ? (hits.at(-1)?.sort ?? null) : null,
+  };
+}
+
+/** Every log of a stream, the oldest first. Given a log's `listed`, it goes on after that log. */
+export async function* logsAfter(
+  ports: Ports,
+  stream: string,
+  from: { readonly listed?: string },
+): AsyncGenerator<{ log: LogId; listed: string }> {
+  for (let cursor: string | null | undefined = from.listed; cursor !== null; ) {
+    const page = await listLogs(ports, stream, { cursor, limit: 500 });
+    for (const { createdAt, ...log } of page.logs) yield { log, listed: catalogueEntry(log, createdAt).sort };
+    cursor = page.cursor;
+  }
+}

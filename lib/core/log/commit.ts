@@ -1,0 +1,159 @@
+import { limits } from '../ports/limits.ts';
+import type { Item, Ports, Wakeup } from '../ports/ports.ts';
+import { assertReadable, FORMAT, newToken, type Payload, payloadOf, stow } from '../store/items.ts';
+import { type LogId, partitions, sortable } from '../store/keys.ts';
+import { encodeWakeups } from '../store/records.ts';
+import { catalogueEntry } from './catalogue.ts';
+import { trailEntry } from './correlation-index.ts';
+import { type Content, decodeContent, type Entry, encodeContent } from './entries.ts';
+import { decodeProgress, encodeProgress, type PackedProgress, type Progress } from './progress.ts';
+import { waitEntry, waitedForFrom } from './wait-index.ts';
+
+/** One immutable step of a log. */
+export interface Commit {
+  readonly log: LogId;
+  /** Its sort key. Writers that start from the same head want the same slot, and one of them gets it. */
+  readonly slot: string;
+  /** From 1, without gaps. */
+  readonly number: number;
+  /** The sequence of the last event before it, and of its own last event. Equal if it has none. */
+  readonly after: number;
+  readonly sequence: number;
+  /** How many sends the log holds, with this commit's. */
+  readonly sent: number;
+  readonly time: number;
+  /**
+   * The writer's clock, if `time` is ahead of it and a workflow waits for something in the commit. That happens after
+   * a clock was set back, since a log's time never goes back.
+   */
+  readonly storedAt?: number;
+  /** From `Ports.nextOrder`. */
+  readonly order?: number;
+  readonly token: string;
+  /** The progress of the subscribers that keep theirs here. Every writer carries it forward. */
+  readonly progress: Readonly<Record<string, PackedProgress>>;
+  readonly content: Payload;
+}
+
+type Header = [
+  time: number,
+  events: number,
+  sent: number,
+  progress?: Commit['progress'],
+  order?: number | null,
+  storedAt?: number,
+];
+
+/** Content that is ready to go into whichever slot is free. */
+export interface Sealed extends Payload {
+  readonly events: number;
+  readonly sends: number;
+  /** A workflow waits for the type of one of its messages. */
+  readonly hasWaitedFor?: boolean;
+  /** Set if the commit enters the index of awaited messages, which it does at this time or its own. */
+  readonly waitedFor?: number;
+}
+
+export interface CommitExtras {
+  readonly progress?: Readonly<Record<string, Progress>>;
+  readonly wakeups?: readonly Wakeup[];
+  /** The commit's time is not earlier than this. */
+  readonly notBefore?: number;
+  /** The correlation id of a flow that could not find this commit otherwise. */
+  readonly trail?: string;
+  /** Chosen beforehand, by a writer that must know its events' ids and time. */
+  readonly stamp?: Pick<Commit, 'time' | 'token'>;
+}
+
+/** The lowest slot of the commits whose events start at `sequence`. */
+export function slotOf(sequence: number, number = 0): string {
+  return `${sortable(sequence)}.${sortable(number)}`;
+}
+
+export function commitOf(log: LogId, item: Item): Commit {
+  assertReadable(item);
+  const [time, events, sent, progress = {}, order, storedAt]: Header = JSON.parse(item.body as string);
+  const [first, number] = item.sk.split('.').map(Number) as [number, number];
+  const after = first - 1;
+  const { sk: slot, token } = item;
+  return {
+    log,
+    slot,
+    number,
+    after,
+    sequence: after + events,
+    sent,
+    time,
+    storedAt,
+    order: order ?? undefined,
+    token,
+    progress,
+    content: item,
+  };
+}
+
+export async function contentOf(ports: Ports, commit: Commit): Promise<Content> {
+  const content = decodeContent(await payloadOf(ports, commit.content));
+  const { storedAt } = commit;
+  if (storedAt === undefined) return content;
+  const timed = <T extends Entry>(entry: T): T => (entry.waitedFor ? { sentAt: storedAt, ...entry } : entry);
+  return { events: content.events.map(timed), sends: content.sends.map(timed) };
+}
+
+export function progressIn(head: Commit | undefined, subscriber: string): Progress {
+  return decodeProgress(head?.progress[subscriber]);
+}
+
+export async function seal(
+  ports: Ports,
+  log: LogId,
+  content: Content,
+  inlineBytes: number = limits.commitBytes,
+): Promise<Sealed> {
+  const counts = { events: content.events.length, sends: content.sends.length };
+  if (counts.events + counts.sends === 0) return counts;
+  return {
+    ...counts,
+    hasWaitedFor: [content.events, content.sends].some((entries) => entries.some((entry) => entry.waitedFor)),
+    waitedFor: waitedForFrom(content),
+    ...(await stow(ports, partitions.log(log), encodeContent(content), inlineBytes)),
+  };
+}
+
+/** The write that makes the commit after `head`. It conflicts if another writer has made it. */
+export function nextCommit(
+  ports: Ports,
+  log: LogId,
+  head: Commit | undefined,
+  { events, sends, payload, blob, hasWaitedFor, waitedFor }: Sealed,
+  { progress = {}, wakeups, notBefore = 0, trail, stamp }: CommitExtras = {},
+): { readonly put: Item; readonly expect: 0 } {
+  const now = ports.clock.now();
+  const time = stamp?.time ?? Math.max(now, head?.time ?? 0, notBefore);
+  const carried = { ...head?.progress };
+  for (const [subscriber, value] of Object.entries(progress)) carried[subscriber] = encodeProgress(value);
+  const header: Header = [time, events, (head?.sent ?? 0) + sends, carried];
+  const storedAt = Math.min(time, Math.max(now, notBefore));
+  const order = ports.nextOrder?.();
+  if (hasWaitedFor && storedAt < time) header.push(order ?? null, storedAt);
+  else if (order !== undefined) header.push(order);
+  const listed = head ? undefined : catalogueEntry(log, time);
+  const sk = slotOf((head?.sequence ?? 0) + 1, (head?.number ?? 0) + 1);
+  const indexes = [
+    listed,
+    trail ? trailEntry(trail, time) : undefined,
+    waitedFor === undefined ? undefined : waitEntry(log, sk, Math.max(storedAt, waitedFor)),
+  ];
+  const put: Item = {
+    pk: partitions.log(log),
+    sk,
+    format: FORMAT,
+    token: stamp?.token ?? newToken(ports),
+    body: JSON.stringify(header),
+    payload,
+    blob,
+    wakeups: encodeWakeups(wakeups),
+    indexes: indexes.some(Boolean) ? indexes.slice(0, indexes.findLastIndex(Boolean) + 1) : undefined,
+  };
+  return { put, expect: 0 };
+}

@@ -1,0 +1,106 @@
+import type { Item, ItemKey, Ports, Write } from '../ports/ports.ts';
+import { FORMAT, newToken } from '../store/items.ts';
+import { digest, groupOf, partitions, sortable } from '../store/keys.ts';
+import type { Send } from './entries.ts';
+import { postLetter } from './inbox.ts';
+
+// Timers fire in any order. So the delayed messages that one sender has for one receiver and key are also listed
+// in a delay queue, sorted by their time and then by the order of sending, and the receiver takes the earliest first.
+
+/** How far the clocks of two processes may differ, and how many entries are searched for such a difference. */
+const SKEW = { ms: 10_000, entries: 25 };
+
+/** A message's entry in its delay queue, and the message group of that queue's wake-ups. */
+export interface DelayPlace extends ItemKey {
+  readonly group: string;
+}
+
+export interface DelayEntry {
+  readonly key: ItemKey;
+  readonly due: number;
+  readonly rank: number;
+  /** The key of the letter that holds the message. */
+  readonly letter: string;
+  readonly delayMs?: number;
+}
+
+type Position = Pick<DelayEntry, 'due' | 'rank' | 'delayMs'>;
+
+/** How many items of a transaction so many delayed messages take: a letter and an entry each. */
+export function itemsOfDelayed(messages: number): number {
+  return 2 * messages;
+}
+
+function queueOf({ to, source, target }: Send): string {
+  return partitions.delayQueue(to, digest(source, target.stream, target.key));
+}
+
+export function delayPlace(letter: string, send: Send): DelayPlace {
+  const { notBefore = 0, rank = 0, target } = send;
+  return {
+    pk: queueOf(send),
+    sk: `${sortable(notBefore, 14)}.${sortable(rank)}.${letter}`,
+    group: groupOf(target),
+  };
+}
+
+function delayEntryOf({ pk, sk, body }: Item): DelayEntry {
+  const [due, rank, ...letter] = sk.split('.');
+  const delayMs = body === undefined ? undefined : Number(body);
+  return { key: { pk, sk }, due: Number(due), rank: Number(rank), letter: letter.join('.'), delayMs };
+}
+
+/** The earliest entries of a queue. */
+export async function readDelayQueue({ store }: Ports, queue: string, limit: number): Promise<DelayEntry[]> {
+  return (await store.query(queue, { limit })).items.map(delayEntryOf);
+}
+
+/** The writes that post those of the sends that are delayed. A letter conflicts if one with its key was posted. */
+export async function postDelayed(
+  ports: Ports,
+  sends: readonly Send[],
+  keyOf: (send: Send) => string = () => newToken(ports) + newToken(ports),
+): Promise<Write[]> {
+  const delayed = sends.filter(({ notBefore }) => notBefore !== undefined);
+  const nameOf = (send: Send): string => `${queueOf(send)} ${send.notBefore} ${send.delayMs}`;
+  const distinct = [...new Map(delayed.map((send) => [nameOf(send), send]))];
+  const stored = new Map(
+    await Promise.all(distinct.map(async ([name, send]) => [name, await lastBefore(ports, send)] as const)),
+  );
+  const ranks = new Map<string, number>();
+  const writes = delayed.map((send) => {
+    const last = stored.get(nameOf(send));
+    const notBefore = last?.due ?? send.notBefore;
+    const moment = `${queueOf(send)} ${notBefore}`;
+    const rank = Math.max(last?.rank ?? 0, ranks.get(moment) ?? 0) + 1;
+    ranks.set(moment, rank);
+    return postInQueue(ports, keyOf(send), { ...send, notBefore, rank });
+  });
+  return (await Promise.all(writes)).flat();
+}
+
+/** The writes of a delayed message that has its rank. */
+export async function postInQueue(
+  ports: Ports,
+  letter: string,
+  { delayMs, ...send }: Send,
+): Promise<Write[]> {
+  const { pk, sk } = delayPlace(letter, send);
+  const entry: Item = { pk, sk, format: FORMAT, token: newToken(ports), body: delayMs?.toString() };
+  return [await postLetter(ports, letter, send), { put: entry }];
+}
+
+/**
+ * The stored message that a new one must follow directly: the last with the same time. One that was sent earlier with
+ * no longer a delay counts too. It can be due later only because this process's clock is behind its sender's.
+ */
+async function lastBefore({ store }: Ports, send: Send): Promise<Position | undefined> {
+  const { notBefore = 0, delayMs } = send;
+  const [ms, limit] = delayMs === undefined ? [0, 1] : [SKEW.ms, SKEW.entries];
+  const range = { from: sortable(notBefore, 14), to: sortable(notBefore + ms + 1, 14), reverse: true, limit };
+  const entries = (await store.query(queueOf(send), range)).items.map(delayEntryOf);
+  const found = entries.find(
+    (entry) => entry.due === notBefore || (entry.delayMs ?? Infinity) <= (delayMs ?? 0),
+  );
+  return entries.find(({ due }) => due === found?.due);
+}

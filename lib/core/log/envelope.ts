@@ -1,0 +1,59 @@
+import type { Envelope } from '../../model/messages.ts';
+import type { LogId } from '../store/keys.ts';
+import { type Commit, slotOf } from './commit.ts';
+import type { Entry, Send } from './entries.ts';
+
+/** Where a made id points: at an event's sequence, or at the commit that holds a send. */
+export type Place = LogId & ({ readonly sequence: number } | { readonly slot: string });
+
+// An id that Baton makes says where its entry is, so finding it needs no index. The token keeps it unique across stores.
+const MADE_ID = /^(evt|snd)_[a-z0-9]{12}_(\d{1,12})(?:-(\d{1,12})-\d+)?_([\w-]+)$/;
+
+function madeId(kind: 'evt' | 'snd', { token, log }: Commit, place: string | number): string {
+  return `${kind}_${token}_${place}_${Buffer.from(`${log.stream}#${log.key}`).toString('base64url')}`;
+}
+
+export function placeOfId(id: string): Place | undefined {
+  const [, kind, sequence, number, name = ''] = MADE_ID.exec(id) ?? [];
+  const [, stream, key] = /^([^#]+)#(.+)$/s.exec(Buffer.from(name, 'base64url').toString()) ?? [];
+  if (!stream || !key) return undefined;
+  if (kind === 'evt') return { stream, key, sequence: Number(sequence) };
+  return { stream, key, slot: slotOf(Number(sequence), Number(number ?? 0)) };
+}
+
+export function eventId(commit: Commit, entry: Entry, index: number): string {
+  return entry.id ?? madeId('evt', commit, commit.after + index + 1);
+}
+
+export function eventEnvelope(commit: Commit, entry: Entry, index: number): Envelope {
+  const id = eventId(commit, entry, index);
+  return envelope(commit, entry, id, entry.origin ?? commit.log, commit.after + index + 1);
+}
+
+export function sendEnvelope(commit: Commit, send: Send, index: number): Envelope {
+  const id = send.id ?? madeId('snd', commit, `${commit.after + 1}-${commit.number}-${index}`);
+  return envelope(commit, send, id, send.target, 0, send.notBefore);
+}
+
+function envelope(
+  commit: Commit,
+  entry: Entry,
+  id: string,
+  log: LogId,
+  sequence: number,
+  notBefore = 0,
+): Envelope {
+  return {
+    id,
+    type: entry.type,
+    version: entry.version,
+    stream: log.stream,
+    key: log.key,
+    sequence,
+    time: new Date(Math.max(commit.time, notBefore)).toISOString(),
+    source: entry.source,
+    correlationId: entry.correlationId ?? id,
+    causationId: entry.causationId ?? null,
+    data: entry.data,
+  };
+}

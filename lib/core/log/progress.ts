@@ -1,0 +1,78 @@
+import type { Failure } from '../ports/error-text.ts';
+import type { Wakeup } from '../ports/ports.ts';
+import type { DelayPlace } from './delay-queue.ts';
+
+/** A command's result that had events for more logs than one transaction takes. */
+export interface Forwarding {
+  /** The key of the outbox that holds just these events. */
+  readonly outbox: string;
+  readonly events: number;
+  /** They announce the reply, so they are sent once the events have arrived. */
+  readonly wakeups?: readonly Wakeup[];
+}
+
+/** What is known of the message after a lane's position. All of it goes when that message is passed. */
+export interface Standing {
+  /**
+   * - `more`: the lane is to be woken again at once.
+   * - `running`: a careful worker has started the handler. Others leave it alone until `due`, for which a timer is set.
+   * - `waiting`: a timer is set for `due`.
+   * - `repairing`: the repair delegate has it.
+   * - `parked`: `incident` is open.
+   * - `forwarding`: the last command's events are on their way to their logs.
+   */
+  readonly state?: 'more' | 'running' | 'waiting' | 'repairing' | 'parked' | 'forwarding';
+  readonly forwarding?: Forwarding;
+  readonly due?: number;
+  /** With `running`: the `soleProcess` that runs it. */
+  readonly by?: string;
+  readonly incident?: string;
+  /** Runs that ended in an error. */
+  readonly attempts?: number;
+  /** Careful runs that were started and never ended. */
+  readonly crashes?: number;
+  readonly error?: Failure;
+  /** How often a rule has corrected it. */
+  readonly repairs?: number;
+  /** It has a correction. */
+  readonly corrected?: boolean;
+  /** A person has let it go on. */
+  readonly resumed?: boolean;
+}
+
+/** How far one subscriber is on one log. Every write of it raises the revision and is conditional on it. */
+export interface Progress {
+  /** The sequence of the last event that it has passed, or the number of sends. */
+  readonly position: number;
+  readonly revision: number;
+  /** For sends, which no sequence leads to: a commit at or before the next one. */
+  readonly slot?: string;
+  /** A side lane ends at this position. */
+  readonly until?: number;
+  /** A batch that ended here failed as a whole, so its messages run one at a time. */
+  readonly singlyUntil?: number;
+  /** For a delayed message: its place in its delay queue. */
+  readonly delayed?: DelayPlace;
+  readonly standing: Standing;
+}
+
+type Rare = Standing & Pick<Progress, 'slot' | 'until' | 'singlyUntil' | 'delayed'>;
+
+export type PackedProgress = readonly [position: number, revision: number, rare?: Rare];
+
+export function encodeProgress({ position, revision, standing, ...others }: Progress): PackedProgress {
+  const rare: Rare = { ...standing, ...others };
+  return Object.values(rare).some((value) => value !== undefined)
+    ? [position, revision, rare]
+    : [position, revision];
+}
+
+export function decodeProgress([position, revision, rare = {}]: PackedProgress = [0, 0]): Progress {
+  const { slot, until, singlyUntil, delayed, ...standing } = rare;
+  return { position, revision, slot, until, singlyUntil, delayed, standing };
+}
+
+/** Whether a letter has been handled, and its events are in their logs. */
+export function isFinished({ position, standing }: Progress): boolean {
+  return position > 0 && !standing.forwarding;
+}

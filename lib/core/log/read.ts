@@ -1,0 +1,143 @@
+import type { Envelope } from '../../model/messages.ts';
+import { limits } from '../ports/limits.ts';
+import type { Blobs, Ports, Range } from '../ports/ports.ts';
+import { type LogId, partitions } from '../store/keys.ts';
+import { itemsIn } from '../store/records.ts';
+import { type Commit, commitOf, contentOf, slotOf } from './commit.ts';
+import type { Entry } from './entries.ts';
+import { eventEnvelope } from './envelope.ts';
+
+/** An event with what only the engine sees of it. Its data is as stored, not upcast. */
+export interface StoredEvent {
+  readonly envelope: Envelope;
+  readonly entry: Entry;
+  readonly commit: Commit;
+}
+
+/** One page of commits, the newest first. */
+export async function readBackwards(ports: Ports, log: LogId, range: Range): Promise<Commit[]> {
+  const { items } = await ports.store.query(partitions.log(log), { ...range, reverse: true });
+  return items.map((item) => commitOf(log, item));
+}
+
+export async function readHead(ports: Ports, log: LogId): Promise<Commit | undefined> {
+  return (await readBackwards(ports, log, { limit: 1 }))[0];
+}
+
+/** The last commit that starts at or before `sequence`: the one that holds it, if the log is that long. */
+export async function commitAt(ports: Ports, log: LogId, sequence: number): Promise<Commit | undefined> {
+  return (await readBackwards(ports, log, { to: slotOf(sequence + 1), limit: 1 }))[0];
+}
+
+export async function* commitsFrom(
+  ports: Ports,
+  log: LogId,
+  slot: string | undefined,
+  pageSize?: number,
+  until?: number,
+): AsyncGenerator<Commit> {
+  const to = until === undefined ? undefined : slotOf(until + 1);
+  for await (const item of itemsIn(ports, partitions.log(log), { from: slot, to, limit: pageSize })) {
+    yield commitOf(log, item);
+  }
+}
+
+/** The commits from the one that holds the event after `sequence`. */
+export async function* commitsAfter(
+  ports: Ports,
+  log: LogId,
+  sequence: number,
+  pageSize?: number,
+  until?: number,
+): AsyncGenerator<Commit> {
+  const later = commitsFrom(ports, log, slotOf(sequence + 1), pageSize, until);
+  const first = await later.next();
+  const startsMidCommit = sequence > 0 && (first.done || first.value.after > sequence);
+  if (startsMidCommit) {
+    const straddling = await commitAt(ports, log, sequence);
+    if (straddling && straddling.sequence > sequence) yield straddling;
+  }
+  if (first.done) return;
+  yield first.value;
+  yield* later;
+}
+
+/** With `until`, no commit is read that starts after that sequence. */
+export async function* eventsAfter(
+  ports: Ports,
+  log: LogId,
+  sequence: number,
+  pageSize?: number,
+  until?: number,
+): AsyncGenerator<StoredEvent> {
+  for await (const commit of commitsAfter(ports, log, sequence, pageSize, until)) {
+    if (commit.sequence === commit.after) continue;
+    const events = await eventsOf(ports, commit);
+    for (let index = Math.max(sequence - commit.after, 0); index < events.length; index++) {
+      const entry = events[index] as Entry;
+      yield { envelope: eventEnvelope(commit, entry, index), entry, commit };
+    }
+  }
+}
+
+/** The last commits that each store gave with more events than a page holds. */
+const longCommits = new WeakMap<Blobs, { readonly blob: string; readonly events: readonly Entry[] }[]>();
+const LONG_COMMITS_KEPT = 2;
+
+/** Paging through a long commit needs it once for each page, so it is kept decoded. A blob never changes. */
+async function eventsOf(ports: Ports, commit: Commit): Promise<readonly Entry[]> {
+  const { blob } = commit.content;
+  if (!blob || commit.sequence - commit.after <= limits.pageSize)
+    return (await contentOf(ports, commit)).events;
+  const kept = longCommits.get(ports.blobs) ?? [];
+  const found = kept.find((entry) => entry.blob === blob) ?? {
+    blob,
+    events: (await contentOf(ports, commit)).events,
+  };
+  longCommits.set(
+    ports.blobs,
+    [found, ...kept.filter((entry) => entry !== found)].slice(0, LONG_COMMITS_KEPT),
+  );
+  return found.events;
+}
+
+export async function readEvent(
+  ports: Ports,
+  log: LogId,
+  sequence: number,
+): Promise<StoredEvent | undefined> {
+  const commit = await commitAt(ports, log, sequence);
+  if (!commit) return undefined;
+  const index = sequence - commit.after - 1;
+  const entry = (await eventsOf(ports, commit))[index];
+  return entry && { envelope: eventEnvelope(commit, entry, index), entry, commit };
+}
+
+/** Up to `limit` events, fewer if they are large. */
+export async function readPage(
+  ports: Ports,
+  log: LogId,
+  after: number,
+  limit: number,
+): Promise<{ events: StoredEvent[]; more: boolean }> {
+  const events: StoredEvent[] = [];
+  let bytes = 0;
+  for await (const event of eventsAfter(ports, log, after, Math.max(limit + 1, 20), after + limit + 1)) {
+    if (events.length === limit || bytes > limits.pageBytes) return { events, more: true };
+    events.push(event);
+    bytes += Buffer.byteLength(JSON.stringify(event.envelope));
+  }
+  return { events, more: false };
+}
+
+/** The sequence of the last event before `time`, by bisection: times never go back within a log. */
+export async function sequenceBefore(ports: Ports, log: LogId, time: number): Promise<number> {
+  let low = 0;
+  let high = (await readHead(ports, log))?.sequence ?? 0;
+  while (low < high) {
+    const commit = (await commitAt(ports, log, Math.ceil((low + high) / 2))) as Commit;
+    if (commit.time < time) low = commit.sequence;
+    else high = commit.after;
+  }
+  return low;
+}

@@ -1,0 +1,18 @@
+import { type App, type Declared, isMessageType } from '../../model/app.ts';
+import { digest } from '../store/keys.ts';
+
+const FOLDING_FIELDS = ['on', 'events', 'initial', 'key', 'evolve', 'indexes', 'write'];
+
+/**
+ * Stands for the code of a definition. An app that was not loaded from files, as in a test, has only the
+ * definition's own text to go by, and not that of the helpers that it calls.
+ */
+export function codeFingerprint({ fingerprints }: App, { file, definition }: Declared): string {
+  const parts = Object.entries(definition).filter(([name]) => FOLDING_FIELDS.includes(name));
+  return fingerprints[file] ?? digest(JSON.stringify(parts, asText));
+}
+
+function asText(_name: string, value: unknown): unknown {
+  if (isMessageType(value)) return [value.type, value.version, value.upcast];
+  return typeof value === 'function' || typeof value === 'bigint' ? String(value) : value;
+}

@@ -1,0 +1,122 @@
+import type { App } from '../../model/app.ts';
+import type { CommandTypeOptions, EventOptions } from '../../model/messages.ts';
+import type { Retired, Retirement } from '../../model/retired.ts';
+import type { Schema } from '../../model/schema.ts';
+import type { ExtraGrant, Secret, Service } from '../../model/services.ts';
+import type { FunctionSettings } from '../../model/subscriber.ts';
+import {
+  anything,
+  flag,
+  func,
+  is,
+  isRecord,
+  listOf,
+  message,
+  number,
+  oneOf,
+  optional,
+  options,
+  record,
+  recordOf,
+  type Shape,
+  schema,
+  text,
+} from './shapes.ts';
+
+export const messageList = listOf(message);
+export const descriptionOption = optional(text);
+const grants = listOf(options<ExtraGrant>({ actions: listOf(text), resources: listOf(text) }));
+
+export const lambdaOption = optional(
+  options<FunctionSettings>({
+    memoryMb: optional(number),
+    timeoutSeconds: optional(number),
+    concurrency: optional(number),
+    environment: optional(recordOf(optional(text))),
+    vpc: optional(flag),
+    unbundled: optional(listOf(text)),
+    grants: optional(grants),
+  }),
+);
+
+export const usesOption: Shape = recordOf((used, path) => {
+  const kind = isRecord(used) ? used.kind : undefined;
+  if (kind === 'service') return service(used, path);
+  return kind === 'secret' ? secret(used, path) : [`\`${path}\` must be a service or a secret`];
+});
+const service = options<Service, 'kind' | 'name'>(
+  { uses: usesOption, grants, environment: listOf(text), create: func },
+  'kind',
+  'name',
+);
+const secret = options<Secret, 'kind' | 'name'>(
+  { store: oneOf('secrets-manager', 'ssm'), localValue: optional(text) },
+  'kind',
+  'name',
+);
+
+const home = oneOf('log', 'outbox', 'item');
+export const progressOption = optional((value, path) =>
+  (isRecord(value) ? recordOf(home) : home)(value, path),
+);
+export const readsOption = recordOf(record);
+export const functionOptions = {
+  description: descriptionOption,
+  formerly: optional(text),
+  lambda: lambdaOption,
+};
+export const subscriberOptions = { ...functionOptions, retry: anything };
+export const handlerOptions = {
+  ...subscriberOptions,
+  emits: messageList,
+  uses: usesOption,
+  reads: readsOption,
+  handle: func,
+};
+
+const anyMessage = {
+  data: schema,
+  key: optional(is("a field's name or a function", (key) => ['string', 'function'].includes(typeof key))),
+  description: descriptionOption,
+  shared: optional(flag),
+  open: optional(flag),
+  version: optional(is('a whole number from 1', (value) => Number.isInteger(value) && Number(value) >= 1)),
+  upcast: optional(recordOf(func)),
+};
+
+const MESSAGES = {
+  event: options<EventOptions<Schema>>({ stream: text, ...anyMessage }),
+  command: options<CommandTypeOptions<Schema, Schema, string>>({
+    ...anyMessage,
+    result: optional(schema),
+    refusals: optional(listOf(text)),
+  }),
+};
+
+/** The options of every kind of declaration. */
+export type ShapesByKind = ReadonlyMap<unknown, Shape>;
+
+/** Options that are unknown, missing or of the wrong type. The other checks take it that there are none. */
+export function optionProblems({ declared, messages: types }: App, shapes: ShapesByKind): string[] {
+  return [
+    ...declared.flatMap(({ file, definition }) =>
+      (shapes.get(definition.kind)?.(definition, '') ?? []).map((problem) => `${file}: ${problem}`),
+    ),
+    ...types.flatMap(({ file, type }) =>
+      MESSAGES[type.kind](type.options, '').map((problem) => `${file}: ${type.type}: ${problem}`),
+    ),
+  ];
+}
+
+/** Whether one of Baton's functions made this value. An app's own data may have a `kind` too, but lacks the rest. */
+export function isDeclaration(value: unknown, shapes: ShapesByKind): value is { readonly kind: string } {
+  const problems = isRecord(value) ? shapes.get(value.kind)?.(value, '') : undefined;
+  return problems?.every((problem) => !problem.endsWith('is missing')) ?? false;
+}
+
+export const retiredOptions: Readonly<Record<string, Shape>> = {
+  retired: options<Retired, 'kind'>(
+    { retirements: listOf(options<Retirement>({ subscriber: text, types: optional(listOf(text)) })) },
+    'kind',
+  ),
+};

@@ -1,0 +1,119 @@
+import type { App } from '../../model/app.ts';
+import { distinct } from '../ports/distinct.ts';
+import type { CommandRoute, EventRoute, Plan, Wiring } from '../runtime/plan.ts';
+import {
+  commandProblems,
+  declarationProblems,
+  emitProblems,
+  exportProblems,
+  messageProblems,
+  wiringError,
+} from './checks.ts';
+import { planCouriers } from './forwarders.ts';
+import { planJobs } from './jobs.ts';
+import { optionProblems, retiredOptions } from './options.ts';
+import { mergeGrants, type Planner, type PlanPart, workerGrants } from './parts.ts';
+import { readGrants, readProblems } from './reads.ts';
+import { letterGrants, withSources, withTurn } from './routing.ts';
+
+export interface PlanOptions {
+  /** Default: `bus`. */
+  readonly fanOut?: Wiring['fanOut'];
+}
+
+/** Checks an app, and joins what the features plan for it. */
+export function planWith(planners: readonly Planner[], app: App, { fanOut = 'bus' }: PlanOptions = {}): Plan {
+  const shapes = new Map([retiredOptions, ...planners.map(({ options }) => options)].flatMap(Object.entries));
+  const malformed = [...exportProblems(app, shapes), ...optionProblems(app, shapes)];
+  if (malformed.length > 0) throw wiringError(malformed);
+
+  const parts = [
+    ...planners.flatMap((planner) => planner.parts(app)),
+    ...planCouriers(app),
+    ...planJobs(app),
+  ];
+  let plan = joined(app, parts, fanOut);
+  const problems = problemsOf(app, parts);
+  for (const { amend } of planners) {
+    const amended = amend?.(app, plan) ?? { plan };
+    plan = amended.plan;
+    problems.push(...(amended.problems ?? []));
+  }
+  if (problems.length > 0) throw wiringError(problems);
+  return plan;
+}
+
+function all<T>(parts: readonly PlanPart[], pick: (part: PlanPart) => T | readonly T[] | undefined): T[] {
+  return parts.flatMap((part) => pick(part) ?? []);
+}
+
+function problemsOf(app: App, parts: readonly PlanPart[]): string[] {
+  const readables = all(parts, (part) => part.readable);
+  return [
+    ...declarationProblems(
+      app,
+      all(parts, (part) => part.functions),
+    ),
+    ...messageProblems(app),
+    ...all(parts, (part) => part.problems),
+    ...all(parts, ({ reader }) => reader && readProblems(reader, readables)),
+    ...commandProblems(
+      app,
+      all(parts, (part) => part.subscribers),
+    ),
+    ...all(parts, (part) => part.senders).flatMap(emitProblems),
+  ];
+}
+
+function joined(app: App, parts: readonly PlanPart[], fanOut: Wiring['fanOut']): Plan {
+  const senders = all(parts, (part) => part.senders);
+  const readables = all(parts, (part) => part.readable);
+  const routes = routesOf(app, parts);
+  const subscribers = all(parts, (part) => part.subscribers)
+    .map(withTurn)
+    .map((one) => withSources(routes, senders, one));
+  const functions = all(parts, ({ functions, reader }) =>
+    functions?.map((fn) => ({
+      ...fn,
+      reads: Object.keys(reader?.reads ?? {}).length > 0 || undefined,
+      grants: mergeGrants(
+        fn.grants,
+        reader ? readGrants(reader, readables) : {},
+        ...subscribers.filter(({ id }) => id === fn.id).map(workerGrants),
+        letterGrants(routes, senders, fn.id),
+      ),
+    })),
+  );
+  const domains = distinct(
+    [...app.declared, ...app.messages.map(({ type }) => type)].map(({ domain }) => domain),
+  );
+  return {
+    wiring: {
+      fanOut,
+      domains: domains.sort(),
+      ...routes,
+      subscribers: Object.fromEntries(subscribers.map((found) => [found.id, found])),
+    },
+    functions,
+    apiGrants: mergeGrants(...all(parts, (part) => part.apiGrants)),
+    viewGrants: mergeGrants(...all(parts, (part) => part.viewGrants)),
+    relayGrants: mergeGrants(...all(parts, (part) => part.relayGrants)),
+    machines: all(parts, (part) => part.machines),
+    nodes: all(parts, (part) => part.nodes),
+  };
+}
+
+function routesOf(app: App, parts: readonly PlanPart[]): Pick<Wiring, 'events' | 'commands'> {
+  const handlers = all(parts, ({ subscribers, commandStream: stream }) =>
+    subscribers?.map(({ id, on }) => ({ id, on, stream })),
+  );
+  const events: Record<string, EventRoute> = {};
+  const commands: Record<string, CommandRoute> = {};
+  for (const { type: message } of app.messages) {
+    const { type, domain, shared, open } = message;
+    const handler = handlers.find(({ on }) => on.includes(type));
+    if (message.kind === 'event') events[type] = { domain, stream: message.stream, shared, open };
+    else if (handler) commands[type] = { domain, handler: handler.id, open, stream: handler.stream };
+  }
+  return { events, commands };
+}

@@ -1,0 +1,196 @@
+import type { Envelope } from '../../model/messages.ts';
+import type { Secret } from '../../model/services.ts';
+
+/** Everything that the engine needs from a target. */
+export interface Ports {
+  readonly store: Store;
+  readonly blobs: Blobs;
+  readonly queues: Queues;
+  readonly bus: Bus;
+  readonly workflows: Workflows;
+  readonly secrets: Secrets;
+  readonly clock: Clock;
+  readonly monitor: Monitor;
+  /** A random number from 0 up to 1. Commit tokens are made of it, so outside tests it must not be seeded. */
+  random(): number;
+  /** A number that rises with every call, also across restarts and whatever the clock does. Only a store with one process has it. */
+  readonly nextOrder?: () => number;
+}
+
+export interface ItemKey {
+  /** The partition: `kind#owner` or `kind#owner#rest`. Grants are given by these prefixes. */
+  readonly pk: string;
+  /** Sorted by UTF-8 bytes. Never empty. */
+  readonly sk: string;
+}
+
+/** The number of sparse indexes that a store has. */
+export const INDEX_COUNT = 5;
+
+export interface IndexEntry {
+  readonly partition: string;
+  readonly sort: string;
+}
+
+export interface Item extends ItemKey {
+  /** The version of the stored format. */
+  readonly format: number;
+  /** Unique to the write, so that its writer can recognise it after a lost answer. */
+  readonly token: string;
+  /** Absent on items that never change. */
+  readonly revision?: number;
+  /** A small JSON text. */
+  readonly body?: string;
+  /** A JSON text that may be large. */
+  readonly payload?: string;
+  /** The blob that holds the payload, when it is too large for the item. */
+  readonly blob?: string;
+  /** A JSON list of the messages that the relay sends once this write is stored. */
+  readonly wakeups?: string;
+  /** The item's place in each index, by the index's number. */
+  readonly indexes?: readonly (IndexEntry | null | undefined)[];
+  /** Epoch seconds after which the store may delete it. It can stay readable for days longer. */
+  readonly expires?: number;
+}
+
+/** The revision that must be stored: 0 for no item at all. Left out, the write has no condition. */
+type Expected = { readonly expect?: number };
+
+export type Write =
+  | ({ readonly put: Item } & Expected)
+  | ({ readonly delete: ItemKey } & Expected)
+  | { readonly check: ItemKey; readonly expect: number };
+
+/** A write whose condition did not hold, with the item that is there instead. */
+export interface Conflict {
+  readonly index: number;
+  readonly existing?: Item;
+}
+
+export interface Range {
+  /** Both bounds are inclusive. An empty range gives an empty page. */
+  readonly from?: string;
+  readonly to?: string;
+  readonly reverse?: boolean;
+  readonly limit?: number;
+}
+
+/** At most about 1 MB. With `more` it is never empty, and further items may follow its last. */
+export interface Page<T> {
+  readonly items: readonly T[];
+  readonly more: boolean;
+}
+
+export interface IndexHit extends ItemKey {
+  readonly sort: string;
+}
+
+/** Every method throws `Unavailable` for what may pass: throttling, a transaction conflict, a lost answer. */
+export interface Store {
+  /** Consistent. */
+  get(key: ItemKey): Promise<Item | undefined>;
+  /** Consistent, in the order of `keys`, which may be many and may repeat. */
+  getMany(keys: readonly ItemKey[]): Promise<(Item | undefined)[]>;
+  /** Consistent. */
+  query(pk: string, range?: Range): Promise<Page<Item>>;
+  /** Keys from an index, which may lag behind the items. */
+  lookup(index: number, partition: string, range?: Range): Promise<Page<IndexHit>>;
+  /** All or nothing: up to 100 writes to different items, 4 MB in all. No conflicts means that it is stored. */
+  write(writes: readonly Write[]): Promise<readonly Conflict[]>;
+  /** Notices writes to these partitions from now on, as well as the target can. */
+  watch(partitions: readonly string[]): Watch;
+}
+
+export interface Watch {
+  /** Resolves when it is worth reading again, and after `ms` at the latest. */
+  next(ms: number): Promise<void>;
+  close(): void;
+}
+
+export interface Blobs {
+  put(name: string, text: string): Promise<void>;
+  get(name: string): Promise<string>;
+  /** Does nothing if it is not there. */
+  delete(name: string): Promise<void>;
+}
+
+/** What a queue carries: a small JSON object. */
+export interface Message {
+  readonly kind: string;
+}
+
+export interface Wakeup<M extends Message = Message> {
+  /** The id of the function whose queue it is. */
+  readonly queue: string;
+  /** Messages of one group are delivered in order, to one invocation at a time. Up to 100 ASCII characters. */
+  readonly group: string;
+  /** A queue may drop a message equal to one of the last five minutes. */
+  readonly message: M;
+  /** Epoch milliseconds before which it is not delivered. */
+  readonly at?: number;
+}
+
+export interface Queues {
+  /** Resolves once every one is accepted. One for a queue that no longer exists is dropped. */
+  send(wakeups: readonly Wakeup[]): Promise<void>;
+  /** About how many messages a function's queue holds, those being handled included. Timers do not count. */
+  depth(queue: string): Promise<number>;
+}
+
+/** A message as a function gets it. */
+export interface QueueRecord<M extends Message = Message> {
+  readonly id: string;
+  readonly message: M;
+  /** It was received before, so the function that had it may have died of it. */
+  readonly redelivered: boolean;
+}
+
+export interface BusEvent {
+  readonly domain: string;
+  /** Large data is left out, and `dataPath` is the API path that returns it. */
+  readonly event: Omit<Envelope, 'data'> & { readonly data?: unknown; readonly dataPath?: string };
+  /** A workflow's step recorded it, so only subscribers that hear quiet events are woken. */
+  readonly quiet: boolean;
+  /** The message group and the message with which a rule wakes its subscriber. */
+  readonly group: string;
+  readonly wake: Message;
+}
+
+export interface Bus {
+  /** Resolves once every one is accepted. */
+  publish(events: readonly BusEvent[]): Promise<void>;
+}
+
+export interface Execution {
+  readonly status: 'running' | 'succeeded' | 'failed' | 'timed-out' | 'aborted';
+  readonly error?: string;
+  readonly cause?: string;
+}
+
+/** State machines, named by their id in the plan. Inputs and outputs are JSON. */
+export interface Workflows {
+  /** Does nothing if an execution of that name exists. */
+  start(machine: string, name: string, input: unknown): Promise<void>;
+  /** Both do nothing if the task is already closed. */
+  succeed(token: string, output: unknown): Promise<void>;
+  fail(token: string, error: string, cause: string): Promise<void>;
+  describe(machine: string, name: string): Promise<Execution | undefined>;
+}
+
+export interface Secrets {
+  get(secret: Secret): Promise<string>;
+}
+
+export interface Clock {
+  /** Epoch milliseconds. */
+  now(): number;
+  /** A short pause inside one invocation, such as a back-off. */
+  sleep(ms: number): Promise<void>;
+  /** Calls back after `ms`, unless the returned function is called first. */
+  after(ms: number, callback: () => void): () => void;
+}
+
+export interface Monitor {
+  /** One structured log line, for failures alone. Event data never goes in. */
+  report(what: string, fields: Readonly<Record<string, string | number | boolean | undefined>>): void;
+}

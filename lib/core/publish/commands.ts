@@ -1,0 +1,103 @@
+import { isDeepStrictEqual } from 'node:util';
+import { BatonError } from '../../model/errors.ts';
+import type { AnyCommand, Key } from '../../model/messages.ts';
+import { address } from '../contracts/address.ts';
+import { checkedKey } from '../contracts/values.ts';
+import type { Reply } from '../delivery/replies.ts';
+import { commitOf, contentOf } from '../log/commit.ts';
+import { postDelayed } from '../log/delay-queue.ts';
+import type { Send } from '../log/entries.ts';
+import { letterLog, postLetter, wakeForSend } from '../log/inbox.ts';
+import { decodeProgress, isFinished } from '../log/progress.ts';
+import { readHead } from '../log/read.ts';
+import type { Item, Ports } from '../ports/ports.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { newToken, write } from '../store/items.ts';
+import { digest, partitions } from '../store/keys.ts';
+import { poll } from '../store/poll.ts';
+import { recordOf } from '../store/records.ts';
+
+export interface CommandRequest {
+  readonly data: unknown;
+  readonly key?: Key;
+  readonly idempotencyKey?: string;
+  readonly expectedVersion?: number;
+  readonly source?: string;
+}
+
+/** Validates a command from outside. Its id is the correlation id of all that follows, and finds its reply. */
+export function addressCommand(
+  runtime: Runtime,
+  type: AnyCommand,
+  request: CommandRequest,
+): Send & { id: string } {
+  const { idempotencyKey, expectedVersion, source = 'api' } = request;
+  const unique =
+    idempotencyKey === undefined
+      ? newToken(runtime) + newToken(runtime)
+      : digest(checkedKey(idempotencyKey, 'Idempotency-Key'));
+  const id = `${type.type}_${unique}`;
+  const context = { wiring: runtime.wiring, now: runtime.clock.now() };
+  const defaultKey = runtime.wiring.commands[type.type]?.stream ? undefined : unique;
+  const send = address(context, type, request, { provenance: { source, hops: 0 }, defaultKey });
+  return { ...send, id, expectedVersion: expectedVersion ?? undefined, awaited: true };
+}
+
+/** Stores a command for its handler, once for each id. */
+export async function sendCommand(runtime: Runtime, send: Send & { id: string }): Promise<void> {
+  const log = letterLog(send.to, send.id);
+  const writes =
+    send.notBefore === undefined
+      ? [await postLetter(runtime, send.id, send)]
+      : await postDelayed(runtime, [send], () => send.id);
+  const [conflict] = await write(runtime, writes);
+  if (!conflict) {
+    // The relay sends the same. This one only saves its delay, so losing it is harmless.
+    await runtime.queues.send([wakeForSend(log, send)]).catch(() => undefined);
+    return;
+  }
+  const error = await conflictWithStored(runtime, send, conflict.existing as Item);
+  if (error) throw error;
+}
+
+/** The error for a command whose id is that of a stored letter with other content. */
+export async function conflictWithStored(
+  ports: Ports,
+  send: Send & { id: string },
+  letter: Item,
+): Promise<Error | undefined> {
+  const { sends } = await contentOf(ports, commitOf(letterLog(send.to, send.id), letter));
+  return conflictBetween(send, sends[0]);
+}
+
+export function conflictBetween(send: Send, first: Send | undefined): Error | undefined {
+  if (isDeepStrictEqual([first?.data, first?.target.key], [send.data, send.target.key])) return undefined;
+  return new BatonError('id-conflict', 'Idempotency-Key: was already used for other content', {
+    status: 409,
+  });
+}
+
+/** The subscriber that answers the command with this correlation id. */
+export function handlerOfRequest({ wiring }: Runtime, correlationId: string): string | undefined {
+  const type = correlationId.slice(0, Math.max(correlationId.lastIndexOf('_'), 0));
+  return Object.hasOwn(wiring.commands, type) ? wiring.commands[type]?.handler : undefined;
+}
+
+export async function wasRequested(runtime: Runtime, handler: string, key: string): Promise<boolean> {
+  return (await readHead(runtime, letterLog(handler, key))) !== undefined;
+}
+
+/** The reply to the letter with this key. Undefined if there is none after `seconds`. */
+export function awaitReply(
+  runtime: Runtime,
+  handler: string,
+  key: string,
+  seconds: number,
+): Promise<Reply | undefined> {
+  const pk = partitions.progress(handler, letterLog(handler, key));
+  return poll(runtime, [pk], seconds, async () => {
+    const item = await runtime.store.get({ pk, sk: '-' });
+    if (!item || !isFinished(decodeProgress(JSON.parse(item.body as string)))) return undefined;
+    return (await recordOf<Reply | undefined>(runtime, item)).value;
+  });
+}

@@ -1,0 +1,151 @@
+import type { Secret } from '../../model/services.ts';
+import type { OutsideRule } from '../../model/source.ts';
+import type { FunctionSettings } from '../../model/subscriber.ts';
+
+/** An app's wiring as plain data. Both targets are built from it. */
+export interface Plan {
+  readonly wiring: Wiring;
+  readonly functions: readonly FunctionPlan[];
+  readonly machines: readonly MachinePlan[];
+  /** What the API's function needs for the app's own routes, beside the whole store. */
+  readonly apiGrants: Grants;
+  /** What the API's read-only function needs to serve views and queries. */
+  readonly viewGrants: Grants;
+  /** What the relay needs beside the logs. */
+  readonly relayGrants: Grants;
+  /** For the console's map and the generated documents. */
+  readonly nodes: readonly NodePlan[];
+}
+
+/** The part of the plan that running functions need. */
+export interface Wiring {
+  /** `direct`: the relay wakes queues itself, and only shared events go to the bus. */
+  readonly fanOut: 'bus' | 'direct';
+  readonly domains: readonly string[];
+  readonly events: Readonly<Record<string, EventRoute>>;
+  readonly commands: Readonly<Record<string, CommandRoute>>;
+  readonly subscribers: Readonly<Record<string, SubscriberPlan>>;
+  /** The types that workflows wait for. With `any-key`, a step's `key` picks the run. */
+  readonly waits?: Readonly<Record<string, 'own-key' | 'any-key'>>;
+}
+
+export interface EventRoute {
+  readonly domain: string;
+  readonly stream: string;
+  readonly shared: boolean;
+  readonly open: boolean;
+}
+
+export interface CommandRoute {
+  readonly domain: string;
+  /** The subscriber that carries it out. */
+  readonly handler: string;
+  /** The stream of that subscriber, if it is an aggregate. */
+  readonly stream?: string;
+  readonly open: boolean;
+}
+
+/**
+ * Where a subscriber's progress on a log lives.
+ * - `log`: inside its commits to that log.
+ * - `outbox`: inside its commits to a private log, which also hold what it sends elsewhere.
+ * - `item`: in an item of its own.
+ * - `view`: in the item that is also its view of that key.
+ */
+export type Home = 'log' | 'outbox' | 'item' | 'view';
+
+/** Something that follows logs. Its function and its queue have the same id. */
+export interface SubscriberPlan {
+  readonly id: string;
+  readonly domain: string;
+  /** It reads a log's events, or the commands and events that a log's commits send to it. */
+  readonly input: 'events' | 'sends';
+  /** The types that it handles. */
+  readonly on: readonly string[];
+  /** The streams that it follows, with the home of its progress on each. */
+  readonly homes: Readonly<Record<string, Home>>;
+  /** `deploy`: it skips events from before it first listened to their type. */
+  readonly start: 'deploy' | 'beginning';
+  /** It also gets the events that workflow steps record. */
+  readonly hearsQuiet: boolean;
+  /** For a processor of commands: the streams to which it appends its events itself. */
+  readonly appendsTo?: readonly string[];
+  /** The function that tries to repair what it fails on. */
+  readonly repairer?: string;
+  /** Its place among those that commit to one log for the same event. After a lost race they go in this order. */
+  readonly turn?: number;
+  /** The name of the view that it keeps. */
+  readonly view?: string;
+  /** Changes with the code of an aggregate or a projection, and so tells which snapshots and views it made. */
+  readonly fingerprint?: string;
+}
+
+export interface FunctionPlan {
+  readonly id: string;
+  /** Left out, it belongs to the platform's stack. */
+  readonly domain?: string;
+  /** The module whose `create` makes what it runs: a path in `lib`, without its extension. */
+  readonly handler: `${string}handler`;
+  /** Its handler lists something in `reads`. */
+  readonly reads?: boolean;
+  /** It looks up more of the wiring than what its grants name. */
+  readonly needsWholeWiring?: boolean;
+  /** The most messages that one invocation gets. Default: as many as the queue gives. */
+  readonly batchSize?: number;
+  /** The rule that feeds its queue from a bus outside the app. */
+  readonly outsideRule?: OutsideRule;
+  /** The app's files that it loads. */
+  readonly files: readonly string[];
+  readonly description: string;
+  readonly settings: FunctionSettings;
+  /** Beside consuming its own queue, which every one of these functions does. */
+  readonly grants: Grants;
+  /** Plain data for the handler. */
+  readonly config?: unknown;
+}
+
+/** What a function may touch. */
+export interface Grants {
+  /** Partitions of the store, with their blobs: a whole name, or a prefix that ends in `*`. */
+  readonly read?: readonly string[];
+  /** To put and to check. */
+  readonly write?: readonly string[];
+  readonly delete?: readonly string[];
+  /** May look up keys in the indexes. */
+  readonly lookup?: boolean;
+  /** The functions whose queues it may send to, now or by a timer. `*` is all of them. */
+  readonly wake?: readonly string[];
+  /** May ask how many messages any function's queue holds. */
+  readonly queueDepths?: boolean;
+  /** The machines that it may start, describe and answer. */
+  readonly machines?: readonly string[];
+  readonly secrets?: readonly Secret[];
+  /** Variables to copy from the deploying shell. */
+  readonly environment?: readonly string[];
+  readonly extra?: FunctionSettings['grants'];
+}
+
+export interface MachinePlan {
+  readonly id: string;
+  readonly domain: string;
+  /** Amazon States Language. `${queue:ID}` stands for the URL of function ID's queue. */
+  readonly definition: object;
+  /** The functions whose queues it sends to. */
+  readonly queues: readonly string[];
+  /** The function that is sent `{ kind: 'execution-ended', machine, name, status }` when a run does not succeed. */
+  readonly watcher: string;
+}
+
+/** One box on the app's map. */
+export interface NodePlan {
+  readonly id: string;
+  /** `processor`, `aggregate`, `projection`, `workflow` and so on. */
+  readonly kind: string;
+  /** What the API calls it, where that is not its id: a view's or a workflow's name, an aggregate's stream. */
+  readonly name?: string;
+  readonly domain: string;
+  readonly file: string;
+  readonly description?: string;
+  readonly on: readonly string[];
+  readonly emits: readonly string[];
+}

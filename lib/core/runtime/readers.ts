@@ -1,0 +1,32 @@
+import type { AggregateReader } from '../../model/aggregate.ts';
+import type { Key } from '../../model/messages.ts';
+import type { Reads } from '../../model/subscriber.ts';
+import type { Runtime } from './runtime.ts';
+
+/** What a handler is given for each thing that it declares in `reads`. */
+export function readersOf(runtime: Runtime, reads: Reads): Record<string, unknown> {
+  return Object.fromEntries(
+    Object.entries(reads).map(([name, read]) => [name, runtime.readers[read.kind]?.(runtime, read as never)]),
+  );
+}
+
+/** Readers that `get` each key once. For work that was all waiting before the first read, so that none is told less. */
+export function readingOnce(readers: Record<string, unknown>): Record<string, unknown> {
+  return Object.fromEntries(
+    Object.entries(readers).map(([name, reader]) => [
+      name,
+      typeof reader === 'function' ? reader : gettingOnce(reader as AggregateReader<unknown>),
+    ]),
+  );
+}
+
+function gettingOnce(reader: AggregateReader<unknown>): AggregateReader<unknown> {
+  const values = new Map<Key, unknown>();
+  return {
+    ...reader,
+    async get(key) {
+      if (!values.has(key)) values.set(key, await reader.get(key));
+      return structuredClone(values.get(key));
+    },
+  };
+}

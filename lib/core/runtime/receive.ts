@@ -1,0 +1,35 @@
+import { loggable } from '../ports/error-text.ts';
+import type { Message, QueueRecord } from '../ports/ports.ts';
+import type { Receiver, RoleContext } from './runtime.ts';
+
+/** Logs why work was cut short. Its records come again. */
+export function reportInterruption({ runtime, self }: RoleContext, error: unknown): void {
+  runtime.monitor.report('worker-interrupted', { subscriber: self.id, ...loggable(error) });
+}
+
+/** A receiver for messages that stand alone. They run side by side, unless one may have killed a process. */
+export function eachRecord<M extends Message>(
+  context: RoleContext,
+  handle: (record: QueueRecord<M>) => Promise<void>,
+): Receiver {
+  return async (records) => {
+    const failed: string[] = [];
+    const take = (record: QueueRecord): Promise<void> =>
+      handle(record as QueueRecord<M>).catch((error) => {
+        reportInterruption(context, error);
+        failed.push(record.id);
+      });
+    if (records.some(({ redelivered }) => redelivered)) for (const record of records) await take(record);
+    else await Promise.all(records.map(take));
+    return failed;
+  };
+}
+
+/** Gives the records of one kind to `first`, and the others to `rest`. */
+export function splitByKind(kind: string, first: Receiver, rest: Receiver): Receiver {
+  return async (records, deadline) => {
+    const matching = records.filter(({ message }) => message.kind === kind);
+    const others = records.filter(({ message }) => message.kind !== kind);
+    return [...(await first(matching, deadline)), ...(others.length > 0 ? await rest(others, deadline) : [])];
+  };
+}

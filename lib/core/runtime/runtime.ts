@@ -1,0 +1,83 @@
+import type { App, Modules } from '../../model/app.ts';
+import type { Ports, QueueRecord } from '../ports/ports.ts';
+import type { FunctionPlan, Plan, Wiring } from './plan.ts';
+
+/** A deployed stage, as an operator knows it. */
+export interface StageName {
+  /** `{name}-{stage}`. */
+  readonly name: string;
+  readonly account: string;
+  readonly region: string;
+}
+
+/** The few things that the targets choose differently. */
+export interface Settings {
+  /** How many races for a log a publisher may lose before it is told to slow down. */
+  readonly publishRaces: number;
+  /** How long a worker may trust what it read of its registration, such as not being paused. */
+  readonly registrationCacheMs: number;
+  /** How long an index may take to list a new log. Default: 0. */
+  readonly indexLagMs?: number;
+  /** How long a blob stays after its record was replaced, so that a backup of the store can be restored. Default: 0. */
+  readonly keepUnusedBlobsMs?: number;
+  /** Whether webhooks may be sent to this machine. */
+  readonly allowLoopback: boolean;
+  /** Aborted, with an `Unavailable`, when this process is about to end by a clean stop. */
+  readonly stopping?: AbortSignal;
+  /** A name for this process, if no other can use the store while it lives. What another one started is then dead. */
+  readonly soleProcess?: string;
+  /** Left out on the embedded target. */
+  readonly stage?: StageName;
+}
+
+/** For each kind of declaration that a handler can list in `reads`, what makes the object that the handler gets. */
+export type ReaderFactories = Readonly<Record<string, (runtime: Runtime, definition: never) => unknown>>;
+
+/** What the engine runs on. One per process. */
+export interface Runtime extends Ports {
+  readonly wiring: Wiring;
+  readonly settings: Settings;
+  /** Empty in a function whose handler reads nothing, so that its bundle stays small. */
+  readonly readers: ReaderFactories;
+  /** A test's replacements for services and secrets, by name. Each process has a map of its own. */
+  readonly services: Map<string, unknown>;
+}
+
+/** Handles a batch from its queue by `deadline` (epoch ms), and returns the ids of the records to deliver again. */
+export type Receiver = (records: readonly QueueRecord[], deadline: number) => Promise<readonly string[]>;
+
+export interface RoleContext {
+  readonly runtime: Runtime;
+  readonly self: Pick<FunctionPlan, 'id' | 'files' | 'settings' | 'config'>;
+  /** At least the modules of `self.files`. */
+  readonly modules: Modules;
+}
+
+/** The `create` export of each `*handler.ts`. It runs once per process and does no I/O. */
+export type Role = (context: RoleContext) => Receiver;
+
+/** The definition that a function was made for: the default export of its first file. */
+export function definitionOf<D>({ self, modules }: RoleContext): D {
+  return modules[self.files[0] ?? '']?.default as D;
+}
+
+/** How long a handler may take for one event. */
+export function handlerSeconds({ settings }: Pick<FunctionPlan, 'settings'>): number {
+  return settings.timeoutSeconds ?? 30;
+}
+
+/** How long one invocation lasts: a handler's full time, and room to start further events and to commit. */
+export function invocationSeconds(fn: Pick<FunctionPlan, 'settings'>): number {
+  return handlerSeconds(fn) + 30;
+}
+
+/** What a deploy's steps work with. They may read and write the whole store, and do not send. */
+export interface Deployment {
+  readonly runtime: Runtime;
+  readonly app: App;
+  readonly plan: Plan;
+  /** The event types whose present shape `baton check --update --force` has recorded. */
+  readonly neverStored?: readonly string[];
+  /** Throws if the target cannot take events now. For a target that can run out of space. */
+  checkHealth?(): Promise<void>;
+}

@@ -1,0 +1,63 @@
+import { BatonError } from '../../model/errors.ts';
+import type { Conflict, Item, Ports, Write } from '../ports/ports.ts';
+import { isUnavailable } from '../ports/unavailable.ts';
+import { blobPrefix, digest } from './keys.ts';
+
+/** The version of everything that this release stores. */
+export const FORMAT = 1;
+
+const WRITE_TRIES = 8;
+
+export type Payload = Pick<Item, 'payload' | 'blob'>;
+
+export function newToken({ random }: Pick<Ports, 'random'>): string {
+  const half = (): string =>
+    Math.floor(random() * 36 ** 6)
+      .toString(36)
+      .padStart(6, '0');
+  return half() + half();
+}
+
+/** Keeps a text for an item of the partition: in the item if it is small, otherwise in a blob that is written first. */
+export async function stow(ports: Ports, pk: string, text: string, inlineBytes: number): Promise<Payload> {
+  if (Buffer.byteLength(text) <= inlineBytes) return { payload: text };
+  const blob = `${blobPrefix(pk)}/${digest(text)}`;
+  await ports.blobs.put(blob, text);
+  return { blob };
+}
+
+export async function payloadOf(ports: Ports, item: Payload): Promise<string | undefined> {
+  return item.blob === undefined ? item.payload : ports.blobs.get(item.blob);
+}
+
+export function assertReadable(item: Item): void {
+  if (item.format <= FORMAT) return;
+  const message = `The store holds format ${item.format}, and this release reads up to ${FORMAT}. Upgrade baton-events.`;
+  throw new BatonError('newer-format', message, { status: 500 });
+}
+
+/**
+ * Writes atomically and returns the conflicts. After an unknown outcome it sends the same write again,
+ * and meeting its own token then means that the first try was stored.
+ */
+export async function write(ports: Ports, writes: readonly Write[]): Promise<readonly Conflict[]> {
+  for (let tries = 1; ; tries++) {
+    try {
+      const conflicts = await ports.store.write(writes);
+      return conflicts.some((conflict) => isOwn(conflict, writes)) ? [] : conflicts;
+    } catch (error) {
+      if (!isUnavailable(error) || tries === WRITE_TRIES) throw error;
+      await backOff(ports, tries);
+    }
+  }
+}
+
+function isOwn({ index, existing }: Conflict, writes: readonly Write[]): boolean {
+  const mine = writes[index];
+  return mine !== undefined && 'put' in mine && mine.put.token === existing?.token;
+}
+
+/** A random pause that grows with the tries, up to a second. */
+export function backOff({ clock, random }: Ports, tries: number): Promise<void> {
+  return clock.sleep(random() * Math.min(10 * 2 ** tries, 1000));
+}

@@ -1,0 +1,86 @@
+import { LRUCache } from 'lru-cache';
+import type { Item, ItemKey, Ports, Store, Wakeup, Write } from '../ports/ports.ts';
+import { FORMAT, newToken } from './items.ts';
+import { blobPrefix, digest, JOBS_FUNCTION } from './keys.ts';
+
+// A record's blob is named after one write and used by no other. Once its item has named it and no longer does, nothing
+// will again. The write that replaces or deletes the item carries the message that removes the blob, so a crash cannot
+// separate the two, and a write that was not stored removes nothing.
+
+/** Starts the last part of such a name. Blobs without it are named after their content, may be shared, and stay. */
+export const RECORD_BLOB = 'record-';
+
+/** Asks for a blob to be removed, unless its item names it. */
+export interface UnusedBlob {
+  readonly kind: 'unused-blob';
+  readonly key: ItemKey;
+  readonly blob: string;
+  /** How often it has been put off. */
+  readonly waits?: number;
+}
+
+export function isRecordBlob(blob: string | undefined): blob is string {
+  return blob?.includes(`/${RECORD_BLOB}`, blob.lastIndexOf('/')) ?? false;
+}
+
+export async function putRecordBlob(ports: Ports, key: ItemKey, text: string): Promise<string> {
+  const blob = `${blobPrefix(key.pk)}/${RECORD_BLOB}${digest(key.pk, key.sk, newToken(ports))}`;
+  await ports.blobs.put(blob, text);
+  noteBlob(ports, { ...key, blob });
+  return blob;
+}
+
+export function removalOf({ pk, sk }: ItemKey, blob: string, at?: number): Wakeup<UnusedBlob> {
+  return {
+    queue: JOBS_FUNCTION,
+    group: digest(pk, sk),
+    message: { kind: 'unused-blob', key: { pk, sk }, blob },
+    at,
+  };
+}
+
+/** The records in which this process has lately seen a blob. Replacing any other costs no read. */
+const withBlobs = new WeakMap<Store, LRUCache<string, true>>();
+const REMEMBERED = 10_000;
+
+const nameOf = ({ pk, sk }: ItemKey): string => JSON.stringify([pk, sk]);
+
+export function noteBlob({ store }: Ports, item: ItemKey & Pick<Item, 'blob'>): void {
+  if (!isRecordBlob(item.blob)) return;
+  const keys = withBlobs.get(store) ?? new LRUCache<string, true>({ max: REMEMBERED });
+  withBlobs.set(store, keys.set(nameOf(item), true));
+}
+
+/** What a write that replaces this record must carry. A writer has read the record before, or has written it itself. */
+export async function removalsOnReplacing({ store }: Ports, key: ItemKey): Promise<Wakeup[]> {
+  if (!withBlobs.get(store)?.has(nameOf(key))) return [];
+  const { blob } = (await store.get({ pk: key.pk, sk: key.sk })) ?? {};
+  if (isRecordBlob(blob)) return [removalOf(key, blob)];
+  withBlobs.get(store)?.delete(nameOf(key));
+  return [];
+}
+
+/** Deletes an item, and later its blob. A deleted item cannot carry the message, so a short-lived one does. */
+export function deletionOf(ports: Ports, { pk, sk, blob }: ItemKey & Pick<Item, 'blob'>): Write[] {
+  if (!isRecordBlob(blob)) return [{ delete: { pk, sk } }];
+  const carrier: Item = {
+    pk: `blob#unused#${digest(blob)}`,
+    sk: '-',
+    format: FORMAT,
+    token: newToken(ports),
+    wakeups: JSON.stringify([removalOf({ pk, sk }, blob)]),
+    expires: Math.floor(ports.clock.now() / 1000),
+  };
+  return [{ delete: { pk, sk } }, { put: carrier }];
+}
+
+/** Removes the blobs of a transaction that met a conflict. The caller must never send these writes again. */
+export async function discardBlobs({ store, blobs }: Ports, writes: readonly Write[]): Promise<void> {
+  for (const write of writes) {
+    if (!('put' in write) || !isRecordBlob(write.put.blob)) continue;
+    const { pk, sk, blob } = write.put;
+    // An earlier try may have been stored unnoticed. A put with a condition would have met its own token then.
+    if (write.expect === undefined && (await store.get({ pk, sk }))?.blob === blob) continue;
+    await blobs.delete(blob);
+  }
+}

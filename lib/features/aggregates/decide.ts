@@ -1,0 +1,91 @@
+import type { Delivery } from '../../core/delivery/cursor.ts';
+import { type Contract, contract } from '../../core/delivery/outcome.ts';
+import type { Reply } from '../../core/delivery/replies.ts';
+import { type Commit, commitOf, nextCommit } from '../../core/log/commit.ts';
+import { entryOf, type Send } from '../../core/log/entries.ts';
+import { eventEnvelope } from '../../core/log/envelope.ts';
+import { readersOf, readingOnce } from '../../core/runtime/readers.ts';
+import type { Runtime } from '../../core/runtime/runtime.ts';
+import { type LogId, sameLog } from '../../core/store/keys.ts';
+import type { Aggregate } from '../../model/aggregate.ts';
+import type { Answer, Envelope, Outcome } from '../../model/messages.ts';
+import { evolve, type Instance, subscriberOfAggregate } from './state.ts';
+
+/** An instance with decisions in it that are not stored yet. */
+export interface Tentative {
+  readonly state: string;
+  /** The commit that they will be. Its time and token are fixed, so `evolve` sees each event as it will be read. */
+  readonly commit: Commit;
+}
+
+export interface Decision {
+  readonly next: Tentative;
+  readonly reply: Reply;
+  /** What it adds to the aggregate's own log. */
+  readonly events: readonly Envelope[];
+  /** Everything that it brings about, those events included. */
+  readonly sends: readonly Send[];
+}
+
+type Decide = (before: Tentative, delivery: Delivery) => Promise<Decision>;
+
+export interface Decider extends Pick<Contract, 'retryOf'> {
+  /** For the commands of one commit, which share what they look up. A test may bring its own readers. */
+  begin(readers?: object): Decide;
+}
+
+/** Starts the commit that follows an instance's head. Its time is not before `notBefore`. */
+export function tentative(runtime: Runtime, log: LogId, { state, head }: Instance, notBefore = 0): Tentative {
+  const { put } = nextCommit(runtime, log, head, { events: 0, sends: 0 }, { notBefore });
+  return { state, commit: commitOf(log, put) };
+}
+
+export function staysIn({ log }: Commit, send: Send): boolean {
+  return send.kind === 'event' && send.notBefore === undefined && sameLog(send.target, log);
+}
+
+/** Decides commands and stores nothing. */
+export function decider(runtime: Runtime, aggregate: Aggregate): Decider {
+  const { id } = subscriberOfAggregate(runtime.wiring, aggregate);
+  const emits = [...aggregate.events, ...aggregate.sends];
+  const { open, settle, retryOf } = contract(runtime, id, { ...aggregate, emits });
+
+  async function outcomeOf(
+    { state, commit }: Tentative,
+    delivery: Delivery,
+    readers: object,
+  ): Promise<Outcome> {
+    const { expectedVersion = commit.sequence, type } = delivery.entry;
+    if (expectedVersion !== commit.sequence) return versionConflict(type, expectedVersion, commit.sequence);
+    const facts = aggregate.consult && (await aggregate.consult(open(delivery), readers));
+    return aggregate.decide(JSON.parse(state), open(delivery), facts);
+  }
+
+  async function decide(before: Tentative, delivery: Delivery, readers: object): Promise<Decision> {
+    const { commit } = before;
+    const { sends, reply } = settle(delivery, await outcomeOf(before, delivery, readers));
+    const own = sends.filter((send) => staysIn(commit, send));
+    if (own.length === 0) return { next: before, reply, events: [], sends };
+    const first = commit.sequence - commit.after;
+    const events = own.map((send, index) => eventEnvelope(commit, entryOf(send), first + index));
+    const state = events.reduce((sofar, event) => evolve(aggregate, sofar, event), JSON.parse(before.state));
+    const { type, version, data } = delivery.envelope;
+    return {
+      next: { state: JSON.stringify(state), commit: { ...commit, sequence: commit.sequence + own.length } },
+      reply,
+      events,
+      sends: sends.map((send) => (send === own[0] ? { ...send, command: { type, version, data } } : send)),
+    };
+  }
+
+  function begin(readers: object = readingOnce(readersOf(runtime, aggregate.reads))): Decide {
+    return (before, delivery) => decide(before, delivery, readers);
+  }
+
+  return { begin, retryOf };
+}
+
+function versionConflict(command: string, expected: number, actual: number): Answer {
+  const detail = `expectedVersion: is ${expected}, but the log is at ${actual}`;
+  return { kind: 'refusal', command, refusal: { code: 'version-conflict', detail } };
+}

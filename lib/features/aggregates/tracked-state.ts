@@ -1,0 +1,162 @@
+import { isPlain } from '../../core/contracts/fold.ts';
+import { limits } from '../../core/ports/limits.ts';
+
+// Copying the whole state after each event makes a long fold quadratic. Here the state's objects are proxies that note
+// which fields `evolve` touches, and only those are copied. Lists stay plain, because spreading a proxy is slow.
+
+/** The state may be wrong, and must be folded again with whole copies. That fold also gives any error its message. */
+export class Untrackable extends Error {}
+
+/** Has the value that `nextState` would give after the same calls. */
+export interface TrackedState {
+  evolve(step: (state: unknown) => unknown): void;
+  /** Only for reading. */
+  current(): unknown;
+}
+
+/** Listing a proxy's fields is slower than copying them, so tracking ends if `evolve` lists more than this. */
+const LISTED_FIELDS = { atFirst: 10_000, perEvent: 50 };
+
+type Fields = Record<string, unknown>;
+
+/** What stands behind a proxy. */
+interface Node {
+  readonly fields: Fields;
+  /** How deep the fields are in the state. */
+  readonly depth: number;
+}
+
+export function trackedState(start: unknown): TrackedState {
+  const nodes = new WeakMap<object, Node>();
+  /** The fields that this step has touched, with the values that they had before. */
+  const touched = new Map<Node, Map<string, unknown>>();
+  let hasGivenUp = false;
+  let mayList = LISTED_FIELDS.atFirst;
+
+  /** The flag counts even if `evolve` catches the error. */
+  function giveUp(): never {
+    hasGivenUp = true;
+    throw new Untrackable();
+  }
+
+  function touch(node: Node, name: string): void {
+    const before = touched.get(node) ?? new Map<string, unknown>();
+    if (before.has(name)) return;
+    const value = Object.hasOwn(node.fields, name) ? node.fields[name] : undefined;
+    touched.set(node, before.set(name, value));
+    if (Array.isArray(value)) node.fields[name] = value.slice();
+  }
+
+  /** A list can be changed unseen, so reading one counts as touching it. */
+  function reach(node: Node, name: string | symbol): Fields {
+    if (typeof name === 'string' && Array.isArray(node.fields[name])) touch(node, name);
+    return node.fields;
+  }
+
+  const traps: ProxyHandler<Fields> = {
+    get(fields, name) {
+      const value = Reflect.get(fields, name);
+      return Array.isArray(value) ? Reflect.get(reach(nodeOf(fields), name), name) : value;
+    },
+    getOwnPropertyDescriptor(fields, name) {
+      if (--mayList < 0) giveUp();
+      return Reflect.getOwnPropertyDescriptor(reach(nodeOf(fields), name), name);
+    },
+    set(fields, name, value, receiver) {
+      const node = nodeOf(fields);
+      if (typeof name === 'symbol' || name === '__proto__' || nodes.get(receiver) !== node) return giveUp();
+      touch(node, name);
+      return Reflect.set(fields, name, value);
+    },
+    defineProperty: giveUp,
+    preventExtensions: giveUp,
+    setPrototypeOf: giveUp,
+  };
+
+  const nodeOf = (fields: Fields): Node => nodes.get(fields) as Node;
+
+  /** A copy of the value, which reuses what stood at the same place before. So no object gets two places. */
+  function copy(value: unknown, before: unknown, depth: number): unknown {
+    if (typeof value === 'string' || typeof value === 'boolean' || value === null) return value;
+    if (typeof value === 'number' && Number.isFinite(value)) return value + 0;
+    if (typeof value !== 'object' || depth >= limits.nesting) return giveUp();
+    if (Array.isArray(value)) return copyList(value, Array.isArray(before) ? before : [], depth + 1);
+    if (value === before) return value;
+    const source = nodes.get(value)?.fields ?? value;
+    return isPlain(source) ? copyObject(source, before, depth + 1) : giveUp();
+  }
+
+  function copyList(
+    source: readonly unknown[],
+    before: readonly unknown[],
+    depth: number,
+  ): readonly unknown[] {
+    const shorter = Math.min(source.length, before.length);
+    let next = 0;
+    while (next < shorter && source[next] === before[next]) next++;
+    if (next === source.length && next === before.length) return before;
+    const list = before.slice(0, next);
+    for (let index = next; index < source.length; index++) {
+      const entry = source[index];
+      // The entries after one that was removed or replaced are still reused.
+      if (entry !== before[next] && entry === before[next + 1]) next++;
+      if (typeof entry === 'object' && entry === before[next]) list[index] = before[next++];
+      // Nothing would note a change to a list that is directly inside a list.
+      else list[index] = Array.isArray(entry) ? giveUp() : copy(entry, undefined, depth);
+    }
+    return list;
+  }
+
+  function copyObject(source: Fields, before: unknown, depth: number): Fields {
+    const replaced = typeof before === 'object' && before !== null ? nodes.get(before) : undefined;
+    const fields: Fields = {};
+    for (const name of Object.keys(source)) {
+      if (name === '__proto__') giveUp();
+      const value = source[name];
+      if (value !== undefined) fields[name] = copy(value, replaced && earlier(replaced, name), depth);
+    }
+    const node = { fields, depth };
+    const proxy = new Proxy(fields, traps);
+    nodes.set(fields, node).set(proxy, node);
+    return proxy;
+  }
+
+  function earlier(node: Node, name: string): unknown {
+    const before = touched.get(node);
+    if (before?.has(name)) return before.get(name);
+    return Object.hasOwn(node.fields, name) ? node.fields[name] : undefined;
+  }
+
+  function copyTouched(): void {
+    for (const [{ fields, depth }, before] of touched) {
+      for (const [name, value] of before) {
+        if (Object.hasOwn(fields, name) && fields[name] !== undefined)
+          fields[name] = copy(fields[name], value, depth);
+        else delete fields[name];
+      }
+    }
+    touched.clear();
+  }
+
+  const holder = copyObject({ state: start }, undefined, 0);
+  return {
+    current: () => (nodes.get(holder) as Node).fields.state,
+    evolve(step) {
+      mayList += LISTED_FIELDS.perEvent;
+      // `structuredClone` throws on a proxy, and an `evolve` that caught this would go on to another result.
+      const { structuredClone } = globalThis;
+      globalThis.structuredClone = giveUp;
+      try {
+        const next = step(holder.state);
+        if (next === undefined) giveUp();
+        holder.state = next;
+        copyTouched();
+      } catch {
+        hasGivenUp = true;
+      } finally {
+        globalThis.structuredClone = structuredClone;
+      }
+      if (hasGivenUp) giveUp();
+    },
+  };
+}

@@ -1,0 +1,79 @@
+import * as z from 'zod/mini';
+import type { Reply } from '../../core/delivery/replies.ts';
+import { limits } from '../../core/ports/limits.ts';
+import {
+  addressCommand,
+  awaitReply,
+  handlerOfRequest,
+  sendCommand,
+  wasRequested,
+} from '../../core/publish/commands.ts';
+import { waitSeconds, wholeNumber } from '../../http/parameters.ts';
+import { problemResponse } from '../../http/problem.ts';
+import { type Route, route } from '../../http/route.ts';
+import { BatonError } from '../../model/errors.ts';
+import { replyToQueue } from '../topics/reply-queues.ts';
+
+const responses = {
+  200: 'The reply',
+  202: 'Stored, and not answered yet',
+  409: 'A business rule refused it',
+};
+
+export const commandRoutes: readonly Route[] = [
+  route({
+    method: 'POST',
+    path: '/commands/{name}',
+    access: 'publish',
+    summary: 'Send a command, and wait for its reply',
+    query: z.object({
+      wait: waitSeconds(limits.waitSeconds),
+      key: z.optional(z.string()),
+      expectedVersion: z.optional(wholeNumber(0)),
+      replyTo: z.optional(z.string()),
+    }),
+    body: z.unknown(),
+    responses,
+    async handle({ params, query: { wait, replyTo: queue, ...options }, body, headers }, { runtime, types }) {
+      const type = types.get(params.name);
+      if (type?.kind !== 'command') {
+        throw new BatonError('unknown-command', `There is no command ${JSON.stringify(params.name)}`, {
+          status: 404,
+        });
+      }
+      if (!type.open)
+        throw new BatonError('not-open', `${type.type} is not open to outside callers`, { status: 403 });
+      const idempotencyKey = headers.get('idempotency-key') ?? undefined;
+      const send = addressCommand(runtime, type, { ...options, data: body, idempotencyKey });
+      const replyTo = queue === undefined ? undefined : await replyToQueue(runtime, queue, send);
+      await sendCommand(runtime, { ...send, replyTo });
+      return replyResponse(send.id, wait > 0 ? await awaitReply(runtime, send.to, send.id, wait) : undefined);
+    },
+  }),
+  route({
+    method: 'GET',
+    path: '/replies/{correlationId}',
+    access: 'publish',
+    summary: "Get a command's reply",
+    query: z.object({ wait: waitSeconds(limits.waitSeconds) }),
+    responses,
+    async handle({ params: { correlationId }, query }, { runtime }) {
+      const handler = correlationId.length < 200 ? handlerOfRequest(runtime, correlationId) : undefined;
+      if (!handler || !(await wasRequested(runtime, handler, correlationId))) {
+        throw new BatonError('unknown-request', 'correlationId: no command was sent with it', {
+          status: 404,
+        });
+      }
+      return replyResponse(correlationId, await awaitReply(runtime, handler, correlationId, query.wait));
+    },
+  }),
+];
+
+export function replyResponse(correlationId: string, reply: Reply | undefined): Response {
+  if (!reply) return Response.json({ correlationId }, { status: 202 });
+  if ('result' in reply) return Response.json({ correlationId, result: reply.result });
+  return problemResponse(
+    { status: 409, code: reply.refusal.code, message: reply.refusal.detail },
+    { correlationId },
+  );
+}

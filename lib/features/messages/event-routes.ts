@@ -1,0 +1,92 @@
+import * as z from 'zod/mini';
+import { parse } from '../../core/contracts/values.ts';
+import { limits } from '../../core/ports/limits.ts';
+import { Unavailable } from '../../core/ports/unavailable.ts';
+import { type Publication, publicationOf } from '../../core/publish/publication.ts';
+import { storeWhole } from '../../core/publish/whole.ts';
+import type { Runtime } from '../../core/runtime/runtime.ts';
+import { isoTime, keyInput } from '../../http/parameters.ts';
+import { type ApiContext, type Route, route } from '../../http/route.ts';
+import { BatonError } from '../../model/errors.ts';
+import type { AnyEvent } from '../../model/messages.ts';
+import { type Destination, topicPublication } from '../topics/publication.ts';
+import { dataCheck } from '../topics/schema.ts';
+import { readTopic, topicLimits } from '../topics/topic.ts';
+
+const eventInput = z.strictObject({
+  type: z.string(),
+  data: z.optional(z.unknown()),
+  id: z.optional(keyInput),
+  key: z.optional(keyInput),
+  topics: z.optional(z.array(z.string()).check(z.maxLength(topicLimits.topicsPerEvent))),
+  deliverAt: z.optional(isoTime),
+});
+
+export const eventRoutes: readonly Route[] = [
+  route({
+    method: 'POST',
+    path: '/events',
+    access: 'publish',
+    summary: 'Publish one event, or an array of them',
+    body: z.unknown(),
+    responses: { 202: 'Stored' },
+    async handle({ body }, context) {
+      const entries: unknown[] = Array.isArray(body) ? body : [body];
+      if (entries.length > limits.eventsPerRequest) {
+        const message = `${entries.length} events is past the limit of ${limits.eventsPerRequest} in one request`;
+        throw new BatonError('too-many-events', message);
+      }
+      const find = destinations(context.runtime);
+      const publications: Publication[] = [];
+      for (const [index, entry] of entries.entries())
+        publications.push(
+          await accept(context, find, entry, Array.isArray(body) ? `body[${index}]` : 'body'),
+        );
+      const events = await storeWhole(context.runtime, { source: 'api', publications });
+      // A 202 says that the events are in their logs, and gives their ids.
+      if (!events) throw new Unavailable('The events are stored, and are still on their way to their logs.');
+      return Response.json({ events }, { status: 202 });
+    },
+  }),
+];
+
+type FindTopic = (name: string, path: string) => Promise<Destination>;
+
+/** Reads each topic once for a request. */
+function destinations(runtime: Runtime): FindTopic {
+  const known = new Map<string, Promise<Destination>>();
+  return (name, path) => {
+    const found =
+      known.get(name) ??
+      readTopic(runtime, name, path).then((topic) => ({ ...topic, check: dataCheck(topic) }));
+    known.set(name, found);
+    return found;
+  };
+}
+
+async function accept(
+  context: ApiContext,
+  find: FindTopic,
+  entry: unknown,
+  path: string,
+): Promise<Publication> {
+  const { topics = [], data, ...fields } = parse(eventInput, entry, path, 'invalid-request');
+  const input = { ...fields, data };
+  const type = openEvent(context, input.type, path);
+  if (topics.length > 0) {
+    const found = await Promise.all([...new Set(topics)].map((name) => find(name, `${path}.topics`)));
+    return topicPublication(context.runtime, type, input, found, `${path}.`);
+  }
+  if (type) return publicationOf(context.runtime, type, input, { path: `${path}.` });
+  const name = JSON.stringify(input.type.slice(0, 200));
+  throw new BatonError('unknown-type', `${path}.type: the app has no event ${name}, so it needs \`topics\``);
+}
+
+/** Undefined for a type that the app does not declare. */
+function openEvent({ types }: ApiContext, name: string, path: string): AnyEvent | undefined {
+  const type = types.get(name);
+  if (type?.kind === 'command')
+    throw new BatonError('unknown-type', `${path}.type: ${name} is a command. Send it to /commands/${name}.`);
+  if (!type || type.open) return type;
+  throw new BatonError('not-open', `${path}.type: ${name} is not open to outside callers`, { status: 403 });
+}

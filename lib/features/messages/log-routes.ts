@@ -1,0 +1,49 @@
+import * as z from 'zod/mini';
+import { checkedKey, readable } from '../../core/contracts/values.ts';
+import { listLogs } from '../../core/log/catalogue.ts';
+import { readPage } from '../../core/log/read.ts';
+import { paging, wholeNumber } from '../../http/parameters.ts';
+import { type Route, route } from '../../http/route.ts';
+import { BatonError } from '../../model/errors.ts';
+
+export const logRoutes: readonly Route[] = [
+  route({
+    method: 'GET',
+    path: '/logs/{stream}',
+    access: 'consume',
+    summary: "List a stream's logs, the newest first",
+    query: z.object(paging),
+    handle: ({ params, query }, context) =>
+      listLogs(context.runtime, checkedStream(params.stream), { ...query, reverse: true }),
+  }),
+  route({
+    method: 'GET',
+    path: '/logs/{stream}/{key+}',
+    access: 'consume',
+    summary: "Read a log's events",
+    query: z.object({
+      after: z.optional(wholeNumber(0, 1e11)),
+      limit: paging.limit,
+      cursor: z.optional(wholeNumber(0, 1e11)),
+    }),
+    async handle({ params, query }, context) {
+      const log = { stream: checkedStream(params.stream), key: checkedKey(params.key, 'key') };
+      const { events, more } = await readPage(
+        context.runtime,
+        log,
+        query.cursor ?? query.after ?? 0,
+        query.limit,
+      );
+      return {
+        events: events.map(({ envelope }) => readable(context.types.get(envelope.type), envelope)),
+        cursor: more ? String(events.at(-1)?.envelope.sequence) : null,
+      };
+    },
+  }),
+];
+
+/** A stream that the app no longer declares can still be read. Baton's own cannot. */
+export function checkedStream(stream: string): string {
+  if (/^[\w-]{1,100}$/.test(stream)) return stream;
+  throw new BatonError('invalid-stream', 'stream: must be letters, digits and hyphens');
+}

@@ -1,0 +1,90 @@
+import { courierOf } from '../../core/contracts/address.ts';
+import { handlerOptions, messageList, progressOption } from '../../core/planning/options.ts';
+import {
+  appendGrants,
+  functionFor,
+  listeningProblems,
+  nodeFor,
+  type Planner,
+  type PlanPart,
+  serviceGrants,
+  streamsOf,
+  typesOf,
+} from '../../core/planning/parts.ts';
+import { flag, options } from '../../core/planning/shapes.ts';
+import { distinct } from '../../core/ports/distinct.ts';
+import type { Home } from '../../core/runtime/plan.ts';
+import { partitions, streams } from '../../core/store/keys.ts';
+import { type Declared, declaredOfKind } from '../../model/app.ts';
+import type { Processor } from '../../model/processor.ts';
+
+const planProcessors: Planner['parts'] = (app) =>
+  declaredOfKind<Processor>(app, 'processor').map((declared) => planProcessor(declared));
+
+export const processorPlanner: Planner = {
+  options: {
+    processor: options<Processor, 'kind'>(
+      { on: messageList, ...handlerOptions, ordered: flag, progress: progressOption },
+      'kind',
+    ),
+  },
+  parts: planProcessors,
+};
+
+const CONTEXT_FIELDS = ['idempotencyKey', 'signal', 'attempt', 'now'];
+
+export function planProcessor(declared: Declared<Processor>): PlanPart {
+  const { id, domain, file, definition } = declared;
+  const { on, emits, uses, reads } = definition;
+  const input = on.some(({ kind }) => kind === 'command') ? 'sends' : 'events';
+  const homes = Object.fromEntries(streamsOf(on).map((stream) => [stream, homeOn(definition, stream)]));
+  // A refusal sends the event that the command's sender gave as `onRefusal`.
+  const refuses = on.some((type) => type.kind === 'command' && type.refusals.length > 0);
+  const outbox = emits.length > 0 || refuses ? [streams.outbox(id)] : [];
+  const appendsTo = input === 'sends' ? streamsOf(emits) : undefined;
+  const written = appendsTo
+    ? [...appendsTo, ...outbox]
+    : Object.entries(homes).flatMap(([stream, home]) =>
+        home === 'log' ? stream : home === 'outbox' ? streams.outbox(id) : outbox,
+      );
+  const forwarded = appendsTo?.length
+    ? [partitions.progress(courierOf(domain), { stream: streams.outbox(id), key: '*' })]
+    : [];
+  const names = [...CONTEXT_FIELDS, ...Object.keys(uses), ...Object.keys(reads)];
+  return {
+    subscribers: [
+      { id, domain, input, on: typesOf(on), homes, start: 'deploy', hearsQuiet: false, appendsTo },
+    ],
+    functions: [
+      functionFor(
+        declared,
+        'features/processors/handler',
+        appendGrants(written),
+        { read: forwarded },
+        serviceGrants(uses),
+      ),
+    ],
+    reader: { declared, reads },
+    senders: [{ id, domain, file, streams: distinct(written), emits }],
+    nodes: [nodeFor(declared, on, emits)],
+    problems: [
+      ...listeningProblems(declared, on),
+      ...streamsOf(on.filter((type) => type.domain !== domain))
+        .filter((stream) => homes[stream] === 'log')
+        .map((stream) => `${file}: cannot keep its progress in ${stream}, which is another domain's stream`),
+      ...(distinct(on.map(({ kind }) => kind)).length > 1
+        ? [`${file}: \`on\` takes events or commands, not both`]
+        : []),
+      ...names
+        .filter((name, index) => names.indexOf(name) < index)
+        .map((name) => `${file}: the handler's context has \`${name}\` twice`),
+    ],
+  };
+}
+
+function homeOn({ emits, progress }: Processor, stream: string): Home {
+  const pinned = typeof progress === 'string' ? progress : progress?.[stream];
+  if (pinned) return pinned;
+  if (streamsOf(emits).includes(stream)) return 'log';
+  return emits.length > 0 ? 'outbox' : 'item';
+}

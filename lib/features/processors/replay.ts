@@ -1,0 +1,137 @@
+import { REPLAY_BRANCH } from '../../core/delivery/attempt.ts';
+import { isDiscarded, nextDelivery } from '../../core/delivery/backlog.ts';
+import {
+  type Goal,
+  idleSeconds,
+  LOGS_PER_STEP,
+  type Walk,
+  walkOn,
+  watchGoals,
+} from '../../core/delivery/catch-up.ts';
+import { type Lane, loadLane } from '../../core/delivery/cursor.ts';
+import { putProgress } from '../../core/delivery/save.ts';
+import type { Job, JobKind } from '../../core/jobs/job.ts';
+import { commitOf } from '../../core/log/commit.ts';
+import type { Progress } from '../../core/log/progress.ts';
+import { sequenceBefore } from '../../core/log/read.ts';
+import { isBefore, MAX_SKEW_MS } from '../../core/ports/moment.ts';
+import type { SubscriberPlan } from '../../core/runtime/plan.ts';
+import { type Registration, readRegistration, subscriberOf } from '../../core/runtime/registry.ts';
+import type { Runtime } from '../../core/runtime/runtime.ts';
+import { write } from '../../core/store/items.ts';
+import { type LogId, partitions } from '../../core/store/keys.ts';
+import { itemsIn } from '../../core/store/records.ts';
+import { PermanentError } from '../../model/errors.ts';
+
+export interface ReplayParams {
+  /** A processor of events. */
+  readonly subscriber: string;
+  /** Epoch milliseconds. The replay ends at the time when it was asked for. */
+  readonly since: number;
+  /** Only the logs with this key. */
+  readonly key?: string;
+  /** Counts, and runs nothing. */
+  readonly dryRun: boolean;
+}
+
+interface Tally {
+  readonly logs: number;
+  readonly events: number;
+  /** Logs whose replay stopped at an incident. Each goes on when that is resolved. */
+  readonly parked: number;
+}
+
+interface ReplayState extends Tally {
+  readonly walk: Walk;
+  readonly behind: readonly Goal[];
+  readonly idle: number;
+}
+
+/** The part of one log that is replayed. */
+type Stretch = Goal & { readonly events: number };
+
+/** Runs a processor over old events again, in a side lane on each log. Its own lanes go on undisturbed. */
+export const replay: JobKind<ReplayParams, ReplayState> = async ({ runtime }, job) => {
+  const { key, dryRun } = job.params;
+  const subscriber = subscriberOf(runtime.wiring, job.params.subscriber);
+  if (!subscriber)
+    throw new PermanentError('unknown-subscriber', `${job.params.subscriber} has left the app`);
+  const start = { walk: { streams: Object.keys(subscriber.homes) }, behind: [], idle: 0 };
+  const { state = { ...start, logs: 0, events: 0, parked: 0 } } = job;
+  const { since } = await readRegistration(runtime, subscriber);
+  const visit = (log: LogId): Promise<Stretch[]> => replayLog({ runtime, subscriber, job, since }, log);
+
+  async function nextPage(): Promise<{ walk: Walk; results: Stretch[][] }> {
+    if (state.behind.length >= LOGS_PER_STEP) return { walk: state.walk, results: [] };
+    if (key === undefined) return walkOn(runtime, state.walk, visit);
+    const results = await Promise.all(state.walk.streams.map((stream) => visit({ stream, key })));
+    return { walk: results.length > 0 ? { streams: [] } : state.walk, results };
+  }
+
+  const { walk, results } = await nextPage();
+  const added = results.flat();
+  const watched = await watchGoals(runtime, subscriber, dryRun ? [] : [...state.behind, ...added]);
+  const behind = watched.behind.filter(({ progress }) => progress.standing.state !== 'parked');
+  const tally: Tally = {
+    logs: state.logs + added.length,
+    events: added.reduce((sum, { events }) => sum + events, state.events),
+    parked: state.parked + watched.behind.length - behind.length,
+  };
+  const done = tally.logs - behind.length;
+  if (behind.length === 0 && walk.streams.length === 0)
+    return { finished: true, done, total: done, result: { ...tally, dryRun } };
+  const idle = watched.moving || done > job.done || walk !== state.walk ? 0 : state.idle + 1;
+  return {
+    done,
+    state: { ...tally, walk, behind: behind.map(({ goal }) => goal), idle },
+    waitSeconds: idleSeconds(idle),
+  };
+};
+
+interface Replay {
+  readonly runtime: Runtime;
+  readonly subscriber: SubscriberPlan;
+  readonly job: Job<ReplayParams>;
+  readonly since: Registration['since'];
+}
+
+async function replayLog({ runtime, subscriber, job, since }: Replay, log: LogId): Promise<Stretch[]> {
+  const main = { ...log, subscriber: subscriber.id };
+  const side = await loadLane(runtime, subscriber, { ...main, branch: `${REPLAY_BRANCH}${job.id}` });
+  const position = await sequenceBefore(runtime, log, job.params.since);
+  // What the processor has yet to handle is left to its own lane, or it would run twice and out of order.
+  const unhandled = await nextDelivery(runtime, await loadLane(runtime, subscriber, main), { since });
+  // A step that runs again keeps the end that it chose the first time.
+  const end =
+    side.progress.until ??
+    Math.min(await endWhenAsked(runtime, log, job), (unhandled?.position ?? Infinity) - 1);
+
+  const progress: Progress = { position, revision: 1, until: end, standing: { state: 'more' } };
+  const { events, target } = await survey(runtime, { ...side, progress, scanned: { position } });
+  if (events === 0) return [];
+  if (!job.params.dryRun)
+    await write(runtime, [await putProgress(runtime, side, { ...progress, until: target }, { passed: 0 })]);
+  return [{ ...side.id, target, events }];
+}
+
+/** The end of the log when the job was asked for. Where times decide, an event that may have been there counts. */
+async function endWhenAsked(runtime: Runtime, log: LogId, { createdAt, order }: Job): Promise<number> {
+  const asked = { time: createdAt + MAX_SKEW_MS, order };
+  for await (const item of itemsIn(runtime, partitions.log(log), { reverse: true, limit: 10 })) {
+    const commit = commitOf(log, item);
+    if (isBefore(commit, asked)) return commit.sequence;
+  }
+  return 0;
+}
+
+/** How many events a lane would hand to the handler, and the position of the last. */
+async function survey(runtime: Runtime, lane: Lane): Promise<{ events: number; target: number }> {
+  let events = 0;
+  let target = 0;
+  while (await nextDelivery(runtime, lane, { since: {} })) {
+    const wanted = lane.pending.splice(0).filter((delivery) => !isDiscarded(delivery));
+    events += wanted.length;
+    target = wanted.at(-1)?.position ?? target;
+  }
+  return { events, target };
+}

@@ -1,0 +1,85 @@
+import { descriptionOption, lambdaOption, messageList, usesOption } from '../../core/planning/options.ts';
+import {
+  appendGrants,
+  functionFor,
+  mergeGrants,
+  nodeFor,
+  type Planner,
+  serviceGrants,
+  workerGrants,
+} from '../../core/planning/parts.ts';
+import { func, options, recordOf } from '../../core/planning/shapes.ts';
+import type { Grants, Plan, SubscriberPlan } from '../../core/runtime/plan.ts';
+import { partitions, streams } from '../../core/store/keys.ts';
+import { type App, type Declared, declaredOfKind, idOfFile } from '../../model/app.ts';
+import type { MessageType } from '../../model/messages.ts';
+import type { Repair } from '../../model/repair.ts';
+
+function patientOf({ declared }: App, { file }: Declared): Declared | undefined {
+  return declared.find((other) => `${idOfFile(other.file)}.repair` === idOfFile(file));
+}
+
+const planRepairs: Planner['parts'] = (app) =>
+  declaredOfKind<Repair>(app, 'repair').map((declared) => {
+    const { file, definition } = declared;
+    const patient = patientOf(app, declared);
+    if (!patient)
+      return {
+        problems: [
+          `${file}: must be named after the subscriber beside it, as payment.repair.ts is for payment.ts`,
+        ],
+      };
+    const { on = [] } = patient.definition as { on?: readonly MessageType[] };
+    const strangers = definition.on.filter(({ type }) => !on.some((handled) => handled.type === type));
+    return {
+      functions: [functionFor(declared, 'features/repairs/handler', serviceGrants(definition.uses))],
+      nodes: [nodeFor(declared, definition.on, [], patient.id)],
+      problems: strangers.map(({ type }) => `${file}: ${patient.file} does not handle ${type}`),
+    };
+  });
+
+export const repairPlanner: Planner = {
+  options: {
+    repair: options<Repair, 'kind'>(
+      {
+        on: messageList,
+        uses: usesOption,
+        rules: recordOf(func),
+        description: descriptionOption,
+        lambda: lambdaOption,
+      },
+      'kind',
+    ),
+  },
+  parts: planRepairs,
+  amend: withRepairers,
+};
+
+/** A delegate writes corrections, and its subscriber's progress wherever that lives. */
+function repairerGrants(subscriber: SubscriberPlan): Grants {
+  const { id, homes } = subscriber;
+  const logs = Object.entries(homes).flatMap(
+    ([stream, home]) => ({ log: [stream], outbox: [streams.outbox(id)], item: [], view: [] })[home],
+  );
+  const views = Object.values(homes).includes('view') ? [partitions.view(id, '*')] : [];
+  return mergeGrants(workerGrants(subscriber), appendGrants(logs), {
+    read: views,
+    write: [...views, partitions.corrections(id, '*')],
+  });
+}
+
+function withRepairers(app: App, plan: Plan): { plan: Plan } {
+  const subscribers = { ...plan.wiring.subscribers };
+  const grants = new Map<string, Grants>();
+  for (const declared of declaredOfKind(app, 'repair')) {
+    const subscriber = subscribers[patientOf(app, declared)?.id ?? ''];
+    if (!subscriber) continue;
+    subscribers[subscriber.id] = { ...subscriber, repairer: declared.id };
+    grants.set(declared.id, repairerGrants(subscriber));
+  }
+  const functions = plan.functions.map((fn) => ({
+    ...fn,
+    grants: mergeGrants(fn.grants, grants.get(fn.id) ?? {}),
+  }));
+  return { plan: { ...plan, functions, wiring: { ...plan.wiring, subscribers } } };
+}

@@ -1,0 +1,41 @@
+import { descriptionOption, messageList, usesOption } from '../../core/planning/options.ts';
+import { nodeFor, type Planner, serviceGrants } from '../../core/planning/parts.ts';
+import { func, oneOf, optional, options, text } from '../../core/planning/shapes.ts';
+
+import { declaredOfKind } from '../../model/app.ts';
+import type { AppRoute } from '../../model/route.ts';
+
+// The first part is literal, so that a route cannot stand in front of Baton's own.
+const PATH = /^\/[\w-]+(\/([\w.-]+|\{\w+\}))*$/;
+
+const planRoutes: Planner['parts'] = (app) =>
+  declaredOfKind<AppRoute>(app, 'route').map((declared) => {
+    const { id, domain, file, definition } = declared;
+    const { method, path, emits, uses } = definition;
+    return {
+      apiGrants: serviceGrants(uses),
+      senders: [{ id, domain, file, streams: [], emits }],
+      nodes: [nodeFor(declared, [], emits, `${method} ${path}`)],
+      problems: PATH.test(path)
+        ? []
+        : [`${file}: the path ${path} must be like /imports or /imports/{source}`],
+    };
+  });
+
+export const routePlanner: Planner = {
+  options: {
+    route: options<AppRoute, 'kind'>(
+      {
+        method: oneOf('POST', 'PUT'),
+        path: text,
+        description: descriptionOption,
+        emits: messageList,
+        uses: usesOption,
+        verify: optional(func),
+        handle: func,
+      },
+      'kind',
+    ),
+  },
+  parts: planRoutes,
+};

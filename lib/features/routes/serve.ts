@@ -1,0 +1,103 @@
+import { createHash } from 'node:crypto';
+import { checkedKey } from '../../core/contracts/values.ts';
+import { loggable } from '../../core/ports/error-text.ts';
+import type { Claim } from '../../core/publish/publication.ts';
+import type { Runtime } from '../../core/runtime/runtime.ts';
+import { doubtSecrets, provide } from '../../core/runtime/services.ts';
+import { newToken } from '../../core/store/items.ts';
+import { digest } from '../../core/store/keys.ts';
+import { decodeText, parseJson } from '../../http/json.ts';
+import { type Route, route } from '../../http/route.ts';
+import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
+import { BatonError, isBatonError } from '../../model/errors.ts';
+import type { AppRoute, RawRequest } from '../../model/route.ts';
+import { storeAccepted } from './store.ts';
+
+type Services = Record<string, unknown>;
+
+/** The app's own routes. They may not share a first path part with Baton's, whose grants go by path. */
+export function appRoutes(app: App, builtIn: readonly Route[]): Route[] {
+  const rootOf = (path: string): string | undefined => path.split('/')[1];
+  const shapeOf = ({ method, path }: AppRoute): string => `${method} ${path.replace(/\{\w+\}/g, '{}')}`;
+  const taken = new Set(['console', ...builtIn.map(({ path }) => rootOf(path))]);
+  return declaredOfKind<AppRoute>(app, 'route').map((declared, _, all) => {
+    const { file, definition } = declared;
+    if (taken.has(rootOf(definition.path)))
+      throw new BatonError('wiring', `${file}: paths under /${rootOf(definition.path)} are Baton's own`);
+    const first = all.find((other) => shapeOf(other.definition) === shapeOf(definition));
+    if (first !== declared) throw new BatonError('wiring', `${file}: ${first?.file} has the same route`);
+    return routeFor(declared);
+  });
+}
+
+function routeFor({ id: source, file, definition }: Declared<AppRoute>): Route {
+  const { method, path, description = `The route in ${file}`, emits } = definition;
+  return route({
+    method,
+    path,
+    access: definition.verify ? 'signed' : 'publish',
+    summary: description,
+    body: 'raw',
+    responses: { 202: 'Stored' },
+    async handle({ params, url, headers, body: bytes }, { runtime }) {
+      const key = headers.get('idempotency-key');
+      const id = digest(
+        source,
+        key === null ? newToken(runtime) + newToken(runtime) : checkedKey(key, 'Idempotency-Key'),
+      );
+      const text = (): string => decodeText(bytes);
+      const request: RawRequest = {
+        id,
+        params: params as RawRequest['params'],
+        query: url.searchParams,
+        headers,
+        bytes,
+        text,
+        json: () => parseJson(text()),
+      };
+      const services = await admit(runtime, definition, request);
+      const accepted = await definition.handle(request, services);
+      const claim: Claim | undefined =
+        key === null
+          ? undefined
+          : {
+              scope: 'request',
+              id,
+              fingerprint: createHash('sha256')
+                .update(url.pathname + url.search)
+                .update(bytes)
+                .digest('base64url'),
+            };
+      await storeAccepted(runtime, { source, emits, claim }, accepted);
+      return Response.json(accepted.reply ?? {}, { status: 202 });
+    },
+  });
+}
+
+/** Checks the request's signature, if the route has one, and returns the route's services. */
+async function admit(runtime: Runtime, definition: AppRoute, request: RawRequest): Promise<Services> {
+  const services = await provide(runtime, definition.uses);
+  if (await isSigned(runtime, definition, request, services)) return services;
+  // The sender may have a newer secret than this process.
+  doubtSecrets(runtime);
+  const renewed = await provide(runtime, definition.uses);
+  const differs = Object.keys(renewed).some((name) => renewed[name] !== services[name]);
+  if (differs && (await isSigned(runtime, definition, request, renewed))) return renewed;
+  throw new BatonError('bad-signature', "The request's signature is missing or wrong", { status: 401 });
+}
+
+/** Signature libraries throw for a wrong signature. So does a mistake in `verify`, which only the log can tell apart. */
+async function isSigned(
+  { monitor }: Runtime,
+  definition: AppRoute,
+  request: RawRequest,
+  services: Services,
+): Promise<boolean> {
+  try {
+    return !definition.verify || (await definition.verify(request, services)) === true;
+  } catch (error) {
+    if (isBatonError(error)) throw error;
+    monitor.report('verify-failed', { route: definition.path, ...loggable(error) });
+    return false;
+  }
+}

@@ -1,0 +1,41 @@
+import type { Sweep } from '../../core/jobs/job.ts';
+import type { Deployment } from '../../core/runtime/runtime.ts';
+import { newToken, write } from '../../core/store/items.ts';
+import { putRecord, readRecord } from '../../core/store/records.ts';
+import { declaredOfKind } from '../../model/app.ts';
+import type { Schedule } from '../../model/schedule.ts';
+import { type NextTick, putTickAfter, scheduleKey, tickAfter, timerFor } from './ticks.ts';
+
+/** Starts new and changed schedules from now, and also those that a clock which was ahead has moved past their next tick. */
+export async function deploySchedules({ runtime, app }: Deployment): Promise<void> {
+  const now = runtime.clock.now();
+  for (const { id, definition } of declaredOfKind<Schedule>(app, 'schedule')) {
+    for (let stored = false; !stored; ) {
+      const { value, revision = 0 } = (await readRecord<NextTick>(runtime, scheduleKey(id))) ?? {};
+      const isAhead = (value?.at ?? 0) > (tickAfter(definition, now) ?? Infinity);
+      const unchanged = value?.cron === definition.cron && value.timeZone === definition.timeZone && !isAhead;
+      if (unchanged && (value.at ?? Infinity) > now) break;
+      // An overdue tick may have found no queue, while the schedule was out of the app.
+      const put = unchanged
+        ? putRecord(runtime, scheduleKey(id), value, {
+            expect: revision,
+            wakeups: timerFor(id, value, revision + 1),
+          })
+        : putTickAfter(runtime, id, definition, now, revision);
+      stored = (await write(runtime, [await put])).length === 0;
+    }
+  }
+}
+
+/** Sets each schedule's timer again. */
+export const sweepSchedules: Sweep = async ({ runtime, app }, { subscriber }) => {
+  let woken = 0;
+  for (const { id } of declaredOfKind(app, 'schedule')) {
+    const stored =
+      (subscriber ?? id) === id ? await readRecord<NextTick>(runtime, scheduleKey(id)) : undefined;
+    if (!stored) continue;
+    await runtime.queues.send(timerFor(id, stored.value, stored.revision, newToken(runtime)));
+    if ((stored.value.at ?? Infinity) <= runtime.clock.now()) woken++;
+  }
+  return { woken, cursor: null };
+};

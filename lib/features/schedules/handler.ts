@@ -1,0 +1,42 @@
+import type { Send } from '../../core/log/entries.ts';
+import { postLetter } from '../../core/log/inbox.ts';
+import { eachRecord, splitByKind } from '../../core/runtime/receive.ts';
+import { definitionOf, type Role } from '../../core/runtime/runtime.ts';
+import { write } from '../../core/store/items.ts';
+import { readRecord } from '../../core/store/records.ts';
+import type { Schedule } from '../../model/schedule.ts';
+import { processorWorker } from '../processors/handler.ts';
+import { asProcessor, type NextTick, putTickAfter, scheduleKey, TICK, type TickMessage } from './ticks.ts';
+
+export const create: Role = (context) => {
+  const { runtime } = context;
+  const { id } = context.self;
+
+  // The tick's letter and the next timer are one write, so no tick is skipped or repeated.
+  const ticks = eachRecord<TickMessage>(context, async ({ message }) => {
+    const stored = await readRecord<NextTick>(runtime, scheduleKey(id));
+    if (stored?.revision !== message.revision || stored.value.at === undefined) return;
+    const time = new Date(stored.value.at).toISOString();
+    const target = { stream: '', key: time };
+    const tick: Send = {
+      kind: 'command',
+      type: TICK,
+      version: 1,
+      data: { time },
+      source: id,
+      hops: 0,
+      to: id,
+      target,
+    };
+    const next = await putTickAfter(runtime, id, stored.value, stored.value.at, stored.revision);
+    const conflicts = await write(runtime, [await postLetter(runtime, time, tick), next]);
+    // After the clock was set back, this tick may have run already. The schedule must still go on.
+    if (conflicts.some(({ index }) => index === 0)) await write(runtime, [next]);
+  });
+
+  return splitByKind(
+    'tick',
+    ticks,
+    processorWorker(context, asProcessor(definitionOf<Schedule>(context), '')),
+  );
+};

@@ -1,0 +1,24 @@
+import type { SubscriberPlan } from '../../core/runtime/plan.ts';
+import { eachRecord } from '../../core/runtime/receive.ts';
+import { subscriberOf } from '../../core/runtime/registry.ts';
+import { definitionOf, type Role } from '../../core/runtime/runtime.ts';
+import type { OutsideEvent, Source } from '../../model/source.ts';
+import { processorWorker } from '../processors/handler.ts';
+import { admit, asProcessor } from './outside.ts';
+
+/** Its queue carries outside events as their bus delivers them, and the wake-ups for those that it has stored. */
+export const create: Role = (context) => {
+  const { runtime, self } = context;
+  const source = definitionOf<Source>(context);
+  const { domain } = subscriberOf(runtime.wiring, self.id) as SubscriberPlan;
+  const work = processorWorker(context, asProcessor(source, domain));
+  const store = eachRecord(context, async ({ message }) => {
+    await admit(runtime, self.id, source, message as unknown as OutsideEvent);
+  });
+  return async (records, deadline) => {
+    const wakes = records.filter(({ message }) => message.kind === 'wake');
+    const outside = records.filter((record) => !wakes.includes(record));
+    // Stored first: until then the queue has the only copy, and a handler may end the process.
+    return [...(await store(outside, deadline)), ...(await work(wakes, deadline))];
+  };
+};

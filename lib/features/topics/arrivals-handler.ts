@@ -1,0 +1,23 @@
+import { worker } from '../../core/delivery/worker.ts';
+import { eachRecord, splitByKind } from '../../core/runtime/receive.ts';
+import type { Role } from '../../core/runtime/runtime.ts';
+import { copier, copyOf } from './copies.ts';
+import { type QueueEnded, type ReplyReady, removeReplyQueue, replyCopies } from './reply-queues.ts';
+
+/** Appends what reaches a topic later than its request: delayed events, and replies. Removes reply queues. */
+export const create: Role = (context) => {
+  const { runtime } = context;
+  const store = copier(runtime);
+  const delayed = worker(context, {
+    kind: 'follower',
+    async handle({ envelope, entry }) {
+      await store([copyOf({ ...envelope, ...entry.origin }, { stream: envelope.stream, key: envelope.key })]);
+      return {};
+    },
+  });
+  const replies = eachRecord<ReplyReady>(context, async ({ message }) =>
+    store(await replyCopies(runtime, message)),
+  );
+  const removals = eachRecord<QueueEnded>(context, ({ message }) => removeReplyQueue(runtime, message.queue));
+  return splitByKind('reply', replies, splitByKind('queue-ended', removals, delayed));
+};

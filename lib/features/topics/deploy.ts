@@ -1,0 +1,26 @@
+import type { Deployment } from '../../core/runtime/runtime.ts';
+import { type App, declaredOfKind } from '../../model/app.ts';
+import type { Topic } from '../../model/topics/topic.ts';
+import { findTopic, objectionTo, putTopic, type TopicSettings } from './topic.ts';
+
+function declaredTopics(app: App): (TopicSettings & { file: string })[] {
+  return declaredOfKind<Topic>(app, 'topic').map(({ id, file, definition }) => {
+    const { name = id, partitions, schema = null, open } = definition;
+    return { name, partitions, schema, declared: { id, open }, file };
+  });
+}
+
+/** Where the app's topics clash with those that are stored, each starting with its file. */
+export async function topicProblems({ runtime, app }: Deployment): Promise<string[]> {
+  const problems = declaredTopics(app).map(async (settings) => {
+    const stored = await findTopic(runtime, settings.name);
+    const objection = stored && objectionTo(stored, settings);
+    return objection ? [`${settings.file}: ${objection}`] : [];
+  });
+  return (await Promise.all(problems)).flat();
+}
+
+/** A topic whose file is removed keeps its events and its subscriptions. */
+export async function deployTopics({ runtime, app }: Deployment): Promise<void> {
+  await Promise.all(declaredTopics(app).map((settings) => putTopic(runtime, settings)));
+}

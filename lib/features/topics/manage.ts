@@ -1,0 +1,206 @@
+import pMap from 'p-map';
+import { newJob, putJob } from '../../core/jobs/job.ts';
+import type { Standing } from '../../core/log/progress.ts';
+import type { Write } from '../../core/ports/ports.ts';
+import type { Runtime } from '../../core/runtime/runtime.ts';
+import { write } from '../../core/store/items.ts';
+import { putRecord, readRecord } from '../../core/store/records.ts';
+import { BatonError } from '../../model/errors.ts';
+import { exponential, type RetryPolicy } from '../../model/retry.ts';
+import { checkWebhookUrl } from './address-guard.ts';
+import { clearLane, type Mover, moveLane, placeLane } from './move.ts';
+import { positionsAt, type Start } from './positions.ts';
+import { newSecret } from './signature.ts';
+import {
+  lanesOf,
+  loadTopicLane,
+  MAX_PUSH_SECONDS,
+  pushersOf,
+  readSubscription,
+  type Subscription,
+  subscriberIdOf,
+  subscriptionKey,
+  unknownSubscription,
+} from './subscription.ts';
+import { checkedName, readTopic, type TopicShape, topicLimits } from './topic.ts';
+
+const OLD_SECRET_MS = 86_400_000;
+
+export interface SubscriptionSettings {
+  readonly topics: readonly string[];
+  readonly url?: string;
+  readonly ordered?: boolean;
+  /** Where it starts in the topics that it does not follow yet. */
+  readonly from?: Start;
+  readonly ackSeconds?: number;
+  readonly retry?: RetryPolicy;
+}
+
+/** Makes a subscription or replaces its settings. It keeps its positions, its secret and its pause. */
+export async function putSubscription(
+  runtime: Runtime,
+  name: string,
+  settings: SubscriptionSettings,
+  by: string,
+): Promise<{ subscription: Subscription; created: boolean }> {
+  const key = subscriptionKey(checkedName(name, 'name'));
+  // Incidents are listed under the bare name.
+  if (Object.hasOwn(runtime.wiring.subscribers, name))
+    throw new BatonError('subscription-conflict', `name: ${name} is a subscriber of the app`, {
+      status: 409,
+    });
+  const { url, ackSeconds = url ? 15 : 30, retry = exponential() } = settings;
+  // A pull starts where a read does. A webhook starts where a processor does: its calls cannot be taken back.
+  const { from = url ? { last: 0 } : 'beginning' } = settings;
+  if (url !== undefined) checkPush(runtime, url, ackSeconds);
+  const topics = await shapesOf(runtime, settings.topics);
+  for (;;) {
+    const { value: old, revision = 0 } = (await readRecord<Subscription>(runtime, key)) ?? {};
+    const { secrets = url ? [{ secret: newSecret() }] : undefined, paused = false } = old ?? {};
+    const ordered = settings.ordered ?? old?.ordered ?? true;
+    const createdAt = old?.createdAt ?? runtime.clock.now();
+    const subscription = { name, topics, url, secrets, ordered, ackSeconds, retry, paused, createdAt };
+    if (old) assertSameKind(old, subscription);
+    const joined = { ...subscription, topics: without(topics, old?.topics ?? []) };
+    const left = { ...subscription, topics: without(old?.topics ?? [], topics) };
+    const writes = [
+      await putRecord(runtime, key, subscription, { expect: revision }),
+      ...(await joining(runtime, joined, from)),
+      ...leaving(left),
+    ];
+    if ((await write(runtime, writes)).length > 0) continue;
+    await clearLanes(runtime, left, { by, reason: 'The subscription left this topic' });
+    return { subscription, created: !old };
+  }
+}
+
+function checkPush({ settings }: Runtime, url: string, ackSeconds: number): void {
+  checkWebhookUrl(url, settings);
+  if (ackSeconds <= MAX_PUSH_SECONDS) return;
+  throw new BatonError('invalid-request', `ackSeconds: is past a webhook's limit of ${MAX_PUSH_SECONDS}`);
+}
+
+async function shapesOf(runtime: Runtime, names: readonly string[]): Promise<TopicShape[]> {
+  const topics = await Promise.all(
+    [...new Set(names)].map((name) => readTopic(runtime, checkedName(name, 'topics'), 'topics')),
+  );
+  const total = topics.reduce((sum, { partitions }) => sum + partitions, 0);
+  if (total <= topicLimits.partitionsPerSubscription)
+    return topics.map(({ name, partitions }) => ({ name, partitions }));
+  const message = `topics: ${total} partitions in all is past the limit of ${topicLimits.partitionsPerSubscription}`;
+  throw new BatonError('too-many-partitions', message);
+}
+
+function without(topics: readonly TopicShape[], others: readonly TopicShape[]): TopicShape[] {
+  return topics.filter(({ name }) => !others.some((other) => other.name === name));
+}
+
+function assertSameKind(old: Subscription, next: Subscription): void {
+  const field = !old.url !== !next.url ? 'url' : old.ordered !== next.ordered && 'ordered';
+  if (!field) return;
+  const kind = `${old.ordered ? 'an ordered' : 'an unordered'} ${old.url ? 'push' : 'pull'} subscription`;
+  const message = `${field}: ${old.name} is ${kind}. Delete it, or use another name.`;
+  throw new BatonError('subscription-conflict', message, { status: 409 });
+}
+
+/** A webhook's lane wakes itself, which covers what was written before the relay could know of it. */
+function atStart({ url }: Subscription): Standing {
+  return url ? { state: 'more' } : {};
+}
+
+async function joining(runtime: Runtime, subscription: Subscription, from: Start): Promise<Write[]> {
+  const { name, url, topics } = subscription;
+  if (topics.length === 0) return [];
+  const lanes = lanesOf(subscription);
+  const positions = await positionsAt(runtime, lanes, from, 'from');
+  return Promise.all([
+    ...lanes.map(async (id, index) =>
+      placeLane(runtime, await loadTopicLane(runtime, id), positions[index] ?? 0, atStart(subscription)),
+    ),
+    ...(url ? topics : []).map((topic) =>
+      putRecord(runtime, { pk: pushersOf(topic.name), sk: name }, undefined),
+    ),
+  ]);
+}
+
+function leaving({ name, url, topics }: Subscription): Write[] {
+  return (url ? topics : []).map((topic) => ({ delete: { pk: pushersOf(topic.name), sk: name } }));
+}
+
+async function clearLanes(runtime: Runtime, subscription: Subscription, mover: Mover): Promise<void> {
+  await pMap(lanesOf(subscription), (id) => clearLane(runtime, id, mover), { concurrency: 16 });
+}
+
+/** Changes a subscription, or with `undefined` deletes it, together with further writes. */
+async function change<Next extends Subscription | undefined>(
+  runtime: Runtime,
+  name: string,
+  next: (old: Subscription) => Next,
+  also: (old: Subscription) => Write[] | Promise<Write[]> = () => [],
+): Promise<Next> {
+  for (;;) {
+    const stored = await readRecord<Subscription>(runtime, subscriptionKey(checkedName(name, 'name')));
+    if (!stored) throw unknownSubscription(name);
+    const { key, value: old, revision: expect } = stored;
+    const value = next(old);
+    const own = value ? await putRecord(runtime, key, value, { expect }) : { delete: key, expect };
+    if ((await write(runtime, [own, ...(await also(old))])).length === 0) return value;
+  }
+}
+
+export function pauseSubscription(runtime: Runtime, name: string): Promise<Subscription> {
+  return change(runtime, name, (old) => ({ ...old, paused: true }));
+}
+
+/** A paused webhook has dropped its wake-ups, so the same write starts the job that makes up for them. */
+export function resumeSubscription(runtime: Runtime, name: string, by: string): Promise<Subscription> {
+  const job = newJob(runtime, 'reconcile', { subscriber: subscriberIdOf(name) }, by);
+  return change(
+    runtime,
+    name,
+    (old) => ({ ...old, paused: false }),
+    async ({ url, paused }) => (url && paused ? [await putJob(runtime, job, 0)] : []),
+  );
+}
+
+/** The old secret signs beside the new one for a day, so that a receiver can change over without a failure. */
+export async function rotateSecret(runtime: Runtime, name: string): Promise<string> {
+  const secret = newSecret();
+  const now = runtime.clock.now();
+  await change(runtime, name, (old) => {
+    if (!old.secrets)
+      throw new BatonError('not-push', `${name} is pulled, and has no secret`, { status: 409 });
+    const replaced = old.secrets.map((found) => ({ until: now + OLD_SECRET_MS, ...found }));
+    return { ...old, secrets: [{ secret }, ...replaced.filter(({ until }) => until > now).slice(0, 4)] };
+  });
+  return secret;
+}
+
+/** Partitions move one by one, so after a failure send it again. */
+export async function seekSubscription(
+  runtime: Runtime,
+  name: string,
+  to: Start,
+  by: string,
+): Promise<Subscription> {
+  const subscription = await readSubscription(runtime, name);
+  const lanes = lanesOf(subscription);
+  const positions = await positionsAt(runtime, lanes, to, 'to');
+  const mover = { by, reason: 'The subscription was moved' };
+  await pMap(
+    lanes,
+    (id, index) =>
+      moveLane(runtime, id, { position: positions[index], standing: atStart(subscription) }, mover),
+    { concurrency: 16 },
+  );
+  return subscription;
+}
+
+/** The record goes last, so that a delete that is cut short can be sent again. */
+export async function deleteSubscription(runtime: Runtime, name: string, by: string): Promise<void> {
+  await clearLanes(runtime, await pauseSubscription(runtime, name), {
+    by,
+    reason: 'The subscription was deleted',
+  });
+  await change(runtime, name, () => undefined, leaving);
+}

@@ -1,0 +1,190 @@
+import { functionOptions } from '../../core/planning/options.ts';
+import {
+  functionFor,
+  listeningProblems,
+  nodeFor,
+  type Planner,
+  type PlanPart,
+  streamsOf,
+  typesOf,
+} from '../../core/planning/parts.ts';
+import {
+  anything,
+  flag,
+  func,
+  is,
+  listOf,
+  number,
+  optional,
+  options,
+  text,
+} from '../../core/planning/shapes.ts';
+import { distinct } from '../../core/ports/distinct.ts';
+import type { Grants } from '../../core/runtime/plan.ts';
+import { partitions } from '../../core/store/keys.ts';
+import { type App, type Declared, declaredOfKind, isMessageType } from '../../model/app.ts';
+import type { AnyEvent } from '../../model/messages.ts';
+import type { Topic } from '../../model/topics/topic.ts';
+import { copyClaims } from './copies.ts';
+import { schemaProblem } from './schema-check.ts';
+import {
+  MAX_PUSH_SECONDS,
+  pushersOf,
+  SUBSCRIPTIONS,
+  SUBSCRIPTIONS_FUNCTION,
+  subscriberIdOf,
+} from './subscription.ts';
+import {
+  NAME,
+  NAME_RULE,
+  REPLY_QUEUE_PREFIX,
+  TOPICS_FUNCTION,
+  topicLimits,
+  topicPartitions,
+  topicStream,
+} from './topic.ts';
+
+const planTopics: Planner['parts'] = (app) => [
+  ...declaredOfKind<Topic>(app, 'topic').map((declared, _, all) => planTopic(app, declared, all)),
+  planSubscriptions(app),
+  planArrivals(),
+];
+
+export const topicPlanner: Planner = {
+  options: {
+    topic: options<Topic, 'kind'>(
+      {
+        name: optional(text),
+        partitions: number,
+        schema: anything,
+        on: listOf(is('an event or a pattern', (entry) => typeof entry === 'string' || isMessageType(entry))),
+        where: optional(func),
+        open: flag,
+        ...functionOptions,
+      },
+      'kind',
+    ),
+  },
+  parts: planTopics,
+};
+
+const nameOf = ({ id, definition }: Declared<Topic>): string => definition.name ?? id;
+
+function planTopic(app: App, declared: Declared<Topic>, all: readonly Declared<Topic>[]): PlanPart {
+  const { id, domain, file, definition } = declared;
+  const name = nameOf(declared);
+  const visible = app.messages.flatMap(({ type }) =>
+    type.kind === 'event' && (type.domain === domain || type.shared) ? type : [],
+  );
+  const found = definition.on.map((entry) =>
+    typeof entry === 'string' ? visible.filter((event) => matches(entry, event)) : [entry],
+  );
+  const on = distinct(found.flat());
+  const problems = [
+    ...settingProblems(declared, all),
+    ...definition.on.flatMap((entry, index) =>
+      found[index]?.length ? [] : `on: "${entry}" matches no event of ${domain}, and no shared one`,
+    ),
+  ].map((problem) => `${file}: ${problem}`);
+  const nodes = [nodeFor(declared, on, [], name)];
+  if (on.length === 0) return { nodes, problems };
+
+  const homes = Object.fromEntries(streamsOf(on).map((stream) => [stream, 'item' as const]));
+  const router = functionFor(declared, 'features/topics/copy-handler', copyGrants(name));
+  // A pattern names no module, so the function also loads those that declare what it matches.
+  const sources = app.messages
+    .filter(({ type }) => on.includes(type as AnyEvent))
+    .map((message) => message.file);
+  return {
+    subscribers: [{ id, domain, input: 'events', on: typesOf(on), homes, start: 'deploy', hearsQuiet: true }],
+    functions: [{ ...router, needsWholeWiring: true, files: distinct([file, ...sources]) }],
+    nodes,
+    problems: [...problems, ...listeningProblems(declared, on)],
+  };
+}
+
+function matches(pattern: string, { type, stream }: AnyEvent): boolean {
+  const literals = pattern.split('*').map((literal) => literal.replace(/\W/g, '\\$&'));
+  const expression = new RegExp(`^${literals.join('.*')}$`);
+  return expression.test(type) || expression.test(`${stream}.${type}`);
+}
+
+function settingProblems(declared: Declared<Topic>, all: readonly Declared<Topic>[]): string[] {
+  const { partitions: count, schema, on, open } = declared.definition;
+  const name = nameOf(declared);
+  const first = all.find((other) => nameOf(other) === name);
+  return [
+    !NAME.test(name) && `name: ${NAME_RULE}`,
+    first !== declared && `topic ${name} is also declared in ${first?.file}`,
+    !(Number.isInteger(count) && count >= 1 && count <= topicLimits.partitions) &&
+      `partitions: must be a whole number from 1 to ${topicLimits.partitions}`,
+    schema !== undefined && schemaProblem(schema),
+    on.length === 0 && !open && 'nothing can reach this topic. Give it `on`, or `open: true`.',
+  ].filter((problem) => typeof problem === 'string');
+}
+
+/** To append copies to a topic. The name may end in `*`. */
+function copyGrants(topic: string): Grants {
+  const touched = [logsOf(topic), copyClaims(topic)];
+  return { read: touched, write: touched };
+}
+
+function logsOf(topic: string): string {
+  return topic.endsWith('*') ? `log#${topicStream(topic)}` : partitions.stream(topicStream(topic));
+}
+
+const platformSubscriber = { domain: 'platform', homes: {}, start: 'beginning', hearsQuiet: true } as const;
+
+function planSubscriptions({ messages }: App): PlanPart {
+  // It upcasts what it pushes, so it loads the files that have an event with a later version.
+  const versioned = messages.filter(({ type }) => type.kind === 'event' && type.version > 1);
+  const id = SUBSCRIPTIONS_FUNCTION;
+  const any = subscriberIdOf('*');
+  const progress = `progress#${any}`;
+  return {
+    subscribers: [{ ...platformSubscriber, id, input: 'events', on: ['*'] }],
+    relayGrants: { read: [pushersOf('*')] },
+    functions: [
+      {
+        id,
+        handler: 'features/topics/subscriptions-handler',
+        needsWholeWiring: true,
+        // A slow webhook would hold up the other subscriptions of its batch.
+        batchSize: 1,
+        files: distinct(versioned.map(({ file }) => file)),
+        description: 'Calls the webhooks of push subscriptions, and ends the leases of pull subscriptions',
+        settings: { timeoutSeconds: MAX_PUSH_SECONDS + 5 },
+        grants: {
+          read: [SUBSCRIPTIONS, logsOf('*'), progress, `correction#${any}`],
+          write: [progress, partitions.incidents(any)],
+          delete: [progress],
+        },
+      },
+    ],
+  };
+}
+
+function planArrivals(): PlanPart {
+  const id = TOPICS_FUNCTION;
+  const { read = [], write } = copyGrants('*');
+  const queues = `${REPLY_QUEUE_PREFIX}*`;
+  return {
+    subscribers: [{ ...platformSubscriber, id, input: 'sends', on: [] }],
+    functions: [
+      {
+        id,
+        handler: 'features/topics/arrivals-handler',
+        needsWholeWiring: true,
+        files: [],
+        description: 'Appends delayed events and replies to topics, and removes reply queues that have ended',
+        settings: {},
+        grants: {
+          // A reply is kept in the progress of its command's handler, which may be any.
+          read: [...read, topicPartitions.temporary, 'progress#*'],
+          write,
+          delete: [topicPartitions.temporary, logsOf(queues), copyClaims(queues)],
+        },
+      },
+    ],
+  };
+}

@@ -1,0 +1,119 @@
+import { type Job, newJob, putJob, readJob } from '../../core/jobs/job.ts';
+import { listLogs } from '../../core/log/catalogue.ts';
+import { streamsOf } from '../../core/planning/parts.ts';
+import type { SubscriberPlan } from '../../core/runtime/plan.ts';
+import { registrationKey } from '../../core/runtime/registry.ts';
+import type { Deployment, Runtime } from '../../core/runtime/runtime.ts';
+import { write } from '../../core/store/items.ts';
+import { partitions } from '../../core/store/keys.ts';
+import { putRecord, readRecord, recordsIn, type Stored, updateRecord } from '../../core/store/records.ts';
+import type { Declared } from '../../model/app.ts';
+import { type Generation, streamOfRows, type ViewRegistration, withGenerations } from './generations.ts';
+import { type AnyProjection, projectionsOf } from './plan.ts';
+
+export interface RebuildParams {
+  readonly view: string;
+  readonly subscriber: string;
+  readonly generation: string;
+}
+
+/** Starts to fill each view that is new, or whose code has changed. */
+export async function deployViews({ runtime, app }: Deployment): Promise<void> {
+  const registered = await recordsIn<ViewRegistration>(runtime, partitions.registry);
+  await Promise.all([
+    ...projectionsOf(app).map(async (declared) => {
+      const [newest] = registered.find(({ key }) => key.sk === declared.id)?.value.generations ?? [];
+      if (newest?.fingerprint === fingerprintOf(runtime, declared)) return;
+      if (!newest && (await hasNothingToFill(runtime, declared))) await startLive(runtime, declared);
+      else await startRebuild(runtime, declared, 'deploy');
+    }),
+    ...registered
+      .filter(({ key, value }) => value.generations?.[0]?.fingerprint && !runtime.wiring.subscribers[key.sk])
+      .map(({ key }) => markOutdated(runtime, key.sk)),
+  ]);
+}
+
+/** Starts a new generation and the job that fills it. If this code is filling one already, that job is returned. */
+export async function startRebuild(
+  runtime: Runtime,
+  declared: Declared<AnyProjection>,
+  by: string,
+): Promise<Job> {
+  const key = registrationKey(declared.id);
+  for (;;) {
+    const { value, revision } = (await readRecord(runtime, key)) as Stored<ViewRegistration>;
+    const { generations = [] } = value;
+    const next = nextGeneration(runtime, declared, generations);
+    const building = generations.find(({ status }) => status === 'building');
+    const current =
+      building?.fingerprint === next.fingerprint && (await readJob(runtime, building.job ?? ''));
+    if (current && current.status === 'running') return current;
+
+    const params: RebuildParams = {
+      view: declared.definition.name,
+      subscriber: declared.id,
+      generation: next.id,
+    };
+    const job = newJob(runtime, 'rebuild', params, by);
+    const older = generations.map(
+      (old): Generation => (old === building ? { ...old, status: 'retired' } : old),
+    );
+    const registration = withGenerations(value, [{ ...next, job: job.id }, ...older]);
+    const writes = [
+      await putRecord(runtime, key, registration, { expect: revision }),
+      await putJob(runtime, job, 0),
+    ];
+    if ((await write(runtime, writes)).length === 0) return job;
+  }
+}
+
+export async function updateGenerations(
+  runtime: Runtime,
+  subscriber: string,
+  change: (generations: readonly Generation[]) => readonly Generation[],
+): Promise<readonly Generation[]> {
+  const updated = await updateRecord<ViewRegistration>(
+    runtime,
+    registrationKey(subscriber),
+    (stored) => stored && withGenerations(stored, change(stored.generations ?? [])),
+  );
+  return updated?.generations ?? [];
+}
+
+function fingerprintOf({ wiring }: Runtime, { id }: Declared): string {
+  return wiring.subscribers[id]?.fingerprint ?? '';
+}
+
+function nextGeneration(
+  runtime: Runtime,
+  declared: Declared<AnyProjection>,
+  [newest]: readonly Generation[],
+): Generation {
+  const { definition } = declared;
+  return {
+    id: String(Number(newest?.id ?? 0) + 1),
+    status: 'building',
+    fingerprint: fingerprintOf(runtime, declared),
+    indexes: definition.kind === 'projection' ? definition.indexes : [],
+    rowsOf: streamOfRows(runtime.wiring.subscribers[declared.id] as SubscriberPlan),
+  };
+}
+
+async function hasNothingToFill(runtime: Runtime, { definition }: Declared<AnyProjection>): Promise<boolean> {
+  if (definition.kind === 'external-projection' && definition.activate) return false;
+  const pages = await Promise.all(
+    streamsOf(definition.on).map((stream) => listLogs(runtime, stream, { limit: 1 })),
+  );
+  return pages.every(({ logs }) => logs.length === 0);
+}
+
+async function startLive(runtime: Runtime, declared: Declared<AnyProjection>): Promise<void> {
+  await updateGenerations(runtime, declared.id, (generations) =>
+    generations.length > 0 ? generations : [{ ...nextGeneration(runtime, declared, []), status: 'live' }],
+  );
+}
+
+/** A view that left the app misses events from now on, so it is rebuilt if it comes back. */
+async function markOutdated(runtime: Runtime, subscriber: string): Promise<void> {
+  await updateGenerations(runtime, subscriber, (all) => all.map((old) => ({ ...old, fingerprint: '' })));
+}

@@ -1,0 +1,68 @@
+import { contract } from '../../core/delivery/outcome.ts';
+import { worker } from '../../core/delivery/worker.ts';
+import { failureOf, loggable } from '../../core/ports/error-text.ts';
+import type { QueueRecord } from '../../core/ports/ports.ts';
+import { eachRecord, splitByKind } from '../../core/runtime/receive.ts';
+import { definitionOf, handlerSeconds, type Receiver, type Role } from '../../core/runtime/runtime.ts';
+import { doubtSecrets, provide } from '../../core/runtime/services.ts';
+import { write } from '../../core/store/items.ts';
+import { putRecord } from '../../core/store/records.ts';
+import type { ExternalProjection } from '../../model/views/index.ts';
+import { generationLanes } from './cursors.ts';
+import { readGenerations } from './generations.ts';
+import { type HookCall, type HookOutcome, hookKey } from './hooks.ts';
+
+/** Hands batches of events to the user's own database, and commits its progress after theirs. */
+export const create: Role = (context) => {
+  const { runtime, self } = context;
+  const projection = definitionOf<ExternalProjection>(context);
+  const { open, retryOf } = contract(runtime, self.id, { ...projection, emits: [] });
+  const { lanesOf, revisits } = generationLanes(context);
+
+  const following = new Set<Promise<unknown>>();
+
+  const follow = worker(context, {
+    kind: 'follower',
+    lanesOf,
+    revisits,
+    retryOf,
+    handle(delivery) {
+      // An event that does not fit its schema fails here, alone, and not with its whole batch.
+      open(delivery);
+      return {};
+    },
+    async flush(deliveries, { signal }, { branch }) {
+      const services = await provide(runtime, projection.uses, handlerSeconds(self));
+      await projection.write(deliveries.map(open), { ...services, generation: Number(branch), signal });
+    },
+  });
+
+  async function runHook({ message: call }: QueueRecord<HookCall>): Promise<void> {
+    const live = (await readGenerations(runtime, self.id)).find(({ status }) => status === 'live');
+    // A late message must not point readers back at a generation that has been replaced.
+    if (call.hook === 'activate' && live?.id !== call.generation) return;
+    // The job waits out other processes, but not this one.
+    if (call.hook === 'drop') await Promise.allSettled(following);
+    let outcome: HookOutcome = { nonce: call.nonce };
+    try {
+      const services = await provide(runtime, projection.uses, handlerSeconds(self));
+      const signal = AbortSignal.timeout(handlerSeconds(self) * 1000);
+      await projection[call.hook]?.({ ...services, generation: Number(call.generation), signal });
+    } catch (error) {
+      outcome = { ...outcome, error: failureOf(error) };
+      runtime.monitor.report('handler-failed', {
+        subscriber: self.id,
+        type: call.hook,
+        ...loggable(error),
+      });
+      doubtSecrets(runtime);
+    }
+    await write(runtime, [await putRecord(runtime, hookKey(self.id, call), outcome)]);
+  }
+
+  return splitByKind('hook', eachRecord(context, runHook), (records, deadline) => {
+    const work: ReturnType<Receiver> = follow(records, deadline).finally(() => following.delete(work));
+    following.add(work);
+    return work;
+  });
+};

@@ -1,0 +1,67 @@
+import {
+  descriptionOption,
+  messageList,
+  readsOption,
+  subscriberOptions,
+  usesOption,
+} from '../../core/planning/options.ts';
+import type { Planner } from '../../core/planning/parts.ts';
+import {
+  anything,
+  flag,
+  func,
+  listOf,
+  oneOf,
+  optional,
+  options,
+  schema,
+  text,
+} from '../../core/planning/shapes.ts';
+import type { ExternalProjection, Projection, Query } from '../../model/views/index.ts';
+import type { AnyIndex } from '../../model/views/projection.ts';
+
+const index = options<AnyIndex>({
+  by: optional(listOf(text)),
+  sort: optional(text),
+  as: optional(oneOf('number', 'text', 'time')),
+});
+
+export const viewOptions: Planner['options'] = {
+  projection: options<Projection, 'kind' | 'reader'>(
+    {
+      name: text,
+      on: messageList,
+      key: optional(func),
+      initial: anything,
+      evolve: func,
+      indexes: listOf(index),
+      ...subscriberOptions,
+    },
+    'kind',
+  ),
+  'external-projection': options<ExternalProjection, 'kind'>(
+    {
+      name: text,
+      on: messageList,
+      uses: usesOption,
+      write: func,
+      activate: optional(func),
+      drop: optional(func),
+      ...subscriberOptions,
+    },
+    'kind',
+  ),
+  query: options<Query, 'kind' | 'reader'>(
+    {
+      name: text,
+      description: descriptionOption,
+      data: schema,
+      result: schema,
+      reads: readsOption,
+      shared: flag,
+      open: flag,
+      handle: func,
+    },
+    'kind',
+  ),
+};

@@ -1,0 +1,75 @@
+import { decodeProgress } from '../../core/log/progress.ts';
+import type { IndexHit, Item, ItemKey, Page, Range, Store } from '../../core/ports/ports.ts';
+import { ViewNotReady } from './not-ready.ts';
+import type { Table } from './search.ts';
+
+/**
+ * A store in which the first table has the rows of all of them. For each log, that is the row which includes the most
+ * events, or the earliest of those. An index can be used only if every table has it.
+ */
+export function overlay(store: Store, view: string, tables: readonly [Table, ...Table[]]): Store {
+  const [first] = tables;
+
+  function positionOf({ body }: Item): number {
+    // Only a row of one log has progress. Generations that 0.1.0 started do not say which kind they hold.
+    if (body === undefined) throw new ViewNotReady(`The view ${view} is being rebuilt with other keys`);
+    return decodeProgress(JSON.parse(body)).position;
+  }
+
+  const further = (a: Item, b: Item): Item => (positionOf(b) > positionOf(a) ? b : a);
+
+  async function getMany(keys: readonly ItemKey[]): Promise<(Item | undefined)[]> {
+    const found = await Promise.all(
+      tables.map(({ rows }) => store.getMany(keys.map(({ sk }) => ({ pk: rows, sk })))),
+    );
+    return keys.map((_, index) => {
+      const rows = found.flatMap((items) => items[index] ?? []);
+      return rows[0] && rows.reduce(further, rows[0]);
+    });
+  }
+
+  return {
+    ...store,
+    getMany,
+    get: async (key) => (await getMany([key]))[0],
+    async query(_, range = {}) {
+      const pages = await Promise.all(tables.map(({ rows }) => store.query(rows, range)));
+      return merged(pages, range, ({ sk }) => sk, further);
+    },
+    async lookup(number, partition, range = {}) {
+      const wanted = JSON.stringify(first.indexes[number]);
+      const pages = await Promise.all(
+        tables.map(({ rows, indexes }) => {
+          const own = indexes.findIndex((index) => JSON.stringify(index) === wanted);
+          if (own < 0) throw new ViewNotReady(`That index of the view ${view} is still being filled`);
+          return store.lookup(own, rows + partition.slice(first.rows.length), range);
+        }),
+      );
+      return merged<IndexHit>(
+        pages,
+        range,
+        ({ sort }) => sort,
+        (hit) => hit,
+      );
+    },
+  };
+}
+
+/** One page with an entry for each place. It ends where the first of the unfinished pages does. */
+function merged<T>(
+  pages: readonly Page<T>[],
+  { reverse }: Range,
+  placeOf: (entry: T) => string,
+  choose: (earlier: T, later: T) => T,
+): Page<T> {
+  const byPlace = new Map<string, T>();
+  for (const entry of pages.flatMap(({ items }) => items))
+    byPlace.set(placeOf(entry), choose(byPlace.get(placeOf(entry)) ?? entry, entry));
+  const sorted = [...byPlace]
+    .map(([place, entry]) => ({ bytes: Buffer.from(place), entry }))
+    .sort((a, b) => (reverse ? -1 : 1) * Buffer.compare(a.bytes, b.bytes))
+    .map(({ entry }) => entry);
+  const ends = pages.filter(({ more }) => more).flatMap(({ items }) => items.slice(-1).map(placeOf));
+  const end = sorted.findIndex((entry) => ends.includes(placeOf(entry)));
+  return end < 0 ? { items: sorted, more: false } : { items: sorted.slice(0, end + 1), more: true };
+}

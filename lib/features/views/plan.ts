@@ -1,0 +1,153 @@
+import { jsonProblems } from '../../core/planning/checks.ts';
+import { codeFingerprint } from '../../core/planning/fingerprint.ts';
+import {
+  functionFor,
+  listeningProblems,
+  mergeGrants,
+  nodeFor,
+  type Planner,
+  type PlanPart,
+  serviceGrants,
+  streamsOf,
+  typesOf,
+} from '../../core/planning/parts.ts';
+import { INDEX_COUNT } from '../../core/ports/ports.ts';
+import type { FunctionPlan, Grants } from '../../core/runtime/plan.ts';
+import { partitions } from '../../core/store/keys.ts';
+import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
+import type { ExternalProjection, Projection, Query } from '../../model/views/index.ts';
+import { viewOptions } from './options.ts';
+
+export type AnyProjection = Projection | ExternalProjection;
+
+const NAME = /^[A-Za-z][A-Za-z0-9_-]{0,99}$/;
+
+/** `GET /views/{name}` has these parameters beside the filters. */
+const RESERVED_FIELDS = ['limit', 'cursor', 'sort', 'includes', 'wait'];
+
+/** Invocations that change the same rows make each other start over, so few run at once. */
+const CROSS_KEY_CONCURRENCY = 4;
+
+export function projectionsOf(app: App): Declared<AnyProjection>[] {
+  return [
+    ...declaredOfKind<Projection>(app, 'projection'),
+    ...declaredOfKind<ExternalProjection>(app, 'external-projection'),
+  ];
+}
+
+const planViews: Planner['parts'] = (app) => {
+  const projections = projectionsOf(app);
+  const queries = declaredOfKind<Query>(app, 'query');
+  return [
+    ...projections.map((declared) => planProjection(app, declared)),
+    ...queries.map((declared) => planQuery(app, declared)),
+    { viewGrants: { read: [partitions.registry, 'view#*'], lookup: true } },
+    { problems: [...nameProblems(projections), ...nameProblems(queries)] },
+  ];
+};
+
+export const viewPlanner: Planner = { options: viewOptions, parts: planViews };
+
+function planProjection(app: App, declared: Declared<AnyProjection>): PlanPart {
+  const { id, domain, file, definition } = declared;
+  const { on, name } = definition;
+  const home = definition.kind === 'projection' && !definition.key ? 'view' : 'item';
+  const subscriber = {
+    id,
+    domain,
+    input: 'events',
+    on: typesOf(on),
+    homes: Object.fromEntries(streamsOf(on).map((stream) => [stream, home] as const)),
+    start: 'beginning',
+    hearsQuiet: true,
+    view: name,
+    fingerprint: codeFingerprint(app, declared),
+  } as const;
+  return {
+    subscribers: [subscriber],
+    functions: [functionOfProjection(declared)],
+    ...(definition.kind === 'projection' && planReading({ ...declared, definition })),
+    nodes: [{ ...nodeFor(declared, on, [], name), kind: 'projection' }],
+    problems: [
+      ...listeningProblems(declared, on),
+      ...(definition.kind === 'projection' ? rowProblems(definition) : []).map((text) => `${file}: ${text}`),
+    ],
+  };
+}
+
+function rowGrants({ id, definition }: Declared<Projection>): Grants {
+  return { read: [partitions.registry, partitions.view(id, '*')], lookup: definition.indexes.length > 0 };
+}
+
+function planReading(declared: Declared<Projection>): Pick<PlanPart, 'readable' | 'viewGrants'> {
+  const { id, definition } = declared;
+  const logs = streamsOf(definition.on).map(partitions.stream);
+  // A handler's read of one key also takes in the events that the view has yet to get.
+  const pending = definition.key ? [] : [...logs, partitions.corrections(id, '*')];
+  return {
+    readable: { declared, grants: mergeGrants(rowGrants(declared), { read: pending }) },
+    // A caller can wait until the view includes a log, which takes that log and the view's progress on it.
+    viewGrants: { read: definition.key ? [...logs, partitions.progress(id, '*')] : logs },
+  };
+}
+
+function functionOfProjection(declared: Declared<AnyProjection>): FunctionPlan {
+  const { id, definition } = declared;
+  const rows = [partitions.view(id, '*')];
+  if (definition.kind === 'external-projection') {
+    return functionFor(
+      declared,
+      'features/views/external-handler',
+      { write: rows },
+      serviceGrants(definition.uses),
+    );
+  }
+  if (!definition.key)
+    return functionFor(declared, 'features/views/per-key-handler', { read: rows, write: rows });
+  const planned = functionFor(declared, 'features/views/cross-key-handler', { read: rows, write: rows });
+  return { ...planned, settings: { concurrency: CROSS_KEY_CONCURRENCY, ...planned.settings } };
+}
+
+function rowProblems({ on, key, indexes, initial }: Projection): string[] {
+  const streams = streamsOf(on);
+  const problems = jsonProblems(initial, 'initial');
+  if (!key && streams.length > 1)
+    problems.push(`its events are in the streams ${streams.join(' and ')}, so it needs a \`key\` function`);
+  if (indexes.length > INDEX_COUNT)
+    problems.push(`${indexes.length} indexes is past the limit of ${INDEX_COUNT}`);
+  for (const [number, { by = [], sort, as }] of indexes.entries()) {
+    const fields = sort === undefined ? by : [...by, sort];
+    const reserved = fields.find((field) => RESERVED_FIELDS.includes(field) || field.includes('.'));
+    if (fields.length === 0) problems.push(`indexes[${number}] needs \`by\` or \`sort\``);
+    if (sort !== undefined && !as) problems.push(`indexes[${number}] needs \`as\`: number, text or time`);
+    if (reserved)
+      problems.push(
+        `indexes[${number}]: a field cannot have a dot or be named ${RESERVED_FIELDS.join(', ')}`,
+      );
+  }
+  return problems;
+}
+
+/** A query has no function: it runs in the API's read-only function, or in the handler that asks it. */
+function planQuery(app: App, declared: Declared<Query>): PlanPart {
+  const { file, definition } = declared;
+  const others = Object.entries(definition.reads).filter(([, { kind }]) => kind !== 'projection');
+  const views = declaredOfKind<Projection>(app, 'projection').filter((view) =>
+    Object.values(definition.reads).includes(view.definition),
+  );
+  return {
+    readable: { declared, grants: mergeGrants(...views.map(rowGrants)), shared: definition.shared },
+    reader: { declared, reads: definition.reads },
+    nodes: [nodeFor(declared, [], [], definition.name)],
+    problems: [...others.map(([name]) => `${file}: reads.${name} is no view, and a query reads only views`)],
+  };
+}
+
+function nameProblems(all: readonly Declared<AnyProjection | Query>[]): string[] {
+  return all.flatMap(({ file, definition: { name } }, index) => {
+    if (!NAME.test(name ?? ''))
+      return `${file}: its name "${name}" must be up to 100 letters, digits, hyphens and underscores`;
+    const twin = all.slice(0, index).find((other) => other.definition.name === name);
+    return twin ? `${file}: the name ${name} is already used by ${twin.file}` : [];
+  });
+}

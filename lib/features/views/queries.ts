@@ -1,0 +1,26 @@
+import { assertJson, parse } from '../../core/contracts/values.ts';
+import type { Runtime } from '../../core/runtime/runtime.ts';
+import { BatonError } from '../../model/errors.ts';
+import type { Projection, Query } from '../../model/views/index.ts';
+import { type Freshness, viewReader } from './read.ts';
+
+/** Answers a query from what its views have stored. */
+export async function ask(
+  runtime: Runtime,
+  query: Query,
+  data: unknown,
+  fresh?: Freshness,
+): Promise<unknown> {
+  const views = Object.entries(query.reads).map(([name, view]) => [
+    name,
+    viewReader(runtime, view as Projection, fresh),
+  ]);
+  const result = await query.handle(parse(query.data, data, 'data'), Object.fromEntries(views));
+  try {
+    const checked = parse(query.result, result, `${query.name}.result`);
+    assertJson(checked, `${query.name}.result`);
+    return checked;
+  } catch (cause) {
+    throw new BatonError('invalid-result', (cause as Error).message, { cause, status: 500 });
+  }
+}

@@ -1,0 +1,194 @@
+import {
+  type Goal,
+  idleSeconds,
+  isHeld,
+  type Lagging,
+  LOGS_PER_STEP,
+  nextLogs,
+  type Walk,
+  walkOn,
+  watchGoals,
+} from '../../core/delivery/catch-up.ts';
+import { lastHeard, progressOf } from '../../core/delivery/lag.ts';
+import { wakeLane } from '../../core/delivery/wake.ts';
+import type { Job, JobKind, JobStep } from '../../core/jobs/job.ts';
+import { limits } from '../../core/ports/limits.ts';
+import type { FunctionPlan, SubscriberPlan } from '../../core/runtime/plan.ts';
+import { subscriberOf } from '../../core/runtime/registry.ts';
+import { type Deployment, invocationSeconds, type Runtime } from '../../core/runtime/runtime.ts';
+import { newToken } from '../../core/store/items.ts';
+import { type RebuildParams, updateGenerations } from './deploy.ts';
+import { type Generation, readGenerations } from './generations.ts';
+import { callHook } from './hooks.ts';
+import { deleteSome } from './retire.ts';
+
+export interface RebuildState {
+  readonly phase: 'counting' | 'filling' | 'activating' | 'retiring' | 'deleting';
+  readonly walk?: Walk;
+  /** Lanes that were woken and have not caught up. */
+  readonly behind?: readonly Goal[];
+  /** How many of those wait for a retry or a person. */
+  readonly held?: number;
+  /** How many events those lanes have yet to pass. */
+  readonly eventsLeft?: number;
+  /** The sum of the fractions of their logs that they have passed, so that a long log moves a progress bar. */
+  readonly partlyDone?: number;
+  /** Steps in a row in which nothing moved. */
+  readonly idle?: number;
+  /** Why an external projection's hook has failed so far. */
+  readonly problem?: string;
+}
+
+type Step = JobStep<RebuildState>;
+
+interface Rebuild {
+  readonly deployment: Deployment;
+  readonly runtime: Runtime;
+  readonly subscriber: SubscriberPlan;
+  readonly generation: string;
+  readonly generations: readonly Generation[];
+  readonly job: Job;
+  readonly state: RebuildState;
+}
+
+const phases: Record<RebuildState['phase'], (rebuild: Rebuild) => Promise<Step>> = {
+  counting: count,
+  filling: fill,
+  activating: activate,
+  retiring: retire,
+  deleting: remove,
+};
+
+/** Fills a view's new generation, switches to it and deletes the old. The view's own function does the folding. */
+export const rebuild: JobKind<RebuildParams, RebuildState> = async (deployment, job) => {
+  const { runtime } = deployment;
+  const { generation } = job.params;
+  const subscriber = subscriberOf(runtime.wiring, job.params.subscriber);
+  const generations = await readGenerations(runtime, job.params.subscriber);
+  const status = generations.find(({ id }) => id === generation)?.status;
+  if (!subscriber || (status !== 'building' && status !== 'live'))
+    return { finished: true, result: { generation: Number(generation), superseded: true } };
+  const { state = { phase: 'counting', walk: wholeWalk(subscriber) } } = job;
+  return phases[state.phase]({ deployment, runtime, subscriber, generation, generations, job, state });
+};
+
+function wholeWalk({ homes }: SubscriberPlan): Walk {
+  return { streams: Object.keys(homes) };
+}
+
+/** Long enough for every process to read the generations anew. */
+function settleSeconds({ settings }: Runtime): number {
+  return (2 * settings.registrationCacheMs) / 1000;
+}
+
+async function count({ runtime, subscriber, job, state }: Rebuild): Promise<Step> {
+  const { walk, logs } = await nextLogs(runtime, state.walk as Walk, limits.pageSize);
+  const total = (job.total ?? 0) + logs.length;
+  if (walk.streams.length > 0) return { total, state: { phase: 'counting', walk } };
+  // After the wait every new event reaches the new generation by itself, and filling brings the older ones.
+  return {
+    total,
+    state: { phase: 'filling', walk: wholeWalk(subscriber) },
+    waitSeconds: settleSeconds(runtime) + (runtime.settings.indexLagMs ?? 0) / 1000,
+  };
+}
+
+async function fill(rebuild: Rebuild): Promise<Step> {
+  const { runtime, subscriber, generation, job, state } = rebuild;
+  const { behind: earlier = [], walk: from = { streams: [] } } = state;
+  const { walk, results: added } =
+    earlier.length >= LOGS_PER_STEP
+      ? { walk: from, results: [] }
+      : await walkOn(runtime, from, async (log): Promise<Goal> => {
+          const target = await lastHeard(runtime, subscriber, log);
+          return { ...log, subscriber: subscriber.id, branch: generation, target };
+        });
+  const goals = [...earlier, ...added.filter(({ target }) => target > 0)];
+  const nonce = newToken(runtime);
+  if (goals.length > 0) await runtime.queues.send(goals.map((goal) => wakeLane(goal, { nonce })));
+  const watched = await watchGoals(runtime, subscriber, goals);
+  const behind = await inTheWay(rebuild, watched.behind);
+
+  const passed = earlier.length + added.length - behind.length;
+  const done = job.done + passed;
+  if (behind.length === 0 && walk.streams.length === 0) {
+    await updateGenerations(runtime, subscriber.id, (all) => switched(all, generation));
+    return { done, total: done, state: { phase: 'activating' } };
+  }
+  const idle = watched.moving || passed > 0 || walk !== from ? 0 : (state.idle ?? 0) + 1;
+  const held = behind.filter(({ progress }) => isHeld(progress)).length;
+  const eventsLeft = behind.reduce((sum, { goal, progress }) => sum + goal.target - progress.position, 0);
+  const partlyDone = behind.reduce((sum, { goal, progress }) => sum + progress.position / goal.target, 0);
+  return {
+    done,
+    total: Math.max(job.total ?? 0, done + behind.length),
+    state: {
+      phase: 'filling',
+      walk,
+      behind: behind.map(({ goal }) => goal),
+      held,
+      eventsLeft,
+      partlyDone,
+      idle,
+    },
+    waitSeconds: idleSeconds(idle),
+  };
+}
+
+/** A lane with an open incident holds up the switch only if readers would lose something by it. */
+async function inTheWay(
+  { runtime, subscriber, generations }: Rebuild,
+  behind: Lagging[],
+): Promise<Lagging[]> {
+  const live = generations.find(({ status }) => status === 'live')?.id;
+  const parked = behind.filter(({ progress }) => progress.standing.state === 'parked');
+  const lanes = parked.map(({ goal }) => ({ ...goal, branch: live }));
+  const old = live && lanes.length > 0 ? await progressOf(runtime, subscriber, lanes) : [];
+  const harmless = new Set(
+    parked.filter(({ progress }, index) => (old[index]?.position ?? 0) <= progress.position),
+  );
+  return behind.filter((lane) => !harmless.has(lane));
+}
+
+function switched(generations: readonly Generation[], id: string): readonly Generation[] {
+  if (!generations.some((found) => found.id === id && found.status === 'building')) return generations;
+  return generations.map((found) => {
+    if (found.id === id) return { ...found, status: 'live' };
+    return found.status === 'live' ? { ...found, status: 'outgoing' } : found;
+  });
+}
+
+async function activate({ deployment, runtime, subscriber, generation, state }: Rebuild): Promise<Step> {
+  const outcome = await callHook(deployment, subscriber.id, { hook: 'activate', generation });
+  if (!outcome.done) return waitForHook(state, outcome.problem);
+  return { state: { phase: 'retiring' }, waitSeconds: settleSeconds(runtime) };
+}
+
+function waitForHook(state: RebuildState, problem: string | undefined): Step {
+  const idle = (state.idle ?? 0) + 1;
+  return { state: { ...state, idle, problem }, waitSeconds: idleSeconds(idle) };
+}
+
+async function retire({ deployment, runtime, subscriber, generation }: Rebuild): Promise<Step> {
+  await updateGenerations(runtime, subscriber.id, (all) =>
+    all.map((found) => (Number(found.id) < Number(generation) ? { ...found, status: 'retired' } : found)),
+  );
+  // An invocation elsewhere may have just started on an old generation, and would write to it after the deletion.
+  const own = deployment.plan.functions.find(({ id }) => id === subscriber.id) as FunctionPlan;
+  const running = runtime.settings.soleProcess ? 0 : invocationSeconds(own);
+  return { state: { phase: 'deleting' }, waitSeconds: settleSeconds(runtime) + running };
+}
+
+async function remove(rebuild: Rebuild): Promise<Step> {
+  const { deployment, runtime, subscriber, generation, generations, job, state } = rebuild;
+  const old = generations.findLast(({ id }) => Number(id) < Number(generation))?.id;
+  if (old === undefined)
+    return { finished: true, result: { generation: Number(generation), logs: job.done } };
+  if (!state.walk) {
+    const outcome = await callHook(deployment, subscriber.id, { hook: 'drop', generation: old });
+    if (!outcome.done) return waitForHook(state, outcome.problem);
+  }
+  const walk = await deleteSome(deployment, subscriber, old, state.walk);
+  if (!walk) await updateGenerations(runtime, subscriber.id, (all) => all.filter(({ id }) => id !== old));
+  return { state: { phase: 'deleting', walk } };
+}

@@ -1,0 +1,65 @@
+import pMap from 'p-map';
+import { CALLS_AT_ONCE, type Walk, walkOn } from '../../core/delivery/catch-up.ts';
+import { type IncidentRecord, incidentIndex } from '../../core/delivery/incident.ts';
+import { resolveIncident } from '../../core/incidents/resolve.ts';
+import { limits } from '../../core/ports/limits.ts';
+import type { ItemKey } from '../../core/ports/ports.ts';
+import type { SubscriberPlan } from '../../core/runtime/plan.ts';
+import { readRegistration } from '../../core/runtime/registry.ts';
+import type { Deployment } from '../../core/runtime/runtime.ts';
+import { write } from '../../core/store/items.ts';
+import { partitions } from '../../core/store/keys.ts';
+import { listRecords } from '../../core/store/listing.ts';
+import { deletionOf } from '../../core/store/record-blobs.ts';
+import { isBatonError } from '../../model/errors.ts';
+
+/** Deletes one page of a retired generation: its rows, then its progress. Returns where to go on, if anywhere. */
+export async function deleteSome(
+  deployment: Deployment,
+  subscriber: SubscriberPlan,
+  generation: string,
+  from: Walk | undefined,
+): Promise<Walk | undefined> {
+  const { runtime } = deployment;
+  // One at a time, because a delete in a transaction costs double.
+  const remove = (item: ItemKey): Promise<unknown> => write(runtime, deletionOf(runtime, item));
+  const walk = from ?? (await logsWithProgress(deployment, subscriber));
+  const rows = await runtime.store.query(partitions.view(subscriber.id, generation), {
+    limit: limits.pageSize,
+  });
+  await pMap(rows.items, remove, { concurrency: CALLS_AT_ONCE });
+  if (rows.more) return walk;
+  const next = await walkOn(runtime, walk, (log) =>
+    remove({ pk: partitions.progress(subscriber.id, log), sk: generation }),
+  );
+  if (next.walk.streams.length > 0) return next.walk;
+  await closeIncidents(deployment, subscriber.id, generation);
+  return undefined;
+}
+
+/** The generation may be from code that followed other streams, or that kept its progress with its rows. */
+async function logsWithProgress({ runtime }: Deployment, subscriber: SubscriberPlan): Promise<Walk> {
+  const { homes } = await readRegistration(runtime, subscriber);
+  const hasItems = (stream: string): boolean => [homes[stream], subscriber.homes[stream]].includes('item');
+  return { streams: Object.keys(homes).filter(hasItems) };
+}
+
+/** An event that the new generation fails on too has an incident of its own. */
+async function closeIncidents(deployment: Deployment, subscriber: string, generation: string): Promise<void> {
+  const index = incidentIndex('open', { subscriber });
+  const decision = {
+    action: 'retry',
+    by: 'rebuild',
+    reason: `Generation ${generation} was replaced`,
+  } as const;
+  const close = (id: string): Promise<unknown> =>
+    resolveIncident(deployment, id, decision).catch((error) => {
+      if (!isBatonError(error, 'already-resolved')) throw error;
+    });
+  for (let cursor: string | null | undefined; cursor !== null; ) {
+    const page = await listRecords<IncidentRecord>(deployment.runtime, index, { cursor, limit: 100 });
+    const own = page.records.filter(({ value }) => value.lane.branch === generation);
+    await pMap(own, ({ value }) => close(value.id), { concurrency: CALLS_AT_ONCE });
+    cursor = page.cursor as string | null;
+  }
+}

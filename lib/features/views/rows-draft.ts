@@ -1,0 +1,73 @@
+import { checkedKey } from '../../core/contracts/values.ts';
+import { DRAFT_ITEMS, type Draft } from '../../core/delivery/consumer.ts';
+import type { Delivery } from '../../core/delivery/cursor.ts';
+import type { Ports, Write } from '../../core/ports/ports.ts';
+import { INLINE_BYTES, putRecord, readRecords } from '../../core/store/records.ts';
+import { PermanentError } from '../../model/errors.ts';
+import type { Envelope } from '../../model/messages.ts';
+import type { Projection } from '../../model/views/index.ts';
+import { indexEntries } from './indexes.ts';
+import { evolveRow } from './rows.ts';
+import type { Table } from './search.ts';
+
+/** Each row is an item of the event's transaction. */
+export const MAX_ROWS_PER_EVENT = 50;
+
+/** A transaction takes 4 MB. Rows beyond their share go to blobs. */
+const INLINE_BYTES_IN_ALL = 3_000_000;
+
+interface Row {
+  readonly value: unknown;
+  /** As it was read. */
+  readonly revision: number;
+}
+
+/** Collects changes to the rows of a view across logs. */
+export function rowsDraft(
+  ports: Ports,
+  projection: Projection,
+  { rows, indexes }: Table,
+  open: (delivery: Delivery) => Envelope,
+): Draft {
+  const changed = new Map<string, Row>();
+
+  async function read(keys: readonly string[]): Promise<Map<string, Row>> {
+    const missing = keys.filter((key) => !changed.has(key)).map((sk) => ({ pk: rows, sk }));
+    const stored = missing.length > 0 ? await readRecords(ports, missing) : [];
+    return new Map(stored.map((row) => [row.key.sk, row]));
+  }
+
+  // A removed row stays as null: were it deleted, its revisions would start again and a stale writer could match one.
+  function put([sk, { value, revision }]: [string, Row]): Promise<Write> {
+    return putRecord(ports, { pk: rows, sk }, value, {
+      expect: revision,
+      indexes: indexEntries(indexes, rows, sk, value),
+      inlineBytes: Math.min(INLINE_BYTES, INLINE_BYTES_IN_ALL / changed.size),
+    });
+  }
+
+  return {
+    async apply(delivery, _, { signal }) {
+      const keys = rowKeys(projection, open(delivery));
+      const stored = await read(keys);
+      signal.throwIfAborted();
+      const next = keys.map((key): [string, Row] => {
+        const { value, revision = 0 } = changed.get(key) ?? stored.get(key) ?? {};
+        return [key, { value: evolveRow(projection, value, open(delivery), key), revision }];
+      });
+      for (const [key, row] of next) changed.set(key, row);
+    },
+    isFull: () => changed.size + MAX_ROWS_PER_EVENT > DRAFT_ITEMS,
+    writes: () => Promise.all([...changed].map(put)),
+  };
+}
+
+export function rowKeys(projection: Projection, event: Envelope): string[] {
+  const given = [projection.key?.(event) ?? []].flat();
+  const keys = [...new Set(given.map((key) => checkedKey(key, `The key of a row of ${projection.name}`)))];
+  if (keys.length > MAX_ROWS_PER_EVENT) {
+    const message = `${keys.length} rows for one event is past the limit of ${MAX_ROWS_PER_EVENT}`;
+    throw new PermanentError('too-many-rows', message);
+  }
+  return keys;
+}

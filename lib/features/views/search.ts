@@ -1,0 +1,187 @@
+import { throughDay } from '../../core/contracts/time.ts';
+import { limits } from '../../core/ports/limits.ts';
+import type { IndexHit, Ports, Range } from '../../core/ports/ports.ts';
+import { digest } from '../../core/store/keys.ts';
+import { itemsIn, readRecord, readRecords, recordOf } from '../../core/store/records.ts';
+import { BatonError } from '../../model/errors.ts';
+import type { AnyIndex } from '../../model/views/projection.ts';
+import type { Bounds, ViewPage, ViewRow, ViewSearch } from '../../model/views/reader.ts';
+import { type Fields, highest, indexEntry, indexPartition, KINDS, lowest, rankOf } from './indexes.ts';
+
+/** Rows may be large, so they are fetched this many at a time. */
+const ROWS_AT_ONCE = 100;
+
+const CHECK_CHARACTERS = 8;
+
+const OPERATORS: Record<keyof Bounds, (rank: string, bound: string) => boolean> = {
+  gt: (rank, bound) => rank > bound,
+  gte: (rank, bound) => rank >= bound,
+  lt: (rank, bound) => rank < bound,
+  lte: (rank, bound) => rank <= bound,
+};
+
+/** A row, and where a cursor goes on after it. */
+type Found = ViewRow & { readonly place: string };
+
+/** The rows of one generation. */
+export interface Table {
+  readonly rows: string;
+  readonly indexes: readonly AnyIndex[];
+}
+
+const invalid = (message: string): BatonError => new BatonError('invalid-query', message);
+
+function conditionsOf({ where = {} }: ViewSearch): Fields {
+  return Object.fromEntries(Object.entries(where).filter(([, condition]) => condition !== undefined));
+}
+
+export function needsIndex(search: ViewSearch): boolean {
+  return search.sort !== undefined || Object.keys(conditionsOf(search)).length > 0;
+}
+
+/** The number of the index that answers a search, or -1. */
+export function indexFor(indexes: readonly AnyIndex[], search: ViewSearch): number {
+  const where = conditionsOf(search);
+  return indexes.findIndex(
+    ({ by = [], sort }) =>
+      (search.sort ?? sort) === sort &&
+      by.every((field) => Object.hasOwn(where, field) && typeof where[field] !== 'object') &&
+      Object.keys(where).every((field) => by.includes(field) || field === sort),
+  );
+}
+
+/** `fresh` is the key of a row that must be found even if the index does not have it yet. */
+export async function findRows(
+  ports: Ports,
+  table: Table,
+  search: ViewSearch,
+  fresh?: string,
+): Promise<ViewPage> {
+  const { limit = 100, descending: reverse = false } = search;
+  if (!Number.isInteger(limit) || limit < 1 || limit > limits.pageSize)
+    throw invalid(`limit: must be a whole number from 1 to ${limits.pageSize}`);
+  const order = JSON.stringify([
+    needsIndex(search) && table.indexes[indexFor(table.indexes, search)],
+    reverse,
+  ]);
+  const after = search.cursor ? placeIn(search.cursor, order) : undefined;
+  const range = { [reverse ? 'to' : 'from']: after, reverse, limit: limit + 2 };
+  const found = needsIndex(search) ? byIndex(ports, table, search, range, fresh) : byKey(ports, table, range);
+  const items: ViewRow[] = [];
+  let last = '';
+  let bytes = 0;
+  for await (const { key, value, place } of found) {
+    if (place === after) continue;
+    if (items.length === limit || bytes > limits.pageBytes) return { items, cursor: cursorAt(last, order) };
+    items.push({ key, value });
+    last = place;
+    bytes += Buffer.byteLength(JSON.stringify(value)) + key.length;
+  }
+  return { items, cursor: null };
+}
+
+/** A place means nothing in another order, so a cursor starts with a check of both. */
+function cursorAt(place: string, order: string): string {
+  return digest(order, place).slice(0, CHECK_CHARACTERS) + Buffer.from(place).toString('base64url');
+}
+
+function placeIn(cursor: string, order: string): string {
+  const place = Buffer.from(cursor.slice(CHECK_CHARACTERS), 'base64url').toString();
+  if (cursorAt(place, order) === cursor && Buffer.byteLength(place) <= 1000) return place;
+  throw invalid('cursor: is not one that this view gave for this order');
+}
+
+async function* byKey(ports: Ports, { rows }: Table, range: Range): AsyncGenerator<Found> {
+  for await (const item of itemsIn(ports, rows, range)) {
+    const { value = null } = await recordOf(ports, item);
+    if (value !== null) yield { key: item.sk, value, place: item.sk };
+  }
+}
+
+async function* byIndex(
+  ports: Ports,
+  { rows, indexes }: Table,
+  search: ViewSearch,
+  range: Range,
+  fresh: string | undefined,
+): AsyncGenerator<Found> {
+  const number = indexFor(indexes, search);
+  const index = indexes[number] as AnyIndex;
+  const where = conditionsOf(search);
+  const partition = indexPartition(index, rows, where);
+  const bounds = boundsOf(index, where);
+  const starts = bounds.flatMap(([operator, rank]) => (operator.startsWith('g') ? lowest(rank) : []));
+  const ends = bounds.flatMap(([operator, rank]) => (operator.startsWith('l') ? highest(rank) : []));
+  const from = [...starts, range.from ?? []].flat().sort().at(-1);
+  const to = [...ends, range.to ?? []].flat().sort()[0];
+
+  /** The row, if it belongs in the answer as it is now. The index may be behind. */
+  function matching(key: string, value: unknown): Found | undefined {
+    const entry =
+      value === null || value === undefined ? null : indexEntry(index, rows, key, value as Fields);
+    if (entry?.partition !== partition || entry.sort < (from ?? '') || entry.sort > (to ?? entry.sort))
+      return undefined;
+    const rank = rankOf(index, (value as Fields)[index.sort ?? '']) ?? '';
+    const within = bounds.every(([operator, bound]) => OPERATORS[operator](rank, bound));
+    return within ? { key, value, place: entry.sort } : undefined;
+  }
+
+  // A row is given where its value puts it now, even if the index still has it elsewhere, and only once.
+  const waiting = new Map<string, Found>();
+  const given = new Set<string>();
+  let last: string | undefined;
+  const compare = (a: string, b: string): number => (a === b ? 0 : a < b !== range.reverse ? -1 : 1);
+  function note(key: string, value: unknown): void {
+    const row = matching(key, value);
+    if (row && !given.has(key) && (last === undefined || compare(last, row.place) < 0)) waiting.set(key, row);
+    else waiting.delete(key);
+  }
+  function* giveUpTo(end: string | undefined): Generator<Found> {
+    for (const row of [...waiting.values()].sort((a, b) => compare(a.place, b.place))) {
+      if (end !== undefined && compare(row.place, end) > 0) return;
+      waiting.delete(row.key);
+      given.add(row.key);
+      last = row.place;
+      yield row;
+    }
+  }
+
+  if (fresh) note(fresh, (await readRecord(ports, { pk: rows, sk: fresh }))?.value);
+  for await (const hits of hitsIn(ports, number, partition, { ...range, from, to })) {
+    for (const { key, value } of await readRecords(ports, hits)) note(key.sk, value);
+    if (hits.length > 0) yield* giveUpTo(hits.at(-1)?.sort);
+  }
+  yield* giveUpTo(undefined);
+}
+
+function boundsOf(index: AnyIndex, where: Fields): [keyof Bounds, string][] {
+  const { sort, as = 'number' } = index;
+  if (sort === undefined || !Object.hasOwn(where, sort)) return [];
+  const given = where[sort];
+  const bounds = typeof given === 'object' && given !== null ? given : { gte: given, lte: given };
+  return Object.entries(bounds)
+    .filter(([, bound]) => bound !== undefined)
+    .map(([operator, bound]) => {
+      if (!Object.hasOwn(OPERATORS, operator)) throw invalid(`${sort}.${operator}: use gt, gte, lt or lte`);
+      const isDayEnd = as === 'time' && (operator === 'lte' || operator === 'gt');
+      const rank = rankOf(index, isDayEnd ? throughDay(bound) : bound);
+      if (rank === undefined) throw invalid(`${sort}: must be ${KINDS[as]}`);
+      return [operator as keyof Bounds, rank];
+    });
+}
+
+async function* hitsIn(
+  { store }: Ports,
+  index: number,
+  partition: string,
+  range: Range,
+): AsyncGenerator<IndexHit[]> {
+  const limit = Math.min(range.limit ?? ROWS_AT_ONCE, ROWS_AT_ONCE);
+  for (let last: string | undefined; ; ) {
+    const bound = last === undefined ? {} : { [range.reverse ? 'to' : 'from']: last };
+    const { items, more } = await store.lookup(index, partition, { ...range, ...bound, limit });
+    yield items.filter(({ sort }) => sort !== last);
+    if (!more) return;
+    last = items.at(-1)?.sort;
+  }
+}

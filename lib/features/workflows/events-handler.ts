@@ -1,0 +1,37 @@
+import { contract } from '../../core/delivery/outcome.ts';
+import { worker } from '../../core/delivery/worker.ts';
+import type { Write } from '../../core/ports/ports.ts';
+import type { Role } from '../../core/runtime/runtime.ts';
+import type { Graph } from './graph.ts';
+import { awaitingKeys, putMail } from './mail.ts';
+import { mediatorOf } from './mediator.ts';
+import { readRun, runName, startRun } from './run.ts';
+
+/** Starts a workflow's runs, and keeps the events that they wait for. Either commits with the progress on the event's log. */
+export const create: Role = (context) => {
+  const mediator = mediatorOf(context);
+  const { runtime, workflow, graphs } = mediator;
+  const { open } = contract(runtime, context.self.id, workflow);
+
+  return worker(context, {
+    kind: 'follower',
+    async handle(delivery) {
+      const event = open(delivery);
+      const { envelope, entry } = delivery;
+      const { id: causationId, correlationId, type, key, version, data } = envelope;
+      if (type === workflow.start?.type && !(await readRun(runtime, runName(workflow.name, key)))) {
+        const provenance = { correlationId, causationId, hops: entry.hops + 1 };
+        const { shape } = graphs[0] as Graph;
+        const origin = { workflow: workflow.name, key, mediator: mediator.id, shape, provenance };
+        return { writes: await startRun(runtime, { ...origin, followsHeardBy: true }, { version, data }) };
+      }
+      const writes: Write[] = [];
+      for (const awaiting of awaitingKeys(workflow, event)) {
+        const name = runName(workflow.name, awaiting);
+        const run = (await readRun(runtime, name))?.value;
+        if (run?.endedAt === undefined) writes.push(await putMail(mediator, name, run, delivery));
+      }
+      return { writes };
+    },
+  });
+};

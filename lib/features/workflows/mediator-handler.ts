@@ -1,0 +1,116 @@
+import type { Result } from '../../core/delivery/consumer.ts';
+import { type Delivery, loadLane } from '../../core/delivery/cursor.ts';
+import { contract } from '../../core/delivery/outcome.ts';
+import type { Reply } from '../../core/delivery/replies.ts';
+import { worker } from '../../core/delivery/worker.ts';
+import type { LaneId } from '../../core/log/wake.ts';
+import { failureOf } from '../../core/ports/error-text.ts';
+import type { Write } from '../../core/ports/ports.ts';
+import type { SubscriberPlan } from '../../core/runtime/plan.ts';
+import { eachRecord, splitByKind } from '../../core/runtime/receive.ts';
+import type { Receiver, Role } from '../../core/runtime/runtime.ts';
+import { PermanentError } from '../../model/errors.ts';
+import type { Envelope } from '../../model/messages.ts';
+import { advance } from './advance.ts';
+import { awaitingKeys, putMail } from './mail.ts';
+import { mediatorOf, promisedAt } from './mediator.ts';
+import { type AnswerCall, type MachineCall, type News, runOfNews, type StartCall } from './messages.ts';
+import { readRun, runName } from './run.ts';
+import { RUN_FAILED, type RunFailed } from './trouble.ts';
+import type { Mediator } from './turn.ts';
+
+const ACCEPTED: Reply = { result: null };
+
+/** Moves a workflow's runs. Its queue has the machine's tasks, the runs' own wake-ups, and wake-ups for signals. */
+export const create: Role = (context) => {
+  const mediator = mediatorOf(context);
+  const { open } = contract(mediator.runtime, mediator.id, mediator.workflow);
+  const takeLetters = worker(context, {
+    kind: 'follower',
+    handle: (delivery, _, lane) =>
+      delivery.envelope.type === RUN_FAILED
+        ? holdUntilRetried(mediator, delivery, lane.id)
+        : takeSignal(mediator, delivery, open(delivery)),
+  });
+
+  // News of one run shares a turn. Each record waits for that turn, and comes again if it failed.
+  const takeNews: Receiver = (records, deadline) => {
+    // What comes back from a dead-letter queue is new to its own queue.
+    const careful = records.some(({ redelivered, message }) => redelivered || 'careful' in message);
+    const batch = records.map((record) => ({ ...record, redelivered: careful }));
+    const all = batch.map(({ message }) => message as News | MachineCall).filter(isNews);
+    const turns = new Map<string, Promise<void>>();
+    return eachRecord<News | MachineCall>(context, ({ message }) => {
+      if (!isNews(message))
+        return message.kind === 'start' ? start(mediator, message, careful) : answer(mediator, message);
+      const id = runOfNews(message);
+      const news = all.filter((other) => runOfNews(other) === id);
+      const turn = turns.get(id) ?? advance(mediator, { id, news, careful });
+      turns.set(id, turn);
+      return turn;
+    })(batch, deadline);
+  };
+  return splitByKind('wake', takeLetters, takeNews);
+};
+
+function isNews(message: News | MachineCall): message is News {
+  return message.kind !== 'start' && message.kind !== 'answer';
+}
+
+/** A start that keeps failing, as when a deploy took its machine, is dropped once the run no longer needs it. */
+async function start(
+  { runtime, workflow }: Mediator,
+  { machine, data }: StartCall,
+  careful: boolean,
+): Promise<void> {
+  const run = careful
+    ? (await readRun(runtime, { workflow: workflow.name, id: data.run }))?.value
+    : undefined;
+  if (run && (run.execution !== data.execution || run.endedAt !== undefined)) return;
+  await runtime.workflows.start(machine, data.execution, data);
+}
+
+async function answer(
+  { runtime: { workflows } }: Mediator,
+  { token, error, lap }: AnswerCall,
+): Promise<void> {
+  try {
+    await (error ? workflows.fail(token, error, "The run's steps say why.") : workflows.succeed(token, lap));
+  } catch (cause) {
+    // It is logged, and the service may have quoted the token.
+    const failure = failureOf(cause);
+    throw Object.assign(new Error(failure.message.replaceAll(token, '(token)')), { name: failure.name });
+  }
+}
+
+async function holdUntilRetried(
+  { runtime, id }: Mediator,
+  { envelope }: Delivery,
+  lane: LaneId,
+): Promise<Result> {
+  const { progress } = await loadLane(runtime, runtime.wiring.subscribers[id] as SubscriberPlan, lane);
+  if (progress.standing.resumed) return { value: ACCEPTED };
+  const { code, reason } = envelope.data as RunFailed;
+  throw new PermanentError(code, reason);
+}
+
+/** A sender that waits is told if no run can use its signal. Any other's is kept, like an event that comes early. */
+async function takeSignal(mediator: Mediator, delivery: Delivery, signal: Envelope): Promise<Result> {
+  const { runtime, workflow } = mediator;
+  const { entry } = delivery;
+  const writes: Write[] = [];
+  let value = ACCEPTED;
+  for (const key of awaitingKeys(workflow, signal)) {
+    const name = runName(workflow.name, key);
+    const run = (await readRun(runtime, name))?.value;
+    const which = `run ${JSON.stringify(key)} of workflow ${workflow.name}`;
+    if (run && (run.endedAt !== undefined || run.failure)) {
+      value = { refusal: { code: 'run-ended', detail: `The ${which} no longer waits for anything` } };
+    } else if (!run && entry.awaited && (await promisedAt(runtime, mediator, key)) === undefined) {
+      value = { refusal: { code: 'unknown-run', detail: `There is no ${which}` } };
+    } else {
+      writes.push(await putMail(mediator, name, run, delivery));
+    }
+  }
+  return { writes, value: entry.awaited ? (writes.length > 0 ? ACCEPTED : value) : undefined };
+}

@@ -1,0 +1,114 @@
+import { courierOf } from '../../core/contracts/address.ts';
+import { opened } from '../../core/contracts/values.ts';
+import { nextDelivery } from '../../core/delivery/backlog.ts';
+import { type Delivery, loadLane } from '../../core/delivery/cursor.ts';
+import { groupedByTarget, wakeLane } from '../../core/delivery/wake.ts';
+import { commitOf, contentOf } from '../../core/log/commit.ts';
+import type { Item, ItemKey, Wakeup } from '../../core/ports/ports.ts';
+import type { SubscriberPlan } from '../../core/runtime/plan.ts';
+import { type Registration, readRegistration, subscriberOf } from '../../core/runtime/registry.ts';
+import { newToken } from '../../core/store/items.ts';
+import { type LogId, logOfPartition } from '../../core/store/keys.ts';
+import type { MessageType } from '../../model/messages.ts';
+import { awaitingKeys, storedAt } from './mail.ts';
+import { listenerOf } from './mediator.ts';
+import type { Turn } from './turn.ts';
+
+/** A search of the logs for messages of one type that are stored, and have not reached their runs. */
+export interface Search {
+  readonly turn: Turn;
+  readonly type: MessageType;
+  /** The subscriber that hands such messages to runs. */
+  readonly taker: SubscriberPlan;
+  readonly registration: Registration;
+  /** The last time at which a message counts for this run's wait. */
+  readonly cutoff: number;
+  /** By when those messages were in their logs. It is later than `cutoff` if a staged request brought some. */
+  readonly inLogsAt: number;
+}
+
+/**
+ * A lane that has such messages still to pass.
+ * - `awaited`: the run must wait for it.
+ * - `stopped`: it stands at a pause or an incident, and has nothing for this run. It may have for another.
+ */
+export type Pending =
+  | { readonly state: 'awaited'; readonly wakeups: readonly Wakeup[] }
+  | { readonly state: 'stopped'; readonly log: LogId };
+
+export async function searchFor(
+  turn: Turn,
+  type: MessageType,
+  times: Pick<Search, 'cutoff' | 'inLogsAt'>,
+): Promise<Search> {
+  const id = type.kind === 'event' ? listenerOf(turn.id) : turn.id;
+  const taker = subscriberOf(turn.runtime.wiring, id) as SubscriberPlan;
+  return { turn, type, taker, ...times, registration: await readRegistration(turn.runtime, taker) };
+}
+
+/** What the taker has yet to pass in a log, of the messages that were stored up to `until`. */
+export function pendingIn(search: Search, log: LogId, until: number): Promise<Pending | undefined> {
+  return pendingOf(search, search.taker, log, until);
+}
+
+/** The same for each log that the messages of an indexed commit must pass through. */
+export async function pendingFrom(search: Search, commit: ItemKey, until: number): Promise<Pending[]> {
+  const { turn, type, taker } = search;
+  const log = logOfPartition(commit.pk) as LogId;
+  const isTakers = type.kind === 'event' ? log.stream === type.stream : log.stream in taker.homes;
+  const logs = new Map(isTakers ? [[log.key, log]] : []);
+  const courier = type.kind === 'event' && subscriberOf(turn.runtime.wiring, courierOf(type.domain));
+  if (courier && log.stream in courier.homes) {
+    const item = (await turn.runtime.store.get({ pk: commit.pk, sk: commit.sk })) as Item;
+    const { sends } = await contentOf(turn.runtime, commitOf(log, item));
+    const targets = sends.flatMap((send) => (send.type === type.type ? send.target : []));
+    // The courier is asked first, so that an event cannot slip from its lane into a log that was already read.
+    const undelivered = targets.length > 0 && (await pendingOf(search, courier, log, until));
+    if (undelivered) return [undelivered];
+    for (const target of targets) logs.set(target.key, target);
+  }
+  const found: Pending[] = [];
+  for (const one of logs.values()) {
+    const pending = await pendingIn(search, one, until);
+    if (pending) found.push(pending);
+    if (pending?.state === 'awaited') break;
+  }
+  return found;
+}
+
+async function pendingOf(
+  search: Search,
+  subscriber: SubscriberPlan,
+  { stream, key }: LogId,
+  until: number,
+): Promise<Pending | undefined> {
+  const { turn, type, taker, registration } = search;
+  const id = { subscriber: subscriber.id, stream, key };
+  const lane = await loadLane(turn.runtime, subscriber, id);
+  const isStopped =
+    subscriber === taker && (registration.paused || lane.progress.standing.state === 'parked');
+  let pending: Pending | undefined;
+  while (await nextDelivery(turn.runtime, lane, registration)) {
+    for (const delivery of lane.pending.splice(0)) {
+      if (delivery.envelope.type !== type.type || storedAt(delivery) > until) continue;
+      if (!isStopped) {
+        // Its own wake-up may have been lost.
+        const wakeup = wakeLane(id, { nonce: newToken(turn.runtime) });
+        return { state: 'awaited', wakeups: [groupedByTarget(wakeup, delivery)] };
+      }
+      if (countsForRun(search, delivery)) return { state: 'awaited', wakeups: [] };
+      pending = { state: 'stopped', log: { stream, key } };
+    }
+  }
+  return pending;
+}
+
+function countsForRun({ turn: { workflow, run }, type, cutoff }: Search, delivery: Delivery): boolean {
+  if (storedAt(delivery) > cutoff) return false;
+  try {
+    return awaitingKeys(workflow, opened(type, delivery.envelope)).includes(run.key);
+  } catch {
+    // The message cannot be read or gives no key, which is its own incident. It must not hold up every run.
+    return delivery.envelope.key === run.key;
+  }
+}

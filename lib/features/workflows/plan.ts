@@ -1,0 +1,160 @@
+import { courierOf } from '../../core/contracts/address.ts';
+import {
+  appendGrants,
+  functionFor,
+  mergeGrants,
+  nodeFor,
+  type Planner,
+  type PlanPart,
+  streamsOf,
+  typesOf,
+} from '../../core/planning/parts.ts';
+import type { Grants, Plan } from '../../core/runtime/plan.ts';
+import { partitions, streams } from '../../core/store/keys.ts';
+import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
+import type { MessageType } from '../../model/messages.ts';
+import { everyStep } from '../../model/workflows/steps.ts';
+import type { Workflow } from '../../model/workflows/workflow.ts';
+import { audienceProblems, withAudiences } from './audience.ts';
+import { workflowProblems } from './checks.ts';
+import { graphOf, machineOf } from './graph.ts';
+import { compile } from './machine.ts';
+import { listenerOf } from './mediator.ts';
+import { workflowOptions } from './options.ts';
+import { deadlineGrants, waitsOf } from './plan-waits.ts';
+import { runPartition } from './run.ts';
+import type { MediatorConfig } from './turn.ts';
+
+const planWorkflows: Planner['parts'] = (app) =>
+  declaredOfKind<Workflow>(app, 'workflow').flatMap((declared, _, all) => {
+    const problems = workflowProblems(declared, all);
+    const parts = [planMediator(app, declared, problems.length > 0 ? [] : all), planListener(declared)];
+    return [...parts, problems.length > 0 ? { problems } : planMachines(declared)];
+  });
+
+export const workflowPlanner: Planner = {
+  options: workflowOptions,
+  parts: planWorkflows,
+  amend: amendForWorkflows,
+};
+
+function amendForWorkflows(app: App, plan: Plan): { plan: Plan; problems: string[] } {
+  const subscribers = Object.values(plan.wiring.subscribers);
+  const functions = plan.functions.map((fn) => ({
+    ...fn,
+    grants: mergeGrants(fn.grants, deadlineGrants(app, fn.id, subscribers)),
+  }));
+  const wiring = { ...plan.wiring, waits: waitsOf(app) };
+  return {
+    plan: { ...plan, wiring, functions, nodes: withAudiences(app, plan.nodes) },
+    problems: audienceProblems(app, plan.nodes),
+  };
+}
+
+function planMachines({ id, domain, definition }: Declared<Workflow>): PlanPart {
+  // Of versions with one shape, the newest has the deadlines that apply.
+  const graphs = new Map(
+    definition.versions
+      .map(graphOf)
+      .reverse()
+      .map((graph) => [graph.shape, graph]),
+  );
+  const machines = [...graphs].map(([shape, graph]) => ({
+    id: machineOf(id, shape),
+    domain,
+    definition: compile(graph, id, `Workflow ${definition.name}`),
+    queues: [id],
+    watcher: id,
+  }));
+  return { machines };
+}
+
+function planMediator(app: App, declared: Declared<Workflow>, all: readonly Declared<Workflow>[]): PlanPart {
+  const { id, domain, file, definition } = declared;
+  const { name, on, emits, start, versions } = definition;
+  const steps = versions.flatMap(({ blocks }) => everyStep(blocks));
+  const called = all.filter((other) =>
+    steps.some((step) => step.kind === 'call' && step.workflow === other.definition),
+  );
+  const config: MediatorConfig = {
+    id,
+    callees: Object.fromEntries(
+      called.map(({ id: mediator, definition: callee }) => [
+        callee.name,
+        { mediator, shape: graphOf(callee.versions[0]).shape },
+      ]),
+    ),
+  };
+  const signals = on.filter(({ kind }) => kind === 'command');
+  const receivers = emits.flatMap((type) => receiverOf(app, type) ?? []);
+  const grants: Grants[] = [
+    runGrants([name, ...Object.keys(config.callees)]),
+    { machines: versions.map((version) => machineOf(id, graphOf(version).shape)) },
+    // Its incidents start as letters to itself.
+    appendGrants([streams.letters(id)]),
+    { read: receivers.flatMap(replyPartitions), wake: [id, ...receivers] },
+    { read: start && signals.length > 0 ? [partitions.stream(start.stream)] : [] },
+  ];
+  return {
+    subscribers: [
+      { id, domain, input: 'sends', on: typesOf(signals), homes: {}, start: 'beginning', hearsQuiet: false },
+    ],
+    functions: [
+      {
+        ...functionFor(declared, 'features/workflows/mediator-handler', ...grants),
+        needsWholeWiring: true,
+        config,
+      },
+    ],
+    senders: [{ id, domain, file, streams: [], emits }],
+    nodes: [nodeFor(declared, on, emits, name)],
+  };
+}
+
+function planListener(declared: Declared<Workflow>): PlanPart {
+  const { domain, definition } = declared;
+  const events = definition.on.filter(({ kind }) => kind === 'event');
+  if (events.length === 0) return {};
+  const id = listenerOf(declared.id);
+  const homes = Object.fromEntries(streamsOf(events).map((stream) => [stream, 'item' as const]));
+  const config: MediatorConfig = { id: declared.id, callees: {} };
+  const description = `Takes the events that start or continue the runs of workflow ${definition.name}`;
+  return {
+    subscribers: [
+      { id, domain, input: 'events', on: typesOf(events), homes, start: 'deploy', hearsQuiet: false },
+    ],
+    functions: [
+      {
+        ...functionFor(declared, 'features/workflows/events-handler', runGrants([definition.name])),
+        needsWholeWiring: true,
+        id,
+        description,
+        config,
+      },
+    ],
+  };
+}
+
+function runGrants(workflows: readonly string[]): Grants {
+  const patterns = workflows.map((workflow) => runPartition({ workflow, id: '*' }));
+  return { read: patterns, write: patterns };
+}
+
+function receiverOf({ declared }: App, type: MessageType): string | undefined {
+  if (type.kind === 'event') return courierOf(type.domain);
+  const handles = ({ definition }: Declared): boolean => {
+    const { on } = definition as { on?: unknown };
+    return definition.kind !== 'repair' && Array.isArray(on) && on.includes(type);
+  };
+  return declared.find(handles)?.id;
+}
+
+/** Where a letter, its corrections and its reply are. Only letters: the receiver's other progress stays its own. */
+function replyPartitions(receiver: string): string[] {
+  const letters = { stream: streams.letters(receiver), key: '*' };
+  return [
+    partitions.log(letters),
+    partitions.progress(receiver, letters),
+    partitions.corrections(receiver, letters),
+  ];
+}

@@ -1,0 +1,84 @@
+import { checkedKey } from '../../core/contracts/values.ts';
+import type { Reply } from '../../core/delivery/replies.ts';
+import type { Send } from '../../core/log/entries.ts';
+import { BatonError } from '../../model/errors.ts';
+import type { Compensation, RunData, SendStep } from '../../model/workflows/steps.ts';
+import { remember } from './compensate.ts';
+import { dataOf, readRunData, replyOf } from './data.ts';
+import type { Graph, TaskState } from './graph.ts';
+import { addressed, carriedOut, exchange, wasDiscarded } from './letters.ts';
+import type { OpenStep, Versioned } from './run.ts';
+import type { Ending, Turn } from './turn.ts';
+
+const MAX_COMMANDS = 1000;
+
+/** Moves a step that sends. Even in a run that has failed it waits for its replies, which say what there is to compensate. */
+export async function moveSend(
+  turn: Turn,
+  graph: Graph,
+  state: TaskState,
+  open: OpenStep,
+): Promise<Ending | undefined> {
+  const step = state.action as SendStep;
+  const replies = await exchange(turn, open, async () =>
+    turn.run.failure ? [] : sendsOf(turn, graph, state),
+  );
+  if (!replies) return undefined;
+  if (step.compensate) await planUndo(turn, graph, step, open, replies);
+  const refused = replies.find((reply) => 'refusal' in reply);
+  if (refused) {
+    const discarded = await wasDiscarded(turn, open, replies.indexOf(refused), refused);
+    return { status: 'refused', refusal: refused.refusal, discarded };
+  }
+  if (open.letters?.cut) return { status: 'cancelled' };
+  const results = replies.map((reply) => (reply as { result: unknown }).result);
+  return { status: 'succeeded', result: { data: step.kind === 'each' ? results : results[0] } };
+}
+
+async function sendsOf(turn: Turn, graph: Graph, { action, recovery }: TaskState): Promise<Send[]> {
+  const step = action as SendStep;
+  const run = await readRunData(turn, graph);
+  const recovered = recovery !== undefined && recovery.again in turn.run.rounds;
+  const data = ((recovered && step.retry) || step.data)(run);
+  const all = step.kind === 'each' ? (data as readonly unknown[]) : [data];
+  if (all.length > MAX_COMMANDS) {
+    throw new BatonError(
+      'too-many-commands',
+      `${all.length} commands are past the limit of ${MAX_COMMANDS} for a step`,
+    );
+  }
+  return all.map((one) => addressed(turn, step.type, one, keyOf(step, run)));
+}
+
+function keyOf(step: SendStep, run: RunData): string | undefined {
+  const key = step.key?.(run);
+  return key === undefined ? undefined : checkedKey(key, 'key');
+}
+
+async function planUndo(
+  turn: Turn,
+  graph: Graph,
+  step: SendStep,
+  open: OpenStep,
+  replies: readonly Reply[],
+): Promise<void> {
+  const { command, data } = step.compensate as Compensation;
+  const done = replies.flatMap((reply, index) => ('result' in reply ? { index, result: reply.result } : []));
+  if (done.length === 0) return;
+  const run = await readRunData(turn, graph);
+  const given = await carriedOut(
+    turn,
+    open,
+    done.map(({ index }) => index),
+  );
+  const sends = done.map(({ result }, index) => {
+    const sent = dataOf(step.type, given[index] as Versioned);
+    return addressed(
+      turn,
+      command,
+      data({ sent, result: replyOf(step.type, result) }, run),
+      keyOf(step, run),
+    );
+  });
+  await remember(turn, open, { sends });
+}

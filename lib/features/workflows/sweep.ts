@@ -1,0 +1,22 @@
+import type { Sweep } from '../../core/jobs/job.ts';
+import { newToken } from '../../core/store/items.ts';
+import { listRecords } from '../../core/store/listing.ts';
+import { wakeRun } from './messages.ts';
+import { IN_FLIGHT, type Run } from './run.ts';
+
+const PAGE = 100;
+
+/** Has every run in flight look at its steps and its execution. */
+export const sweepWorkflows: Sweep = async ({ runtime }, { cursor, subscriber }) => {
+  const page = await listRecords<Run>(runtime, IN_FLIGHT, { cursor, limit: PAGE });
+  const runs = page.records
+    .map(({ value }) => value)
+    .filter(({ mediator }) => subscriber === undefined || subscriber === mediator);
+  const nonce = newToken(runtime);
+  if (runs.length > 0)
+    await runtime.queues.send(runs.map((run) => wakeRun(run, nonce, { check: 'reconcile' })));
+  return {
+    woken: runs.filter(({ status }) => status === 'running').length,
+    cursor: page.cursor,
+  };
+};

@@ -1,0 +1,117 @@
+import { type Context, Hono } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import { TrieRouter } from 'hono/router/trie-router';
+import { byType, parse } from '../core/contracts/values.ts';
+import { loggable } from '../core/ports/error-text.ts';
+import { limits } from '../core/ports/limits.ts';
+import { isUnavailable } from '../core/ports/unavailable.ts';
+import type { Deployment } from '../core/runtime/runtime.ts';
+import { doubtSecrets } from '../core/runtime/services.ts';
+import { BatonError } from '../model/errors.ts';
+import { decodeText, parseJson } from './json.ts';
+import { isAnswer, problemResponse } from './problem.ts';
+import type { ApiContext, Caller, Route } from './route.ts';
+
+/** The HTTP interface. The target authorises the caller first. */
+export type Api = (request: Request, caller: Caller) => Response | Promise<Response>;
+
+export function createApi(deployment: Deployment, routes: readonly Route[]): Api {
+  const context: ApiContext = {
+    ...deployment,
+    types: byType(deployment.app.messages.map(({ type }) => type)),
+  };
+  // The path stays encoded until its parts are split, since a key may be any text.
+  const hono = new Hono<{ Bindings: Caller }>({
+    router: new TrieRouter(),
+    getPath: ({ url }) => new URL(url).pathname,
+  });
+  const limitBody = bodyLimit({
+    maxSize: limits.requestBytes,
+    onError() {
+      const message = `The body is past the limit of 5 MB (${limits.requestBytes} bytes)`;
+      throw new BatonError('body-too-large', message, { status: 413 });
+    },
+  });
+  hono.on(['POST', 'PUT'], '*', limitBody);
+  for (const route of routes) {
+    const path = route.path.replace(
+      /\{(\w+)(\+?)\}/g,
+      (_, name, greedy) => `:${name}${greedy ? '{.+}' : ''}`,
+    );
+    hono.on(route.method, path, (call) =>
+      answer(route, call, context).catch((error) =>
+        failed(deployment, error, { method: route.method, route: route.path }),
+      ),
+    );
+  }
+  hono.notFound(({ req }) =>
+    problemResponse({
+      status: 404,
+      code: 'not-found',
+      message: `There is no route ${req.method} ${req.path}`,
+    }),
+  );
+  hono.onError((error, { req }) => failed(deployment, error, { method: req.method }));
+  return (request, caller) => hono.fetch(request, caller);
+}
+
+function failed(
+  { runtime }: Deployment,
+  error: unknown,
+  where: { method: string; route?: string },
+): Response {
+  const isFault = !isAnswer(error) || error.status === 500 || isUnavailable(error);
+  if (isFault) runtime.monitor.report('request-failed', { ...where, ...loggable(error) });
+  if (isAnswer(error)) return problemResponse(error);
+  doubtSecrets(runtime);
+  return problemResponse({
+    status: 500,
+    code: 'internal',
+    message: 'The request failed. The log says where.',
+  });
+}
+
+async function answer(
+  route: Route,
+  { req, env }: Context<{ Bindings: Caller }>,
+  context: ApiContext,
+): Promise<Response> {
+  const url = new URL(req.url);
+  assertDecodable(url.pathname);
+  const params = { ...req.param(), ...pathEnd(route, url) };
+  const query =
+    route.query && parse(route.query, Object.fromEntries(url.searchParams), 'query', 'invalid-query');
+  const body = route.body && bodyOf(route.body, new Uint8Array(await req.arrayBuffer()));
+  const result = await route.handle(
+    { params, query, body, url, headers: req.raw.headers, signal: req.raw.signal, actor: env.actor },
+    context,
+  );
+  return result instanceof Response ? result : Response.json(result);
+}
+
+/** API Gateway's HTTP API spoils `%` and `?` in a path, so a route's last part may come as `pathEnd` instead. */
+function pathEnd({ path }: Route, { searchParams }: URL): Record<string, string> {
+  const [, name] = /\{(\w+)\+\}$/.exec(path) ?? [];
+  const value = searchParams.get('pathEnd');
+  if (!name || value === null) return {};
+  searchParams.delete('pathEnd');
+  return { [name]: value };
+}
+
+function assertDecodable(path: string): void {
+  try {
+    decodeURIComponent(path);
+  } catch (cause) {
+    throw new BatonError('invalid-path', 'The path is not percent-encoded UTF-8', { cause });
+  }
+}
+
+function bodyOf(schema: NonNullable<Route['body']>, bytes: Uint8Array): unknown {
+  if (schema === 'raw') return bytes;
+  return parse(
+    schema,
+    bytes.length === 0 ? undefined : parseJson(decodeText(bytes)),
+    'body',
+    'invalid-request',
+  );
+}

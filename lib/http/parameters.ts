@@ -1,0 +1,49 @@
+import * as z from 'zod/mini';
+import { TIME_FORMS, throughDay, timeIn } from '../core/contracts/time.ts';
+import { limits } from '../core/ports/limits.ts';
+
+/** A whole number in a query string. */
+export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER): z.ZodMiniType<number, string> {
+  const digits = z.string().check(z.regex(/^\d+$/, 'must be a whole number'));
+  return z.pipe(z.pipe(digits, z.transform(Number)), z.int().check(z.minimum(min), z.maximum(max)));
+}
+
+/** The query fields of a list. */
+export const paging = {
+  limit: z._default(wholeNumber(1, limits.pageSize), 100),
+  cursor: z.optional(z.string().check(z.maxLength(8000))),
+};
+
+/** Seconds to wait. More than the limit waits as long as the limit allows. */
+export function waitSeconds(byDefault: number): z.ZodMiniType<number, string | undefined> {
+  const seconds = z.string().check(z.regex(/^\d+(\.\d+)?$/, 'must be a number of seconds'));
+  return z._default(
+    z.pipe(
+      seconds,
+      z.transform((text) => Math.min(Number(text), limits.waitSeconds)),
+    ),
+    byDefault,
+  );
+}
+
+export const isoTime = z.iso.datetime({ offset: true, error: 'must be an ISO 8601 time with a zone' });
+
+/** A key or an id, for `checkedKey`. */
+export const keyInput = z.union(
+  [z.string(), z.number()],
+  'must be text, or a whole number of up to 15 digits',
+);
+
+const timeText = z.string().check(z.refine((text) => !Number.isNaN(timeIn(text)), `must be ${TIME_FORMS}`));
+
+/** A date or a time, as epoch milliseconds. */
+export const lowerBound = z.pipe(
+  timeText,
+  z.transform((text: string) => timeIn(text)),
+);
+
+/** The same, but a date stands for the end of its day. */
+export const upperBound = z.pipe(
+  timeText,
+  z.transform((text: string) => timeIn(throughDay(text))),
+);

@@ -1,0 +1,71 @@
+import * as z from 'zod/mini';
+import en from 'zod/v4/locales/en.js';
+import type { Deployment } from '../core/runtime/runtime.ts';
+import type { MessageType } from '../model/messages.ts';
+import type { OutputOf, Schema } from '../model/schema.ts';
+
+// Without a locale, zod's small build says no more than "Invalid input".
+z.config(en());
+
+/** Who may call a route: each has its own IAM grant and JWT scope. `signed` routes check a signature of their own. */
+export type Access = 'publish' | 'consume' | 'operate' | 'signed';
+
+/** What routes work with. */
+export interface ApiContext extends Deployment {
+  /** The app's events and commands, by type. */
+  readonly types: ReadonlyMap<string, MessageType>;
+}
+
+/** What the target knows of a request's caller. */
+export interface Caller {
+  /** An IAM principal, a token's subject or the local user. It is recorded with what an operator does. */
+  readonly actor: string;
+}
+
+type ParamsOf<Path extends string> = Path extends `${string}{${infer Name}}${infer Rest}`
+  ? Record<Name extends `${infer Greedy}+` ? Greedy : Name, string> & ParamsOf<Rest>
+  : unknown;
+
+export interface RouteRequest<Params = unknown, Query = unknown, Body = unknown> extends Caller {
+  readonly params: Params;
+  readonly query: Query;
+  readonly body: Body;
+  readonly headers: Headers;
+  readonly url: URL;
+  /** Aborted when the caller hangs up, where the target can tell. */
+  readonly signal: AbortSignal;
+}
+
+export interface RouteSpec<
+  Path extends string = string,
+  Query extends Schema = Schema,
+  Body extends Schema | 'raw' = Schema | 'raw',
+> {
+  readonly method: 'GET' | 'POST' | 'PUT' | 'DELETE';
+  /** `{name}` is one part. `{name+}` takes the rest, slashes too: API Gateway decodes those before it routes. */
+  readonly path: Path;
+  readonly access: Access;
+  /** It only reads views, so on AWS it is served by the function that has no write grant. */
+  readonly readsViewsOnly?: boolean;
+  readonly summary: string;
+  readonly query?: Query;
+  /** The schema of its JSON, or `raw` for the bytes. An empty body is `undefined`. */
+  readonly body?: Body;
+  /** For the OpenAPI document: what each status means. Default: `{ 200: 'OK' }`. */
+  readonly responses?: Readonly<Record<number, string>>;
+  /** Returns a `Response`, or a value to send as JSON with status 200. */
+  handle(
+    request: RouteRequest<ParamsOf<Path>, OutputOf<Query>, Body extends Schema ? OutputOf<Body> : Uint8Array>,
+    context: ApiContext,
+  ): unknown;
+}
+
+export interface Route extends Omit<RouteSpec, 'handle'> {
+  handle(request: RouteRequest, context: ApiContext): unknown;
+}
+
+export function route<Path extends string, Query extends Schema, Body extends Schema | 'raw'>(
+  spec: RouteSpec<Path, Query, Body>,
+): Route {
+  return spec as Route;
+}

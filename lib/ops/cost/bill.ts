@@ -1,0 +1,62 @@
+import type { Plan } from '../../core/runtime/plan.ts';
+import { BatonError } from '../../model/errors.ts';
+import { estimate, type Traffic } from './estimate.ts';
+import { idleDollars, MONTH_SECONDS } from './idle.ts';
+import { dollars, type Usage } from './prices.ts';
+import { type Strain, strains } from './quotas.ts';
+
+export interface Bill {
+  /** Dollars a month. */
+  readonly services: Readonly<Record<string, number>>;
+  readonly idle: number;
+  readonly total: number;
+  readonly quotas: readonly Strain[];
+}
+
+const SERVICES: Readonly<Record<string, readonly (keyof Usage)[]>> = {
+  DynamoDB: ['writeUnits', 'readUnits'],
+  Lambda: ['invocations', 'gbSeconds'],
+  EventBridge: ['busEvents'],
+  SQS: ['queueRequests'],
+  S3: ['blobWrites', 'blobReads'],
+  'Step Functions': ['transitions'],
+  'API Gateway': ['apiRequests'],
+};
+
+export function monthlyBill(plan: Plan, traffic: Traffic): Bill {
+  const estimated = estimate(plan, traffic);
+  const { polling, monitoring } = idleDollars(plan);
+  const used = Object.entries(SERVICES).map(([service, meters]): [string, number] => [
+    service,
+    dollars(Object.fromEntries(meters.map((meter) => [meter, estimated.usage[meter]]))) * MONTH_SECONDS,
+  ]);
+  const services = {
+    ...Object.fromEntries(used),
+    'Idle: SQS polling': polling,
+    'Idle: CloudWatch': monitoring,
+  };
+  const total = Object.values(services).reduce((sum, amount) => sum + amount, 0);
+  return { services, idle: polling + monitoring, total, quotas: strains(plan, estimated) };
+}
+
+/** Reads rates such as `Paid=2.5`. A bare number is spread evenly over the app's events and commands. */
+export function ratesOf(
+  { wiring: { events, commands } }: Plan,
+  rates: readonly string[],
+): Traffic['perSecond'] {
+  const perSecond: Record<string, number> = {};
+  for (const rate of rates) {
+    const [, type, number] = /^(?:(.+)=)?(\d+(?:\.\d+)?)$/.exec(rate) ?? [];
+    if (!number)
+      throw new BatonError(
+        'usage',
+        `--rate ${rate} must be a number, or a type and a number such as Paid=2.5`,
+      );
+    if (type && !Object.hasOwn(events, type) && !Object.hasOwn(commands, type)) {
+      throw new BatonError('usage', `--rate ${rate}: the app has no event or command ${type}`);
+    }
+    const types = type ? [type] : Object.keys({ ...events, ...commands });
+    for (const one of types) perSecond[one] = (perSecond[one] ?? 0) + Number(number) / types.length;
+  }
+  return perSecond;
+}

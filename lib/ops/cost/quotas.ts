@@ -1,0 +1,46 @@
+import type { Plan } from '../../core/runtime/plan.ts';
+import { API, type Estimate, RELAY, RULES } from './estimate.ts';
+
+export interface Strain {
+  readonly quota: string;
+  readonly limit: number;
+  readonly used: number;
+  readonly remedy: string;
+}
+
+const RAISE = 'ask AWS to raise it';
+
+/** What the traffic needs of each default quota in us-east-1, the most strained first. */
+export function strains({ wiring, functions }: Plan, { usage, byFunction }: Estimate): Strain[] {
+  const most = (ids: readonly string[], pick: (id: string) => number | undefined): number =>
+    Math.max(0, ...ids.map((id) => pick(id) ?? 0));
+  const views = Object.values(wiring.subscribers).flatMap(({ id, view }) => (view ? id : []));
+  const memoryGb = (id: string): number =>
+    id === API || id === RELAY ? 1 : (functions.find((fn) => fn.id === id)?.settings.memoryMb ?? 512) / 1024;
+  const concurrency = [...byFunction].reduce((sum, [id, { gbSeconds }]) => sum + gbSeconds / memoryGb(id), 0);
+  const ruleTargets = byFunction.get(RULES)?.queueRequests ?? 0;
+  const all: [quota: string, limit: number, used: number, remedy: string][] = [
+    ['DynamoDB write units for one table', 40_000, usage.writeUnits, RAISE],
+    ['DynamoDB read units for one table', 40_000, usage.readUnits, RAISE],
+    [
+      "DynamoDB write units for one view's partition",
+      1000,
+      most(views, (id) => byFunction.get(id)?.writeUnits),
+      'ramp up so that DynamoDB splits it, or project into your own database',
+    ],
+    ['EventBridge rule invocations', 18_750, ruleTargets, "fanOut: 'direct'"],
+    ['EventBridge events, ten to a call', 100_000, usage.busEvents, "fanOut: 'direct'"],
+    [
+      'SQS FIFO requests for one queue',
+      70_000,
+      most(Object.keys(wiring.subscribers), (id) => byFunction.get(id)?.invocations),
+      'split the subscriber',
+    ],
+    ['Lambda concurrency', 1000, concurrency, RAISE],
+    ['API Gateway requests', 10_000, usage.apiRequests, 'publish in batches'],
+    ['Step Functions transitions', 5000, usage.transitions, RAISE],
+  ];
+  return all
+    .map(([quota, limit, used, remedy]) => ({ quota, limit, used, remedy }))
+    .sort((a, b) => b.used / b.limit - a.used / a.limit);
+}

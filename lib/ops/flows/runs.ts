@@ -1,0 +1,22 @@
+import type { Ports } from '../../core/ports/ports.ts';
+import type { NodePlan, Plan } from '../../core/runtime/plan.ts';
+import { isCompensating } from '../../features/workflows/compensating.ts';
+import { listenerOf } from '../../features/workflows/mediator.ts';
+import { readRun, runName } from '../../features/workflows/run.ts';
+import type { RunLink } from './types.ts';
+
+/** The workflow that a subscriber is part of. It has two: one for its events, and one for its signals. */
+export function workflowOf({ nodes }: Plan, subscriber: string): NodePlan | undefined {
+  return nodes.find(
+    ({ id, kind }) => kind === 'workflow' && (id === subscriber || listenerOf(id) === subscriber),
+  );
+}
+
+export async function runAt(
+  ports: Ports,
+  { name = '' }: NodePlan,
+  key: string,
+): Promise<RunLink | undefined> {
+  const run = (await readRun(ports, runName(name, key)))?.value;
+  return run && { workflow: name, key, status: run.status, compensating: isCompensating(run) };
+}

@@ -1,0 +1,171 @@
+import type { NodeWithAudience } from '../../features/workflows/audience.ts';
+import type { Envelope, Refusal } from '../../model/messages.ts';
+
+/** What an app consists of. */
+export interface AppMap {
+  readonly domains: readonly string[];
+  readonly streams: readonly string[];
+  readonly nodes: readonly NodeWithAudience[];
+  readonly messages: readonly MessageInfo[];
+  /** The HTTP routes that the app adds. */
+  readonly routes: readonly RouteInfo[];
+}
+
+export interface RouteInfo {
+  /** The id of its node. */
+  readonly id: string;
+  readonly method: string;
+  readonly path: string;
+  readonly description?: string;
+  /** It takes only requests that a provider has signed. */
+  readonly signed: boolean;
+}
+
+export interface MessageInfo {
+  readonly kind: 'event' | 'command';
+  readonly type: string;
+  readonly domain: string;
+  readonly file: string;
+  readonly description?: string;
+  readonly version: number;
+  readonly open: boolean;
+  readonly shared: boolean;
+  /** The stream of an event, or of the aggregate that decides a command. */
+  readonly stream?: string;
+  /** Its key is not in its data, so a sender must give one. */
+  readonly needsKey: boolean;
+  /** JSON Schema 2020-12. */
+  readonly schema: Record<string, unknown>;
+}
+
+/**
+ * How one subscriber stands with one message.
+ * - `skipped`: the message is older than the subscriber.
+ * - `pending`: queued or running.
+ * - `scheduled`: it is to be delivered at `due`.
+ * - `offered`: a pull subscription's consumer has not acknowledged it yet.
+ * - `held`: an earlier message of the log has failed.
+ * - `failed`: it has an open incident.
+ */
+export type HandlingState =
+  | 'done'
+  | 'skipped'
+  | 'discarded'
+  | 'pending'
+  | 'paused'
+  | 'scheduled'
+  | 'offered'
+  | 'retrying'
+  | 'repairing'
+  | 'held'
+  | 'failed';
+
+export interface Verdict {
+  readonly state: HandlingState;
+  readonly due?: string;
+  /** The open incident: the message's own, or the one that holds it. */
+  readonly incident?: string;
+  readonly error?: string;
+  readonly attempts?: number;
+  /** A person or a rule changed the data that this subscriber got. */
+  readonly corrected?: boolean;
+  readonly reply?: { readonly result?: unknown; readonly refusal?: Refusal };
+}
+
+export interface RunLink {
+  readonly workflow: string;
+  readonly key: string;
+  readonly status: string;
+  readonly compensating?: boolean;
+}
+
+export interface Handling extends Verdict {
+  readonly subscriber: string;
+  /** It handled the message then, and no longer takes such messages. */
+  readonly former?: boolean;
+  /** The workflow run that the message started or continued. */
+  readonly run?: RunLink;
+  readonly effects: readonly FlowMessage[];
+}
+
+/** Large data is left out. */
+export interface FlowMessage extends Omit<Envelope, 'data'> {
+  readonly kind: 'event' | 'command';
+  readonly data?: unknown;
+  /** Since the flow's first message. */
+  readonly offsetMs: number;
+  readonly handlings: readonly Handling[];
+}
+
+/** `waiting` is for a time, a signal, a consumer or a person's answer. `stuck` needs an operator. */
+export type FlowStatus = 'finished' | 'running' | 'waiting' | 'stuck';
+
+/** Everything that followed from one outside request. */
+export interface Flow {
+  readonly correlationId: string;
+  readonly status: FlowStatus;
+  /** From the first message to the last that has happened. */
+  readonly durationMs: number;
+  /** A limit or an imported event ended the search, so effects may be missing and `status` speaks only of what is here. */
+  readonly partial: boolean;
+  /** It looks finished, but is so recent that the index may still lack a delayed send or a workflow's. */
+  readonly provisional: boolean;
+  readonly root: FlowMessage;
+}
+
+/** A message from which a flow can be traced. */
+export type FlowLead = Pick<
+  FlowMessage,
+  'id' | 'correlationId' | 'type' | 'stream' | 'key' | 'time' | 'data'
+>;
+
+/** The flows that a page of logs leads to. */
+export interface FlowLeads {
+  readonly flows: readonly FlowLead[];
+  /** Set when no index had the text: the number of logs whose latest messages were searched for it. */
+  readonly searchedLogs?: number;
+  /** Searches on in older logs. */
+  readonly cursor?: string | null;
+}
+
+/** What else has a text as its key. */
+export interface Matches {
+  readonly rows: readonly { readonly view: string; readonly key: string }[];
+  readonly runs: readonly RunLink[];
+}
+
+export interface LogPosition {
+  /** The sequence of the log's last event. */
+  readonly end: number;
+  /** The sequence of the event that was asked for. Null if it was not found. */
+  readonly sequence: number | null;
+}
+
+export interface SubscriberLag {
+  readonly id: string;
+  readonly paused: boolean;
+  /** Open ones, counted up to `LagReport.incidentLimit`. */
+  readonly incidents: number;
+  /** Messages in the logs that were read that are due and not handled yet, and the time of the oldest. */
+  readonly pending: number;
+  readonly oldestAt?: string;
+  /** Every log was read. Otherwise more may be pending, and for longer. */
+  readonly exact: boolean;
+  /** About how many wake-ups its queue holds, for all logs. A paused subscriber drops them. */
+  readonly queued: number;
+  readonly sampledLogs: number;
+}
+
+export interface LagReport {
+  /** Of each stream, the `logs` newest logs are read, or `pausedLogs` for a paused subscriber. */
+  readonly sample: { readonly logs: number; readonly pausedLogs: number; readonly commits: number };
+  readonly incidentLimit: number;
+  readonly subscribers: readonly SubscriberLag[];
+}
+
+/** What waits for a person: open incidents and open tasks, each counted up to `limit`. */
+export interface Attention {
+  readonly incidents: number;
+  readonly tasks: number;
+  readonly limit: number;
+}

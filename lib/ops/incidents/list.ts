@@ -1,0 +1,90 @@
+import { pMapIterable } from 'p-map';
+import {
+  type IncidentRecord,
+  type IncidentStatus,
+  incidentIndex,
+  incidentSortKey,
+  subscriberName,
+} from '../../core/delivery/incident.ts';
+import { openIncidentKeys } from '../../core/incidents/list.ts';
+import type { Failure } from '../../core/ports/error-text.ts';
+import { limits } from '../../core/ports/limits.ts';
+import type { IndexHit } from '../../core/ports/ports.ts';
+import type { Deployment, Runtime } from '../../core/runtime/runtime.ts';
+import { type Listing, listRecords } from '../../core/store/listing.ts';
+import { readRecords } from '../../core/store/records.ts';
+import { describeIncident, type Incident } from './describe.ts';
+
+/** Counting what is held can take long, and a request must not. */
+const PAGE_MS = 15_000;
+
+const LISTED_CAUSES = 200;
+
+export interface IncidentFilter {
+  readonly status: IncidentStatus;
+  readonly subscriber?: string;
+  readonly cause?: string;
+}
+
+/** Open incidents oldest first, resolved ones newest first. */
+export async function listIncidents(
+  deployment: Deployment,
+  { status, subscriber, cause, ...listing }: IncidentFilter & Listing,
+): Promise<{ incidents: Incident[]; cursor: string | null }> {
+  const index = incidentIndex(status, { subscriber, cause });
+  const page = await listRecords<IncidentRecord>(deployment.runtime, index, {
+    ...listing,
+    reverse: status === 'resolved',
+  });
+  const records = page.records
+    .map(({ value }) => value)
+    .filter(({ resolution }) => (resolution ? 'resolved' : 'open') === status)
+    .filter(({ lane }) => subscriber === undefined || subscriberName(lane.subscriber) === subscriber);
+  const incidents: Incident[] = [];
+  const { clock } = deployment.runtime;
+  const end = clock.now() + PAGE_MS;
+  let bytes = 0;
+  for await (const incident of pMapIterable(records, (record) => describeIncident(deployment, record), {
+    concurrency: 16,
+  })) {
+    bytes += Buffer.byteLength(JSON.stringify(incident));
+    const last = records[incidents.length - 1];
+    if (last && (bytes > limits.pageBytes || clock.now() > end))
+      return { incidents, cursor: incidentSortKey(last) };
+    incidents.push(incident);
+  }
+  return { incidents, cursor: page.cursor };
+}
+
+export interface Cause {
+  readonly cause: string;
+  readonly subscriber: string;
+  readonly type: string;
+  readonly error: Failure;
+  readonly count: number;
+  /** When the oldest of them was opened. */
+  readonly openedAt: string;
+}
+
+/** Open incidents grouped by cause, the largest group first. */
+export async function listCauses(runtime: Runtime): Promise<Cause[]> {
+  const groups = new Map<string, { oldest: IndexHit; count: number }>();
+  for await (const hit of openIncidentKeys(runtime)) {
+    const cause = hit.sort.slice(hit.sort.lastIndexOf('.') + 1);
+    const { oldest = hit, count = 0 } = groups.get(cause) ?? {};
+    groups.set(cause, { oldest, count: count + 1 });
+  }
+  const largest = [...groups.values()].sort((a, b) => b.count - a.count).slice(0, LISTED_CAUSES);
+  const records = await readRecords<IncidentRecord>(
+    runtime,
+    largest.map(({ oldest }) => oldest),
+  );
+  return records.map(({ value: { cause, lane, type, error, openedAt } }) => ({
+    cause,
+    subscriber: subscriberName(lane.subscriber),
+    type,
+    error: { ...error, stack: undefined },
+    count: groups.get(cause)?.count ?? 0,
+    openedAt: new Date(openedAt).toISOString(),
+  }));
+}

@@ -1,0 +1,70 @@
+import { isDeepStrictEqual } from 'node:util';
+import { opened } from '../../core/contracts/values.ts';
+import { storedEvents } from '../../core/deploy/stored-events.ts';
+import { oldVersionRuns } from '../../core/deploy/unfinished.ts';
+import type { ItemKey } from '../../core/ports/ports.ts';
+import type { Deployment } from '../../core/runtime/runtime.ts';
+import { readRecord, updateRecord } from '../../core/store/records.ts';
+import type { Envelope, MessageType } from '../../model/messages.ts';
+import { breakages, LOCK_FILE, type Lock, type Locked, lockOf } from './lock.ts';
+
+/** The shape in which each event was last deployed. Types that the app has dropped stay, as their events do. */
+type Shapes = Lock['events'];
+
+const schemasKey: ItemKey = { pk: 'registry#deploy', sk: 'schemas' };
+
+/** On AWS no search can prove that a type has no events, so it only has to catch a mistaken `--force`. */
+const SEARCHED_COMMITS = 2000;
+
+/** The changes of schemas that events in the store would not survive, each with its file and its remedy. */
+export async function schemaProblems(deployment: Deployment): Promise<string[]> {
+  const { runtime, app } = deployment;
+  const stored = (await readRecord<Shapes>(runtime, schemasKey))?.value;
+  if (!stored) return [];
+  const deployed = new Map(Object.entries(stored));
+  const current = new Map(Object.entries(lockOf(app).events));
+  const found = app.messages.map(async ({ type, file }) => {
+    const [before, after] = [deployed.get(type.type), current.get(type.type)];
+    if (!before || !after || isDeepStrictEqual(before, after)) return [];
+    // A move to another stream has a check of its own.
+    const broken = breakages(before, { ...after, stream: before.stream });
+    const risk = broken.length > 0 && (await riskOf(deployment, type, before));
+    return risk ? broken.map((text) => `${file}: ${type.type} ${text} ${risk}`) : [];
+  });
+  return (await Promise.all(found)).flat();
+}
+
+export async function recordSchemas({ runtime, app }: Deployment): Promise<void> {
+  const { events } = lockOf(app);
+  await updateRecord<Shapes>(runtime, schemasKey, (stored) => {
+    const next = { ...stored, ...events };
+    return isDeepStrictEqual(stored, next) ? undefined : next;
+  });
+}
+
+/** Why a breaking change of this type cannot go through, or undefined if it can. */
+async function riskOf(
+  { runtime, neverStored = [] }: Deployment,
+  type: MessageType,
+  before: Locked,
+): Promise<string | undefined> {
+  const isLive = oldVersionRuns(runtime);
+  const commits = isLive ? SEARCHED_COMMITS : Infinity;
+  for await (const event of storedEvents(runtime, type, before.stream, commits)) {
+    // A version that was never stored can still change, as long as the upcasters lead to its new shape.
+    if (event.version >= before.version || !fits(type, event))
+      return `One is stored for key ${JSON.stringify(event.key)}.`;
+  }
+  return isLive && !neverStored.includes(type.type)
+    ? `If none was ever stored, run \`baton check --update --force\`, and deploy with that ${LOCK_FILE}.`
+    : undefined;
+}
+
+function fits(type: MessageType, event: Envelope): boolean {
+  try {
+    opened(type, event);
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,108 @@
+import * as z from 'zod/mini';
+import { openIncidentKeys } from '../../core/incidents/list.ts';
+import { limits } from '../../core/ports/limits.ts';
+import type { Deployment, Runtime } from '../../core/runtime/runtime.ts';
+import { IN_FLIGHT } from '../../features/workflows/run.ts';
+import { BatonError } from '../../model/errors.ts';
+import { EXPORT_FORMAT, type Line } from './lines.ts';
+import { sectionsOf } from './sections.ts';
+import { NAMED, recountSections, surveySections } from './survey.ts';
+import type { LeftBehind, Section } from './walk.ts';
+
+const PAGE_MS = 5000;
+
+const LEAVE = 'To export without it, add --leave-unfinished (over HTTP, unfinished=leave).';
+
+/** No clock decides what an export holds. It surveys the store, copies it, and then proves that it has not changed. */
+const PASSES = ['survey', 'copy', 'recount'] as const;
+
+const cursorSchema = z.object({
+  pass: z.enum(PASSES),
+  /** Work that is not finished may be left behind, so the copy is the only pass. */
+  leave: z.boolean(),
+  section: z.string(),
+  bookmark: z.object({
+    listed: z.optional(z.string()),
+    open: z.optional(z.object({ key: z.string(), after: z.int() })),
+  }),
+  /** The messages that the survey has counted, less those that the recount has. */
+  balance: z.int(),
+  leftBehind: z.array(z.object({ description: z.string(), underWay: z.optional(z.boolean()) })),
+});
+
+type Cursor = z.output<typeof cursorSchema>;
+
+export interface ExportPage {
+  /** It may be empty before the last page. */
+  readonly lines: readonly Line[];
+  /** Null on the last page. */
+  readonly cursor: string | null;
+}
+
+export async function exportPage(
+  deployment: Deployment,
+  { cursor, leave }: { cursor?: string; leave: boolean },
+): Promise<ExportPage> {
+  const { runtime } = deployment;
+  const began = runtime.clock.now();
+  const at: Cursor = cursor
+    ? decoded(cursor)
+    : { pass: leave ? 'copy' : 'survey', leave, section: '', bookmark: {}, balance: 0, leftBehind: [] };
+  const lines: Line[] = [];
+  let bytes = 0;
+  for (const pass of at.leave ? (['copy'] as const) : PASSES.slice(PASSES.indexOf(at.pass))) {
+    const from = pass === at.pass ? at : { section: '', bookmark: {} };
+    if (pass === 'copy' && from.section === '')
+      lines.push({ kind: 'header', format: EXPORT_FORMAT, time: new Date(began).toISOString() });
+    for (const { name, read } of await sectionsIn(deployment, pass)) {
+      if (name < from.section) continue;
+      for await (const part of read(name === from.section ? from.bookmark : {})) {
+        const { lines: own = [], leftBehind = [], messages = 0, bookmark } = part;
+        for (const line of own) lines.push(line);
+        bytes += Buffer.byteLength(JSON.stringify(own));
+        at.balance += pass === 'recount' ? -messages : messages;
+        at.leftBehind = [...at.leftBehind, ...leftBehind];
+        if (at.leftBehind.length > NAMED.pieces) throw unfinishedWork(at.leftBehind);
+        if (bytes < limits.pageBytes && Math.abs(runtime.clock.now() - began) < PAGE_MS) continue;
+        const next: Cursor = { ...at, pass, section: name, bookmark };
+        return { lines, cursor: Buffer.from(JSON.stringify(next)).toString('base64url') };
+      }
+    }
+    if (at.leftBehind.length > 0) throw unfinishedWork(at.leftBehind);
+  }
+  if (at.balance !== 0) {
+    const message = `The app stored events or commands during the export, which may hold only part of that work. Stop its traffic, and export again. ${LEAVE}`;
+    throw new BatonError('app-busy', message, { status: 409 });
+  }
+  return { lines: [...lines, await endLine(runtime)], cursor: null };
+}
+
+function sectionsIn({ runtime, app }: Deployment, pass: Cursor['pass']): Promise<Section[]> {
+  if (pass === 'copy') return sectionsOf(runtime, app);
+  return pass === 'survey' ? surveySections(runtime) : recountSections(runtime);
+}
+
+function unfinishedWork(found: readonly LeftBehind[]): BatonError {
+  const named = found.slice(0, NAMED.pieces).map(({ description }) => `\n  ${description}`);
+  const more = found.length > named.length ? '\n  and more' : '';
+  return new BatonError(
+    found.every(({ underWay }) => underWay) ? 'app-busy' : 'unfinished-work',
+    `An import would not go on with this work:${named.join('')}${more}\nLet it finish, and export again. ${LEAVE}`,
+    { status: 409 },
+  );
+}
+
+function decoded(cursor: string): Cursor {
+  try {
+    return cursorSchema.parse(JSON.parse(Buffer.from(cursor, 'base64url').toString()));
+  } catch {
+    throw new BatonError('invalid-cursor', 'query.cursor: is not the cursor of an export');
+  }
+}
+
+async function endLine(runtime: Runtime): Promise<Line> {
+  let openIncidents = 0;
+  for await (const _ of openIncidentKeys(runtime)) openIncidents++;
+  const runs = await runtime.store.lookup(...IN_FLIGHT, { limit: 5000 });
+  return { kind: 'end', openIncidents, runsInFlight: runs.items.length };
+}

@@ -1,0 +1,132 @@
+import { isDeepStrictEqual } from 'node:util';
+import { storable } from '../../core/contracts/values.ts';
+import { type Commit, commitOf, nextCommit, seal } from '../../core/log/commit.ts';
+import { bytesOf, type Entry } from '../../core/log/entries.ts';
+import { eventsAfter, readHead } from '../../core/log/read.ts';
+import { limits } from '../../core/ports/limits.ts';
+import type { Ports, Write } from '../../core/ports/ports.ts';
+import { newToken, write } from '../../core/store/items.ts';
+import type { LogId } from '../../core/store/keys.ts';
+import { pushersOf } from '../../features/topics/subscription.ts';
+import { topicOfStream } from '../../features/topics/topic.ts';
+import { BatonError } from '../../model/errors.ts';
+import type { LineOf } from './lines.ts';
+
+type Event = LineOf<'event'>;
+
+/** Each is at most `limits.commitBytes`, and a transaction takes 4 MB. */
+const COMMITS_AT_ONCE = 25;
+
+export function logOf({ log, stream, key }: Event): LogId {
+  return log ?? { stream, key };
+}
+
+function refusal(event: Event, reason: string): BatonError {
+  const { stream, key } = logOf(event);
+  return new BatonError('import-conflict', `Event ${event.sequence} of ${stream}/${key}: ${reason}`, {
+    status: 409,
+  });
+}
+
+/** Appends events of one log with their own ids, times and sequences, and returns how many were new. */
+export async function appendHistory(ports: Ports, events: readonly Event[]): Promise<number> {
+  const log = logOf(events[0] as Event);
+  for (let imported = 0; ; ) {
+    let head = await readHead(ports, log);
+    const end = head?.sequence ?? 0;
+    await assertStored(
+      ports,
+      log,
+      events.filter(({ sequence }) => sequence <= end),
+    );
+    const fresh = events.filter(({ sequence }) => sequence > end);
+    if (fresh[0]) await assertNotPushed(ports, fresh[0]);
+    const commits = commitsOf(fresh, head);
+    while (commits.length > 0) {
+      const writes: Write[] = [];
+      const before = head?.sequence ?? 0;
+      for (const { time, entries } of commits.splice(0, COMMITS_AT_ONCE)) {
+        const sealed = await seal(ports, log, { events: entries, sends: [] });
+        const next = nextCommit(ports, log, head, sealed, { stamp: { time, token: newToken(ports) } });
+        head = commitOf(log, next.put);
+        writes.push(next);
+      }
+      if ((await write(ports, writes)).length > 0) break;
+      imported += (head as Commit).sequence - before;
+      if (commits.length === 0) return imported;
+    }
+    if (fresh.length === 0) return imported;
+  }
+}
+
+async function assertStored(ports: Ports, log: LogId, events: readonly Event[]): Promise<void> {
+  const unseen = new Map(events.map((event) => [event.sequence, event]));
+  if (unseen.size === 0) return;
+  for await (const { envelope } of eventsAfter(ports, log, Math.min(...unseen.keys()) - 1, unseen.size)) {
+    const event = unseen.get(envelope.sequence);
+    if (event && !isDeepStrictEqual([event.id, event.data], [envelope.id, envelope.data]))
+      throw refusal(event, 'this store has another event there. Import into a store that lacks this log.');
+    unseen.delete(envelope.sequence);
+    if (unseen.size === 0) return;
+  }
+}
+
+/** A push subscription follows its topic wherever the events came from. */
+async function assertNotPushed(ports: Ports, event: Event): Promise<void> {
+  const topic = topicOfStream(logOf(event).stream);
+  const [pusher] = topic ? (await ports.store.query(pushersOf(topic), { limit: 1 })).items : [];
+  if (pusher)
+    throw refusal(event, `subscription ${pusher.sk} would push it again. Make it after the import.`);
+}
+
+/** Events share a commit's time, so only neighbours of one time can share a commit. */
+function commitsOf(events: readonly Event[], head: Commit | undefined): { time: number; entries: Entry[] }[] {
+  const commits: { time: number; entries: Entry[]; bytes: number }[] = [];
+  for (const [index, event] of events.entries()) {
+    const expected = (head?.sequence ?? 0) + index + 1;
+    if (event.sequence !== expected) throw refusal(event, `event ${expected} must come next`);
+    const time = Date.parse(event.time);
+    const last = commits.at(-1);
+    if (time < (last?.time ?? head?.time ?? 0))
+      throw refusal(event, 'its time is before that of the event ahead of it');
+    const entry = entryOf(event);
+    const bytes = bytesOf([entry]);
+    if (last?.time === time && last.bytes + bytes <= limits.commitBytes) {
+      last.entries.push(entry);
+      last.bytes += bytes;
+    } else commits.push({ time, entries: [entry], bytes });
+  }
+  return commits;
+}
+
+function entryOf(event: Event): Entry {
+  const {
+    id,
+    type,
+    version,
+    source,
+    hops,
+    quiet,
+    heardBy,
+    command,
+    correlationId,
+    causationId,
+    stream,
+    key,
+  } = event;
+  return {
+    id,
+    type,
+    version,
+    data: storable(event.data, `Event ${event.sequence} of ${stream}/${key}: data`),
+    source,
+    hops,
+    quiet,
+    heardBy,
+    command,
+    correlationId,
+    causationId: causationId ?? undefined,
+    origin: event.log && { stream, key },
+    imported: true,
+  };
+}

@@ -1,0 +1,114 @@
+import pMap from 'p-map';
+import { putCorrection } from '../../core/delivery/corrections.ts';
+import { postInQueue } from '../../core/log/delay-queue.ts';
+import type { Send } from '../../core/log/entries.ts';
+import { letterLog, postLetter } from '../../core/log/inbox.ts';
+import { encodeProgress } from '../../core/log/progress.ts';
+import type { Item, Ports } from '../../core/ports/ports.ts';
+import { type Claimed, claimIndexes, claimKey, idConflict } from '../../core/publish/publication.ts';
+import { subscriberOf } from '../../core/runtime/registry.ts';
+import type { Runtime } from '../../core/runtime/runtime.ts';
+import { write } from '../../core/store/items.ts';
+import { partitions } from '../../core/store/keys.ts';
+import { putRecord, recordOf } from '../../core/store/records.ts';
+import { extendOrder, isPast, orderedUpTo } from '../../features/topics/order.ts';
+import {
+  checkedName,
+  endOf,
+  findTopic,
+  logsOf,
+  putTopic,
+  readTopic,
+  type TopicRecord,
+  topicLimits,
+} from '../../features/topics/topic.ts';
+import { BatonError } from '../../model/errors.ts';
+import { importMail } from './early-mail.ts';
+import { appendHistory, logOf } from './history.ts';
+import type { Line, LineOf } from './lines.ts';
+
+const AT_ONCE = 50;
+
+export interface Imported {
+  /** Events that were stored now, and those that were there already. */
+  readonly imported: number;
+  readonly known: number;
+}
+
+/** Stores lines of an export. Every write is conditional, so sending lines again changes nothing. */
+export async function importLines(runtime: Runtime, lines: readonly Line[]): Promise<Imported> {
+  const ofKind = <Kind extends Line['kind']>(kind: Kind): LineOf<Kind>[] =>
+    lines.filter((line) => line.kind === kind) as LineOf<Kind>[];
+  const each = <T, R>(all: Iterable<T>, store: (one: T) => Promise<R>): Promise<R[]> =>
+    pMap(all, store, { concurrency: AT_ONCE });
+
+  const byLog = new Map<string, LineOf<'event'>[]>();
+  for (const event of ofKind('event')) {
+    const name = partitions.log(logOf(event));
+    if (!byLog.get(name)?.push(event)) byLog.set(name, [event]);
+  }
+  await each(ofKind('topic'), (line) => importTopic(runtime, line));
+  await each(ofKind('correction'), async ({ kind: _kind, subscriber, log, ...correction }) =>
+    write(runtime, [await putCorrection(runtime, { ...log, subscriber }, correction)]),
+  );
+  const counts = await each(byLog.values(), (events) => appendHistory(runtime, events));
+  await each([...ofKind('answered'), ...ofKind('delayed')], (line) => importLetter(runtime, line));
+  await each(ofKind('id'), (line) => importId(runtime, line));
+  await each(ofKind('mail'), (line) => importMail(runtime, line));
+  await each(new Set(ofKind('order').map(({ topic }) => topic)), (topic) =>
+    importOrder(runtime, topic, ofKind('order')),
+  );
+  const imported = counts.reduce((sum, count) => sum + count, 0);
+  return { imported, known: ofKind('event').length - imported };
+}
+
+async function importTopic(ports: Ports, { name, partitions, schema }: LineOf<'topic'>): Promise<void> {
+  const stored = await findTopic(ports, checkedName(name, 'topic'));
+  const allowed = stored?.partitions ?? Math.min(partitions, topicLimits.partitions);
+  if (partitions !== allowed) {
+    const message = `Topic ${name} has ${partitions} partitions in the file, and ${allowed} here`;
+    throw new BatonError('topic-conflict', message, { status: 409 });
+  }
+  if (!stored) await putTopic(ports, { name, partitions, schema: schema as TopicRecord['schema'] });
+}
+
+/** An answered command is stored with the progress that has passed it, so it never runs here. */
+async function importLetter(runtime: Runtime, line: LineOf<'answered' | 'delayed'>): Promise<void> {
+  const send = line.send as unknown as Send;
+  if (line.kind === 'delayed' && !subscriberOf(runtime.wiring, send.to)) {
+    const message = `A delayed ${send.type} is for ${send.to}, which this app does not have`;
+    throw new BatonError('unknown-subscriber', message, { status: 409 });
+  }
+  const then = { ...runtime, clock: { ...runtime.clock, now: () => Date.parse(line.time) } };
+  const isQueued = line.kind === 'delayed' && send.rank !== undefined;
+  const writes = isQueued
+    ? await postInQueue(then, line.key, send)
+    : [await postLetter(then, line.key, send)];
+  if (line.kind === 'answered') {
+    const key = { pk: partitions.progress(send.to, letterLog(send.to, line.key)), sk: '-' };
+    const body = JSON.stringify(encodeProgress({ position: 1, revision: 1, standing: {} }));
+    writes.push(await putRecord(runtime, key, line.reply, { body, expect: 0 }));
+  }
+  await write(runtime, writes);
+}
+
+/** The export of an app that had traffic may order events that it lacks. */
+async function importOrder(ports: Ports, name: string, lines: readonly LineOf<'order'>[]): Promise<void> {
+  const ends = await Promise.all(logsOf(await readTopic(ports, name)).map((log) => endOf(ports, log)));
+  const known = lines
+    .filter(({ topic, positions }) => topic === name && positions.length === ends.length)
+    .map(({ positions }) => positions)
+    .filter((positions) => !isPast(positions, ends));
+  await extendOrder(ports, name, await orderedUpTo(ports, name), known);
+}
+
+async function importId(ports: Ports, claim: LineOf<'id'>): Promise<void> {
+  const [place] = claim.places;
+  // A request that came during the export may be known without its events. Sent again, it must not count as a repeat.
+  if (claim.scope === 'request' && place && (await endOf(ports, place)) < place.sequence) return;
+  const claimed: Claimed = { fingerprint: claim.fingerprint, places: claim.places };
+  const put = await putRecord(ports, claimKey(claim), claimed, { expect: 0, indexes: claimIndexes(claim) });
+  const [conflict] = await write(ports, [put]);
+  const stored = conflict && (await recordOf<Claimed>(ports, conflict.existing as Item));
+  if (stored && stored.value.fingerprint !== claim.fingerprint) throw idConflict(claim);
+}

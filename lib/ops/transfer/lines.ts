@@ -1,0 +1,115 @@
+import * as z from 'zod/mini';
+import { limits } from '../../core/ports/limits.ts';
+
+/** The version of an export. */
+export const EXPORT_FORMAT = 1;
+
+const fits = (bytes: number) => (text: string) => Buffer.byteLength(text) <= bytes;
+const text = (bytes: number): z.ZodMiniString<string> =>
+  z.string().check(z.minLength(1), z.refine(fits(bytes), `is past the limit of ${bytes} bytes`));
+
+const digits = z.pipe(z.int(), z.transform(String));
+const key = z.union([text(limits.keyBytes), digits], 'must be text, or a whole number of up to 15 digits');
+/** An id that Baton made holds a key. */
+const id = text(1000);
+const name = z.string().check(z.regex(/^[\w.-]{1,200}$/));
+const stream = z.string().check(z.regex(/^([\w-]{1,100}|topic:[\w.-]{1,100})$/, "is not a stream's name"));
+const time = z.iso.datetime({ offset: true, error: 'must be an ISO 8601 time with a zone' });
+const count = z.int().check(z.minimum(0));
+const ordinal = z.int().check(z.minimum(1));
+const data = z.unknown().check(z.refine((value) => value !== undefined, 'is required'));
+const log = z.object({ stream, key });
+
+const message = {
+  type: key,
+  version: ordinal,
+  data,
+  source: key,
+  hops: z._default(count, 0),
+  quiet: z.optional(z.boolean()),
+  heardBy: z.optional(z.record(name, z.boolean())),
+};
+
+const send = z.looseObject({
+  ...message,
+  kind: z.enum(['event', 'command']),
+  to: name,
+  target: z.object({ stream: z.string(), key }),
+});
+
+const schemas = {
+  header: z.object({
+    kind: z.literal('header'),
+    format: z.literal(EXPORT_FORMAT, `must be ${EXPORT_FORMAT}. A higher one needs a newer baton-events.`),
+    time,
+  }),
+  topic: z.object({ kind: z.literal('topic'), name, partitions: ordinal, schema: z.optional(z.unknown()) }),
+  /** As readers see it, but never upcast. `log` is the partition that holds a topic's copy. */
+  event: z
+    .object({
+      kind: z.literal('event'),
+      ...message,
+      id,
+      stream: key,
+      key,
+      sequence: ordinal,
+      time,
+      correlationId: id,
+      causationId: z.nullable(id),
+      command: z.optional(z.object({ type: key, version: ordinal, data })),
+      log: z.optional(log),
+    })
+    .check(
+      z.refine((line) => line.log || stream.safeParse(line.stream).success, {
+        path: ['stream'],
+        error: "is not a stream's name",
+      }),
+    ),
+  correction: z.object({
+    kind: z.literal('correction'),
+    subscriber: name,
+    log,
+    position: ordinal,
+    number: ordinal,
+    replacement: z.optional(z.object({ version: ordinal, data })),
+    by: z.string(),
+    rule: z.optional(z.string()),
+    reason: z.optional(z.string()),
+    time,
+  }),
+  id: z.object({
+    kind: z.literal('id'),
+    scope: z.enum(['event', 'request']),
+    id,
+    fingerprint: key,
+    places: z.array(z.extend(log, { sequence: ordinal })),
+  }),
+  /** A command from the API with its reply, which its `Idempotency-Key` goes on giving. */
+  answered: z.object({ kind: z.literal('answered'), key, time, send, reply: data }),
+  /** What was delayed, and is not delivered yet. It is the one thing that an import delivers. */
+  delayed: z.object({ kind: z.literal('delayed'), key, time, send: z.extend(send, { notBefore: count }) }),
+  /** An event or a signal that a workflow keeps for a run that has not started. */
+  mail: z.object({
+    kind: z.literal('mail'),
+    workflow: name,
+    run: z.string().check(z.regex(/^[0-9a-f]{32}$/)),
+    slot: z.string().check(z.regex(/^mail#[\w.#-]{1,200}$/)),
+    mail: z.looseObject({ number: ordinal, version: z.optional(ordinal), data, time: count }),
+    expires: z.optional(count),
+  }),
+  /** How far readers had come in each partition of a topic. These lines keep the order that they saw. */
+  order: z.object({ kind: z.literal('order'), topic: name, positions: z.array(count) }),
+  /** Its absence shows that a file was cut short. It counts the work that stays behind. */
+  end: z.object({ kind: z.literal('end'), openIncidents: count, runsInFlight: count }),
+};
+
+const { header, ...others } = schemas;
+
+export const lineSchema = z.discriminatedUnion('kind', [header, ...Object.values(others)], {
+  error: 'is not a line of `baton export`',
+});
+
+export type LineOf<Kind extends keyof typeof schemas> = z.output<(typeof schemas)[Kind]>;
+
+/** One line of an export. */
+export type Line = LineOf<keyof typeof schemas>;

@@ -1,0 +1,52 @@
+import pMap from 'p-map';
+import type { Ports } from '../../core/ports/ports.ts';
+import { Unavailable } from '../../core/ports/unavailable.ts';
+import { backOff } from '../../core/store/items.ts';
+
+const TRIES = 6;
+const CONCURRENCY = 16;
+
+export type Timing = Pick<Ports, 'clock' | 'random'>;
+
+/** An API that takes several entries in a call, and may answer 200 while it leaves some undone. */
+export interface BatchCall<T> {
+  readonly name: string;
+  readonly maxEntries: number;
+  readonly maxBytes?: number;
+  bytesOf?(entry: T): number;
+  /** Returns the entries to send again. */
+  send(batch: readonly T[]): Promise<readonly T[]>;
+}
+
+/** Resolves once every entry is done. Batches run side by side. */
+export async function inBatches<T>(timing: Timing, entries: readonly T[], call: BatchCall<T>): Promise<void> {
+  const complete = async (batch: readonly T[]): Promise<void> => {
+    let left = await call.send(batch);
+    for (let tries = 1; left.length > 0; ) {
+      if (tries === TRIES)
+        throw new Unavailable(`${call.name} refused ${left.length} entries ${TRIES} times`);
+      await backOff(timing as Ports, tries);
+      const before = left.length;
+      left = await call.send(left);
+      if (left.length === before) tries++;
+    }
+  };
+  await pMap(split(entries, call), complete, { concurrency: CONCURRENCY });
+}
+
+function split<T>(entries: readonly T[], { maxEntries, maxBytes = Infinity, bytesOf }: BatchCall<T>): T[][] {
+  const batches: T[][] = [];
+  let bytes = 0;
+  for (const entry of entries) {
+    const size = bytesOf?.(entry) ?? 0;
+    const last = batches.at(-1);
+    if (last && last.length < maxEntries && bytes + size <= maxBytes) {
+      last.push(entry);
+      bytes += size;
+    } else {
+      batches.push([entry]);
+      bytes = size;
+    }
+  }
+  return batches;
+}

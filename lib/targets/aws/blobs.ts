@@ -1,0 +1,24 @@
+import { DeleteObjectCommand, GetObjectCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import type { Blobs } from '../../core/ports/ports.ts';
+import { clientOptions, rethrow } from './calls.ts';
+import type { Site } from './site.ts';
+
+export function create({ bucket: Bucket }: Site): Blobs {
+  // An emulator has no host name for each bucket.
+  const client = new S3Client({ ...clientOptions, forcePathStyle: !!process.env.AWS_ENDPOINT_URL });
+  return {
+    async put(Key, Body) {
+      await client
+        .send(new PutObjectCommand({ Bucket, Key, Body, ContentType: 'application/json' }))
+        .catch(rethrow);
+    },
+    async delete(Key) {
+      await client.send(new DeleteObjectCommand({ Bucket, Key })).catch(rethrow);
+    },
+    get: (Key) =>
+      client
+        .send(new GetObjectCommand({ Bucket, Key }))
+        .then(({ Body }) => Body?.transformToString() ?? '')
+        .catch(rethrow),
+  };
+}

@@ -1,0 +1,112 @@
+import type {
+  APIGatewayProxyEvent,
+  APIGatewayProxyEventV2,
+  APIGatewayProxyStructuredResultV2,
+} from 'aws-lambda';
+import { problemResponse } from '../../http/problem.ts';
+
+/** From the HTTP API (payload 2.0), or from the REST API. */
+export type GatewayEvent = APIGatewayProxyEventV2 | APIGatewayProxyEvent;
+
+type Problem = Parameters<typeof problemResponse>[0];
+
+interface RouteName {
+  readonly method: string;
+  readonly path: string;
+}
+
+/** What the two kinds of event say differently. */
+export interface Call {
+  /** The route that was matched and authorised. */
+  readonly route: RouteName;
+  /** Percent-encoded, without a stage or a base path. */
+  readonly path: string;
+  readonly query: string;
+  readonly actor: string;
+}
+
+interface HttpAuthorizer {
+  readonly iam?: { readonly userArn: string };
+  readonly jwt?: { readonly claims: { readonly sub?: string } };
+}
+
+const PARAMETER = /\{(\w+)\+?\}/g;
+
+/** Lambda's 6 MB, less room for the headers. */
+const ANSWER_BYTES = 6 * 1024 * 1024 - 16_384;
+
+/** The caller of a route that checks a signature of its own. */
+const ANONYMOUS = 'anonymous';
+
+/** A route without the names of its parameters, which API Gateway's routes do not keep. */
+export function shapeOf({ method, path }: RouteName): string {
+  return `${method} ${path.replace(PARAMETER, '{}')}`;
+}
+
+export function callOf(event: GatewayEvent): Call {
+  const fill = (path: string, encode: (value: string) => string): string =>
+    path.replace(PARAMETER, (_, name) => encode(event.pathParameters?.[name] ?? ''));
+  if ('routeKey' in event) {
+    const [method = '', path = ''] = event.routeKey.split(' ');
+    const { iam, jwt } = (event.requestContext as { authorizer?: HttpAuthorizer }).authorizer ?? {};
+    const actor = iam?.userArn ?? (jwt ? `jwt:${jwt.claims.sub}` : ANONYMOUS);
+    // The HTTP API decodes the path, and the REST API does not.
+    return {
+      route: { method, path },
+      path: fill(path, encodeURIComponent),
+      query: event.rawQueryString,
+      actor,
+    };
+  }
+  const fields = Object.entries(event.multiValueQueryStringParameters ?? {});
+  return {
+    route: { method: event.httpMethod, path: event.resource },
+    path: fill(event.resource, (value) => value.replace(/[/?#\\]/g, encodeURIComponent)),
+    query: `${new URLSearchParams(fields.flatMap(([name, values = []]) => values.map((value) => [name, value])))}`,
+    actor: event.requestContext.identity.userArn ?? ANONYMOUS,
+  };
+}
+
+/** Why a request cannot be what its caller sent, where API Gateway left a sign of having changed it. */
+export function damageIn(event: GatewayEvent): Problem | undefined {
+  const { pathParameters, body, isBase64Encoded, headers } = event;
+  // The HTTP API decodes a path twice and cuts it at a `?`, so neither sign can arrive as itself.
+  if ('routeKey' in event && Object.values(pathParameters ?? {}).some((value = '') => /[%?]/.test(value))) {
+    const message = 'API Gateway changes a path that holds % or ?. Give the key in the query, as `pathEnd`.';
+    return { status: 400, code: 'invalid-path', message };
+  }
+  // It takes a body of a text type for UTF-8, and puts U+FFFD in place of other bytes.
+  const sentBytes = Number(headers?.['content-length'] ?? headers?.['Content-Length']);
+  if (!isBase64Encoded && body?.includes('\ufffd') && sentBytes < Buffer.byteLength(body)) {
+    const message = 'The body is not UTF-8. Save it as UTF-8, or send it as application/octet-stream.';
+    return { status: 400, code: 'malformed-text', message };
+  }
+  return undefined;
+}
+
+export function requestOf(event: GatewayEvent, { route: { method }, path, query }: Call): Request {
+  const headers = new Headers();
+  // As Node's own server reads them: a byte for a character.
+  for (const [name, value = ''] of Object.entries(event.headers ?? {}))
+    headers.set(name, Buffer.from(value).toString('latin1'));
+  const body = Buffer.from(event.body ?? '', event.isBase64Encoded ? 'base64' : 'utf8');
+  headers.set('content-length', `${body.length}`);
+  const url = `https://${event.requestContext.domainName ?? 'localhost'}${path}${query ? `?${query}` : ''}`;
+  return new Request(url, { method, headers, body: method === 'GET' ? undefined : body });
+}
+
+/** Both kinds of API take this form. Every answer of Baton's is text. */
+export async function resultOf(response: Response): Promise<APIGatewayProxyStructuredResultV2> {
+  const body = await response.text();
+  // Escaping makes a character six bytes at most.
+  if (body.length * 6 > ANSWER_BYTES && Buffer.byteLength(JSON.stringify(body)) > ANSWER_BYTES) {
+    const message = "The answer is past Lambda's limit of 6 MB. Ask for less with `limit`.";
+    return resultOf(problemResponse({ status: 413, code: 'answer-too-large', message }));
+  }
+  return {
+    statusCode: response.status,
+    headers: Object.fromEntries(response.headers),
+    body,
+    isBase64Encoded: false,
+  };
+}

@@ -1,0 +1,30 @@
+import type { APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
+import { routesOf } from '../../../compose/routes.ts';
+import { type Api, createApi } from '../../../http/api.ts';
+import { problemResponse } from '../../../http/problem.ts';
+import { callOf, damageIn, type GatewayEvent, requestOf, resultOf, shapeOf } from '../gateway.ts';
+import { deploymentOf, type Handler, lambda, type Setup } from './lambda.ts';
+
+/** Serves the route that API Gateway authorised, and no other, however the path reads. */
+export function create(
+  setup: Omit<Setup, 'wiring'>,
+): Handler<GatewayEvent, APIGatewayProxyStructuredResultV2> {
+  const deployment = deploymentOf(setup);
+  const routes = new Map(routesOf(deployment).map((route) => [shapeOf(route), route]));
+  const apis = new Map<string, Api>();
+
+  function respond(event: GatewayEvent): Response | Promise<Response> {
+    const damage = damageIn(event);
+    if (damage) return problemResponse(damage);
+    const call = callOf(event);
+    const shape = shapeOf(call.route);
+    const route = routes.get(shape);
+    if (!route)
+      return problemResponse({ status: 404, code: 'not-found', message: `There is no route ${shape}` });
+    const api = apis.get(shape) ?? createApi(deployment, [route]);
+    apis.set(shape, api);
+    return api(requestOf(event, call), { actor: call.actor });
+  }
+
+  return lambda(async (event) => resultOf(await respond(event)));
+}

@@ -1,0 +1,59 @@
+import type { CloudFormationCustomResourceEvent } from 'aws-lambda';
+import { afterDeploy, beforeDeploy } from '../../../compose/deploy.ts';
+import { startJob } from '../../../core/jobs/job.ts';
+import { failureOf } from '../../../core/ports/error-text.ts';
+import type { Deployment } from '../../../core/runtime/runtime.ts';
+import { backOff } from '../../../core/store/items.ts';
+import { deploymentOf, type Handler, lambda, type Setup } from './lambda.ts';
+
+/** The properties of the custom resources. */
+export interface DeployProperties {
+  readonly Step: 'before' | 'after' | 'reconcile';
+}
+
+type Request = CloudFormationCustomResourceEvent<DeployProperties>;
+
+/** CloudFormation takes an answer of 4,096 bytes. */
+const REASON_BYTES = 2500;
+const ANSWER_TRIES = 5;
+
+export function create(setup: Omit<Setup, 'wiring'> & Pick<Deployment, 'neverStored'>): Handler<Request> {
+  const deployment = { ...deploymentOf(setup), neverStored: setup.neverStored };
+  const { runtime } = deployment;
+
+  async function run({ RequestType, RequestId, ResourceProperties: { Step } }: Request): Promise<void> {
+    if (RequestType === 'Delete') return;
+    if (Step === 'before') return beforeDeploy(deployment);
+    if (Step === 'after') return afterDeploy(deployment);
+    await startJob(runtime, 'reconcile', {}, 'baton:deploy', `reconcile-deploy-${RequestId}`);
+  }
+
+  async function answer(request: Request, outcome: { Status: string; Reason?: string }): Promise<void> {
+    const { ResponseURL, StackId, RequestId, LogicalResourceId } = request;
+    const PhysicalResourceId =
+      'PhysicalResourceId' in request ? request.PhysicalResourceId : LogicalResourceId;
+    // As bytes, because the URL is signed for a request without a content type.
+    const body = Buffer.from(
+      JSON.stringify({ ...outcome, StackId, RequestId, LogicalResourceId, PhysicalResourceId }),
+    );
+    for (let tries = 1; tries <= ANSWER_TRIES; tries++) {
+      const signal = AbortSignal.timeout(10_000);
+      if ((await fetch(ResponseURL, { method: 'PUT', body, signal }).catch(() => undefined))?.ok) return;
+      await backOff(runtime, tries + 4);
+    }
+    throw new Error('CloudFormation did not take the answer');
+  }
+
+  return lambda(async (request) => {
+    const outcome = await run(request).then(
+      () => ({ Status: 'SUCCESS' }),
+      (error) => {
+        const { name, stack } = failureOf(error);
+        const message = String(error?.message ?? error);
+        runtime.monitor.report('deploy-failed', { error: name, message, stack });
+        return { Status: 'FAILED', Reason: Buffer.from(message).subarray(0, REASON_BYTES).toString() };
+      },
+    );
+    await answer(request, outcome);
+  });
+}

@@ -1,0 +1,48 @@
+import type { SQSBatchResponse, SQSEvent } from 'aws-lambda';
+import type { QueueRecord } from '../../../core/ports/ports.ts';
+import type { Role, RoleContext } from '../../../core/runtime/runtime.ts';
+import { decode } from '../messages.ts';
+import { emitMetric } from '../monitor.ts';
+import { awsRuntime } from '../runtime.ts';
+import { siteFromEnvironment } from '../site.ts';
+import { batchResponse, type Handler, lambda, type Setup } from './lambda.ts';
+
+const WARNING_INTERVAL_MS = 60_000;
+
+/** Runs a function of the plan on its queue. */
+export function create({
+  adapters,
+  wiring,
+  modules,
+  readers,
+  createReceiver,
+  self,
+}: Pick<Setup, 'adapters' | 'wiring' | 'modules' | 'readers'> & {
+  createReceiver: Role;
+  self: RoleContext['self'];
+}): Handler<SQSEvent, SQSBatchResponse> {
+  const site = siteFromEnvironment();
+  const runtime = awsRuntime(site, adapters, wiring, readers);
+  const receive = createReceiver({ runtime, self, modules });
+  let warnedAt = -Infinity;
+
+  function warnOfLiteralGroup(now: number): void {
+    if (now - warnedAt < WARNING_INTERVAL_MS) return;
+    warnedAt = now;
+    emitMetric(site, 'LiteralMessageGroups', 1);
+    runtime.monitor.report('literal-message-group', { subscriber: self.id, remedy: "fanOut: 'direct'" });
+  }
+
+  return lambda(async ({ Records }, context) => {
+    const now = runtime.clock.now();
+    const deadline = now + context.getRemainingTimeInMillis();
+    const records: QueueRecord[] = [];
+    for (const { messageId: id, body, attributes } of Records) {
+      const message = decode(body);
+      if (message?.kind === 'wake' && attributes.MessageGroupId?.startsWith('$.')) warnOfLiteralGroup(now);
+      if (message) records.push({ id, message, redelivered: Number(attributes.ApproximateReceiveCount) > 1 });
+      else runtime.monitor.report('foreign-message', { subscriber: self.id, messageId: id });
+    }
+    return batchResponse(Records, records.length > 0 ? await receive(records, deadline) : []);
+  });
+}

@@ -1,0 +1,71 @@
+import { systemClock } from '../../core/ports/clock.ts';
+import type { Ports } from '../../core/ports/ports.ts';
+import type { Wiring } from '../../core/runtime/plan.ts';
+import type { ReaderFactories, Runtime, Settings } from '../../core/runtime/runtime.ts';
+import { logMonitor } from './monitor.ts';
+import type { Site } from './site.ts';
+import { dynamoStore } from './store.ts';
+
+/** The ports that need nothing of AWS. */
+export type Base = Pick<Ports, 'clock' | 'random' | 'monitor'>;
+
+export const systemBase: Base = { clock: systemClock, random: Math.random, monitor: logMonitor };
+
+/** The ports beside the store. Each is `create` of the file of its name. */
+export type AdapterName = 'blobs' | 'queues' | 'bus' | 'workflows' | 'secrets';
+
+/** A function has those that its grants allow, and loads each when it first uses it. */
+export type Adapters = {
+  readonly [Name in AdapterName]?: () => Promise<{ create(site: Site, base: Base): Ports[Name] }>;
+};
+
+const settings: Settings = {
+  publishRaces: 6,
+  registrationCacheMs: 5000,
+  indexLagMs: 60_000,
+  // The table can be restored for 35 days, and a restore takes time.
+  keepUnusedBlobsMs: 36 * 86_400_000,
+  allowLoopback: false,
+};
+
+export function awsPorts(site: Site, adapters: Adapters, base: Base = systemBase): Ports {
+  function lazy<Name extends AdapterName>(name: Name): Ports[Name] {
+    type Port = Record<string | symbol, (...input: unknown[]) => unknown>;
+    let port: Promise<unknown> | undefined;
+    const call = async (method: string | symbol, input: unknown[]): Promise<unknown> => {
+      const load = adapters[name];
+      if (!load) throw new Error(`The plan grants this function no use of ${name}`);
+      port ??= load().then(({ create }) => create(site, base));
+      return ((await port) as Port)[method]?.(...input);
+    };
+    const get = (_: object, method: string | symbol): unknown =>
+      method === 'then' ? undefined : (...input: unknown[]) => call(method, input);
+    return new Proxy({}, { get }) as Ports[Name];
+  }
+  return {
+    ...base,
+    store: dynamoStore(site, base),
+    blobs: lazy('blobs'),
+    queues: lazy('queues'),
+    bus: lazy('bus'),
+    workflows: lazy('workflows'),
+    secrets: lazy('secrets'),
+  };
+}
+
+export function awsRuntime(
+  site: Site,
+  adapters: Adapters,
+  wiring: Wiring,
+  readers: ReaderFactories = {},
+): Runtime {
+  const [, , , region = '', account = ''] = site.machineArn.split(':');
+  const stage = { name: site.prefix, account, region };
+  return {
+    ...awsPorts(site, adapters),
+    wiring,
+    readers,
+    settings: { ...settings, stage },
+    services: new Map(),
+  };
+}

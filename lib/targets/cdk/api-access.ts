@@ -1,0 +1,66 @@
+import { distinct } from '../../core/ports/distinct.ts';
+import type { Route } from '../../http/route.ts';
+import { BatonError } from '../../model/errors.ts';
+import { shapeOf } from '../aws/gateway.ts';
+import { PERMISSIONS, type Permission } from './props.ts';
+
+/** IAM takes 6,144 characters in a managed policy. This leaves room for all but the routes. */
+const POLICY_CHARACTERS = 5600;
+
+/** What an `execute-api` ARN adds to a route's pattern, with a long Region's name. */
+const ARN_CHARACTERS = 74;
+
+type Guarded = Pick<Route, 'method' | 'path' | 'access'>;
+
+/** A route as IAM names it. Its `*` also matches slashes, and nothing at all. */
+function patternOf({ method, path }: Guarded): string {
+  return method + path.replace(/\{\w+\+?\}/g, '*');
+}
+
+/** The ends of the `execute-api` ARNs that a class may call. */
+export function patternsFor(routes: readonly Guarded[], permission: Permission): string[] {
+  return distinct(routes.filter(({ access }) => access === permission).map(patternOf)).sort();
+}
+
+/** Refuses routes that API Gateway cannot tell apart, and a class whose IAM grant is too long or opens another's route. */
+export function checkRoutes(routes: readonly Guarded[], iam: boolean): void {
+  const problems = routes.flatMap((route, index) => {
+    const name = `${route.method} ${route.path}`;
+    if (routes.slice(0, index).some((other) => shapeOf(other) === shapeOf(route)))
+      return `${name} is declared twice`;
+    if (!iam || route.access === 'signed') return [];
+    return routes
+      .filter((other) => other.access !== route.access && other.access !== 'signed' && opens(route, other))
+      .map(
+        (other) =>
+          `IAM's grant for ${name} (${route.access}) would also open ${other.method} ${other.path} (${other.access}). Change one of the paths.`,
+      );
+  });
+  if (problems.length > 0) throw new BatonError('wiring', `The routes clash:\n  ${problems.join('\n  ')}`);
+  if (iam) for (const permission of PERMISSIONS) checkPolicySize(routes, permission);
+}
+
+function checkPolicySize(routes: readonly Guarded[], permission: Permission): void {
+  const patterns = patternsFor(routes, permission);
+  if (patterns.join('').length + patterns.length * ARN_CHARACTERS <= POLICY_CHARACTERS) return;
+  const message = `The ${patterns.length} routes of the class ${permission} are past IAM's limit of 6,144 characters in a policy. Join some with a path parameter, or use \`jwt\`.`;
+  throw new BatonError('wiring', message);
+}
+
+/** Whether some request for `other` matches the pattern of `granted`. */
+function opens(granted: Guarded, other: Guarded): boolean {
+  const partsOf = ({ path }: Guarded): string[] => path.split('/').slice(1);
+  return granted.method === other.method && meets(partsOf(granted), partsOf(other));
+}
+
+/** In `pattern` every parameter takes one part or more. In `route` only a greedy one does. */
+function meets([mine, ...pattern]: string[], [theirs, ...route]: string[]): boolean {
+  if (mine === undefined || theirs === undefined) return mine === theirs;
+  const isFree = mine.startsWith('{');
+  if (!isFree && !theirs.startsWith('{') && mine !== theirs) return false;
+  return (
+    meets(pattern, route) ||
+    (isFree && meets([mine, ...pattern], route)) ||
+    (theirs.endsWith('+}') && meets(pattern, [theirs, ...route]))
+  );
+}

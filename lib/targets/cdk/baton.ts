@@ -1,0 +1,199 @@
+import {
+  Annotations,
+  Stage as CdkStage,
+  CfnResource,
+  Stack,
+  type StackProps,
+  Tags,
+  Token,
+} from 'aws-cdk-lib';
+import type { IGrantable } from 'aws-cdk-lib/aws-iam';
+import { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
+import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
+import { Construct } from 'constructs';
+import { planApp } from '../../compose/plan.ts';
+import { routesOf } from '../../compose/routes.ts';
+import { checkSubscriptions } from '../../core/planning/checks.ts';
+import { distinct } from '../../core/ports/distinct.ts';
+import type { FunctionPlan, MachinePlan } from '../../core/runtime/plan.ts';
+import type { App } from '../../model/app.ts';
+import { BatonError } from '../../model/errors.ts';
+import { checkSchemas, UPDATE_LOCK } from '../../ops/schemas/lock-file.ts';
+import { bundle } from '../../toolchain/bundling/bundle.ts';
+import { loadProblems } from '../../toolchain/bundling/load-check.ts';
+import { loadApp } from '../../toolchain/load-app.ts';
+import { checkRoutes } from './api-access.ts';
+import { CoreStack } from './core-stack.ts';
+import { createDeployStep } from './deploy-step.ts';
+import { createMachine } from './machine.ts';
+import { PlatformStack } from './platform-stack.ts';
+import { type BatonOptions, checkedPrefix, checkStackNames, type Permission } from './props.ts';
+import { rulesFor } from './rules.ts';
+import { platformSpecs, workerSpec } from './specs.ts';
+import { type Stage, siteOf } from './stage.ts';
+import { Worker } from './worker.ts';
+
+const STACK_RESOURCES = 500;
+
+export interface BatonProps extends BatonOptions {
+  /** What `loadApp` made of `folder`. */
+  readonly app: App;
+}
+
+/** One stage of an app: a core stack, a stack for each domain, and a platform stack, deployed in that order. */
+export class Baton extends Construct {
+  /** Imports the app's folder and makes its stacks. */
+  static async load(scope: Construct, id: string, options: BatonOptions): Promise<Baton> {
+    return new Baton(scope, id, { ...options, app: await loadApp(options.folder) });
+  }
+
+  readonly core: CoreStack;
+  readonly domains: Readonly<Record<string, Stack>>;
+  readonly platform: PlatformStack;
+  private readonly workers = new Map<string, Worker>();
+  private readonly machines = new Map<string, StateMachine>();
+
+  constructor(scope: Construct, id: string, { app, ...options }: BatonProps) {
+    super(scope, id);
+    const prefix = checkedPrefix(options);
+    const plan = planApp(app, options);
+    checkSubscriptions(app, plan);
+    const { changes, forced } = checkSchemas(options.folder, app);
+    const stackNames = distinct([
+      ...plan.wiring.domains,
+      ...plan.functions.flatMap((fn) => homeOf(fn) ?? []),
+    ]);
+    checkStackNames(options, stackNames);
+    const routes = routesOf({ app });
+    checkRoutes(routes, !options.jwt);
+    const specs = platformSpecs(app, plan, forced);
+    const workers = plan.functions.map((fn) => ({ fn, spec: workerSpec(plan, fn) }));
+    const unbundled = distinct(plan.functions.flatMap(({ settings }) => settings.unbundled ?? []));
+    const bundles = bundle(
+      options.folder,
+      [...Object.values(specs), ...workers.map(({ spec }) => spec)],
+      unbundled,
+    );
+    const env = options.env ?? environmentAround(scope);
+    const stage: Stage = { options, site: siteOf(prefix, { ...options, env }), plan, bundles };
+    const props = (stackName: string, part: string): StackProps => ({
+      env,
+      stackName,
+      description: `${part} of ${prefix} (Baton)`,
+    });
+
+    try {
+      this.core = new CoreStack(this, stage, specs, props(prefix, 'The data, the buses and the relay'));
+      this.domains = Object.fromEntries(
+        stackNames.map((name) => [
+          name,
+          new Stack(this, name, props(`${prefix}-${name}`, `The ${name} domain`)),
+        ]),
+      );
+      this.platform = new PlatformStack(
+        this,
+        stage,
+        specs,
+        routes,
+        props(`${prefix}-platform`, 'The API and the dashboard'),
+      );
+      for (const { fn, spec } of workers)
+        this.workers.set(fn.id, new Worker(this.stackOf(fn), stage, spec, rulesFor(stage, fn)));
+      for (const machine of plan.machines) this.addMachine(stage, machine);
+      const rest = this.platform.node.children;
+      const after = createDeployStep(this.platform, stage, 'after');
+      after.node.addDependency(...rest);
+      // A new stack may stand on a table that an earlier one left, whose queues went with it.
+      createDeployStep(this.platform, stage, 'reconcile').node.addDependency(after);
+    } finally {
+      bundles.remove();
+    }
+    for (const [name, stack] of Object.entries(this.domains)) {
+      checkSize(name, stack);
+      stack.addStackDependency(this.core);
+    }
+    for (const stack of [this.core, ...Object.values(this.domains)]) this.platform.addStackDependency(stack);
+    // They are loaded at synthesis, when they also have the variables that the caller has added.
+    const functions = this.node.findAll().filter((child) => child instanceof LambdaFunction);
+    this.node.addValidation({ validate: () => loadProblems(functions) });
+    if (changes.length > 0) {
+      const warning = `The lock of the schemas lacks ${changes.length} of the app's events or changes, so a change that breaks them is refused only by the deploy. ${UPDATE_LOCK}`;
+      Annotations.of(this.core).addWarningV2('baton:stale-lock', warning);
+    }
+    Tags.of(this).add('baton:stage', prefix);
+  }
+
+  /** The function, queues and rules of a processor, an aggregate or another subscriber, such as `orders.payment`. */
+  worker(id: string): Worker {
+    return found(this.workers, id, 'function');
+  }
+
+  machine(id: string): StateMachine {
+    return found(this.machines, id, 'state machine');
+  }
+
+  /** Without a slash at its end. */
+  get apiUrl(): string {
+    return this.platform.gateway.url;
+  }
+
+  /** Lets a role, a user or a function call the routes of these classes. */
+  grant({ grantPrincipal }: IGrantable, ...permissions: readonly Permission[]): void {
+    for (const permission of permissions) {
+      if (!this.platform.policies[permission])
+        throw new BatonError(
+          'invalid-options',
+          `There is no IAM grant to ${permission}: with \`jwt\`, a token's scopes decide`,
+        );
+      for (const statement of this.platform.statementsFor(permission))
+        grantPrincipal.addToPrincipalPolicy(statement);
+    }
+  }
+
+  private stackOf(part: Placed): Stack {
+    const home = homeOf(part);
+    return home ? (this.domains[home] as Stack) : this.platform;
+  }
+
+  private addMachine(stage: Stage, plan: MachinePlan): void {
+    const stack = this.stackOf(plan);
+    const machine = createMachine(stack, stage, plan);
+    this.machines.set(plan.id, machine);
+    // The queue, the machine that sends to it, and only then the code that starts runs of the machine.
+    for (const id of plan.queues) {
+      const worker = this.worker(id);
+      if (worker.queue.stack !== stack) continue;
+      machine.node.addDependency(worker.queue.node.defaultChild as Construct);
+      worker.function.node.addDependency(machine);
+    }
+  }
+}
+
+type Placed = Pick<FunctionPlan, 'id' | 'domain'>;
+
+/** The domain in which it began. What is moved keeps its id, and so its names, which cannot change stacks. */
+function homeOf({ id, domain }: Placed): string | undefined {
+  return domain && id.split('.')[0];
+}
+
+function checkSize(domain: string, stack: Stack): void {
+  const count = stack.node.findAll().filter(CfnResource.isCfnResource).length;
+  if (count <= STACK_RESOURCES) return;
+  const message = `The domain ${domain} needs ${count} resources, past CloudFormation's limit of ${STACK_RESOURCES} in a stack. Put the new subscribers in another domain.`;
+  throw new BatonError('wiring', message);
+}
+
+function found<T>(all: ReadonlyMap<string, T>, id: string, kind: string): T {
+  const one = all.get(id);
+  if (one) return one;
+  throw new BatonError(
+    'unknown-id',
+    `The app has no ${kind} ${id}. It has: ${[...all.keys()].join(', ') || 'none'}`,
+  );
+}
+
+function environmentAround(scope: Construct): StackProps['env'] {
+  const around = scope.node.scopes.findLast(Stack.isStack) ?? scope.node.scopes.findLast(CdkStage.isStage);
+  const known = (value?: string): string | undefined => (Token.isUnresolved(value) ? undefined : value);
+  return { account: known(around?.account), region: known(around?.region) };
+}

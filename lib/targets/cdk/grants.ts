@@ -1,0 +1,110 @@
+import { Aws } from 'aws-cdk-lib';
+import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { distinct } from '../../core/ports/distinct.ts';
+import type { Grants } from '../../core/runtime/plan.ts';
+import { blobPrefix } from '../../core/store/keys.ts';
+import { RECORD_BLOB } from '../../core/store/record-blobs.ts';
+import { nameOf, platform, queueName, type Site, secretName } from '../aws/site.ts';
+import { arn } from './stage.ts';
+
+/** CDK spreads a role's statements over several policies, but never splits one that is too long for a policy. */
+const STATEMENT_RESOURCES = 25;
+
+/** No statement for no resources. */
+export function allow(
+  actions: readonly string[],
+  resources: readonly string[],
+  conditions?: Record<string, unknown>,
+): PolicyStatement[] {
+  const statements: PolicyStatement[] = [];
+  for (const left = distinct(resources); left.length > 0; ) {
+    const some = left.splice(0, STATEMENT_RESOURCES);
+    statements.push(new PolicyStatement({ actions: [...actions], resources: some, conditions }));
+  }
+  return statements;
+}
+
+/** A function's grants as IAM statements. */
+export function statementsFor(site: Site, grants: Grants): PolicyStatement[] {
+  const { secrets = [], extra = [] } = grants;
+  const namesIn = (store: string): string[] =>
+    secrets.filter((secret) => secret.store === store).map((secret) => secretName(site, secret));
+  return [
+    ...storeStatements(site, grants),
+    ...wakeStatements(site, grants),
+    ...allow(['sqs:GetQueueAttributes'], grants.queueDepths ? [arn('sqs', everyQueue(site))] : []),
+    ...machineStatements(site, grants),
+    // Secrets Manager ends an ARN with six characters of its own.
+    ...allow(
+      ['secretsmanager:GetSecretValue'],
+      namesIn('secrets-manager').map((name) => arn('secretsmanager', `secret:${name}-??????`)),
+    ),
+    ...allow(
+      ['ssm:GetParameter'],
+      namesIn('ssm').map((name) => arn('ssm', `parameter${name}`)),
+    ),
+    ...extra.flatMap(({ actions, resources }) => allow(actions, resources)),
+  ];
+}
+
+function storeStatements(
+  site: Site,
+  { read = [], write = [], delete: remove = [], lookup }: Grants,
+): PolicyStatement[] {
+  const table = arn('dynamodb', `table/${site.table}`);
+  const items = (actions: string[], patterns: readonly string[]): PolicyStatement[] => {
+    const byPartition = { 'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': [...patterns].sort() } };
+    return allow(
+      actions,
+      patterns.length > 0 ? [table] : [],
+      patterns.includes('*') ? undefined : byPartition,
+    );
+  };
+  const blobs = (patterns: readonly string[], start = ''): string[] =>
+    patterns.map((pattern) => `arn:${Aws.PARTITION}:s3:::${site.bucket}/${blobPrefix(pattern)}/${start}*`);
+  return [
+    ...items(['dynamodb:GetItem', 'dynamodb:BatchGetItem', 'dynamodb:Query'], read),
+    ...items(['dynamodb:PutItem', 'dynamodb:ConditionCheckItem'], write),
+    ...items(['dynamodb:DeleteItem'], remove),
+    ...allow(['dynamodb:Query'], lookup ? [`${table}/index/*`] : []),
+    ...allow(['s3:GetObject'], blobs(read)),
+    ...allow(['s3:PutObject'], blobs(write)),
+    // No role may delete the blob of a commit.
+    ...allow(
+      ['s3:DeleteObject'],
+      blobs(
+        write.filter((pattern) => !pattern.startsWith('log#')),
+        RECORD_BLOB,
+      ),
+    ),
+  ];
+}
+
+function everyQueue({ prefix }: Site): string {
+  return `${prefix}_*.fifo`;
+}
+
+function wakeStatements(site: Site, { wake = [] }: Grants): PolicyStatement[] {
+  if (wake.length === 0) return [];
+  const queues = wake.includes('*') ? [everyQueue(site)] : wake.map((id) => queueName(site, id));
+  return allow(
+    ['sqs:SendMessage'],
+    [...queues, nameOf(site, platform.timers)].map((name) => arn('sqs', name)),
+  );
+}
+
+function machineStatements(site: Site, { machines = [] }: Grants): PolicyStatement[] {
+  const names = machines.map((id) => (id === '*' ? `${site.prefix}_*` : nameOf(site, id)));
+  return [
+    ...allow(
+      ['states:StartExecution'],
+      names.map((name) => site.machineArn + name),
+    ),
+    ...allow(
+      ['states:DescribeExecution'],
+      names.map((name) => arn('states', `execution:${name}:*`)),
+    ),
+    // These take no resource. The task's token is what limits them.
+    ...allow(['states:SendTaskSuccess', 'states:SendTaskFailure'], names.length > 0 ? ['*'] : []),
+  ];
+}

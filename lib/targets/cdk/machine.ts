@@ -1,0 +1,46 @@
+import { Aws } from 'aws-cdk-lib';
+import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import {
+  CustomerManagedEncryptionConfiguration,
+  DefinitionBody,
+  StateMachine,
+} from 'aws-cdk-lib/aws-stepfunctions';
+import { Construct } from 'constructs';
+import type { MachinePlan } from '../../core/runtime/plan.ts';
+import { nameOf, queueName } from '../aws/site.ts';
+import { allow } from './grants.ts';
+import { arn, departsFrom, type Stage } from './stage.ts';
+
+/** A Standard state machine that may send to the queues of its plan, and nothing else. */
+export function createMachine(
+  parent: Construct,
+  { site, options }: Stage,
+  { id, definition, queues }: MachinePlan,
+): StateMachine {
+  const scope = new Construct(parent, `${id}:machine`);
+  const conditions = { StringEquals: { 'aws:SourceAccount': Aws.ACCOUNT_ID } };
+  const role = new Role(scope, 'Role', {
+    assumedBy: new ServicePrincipal('states.amazonaws.com', { conditions }),
+  });
+  const queueArns = queues.map((queue) => arn('sqs', queueName(site, queue)));
+  for (const statement of allow(['sqs:SendMessage'], queueArns)) role.addToPrincipalPolicy(statement);
+  options.encryptionKey?.grant(role, 'kms:Decrypt', 'kms:GenerateDataKey');
+  const text = JSON.stringify(definition)
+    .replace(/\$\{queue:([^}]+)\}/g, (_, queue) => site.queueUrl + queueName(site, queue))
+    .replaceAll('"arn:aws:states:::', () => `"arn:${Aws.PARTITION}:states:::`);
+  const machine = new StateMachine(scope, 'Machine', {
+    stateMachineName: nameOf(site, id),
+    definitionBody: DefinitionBody.fromString(text),
+    role,
+    tracingEnabled: options.tracing,
+    encryptionConfiguration:
+      options.encryptionKey && new CustomerManagedEncryptionConfiguration(options.encryptionKey),
+  });
+  departsFrom(scope, {
+    SF1: "A run's steps are kept in Baton's store, and its history in Step Functions",
+    ...(options.tracing
+      ? { IAM5: "X-Ray's actions take no resource" }
+      : { SF2: 'X-Ray is the option `tracing`' }),
+  });
+  return machine;
+}

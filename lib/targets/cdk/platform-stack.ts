@@ -1,0 +1,124 @@
+import { CfnOutput, Duration, Stack, type StackProps } from 'aws-cdk-lib';
+import type { Dashboard } from 'aws-cdk-lib/aws-cloudwatch';
+import { Rule, Schedule } from 'aws-cdk-lib/aws-events';
+import { LambdaFunction as LambdaTarget } from 'aws-cdk-lib/aws-events-targets';
+import { ManagedPolicy, type PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
+import { StringParameter } from 'aws-cdk-lib/aws-ssm';
+import { Construct } from 'constructs';
+import type { Route } from '../../http/route.ts';
+import { apiUrlParameter } from '../aws/site.ts';
+import { createAlarm, functionMetric, ownMetric } from './alarms.ts';
+import { patternsFor } from './api-access.ts';
+import { createDashboard } from './dashboard.ts';
+import { createFunction } from './function.ts';
+import { createHttpApi, createRestApi, type Gateway, REST_STAGE } from './gateways.ts';
+import { allow } from './grants.ts';
+import { PERMISSIONS, type Permission } from './props.ts';
+import type { FunctionSpec, PlatformSpecs } from './specs.ts';
+import { arn, departsFrom, type Stage } from './stage.ts';
+
+/** Deployed last: the API, the functions that belong to no domain, and the dashboard. */
+export class PlatformStack extends Stack {
+  readonly gateway: Gateway;
+  readonly apiFunction: LambdaFunction;
+  readonly viewsFunction: LambdaFunction;
+  /** To attach to the roles of callers. Empty when tokens authorise them. */
+  readonly policies: Readonly<Partial<Record<Permission, ManagedPolicy>>>;
+  /** What such a policy says: the routes of one class, and the parameter with the API's URL. */
+  readonly statementsFor: (permission: Permission) => PolicyStatement[];
+  readonly dashboard: Dashboard;
+
+  constructor(
+    scope: Construct,
+    stage: Stage,
+    specs: PlatformSpecs,
+    routes: readonly Route[],
+    props: StackProps,
+  ) {
+    super(scope, 'platform', props);
+    const { site, options } = stage;
+    const functionOf = (spec: FunctionSpec): LambdaFunction =>
+      createFunction(new Construct(this, spec.id), stage, spec);
+    this.apiFunction = functionOf(specs.api);
+    this.viewsFunction = functionOf(specs.viewsApi);
+    this.gateway = (options.api === 'rest' ? createRestApi : createHttpApi)(this, stage, routes, (route) =>
+      route.readsViewsOnly ? this.viewsFunction : this.apiFunction,
+    );
+    const { api, id, url } = this.gateway;
+    new CfnOutput(this, 'ApiUrl', { value: url });
+    new StringParameter(this, 'ApiUrlParameter', { parameterName: apiUrlParameter(site), stringValue: url });
+
+    this.statementsFor = (permission) => {
+      const stageName = options.api === 'rest' ? REST_STAGE : '$default';
+      const paths = patternsFor(routes, permission);
+      return [
+        ...allow(
+          ['execute-api:Invoke'],
+          paths.map((path) => arn('execute-api', `${id}/${stageName}/${path}`)),
+        ),
+        ...allow(['ssm:GetParameter'], [arn('ssm', `parameter${apiUrlParameter(site)}`)]),
+      ];
+    };
+    const policyFor = (permission: Permission): ManagedPolicy => {
+      const policy = new ManagedPolicy(this, `${permission}:policy`, {
+        description: `May ${permission} through the API of ${site.prefix}`,
+        statements: this.statementsFor(permission),
+      });
+      departsFrom(policy, { IAM5: "Wildcards stand for the parameters of the class's own routes" });
+      new CfnOutput(this, `${permission}PolicyArn`, { value: policy.managedPolicyArn });
+      return policy;
+    };
+    this.policies = Object.fromEntries(options.jwt ? [] : PERMISSIONS.map((name) => [name, policyFor(name)]));
+
+    new Rule(this, 'EveryMinute', {
+      schedule: Schedule.rate(Duration.minutes(1)),
+      targets: [new LambdaTarget(functionOf(specs.metrics), { retryAttempts: 0 })],
+    });
+    const period = Duration.minutes(1);
+    const serverErrors = api.metricServerError({ period });
+    this.dashboard = createDashboard(this, stage, [
+      api.metricCount({ period, statistic: 'Sum' }),
+      api.metricClientError({ period }),
+      serverErrors,
+    ]);
+    const subject = 'platform';
+    createAlarm(this, stage, {
+      subject,
+      fault: 'open-incidents',
+      metric: ownMetric(site, 'OpenIncidents'),
+      advice: 'An event waits for a person, and later events of its key wait with it. See `baton incidents`.',
+    });
+    createAlarm(this, stage, {
+      subject,
+      fault: 'incidents-not-counted',
+      metric: functionMetric(site, specs.metrics.id, 'Errors'),
+      minutes: 5,
+      advice:
+        'The function that counts incidents fails, so their alarm cannot go off. The log has the cause.',
+    });
+    createAlarm(this, stage, {
+      subject: specs.relay.id,
+      fault: 'silent',
+      metric: functionMetric(site, specs.relay.id, 'Invocations'),
+      onSilence: true,
+      minutes: 10,
+      advice:
+        "Not even the heartbeat reaches the relay, so nothing is delivered. Check its event source mapping and the table's stream.",
+    });
+    createAlarm(this, stage, {
+      subject,
+      fault: 'api-errors',
+      metric: serverErrors,
+      minutes: 3,
+      advice: 'The API keeps answering 5xx. The log has the cause, under `request-failed`.',
+    });
+    createAlarm(this, stage, {
+      subject,
+      fault: 'literal-message-group',
+      metric: ownMetric(site, 'LiteralMessageGroups'),
+      advice:
+        "Rules pass the path of the message group as text, so all keys share one lane. Nothing is lost or reordered, but it is slow. Deploy with fanOut: 'direct'.",
+    });
+  }
+}

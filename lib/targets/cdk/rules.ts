@@ -1,0 +1,90 @@
+import type { CfnRule } from 'aws-cdk-lib/aws-events';
+import { distinct } from '../../core/ports/distinct.ts';
+import type { FunctionPlan } from '../../core/runtime/plan.ts';
+import { digest } from '../../core/store/keys.ts';
+import { RULE_PATHS, sourceOf } from '../aws/messages.ts';
+import { nameOf } from '../aws/site.ts';
+import type { Stage } from './stage.ts';
+
+/** EventBridge takes a pattern of 2,048 characters. The rest of one is shorter than what this leaves. */
+const TYPES_CHARACTERS = 1850;
+
+/** One way from a bus into a function's queue. */
+export interface RuleSpec {
+  /** Unique among the function's rules. */
+  readonly id: string;
+  readonly bus: string;
+  readonly pattern: object;
+  readonly group: string;
+  readonly input?: Pick<CfnRule.TargetProperty, 'inputPath' | 'inputTransformer'>;
+}
+
+export function rulesFor(stage: Stage, fn: FunctionPlan): RuleSpec[] {
+  return [...wakeRules(stage, fn), ...executionRules(stage, fn), ...outsideRules(fn)];
+}
+
+/** A rule cannot move to another bus, so its id holds the bus. */
+function outsideRules(fn: FunctionPlan): RuleSpec[] {
+  const rule = fn.outsideRule;
+  return rule ? [{ ...rule, id: `outside-${digest(rule.bus).slice(0, 8)}`, group: '$.id' }] : [];
+}
+
+/** The same choice as `listenersOf`, which the relay makes when it wakes queues itself. */
+function wakeRules({ site, plan: { wiring } }: Stage, fn: FunctionPlan): RuleSpec[] {
+  const subscriber = wiring.subscribers[fn.id];
+  if (wiring.fanOut === 'direct' || subscriber?.input !== 'events') return [];
+  const domainOf = (type: string): string | undefined => wiring.events[type]?.domain;
+  return distinct(subscriber.on.flatMap((type) => domainOf(type) ?? [])).flatMap((domain) =>
+    inPatterns(subscriber.on.filter((type) => domainOf(type) === domain).sort()).map((types, index) => ({
+      id: index === 0 ? `on-${domain}` : `on${index + 1}-${domain}`,
+      bus: nameOf(site, domain),
+      pattern: {
+        source: [sourceOf(domain)],
+        'detail-type': types,
+        ...(subscriber.hearsQuiet ? {} : { detail: { baton: { quiet: [false] } } }),
+      },
+      group: RULE_PATHS.group,
+      input: { inputPath: RULE_PATHS.message },
+    })),
+  );
+}
+
+function inPatterns(types: readonly string[]): string[][] {
+  const lists: string[][] = [];
+  for (const type of types) {
+    const last = lists.at(-1);
+    if (last && JSON.stringify([...last, type]).length <= TYPES_CHARACTERS) last.push(type);
+    else lists.push([type]);
+  }
+  return lists;
+}
+
+/** Tells a machine's watcher of each execution that ends in anything but success. */
+function executionRules({ site, plan }: Stage, fn: FunctionPlan): RuleSpec[] {
+  return plan.machines
+    .filter(({ watcher }) => watcher === fn.id)
+    .map(({ id }) => ({
+      id: `ended-${id}`,
+      bus: 'default',
+      pattern: {
+        source: ['aws.states'],
+        'detail-type': ['Step Functions Execution Status Change'],
+        detail: {
+          stateMachineArn: [site.machineArn + nameOf(site, id)],
+          status: ['FAILED', 'TIMED_OUT', 'ABORTED'],
+        },
+      },
+      group: 'executions',
+      input: {
+        inputTransformer: {
+          inputPathsMap: { name: '$.detail.name', status: '$.detail.status' },
+          inputTemplate: JSON.stringify({
+            kind: 'execution-ended',
+            machine: id,
+            name: '<name>',
+            status: '<status>',
+          }),
+        },
+      },
+    }));
+}

@@ -1,0 +1,164 @@
+import { jobKey } from '../../core/jobs/job.ts';
+import { mergeGrants } from '../../core/planning/parts.ts';
+import { distinct } from '../../core/ports/distinct.ts';
+import type { FunctionPlan, Grants, Plan, Wiring } from '../../core/runtime/plan.ts';
+import { invocationSeconds } from '../../core/runtime/runtime.ts';
+import { JOBS_FUNCTION } from '../../core/store/keys.ts';
+import type { App } from '../../model/app.ts';
+import type { Entry } from '../../toolchain/bundling/entries.ts';
+import type { AdapterName } from '../aws/runtime.ts';
+import { HEARTBEAT, platform } from '../aws/site.ts';
+
+/** One Lambda function: what it is made of, and what it may do. */
+export interface FunctionSpec
+  extends Entry,
+    Pick<FunctionPlan, 'description' | 'settings' | 'grants' | 'batchSize'> {
+  /** Lambda's timeout. */
+  readonly seconds: number;
+}
+
+export type PlatformSpecs = Record<Exclude<keyof typeof platform, 'undelivered'>, FunctionSpec>;
+
+const EVERYTHING = ['*'];
+
+/** The timeout of the platform's small functions. */
+export const SMALL_SECONDS = 60;
+
+function adaptersFor({
+  read = [],
+  write = [],
+  wake = [],
+  machines = [],
+  secrets = [],
+}: Grants): AdapterName[] {
+  const uses = { blobs: [...read, ...write], queues: wake, workflows: machines, secrets };
+  return (Object.keys(uses) as (keyof typeof uses)[]).filter((name) => uses[name].length > 0);
+}
+
+/** The part of the wiring that a function uses, so that a change elsewhere in the app leaves its bundle alone. */
+export function wiringFor(
+  wiring: Wiring,
+  { id, needsWholeWiring, grants: { read = [], write = [] } }: FunctionPlan,
+): Wiring {
+  if (needsWholeWiring) return wiring;
+  const owners = new Set([id, ...[...read, ...write].flatMap((pattern) => pattern.split(/[#:]/))]);
+  // An aggregate that it reads is named by its stream.
+  for (const { stream, handler } of Object.values(wiring.commands))
+    if (stream && owners.has(stream)) owners.add(handler);
+  const only = <T>(all: Readonly<Record<string, T>>, ownerOf: (value: T) => string): Record<string, T> =>
+    Object.fromEntries(Object.entries(all).filter(([, value]) => owners.has(ownerOf(value))));
+  return {
+    ...wiring,
+    domains: [],
+    events: {},
+    commands: only(wiring.commands, ({ handler }) => handler),
+    subscribers: only(wiring.subscribers, (subscriber) => subscriber.id),
+  };
+}
+
+/** A file may read its variables as it loads, so a function that loads every file gets them all. */
+function everyVariable({ functions, apiGrants }: Plan): Grants {
+  const all = [apiGrants, ...functions.map(({ grants }) => grants)];
+  return { environment: all.flatMap(({ environment = [] }) => environment) };
+}
+
+export function workerSpec(plan: Plan, fn: FunctionPlan): FunctionSpec {
+  const { id, handler: receiver, reads, batchSize, files, description, settings, config } = fn;
+  const grants = id === JOBS_FUNCTION ? mergeGrants(fn.grants, everyVariable(plan)) : fn.grants;
+  const data = { wiring: wiringFor(plan.wiring, fn), self: { id, files, settings, config } };
+  const seconds = invocationSeconds(fn);
+  return {
+    id,
+    handler: 'worker',
+    receiver,
+    reads,
+    batchSize,
+    files,
+    lazy: adaptersFor(grants),
+    data,
+    description,
+    settings,
+    grants,
+    seconds,
+  };
+}
+
+/** The functions that the AWS target has beside those of the plan. */
+export function platformSpecs(
+  { declared, messages, fingerprints }: App,
+  plan: Plan,
+  neverStored: readonly string[] = [],
+): PlatformSpecs {
+  const files = distinct([...declared, ...messages].map(({ file }) => file)).sort();
+  const wholeApp = (...all: Grants[]) => {
+    const grants = mergeGrants(everyVariable(plan), ...all);
+    return {
+      files,
+      data: { plan, fingerprints },
+      grants,
+      lazy: adaptersFor(grants),
+      settings: { memoryMb: 1024 },
+    };
+  };
+  const wholeStore = { read: EVERYTHING, write: EVERYTHING, delete: EVERYTHING, lookup: true };
+  const small = { settings: { memoryMb: 256 }, seconds: SMALL_SECONDS };
+  return {
+    relay: {
+      id: platform.relay,
+      handler: 'relay',
+      description: "Turns the table's writes into bus events, wake-ups and timers",
+      grants: mergeGrants({ read: ['log#*'], wake: EVERYTHING }, plan.relayGrants),
+      eager: ['queues', 'bus'],
+      lazy: ['blobs'],
+      data: { wiring: plan.wiring },
+      settings: { memoryMb: 1024 },
+      seconds: 120,
+    },
+    timers: {
+      id: platform.timers,
+      handler: 'timers',
+      description: 'Passes on the messages whose time has come',
+      grants: { wake: EVERYTHING },
+      ...small,
+    },
+    deadLetters: {
+      id: platform.deadLetters,
+      handler: 'dead-letters',
+      data: { sources: plan.functions.filter(({ outsideRule }) => outsideRule).map(({ id }) => id) },
+      description: 'Sends dead letters again, and reconciles after a delivery was given up',
+      grants: { read: [jobKey('').pk], write: [jobKey('').pk], wake: EVERYTHING },
+      ...small,
+    },
+    metrics: {
+      id: platform.metrics,
+      handler: 'metrics',
+      description: 'Counts the open incidents, and gives the relay a heartbeat',
+      grants: { lookup: true, write: [HEARTBEAT.pk] },
+      ...small,
+    },
+    deploy: {
+      id: platform.deploy,
+      handler: 'deploy',
+      description: 'Checks a deploy before it starts, and records it when it is live',
+      ...wholeApp(wholeStore),
+      data: { plan, fingerprints, neverStored },
+      seconds: 900,
+    },
+    api: {
+      id: platform.api,
+      handler: 'api',
+      description: 'Serves the HTTP interface',
+      reads: true,
+      // It wakes a command's handler itself, which saves the caller the stream's delay.
+      ...wholeApp(wholeStore, { wake: EVERYTHING, queueDepths: true }, plan.apiGrants),
+      seconds: 29,
+    },
+    viewsApi: {
+      id: platform.viewsApi,
+      handler: 'api',
+      description: 'Serves the routes that only read views',
+      ...wholeApp(plan.viewGrants),
+      seconds: 29,
+    },
+  };
+}

@@ -1,0 +1,146 @@
+import { loggable } from '../../core/ports/error-text.ts';
+import type { Ports } from '../../core/ports/ports.ts';
+import { Unavailable } from '../../core/ports/unavailable.ts';
+import type { Receiver } from '../../core/runtime/runtime.ts';
+import { BATCH_SIZE, type Group, type Queued, type SqliteQueues } from './queues.ts';
+import { turns } from './turns.ts';
+
+/** How many groups of one queue are handled at once. */
+const CONCURRENCY = 128;
+/** A function that limits its concurrency gets several groups at once, as from SQS, so that its work can share writes. */
+const GROUPS_PER_BATCH = 10;
+const REDELIVERY_MS = 1000;
+
+interface QueueState {
+  readonly ready: Set<string>;
+  /** Kept, because a new iterator would first step over all that were taken. */
+  readonly line: Iterator<string>;
+  readonly busy: Map<string, 'running' | 'again'>;
+  invocations: number;
+}
+
+function emptyQueue(): QueueState {
+  const ready = new Set<string>();
+  return { ready, line: ready.values(), busy: new Map(), invocations: 0 };
+}
+
+export interface LocalFunction {
+  readonly receive: Receiver;
+  readonly invocationMs: number;
+  readonly concurrency?: number;
+  /** It runs none of the app's code, so it is not what killed a process. */
+  readonly harmless?: boolean;
+}
+
+export interface Dispatcher {
+  /** The group has a message. */
+  offer(group: Group): void;
+  /** Starts no more invocations. */
+  stop(): void;
+  /** Takes back the starts that this process has counted, since it ends by a clean stop and not by a death. */
+  forgetStarts(): Promise<void>;
+}
+
+/** Does what Lambda does for a FIFO queue: invokes its function, with each group in one invocation at a time. */
+export function dispatcher(
+  { clock, monitor }: Pick<Ports, 'clock' | 'monitor'>,
+  queues: SqliteQueues,
+  functions: ReadonlyMap<string, LocalFunction>,
+  track: (work: Promise<void>) => void,
+): Dispatcher {
+  const states = new Map<string, QueueState>();
+  const failedBefore = new Set<string>();
+  const counted = new Set<string>();
+  const suspects = turns(clock);
+  let stopped = false;
+
+  function offer({ queue, group }: Group): void {
+    const state = states.get(queue) ?? emptyQueue();
+    states.set(queue, state);
+    if (state.busy.has(group)) state.busy.set(group, 'again');
+    else state.ready.add(group);
+    startReady(queue, state);
+  }
+
+  function startReady(queue: string, state: QueueState): void {
+    const { ready, line, busy } = state;
+    const limit = functions.get(queue)?.concurrency;
+    while (!stopped && ready.size > 0 && state.invocations < (limit ?? CONCURRENCY)) {
+      const length = Math.min(ready.size, limit ? GROUPS_PER_BATCH : 1);
+      const groups = Array.from({ length }, (): string => line.next().value);
+      for (const group of groups) {
+        ready.delete(group);
+        busy.set(group, 'running');
+      }
+      state.invocations++;
+      const release = (more: boolean): void => {
+        for (const group of groups) {
+          if (more || busy.get(group) === 'again') ready.add(group);
+          busy.delete(group);
+        }
+        state.invocations--;
+        startReady(queue, state);
+      };
+      track(
+        deliver(queue, groups).then(release, (error) => {
+          if (stopped) return;
+          monitor.report('delivery-failed', { queue, ...loggable(error) });
+          clock.after(REDELIVERY_MS, () => release(true));
+        }),
+      );
+    }
+  }
+
+  /** Says whether the groups may have more. */
+  async function deliver(queue: string, groups: readonly string[]): Promise<boolean> {
+    const records = groups.flatMap((group) => queues.peek({ queue, group }));
+    if (records.length === 0) return false;
+    const failed = new Set(await inTurn(queue, records, () => invoke(queue, records)));
+    const done = records.map(({ id }) => id).filter((id) => !failed.has(id));
+    await queues.remove(done);
+    for (const id of done) {
+      failedBefore.delete(id);
+      counted.delete(id);
+    }
+    if (failed.size > 0) throw new Unavailable(`${failed.size} messages will be delivered again`);
+    return records.length >= BATCH_SIZE;
+  }
+
+  /** One death proves nothing, so a backlog runs at full speed. Only what a second one cut short is suspected. */
+  async function inTurn<T>(queue: string, records: readonly Queued[], work: () => Promise<T>): Promise<T> {
+    const starts = Math.max(...records.map((record) => record.starts));
+    if (starts > 0) return starts === 1 ? suspects.short(work) : suspects.whole(work);
+    if (records.some(({ leftOver }) => leftOver)) await suspects.over();
+    // New work could end the process during a suspect's last turn, and the suspect would get the blame.
+    else if (suspects.hasWholeTurn() && !functions.get(queue)?.harmless) await suspects.over();
+    return work();
+  }
+
+  async function invoke(queue: string, records: readonly Queued[]): Promise<readonly string[]> {
+    const fn = functions.get(queue);
+    if (!fn) return [];
+    if (stopped) return records.map(({ id }) => id);
+    const leftOver = records.filter((record) => record.leftOver && !failedBefore.has(record.id));
+    if (leftOver.length > 0 && !fn.harmless) {
+      for (const { id } of leftOver) counted.add(id);
+      await queues.countStart(leftOver.map(({ id }) => id));
+    }
+    const batch = records.map(({ id, message, starts }) => ({
+      id,
+      message,
+      redelivered: starts > 0 || failedBefore.has(id),
+    }));
+    for (const { id } of records) failedBefore.add(id);
+    return fn.receive(batch, clock.now() + fn.invocationMs);
+  }
+
+  return {
+    offer,
+    stop() {
+      stopped = true;
+    },
+    async forgetStarts() {
+      if (counted.size > 0) await queues.uncountStart([...counted]);
+    },
+  };
+}

@@ -1,0 +1,31 @@
+import type { Plan } from '../../core/runtime/plan.ts';
+import { invocationSeconds, type Receiver, type Role, type Runtime } from '../../core/runtime/runtime.ts';
+import type { App } from '../../model/app.ts';
+import type { LocalFunction } from './dispatcher.ts';
+
+export async function loadHandler(name: string): Promise<Role> {
+  const module: { create: Role } = await import(/* @vite-ignore */ `../../${name}.ts`);
+  return module.create;
+}
+
+/** Every function of the plan, and the target's own, by the name of its queue. */
+export async function localFunctions(
+  runtime: Runtime,
+  { modules }: App,
+  plan: Plan,
+  own: ReadonlyMap<string, Receiver>,
+): Promise<Map<string, LocalFunction>> {
+  const functions = new Map<string, LocalFunction>();
+  for (const [id, receive] of own)
+    functions.set(id, { receive, invocationMs: invocationSeconds({ settings: {} }) * 1000 });
+  for (const self of plan.functions) {
+    const receive = (await loadHandler(self.handler))({ runtime, self, modules });
+    functions.set(self.id, {
+      receive,
+      invocationMs: invocationSeconds(self) * 1000,
+      concurrency: self.settings.concurrency,
+      harmless: self.files.length === 0,
+    });
+  }
+  return functions;
+}

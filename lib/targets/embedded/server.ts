@@ -1,0 +1,60 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { userInfo } from 'node:os';
+import { getRequestListener } from '@hono/node-server';
+import type { Api } from '../../http/api.ts';
+import { problemResponse } from '../../http/problem.ts';
+import { BatonError } from '../../model/errors.ts';
+
+export interface LocalServer {
+  readonly url: string;
+  close(): Promise<void>;
+}
+
+/** Serves on 127.0.0.1 alone. Port 0 takes any free one. */
+export async function serveLocally(api: Api, port: number): Promise<LocalServer> {
+  const actor = `local:${userInfo().username}`;
+  const server = createServer(
+    // Left to itself, the listener replaces the global `Response`, which `instanceof` then fails to recognise.
+    getRequestListener((request) => refuseForeign(request) ?? api(native(request), { actor }), {
+      overrideGlobalObjects: false,
+    }),
+  );
+  // The rest of a refused body must be read past, or the connection's next request is lost with it.
+  server.on('request', (request, response) =>
+    response.once('finish', () => request.removeAllListeners('data').resume()),
+  );
+  // Longer than clients keep a connection, so that none is closed just as it is used again.
+  server.keepAliveTimeout = 65_000;
+  await once(server.listen({ port, host: '127.0.0.1', backlog: 4096 }), 'listening').catch((cause) => {
+    if (cause.code !== 'EADDRINUSE') throw cause;
+    throw new BatonError('port-in-use', `Port ${port} is in use. Choose another with --port.`, { cause });
+  });
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    async close() {
+      server.close().closeAllConnections();
+      await once(server, 'close');
+    },
+  };
+}
+
+/** The listener's request only looks like one, and cannot be copied, as reading a body of unstated length does. */
+function native(request: Request): Request {
+  if (request.headers.has('content-length') || !['POST', 'PUT'].includes(request.method)) return request;
+  const { url, method, headers, body, signal } = request;
+  return new Request(url, { method, headers, body, signal, duplex: 'half' } as RequestInit);
+}
+
+/** Nothing here asks for credentials, so no web page may reach it: neither directly nor by rebinding a name. */
+function refuseForeign({ headers }: Request): Response | undefined {
+  const host = headers.get('host') ?? '';
+  const origin = headers.get('origin');
+  const refuse = (code: string, detail: string): Response =>
+    problemResponse(new BatonError(code, detail, { status: 403 }));
+  const [, port] = /^(?:127\.0\.0\.1|localhost)(:\d+|)$/i.exec(host) ?? [];
+  if (port === undefined) return refuse('foreign-host', 'Host: only 127.0.0.1 and localhost are served');
+  const own = origin === null || origin === `http://127.0.0.1${port}` || origin === `http://localhost${port}`;
+  return own ? undefined : refuse('foreign-origin', 'Origin: only pages of this server may call it');
+}

@@ -1,0 +1,169 @@
+import { concernsRelay } from '../../core/delivery/relay.ts';
+import { limits } from '../../core/ports/limits.ts';
+import type {
+  Blobs,
+  Clock,
+  Conflict,
+  IndexHit,
+  Item,
+  ItemKey,
+  Page,
+  Range,
+  Store,
+  Write,
+} from '../../core/ports/ports.ts';
+import type { Database } from './database.ts';
+import { watches } from './watches.ts';
+import { assertTransaction, conflictsOf, keyOf } from './writes.ts';
+
+const PAGE = { items: 1000, bytes: 1_000_000, firstRead: 16 };
+
+/** Sorts after every key. */
+const LAST = '\u{10ffff}'.repeat(300);
+
+// The driver cuts bound text at a NUL. This stands in for it and keeps the order of keys.
+const escaped = (text: string): string => text.replaceAll('\x01', '\x01\x03').replaceAll('\0', '\x01\x02');
+const unescaped = (text: string): string => text.replaceAll('\x01\x02', '\0').replaceAll('\x01\x03', '\x01');
+
+/** The store on SQLite. A write that concerns the relay is noted in the same transaction, and `onChange` is called after it. */
+export function sqliteStore(database: Database, clock: Clock, onChange: () => void): Store {
+  const { watch, notify } = watches(clock);
+
+  function get({ pk, sk }: ItemKey): Item | undefined {
+    const row = database.row<{ item: string }>(
+      'SELECT item FROM items WHERE pk = ? AND sk = ?',
+      escaped(pk),
+      escaped(sk),
+    );
+    return row && JSON.parse(row.item);
+  }
+
+  function apply(writes: readonly Write[]): Conflict[] {
+    const before = writes.map((write) => get(keyOf(write)));
+    const conflicts = conflictsOf(writes, before);
+    if (conflicts.length > 0) return conflicts;
+    for (const [index, write] of writes.entries()) {
+      if (!('check' in write)) replace(database, before[index], 'put' in write ? write.put : undefined);
+    }
+    return [];
+  }
+
+  return {
+    get: async (key) => get(key),
+    getMany: async (keys) => keys.map(get),
+    query: async (pk, range = {}) => query(database, pk, range),
+    lookup: async (index, partition, range = {}) => lookup(database, `${index}${partition}`, range),
+    async write(writes) {
+      assertTransaction(writes);
+      const conflicts = await database.transact(() => apply(writes));
+      if (conflicts.length > 0) return conflicts;
+      for (const write of writes) notify(keyOf(write).pk);
+      onChange();
+      return conflicts;
+    },
+    watch,
+  };
+}
+
+function replace(database: Database, old: Item | undefined, item: Item | undefined): void {
+  const { pk, sk } = item ?? old ?? {};
+  if (pk === undefined || sk === undefined) return;
+  const key = [escaped(pk), escaped(sk)];
+  const entries = (of: Item | undefined): string[][] =>
+    (of?.indexes ?? []).flatMap((entry, index) =>
+      entry ? [[escaped(`${index}${entry.partition}`), escaped(entry.sort), ...key]] : [],
+    );
+  for (const entry of entries(old)) {
+    database.run(
+      'DELETE FROM index_entries WHERE partition = ? AND sort = ? AND pk = ? AND sk = ?',
+      ...entry,
+    );
+  }
+  for (const entry of entries(item)) database.run('INSERT INTO index_entries VALUES (?, ?, ?, ?)', ...entry);
+  if (!item) {
+    database.run('DELETE FROM items WHERE pk = ? AND sk = ?', ...key);
+    return;
+  }
+  const text = JSON.stringify(item);
+  database.run(
+    'INSERT INTO items VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET item = excluded.item, expires = excluded.expires',
+    ...key,
+    text,
+    item.expires ?? null,
+  );
+  if (concernsRelay(item)) database.run('INSERT INTO changes (item) VALUES (?)', text);
+}
+
+function bounds({ from = '', to = LAST }: Range): [string, string] {
+  return [escaped(from), escaped(to)];
+}
+
+function query(database: Database, pk: string, range: Range): Page<Item> {
+  const limit = Math.min(range.limit ?? PAGE.items, PAGE.items);
+  const sql = `SELECT item FROM items WHERE pk = ? AND sk BETWEEN ? AND ? ORDER BY sk ${range.reverse ? 'DESC' : ''} LIMIT ? OFFSET ?`;
+  const items: Item[] = [];
+  let bytes = 0;
+  // Reads grow while items prove small, so that a page of large ones never takes much more memory than it returns.
+  for (let count = PAGE.firstRead; items.length < limit && bytes < PAGE.bytes; ) {
+    const wanted = Math.min(count, limit - items.length);
+    const rows = database.rows<{ item: string }>(sql, escaped(pk), ...bounds(range), wanted, items.length);
+    for (const { item } of rows) {
+      items.push(JSON.parse(item));
+      bytes += item.length;
+    }
+    if (rows.length < wanted) return { items, more: false };
+    count = Math.min(count * 4, Math.ceil((PAGE.bytes * items.length) / bytes));
+  }
+  return { items, more: true };
+}
+
+function lookup(database: Database, partition: string, range: Range): Page<IndexHit> {
+  const limit = Math.min(range.limit ?? PAGE.items, 5 * PAGE.items);
+  const rows = database.rows<IndexHit>(
+    `SELECT sort, pk, sk FROM index_entries WHERE partition = ? AND sort BETWEEN ? AND ? ORDER BY sort ${range.reverse ? 'DESC' : ''} LIMIT ?`,
+    escaped(partition),
+    ...bounds(range),
+    limit,
+  );
+  const items = rows.map(({ sort, pk, sk }) => ({
+    sort: unescaped(sort),
+    pk: unescaped(pk),
+    sk: unescaped(sk),
+  }));
+  return { items, more: items.length === limit };
+}
+
+/** Deletes some of the items whose time is up, and says how many. */
+export function expireItems(database: Database, now: number): Promise<number> {
+  return database.transact(() => {
+    const rows = database.rows<{ item: string }>(
+      'SELECT item FROM items WHERE expires < ? LIMIT 1000',
+      now / 1000,
+    );
+    for (const { item } of rows) replace(database, JSON.parse(item), undefined);
+    return rows.length;
+  });
+}
+
+export function sqliteBlobs(database: Database): Blobs {
+  return {
+    put: (name, text) =>
+      database.transact(() => database.run('INSERT OR IGNORE INTO blobs VALUES (?, ?)', name, text)),
+    delete: (name) => database.transact(() => database.run('DELETE FROM blobs WHERE name = ?', name)),
+    async get(name) {
+      const row = database.row<{ text: string }>('SELECT text FROM blobs WHERE name = ?', name);
+      if (!row) throw new Error(`The blob ${name} is missing`);
+      return row.text;
+    },
+  };
+}
+
+/** Throws unless there is room for a full commit. Only a write can tell, since quotas do not show in a disk's free space. */
+export async function probeWrite(database: Database): Promise<void> {
+  const name = 'health-probe';
+  const text = ' '.repeat(limits.commitBytes);
+  await database.transactLightly(() =>
+    database.run('INSERT OR REPLACE INTO blobs VALUES (?, ?)', name, text),
+  );
+  await database.transactLightly(() => database.run('DELETE FROM blobs WHERE name = ?', name));
+}

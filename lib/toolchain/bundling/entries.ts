@@ -1,0 +1,62 @@
+import { extname, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+/** What goes into one function's bundle. */
+export interface Entry {
+  readonly id: string;
+  /** The file in `lib/targets/aws/handlers` whose `create` makes its handler. */
+  readonly handler: string;
+  /** The module that handles its queue's messages, as in the plan. */
+  readonly receiver?: string;
+  /** Whether it needs the readers of aggregates, views and queries. */
+  readonly reads?: boolean;
+  /** The app's files. */
+  readonly files?: readonly string[];
+  /** Adapters that it always uses, and so has in its main file. */
+  readonly eager?: readonly string[];
+  /** Adapters in files of their own, which are read when first used. */
+  readonly lazy?: readonly string[];
+  /** Plain data for `create`. */
+  readonly data?: object;
+}
+
+/** A file of this package, which is TypeScript in its repository and JavaScript once it is built. */
+export function ownFile(path: string): string {
+  return fileURLToPath(
+    new URL(`../../${path}${extname(new URL(import.meta.url).pathname)}`, import.meta.url),
+  );
+}
+
+export const MAIN_FILE = 'index.mjs';
+
+/** The folder with a function's code, in the output of a build. */
+export function codeFolder(root: string, id: string): string {
+  return join(root, 'functions', id, 'code');
+}
+
+export function adapterFile(name: string): string {
+  return `${name}.mjs`;
+}
+
+export function sourceOfEntry(
+  folder: string,
+  { handler, receiver, reads, files = [], eager = [], lazy = [], data = {} }: Entry,
+): string {
+  const quoted = JSON.stringify;
+  const adapters = [
+    ...eager.map((name) => `${name}: async () => ${name}`),
+    ...lazy.map((name) => `${name}: () => import('./${adapterFile(name)}')`),
+  ];
+  return [
+    `import { create } from ${quoted(ownFile(`targets/aws/handlers/${handler}`))};`,
+    receiver
+      ? `import { create as createReceiver } from ${quoted(ownFile(receiver))};`
+      : 'const createReceiver = undefined;',
+    reads ? `import { readers } from ${quoted(ownFile('compose/features'))};` : 'const readers = undefined;',
+    `import { exportsOf } from ${quoted(ownFile('model/app'))};`,
+    ...eager.map((name) => `import * as ${name} from ${quoted(ownFile(`targets/aws/${name}`))};`),
+    ...files.map((file, index) => `import * as module${index} from ${quoted(resolve(folder, file))};`),
+    `const modules = { ${files.map((file, index) => `${quoted(file)}: exportsOf(module${index})`)} };`,
+    `export const handler = create({ ...JSON.parse(${quoted(quoted(data))}), createReceiver, readers, modules, adapters: { ${adapters} } });`,
+  ].join('\n');
+}

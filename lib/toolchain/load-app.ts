@@ -1,0 +1,59 @@
+import { readdir } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { basename, dirname, resolve, sep } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { wiringError } from '../core/planning/checks.ts';
+import { type App, defineApp, exportsOf, type Modules } from '../model/app.ts';
+import { BatonError } from '../model/errors.ts';
+import { fingerprintsOf } from './fingerprints.ts';
+import { manifestOf, packagesAround } from './source/installed.ts';
+import { javascriptOf, SOURCE_FILE, syntaxOf } from './source/syntax.ts';
+import { droppedDeclarations } from './source/unexported.ts';
+import { enableTypeScript } from './typescript.ts';
+
+const COMMONJS = /\.c[jt]s$/;
+const SKIPPED = /(^|\/)(\.|node_modules\/|__tests__\/)|\.(test|spec|d)\.[^./]+$/;
+
+/** Imports every source file in an app's folder, tests aside. */
+export async function loadApp(folder: string): Promise<App> {
+  await enableTypeScript(folder);
+  const names = await readdir(folder, { recursive: true }).catch((cause: Error) => {
+    throw new BatonError('no-app', `The app's folder ${resolve(folder)} cannot be read`, { cause });
+  });
+  const files = names
+    .map((name) => name.replaceAll(sep, '/'))
+    .filter((file) => SOURCE_FILE.test(file) && !SKIPPED.test(file));
+  const modules: Record<string, object> = {};
+  // One at a time: `require` cannot wait for a module that is still loading, and Vitest may load that module twice.
+  for (const file of files.sort()) {
+    modules[file] = await exportsAt(resolve(folder, file)).catch((cause: Error) => {
+      throw new BatonError('wiring', `${file}: ${cause.message}`, { cause });
+    });
+  }
+  await refuseDropped(folder, files);
+  const app = defineApp(modules as Modules);
+  return { ...app, name: nameOf(resolve(folder)), fingerprints: await fingerprintsOf(folder, app) };
+}
+
+/** A project with no name in a package.json is named after its folder. */
+function nameOf(folder: string): string {
+  const [project] = packagesAround(folder);
+  return (project && manifestOf(project).name) || basename(project ?? dirname(folder));
+}
+
+async function exportsAt(path: string): Promise<object> {
+  // Node 20 cannot import a `.cts` file that requires an ES module, such as Baton.
+  if (COMMONJS.test(path)) return exportsOf({ default: createRequire(path)(path) });
+  return exportsOf(await import(pathToFileURL(path).href));
+}
+
+async function refuseDropped(folder: string, files: readonly string[]): Promise<void> {
+  const codes = await javascriptOf(files.map((file) => resolve(folder, file)));
+  const problems = codes.flatMap((code, index) =>
+    droppedDeclarations(syntaxOf(code)).map(
+      (kind) =>
+        `${files[index]}: its ${kind} is not exported, so it would never run. Make it the default export of a file.`,
+    ),
+  );
+  if (problems.length > 0) throw wiringError(problems);
+}

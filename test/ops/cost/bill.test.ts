@@ -1,0 +1,46 @@
+import { expect, it } from 'vitest';
+import { planApp } from '../../../lib/compose/plan.ts';
+import { monthlyBill, ratesOf } from '../../../lib/ops/cost/bill.ts';
+import { standingParts } from '../../../lib/ops/cost/idle.ts';
+import { notesApp } from '../../support/notes.ts';
+import { smallApp, synth } from '../../targets/cdk/synth.ts';
+
+const billFor = (rates: string[], fanOut = 'bus') => {
+  const plan = planApp(notesApp(), { fanOut });
+  return monthlyBill(plan, {
+    perSecond: ratesOf(plan, rates),
+    newKeysPerSecond: 0,
+    dataBytes: 500,
+    batchSize: 10,
+  });
+};
+
+it('counts the idle queues and alarms that the templates have', () => {
+  const { all } = synth();
+  const mappings = all('Lambda::EventSourceMapping').filter(({ StartingPosition }) => !StartingPosition);
+  const metricsOf = ({ Metrics }) => Metrics?.filter(({ MetricStat }) => MetricStat).length ?? 1;
+
+  expect(standingParts(planApp(smallApp))).toEqual({
+    polledQueues: mappings.length,
+    cappedQueues: mappings.filter(({ ScalingConfig }) => ScalingConfig).length,
+    alarmMetrics: all('CloudWatch::Alarm').reduce((sum, alarm) => sum + metricsOf(alarm), 0),
+  });
+});
+
+it('bills an idle app, and grows with the traffic', () => {
+  const [idle, some, more] = [[], ['Noted=1'], ['Noted=10']].map((rates) => billFor(rates));
+
+  expect(idle.total).toBeCloseTo(idle.idle);
+  expect(some.services.EventBridge).toBeCloseTo(2.628);
+  expect(more.total - idle.total).toBeCloseTo(10 * (some.total - idle.total));
+  expect(billFor(['Noted=1'], 'direct').services.EventBridge).toBe(0);
+});
+
+it('names the quota that is passed first', () => {
+  expect(billFor(['Noted=20000']).quotas[0]).toMatchObject({ quota: 'API Gateway requests', used: 20_000 });
+});
+
+it('refuses a rate that it cannot read', () => {
+  expect(() => billFor(['Nope=1'])).toThrow('no event or command Nope');
+  expect(() => billFor(['1,000'])).toThrow('must be a number');
+});

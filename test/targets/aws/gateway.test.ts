@@ -1,0 +1,111 @@
+import { DynamoDBClient, QueryCommand } from '@aws-sdk/client-dynamodb';
+import { expect, it } from 'vitest';
+import { planApp } from '../../../lib/compose/plan.ts';
+import { callOf, requestOf, resultOf } from '../../../lib/targets/aws/gateway.ts';
+import { create } from '../../../lib/targets/aws/handlers/api.ts';
+import { notesApp } from '../../support/notes.ts';
+import { inLambda, inputsOf, mocked } from './mocks.ts';
+
+const KEY = '注文#7/a b';
+
+const httpEvent = (routeKey: string, fields = {}, authorizer = {}) => ({
+  routeKey,
+  rawQueryString: '',
+  requestContext: { authorizer },
+  ...fields,
+});
+const restEvent = (resource: string, fields = {}) => ({
+  httpMethod: 'GET',
+  resource,
+  requestContext: { identity: { userArn: 'arn:rest' } },
+  ...fields,
+});
+
+function setUp() {
+  const { context } = inLambda();
+  const app = notesApp();
+  const handler = create({ adapters: {}, modules: app.modules, plan: planApp(app) });
+  return { dynamo: mocked(DynamoDBClient).resolves({}), invoke: (event) => handler(event, context) };
+}
+
+it.each([
+  httpEvent('GET /logs/{stream}/{key+}', { pathParameters: { stream: 'pad', key: KEY } }),
+  restEvent('/logs/{p1}/{p2+}', { pathParameters: { p1: 'pad', p2: encodeURIComponent(KEY) } }),
+])('a key arrives whole through either kind of API', async (event) => {
+  const { invoke, dynamo } = setUp();
+  expect(await invoke(event)).toMatchObject({ statusCode: 200 });
+  expect(inputsOf(dynamo, QueryCommand)[0].ExpressionAttributeValues[':partition']).toEqual({
+    S: `log#pad#${KEY}`,
+  });
+});
+
+it.each(['50%', 'a?b'])(
+  'a key that the HTTP API turned into %s is refused, and `pathEnd` carries it',
+  async (key) => {
+    const { invoke, dynamo } = setUp();
+    const read = (key, rawQueryString = '') =>
+      invoke(httpEvent('GET /logs/{p1}/{p2+}', { pathParameters: { p1: 'pad', p2: key }, rawQueryString }));
+    expect(await read(key)).toMatchObject({ statusCode: 400, body: expect.stringContaining('pathEnd') });
+    await read('-', `pathEnd=${encodeURIComponent(key)}`);
+    expect(
+      inputsOf(dynamo, QueryCommand).map((input) => input.ExpressionAttributeValues[':partition'].S),
+    ).toEqual([`log#pad#${key}`]);
+  },
+);
+
+it.each([
+  ['latin1', 'Zoë', 'malformed-text'],
+  ['utf8', 'Zo\ufffd', 'unknown-type'],
+])('a body in %s that API Gateway took for UTF-8, with %s, gets %s', async (encoding, text, code) => {
+  const sent = Buffer.from(JSON.stringify({ type: 'Unknown', data: text }), encoding);
+  const fields = { body: `${sent}`, headers: { 'content-length': `${sent.length}` } };
+  const { body } = await setUp().invoke(httpEvent('POST /events', fields));
+  expect(JSON.parse(body).code).toBe(code);
+});
+
+it('a path cannot lead from the route that was authorised to another', async () => {
+  const { invoke, dynamo } = setUp();
+  const event = httpEvent('GET /logs/{stream}/{key+}', {
+    rawPath: '/incidents',
+    pathParameters: { stream: '..', key: 'incidents' },
+  });
+  expect(await invoke(event)).toMatchObject({ statusCode: 404 });
+  expect(dynamo.calls()).toEqual([]);
+});
+
+it('the caller is whom the authoriser names', () => {
+  const events = [
+    httpEvent('GET /health', {}, { iam: { userArn: 'arn:http' } }),
+    httpEvent('GET /health', {}, { jwt: { claims: { sub: 'ada' } } }),
+    httpEvent('GET /health', { headers: { actor: 'root' } }),
+    restEvent('/health'),
+  ];
+  expect(events.map((event) => callOf(event).actor)).toEqual([
+    'arn:http',
+    'jwt:ada',
+    'anonymous',
+    'arn:rest',
+  ]);
+});
+
+it("a body's bytes and a query's text stay as they were sent", async () => {
+  const fields = {
+    httpMethod: 'POST',
+    body: '/+8A',
+    isBase64Encoded: true,
+    headers: { 'X-Note': '注文' },
+    multiValueQueryStringParameters: { key: ['a&b=c+d'] },
+  };
+  const event = restEvent('/events', fields);
+  const request = requestOf(event, callOf(event));
+  expect([...new Uint8Array(await request.arrayBuffer())]).toEqual([255, 239, 0]);
+  expect(new URL(request.url).searchParams.get('key')).toBe('a&b=c+d');
+});
+
+it("an answer past Lambda's limit becomes a problem that names it", async () => {
+  expect(await resultOf(new Response('x'.repeat(6_000_000)))).toMatchObject({ statusCode: 200 });
+  expect(await resultOf(new Response('"'.repeat(3_500_000)))).toMatchObject({
+    statusCode: 413,
+    body: expect.stringContaining('6 MB'),
+  });
+});

@@ -1,0 +1,231 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { DynamoDBClient, PutItemCommand, QueryCommand } from '@aws-sdk/client-dynamodb';
+import { CreateScheduleCommand, SchedulerClient } from '@aws-sdk/client-scheduler';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { planApp } from '../../../lib/compose/plan.ts';
+import { concernsRelay } from '../../../lib/core/delivery/relay.ts';
+import { itemOf } from '../../../lib/targets/aws/attributes.ts';
+import * as deadLetters from '../../../lib/targets/aws/handlers/dead-letters.ts';
+import * as deploy from '../../../lib/targets/aws/handlers/deploy.ts';
+import * as metrics from '../../../lib/targets/aws/handlers/metrics.ts';
+import * as timers from '../../../lib/targets/aws/handlers/timers.ts';
+import * as worker from '../../../lib/targets/aws/handlers/worker.ts';
+import { TIMER_VARIABLES } from '../../../lib/targets/aws/site.ts';
+import { notesApp } from '../../support/notes.ts';
+import { awsError, inLambda, inputsOf, mocked, mockedSqs, NOW, sqsRecord } from './mocks.ts';
+
+const wake = { kind: 'wake', stream: 'pad', key: 'A' };
+const itemsPut = (dynamo) => inputsOf(dynamo, PutItemCommand).map(({ Item }) => itemOf(Item));
+
+describe('a worker', () => {
+  function setUp(failing: string[] = []) {
+    const { context, lines } = inLambda();
+    const receive = vi.fn(async () => failing);
+    const handler = worker.create({ adapters: {}, createReceiver: () => receive, self: { id: 'a.b' } });
+    return { lines, receive, invoke: (...Records) => handler({ Records }, context) };
+  }
+
+  it('reports a failed record with the later ones of its group, and no others', async () => {
+    const records = ['A1', 'B1', 'A2', 'B2', 'A3'].map((id) =>
+      sqsRecord(id, wake, { MessageGroupId: id[0] }),
+    );
+    expect(await setUp(['A2']).invoke(...records)).toEqual({
+      batchItemFailures: [{ itemIdentifier: 'A2' }, { itemIdentifier: 'A3' }],
+    });
+  });
+
+  it('tells its role of a redelivery and of the deadline, and keeps from it what is no message', async () => {
+    const { invoke, receive, lines } = setUp();
+    await invoke(
+      sqsRecord('1', wake, { ApproximateReceiveCount: '2' }),
+      sqsRecord('2', 'hello'),
+      sqsRecord('3', 'null'),
+    );
+    expect(receive).toHaveBeenCalledWith([{ id: '1', message: wake, redelivered: true }], NOW + 60_000);
+    expect(lines.map(({ what }) => what)).toEqual(['foreign-message', 'foreign-message']);
+  });
+
+  it('raises the alarm, once a minute, when its group is the path itself', async () => {
+    const { invoke, lines } = setUp();
+    await invoke(sqsRecord('1', wake, { MessageGroupId: 'abc' }));
+    expect(lines).toEqual([]);
+    await invoke(...['2', '3'].map((id) => sqsRecord(id, wake, { MessageGroupId: '$.detail.baton.group' })));
+    expect(lines).toMatchObject([
+      { LiteralMessageGroups: 1, Stage: 'baton-test' },
+      { remedy: "fanOut: 'direct'" },
+    ]);
+  });
+});
+
+describe('timers', () => {
+  function setUp() {
+    const { context } = inLambda(
+      Object.fromEntries(Object.values(TIMER_VARIABLES).map((name) => [name, name])),
+    );
+    const scheduler = mocked(SchedulerClient).resolves({});
+    const handler = timers.create();
+    return {
+      ...mockedSqs(),
+      scheduler,
+      invoke: (body) => handler({ Records: [sqsRecord('1', body)] }, context),
+    };
+  }
+
+  it.each([1, 30, 900, 16 * 60, 40 * 86_400, 366 * 86_400])(
+    'deliver once after %i s, never early, and within a second',
+    async (seconds) => {
+      const { invoke, sent, scheduler } = setUp();
+      const parcel = {
+        to: 'a.fifo',
+        group: 'g',
+        body: '{"key":"<aws.scheduler.execution-id>"}',
+        at: NOW + seconds * 1000,
+      };
+      await invoke(parcel);
+      for (const { ScheduleExpression, Target } of inputsOf(scheduler, CreateScheduleCommand)) {
+        expect(Target.Input).not.toContain('<');
+        vi.setSystemTime(Date.parse(`${ScheduleExpression.slice(3, -1)}Z`) + 59_500);
+        await invoke(Target.Input);
+      }
+      const [delayed] = sent();
+      vi.setSystemTime(Date.now() + delayed.DelaySeconds * 1000);
+      await invoke(delayed.MessageBody);
+      expect(sent().slice(1)).toEqual([{ queue: 'a.fifo', MessageGroupId: 'g', MessageBody: parcel.body }]);
+      expect(Math.floor((Date.now() - parcel.at) / 1000)).toBe(0);
+    },
+  );
+
+  it('book a repeated parcel once, and keep one that could not be booked', async () => {
+    const { invoke, scheduler } = setUp();
+    const parcel = { to: 'a.fifo', group: 'g', body: '{}', at: NOW + 86_400_000 };
+    scheduler.rejectsOnce(awsError('ConflictException')).rejects(awsError('ThrottlingException'));
+    expect((await invoke(parcel)).batchItemFailures).toEqual([]);
+    expect((await invoke(parcel)).batchItemFailures).toEqual([{ itemIdentifier: '1' }]);
+  });
+});
+
+describe('a dead letter', () => {
+  function setUp() {
+    const { context } = inLambda();
+    const handler = deadLetters.create({ sources: ['a.uploads'] });
+    return {
+      ...mockedSqs(),
+      dynamo: mocked(DynamoDBClient).resolves({}),
+      invoke: (...Records) => handler({ Records }, context),
+    };
+  }
+  const dead = { queue: 'baton-test_a_b__dead.fifo', MessageGroupId: 'g' };
+  const undelivered = { queue: 'baton-test_platform_undelivered' };
+
+  it('goes back to its queue as a careful one, and waits longer after each death', async () => {
+    const { invoke, sent } = setUp();
+    await invoke(sqsRecord('0', wake, dead));
+    expect(sent()).toMatchObject([{ queue: 'baton-test_a_b.fifo', MessageGroupId: 'g' }]);
+    let body = sent()[0].MessageBody;
+    expect(JSON.parse(body)).toMatchObject({ ...wake, careful: true, nonce: '0' });
+    for (let death = 1; death <= 6; death++) {
+      await invoke(sqsRecord(`${death}`, body, dead));
+      body = JSON.parse(sent().at(-1).MessageBody).body;
+    }
+    expect(
+      sent()
+        .slice(1)
+        .map(({ DelaySeconds }) => DelaySeconds),
+    ).toEqual([60, 120, 240, 480, 900, 900]);
+  });
+
+  it('that is an outside event goes back unchanged, from either queue', async () => {
+    const { invoke, sent, dynamo } = setUp();
+    const body = '{"id":"e","source":"aws.s3","detail":{}}';
+    await invoke(sqsRecord('1', body, { ...undelivered, target: 'baton-test_a_uploads.fifo' }));
+    await invoke(sqsRecord('2', body, dead));
+    expect(sent()[0]).toMatchObject({ queue: 'baton-test_a_uploads.fifo', MessageBody: body });
+    expect(JSON.parse(sent()[1].MessageBody).body).toBe(body);
+    expect(dynamo.calls()).toEqual([]);
+  });
+
+  it('of a rule or the stream starts one reconciliation for each window', async () => {
+    const { invoke, dynamo } = setUp();
+    await invoke(
+      sqsRecord('1', wake, { ...undelivered, target: 'baton-test_a_b.fifo' }),
+      sqsRecord('2', { DDBStreamBatchInfo: {} }, { ...undelivered, SentTimestamp: `${NOW + 299_000}` }),
+      sqsRecord('3', { DDBStreamBatchInfo: {} }, { ...undelivered, SentTimestamp: `${NOW + 300_000}` }),
+    );
+    const jobs = itemsPut(dynamo).map(({ payload }) => JSON.parse(payload));
+    expect(jobs.map(({ kind }) => kind)).toEqual(['reconcile', 'reconcile', 'reconcile']);
+    expect(jobs.map(({ id }) => id === jobs[0].id)).toEqual([true, true, false]);
+  });
+
+  it('stays where it is when it cannot be passed on', async () => {
+    const { invoke, dynamo } = setUp();
+    dynamo.rejects(awsError('AccessDeniedException'));
+    expect((await invoke(sqsRecord('1', {}, undelivered))).batchItemFailures).toEqual([
+      { itemIdentifier: '1' },
+    ]);
+  });
+});
+
+describe('a deploy step', () => {
+  async function setUp() {
+    const answers = [];
+    const server = createServer(async (request, response) => {
+      answers.push({ type: request.headers['content-type'], ...(await json(request)) });
+      response.end();
+    }).listen(0, '127.0.0.1');
+    onTestFinished(() => void server.close());
+    await once(server, 'listening');
+    const { context } = inLambda();
+    const app = notesApp();
+    const handler = deploy.create({ adapters: {}, modules: app.modules, plan: planApp(app) });
+    const request = {
+      ResponseURL: `http://127.0.0.1:${server.address().port}`,
+      RequestId: 'r',
+      LogicalResourceId: 'Step',
+    };
+    const invoke = (RequestType, Step) =>
+      handler({ ...request, RequestType, ResourceProperties: { Step } }, context);
+    return { answers, invoke, dynamo: mocked(DynamoDBClient).resolves({}) };
+  }
+
+  it('fails the deploy with the reason, and never a destroy', async () => {
+    const { answers, invoke, dynamo } = await setUp();
+    dynamo.rejects(new Error(`Because ${'é'.repeat(5000)}`));
+    await invoke('Create', 'before');
+    await invoke('Delete', 'before');
+    expect(answers).toMatchObject([
+      {
+        Status: 'FAILED',
+        Reason: expect.stringMatching(/^Because/),
+        PhysicalResourceId: 'Step',
+        RequestId: 'r',
+        type: undefined,
+      },
+      { Status: 'SUCCESS' },
+    ]);
+    expect(Buffer.byteLength(JSON.stringify(answers[0]))).toBeLessThan(4096);
+  });
+
+  it('registers the subscribers, and reconciles in a step of its own', async () => {
+    const { answers, invoke, dynamo } = await setUp();
+    const reconciles = () => itemsPut(dynamo).filter(({ sk }) => sk.startsWith('reconcile')).length;
+    await invoke('Create', 'after');
+    expect(itemsPut(dynamo)).toContainEqual(
+      expect.objectContaining({ pk: 'registry#subscribers', sk: 'notes.copier' }),
+    );
+    expect(reconciles()).toBe(0);
+    await invoke('Create', 'reconcile');
+    expect(reconciles()).toBe(1);
+    expect(answers.map(({ Status }) => Status)).toEqual(['SUCCESS', 'SUCCESS']);
+  });
+});
+
+it('the metrics function counts open incidents, and writes a heartbeat that reaches the relay', async () => {
+  const { context, lines } = inLambda();
+  const dynamo = mocked(DynamoDBClient).resolves({});
+  dynamo.on(QueryCommand, { IndexName: 'index0' }).resolves({ Items: [{}, {}] });
+  await metrics.create()({}, context);
+  expect(lines).toMatchObject([{ OpenIncidents: 2, _aws: { CloudWatchMetrics: [{ Namespace: 'Baton' }] } }]);
+  expect(itemsPut(dynamo).map(concernsRelay)).toEqual([true]);
+});

@@ -1,0 +1,75 @@
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { planApp } from '../../lib/compose/plan.ts';
+import { loadApp } from '../../lib/toolchain/load-app.ts';
+import { cli } from '../cli/support/cli.ts';
+import { baton } from '../cli/support/process.ts';
+import { inShop, project, sold } from '../support/project.ts';
+
+const listener = 'processor({ on: [Sold], handle() {} })';
+const shop = (code: string, messages = sold()) =>
+  project({ 'lambdas/shop/messages.ts': messages, 'lambdas/shop/a.ts': inShop(code) });
+
+it('finds declarations in every kind of source file', async () => {
+  const endings = ['jsx', 'mjs', 'mts', 'tsx'];
+  const { folder } = project({
+    'lambdas/shop/messages.ts': sold(),
+    ...Object.fromEntries(
+      endings.map((end) => [`lambdas/shop/${end}.${end}`, inShop(`export default ${listener}`)]),
+    ),
+    'lambdas/shop/tsx.repair.ts': inShop('export default baton.repair({ on: [Sold], rules: {} })'),
+    'lambdas/shop/tsx.test.tsx': 'throw new Error()',
+  });
+  const { subscribers } = planApp(await loadApp(folder)).wiring;
+  expect(Object.keys(subscribers)).toEqual(expect.arrayContaining(endings.map((end) => `shop.${end}`)));
+  expect(subscribers['shop.tsx'].repairer).toBe('shop.tsx.repair');
+});
+
+it.each([listener, `const mail = baton.${listener}`])('refuses a file that only says %s', async (code) => {
+  await expect(loadApp(shop(code).folder)).rejects.toThrow('shop/a.ts: its processor is not exported');
+});
+
+it('takes a declaration that is exported further down', async () => {
+  const { folder } = shop(`const mail = ${listener}; export { mail as default };`);
+  expect((await loadApp(folder)).declared).toHaveLength(1);
+});
+
+it.each([
+  [listener, 1],
+  ['baton.topic({ on: [Sold] })', 1],
+  ["baton.workflow({ name: 'a', on: Sold, steps: (flow) => flow.sleep('rest', 1) })", 1],
+  ["projection({ name: 'a', on: [Sold], initial: 0, evolve: (n) => n + 1 })", 0],
+])('checks %s on an event that nothing emits', async (code, exit) => {
+  const result = await cli(['check', '--update', '--app', shop(`export default ${code}`, sold('')).folder]);
+  expect(result.err).toMatch(exit === 1 ? 'shop/a.ts: nothing emits Sold' : /^$/);
+  expect(result.code).toBe(exit);
+});
+
+it("does not start after a breaking change of a schema, and follows `paths` of the app's own tsconfig", async () => {
+  const { root, folder, write } = shop(`export default ${listener}`);
+  await cli(['check', '--update', '--app', folder]);
+  write({
+    'tsconfig.json': '{ "compilerOptions": { "paths": { "@/*": ["./src/*"] } } }',
+    'src/id.ts': "import * as z from 'zod/mini'; export const id = z.number();",
+    'lambdas/shop/messages.ts': `import { id } from '@/id.ts'; ${sold('open: true', 'id')}`,
+  });
+  const server = baton(['start', '--app', folder, '--data', join(root, 'data'), '--port', '0']);
+  await server.printed(/listening|shop\/\w+\.ts/);
+  expect(server.output()).toContain('shop/messages.ts: Sold would refuse stored events');
+  expect(await server.exited).toBe(1);
+});
+
+it('finds declarations in the CommonJS files of a CommonJS project', async () => {
+  const { folder } = project({
+    'package.json': '{}',
+    'lambdas/shop/messages.ts': sold(),
+    'lambdas/shop/a.cts': inShop(`export default ${listener}`),
+    'lambdas/shop/b.cjs': `
+      const { processor } = require('baton-events');
+      const { Sold } = require('./messages.ts');
+      module.exports = ${listener};`,
+  });
+  const graph = baton(['graph', '--app', folder]);
+  await graph.exited;
+  expect(graph.output()).toMatch(/shop.a\b.*shop.b\b/s);
+});
