@@ -1,7 +1,6 @@
-import { checkDeploy } from '../core/deploy/check.ts';
-import { finishDeploy } from '../core/deploy/deploy.ts';
-import type { Deployment } from '../core/runtime/runtime.ts';
-import { recordSchemas, schemaProblems } from '../ops/schemas/deploy.ts';
+import { checkDeploy, finishDeploy } from '../core/deploy/index.ts';
+import type { Deployment } from '../core/runtime/index.ts';
+import { recordSchemas, schemaProblems } from '../ops/schemas/index.ts';
 import { clockSteps, deployChecks, deploySteps, partsIn } from './features.ts';
 
 /** Runs before any function is changed, and throws if the new app would lose or repeat something. */

@@ -1,35 +1,37 @@
-import type { RelayHook } from '../core/delivery/relay.ts';
-import type { DeployStep } from '../core/deploy/deploy.ts';
-import type { JobKinds, Sweep } from '../core/jobs/job.ts';
-import type { Planner } from '../core/planning/parts.ts';
-import type { Deployment, ReaderFactories } from '../core/runtime/runtime.ts';
-import { aggregatePlanner } from '../features/aggregates/plan.ts';
-import { aggregateRoutes } from '../features/aggregates/routes.ts';
-import { aggregateReader } from '../features/aggregates/state.ts';
-import { messageRoutes } from '../features/messages/routes.ts';
-import { processorPlanner } from '../features/processors/plan.ts';
-import { replay } from '../features/processors/replay.ts';
-import { replayRoutes } from '../features/processors/routes.ts';
-import { repairPlanner } from '../features/repairs/plan.ts';
-import { routePlanner } from '../features/routes/plan.ts';
-import { deploySchedules, sweepSchedules } from '../features/schedules/deploy.ts';
-import { schedulePlanner } from '../features/schedules/plan.ts';
-import { sourcePlanner } from '../features/sources/plan.ts';
-import { sourceRoutes } from '../features/sources/routes.ts';
-import { deployTopics, topicProblems } from '../features/topics/deploy.ts';
-import { topicPlanner } from '../features/topics/plan.ts';
-import { topicRoutes } from '../features/topics/routes.ts';
-import { sweepTopics } from '../features/topics/sweep.ts';
-import { topicWakeups } from '../features/topics/wakeups.ts';
-import { deployViews } from '../features/views/deploy.ts';
-import { viewPlanner } from '../features/views/plan.ts';
-import { projectionReader, queryReader } from '../features/views/readers.ts';
-import { rebuild } from '../features/views/rebuild.ts';
-import { viewRoutes } from '../features/views/routes.ts';
-import { workflowDeployProblems } from '../features/workflows/deploy.ts';
-import { workflowPlanner } from '../features/workflows/plan.ts';
-import { workflowRoutes } from '../features/workflows/routes.ts';
-import { sweepWorkflows } from '../features/workflows/sweep.ts';
+import type { RelayHook } from '../core/delivery/index.ts';
+import type { DeployStep } from '../core/deploy/index.ts';
+import type { JobKinds, Sweep } from '../core/jobs/index.ts';
+import type { Planner } from '../core/planning/index.ts';
+import type { Deployment, ReaderFactories } from '../core/runtime/index.ts';
+import { aggregatePlanner, aggregateReader, aggregateRoutes } from '../features/aggregates/index.ts';
+import { messageRoutes } from '../features/messages/index.ts';
+import { processorPlanner, replay, replayRoutes } from '../features/processors/index.ts';
+import { repairPlanner } from '../features/repairs/index.ts';
+import { routePlanner } from '../features/routes/index.ts';
+import { deploySchedules, schedulePlanner, sweepSchedules } from '../features/schedules/index.ts';
+import { sourcePlanner, sourceRoutes } from '../features/sources/index.ts';
+import {
+  deployTopics,
+  sweepTopics,
+  topicPlanner,
+  topicProblems,
+  topicRoutes,
+  topicWakeups,
+} from '../features/topics/index.ts';
+import {
+  deployViews,
+  projectionReader,
+  queryReader,
+  rebuild,
+  viewPlanner,
+  viewRoutes,
+} from '../features/views/index.ts';
+import {
+  sweepWorkflows,
+  workflowDeployProblems,
+  workflowPlanner,
+  workflowRoutes,
+} from '../features/workflows/index.ts';
 import type { Route } from '../http/route.ts';
 
 // The only file that lists the features. To add one, add its name here: the compiler then asks for its entry in each

@@ -1,13 +1,12 @@
-import { reconcileWith } from '../core/delivery/reconcile.ts';
-import { resolveCause } from '../core/incidents/bulk.ts';
-import type { JobKinds } from '../core/jobs/job.ts';
-import { jobRunner } from '../core/jobs/runner.ts';
-import { STORE_REQUEST, storeRequest } from '../core/publish/staged.ts';
-import type { Role } from '../core/runtime/runtime.ts';
+import { reconcileWith } from '../core/delivery/index.ts';
+import { resolveCause } from '../core/incidents/index.ts';
+import { type JobKinds, jobRunner } from '../core/jobs/index.ts';
+import { STORE_REQUEST, storeRequest } from '../core/publish/index.ts';
+import type { HandlerFactory } from '../core/runtime/index.ts';
 import { jobKinds, partsIn, sweeps } from './features.ts';
 import { planApp } from './plan.ts';
 
-export const create: Role = (context) => {
+export const create: HandlerFactory = (context) => {
   const kinds: JobKinds = Object.assign(
     {
       reconcile: reconcileWith(partsIn(sweeps)),

@@ -1,5 +1,5 @@
-import { type PlanOptions, planWith } from '../core/planning/plan.ts';
-import type { Plan } from '../core/runtime/plan.ts';
+import { type PlanOptions, planWith } from '../core/planning/index.ts';
+import type { Plan } from '../core/runtime/index.ts';
 import type { App } from '../model/app.ts';
 import { partsIn, planners } from './features.ts';
 

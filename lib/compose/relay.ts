@@ -1,6 +1,6 @@
-import { relayWith } from '../core/delivery/relay.ts';
-import type { Item } from '../core/ports/ports.ts';
-import type { Runtime } from '../core/runtime/runtime.ts';
+import { relayWith } from '../core/delivery/index.ts';
+import type { Item } from '../core/ports/index.ts';
+import type { Runtime } from '../core/runtime/index.ts';
 import { relayHooks } from './features.ts';
 
 export function relay(runtime: Runtime, items: readonly Item[]): Promise<void> {

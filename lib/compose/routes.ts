@@ -1,12 +1,12 @@
-import type { Deployment } from '../core/runtime/runtime.ts';
-import { appRoutes } from '../features/routes/serve.ts';
+import type { Deployment } from '../core/runtime/index.ts';
+import { appRoutes } from '../features/routes/index.ts';
 import { type Api, createApi } from '../http/api.ts';
 import { openApiDocument } from '../http/openapi.ts';
 import { type Route, route } from '../http/route.ts';
-import { operationRoutes } from '../ops/control/routes.ts';
-import { insightRoutes } from '../ops/flows/routes.ts';
-import { incidentRoutes } from '../ops/incidents/routes.ts';
-import { transferRoutes } from '../ops/transfer/routes.ts';
+import { operationRoutes } from '../ops/control/index.ts';
+import { insightRoutes } from '../ops/flows/index.ts';
+import { incidentRoutes } from '../ops/incidents/index.ts';
+import { transferRoutes } from '../ops/transfer/index.ts';
 import { featureRoutes, partsIn } from './features.ts';
 
 /** Every route of an app. API Gateway's routes, grants and scopes are made from the same list. */

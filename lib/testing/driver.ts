@@ -1,9 +1,9 @@
 import { byType, upcast } from '../core/contracts/values.ts';
-import { loadLane } from '../core/delivery/cursor.ts';
+import { loadCursor } from '../core/delivery/cursor.ts';
 import type { Reply } from '../core/delivery/replies.ts';
 import { listLogs } from '../core/log/catalogue.ts';
-import type { Send } from '../core/log/entries.ts';
-import { letterLog } from '../core/log/inbox.ts';
+import type { OutboxMessage } from '../core/log/entries.ts';
+import { inboxLog } from '../core/log/inbox.ts';
 import { eventsAfter } from '../core/log/read.ts';
 import type { Failure } from '../core/ports/error-text.ts';
 import { addressCommand, type CommandRequest, sendCommand } from '../core/publish/commands.ts';
@@ -63,7 +63,7 @@ export interface Stage extends Pick<Deployment, 'app'> {
   readonly http: Http;
   /** Runs what the API would run for one request. */
   request<T>(work: (runtime: Runtime) => Promise<T>): Promise<T>;
-  replyTo(send: Send & { id: string }): Promise<Reply>;
+  replyTo(send: OutboxMessage & { id: string }): Promise<Reply>;
   /** The id for an event that was given none. A caller who may have to send it again needs one. */
   newId?(): string;
 }
@@ -146,11 +146,11 @@ export function driver({ app, http, request, replyTo, newId }: Stage): Driver {
 /** The error for a command that a quiet app has not answered. It says what the handler threw. */
 export async function noReply(
   runtime: Runtime,
-  { to, id, type }: Send & { id: string },
+  { to, id, type }: OutboxMessage & { id: string },
 ): Promise<BatonError> {
   const subscriber = subscriberOf(runtime.wiring, to) as SubscriberPlan;
-  const { progress } = await loadLane(runtime, subscriber, { subscriber: to, ...letterLog(to, id) });
-  const { error, incident } = progress.standing;
+  const { progress } = await loadCursor(runtime, subscriber, { subscriber: to, ...inboxLog(to, id) });
+  const { error, incident } = progress.deliveryState;
   const retried = error && `failed with ${error.name}: ${error.message}. It runs again after \`advance\``;
   const why = incident ? `failed, and incident ${incident} is open` : (retried ?? 'has not handled it');
   return new BatonError('no-reply', `${type} has no reply: ${to} ${why}.`, { status: 504 });

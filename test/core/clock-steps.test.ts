@@ -2,8 +2,8 @@ import { BadEvent, defineApp, domain, processor, schedule } from 'baton-events';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import * as z from 'zod';
 import { afterDeploy } from '../../lib/compose/deploy.ts';
+import { apiOf } from '../../lib/compose/routes.ts';
 import { registrationKey } from '../../lib/core/runtime/registry.ts';
-import { createApi } from '../../lib/http/api.ts';
 import { virtualClock } from '../../lib/targets/embedded/virtual-clock.ts';
 import { httpTo, run, tempFolder } from '../support/run.ts';
 
@@ -89,7 +89,7 @@ describe('a subscriber', () => {
     });
     await runtime.store.write([{ delete: registrationKey('shop.charge') }]);
     await afterDeploy(skewed(2000));
-    const api = createApi(skewed(-2000));
+    const api = apiOf(skewed(-2000));
     await httpTo((request) => api(request, { actor: 'test' })).post('/events', order('a'));
     await baton.idle();
     expect(handled).toEqual(['a']);

@@ -104,16 +104,16 @@ describe('a repair', () => {
   };
   const app = () => notesApp({ handle }, { 'notes/copier.repair.ts': repair({ on: [Noted], rules }) });
 
-  it('goes on when another lane takes its correction number', async () => {
+  it('goes on when another cursor takes its correction number', async () => {
     const baton = await run(app());
     const { runtime } = baton;
     const { write } = runtime.store;
     runtime.store.write = async (writes) => {
       if (writes.some(({ put }) => put?.pk.startsWith('correction#'))) {
         runtime.store.write = write;
-        const lane = { subscriber: 'notes.copier', stream: 'pad', key: 'A', branch: 'replay-1' };
+        const cursor = { subscriber: 'notes.copier', stream: 'pad', key: 'A', branch: 'replay-1' };
         const replacement = { version: 1, data: { text: 'Other' } };
-        await write([await correct(runtime, lane, { position: 1, by: 'test', replacement })]);
+        await write([await correct(runtime, cursor, { position: 1, by: 'test', replacement })]);
       }
       return write(writes);
     };

@@ -3,7 +3,7 @@ import { defineApp, domain } from 'baton-events';
 import { simulate } from 'baton-events/testing';
 import { afterEach, expect, it, vi } from 'vitest';
 import * as z from 'zod/mini';
-import { loadLane } from '../../lib/core/delivery/cursor.ts';
+import { loadCursor } from '../../lib/core/delivery/cursor.ts';
 import { slotOf } from '../../lib/core/log/commit.ts';
 import { runGenerated } from './generated/run.ts';
 import { callers } from './system.ts';
@@ -34,7 +34,7 @@ vi.mock('../../lib/features/workflows/deadline.ts', (original) => breakable('has
 vi.mock('../../lib/core/contracts/fold.ts', (original) => breakable('nextState')(original));
 vi.mock('../../lib/core/delivery/results.ts', (original) => breakable('placeResults')(original));
 vi.mock('../../lib/core/delivery/unordered.ts', (original) => breakable('keepsOrder')(original));
-vi.mock('../../lib/core/delivery/cursor.ts', (original) => breakable('loadLane')(original));
+vi.mock('../../lib/core/delivery/cursor.ts', (original) => breakable('loadCursor')(original));
 
 afterEach(() => mistakes.clear());
 
@@ -82,8 +82,8 @@ it('catches a message that is passed without its handler', async () => {
 });
 
 it('catches a failed event that is passed, not held', async () => {
-  const goOn = (save, ports, lane, step) =>
-    save(ports, lane, step.standing?.attempts ? { passed: step.passed + 1, sends: step.sends } : step);
+  const goOn = (save, ports, cursor, step) =>
+    save(ports, cursor, step.deliveryState?.attempts ? { passed: step.passed + 1, sends: step.sends } : step);
   expect(await caught('save', goOn, trades)).toMatchObject({
     broken: 'Held',
     message: expect.stringContaining('which failed'),
@@ -91,10 +91,10 @@ it('catches a failed event that is passed, not held', async () => {
 });
 
 it('catches progress that is conditional on its position, not its revision (rule 1)', async () => {
-  async function byPosition(save, ports, lane, step) {
-    const { progress, head } = await loadLane(ports, lane.subscriber, lane.id);
-    if (progress.position === lane.progress.position) Object.assign(lane, { progress, head });
-    return save(ports, lane, step);
+  async function byPosition(save, ports, cursor, step) {
+    const { progress, head } = await loadCursor(ports, cursor.subscriber, cursor.id);
+    if (progress.position === cursor.progress.position) Object.assign(cursor, { progress, head });
+    return save(ports, cursor, step);
   }
   const faults = ['stall', 'overlap', 'duplicate'];
   expect(await caught('save', byPosition, trades, { faults })).toMatchObject({ broken: 'Held' });
@@ -122,9 +122,9 @@ it('catches a wake-up without its revision, which the queue takes for a repeat (
   expect(await caught('wakeupsFor', anonymous, trades)).toMatchObject({ broken: 'Visible' });
 });
 
-it('catches a lane with more to do that is not woken (rule 3)', async () => {
-  const silent = (wakeupsFor, subscriber, lane, progress) =>
-    progress.standing.state === 'more' ? [] : wakeupsFor(subscriber, lane, progress);
+it('catches a cursor with more to do that is not woken (rule 3)', async () => {
+  const silent = (wakeupsFor, subscriber, cursor, progress) =>
+    progress.deliveryState.state === 'more' ? [] : wakeupsFor(subscriber, cursor, progress);
   expect(await caught('wakeupsFor', silent, workshop)).toMatchObject({ broken: 'Visible' });
 });
 
@@ -150,7 +150,7 @@ it('catches a redelivery that is not noted before its handler runs (rule 4)', as
 });
 
 it('catches progress that is stored without its results', async () => {
-  const forgetful = (save, ports, lane, step) => save(ports, lane, { ...step, sends: [] });
+  const forgetful = (save, ports, cursor, step) => save(ports, cursor, { ...step, sends: [] });
   expect(await caught('save', forgetful, trades)).toMatchObject({ broken: 'Once' });
 });
 
@@ -166,9 +166,11 @@ it('catches an idempotency key that changes with the attempt', async () => {
 });
 
 it('catches a backlog that is taken from its end', async () => {
-  const backwards = (readMore, ports, lane, options) =>
-    readMore(ports, lane, options).then(() => lane.pending.reverse());
-  expect(await caught('readMore', backwards, trades)).toMatchObject({ broken: 'Ordered' });
+  const backwards = (readMore, ports, cursor, options) =>
+    readMore(ports, cursor, options).then(() => cursor.pending.reverse());
+  expect(await caught('readMore', backwards, trades, { faults: ['delay'] })).toMatchObject({
+    broken: 'Ordered',
+  });
 });
 
 it('catches a decision on a state that lacks events', async () => {
@@ -209,10 +211,10 @@ it('catches, in a generated app, a state that is not copied after each event', a
 });
 
 it("catches, in a generated app, a handler's results that take two ways to one log", async () => {
-  function firstStreamOnly(placeResults, lane, sends) {
+  function firstStreamOnly(placeResults, cursor, sends) {
     const first = sends.find(({ kind }) => kind === 'event');
-    const appendsTo = lane.subscriber.appendsTo?.filter((stream) => stream === first?.target.stream);
-    return placeResults({ ...lane, subscriber: { ...lane.subscriber, appendsTo } }, sends);
+    const appendsTo = cursor.subscriber.appendsTo?.filter((stream) => stream === first?.target.stream);
+    return placeResults({ ...cursor, subscriber: { ...cursor.subscriber, appendsTo } }, sends);
   }
   expect(await caughtInGenerated('placeResults', firstStreamOnly, 96)).toMatch(/ before .*commands for/);
 });
@@ -222,19 +224,19 @@ it('catches, in a generated app, delayed messages that each follow their own tim
 });
 
 it("catches, in a generated app, a worker that takes its wake-up's commit for the head", async () => {
-  function guessing(loadLane, ports, subscriber, id, wakes = []) {
+  function guessing(loadCursor, ports, subscriber, id, wakes = []) {
     const last = wakes.length === 1 && wakes[0].commit && slotOf(wakes[0].sequence, wakes[0].commit);
     async function query(...args) {
       const page = await ports.store.query(...args);
       return { ...page, items: page.items.filter(({ sk }) => sk <= last) };
     }
     const isGuessed = last && subscriber.homes[id.stream] === 'log';
-    return loadLane(
+    return loadCursor(
       isGuessed ? { ...ports, store: { ...ports.store, query } } : ports,
       subscriber,
       id,
       wakes,
     );
   }
-  expect(await caughtInGenerated('loadLane', guessing, 45)).toMatch('after it was committed or discarded');
+  expect(await caughtInGenerated('loadCursor', guessing, 45)).toMatch('after it was committed or discarded');
 });

@@ -1,18 +1,18 @@
 import { PermanentError } from '../../model/errors.ts';
 import type { MessageType, SendOptions } from '../../model/messages.ts';
-import type { Send } from '../log/entries.ts';
+import type { OutboxMessage } from '../log/entries.ts';
 import { limits } from '../ports/limits.ts';
 import type { Wiring } from '../runtime/plan.ts';
 import { checkedKey, keyIn, storableAs } from './values.ts';
 
 /** What a send inherits from whatever made it. */
 export type Provenance = Pick<
-  Send,
+  OutboxMessage,
   'source' | 'hops' | 'correlationId' | 'causationId' | 'quiet' | 'heardBy' | 'id'
 >;
 
 /** The subscriber that appends the events which reach a domain's logs from elsewhere, or later. */
-export function courierOf(domain: string): string {
+export function forwarderOf(domain: string): string {
   return `${domain}._courier`;
 }
 
@@ -25,7 +25,7 @@ export function address(
   type: MessageType,
   outgoing: SendOptions & { readonly data: unknown },
   { provenance, defaultKey, path = '' }: { provenance: Provenance; defaultKey?: string; path?: string },
-): Send {
+): OutboxMessage {
   const { data, parsed } = storableAs(type.schema, outgoing.data, `${path}data`);
   const declaredKey = keyIn(type, parsed, `${path}data`);
   const key = checkedKey(outgoing.key ?? declaredKey ?? defaultKey, `${path}key`);
@@ -34,7 +34,7 @@ export function address(
   }
   const route =
     type.kind === 'event'
-      ? { handler: courierOf(type.domain), stream: type.stream }
+      ? { handler: forwarderOf(type.domain), stream: type.stream }
       : wiring.commands[type.type];
   if (!route) throw new PermanentError('unknown-command', `Nothing handles ${type.type}`, { status: 404 });
   const notBefore = deliveryTime(outgoing, now, path);

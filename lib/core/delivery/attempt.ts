@@ -1,7 +1,7 @@
 import { BatonError, PermanentError } from '../../model/errors.ts';
 import type { HandlerContext } from '../../model/subscriber.ts';
-import type { Standing } from '../log/progress.ts';
-import type { LaneId } from '../log/wake.ts';
+import type { DeliveryState } from '../log/progress.ts';
+import type { CursorId } from '../log/wake.ts';
 import { limits } from '../ports/limits.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { doubtSecrets } from '../runtime/services.ts';
@@ -16,7 +16,7 @@ export const REPLAY_BRANCH = 'replay-';
 const ABORT_LEAD_MS = 1000;
 
 /** Ends a loop of events. A person who lets one go on starts the count again. */
-export function withinHops(delivery: Delivery, { resumed }: Standing): Delivery {
+export function withinHops(delivery: Delivery, { resumed }: DeliveryState): Delivery {
   if (delivery.entry.hops <= limits.hops) return delivery;
   if (resumed) return { ...delivery, entry: { ...delivery.entry, hops: 0 } };
   throw new PermanentError(
@@ -28,11 +28,11 @@ export function withinHops(delivery: Delivery, { resumed }: Standing): Delivery 
 /** Runs a handler with its context. A promise that it returns is rejected once its time is up. */
 export function attempt<T>(
   { runtime, handlerMs }: Pick<Run, 'runtime' | 'handlerMs'>,
-  { lane, delivery, standing }: { lane: LaneId; delivery: Delivery; standing: Standing },
+  { cursor, delivery, deliveryState }: { cursor: CursorId; delivery: Delivery; deliveryState: DeliveryState },
   handler: (context: HandlerContext) => T | Promise<T>,
 ): T | Promise<T> {
   // The run that failed may have been in another process.
-  if (standing.attempts || standing.resumed) doubtSecrets(runtime);
+  if (deliveryState.attempts || deliveryState.resumed) doubtSecrets(runtime);
   let controller: AbortController | undefined;
   const ownController = (): AbortController => {
     controller ??= new AbortController();
@@ -41,13 +41,13 @@ export function attempt<T>(
   const result = handler({
     // Getters, because most handlers need neither and both cost more than the rest of the call.
     get idempotencyKey() {
-      const replay = lane.branch?.startsWith(REPLAY_BRANCH) ? lane.branch : '';
-      return digest(lane.subscriber, delivery.envelope.id, delivery.correction?.number ?? 0, replay);
+      const replay = cursor.branch?.startsWith(REPLAY_BRANCH) ? cursor.branch : '';
+      return digest(cursor.subscriber, delivery.envelope.id, delivery.correction?.number ?? 0, replay);
     },
     get signal() {
       return ownController().signal;
     },
-    attempt: (standing.attempts ?? 0) + 1,
+    attempt: (deliveryState.attempts ?? 0) + 1,
     now: () => new Date(runtime.clock.now()),
   });
   return isPromise(result) ? withDeadline(runtime, handlerMs, ownController(), result) : result;

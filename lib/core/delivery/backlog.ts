@@ -1,21 +1,21 @@
 import { type Commit, commitOf, contentOf, slotOf } from '../log/commit.ts';
-import { type Entry, hears, type Send } from '../log/entries.ts';
+import { type Entry, hears, type OutboxMessage } from '../log/entries.ts';
 import { eventEnvelope, sendEnvelope } from '../log/envelope.ts';
-import type { Standing } from '../log/progress.ts';
+import type { DeliveryState } from '../log/progress.ts';
 import { commitAt, commitsAfter, commitsFrom } from '../log/read.ts';
 import type { Ports } from '../ports/ports.ts';
 import type { SubscriberPlan } from '../runtime/plan.ts';
 import { hadStarted, type Registration } from '../runtime/registry.ts';
 import { partitions } from '../store/keys.ts';
 import { readCorrections } from './corrections.ts';
-import type { Delivery, Lane } from './cursor.ts';
+import type { Cursor, Delivery } from './cursor.ts';
 
 /** A backlog of any length is held in memory only this much at a time. */
 const BUFFER = { messages: 1000, bytes: 1_000_000, commits: 2000 };
 
 export interface BacklogOptions {
   readonly since: Registration['since'];
-  /** The lane goes over events that were handled before, so any of them may have a correction. */
+  /** The cursor goes over events that were handled before, so any of them may have a correction. */
   readonly revisits?: boolean;
 }
 
@@ -26,96 +26,96 @@ export function listensTo(
   return hears(subscriber, entry) && (subscriber.on.includes(entry.type) || subscriber.on.includes('*'));
 }
 
-/** Reads one more stretch of the log into `lane.pending`. It may hold nothing for this subscriber. */
-export async function readMore(ports: Ports, lane: Lane, options: BacklogOptions): Promise<void> {
-  if (isOldNews(lane)) {
-    lane.exhausted = true;
+/** Reads one more stretch of the log into `cursor.pending`. It may hold nothing for this subscriber. */
+export async function readMore(ports: Ports, cursor: Cursor, options: BacklogOptions): Promise<void> {
+  if (isOldNews(cursor)) {
+    cursor.exhausted = true;
     return;
   }
-  const { progress } = lane;
-  if (progress.standing.corrected || progress.until !== undefined || options.revisits)
-    await loadCorrections(ports, lane);
-  lane.source ??= (await namedCommit(ports, lane))?.values();
-  lane.source ??= backlogOf(ports, lane);
+  const { progress } = cursor;
+  if (progress.deliveryState.corrected || progress.until !== undefined || options.revisits)
+    await loadCorrections(ports, cursor);
+  cursor.source ??= (await namedCommit(ports, cursor))?.values();
+  cursor.source ??= backlogOf(ports, cursor);
   const end = progress.until ?? Infinity;
-  const most = hasFailed(progress.standing) ? 1 : BUFFER.messages;
+  const most = hasFailed(progress.deliveryState) ? 1 : BUFFER.messages;
   let bytes = 0;
-  for (let read = 0; read < BUFFER.commits && bytes < BUFFER.bytes && lane.pending.length < most; read++) {
-    const next = lane.scanned.position < end ? await lane.source.next() : undefined;
+  for (let read = 0; read < BUFFER.commits && bytes < BUFFER.bytes && cursor.pending.length < most; read++) {
+    const next = cursor.scanned.position < end ? await cursor.source.next() : undefined;
     if (!next || next.done) {
-      lane.exhausted = true;
+      cursor.exhausted = true;
       return;
     }
     const commit = next.value;
-    const last = lane.subscriber.input === 'sends' ? commit.sent : commit.sequence;
-    if (last > lane.scanned.position) {
-      for (const delivery of await deliveriesIn(ports, lane, commit, options)) {
-        if (delivery.entry.imported) await loadCorrections(ports, lane);
-        if (delivery.position <= end) lane.pending.push(corrected(lane, delivery));
+    const last = cursor.subscriber.input === 'sends' ? commit.sent : commit.sequence;
+    if (last > cursor.scanned.position) {
+      for (const delivery of await deliveriesIn(ports, cursor, commit, options)) {
+        if (delivery.entry.imported) await loadCorrections(ports, cursor);
+        if (delivery.position <= end) cursor.pending.push(corrected(cursor, delivery));
       }
       bytes += commit.content.payload?.length ?? BUFFER.bytes;
     }
-    lane.scanned = { position: Math.min(Math.max(last, lane.scanned.position), end), slot: commit.slot };
+    cursor.scanned = { position: Math.min(Math.max(last, cursor.scanned.position), end), slot: commit.slot };
   }
 }
 
-/** Such a lane is likely to stop again soon, so it reads no further ahead than it must. */
-function hasFailed({ attempts, repairs, resumed }: Standing): boolean {
+/** Such a cursor is likely to stop again soon, so it reads no further ahead than it must. */
+function hasFailed({ attempts, repairs, resumed }: DeliveryState): boolean {
   return Boolean(attempts || repairs || resumed);
 }
 
-async function* backlogOf(ports: Ports, { id, subscriber, progress }: Lane): AsyncGenerator<Commit> {
+async function* backlogOf(ports: Ports, { id, subscriber, progress }: Cursor): AsyncGenerator<Commit> {
   const log = { stream: id.stream, key: id.key };
   if (subscriber.input === 'sends') return yield* commitsFrom(ports, log, progress.slot);
-  const first = hasFailed(progress.standing) && (await commitAt(ports, log, progress.position + 1));
+  const first = hasFailed(progress.deliveryState) && (await commitAt(ports, log, progress.position + 1));
   if (!first) return yield* commitsAfter(ports, log, progress.position);
   yield first;
   yield* commitsFrom(ports, log, slotOf(first.sequence + 1));
 }
 
-async function loadCorrections(ports: Ports, lane: Lane): Promise<void> {
-  if (lane.corrections) return;
-  const { position, until } = lane.progress;
-  const corrections = await readCorrections(ports, lane.id, position + 1, until);
-  lane.corrections = new Map(corrections.map((correction) => [correction.position, correction]));
+async function loadCorrections(ports: Ports, cursor: Cursor): Promise<void> {
+  if (cursor.corrections) return;
+  const { position, until } = cursor.progress;
+  const corrections = await readCorrections(ports, cursor.id, position + 1, until);
+  cursor.corrections = new Map(corrections.map((correction) => [correction.position, correction]));
 }
 
 /** Reads until something is pending or the log ends. */
 export async function nextDelivery(
   ports: Ports,
-  lane: Lane,
+  cursor: Cursor,
   options: BacklogOptions,
 ): Promise<Delivery | undefined> {
-  while (lane.pending.length === 0 && !lane.exhausted) await readMore(ports, lane, options);
-  return lane.pending[0];
+  while (cursor.pending.length === 0 && !cursor.exhausted) await readMore(ports, cursor, options);
+  return cursor.pending[0];
 }
 
 /**
- * The commit that the lane's one wake-up names, if the lane stands right before it. Later commits bring their own
- * wake-ups, and unlike queries, such reads share a call with those of the other lanes in the batch.
+ * The commit that the cursor's one wake-up names, if the cursor stands right before it. Later commits bring their own
+ * wake-ups, and unlike queries, such reads share a call with those of the other cursors in the batch.
  */
-async function namedCommit({ store }: Ports, { id, wakes, progress }: Lane): Promise<Commit[] | undefined> {
+async function namedCommit({ store }: Ports, { id, wakes, progress }: Cursor): Promise<Commit[] | undefined> {
   const { commit, sequence = 0, sent = sequence - 1 } = wakes[0] ?? {};
-  if (wakes.length !== 1 || !commit || sent !== progress.position || progress.standing.state)
+  if (wakes.length !== 1 || !commit || sent !== progress.position || progress.deliveryState.state)
     return undefined;
   const log = { stream: id.stream, key: id.key };
   const item = await store.get({ pk: partitions.log(log), sk: slotOf(sequence, commit) });
   return item && [commitOf(log, item)];
 }
 
-/** Every wake-up is about events that the lane has passed. Later ones bring their own. */
-function isOldNews({ wakes, progress, source }: Lane): boolean {
+/** Every wake-up is about events that the cursor has passed. Later ones bring their own. */
+function isOldNews({ wakes, progress, source }: Cursor): boolean {
   const passed = wakes.every(({ last }) => last !== undefined && last <= progress.position);
-  return passed && wakes.length > 0 && !source && !progress.standing.state;
+  return passed && wakes.length > 0 && !source && !progress.deliveryState.state;
 }
 
 function deliveriesIn(
   ports: Ports,
-  lane: Lane,
+  cursor: Cursor,
   commit: Commit,
   { since }: BacklogOptions,
 ): Promise<Delivery[]> {
-  const { subscriber, scanned, progress } = lane;
+  const { subscriber, scanned, progress } = cursor;
   const takesAnyTime = subscriber.start === 'beginning' || progress.until !== undefined;
   return deliveriesOf(ports, commit, subscriber.input, (entry, position) => {
     if (position <= scanned.position) return false;
@@ -138,12 +138,14 @@ export async function deliveriesOf(
     const position = before + index + 1;
     if (!wanted(entry, position)) return [];
     const envelope =
-      input === 'sends' ? sendEnvelope(commit, entry as Send, index) : eventEnvelope(commit, entry, index);
+      input === 'sends'
+        ? sendEnvelope(commit, entry as OutboxMessage, index)
+        : eventEnvelope(commit, entry, index);
     return { position, slot: commit.slot, entry, envelope };
   });
 }
 
-function corrected({ corrections }: Lane, delivery: Delivery): Delivery {
+function corrected({ corrections }: Cursor, delivery: Delivery): Delivery {
   const correction = corrections?.get(delivery.position);
   return correction
     ? { ...delivery, correction, envelope: { ...delivery.envelope, ...correction.replacement } }

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { listLogs } from '../log/catalogue.ts';
 import type { Progress } from '../log/progress.ts';
-import type { LaneId } from '../log/wake.ts';
+import type { CursorId } from '../log/wake.ts';
 import type { Ports } from '../ports/ports.ts';
 import type { SubscriberPlan } from '../runtime/plan.ts';
 import { backOff } from '../store/items.ts';
@@ -22,8 +22,8 @@ export interface Walk {
   readonly cursor?: string;
 }
 
-/** A lane, and the position that it must reach. */
-export interface Goal extends LaneId {
+/** A cursor, and the position that it must reach. */
+export interface Goal extends CursorId {
   readonly target: number;
 }
 
@@ -57,7 +57,7 @@ export async function walkOn<T>(
   return { walk, results: await pMap(logs, visit, { concurrency: CALLS_AT_ONCE }) };
 }
 
-/** Watches lanes for as long as they move, a few seconds at most. Returns those that are still behind. */
+/** Watches cursors for as long as they move, a few seconds at most. Returns those that are still behind. */
 export async function watchGoals(
   ports: Ports,
   subscriber: SubscriberPlan,
@@ -81,7 +81,7 @@ export async function watchGoals(
   }
 }
 
-export function isHeld({ standing: { state } }: Progress): boolean {
+export function isHeld({ deliveryState: { state } }: Progress): boolean {
   return state === 'parked' || state === 'waiting';
 }
 

@@ -1,39 +1,39 @@
 import type { RetryPolicy } from '../../model/retry.ts';
 import type { HandlerContext } from '../../model/subscriber.ts';
-import type { Send } from '../log/entries.ts';
-import type { LaneId } from '../log/wake.ts';
+import type { OutboxMessage } from '../log/entries.ts';
+import type { CursorId } from '../log/wake.ts';
 import type { Item, Write } from '../ports/ports.ts';
 import type { Registration } from '../runtime/registry.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import type { Delivery, Lane } from './cursor.ts';
+import type { Cursor, Delivery } from './cursor.ts';
 
 /** What a kind of subscriber tells the worker. The worker does the rest: order, retries, holds and commits. */
-export type Consumer = Follower | Gatherer;
+export type Consumer = PerKeyConsumer | BatchConsumer;
 
 interface ConsumerBase {
   /** Default: `exponential()`. */
-  retryOf?(delivery: Delivery, lane: LaneId): RetryPolicy | undefined;
-  /** The lanes that a wake-up stands for, such as one for each generation of a view. Default: the one it names. */
-  lanesOf?(lane: LaneId): Promise<readonly LaneId[]>;
-  /** Whether the lane must stay as it is for now, as when a subscriber made at run time is paused or gone. */
-  halts?(lane: Lane): Promise<boolean>;
-  /** Whether the lane goes over events that another lane of this subscriber may have had corrected. */
-  revisits?(lane: LaneId): boolean;
-  /** The places in the indexes of a lane's item that holds this value. */
-  indexesOf?(value: unknown, lane: LaneId): Item['indexes'];
+  retryOf?(delivery: Delivery, cursor: CursorId): RetryPolicy | undefined;
+  /** The cursors that a wake-up stands for, such as one for each generation of a view. Default: the one it names. */
+  cursorsOf?(cursor: CursorId): Promise<readonly CursorId[]>;
+  /** Whether the cursor must stay as it is for now, as when a subscriber made at run time is paused or gone. */
+  halts?(cursor: Cursor): Promise<boolean>;
+  /** Whether the cursor goes over events that another cursor of this subscriber may have had corrected. */
+  revisits?(cursor: CursorId): boolean;
+  /** The places in the indexes of a cursor's item that holds this value. */
+  indexesOf?(value: unknown, cursor: CursorId): Item['indexes'];
 }
 
 /** What handling one message brings about. */
 export interface Result {
-  readonly sends?: readonly Send[];
-  /** Replaces the lane's value. For an awaited letter, this is the reply. */
+  readonly sends?: readonly OutboxMessage[];
+  /** Replaces the cursor's value. For an awaited letter, this is the reply. */
   readonly value?: unknown;
   readonly writes?: readonly Write[];
 }
 
-/** Takes each lane by itself, and never runs again for a lost race. For handlers that may call the outside. */
-export interface Follower extends ConsumerBase {
-  readonly kind: 'follower';
+/** Takes each cursor by itself, and never runs again for a lost race. For handlers that may call the outside. */
+export interface PerKeyConsumer extends ConsumerBase {
+  readonly kind: 'per-key';
   /** Default: true. */
   readonly ordered?: boolean;
   /** Awaited before handling starts. A failure counts as the handler's. */
@@ -42,23 +42,23 @@ export interface Follower extends ConsumerBase {
   handle(
     delivery: Delivery,
     context: HandlerContext,
-    lane: { id: LaneId; value: unknown },
+    cursor: { id: CursorId; value: unknown },
   ): Result | Promise<Result>;
   /** Gets what was handled, before it commits. If it fails, the messages are tried again one at a time. */
-  flush?(deliveries: readonly Delivery[], context: HandlerContext, lane: LaneId): Promise<void>;
+  flush?(deliveries: readonly Delivery[], context: HandlerContext, cursor: CursorId): Promise<void>;
 }
 
-/** Takes the messages of many lanes that are about one target together, in one transaction. It must be pure. */
-export interface Gatherer extends ConsumerBase {
-  readonly kind: 'gatherer';
-  targetOf(delivery: Delivery, lane: LaneId): string;
-  open(first: Delivery, lane: LaneId): Promise<Draft>;
+/** Takes the messages of many cursors that are about one target together, in one transaction. It must be pure. */
+export interface BatchConsumer extends ConsumerBase {
+  readonly kind: 'batch';
+  targetOf(delivery: Delivery, cursor: CursorId): string;
+  open(first: Delivery, cursor: CursorId): Promise<Draft>;
 }
 
 /** A target's changes that are not stored yet. After a conflict it is dropped, and a new one is opened. */
 export interface Draft {
   /** Leaves the draft as it was if it throws. Returns the reply, for an awaited letter. */
-  apply(delivery: Delivery, lane: LaneId, context: HandlerContext): unknown;
+  apply(delivery: Delivery, cursor: CursorId, context: HandlerContext): unknown;
   /** Whether it should be stored before it takes more. It must stay within `DRAFT_ITEMS` writes. */
   isFull(): boolean;
   /** Conditional on what `open` read. */
@@ -81,15 +81,15 @@ export interface Run<C extends Consumer = Consumer> {
   hasTime(): boolean;
 }
 
-/** Where a worker keeps a lane, which is loaded anew when another writer has moved it. */
-export interface Seat {
-  lane: Lane;
+/** Where a worker keeps a cursor, which is loaded anew when another writer has moved it. */
+export interface CursorRef {
+  cursor: Cursor;
   /** The revision with which this worker noted that it starts a careful run. */
   noted?: number;
   /** Other workers may have dropped their wake-ups since this one read the log. */
   shutOthersOut?: boolean;
-  /** The lane's delayed message is the earliest in its delay queue, so it may run. */
+  /** The cursor's delayed message is the earliest in its delay queue, so it may run. */
   isEarliest?: boolean;
-  /** The lane's delayed message is due, and was left for its delay queue to run in order. */
+  /** The cursor's delayed message is due, and was left for its delay queue to run in order. */
   deferred?: boolean;
 }

@@ -1,7 +1,7 @@
 import { BatonError } from '../../model/errors.ts';
 import type { Envelope, MessageType } from '../../model/messages.ts';
 import { keyIn, storable, storableAs } from '../contracts/values.ts';
-import type { LaneId } from '../log/wake.ts';
+import type { CursorId } from '../log/wake.ts';
 import type { Ports, Write } from '../ports/ports.ts';
 import { partitions, sortable } from '../store/keys.ts';
 import { putRecord, recordsIn } from '../store/records.ts';
@@ -23,31 +23,35 @@ export interface Correction {
 /** In order, from position `from` to `to`. */
 export async function readCorrections(
   ports: Ports,
-  lane: LaneId,
+  cursor: CursorId,
   from: number,
   to?: number,
 ): Promise<Correction[]> {
   const range = { from: sortable(from), to: to === undefined ? undefined : sortable(to + 1) };
-  const records = await recordsIn<Correction>(ports, partitions.corrections(lane.subscriber, lane), range);
+  const records = await recordsIn<Correction>(
+    ports,
+    partitions.corrections(cursor.subscriber, cursor),
+    range,
+  );
   return records.map((record) => record.value);
 }
 
 /** The write of a message's next correction. */
 export async function correct(
   ports: Ports,
-  lane: LaneId,
+  cursor: CursorId,
   fields: Omit<Correction, 'number' | 'time'>,
 ): Promise<Write> {
   const { position } = fields;
-  const number = ((await readCorrections(ports, lane, position, position)).at(-1)?.number ?? 0) + 1;
+  const number = ((await readCorrections(ports, cursor, position, position)).at(-1)?.number ?? 0) + 1;
   const correction: Correction = { ...fields, number, time: new Date(ports.clock.now()).toISOString() };
-  return putCorrection(ports, lane, correction);
+  return putCorrection(ports, cursor, correction);
 }
 
-export function putCorrection(ports: Ports, lane: LaneId, correction: Correction): Promise<Write> {
+export function putCorrection(ports: Ports, cursor: CursorId, correction: Correction): Promise<Write> {
   const { position, number } = correction;
   const key = {
-    pk: partitions.corrections(lane.subscriber, lane),
+    pk: partitions.corrections(cursor.subscriber, cursor),
     sk: `${sortable(position)}.${sortable(number, 6)}`,
   };
   return putRecord(ports, key, correction, { expect: 0 });

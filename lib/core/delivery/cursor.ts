@@ -1,29 +1,29 @@
 import type { Envelope } from '../../model/messages.ts';
 import { type Commit, progressIn, slotOf } from '../log/commit.ts';
 import { type DelayPlace, delayPlace } from '../log/delay-queue.ts';
-import type { Entry, Send } from '../log/entries.ts';
+import type { Entry, OutboxMessage } from '../log/entries.ts';
 import { decodeProgress, type Progress } from '../log/progress.ts';
 import { readBackwards, readHead } from '../log/read.ts';
-import type { LaneId, Wake } from '../log/wake.ts';
+import type { CursorId, Wake } from '../log/wake.ts';
 import type { Item, ItemKey, Ports } from '../ports/ports.ts';
-import type { Home, SubscriberPlan } from '../runtime/plan.ts';
+import type { CheckpointLocation, SubscriberPlan } from '../runtime/plan.ts';
 import { digest, type LogId, partitions, streams } from '../store/keys.ts';
 import { recordOf } from '../store/records.ts';
 import type { Correction } from './corrections.ts';
 
-/** A message that a lane has yet to pass. */
+/** A message that a cursor has yet to pass. */
 export interface Delivery {
   readonly position: number;
   readonly slot: string;
   /** With its correction applied, but not upcast or validated. Shared, so not to be changed. */
   readonly envelope: Envelope;
-  readonly entry: Entry & Partial<Send>;
+  readonly entry: Entry & Partial<OutboxMessage>;
   readonly correction?: Correction;
 }
 
-/** A lane while a worker has it. Only a successful write moves its progress. */
-export interface Lane {
-  readonly id: LaneId;
+/** A cursor while a worker has it. Only a successful write moves its progress. */
+export interface Cursor {
+  readonly id: CursorId;
   readonly subscriber: SubscriberPlan;
   readonly wakes: readonly Wake[];
   progress: Progress;
@@ -43,65 +43,68 @@ export interface Lane {
   corrections?: ReadonlyMap<number, Correction>;
 }
 
-export function homeOf({ homes }: SubscriberPlan, { stream, branch }: LaneId): Home {
+export function checkpointLocationOf(
+  { homes }: SubscriberPlan,
+  { stream, branch }: CursorId,
+): CheckpointLocation {
   const home = homes[stream] ?? 'item';
   return branch !== undefined && home !== 'view' ? 'item' : home;
 }
 
 /** The log whose commits hold a subscriber's sends while it follows `id`. */
-export function outboxOf(id: LaneId): LogId {
+export function outboxOf(id: CursorId): LogId {
   // Outboxes are followed in turn, and their keys would grow with each hop.
   const key = streams.isInternal(id.stream) ? digest(id.stream, id.key) : `${id.stream}/${id.key}`;
   return { stream: streams.outbox(id.subscriber), key };
 }
 
-/** The log that holds the lane's progress, unless an item does. */
-export function progressLogOf(subscriber: SubscriberPlan, id: LaneId): LogId | undefined {
-  const home = homeOf(subscriber, id);
+/** The log that holds the cursor's progress, unless an item does. */
+export function progressLogOf(subscriber: SubscriberPlan, id: CursorId): LogId | undefined {
+  const home = checkpointLocationOf(subscriber, id);
   if (home === 'log') return { stream: id.stream, key: id.key };
   return home === 'outbox' ? outboxOf(id) : undefined;
 }
 
-export function progressKeyOf(subscriber: SubscriberPlan, id: LaneId): ItemKey {
-  return homeOf(subscriber, id) === 'view'
+export function progressKeyOf(subscriber: SubscriberPlan, id: CursorId): ItemKey {
+  return checkpointLocationOf(subscriber, id) === 'view'
     ? { pk: partitions.view(id.subscriber, id.branch ?? ''), sk: id.key }
     : { pk: partitions.progress(id.subscriber, id), sk: id.branch ?? '-' };
 }
 
-export function newLane(
+export function newCursor(
   subscriber: SubscriberPlan,
-  id: LaneId,
+  id: CursorId,
   wakes: readonly Wake[],
   progress: Progress,
-  rest?: Partial<Lane>,
-): Lane {
+  rest?: Partial<Cursor>,
+): Cursor {
   const scanned = { position: progress.position, slot: progress.slot };
   return { id, subscriber, wakes, progress, pending: [], scanned, exhausted: false, ...rest };
 }
 
-/** Reads a lane's progress, and of its backlog only what comes with the same call. */
-export async function loadLane(
+/** Reads a cursor's progress, and of its backlog only what comes with the same call. */
+export async function loadCursor(
   ports: Ports,
   subscriber: SubscriberPlan,
-  id: LaneId,
+  id: CursorId,
   wakes: readonly Wake[] = [],
-): Promise<Lane> {
-  const lane = (progress: Progress, rest?: Partial<Lane>): Lane =>
-    newLane(subscriber, id, wakes, progress, rest);
+): Promise<Cursor> {
+  const cursor = (progress: Progress, rest?: Partial<Cursor>): Cursor =>
+    newCursor(subscriber, id, wakes, progress, rest);
   const log = progressLogOf(subscriber, id);
   if (!log) {
     const item = await ports.store.get(progressKeyOf(subscriber, id));
-    if (!item) return lane(decodeProgress());
-    return lane(decodeProgress(JSON.parse(item.body as string)), {
+    if (!item) return cursor(decodeProgress());
+    return cursor(decodeProgress(JSON.parse(item.body as string)), {
       value: (await recordOf(ports, item)).value,
       indexes: item.indexes,
     });
   }
-  const tail = homeOf(subscriber, id) === 'log' ? await readTail(ports, log, wakes) : [];
+  const tail = checkpointLocationOf(subscriber, id) === 'log' ? await readTail(ports, log, wakes) : [];
   const head = tail[0] ?? (await readHead(ports, log));
   const progress = progressIn(head, id.subscriber);
   const holdsBacklog = (tail.at(-1)?.after ?? Infinity) <= progress.position;
-  return lane(progress, { head, source: holdsBacklog ? tail.reverse().values() : undefined });
+  return cursor(progress, { head, source: holdsBacklog ? tail.reverse().values() : undefined });
 }
 
 /** How far before a wake-up's event the first read starts, in the hope of reaching the subscriber's position. */
@@ -116,36 +119,41 @@ function readTail(ports: Ports, log: LogId, wakes: readonly Wake[]): Promise<Com
   return readBackwards(ports, log, { from, limit: sequences.length + SPARE_COMMITS });
 }
 
-/** The next revision of the lane's progress, with its first `passed` pending messages behind it. */
+/** The next revision of the cursor's progress, with its first `passed` pending messages behind it. */
 export function progressAfter(
-  lane: Lane,
-  { passed, standing = {}, singlyUntil = lane.progress.singlyUntil }: { passed: number } & Partial<Progress>,
+  cursor: Cursor,
+  {
+    passed,
+    deliveryState = {},
+    singlyUntil = cursor.progress.singlyUntil,
+  }: { passed: number } & Partial<Progress>,
 ): Progress {
-  const next = lane.pending[passed];
-  const { position, slot } = next ? { position: next.position - 1, slot: next.slot } : lane.scanned;
-  const { revision, until } = lane.progress;
-  const readsSends = lane.subscriber.input === 'sends';
+  const next = cursor.pending[passed];
+  const { position, slot } = next ? { position: next.position - 1, slot: next.slot } : cursor.scanned;
+  const { revision, until } = cursor.progress;
+  const readsSends = cursor.subscriber.input === 'sends';
   return {
     position,
     revision: revision + 1,
     slot: readsSends ? slot : undefined,
     until,
     singlyUntil: position < (singlyUntil ?? 0) ? singlyUntil : undefined,
-    delayed: delayPlaceOf(lane),
-    standing,
+    delayed: delayPlaceOf(cursor),
+    deliveryState,
   };
 }
 
-export function delayPlaceOf({ id, progress, pending: [next] }: Lane): DelayPlace | undefined {
+export function delayPlaceOf({ id, progress, pending: [next] }: Cursor): DelayPlace | undefined {
   return (
-    progress.delayed ?? (next?.entry.rank === undefined ? undefined : delayPlace(id.key, next.entry as Send))
+    progress.delayed ??
+    (next?.entry.rank === undefined ? undefined : delayPlace(id.key, next.entry as OutboxMessage))
   );
 }
 
-/** Whether a timer that the lane's progress set has come. */
-export function timerFired({ wakes, progress }: Lane): boolean {
+/** Whether a timer that the cursor's progress set has come. */
+export function timerFired({ wakes, progress }: Cursor): boolean {
   return (
-    ['waiting', 'running'].includes(progress.standing.state ?? '') &&
+    ['waiting', 'running'].includes(progress.deliveryState.state ?? '') &&
     wakes.some((wake) => wake.revision === progress.revision)
   );
 }

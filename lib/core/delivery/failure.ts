@@ -1,12 +1,12 @@
 import { hasBrand, isPermanent, isRetryLater } from '../../model/errors.ts';
 import { exponential, waitSeconds } from '../../model/retry.ts';
-import type { Standing } from '../log/progress.ts';
+import type { DeliveryState } from '../log/progress.ts';
 import { failureOf, loggable } from '../ports/error-text.ts';
 import { limits } from '../ports/limits.ts';
 import type { Write } from '../ports/ports.ts';
 import { doubtSecrets } from '../runtime/services.ts';
 import type { Run } from './consumer.ts';
-import type { Delivery, Lane } from './cursor.ts';
+import type { Cursor, Delivery } from './cursor.ts';
 import { openIncident } from './incident.ts';
 
 /** After this many corrections of one event by rules, it goes to a person. */
@@ -16,9 +16,9 @@ const NOT_READY_MS = { least: 1000, most: 30_000 };
 
 const DEFAULT_RETRY = exponential();
 
-/** How a lane waits at a message, and what is stored with that. */
+/** How a cursor waits at a message, and what is stored with that. */
 export interface Hold {
-  readonly standing: Standing;
+  readonly deliveryState: DeliveryState;
   readonly writes: readonly Write[];
 }
 
@@ -31,25 +31,25 @@ function nextLook(now: number, { envelope }: Delivery): number {
 /** Decides what follows a failed run: a retry, the repair delegate, or an incident. */
 export async function holdFor(
   { runtime, consumer }: Run,
-  lane: Pick<Lane, 'id' | 'subscriber'>,
-  { delivery, standing, error }: { delivery: Delivery; standing: Standing; error: unknown },
+  cursor: Pick<Cursor, 'id' | 'subscriber'>,
+  { delivery, deliveryState, error }: { delivery: Delivery; deliveryState: DeliveryState; error: unknown },
 ): Promise<Hold> {
   const failure = failureOf(error);
-  const attempts = (standing.attempts ?? 0) + 1;
-  const { repairs = 0, corrected, resumed } = standing;
+  const attempts = (deliveryState.attempts ?? 0) + 1;
+  const { repairs = 0, corrected, resumed } = deliveryState;
   const brief = { name: failure.name, code: failure.code, message: failure.message.slice(0, 300) };
   if (hasBrand(error, 'not-ready')) {
-    const kept = { attempts: standing.attempts, repairs: standing.repairs, corrected, resumed };
+    const kept = { attempts: deliveryState.attempts, repairs: deliveryState.repairs, corrected, resumed };
     const due = nextLook(runtime.clock.now(), delivery);
-    return { standing: { ...kept, error: brief, state: 'waiting', due }, writes: [] };
+    return { deliveryState: { ...kept, error: brief, state: 'waiting', due }, writes: [] };
   }
-  const failed: Standing = { attempts, error: brief, repairs: repairs || undefined, corrected, resumed };
+  const failed: DeliveryState = { attempts, error: brief, repairs: repairs || undefined, corrected, resumed };
   const { id, type, correlationId } = delivery.envelope;
-  const fields = { subscriber: lane.id.subscriber, eventId: id, type, correlationId, attempts };
+  const fields = { subscriber: cursor.id.subscriber, eventId: id, type, correlationId, attempts };
   runtime.monitor.report('handler-failed', { ...fields, ...loggable(error) });
   doubtSecrets(runtime);
 
-  const policy = consumer.retryOf?.(delivery, lane.id) ?? DEFAULT_RETRY;
+  const policy = consumer.retryOf?.(delivery, cursor.id) ?? DEFAULT_RETRY;
   if (!isPermanent(error) && attempts < policy.attempts) {
     const named = isRetryLater(error) ? error.seconds : Number.NaN;
     const seconds =
@@ -57,11 +57,11 @@ export async function holdFor(
         ? Math.min(named, limits.delayDays * 86_400)
         : waitSeconds(policy, attempts, runtime.random());
     return {
-      standing: { ...failed, state: 'waiting', due: Math.ceil(runtime.clock.now() + seconds * 1000) },
+      deliveryState: { ...failed, state: 'waiting', due: Math.ceil(runtime.clock.now() + seconds * 1000) },
       writes: [],
     };
   }
-  if (lane.subscriber.repairer && repairs < MAX_REPAIRS)
-    return { standing: { ...failed, state: 'repairing' }, writes: [] };
-  return openIncident(runtime, lane, delivery, failed, failure);
+  if (cursor.subscriber.repairer && repairs < MAX_REPAIRS)
+    return { deliveryState: { ...failed, state: 'repairing' }, writes: [] };
+  return openIncident(runtime, cursor, delivery, failed, failure);
 }

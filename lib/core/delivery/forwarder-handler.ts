@@ -1,14 +1,14 @@
-import type { Send } from '../log/entries.ts';
+import type { OutboxMessage } from '../log/entries.ts';
 import { readHead } from '../log/read.ts';
-import type { Role } from '../runtime/runtime.ts';
+import type { HandlerFactory } from '../runtime/runtime.ts';
 import { partitions } from '../store/keys.ts';
 import { logDraft } from './log-draft.ts';
 import { worker } from './worker.ts';
 
 /** Appends the events that were sent to a domain's logs from other logs, or for later. */
-export const create: Role = (context) =>
+export const create: HandlerFactory = (context) =>
   worker(context, {
-    kind: 'gatherer',
+    kind: 'batch',
     targetOf: ({ envelope }) => partitions.log(envelope),
     async open({ envelope: { stream, key } }) {
       const log = { stream, key };
@@ -16,9 +16,12 @@ export const create: Role = (context) =>
       return {
         ...draft,
         apply({ entry, envelope: { version, data, time } }) {
-          // A deadline must not count the time that the event waited for the courier.
+          // A deadline must not count the time that the event waited for the forwarder.
           const sentAt = entry.waitedFor && (entry.sentAt ?? Date.parse(time));
-          draft.add([{ ...(entry as Send), version, data, sentAt, notBefore: undefined }], entry.notBefore);
+          draft.add(
+            [{ ...(entry as OutboxMessage), version, data, sentAt, notBefore: undefined }],
+            entry.notBefore,
+          );
         },
       };
     },

@@ -1,12 +1,12 @@
-import type { Standing } from '../log/progress.ts';
-import type { LaneId } from '../log/wake.ts';
+import type { DeliveryState } from '../log/progress.ts';
+import type { CursorId } from '../log/wake.ts';
 import type { Failure } from '../ports/error-text.ts';
 import type { IndexEntry, ItemKey, Ports, Write } from '../ports/ports.ts';
 import type { SubscriberPlan } from '../runtime/plan.ts';
 import { newToken } from '../store/items.ts';
 import { digest, partitions, sortable } from '../store/keys.ts';
 import { putRecord } from '../store/records.ts';
-import type { Delivery, Lane } from './cursor.ts';
+import type { Cursor, Delivery } from './cursor.ts';
 import type { Hold } from './failure.ts';
 
 export type IncidentStatus = 'open' | 'resolved';
@@ -23,7 +23,8 @@ export interface Resolution {
 /** What retries and repair could not solve. It points at its event, which may be too large to copy. It never expires. */
 export interface IncidentRecord {
   readonly id: string;
-  readonly lane: LaneId;
+  /** The cursor that it holds. The field keeps the name under which it is stored. */
+  readonly lane: CursorId;
   readonly input: SubscriberPlan['input'];
   readonly position: number;
   readonly slot: string;
@@ -62,8 +63,8 @@ export function incidentSortKey({ id, openedAt, cause }: IncidentRecord): string
 }
 
 export function putIncident(ports: Ports, incident: IncidentRecord, expect: number): Promise<Write> {
-  const { id, lane, cause, resolution } = incident;
-  const indexes = [{}, { subscriber: subscriberName(lane.subscriber) }, { cause }].map(
+  const { id, lane: cursor, cause, resolution } = incident;
+  const indexes = [{}, { subscriber: subscriberName(cursor.subscriber) }, { cause }].map(
     (by): IndexEntry => ({
       partition: incidentIndex(resolution ? 'resolved' : 'open', by)[1],
       sort: incidentSortKey(incident),
@@ -77,19 +78,19 @@ export function subscriberName(id: string): string {
   return id.slice(id.indexOf(':') + 1);
 }
 
-/** Parks a lane at a message. */
+/** Parks a cursor at a message. */
 export async function openIncident(
   ports: Ports,
-  { id: lane, subscriber: { input } }: Pick<Lane, 'id' | 'subscriber'>,
+  { id: cursor, subscriber: { input } }: Pick<Cursor, 'id' | 'subscriber'>,
   { position, slot, envelope: { type }, correction }: Delivery,
-  { attempts = 1, repairs, corrected, resumed }: Standing,
+  { attempts = 1, repairs, corrected, resumed }: DeliveryState,
   error: Failure,
 ): Promise<Hold> {
-  const id = `${lane.subscriber}~${newToken(ports)}`;
-  const cause = digest(lane.subscriber, error.name, withoutValues(error.message)).slice(0, 16);
-  const where = { lane, input, position, slot, type, correction: correction?.number };
+  const id = `${cursor.subscriber}~${newToken(ports)}`;
+  const cause = digest(cursor.subscriber, error.name, withoutValues(error.message)).slice(0, 16);
+  const where = { lane: cursor, input, position, slot, type, correction: correction?.number };
   return {
-    standing: { state: 'parked', incident: id, attempts, repairs, corrected, resumed },
+    deliveryState: { state: 'parked', incident: id, attempts, repairs, corrected, resumed },
     writes: [
       await putIncident(ports, { id, ...where, error, cause, attempts, openedAt: ports.clock.now() }, 0),
     ],

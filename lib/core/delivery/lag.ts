@@ -1,7 +1,7 @@
 import { contentOf, slotOf } from '../log/commit.ts';
 import { decodeProgress, type Progress } from '../log/progress.ts';
 import { readBackwards } from '../log/read.ts';
-import type { LaneId } from '../log/wake.ts';
+import type { CursorId } from '../log/wake.ts';
 import type { Ports } from '../ports/ports.ts';
 import type { SubscriberPlan } from '../runtime/plan.ts';
 import type { LogId } from '../store/keys.ts';
@@ -24,12 +24,12 @@ export async function lastHeard(ports: Ports, subscriber: SubscriberPlan, log: L
   }
 }
 
-/** The progress of side lanes, which is always in an item. */
+/** The progress of side cursors, which is always in an item. */
 export async function progressOf(
   { store }: Ports,
   subscriber: SubscriberPlan,
-  lanes: readonly LaneId[],
+  cursors: readonly CursorId[],
 ): Promise<Progress[]> {
-  const items = await store.getMany(lanes.map((lane) => progressKeyOf(subscriber, lane)));
+  const items = await store.getMany(cursors.map((cursor) => progressKeyOf(subscriber, cursor)));
   return items.map((item) => decodeProgress(item && JSON.parse(item.body as string)));
 }

@@ -1,6 +1,6 @@
 import { type Commit, type CommitExtras, nextCommit, seal } from '../log/commit.ts';
 import { itemsOfDelayed, postDelayed } from '../log/delay-queue.ts';
-import { bytesOf, type Send } from '../log/entries.ts';
+import { bytesOf, type OutboxMessage } from '../log/entries.ts';
 import { limits } from '../ports/limits.ts';
 import type { Ports } from '../ports/ports.ts';
 import type { LogId } from '../store/keys.ts';
@@ -10,7 +10,7 @@ import { contentFor } from './results.ts';
 
 export interface LogDraft extends Pick<Draft, 'isFull' | 'writes'> {
   /** Adds events for this log, and sends for others. The commit's time is not before `notBefore`. */
-  add(sends: readonly Send[], notBefore?: number): void;
+  add(sends: readonly OutboxMessage[], notBefore?: number): void;
 }
 
 /** Collects the commit that follows `head`. */
@@ -20,7 +20,7 @@ export function logDraft(
   head: Commit | undefined,
   stamp?: CommitExtras['stamp'],
 ): LogDraft {
-  const all: Send[] = [];
+  const all: OutboxMessage[] = [];
   let bytes = 0;
   let delayed = 0;
   let earliest = 0;

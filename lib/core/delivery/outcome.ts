@@ -4,7 +4,7 @@ import { checkedRetry, type RetryPolicy } from '../../model/retry.ts';
 import type { SubscriberOptions } from '../../model/subscriber.ts';
 import { address, type Provenance } from '../contracts/address.ts';
 import { byType, opened, parse, storable } from '../contracts/values.ts';
-import type { Send } from '../log/entries.ts';
+import type { OutboxMessage } from '../log/entries.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Delivery } from './cursor.ts';
 import type { Reply } from './replies.ts';
@@ -16,7 +16,7 @@ export const MAX_DELAYED = 25;
 export interface Contract {
   open(delivery: Delivery): Envelope;
   /** Throws, so that nothing of it commits, if any part of the outcome is wrong. */
-  settle(delivery: Delivery, outcome: Outcome): { sends: Send[]; reply: Reply };
+  settle(delivery: Delivery, outcome: Outcome): { sends: OutboxMessage[]; reply: Reply };
   retryOf(delivery: Delivery): RetryPolicy | undefined;
 }
 
@@ -34,7 +34,7 @@ export function contract(
     return opened(type, envelope);
   }
 
-  function send(outgoing: Outgoing, provenance: Provenance, defaultKey: string): Send {
+  function send(outgoing: Outgoing, provenance: Provenance, defaultKey: string): OutboxMessage {
     const type = emits.get(outgoing?.type);
     if (!type) {
       const what = outgoing?.type ?? 'something that is no event or command';
@@ -50,7 +50,7 @@ export function contract(
     return { ...addressed, onRefusal, expectedVersion: outgoing.expectedVersion ?? undefined };
   }
 
-  function settle(delivery: Delivery, outcome: Outcome): { sends: Send[]; reply: Reply } {
+  function settle(delivery: Delivery, outcome: Outcome): { sends: OutboxMessage[]; reply: Reply } {
     const { envelope, entry } = delivery;
     const parts = [outcome].flat(2).filter((part) => part !== undefined && part !== null) as (
       | Outgoing

@@ -1,15 +1,15 @@
-import { courierOf } from '../contracts/address.ts';
-import { type Content, entryOf, type Send } from '../log/entries.ts';
+import { forwarderOf } from '../contracts/address.ts';
+import { type Content, entryOf, type OutboxMessage } from '../log/entries.ts';
 import { decodeProgress, type Forwarding } from '../log/progress.ts';
 import type { Ports } from '../ports/ports.ts';
 import { digest, groupOf, type LogId, partitions, sameLog, streams } from '../store/keys.ts';
-import { type Delivery, type Lane, outboxOf, progressLogOf } from './cursor.ts';
-import { wakeLane } from './wake.ts';
+import { type Cursor, type Delivery, outboxOf, progressLogOf } from './cursor.ts';
+import { wakeCursor } from './wake.ts';
 
 /** A transaction takes 4 MB, and each commit may hold 100 KB. */
 const LOGS_PER_TRANSACTION = 25;
 
-/** What a lane's results add to one log. */
+/** What a cursor's results add to one log. */
 export interface Output {
   readonly log: LogId;
   readonly content: Content;
@@ -18,50 +18,50 @@ export interface Output {
 }
 
 export interface Placement {
-  /** If the lane's progress is in a log, that log is the only one. */
+  /** If the cursor's progress is in a log, that log is the only one. */
   readonly outputs: readonly Output[];
   readonly forwarding?: Forwarding;
 }
 
 /** Sorts sends into the events of a commit to `log`, and what that commit sends elsewhere. */
-export function contentFor(log: LogId, sends: readonly Send[]): Content {
-  const isHome = (send: Send): boolean => send.kind === 'event' && sameLog(send.target, log);
+export function contentFor(log: LogId, sends: readonly OutboxMessage[]): Content {
+  const isHome = (send: OutboxMessage): boolean => send.kind === 'event' && sameLog(send.target, log);
   return { events: sends.filter(isHome).map(entryOf), sends: sends.filter((send) => !isHome(send)) };
 }
 
-/** Chooses the logs that take a lane's results. All results for one receiver go the same way, so none overtakes another. */
-export function placeResults(lane: Lane, sends: readonly Send[]): Placement {
-  const { subscriber, id } = lane;
+/** Chooses the logs that take a cursor's results. All results for one receiver go the same way, so none overtakes another. */
+export function placeResults(cursor: Cursor, sends: readonly OutboxMessage[]): Placement {
+  const { subscriber, id } = cursor;
   const progressLog = progressLogOf(subscriber, id);
   if (!progressLog && sends.length === 0) return { outputs: [] };
-  if (subscriber.input === 'sends') return placeCommandResults(lane, sends);
+  if (subscriber.input === 'sends') return placeCommandResults(cursor, sends);
   const log =
     progressLog ??
     (subscriber.homes[id.stream] === 'log' ? { stream: id.stream, key: id.key } : outboxOf(id));
   return { outputs: [{ log, content: contentFor(log, sends) }] };
 }
 
-/** A command's events are in their logs before it is answered, and before the lane's next command runs. */
-function placeCommandResults(lane: Lane, sends: readonly Send[]): Placement {
-  const { subscriber, id } = lane;
-  const { key, correlationId } = (lane.pending[0] as Delivery).envelope;
-  const isOwn = ({ kind, target }: Send): boolean =>
+/** A command's events are in their logs before it is answered, and before the cursor's next command runs. */
+function placeCommandResults(cursor: Cursor, sends: readonly OutboxMessage[]): Placement {
+  const { subscriber, id } = cursor;
+  const { key, correlationId } = (cursor.pending[0] as Delivery).envelope;
+  const isOwn = ({ kind, target }: OutboxMessage): boolean =>
     kind === 'event' && Boolean(subscriber.appendsTo?.includes(target.stream));
   const own = sends.filter(isOwn);
   const others = sends.filter((send) => !isOwn(send));
-  // Each letter is a lane of its own, so the command's key is what keeps the sends of several letters in order.
-  const outbox = outboxOf(id.stream === streams.letters(subscriber.id) ? { ...id, key } : id);
+  // Each letter is a cursor of its own, so the command's key is what keeps the sends of several letters in order.
+  const outbox = outboxOf(id.stream === streams.inbox(subscriber.id) ? { ...id, key } : id);
   const sent =
     others.length > 0 ? [{ log: outbox, content: { events: [], sends: others }, trail: correlationId }] : [];
 
-  const byLog = new Map<string, { log: LogId; events: Send[] }>();
+  const byLog = new Map<string, { log: LogId; events: OutboxMessage[] }>();
   for (const event of own) {
     const name = partitions.log(event.target);
     if (!byLog.get(name)?.events.push(event)) byLog.set(name, { log: event.target, events: [event] });
   }
   if (byLog.size > LOGS_PER_TRANSACTION) {
     const { output, forwarding } = forwarded(
-      lane,
+      cursor,
       [...byLog.values()].flatMap(({ events }) => events),
     );
     return { outputs: [{ ...output, trail: correlationId }, ...sent], forwarding };
@@ -75,14 +75,14 @@ function placeCommandResults(lane: Lane, sends: readonly Send[]): Placement {
   return { outputs: [...direct, ...sent] };
 }
 
-/** Hands events to the courier in an outbox of their own. Appending the last one wakes the lane. */
+/** Hands events to the forwarder in an outbox of their own. Appending the last one wakes the cursor. */
 function forwarded(
-  { id, pending }: Lane,
-  events: readonly Send[],
+  { id, pending }: Cursor,
+  events: readonly OutboxMessage[],
 ): { output: Output; forwarding: Forwarding } {
   const { envelope, entry } = pending[0] as Delivery;
   const outbox = digest('forwarded', id.stream, id.key, id.branch ?? '', envelope.id);
-  const replyTo = { ...wakeLane(id, { nonce: outbox }), group: groupOf(entry.target ?? id) };
+  const replyTo = { ...wakeCursor(id, { nonce: outbox }), group: groupOf(entry.target ?? id) };
   const sends = events.map((event, index) =>
     index < events.length - 1 ? event : { ...event, awaited: true, replyTo },
   );
@@ -94,10 +94,10 @@ function forwarded(
 
 export async function isForwarded(
   { store }: Ports,
-  { subscriber }: Lane,
+  { subscriber }: Cursor,
   { outbox, events }: Forwarding,
 ): Promise<boolean> {
   const log = { stream: streams.outbox(subscriber.id), key: outbox };
-  const item = await store.get({ pk: partitions.progress(courierOf(subscriber.domain), log), sk: '-' });
+  const item = await store.get({ pk: partitions.progress(forwarderOf(subscriber.domain), log), sk: '-' });
   return item !== undefined && decodeProgress(JSON.parse(item.body as string)).position >= events;
 }

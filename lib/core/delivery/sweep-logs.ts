@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import type { Sweep } from '../jobs/job.ts';
 import { listLogs } from '../log/catalogue.ts';
 import { decodeProgress, type Progress } from '../log/progress.ts';
-import type { LaneId } from '../log/wake.ts';
+import type { CursorId } from '../log/wake.ts';
 import type { Wakeup } from '../ports/ports.ts';
 import type { SubscriberPlan, Wiring } from '../runtime/plan.ts';
 import { type Registration, readRegistration } from '../runtime/registry.ts';
@@ -11,12 +11,12 @@ import { newToken } from '../store/items.ts';
 import { partitions } from '../store/keys.ts';
 import { itemsIn } from '../store/records.ts';
 import { readMore } from './backlog.ts';
-import { loadLane } from './cursor.ts';
-import { groupedByTarget, wakeLane, wakeupsFor } from './wake.ts';
+import { loadCursor } from './cursor.ts';
+import { groupedByTarget, wakeCursor, wakeupsFor } from './wake.ts';
 
 const LOGS_PER_STEP = 500;
 
-/** Compares each log with the progress of each subscriber that follows it, and wakes the lanes that lag. */
+/** Compares each log with the progress of each subscriber that follows it, and wakes the cursors that lag. */
 export const sweepLogs: Sweep = async ({ runtime }, { cursor, subscriber: only }) => {
   const pairs = followedStreams(runtime.wiring, only);
   // The cursor names its place, so that it survives a deploy that changes the list.
@@ -56,29 +56,29 @@ function followedStreams(
     .sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-/** What must be sent so that none of a subscriber's lanes on one log is stuck, its side lanes included. */
+/** What must be sent so that none of a subscriber's cursors on one log is stuck, its side cursors included. */
 export async function wakeupsOnLog(
   runtime: Runtime,
   subscriber: SubscriberPlan,
-  id: LaneId,
+  id: CursorId,
   { since, branches }: Pick<Registration, 'since' | 'branches'>,
 ): Promise<Wakeup[]> {
   const wakeups: Wakeup[] = [];
   const nonce = newToken(runtime);
-  const resume = (lane: LaneId, progress: Progress): void => {
-    const again = wakeupsFor(subscriber, lane, progress);
+  const resume = (cursor: CursorId, progress: Progress): void => {
+    const again = wakeupsFor(subscriber, cursor, progress);
     wakeups.push(...again.map((wakeup) => ({ ...wakeup, message: { ...wakeup.message, nonce } })));
   };
   for (const branch of branches ?? [undefined]) {
-    const lane = await loadLane(runtime, subscriber, { ...id, branch });
-    if (lane.progress.standing.state) {
-      resume(lane.id, lane.progress);
+    const cursor = await loadCursor(runtime, subscriber, { ...id, branch });
+    if (cursor.progress.deliveryState.state) {
+      resume(cursor.id, cursor.progress);
       continue;
     }
-    // One stretch is enough: a lane with more than that to read is worth a wake-up.
-    await readMore(runtime, lane, { since });
-    if (lane.pending.length === 0 && lane.exhausted) continue;
-    wakeups.push(groupedByTarget(wakeLane(lane.id, { nonce }), lane.pending[0]));
+    // One stretch is enough: a cursor with more than that to read is worth a wake-up.
+    await readMore(runtime, cursor, { since });
+    if (cursor.pending.length === 0 && cursor.exhausted) continue;
+    wakeups.push(groupedByTarget(wakeCursor(cursor.id, { nonce }), cursor.pending[0]));
   }
   if (branches) return wakeups;
   for await (const { sk, body } of itemsIn(runtime, partitions.progress(id.subscriber, id))) {

@@ -1,24 +1,24 @@
-import type { LaneId, Wake } from '../log/wake.ts';
+import type { CursorId, Wake } from '../log/wake.ts';
 import type { QueueRecord } from '../ports/ports.ts';
 import type { SubscriberPlan } from '../runtime/plan.ts';
 import { reportInterruption } from '../runtime/receive.ts';
 import { registrationCache, subscriberOf } from '../runtime/registry.ts';
-import { handlerSeconds, type Receiver, type RoleContext } from '../runtime/runtime.ts';
-import { gather } from './batch.ts';
-import type { Consumer, Follower, Gatherer, Run, Seat } from './consumer.ts';
-import { loadLane } from './cursor.ts';
+import { type FunctionContext, handlerSeconds, type Receiver } from '../runtime/runtime.ts';
+import { consumeBatch } from './batch.ts';
+import type { BatchConsumer, Consumer, CursorRef, PerKeyConsumer, Run } from './consumer.ts';
+import { loadCursor } from './cursor.ts';
 import { delayQueueOf, runDelayQueue } from './delayed.ts';
-import { follow } from './per-key.ts';
-import { COMMIT_MS, withSeats } from './prepare.ts';
+import { consumePerKey } from './per-key.ts';
+import { COMMIT_MS, withCursors } from './prepare.ts';
 
-/** The records of one batch that are about one lane. */
+/** The records of one batch that are about one cursor. */
 interface Call {
-  readonly id: LaneId;
+  readonly id: CursorId;
   readonly records: QueueRecord<Wake>[];
 }
 
 /** Makes the function of a subscriber. A record comes again only if Baton's own store failed; a handler's failure is progress. */
-export function worker(context: RoleContext, consumer: Consumer): Receiver {
+export function worker(context: FunctionContext, consumer: Consumer): Receiver {
   const { runtime, self } = context;
   const readRegistration = registrationCache(
     runtime,
@@ -47,22 +47,22 @@ export function worker(context: RoleContext, consumer: Consumer): Receiver {
       else await Promise.all([...all].map(work));
     };
 
-    const delayQueues = new Map<string, { calls: Set<Call>; seats: Seat[] }>();
+    const delayQueues = new Map<string, { calls: Set<Call>; refs: CursorRef[] }>();
     const answer = async (concerned: readonly Call[]): Promise<void> => {
-      for (const seat of await work(run, concerned)) {
-        const name = delayQueueOf(run, seat);
+      for (const ref of await work(run, concerned)) {
+        const name = delayQueueOf(run, ref);
         if (name === undefined) continue;
-        const woken = delayQueues.get(name) ?? { calls: new Set(), seats: [] };
+        const woken = delayQueues.get(name) ?? { calls: new Set(), refs: [] };
         delayQueues.set(name, woken);
-        woken.seats.push(seat);
+        woken.refs.push(ref);
         for (const call of concerned) woken.calls.add(call);
       }
     };
-    const together = consumer.kind === 'gatherer' && !careful;
+    const together = consumer.kind === 'batch' && !careful;
     await inTurn(together ? [calls] : calls.map((call) => [call]), (some) => settle(some, answer(some)));
-    // Several lanes of a batch can be in one delay queue, which must not run twice at once.
+    // Several cursors of a batch can be in one delay queue, which must not run twice at once.
     await inTurn(delayQueues, ([name, woken]) =>
-      settle([...woken.calls], runDelayQueue(run, name, woken.seats)),
+      settle([...woken.calls], runDelayQueue(run, name, woken.refs)),
     );
     return [...failed];
   };
@@ -80,33 +80,34 @@ function callsIn(records: readonly QueueRecord<Wake>[], defaultSubscriber: strin
   return [...calls.values()];
 }
 
-async function work(run: Run, calls: readonly Call[]): Promise<Seat[]> {
-  const seats = await takeSeats(run, calls);
-  await withSeats(run, seats, async () => {
-    if (run.consumer.kind === 'follower') for (const seat of seats) await follow(run as Run<Follower>, seat);
-    else if (run.careful) for (const seat of seats) await gather(run as Run<Gatherer>, [seat]);
-    else await gather(run as Run<Gatherer>, seats);
+async function work(run: Run, calls: readonly Call[]): Promise<CursorRef[]> {
+  const refs = await loadCursors(run, calls);
+  await withCursors(run, refs, async () => {
+    if (run.consumer.kind === 'per-key')
+      for (const ref of refs) await consumePerKey(run as Run<PerKeyConsumer>, ref);
+    else if (run.careful) for (const ref of refs) await consumeBatch(run as Run<BatchConsumer>, [ref]);
+    else await consumeBatch(run as Run<BatchConsumer>, refs);
   });
-  return seats;
+  return refs;
 }
 
-async function takeSeats({ runtime, consumer }: Run, calls: readonly Call[]): Promise<Seat[]> {
-  // Two calls can stand for one lane, and a transaction takes an item only once.
-  const lanes = new Map<string, { id: LaneId; wakes: Wake[] }>();
+async function loadCursors({ runtime, consumer }: Run, calls: readonly Call[]): Promise<CursorRef[]> {
+  // Two calls can stand for one cursor, and a transaction takes an item only once.
+  const cursors = new Map<string, { id: CursorId; wakes: Wake[] }>();
   for (const call of calls) {
-    for (const id of (await consumer.lanesOf?.(call.id)) ?? [call.id]) {
-      const earlier = lanes.get(nameOf(id))?.wakes ?? [];
-      lanes.set(nameOf(id), { id, wakes: [...earlier, ...call.records.map(({ message }) => message)] });
+    for (const id of (await consumer.cursorsOf?.(call.id)) ?? [call.id]) {
+      const earlier = cursors.get(nameOf(id))?.wakes ?? [];
+      cursors.set(nameOf(id), { id, wakes: [...earlier, ...call.records.map(({ message }) => message)] });
     }
   }
   return Promise.all(
-    [...lanes.values()].map(async ({ id, wakes }) => {
+    [...cursors.values()].map(async ({ id, wakes }) => {
       const subscriber = subscriberOf(runtime.wiring, id.subscriber) as SubscriberPlan;
-      return { lane: await loadLane(runtime, subscriber, id, wakes) };
+      return { cursor: await loadCursor(runtime, subscriber, id, wakes) };
     }),
   );
 }
 
-function nameOf({ subscriber, stream, key, branch }: LaneId): string {
+function nameOf({ subscriber, stream, key, branch }: CursorId): string {
   return JSON.stringify([subscriber, stream, key, branch]);
 }

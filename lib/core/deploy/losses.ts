@@ -61,7 +61,7 @@ export async function lossProblems(
 
   return dropped.flatMap((type) => {
     const handler = runtime.wiring.commands[type]?.handler;
-    const hasKey = logs.some(({ stream, key }) => stream === streams.letters(old.id) && isKeyed(type, key));
+    const hasKey = logs.some(({ stream, key }) => stream === streams.inbox(old.id) && isKeyed(type, key));
     return handler && hasKey
       ? `${fileOf(app, handler) ?? handler}: takes over ${type} from ${old.id}, which remembers the Idempotency-Keys of earlier requests, so a repeated one would be carried out again. Leave the command where it is or, once no caller will repeat one, ${giveUp(old.id, [type])}.`
       : [];
@@ -98,7 +98,7 @@ async function canTakeOver(
 ): Promise<boolean> {
   if (oldVersionRuns(runtime) || !['processor', 'aggregate'].includes(heir.definition.kind)) return false;
   const logs = await logsToCheck(runtime, atRisk);
-  const remembersRequests = logs?.some(({ stream }) => stream === streams.letters(old.id));
+  const remembersRequests = logs?.some(({ stream }) => stream === streams.inbox(old.id));
   if (!logs || remembersRequests || (await readRegistration(runtime, old)).paused) return false;
   return !(await findUnfinished(runtime, old, logs, isLost));
 }
@@ -108,16 +108,16 @@ function isKeyed(type: string, letter: string): boolean {
   return letter.startsWith(`${type}_`) && /^[0-9a-f]{32}$/.test(letter.slice(type.length + 1));
 }
 
-function describe({ lane, delivery }: Unfinished, next: SubscriberPlan | undefined): string {
+function describe({ cursor, delivery }: Unfinished, next: SubscriberPlan | undefined): string {
   const { type, key, source } = delivery.envelope;
   const { notBefore } = delivery.entry;
   const due = notBefore === undefined ? '' : `, due at ${new Date(notBefore).toISOString()}`;
   const change = !next
     ? 'is removed'
     : next.on.includes(type)
-      ? `would no longer read what ${source} left in ${lane.stream}`
+      ? `would no longer read what ${source} left in ${cursor.stream}`
       : `no longer takes ${type}`;
-  return `${lane.subscriber} ${change}, but has not handled ${type} for key ${JSON.stringify(key)}${due}. Let the deployed version finish it or, to give it up, ${giveUp(lane.subscriber, next && [type])}.`;
+  return `${cursor.subscriber} ${change}, but has not handled ${type} for key ${JSON.stringify(key)}${due}. Let the deployed version finish it or, to give it up, ${giveUp(cursor.subscriber, next && [type])}.`;
 }
 
 function giveUp(id: string, types: readonly string[] = []): string {

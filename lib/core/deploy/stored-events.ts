@@ -1,5 +1,5 @@
 import type { Envelope, MessageType } from '../../model/messages.ts';
-import { courierOf } from '../contracts/address.ts';
+import { forwarderOf } from '../contracts/address.ts';
 import { logsAfter } from '../log/catalogue.ts';
 import { contentOf } from '../log/commit.ts';
 import { eventEnvelope } from '../log/envelope.ts';
@@ -15,7 +15,7 @@ export async function* storedEvents(
   stream: string,
   commits: number,
 ): AsyncGenerator<Envelope> {
-  const senders = Object.keys(subscriberOf(runtime.wiring, courierOf(domain))?.homes ?? {});
+  const senders = Object.keys(subscriberOf(runtime.wiring, forwarderOf(domain))?.homes ?? {});
   let read = 0;
   for (const searched of distinct([stream, ...senders])) {
     for await (const { log } of logsAfter(runtime, searched, {})) {

@@ -1,9 +1,9 @@
 import pMap from 'p-map';
 import { type BacklogOptions, isDiscarded, nextDelivery } from '../delivery/backlog.ts';
-import { type Delivery, type Lane, loadLane } from '../delivery/cursor.ts';
+import { type Cursor, type Delivery, loadCursor } from '../delivery/cursor.ts';
 import { listLogs } from '../log/catalogue.ts';
 import { readHead } from '../log/read.ts';
-import type { LaneId } from '../log/wake.ts';
+import type { CursorId } from '../log/wake.ts';
 import type { SubscriberPlan } from '../runtime/plan.ts';
 import { readRegistration } from '../runtime/registry.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -20,7 +20,7 @@ const GRACE_MS = 3000;
 
 /** A message that a subscriber has yet to handle. */
 export interface Unfinished {
-  readonly lane: LaneId;
+  readonly cursor: CursorId;
   readonly delivery: Delivery;
 }
 
@@ -56,19 +56,19 @@ export async function findUnfinished(
   wanted: Wanted,
 ): Promise<Unfinished | undefined> {
   const options = { since: (await readRegistration(runtime, subscriber)).since };
-  const firstIn = async (lane: LaneId): Promise<Delivery | undefined> =>
-    firstWanted(runtime, await loadLane(runtime, subscriber, lane), options, wanted);
+  const firstIn = async (cursor: CursorId): Promise<Delivery | undefined> =>
+    firstWanted(runtime, await loadCursor(runtime, subscriber, cursor), options, wanted);
   let found: Unfinished | undefined;
   await pMap(
     logs,
     async (log) => {
-      for (const lane of found ? [] : await lanesOn(runtime, subscriber.id, log)) {
-        if (!(await firstIn(lane))) continue;
+      for (const cursor of found ? [] : await cursorsOn(runtime, subscriber.id, log)) {
+        if (!(await firstIn(cursor))) continue;
         // All that the log holds now must get done. A long backlog that merely shrinks would be cut off.
         const end = (await readHead(runtime, log))?.[subscriber.input === 'sends' ? 'sent' : 'sequence'] ?? 0;
         if (oldVersionRuns(runtime)) await runtime.clock.sleep(GRACE_MS);
-        const delivery = await firstIn(lane);
-        if (delivery && delivery.position <= end) found ??= { lane, delivery };
+        const delivery = await firstIn(cursor);
+        if (delivery && delivery.position <= end) found ??= { cursor, delivery };
       }
     },
     { concurrency: LOGS_AT_ONCE },
@@ -76,18 +76,18 @@ export async function findUnfinished(
   return found;
 }
 
-/** The next message of each of a subscriber's lanes on one log. */
+/** The next message of each of a subscriber's cursors on one log. */
 export async function unfinishedOn(
   runtime: Runtime,
   subscriber: SubscriberPlan,
   log: LogId,
   options: BacklogOptions,
-): Promise<{ lane: Lane; delivery: Delivery }[]> {
-  const found: { lane: Lane; delivery: Delivery }[] = [];
-  for (const id of await lanesOn(runtime, subscriber.id, log)) {
-    const lane = await loadLane(runtime, subscriber, id);
-    const delivery = await firstWanted(runtime, lane, options, () => true);
-    if (delivery) found.push({ lane, delivery });
+): Promise<{ cursor: Cursor; delivery: Delivery }[]> {
+  const found: { cursor: Cursor; delivery: Delivery }[] = [];
+  for (const id of await cursorsOn(runtime, subscriber.id, log)) {
+    const cursor = await loadCursor(runtime, subscriber, id);
+    const delivery = await firstWanted(runtime, cursor, options, () => true);
+    if (delivery) found.push({ cursor, delivery });
   }
   return found;
 }
@@ -100,32 +100,32 @@ export async function hasNoProgress(
 ): Promise<boolean> {
   const logs = oldVersionRuns(runtime) ? undefined : await logsToCheck(runtime, streams);
   for (const log of logs ?? []) {
-    for (const lane of await lanesOn(runtime, subscriber.id, log)) {
-      if ((await loadLane(runtime, subscriber, lane)).progress.revision > 0) return false;
+    for (const cursor of await cursorsOn(runtime, subscriber.id, log)) {
+      if ((await loadCursor(runtime, subscriber, cursor)).progress.revision > 0) return false;
     }
   }
   return logs !== undefined;
 }
 
-/** The main lane, and the side lanes of replays and of failed events that hold no other. */
-async function lanesOn(runtime: Runtime, subscriber: string, log: LogId): Promise<LaneId[]> {
-  const lanes: LaneId[] = [{ subscriber, ...log }];
+/** The main cursor, and the side cursors of replays and of failed events that hold no other. */
+async function cursorsOn(runtime: Runtime, subscriber: string, log: LogId): Promise<CursorId[]> {
+  const cursors: CursorId[] = [{ subscriber, ...log }];
   for await (const { sk } of itemsIn(runtime, partitions.progress(subscriber, log))) {
-    if (sk !== '-') lanes.push({ subscriber, ...log, branch: sk });
+    if (sk !== '-') cursors.push({ subscriber, ...log, branch: sk });
   }
-  return lanes;
+  return cursors;
 }
 
 async function firstWanted(
   runtime: Runtime,
-  lane: Lane,
+  cursor: Cursor,
   options: BacklogOptions,
   wanted: Wanted,
 ): Promise<Delivery | undefined> {
-  while (await nextDelivery(runtime, lane, options)) {
-    const delivery = lane.pending
+  while (await nextDelivery(runtime, cursor, options)) {
+    const delivery = cursor.pending
       .splice(0)
-      .find((pending) => !isDiscarded(pending) && wanted(lane.id.stream, pending.entry.type));
+      .find((pending) => !isDiscarded(pending) && wanted(cursor.id.stream, pending.entry.type));
     if (delivery) return delivery;
   }
   return undefined;

@@ -1,4 +1,4 @@
-import { loadLane } from '../delivery/cursor.ts';
+import { loadCursor } from '../delivery/cursor.ts';
 import type { IncidentRecord } from '../delivery/incident.ts';
 import type { Failure } from '../ports/error-text.ts';
 import type { ItemKey, Ports, Write } from '../ports/ports.ts';
@@ -27,22 +27,22 @@ export async function addToHistory(ports: Ports, incident: IncidentRecord): Prom
   return [await putRecord(ports, key, ids, { expect: stored?.revision ?? 0 })];
 }
 
-/** Undefined if the incident was not retried, or if its lane is gone. */
+/** Undefined if the incident was not retried, or if its cursor is gone. */
 export async function aftermathOf(
   runtime: Runtime,
   incident: IncidentRecord,
 ): Promise<Aftermath | undefined> {
-  const { id, lane, position, resolution } = incident;
+  const { id, lane: cursor, position, resolution } = incident;
   if (!resolution || resolution.action === 'discard') return undefined;
-  const subscriber = subscriberOf(runtime.wiring, lane.subscriber);
-  // The lane is read first, so that an incident which is resolved between the two reads is found by one of them.
-  const progress = subscriber && (await loadLane(runtime, subscriber, lane)).progress;
+  const subscriber = subscriberOf(runtime.wiring, cursor.subscriber);
+  // The cursor is read first, so that an incident which is resolved between the two reads is found by one of them.
+  const progress = subscriber && (await loadCursor(runtime, subscriber, cursor)).progress;
   const history = (await readRecord<string[]>(runtime, historyKey(incident)))?.value ?? [];
   const next = history[history.indexOf(id) + 1];
   if (next) return { state: 'failed', incident: next };
   if (!progress?.revision) return undefined;
   if (progress.position >= position) return { state: 'passed' };
-  const { incident: open, error } = progress.standing;
+  const { incident: open, error } = progress.deliveryState;
   if (open) return { state: 'failed', incident: open };
   return error ? { state: 'retrying', error } : { state: 'pending' };
 }

@@ -1,5 +1,5 @@
 import { readMore } from '../delivery/backlog.ts';
-import { type Delivery, type Lane, loadLane } from '../delivery/cursor.ts';
+import { type Cursor, type Delivery, loadCursor } from '../delivery/cursor.ts';
 import { type IncidentRecord, incidentKey } from '../delivery/incident.ts';
 import { readRegistration, subscriberOf } from '../runtime/registry.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -13,30 +13,34 @@ const KEEP_COUNT_SECONDS = 30 * 86_400;
 
 interface Count {
   readonly held: number;
-  readonly scanned: Lane['scanned'];
+  readonly scanned: Cursor['scanned'];
 }
 
 /** What waits behind an incident, a stretch of the log at a time, from `from` on. */
 export async function* heldBehind(
   runtime: Runtime,
-  { id, lane: laneId, position, slot }: IncidentRecord,
-  from: Lane['scanned'] = { position, slot },
-): AsyncGenerator<{ deliveries: Delivery[]; scanned: Lane['scanned'] }> {
-  const subscriber = subscriberOf(runtime.wiring, laneId.subscriber);
+  { id, lane: cursorId, position, slot }: IncidentRecord,
+  from: Cursor['scanned'] = { position, slot },
+): AsyncGenerator<{ deliveries: Delivery[]; scanned: Cursor['scanned'] }> {
+  const subscriber = subscriberOf(runtime.wiring, cursorId.subscriber);
   if (!subscriber) return;
   const [parked, registration] = await Promise.all([
-    loadLane(runtime, subscriber, laneId),
+    loadCursor(runtime, subscriber, cursorId),
     readRegistration(runtime, subscriber),
   ]);
-  if (parked.progress.standing.incident !== id) return;
-  const lane: Lane = {
+  if (parked.progress.deliveryState.incident !== id) return;
+  const cursor: Cursor = {
     ...parked,
-    progress: { ...parked.progress, ...from, standing: { corrected: parked.progress.standing.corrected } },
+    progress: {
+      ...parked.progress,
+      ...from,
+      deliveryState: { corrected: parked.progress.deliveryState.corrected },
+    },
     scanned: from,
   };
-  while (!lane.exhausted) {
-    await readMore(runtime, lane, registration);
-    yield { deliveries: lane.pending.splice(0), scanned: lane.scanned };
+  while (!cursor.exhausted) {
+    await readMore(runtime, cursor, registration);
+    yield { deliveries: cursor.pending.splice(0), scanned: cursor.scanned };
   }
 }
 

@@ -56,9 +56,9 @@ export async function openIncidentIds(
 /** The message of an incident, as it is stored. */
 export async function deliveryOfIncident(
   ports: Ports,
-  { lane, slot, position, input }: IncidentRecord,
+  { lane: cursor, slot, position, input }: IncidentRecord,
 ): Promise<Delivery> {
-  const log = { stream: lane.stream, key: lane.key };
+  const log = { stream: cursor.stream, key: cursor.key };
   const item = (await ports.store.get({ pk: partitions.log(log), sk: slot })) as Item;
   const deliveries = await deliveriesOf(ports, commitOf(log, item), input, (_, at) => at === position);
   return deliveries[0] as Delivery;

@@ -2,7 +2,7 @@ import { BatonError } from '../../model/errors.ts';
 import type { MessageType } from '../../model/messages.ts';
 import { validate } from '../contracts/validate.ts';
 import { checkedReplacement, correct } from '../delivery/corrections.ts';
-import { loadLane } from '../delivery/cursor.ts';
+import { loadCursor } from '../delivery/cursor.ts';
 import { putIncident, type Resolution } from '../delivery/incident.ts';
 import { save } from '../delivery/save.ts';
 import { subscriberOf } from '../runtime/registry.ts';
@@ -30,7 +30,7 @@ function isEdit(type: MessageType | undefined, data: unknown): boolean {
   }
 }
 
-/** Resolves an incident, corrects its event and lets its lane go on, in one write. */
+/** Resolves an incident, corrects its event and lets its cursor go on, in one write. */
 export async function resolveIncident(
   { runtime, app }: Deployment,
   id: string,
@@ -61,13 +61,13 @@ export async function resolveIncident(
       );
     }
     const subscriber = subscriberOf(runtime.wiring, incident.lane.subscriber);
-    const lane = subscriber && (await loadLane(runtime, subscriber, incident.lane));
-    // The lane may be gone, with its subscriber or its view's generation. Then there is nothing to resume.
+    const cursor = subscriber && (await loadCursor(runtime, subscriber, incident.lane));
+    // The cursor may be gone, with its subscriber or its view's generation. Then there is nothing to resume.
     const stored =
-      lane?.progress.standing.incident === id
-        ? await save(runtime, lane, {
+      cursor?.progress.deliveryState.incident === id
+        ? await save(runtime, cursor, {
             passed: 0,
-            standing: { state: 'more', resumed: true, corrected: true },
+            deliveryState: { state: 'more', resumed: true, corrected: true },
             writes,
           })
         : (await write(runtime, writes)).length === 0;

@@ -4,7 +4,7 @@ import { failureOf } from '../ports/error-text.ts';
 import { isUnavailable } from '../ports/unavailable.ts';
 import type { Plan } from '../runtime/plan.ts';
 import { eachRecord } from '../runtime/receive.ts';
-import type { Deployment, Receiver, RoleContext } from '../runtime/runtime.ts';
+import type { Deployment, FunctionContext, Receiver } from '../runtime/runtime.ts';
 import { write } from '../store/items.ts';
 import type { UnusedBlob } from '../store/record-blobs.ts';
 import { readRecord } from '../store/records.ts';
@@ -14,7 +14,7 @@ import { removeUnusedBlob } from './unused-blobs.ts';
 const MAX_FAILURES = 8;
 
 /** Runs the steps of jobs. `planOf` is called once, for the first job. */
-export function jobRunner(context: RoleContext, kinds: JobKinds, planOf: (app: App) => Plan): Receiver {
+export function jobRunner(context: FunctionContext, kinds: JobKinds, planOf: (app: App) => Plan): Receiver {
   const { runtime, modules } = context;
   let deployment: Deployment | undefined;
 

@@ -1,10 +1,10 @@
 import { limits } from '../ports/limits.ts';
 import type { Item, Ports, Wakeup } from '../ports/ports.ts';
-import { assertReadable, FORMAT, newToken, type Payload, payloadOf, stow } from '../store/items.ts';
+import { assertReadable, FORMAT, newToken, offload, type Payload, payloadOf } from '../store/items.ts';
 import { type LogId, partitions, sortable } from '../store/keys.ts';
 import { encodeWakeups } from '../store/records.ts';
 import { catalogueEntry } from './catalogue.ts';
-import { trailEntry } from './correlation-index.ts';
+import { correlationEntry } from './correlation-index.ts';
 import { type Content, decodeContent, type Entry, encodeContent } from './entries.ts';
 import { decodeProgress, encodeProgress, type PackedProgress, type Progress } from './progress.ts';
 import { waitEntry, waitedForFrom } from './wait-index.ts';
@@ -116,7 +116,7 @@ export async function seal(
     ...counts,
     hasWaitedFor: [content.events, content.sends].some((entries) => entries.some((entry) => entry.waitedFor)),
     waitedFor: waitedForFrom(content),
-    ...(await stow(ports, partitions.log(log), encodeContent(content), inlineBytes)),
+    ...(await offload(ports, partitions.log(log), encodeContent(content), inlineBytes)),
   };
 }
 
@@ -141,7 +141,7 @@ export function nextCommit(
   const sk = slotOf((head?.sequence ?? 0) + 1, (head?.number ?? 0) + 1);
   const indexes = [
     listed,
-    trail ? trailEntry(trail, time) : undefined,
+    trail ? correlationEntry(trail, time) : undefined,
     waitedFor === undefined ? undefined : waitEntry(log, sk, Math.max(storedAt, waitedFor)),
   ];
   const put: Item = {

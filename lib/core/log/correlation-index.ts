@@ -1,9 +1,9 @@
 import type { IndexEntry } from '../ports/ports.ts';
 import { digest, sortable } from '../store/keys.ts';
 
-export const TRAIL_INDEX = 1;
+export const CORRELATION_INDEX = 1;
 
-export function trailOf(correlationId: string): string {
+export function correlationPartition(correlationId: string): string {
   return `trail#${digest(correlationId)}`;
 }
 
@@ -11,6 +11,6 @@ export function trailOf(correlationId: string): string {
  * Most effects are found from where their cause is. The rest leave this mark on their commit:
  * a letter, and what a processor makes of a command in a log of its own choosing.
  */
-export function trailEntry(correlationId: string, time: number): IndexEntry {
-  return { partition: trailOf(correlationId), sort: sortable(time, 14) };
+export function correlationEntry(correlationId: string, time: number): IndexEntry {
+  return { partition: correlationPartition(correlationId), sort: sortable(time, 14) };
 }

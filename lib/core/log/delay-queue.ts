@@ -1,8 +1,8 @@
 import type { Item, ItemKey, Ports, Write } from '../ports/ports.ts';
 import { FORMAT, newToken } from '../store/items.ts';
 import { digest, groupOf, partitions, sortable } from '../store/keys.ts';
-import type { Send } from './entries.ts';
-import { postLetter } from './inbox.ts';
+import type { OutboxMessage } from './entries.ts';
+import { postToInbox } from './inbox.ts';
 
 // Timers fire in any order. So the delayed messages that one sender has for one receiver and key are also listed
 // in a delay queue, sorted by their time and then by the order of sending, and the receiver takes the earliest first.
@@ -31,11 +31,11 @@ export function itemsOfDelayed(messages: number): number {
   return 2 * messages;
 }
 
-function queueOf({ to, source, target }: Send): string {
+function queueOf({ to, source, target }: OutboxMessage): string {
   return partitions.delayQueue(to, digest(source, target.stream, target.key));
 }
 
-export function delayPlace(letter: string, send: Send): DelayPlace {
+export function delayPlace(letter: string, send: OutboxMessage): DelayPlace {
   const { notBefore = 0, rank = 0, target } = send;
   return {
     pk: queueOf(send),
@@ -58,11 +58,11 @@ export async function readDelayQueue({ store }: Ports, queue: string, limit: num
 /** The writes that post those of the sends that are delayed. A letter conflicts if one with its key was posted. */
 export async function postDelayed(
   ports: Ports,
-  sends: readonly Send[],
-  keyOf: (send: Send) => string = () => newToken(ports) + newToken(ports),
+  sends: readonly OutboxMessage[],
+  keyOf: (send: OutboxMessage) => string = () => newToken(ports) + newToken(ports),
 ): Promise<Write[]> {
   const delayed = sends.filter(({ notBefore }) => notBefore !== undefined);
-  const nameOf = (send: Send): string => `${queueOf(send)} ${send.notBefore} ${send.delayMs}`;
+  const nameOf = (send: OutboxMessage): string => `${queueOf(send)} ${send.notBefore} ${send.delayMs}`;
   const distinct = [...new Map(delayed.map((send) => [nameOf(send), send]))];
   const stored = new Map(
     await Promise.all(distinct.map(async ([name, send]) => [name, await lastBefore(ports, send)] as const)),
@@ -83,18 +83,18 @@ export async function postDelayed(
 export async function postInQueue(
   ports: Ports,
   letter: string,
-  { delayMs, ...send }: Send,
+  { delayMs, ...send }: OutboxMessage,
 ): Promise<Write[]> {
   const { pk, sk } = delayPlace(letter, send);
   const entry: Item = { pk, sk, format: FORMAT, token: newToken(ports), body: delayMs?.toString() };
-  return [await postLetter(ports, letter, send), { put: entry }];
+  return [await postToInbox(ports, letter, send), { put: entry }];
 }
 
 /**
  * The stored message that a new one must follow directly: the last with the same time. One that was sent earlier with
  * no longer a delay counts too. It can be due later only because this process's clock is behind its sender's.
  */
-async function lastBefore({ store }: Ports, send: Send): Promise<Position | undefined> {
+async function lastBefore({ store }: Ports, send: OutboxMessage): Promise<Position | undefined> {
   const { notBefore = 0, delayMs } = send;
   const [ms, limit] = delayMs === undefined ? [0, 1] : [SKEW.ms, SKEW.entries];
   const range = { from: sortable(notBefore, 14), to: sortable(notBefore + ms + 1, 14), reverse: true, limit };

@@ -32,7 +32,7 @@ export interface Entry {
 }
 
 /** A command, or an event for another log, that waits in its sender's commit until its subscriber takes it. */
-export interface Send extends Entry {
+export interface OutboxMessage extends Entry {
   readonly kind: 'event' | 'command';
   readonly to: string;
   /** The log that it is about. A command for a processor has only the key, and its stream is empty. */
@@ -43,7 +43,7 @@ export interface Send extends Entry {
   readonly delayMs?: number;
   /** Its place among the messages of its delay queue that are due at the same time. What 0.1.0 delayed is in no queue. */
   readonly rank?: number;
-  readonly onRefusal?: Send;
+  readonly onRefusal?: OutboxMessage;
   readonly expectedVersion?: number;
   /** Someone waits for the answer, so a refusal is an answer too. */
   readonly awaited?: boolean;
@@ -54,11 +54,11 @@ export interface Send extends Entry {
 /** What a commit holds beside progress. */
 export interface Content {
   readonly events: readonly Entry[];
-  readonly sends: readonly Send[];
+  readonly sends: readonly OutboxMessage[];
 }
 
 // A write unit is 1 KB, so the fields of every entry are stored by position and only the rare ones by name.
-type Packed = [string, unknown, string, number, string | 0, string | 0, Partial<Send>?];
+type Packed = [string, unknown, string, number, string | 0, string | 0, Partial<OutboxMessage>?];
 
 export function encodeContent({ events, sends }: Content): string {
   return JSON.stringify(sends.length ? [events.map(pack), sends.map(pack)] : [events.map(pack)]);
@@ -66,7 +66,7 @@ export function encodeContent({ events, sends }: Content): string {
 
 export function decodeContent(text: string | undefined): Content {
   const [events = [], sends = []]: Packed[][] = text === undefined ? [] : JSON.parse(text);
-  return { events: events.map(unpack), sends: sends.map(unpack) as Send[] };
+  return { events: events.map(unpack), sends: sends.map(unpack) as OutboxMessage[] };
 }
 
 function pack({ type, data, source, hops, causationId, correlationId, version, ...others }: Entry): Packed {
@@ -92,7 +92,7 @@ function unpack([type, data, source, hops, causation, correlation, rare]: Packed
 }
 
 /** The event that a send becomes in its target's log. */
-export function entryOf(send: Send): Entry {
+export function entryOf(send: OutboxMessage): Entry {
   const { kind, to, target, notBefore, delayMs, rank, awaited, replyTo, ...entry } = send;
   return entry;
 }

@@ -1,7 +1,7 @@
 import type { Envelope } from '../../model/messages.ts';
 import type { LogId } from '../store/keys.ts';
 import { type Commit, slotOf } from './commit.ts';
-import type { Entry, Send } from './entries.ts';
+import type { Entry, OutboxMessage } from './entries.ts';
 
 /** Where a made id points: at an event's sequence, or at the commit that holds a send. */
 export type Place = LogId & ({ readonly sequence: number } | { readonly slot: string });
@@ -30,7 +30,7 @@ export function eventEnvelope(commit: Commit, entry: Entry, index: number): Enve
   return envelope(commit, entry, id, entry.origin ?? commit.log, commit.after + index + 1);
 }
 
-export function sendEnvelope(commit: Commit, send: Send, index: number): Envelope {
+export function sendEnvelope(commit: Commit, send: OutboxMessage, index: number): Envelope {
   const id = send.id ?? madeId('snd', commit, `${commit.after + 1}-${commit.number}-${index}`);
   return envelope(commit, send, id, send.target, 0, send.notBefore);
 }

@@ -11,10 +11,10 @@ export interface Forwarding {
   readonly wakeups?: readonly Wakeup[];
 }
 
-/** What is known of the message after a lane's position. All of it goes when that message is passed. */
-export interface Standing {
+/** What is known of the message after a cursor's position. All of it goes when that message is passed. */
+export interface DeliveryState {
   /**
-   * - `more`: the lane is to be woken again at once.
+   * - `more`: the cursor is to be woken again at once.
    * - `running`: a careful worker has started the handler. Others leave it alone until `due`, for which a timer is set.
    * - `waiting`: a timer is set for `due`.
    * - `repairing`: the repair delegate has it.
@@ -47,32 +47,32 @@ export interface Progress {
   readonly revision: number;
   /** For sends, which no sequence leads to: a commit at or before the next one. */
   readonly slot?: string;
-  /** A side lane ends at this position. */
+  /** A side cursor ends at this position. */
   readonly until?: number;
   /** A batch that ended here failed as a whole, so its messages run one at a time. */
   readonly singlyUntil?: number;
   /** For a delayed message: its place in its delay queue. */
   readonly delayed?: DelayPlace;
-  readonly standing: Standing;
+  readonly deliveryState: DeliveryState;
 }
 
-type Rare = Standing & Pick<Progress, 'slot' | 'until' | 'singlyUntil' | 'delayed'>;
+type Rare = DeliveryState & Pick<Progress, 'slot' | 'until' | 'singlyUntil' | 'delayed'>;
 
 export type PackedProgress = readonly [position: number, revision: number, rare?: Rare];
 
-export function encodeProgress({ position, revision, standing, ...others }: Progress): PackedProgress {
-  const rare: Rare = { ...standing, ...others };
+export function encodeProgress({ position, revision, deliveryState, ...others }: Progress): PackedProgress {
+  const rare: Rare = { ...deliveryState, ...others };
   return Object.values(rare).some((value) => value !== undefined)
     ? [position, revision, rare]
     : [position, revision];
 }
 
 export function decodeProgress([position, revision, rare = {}]: PackedProgress = [0, 0]): Progress {
-  const { slot, until, singlyUntil, delayed, ...standing } = rare;
-  return { position, revision, slot, until, singlyUntil, delayed, standing };
+  const { slot, until, singlyUntil, delayed, ...deliveryState } = rare;
+  return { position, revision, slot, until, singlyUntil, delayed, deliveryState };
 }
 
 /** Whether a letter has been handled, and its events are in their logs. */
-export function isFinished({ position, standing }: Progress): boolean {
-  return position > 0 && !standing.forwarding;
+export function isFinished({ position, deliveryState }: Progress): boolean {
+  return position > 0 && !deliveryState.forwarding;
 }

@@ -1,9 +1,9 @@
 import type { LogId } from '../store/keys.ts';
 
 /** One subscriber's way through one log. */
-export interface LaneId extends LogId {
+export interface CursorId extends LogId {
   readonly subscriber: string;
-  /** A side lane with progress of its own: a view's generation, a replay, or a failed event that holds no other. */
+  /** A side cursor with progress of its own: a view's generation, a replay, or a failed event that holds no other. */
   readonly branch?: string;
 }
 

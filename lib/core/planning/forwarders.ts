@@ -1,11 +1,11 @@
-import { courierOf } from '../contracts/address.ts';
+import { forwarderOf } from '../contracts/address.ts';
 import { distinct } from '../ports/distinct.ts';
 import { appendGrants, type Planner, streamsOf, typesOf } from './parts.ts';
 
-export const planCouriers: Planner['parts'] = (app) => {
+export const planForwarders: Planner['parts'] = (app) => {
   const events = app.messages.map(({ type }) => type).filter(({ kind }) => kind === 'event');
   return distinct(events.map(({ domain }) => domain)).map((domain) => {
-    const id = courierOf(domain);
+    const id = forwarderOf(domain);
     const own = events.filter((event) => event.domain === domain);
     const description = `Appends the events that reach the logs of ${domain} from other logs, or later`;
     return {

@@ -9,12 +9,12 @@ import {
   messageProblems,
   wiringError,
 } from './checks.ts';
-import { planCouriers } from './forwarders.ts';
+import { planForwarders } from './forwarders.ts';
 import { planJobs } from './jobs.ts';
 import { optionProblems, retiredOptions } from './options.ts';
 import { mergeGrants, type Planner, type PlanPart, workerGrants } from './parts.ts';
 import { readGrants, readProblems } from './reads.ts';
-import { letterGrants, withSources, withTurn } from './routing.ts';
+import { inboxGrants, withSources, withTurn } from './routing.ts';
 
 export interface PlanOptions {
   /** Default: `bus`. */
@@ -29,7 +29,7 @@ export function planWith(planners: readonly Planner[], app: App, { fanOut = 'bus
 
   const parts = [
     ...planners.flatMap((planner) => planner.parts(app)),
-    ...planCouriers(app),
+    ...planForwarders(app),
     ...planJobs(app),
   ];
   let plan = joined(app, parts, fanOut);
@@ -80,7 +80,7 @@ function joined(app: App, parts: readonly PlanPart[], fanOut: Wiring['fanOut']):
         fn.grants,
         reader ? readGrants(reader, readables) : {},
         ...subscribers.filter(({ id }) => id === fn.id).map(workerGrants),
-        letterGrants(routes, senders, fn.id),
+        inboxGrants(routes, senders, fn.id),
       ),
     })),
   );

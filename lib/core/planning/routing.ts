@@ -1,5 +1,5 @@
 import type { MessageType } from '../../model/messages.ts';
-import { courierOf } from '../contracts/address.ts';
+import { forwarderOf } from '../contracts/address.ts';
 import { distinct } from '../ports/distinct.ts';
 import type { Grants, SubscriberPlan, Wiring } from '../runtime/plan.ts';
 import { partitions, streams } from '../store/keys.ts';
@@ -9,7 +9,7 @@ function receiverOf(
   { commands }: Pick<Wiring, 'commands'>,
   { kind, type, domain }: MessageType,
 ): string | undefined {
-  return kind === 'event' ? courierOf(domain) : commands[type]?.handler;
+  return kind === 'event' ? forwarderOf(domain) : commands[type]?.handler;
 }
 
 /** A subscriber of sends follows its letters, and every stream whose commits can hold something for it. */
@@ -24,13 +24,13 @@ export function withSources(
   );
   // The event that a sender maps a refusal to is sent by the command's handler.
   const handlers =
-    subscriber.id === courierOf(subscriber.domain)
+    subscriber.id === forwarderOf(subscriber.domain)
       ? direct.flatMap(({ emits }) => emits.map((type) => receiverOf(wiring, type)))
       : [];
   const sources = [...direct, ...senders.filter(({ id }) => handlers.includes(id))].flatMap(
     (sender) => sender.streams,
   );
-  const homes = distinct([streams.letters(subscriber.id), ...sources]).map((stream) => [
+  const homes = distinct([streams.inbox(subscriber.id), ...sources]).map((stream) => [
     stream,
     'item' as const,
   ]);
@@ -38,7 +38,7 @@ export function withSources(
 }
 
 /** What a function delays goes as a letter to its receiver, and into one of that receiver's delay queues. */
-export function letterGrants(
+export function inboxGrants(
   wiring: Pick<Wiring, 'commands'>,
   senders: readonly Sender[],
   id: string,
@@ -54,7 +54,7 @@ export function letterGrants(
   const delayQueues = receivers.map((receiver) => partitions.delayQueue(receiver, '*'));
   return {
     read: delayQueues,
-    write: [...receivers.map((receiver) => partitions.stream(streams.letters(receiver))), ...delayQueues],
+    write: [...receivers.map((receiver) => partitions.stream(streams.inbox(receiver))), ...delayQueues],
   };
 }
 

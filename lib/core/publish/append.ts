@@ -1,9 +1,9 @@
 import { BatonError } from '../../model/errors.ts';
 import { type Commit, commitOf, nextCommit, seal } from '../log/commit.ts';
 import { postDelayed } from '../log/delay-queue.ts';
-import type { Entry, Send } from '../log/entries.ts';
+import type { Entry, OutboxMessage } from '../log/entries.ts';
 import { eventId } from '../log/envelope.ts';
-import { postLetter } from '../log/inbox.ts';
+import { postToInbox } from '../log/inbox.ts';
 import { readHead } from '../log/read.ts';
 import type { Write } from '../ports/ports.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -97,20 +97,20 @@ async function prepare(
 }
 
 async function postLetters(runtime: Runtime, publications: readonly Publication[]): Promise<Write[]> {
-  const keys = new Map<Send, string>();
+  const keys = new Map<OutboxMessage, string>();
   for (const { claim, letters = [], command } of publications) {
     if (command) keys.set(command, command.id);
     for (const [index, letter] of letters.entries())
-      keys.set(letter, claim ? letterKeyOfClaim(claim.id, index) : newToken(runtime) + newToken(runtime));
+      keys.set(letter, claim ? inboxKeyOfClaim(claim.id, index) : newToken(runtime) + newToken(runtime));
   }
   const undelayed = [...keys].filter(([{ notBefore }]) => notBefore === undefined);
   return [
-    ...(await Promise.all(undelayed.map(([send, key]) => postLetter(runtime, key, send)))),
+    ...(await Promise.all(undelayed.map(([send, key]) => postToInbox(runtime, key, send)))),
     ...(await postDelayed(runtime, [...keys.keys()], (send) => keys.get(send) as string)),
   ];
 }
 
 /** The key of a claimed publication's letter, by which an id leads to a delayed event. */
-export function letterKeyOfClaim(id: string, index = 0): string {
+export function inboxKeyOfClaim(id: string, index = 0): string {
   return digest('claim', id, index);
 }

@@ -6,8 +6,8 @@ import { checkedKey } from '../contracts/values.ts';
 import type { Reply } from '../delivery/replies.ts';
 import { commitOf, contentOf } from '../log/commit.ts';
 import { postDelayed } from '../log/delay-queue.ts';
-import type { Send } from '../log/entries.ts';
-import { letterLog, postLetter, wakeForSend } from '../log/inbox.ts';
+import type { OutboxMessage } from '../log/entries.ts';
+import { inboxLog, postToInbox, wakeForSend } from '../log/inbox.ts';
 import { decodeProgress, isFinished } from '../log/progress.ts';
 import { readHead } from '../log/read.ts';
 import type { Item, Ports } from '../ports/ports.ts';
@@ -30,7 +30,7 @@ export function addressCommand(
   runtime: Runtime,
   type: AnyCommand,
   request: CommandRequest,
-): Send & { id: string } {
+): OutboxMessage & { id: string } {
   const { idempotencyKey, expectedVersion, source = 'api' } = request;
   const unique =
     idempotencyKey === undefined
@@ -44,11 +44,11 @@ export function addressCommand(
 }
 
 /** Stores a command for its handler, once for each id. */
-export async function sendCommand(runtime: Runtime, send: Send & { id: string }): Promise<void> {
-  const log = letterLog(send.to, send.id);
+export async function sendCommand(runtime: Runtime, send: OutboxMessage & { id: string }): Promise<void> {
+  const log = inboxLog(send.to, send.id);
   const writes =
     send.notBefore === undefined
-      ? [await postLetter(runtime, send.id, send)]
+      ? [await postToInbox(runtime, send.id, send)]
       : await postDelayed(runtime, [send], () => send.id);
   const [conflict] = await write(runtime, writes);
   if (!conflict) {
@@ -63,14 +63,14 @@ export async function sendCommand(runtime: Runtime, send: Send & { id: string })
 /** The error for a command whose id is that of a stored letter with other content. */
 export async function conflictWithStored(
   ports: Ports,
-  send: Send & { id: string },
+  send: OutboxMessage & { id: string },
   letter: Item,
 ): Promise<Error | undefined> {
-  const { sends } = await contentOf(ports, commitOf(letterLog(send.to, send.id), letter));
+  const { sends } = await contentOf(ports, commitOf(inboxLog(send.to, send.id), letter));
   return conflictBetween(send, sends[0]);
 }
 
-export function conflictBetween(send: Send, first: Send | undefined): Error | undefined {
+export function conflictBetween(send: OutboxMessage, first: OutboxMessage | undefined): Error | undefined {
   if (isDeepStrictEqual([first?.data, first?.target.key], [send.data, send.target.key])) return undefined;
   return new BatonError('id-conflict', 'Idempotency-Key: was already used for other content', {
     status: 409,
@@ -84,7 +84,7 @@ export function handlerOfRequest({ wiring }: Runtime, correlationId: string): st
 }
 
 export async function wasRequested(runtime: Runtime, handler: string, key: string): Promise<boolean> {
-  return (await readHead(runtime, letterLog(handler, key))) !== undefined;
+  return (await readHead(runtime, inboxLog(handler, key))) !== undefined;
 }
 
 /** The reply to the letter with this key. Undefined if there is none after `seconds`. */
@@ -94,7 +94,7 @@ export function awaitReply(
   key: string,
   seconds: number,
 ): Promise<Reply | undefined> {
-  const pk = partitions.progress(handler, letterLog(handler, key));
+  const pk = partitions.progress(handler, inboxLog(handler, key));
   return poll(runtime, [pk], seconds, async () => {
     const item = await runtime.store.get({ pk, sk: '-' });
     if (!item || !isFinished(decodeProgress(JSON.parse(item.body as string)))) return undefined;

@@ -3,7 +3,7 @@ import { BatonError } from '../../model/errors.ts';
 import type { AnyEvent, Key, SendOptions } from '../../model/messages.ts';
 import { address } from '../contracts/address.ts';
 import { checkedKey } from '../contracts/values.ts';
-import { type Entry, entryOf, type Send } from '../log/entries.ts';
+import { type Entry, entryOf, type OutboxMessage } from '../log/entries.ts';
 import { placeOfId } from '../log/envelope.ts';
 import type { Item, ItemKey } from '../ports/ports.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -16,9 +16,9 @@ export interface Publication {
   readonly claim?: Claim;
   readonly copies: readonly { readonly log: LogId; readonly entry: Entry }[];
   /** What is to be delivered later. */
-  readonly letters?: readonly Send[];
+  readonly letters?: readonly OutboxMessage[];
   /** A command counts once by its id, so it needs no claim. */
-  readonly command?: Send & { readonly id: string };
+  readonly command?: OutboxMessage & { readonly id: string };
 }
 
 export interface Claim {

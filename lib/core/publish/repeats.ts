@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { slotOf } from '../log/commit.ts';
 import { placeOfId } from '../log/envelope.ts';
-import { letterLog } from '../log/inbox.ts';
+import { inboxLog } from '../log/inbox.ts';
 import { readEvent } from '../log/read.ts';
 import type { Item, ItemKey, Ports } from '../ports/ports.ts';
 import { partitions } from '../store/keys.ts';
@@ -14,7 +14,7 @@ export type Outcome = Receipt | Error;
 
 /** The item that exists once a publication is stored. A publication without one can be stored twice. */
 export function markOf({ claim, command }: Publication): ItemKey | undefined {
-  if (command) return { pk: partitions.log(letterLog(command.to, command.id)), sk: slotOf(1, 1) };
+  if (command) return { pk: partitions.log(inboxLog(command.to, command.id)), sk: slotOf(1, 1) };
   return claim && claimKey(claim);
 }
 

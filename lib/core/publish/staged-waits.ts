@@ -1,4 +1,4 @@
-import type { Entry, Send } from '../log/entries.ts';
+import type { Entry, OutboxMessage } from '../log/entries.ts';
 import type { ItemKey, Ports, Write } from '../ports/ports.ts';
 import { partitions, sortable } from '../store/keys.ts';
 import { itemsIn, putRecord, recordOf } from '../store/records.ts';
@@ -40,7 +40,7 @@ export function putNotice(ports: Ports, { key, types }: Notice, finishedAt?: num
 
 /** The part, with messages that count for a wait from `now`, however late they reach their logs. */
 export function sentAt(now: number, part: Publication): Publication {
-  const timed = <T extends Entry & Pick<Send, 'notBefore'>>(entry: T): T =>
+  const timed = <T extends Entry & Pick<OutboxMessage, 'notBefore'>>(entry: T): T =>
     entry.waitedFor ? { ...entry, sentAt: Math.max(now, entry.notBefore ?? 0) } : entry;
   return {
     ...part,

@@ -52,7 +52,7 @@ export interface CommandRoute {
  * - `item`: in an item of its own.
  * - `view`: in the item that is also its view of that key.
  */
-export type Home = 'log' | 'outbox' | 'item' | 'view';
+export type CheckpointLocation = 'log' | 'outbox' | 'item' | 'view';
 
 /** Something that follows logs. Its function and its queue have the same id. */
 export interface SubscriberPlan {
@@ -63,7 +63,7 @@ export interface SubscriberPlan {
   /** The types that it handles. */
   readonly on: readonly string[];
   /** The streams that it follows, with the home of its progress on each. */
-  readonly homes: Readonly<Record<string, Home>>;
+  readonly homes: Readonly<Record<string, CheckpointLocation>>;
   /** `deploy`: it skips events from before it first listened to their type. */
   readonly start: 'deploy' | 'beginning';
   /** It also gets the events that workflow steps record. */

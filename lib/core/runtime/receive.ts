@@ -1,15 +1,15 @@
 import { loggable } from '../ports/error-text.ts';
 import type { Message, QueueRecord } from '../ports/ports.ts';
-import type { Receiver, RoleContext } from './runtime.ts';
+import type { FunctionContext, Receiver } from './runtime.ts';
 
 /** Logs why work was cut short. Its records come again. */
-export function reportInterruption({ runtime, self }: RoleContext, error: unknown): void {
+export function reportInterruption({ runtime, self }: FunctionContext, error: unknown): void {
   runtime.monitor.report('worker-interrupted', { subscriber: self.id, ...loggable(error) });
 }
 
 /** A receiver for messages that stand alone. They run side by side, unless one may have killed a process. */
 export function eachRecord<M extends Message>(
-  context: RoleContext,
+  context: FunctionContext,
   handle: (record: QueueRecord<M>) => Promise<void>,
 ): Receiver {
   return async (records) => {

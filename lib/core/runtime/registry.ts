@@ -3,17 +3,17 @@ import { isBefore, type Moment, thisMoment } from '../ports/moment.ts';
 import type { ItemKey, Ports } from '../ports/ports.ts';
 import { partitions } from '../store/keys.ts';
 import { readRecord } from '../store/records.ts';
-import type { Home, SubscriberPlan, Wiring } from './plan.ts';
+import type { CheckpointLocation, SubscriberPlan, Wiring } from './plan.ts';
 import type { Runtime } from './runtime.ts';
 
 /** What the store remembers of a deployed subscriber. */
 export interface Registration {
   /** The home of its progress on each stream that it has ever followed. */
-  readonly homes: Readonly<Record<string, Home>>;
+  readonly homes: Readonly<Record<string, CheckpointLocation>>;
   /** For each type, the moment from which it gets events. A number is a time. */
   readonly since: Readonly<Record<string, Moment | number>>;
   readonly paused?: boolean;
-  /** The branches in which it follows every log, such as a view's generations. Default: the main lane alone. */
+  /** The branches in which it follows every log, such as a view's generations. Default: the main cursor alone. */
   readonly branches?: readonly string[];
 }
 

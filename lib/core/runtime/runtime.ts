@@ -46,7 +46,7 @@ export interface Runtime extends Ports {
 /** Handles a batch from its queue by `deadline` (epoch ms), and returns the ids of the records to deliver again. */
 export type Receiver = (records: readonly QueueRecord[], deadline: number) => Promise<readonly string[]>;
 
-export interface RoleContext {
+export interface FunctionContext {
   readonly runtime: Runtime;
   readonly self: Pick<FunctionPlan, 'id' | 'files' | 'settings' | 'config'>;
   /** At least the modules of `self.files`. */
@@ -54,10 +54,10 @@ export interface RoleContext {
 }
 
 /** The `create` export of each `*handler.ts`. It runs once per process and does no I/O. */
-export type Role = (context: RoleContext) => Receiver;
+export type HandlerFactory = (context: FunctionContext) => Receiver;
 
 /** The definition that a function was made for: the default export of its first file. */
-export function definitionOf<D>({ self, modules }: RoleContext): D {
+export function definitionOf<D>({ self, modules }: FunctionContext): D {
   return modules[self.files[0] ?? '']?.default as D;
 }
 

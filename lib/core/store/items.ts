@@ -19,7 +19,7 @@ export function newToken({ random }: Pick<Ports, 'random'>): string {
 }
 
 /** Keeps a text for an item of the partition: in the item if it is small, otherwise in a blob that is written first. */
-export async function stow(ports: Ports, pk: string, text: string, inlineBytes: number): Promise<Payload> {
+export async function offload(ports: Ports, pk: string, text: string, inlineBytes: number): Promise<Payload> {
   if (Buffer.byteLength(text) <= inlineBytes) return { payload: text };
   const blob = `${blobPrefix(pk)}/${digest(text)}`;
   await ports.blobs.put(blob, text);

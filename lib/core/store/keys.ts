@@ -38,7 +38,7 @@ export function sameLog(a: LogId | undefined, b: LogId): boolean {
 /** Baton's own streams have a colon in their name, which an app's cannot have. */
 export const streams = {
   /** One log for each command or delayed event that comes to a subscriber from outside any log. */
-  letters: (subscriber: string): string => `to:${subscriber}`,
+  inbox: (subscriber: string): string => `to:${subscriber}`,
   /** What a subscriber sends while it follows a log that it does not write to. */
   outbox: (subscriber: string): string => `out:${subscriber}`,
   isInternal: (stream: string): boolean => stream.includes(':'),

@@ -1,12 +1,14 @@
-import type { Delivery } from '../../core/delivery/cursor.ts';
-import { type Contract, contract } from '../../core/delivery/outcome.ts';
-import type { Reply } from '../../core/delivery/replies.ts';
-import { type Commit, commitOf, nextCommit } from '../../core/log/commit.ts';
-import { entryOf, type Send } from '../../core/log/entries.ts';
-import { eventEnvelope } from '../../core/log/envelope.ts';
-import { readersOf, readingOnce } from '../../core/runtime/readers.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { type LogId, sameLog } from '../../core/store/keys.ts';
+import { type Contract, contract, type Delivery, type Reply } from '../../core/delivery/index.ts';
+import {
+  type Commit,
+  commitOf,
+  entryOf,
+  eventEnvelope,
+  nextCommit,
+  type OutboxMessage,
+} from '../../core/log/index.ts';
+import { type Runtime, readersOf, readingOnce } from '../../core/runtime/index.ts';
+import { type LogId, sameLog } from '../../core/store/index.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import type { Answer, Envelope, Outcome } from '../../model/messages.ts';
 import { evolve, type Instance, subscriberOfAggregate } from './state.ts';
@@ -24,7 +26,7 @@ export interface Decision {
   /** What it adds to the aggregate's own log. */
   readonly events: readonly Envelope[];
   /** Everything that it brings about, those events included. */
-  readonly sends: readonly Send[];
+  readonly sends: readonly OutboxMessage[];
 }
 
 type Decide = (before: Tentative, delivery: Delivery) => Promise<Decision>;
@@ -40,7 +42,7 @@ export function tentative(runtime: Runtime, log: LogId, { state, head }: Instanc
   return { state, commit: commitOf(log, put) };
 }
 
-export function staysIn({ log }: Commit, send: Send): boolean {
+export function staysIn({ log }: Commit, send: OutboxMessage): boolean {
   return send.kind === 'event' && send.notBefore === undefined && sameLog(send.target, log);
 }
 

@@ -1,9 +1,8 @@
 import { LRUCache } from 'lru-cache';
-import { logDraft } from '../../core/delivery/log-draft.ts';
-import { worker } from '../../core/delivery/worker.ts';
-import { commitOf } from '../../core/log/commit.ts';
-import { definitionOf, type Role } from '../../core/runtime/runtime.ts';
-import { write } from '../../core/store/items.ts';
+import { logDraft, worker } from '../../core/delivery/index.ts';
+import { commitOf } from '../../core/log/index.ts';
+import { definitionOf, type HandlerFactory } from '../../core/runtime/index.ts';
+import { write } from '../../core/store/index.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import { decider, tentative } from './decide.ts';
 import { putSnapshot, type Snapshot } from './snapshots.ts';
@@ -11,7 +10,7 @@ import { type Instance, loadInstance, subscriberOfAggregate, weightOf } from './
 
 const CACHE = { max: 1000, maxSize: 16_000_000 };
 
-export const create: Role = (context) => {
+export const create: HandlerFactory = (context) => {
   const { runtime } = context;
   const aggregate = definitionOf<Aggregate>(context);
   const { stream, snapshotEvery } = aggregate;
@@ -23,7 +22,7 @@ export const create: Role = (context) => {
     snapshotEvery && write(runtime, [await putSnapshot(runtime, fingerprint, snapshot)]);
 
   return worker(context, {
-    kind: 'gatherer',
+    kind: 'batch',
     retryOf,
     targetOf: ({ envelope }) => envelope.key,
     async open({ envelope: { key, time } }) {

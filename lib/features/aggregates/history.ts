@@ -1,13 +1,9 @@
-import { address } from '../../core/contracts/address.ts';
-import { byType } from '../../core/contracts/values.ts';
-import type { Reply } from '../../core/delivery/replies.ts';
-import type { Send } from '../../core/log/entries.ts';
-import { sendEnvelope } from '../../core/log/envelope.ts';
-import { readEvent, sequenceBefore } from '../../core/log/read.ts';
-import { failureOf } from '../../core/ports/error-text.ts';
-import { isUnavailable } from '../../core/ports/unavailable.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import type { LogId } from '../../core/store/keys.ts';
+import { address, byType } from '../../core/contracts/index.ts';
+import type { Reply } from '../../core/delivery/index.ts';
+import { type OutboxMessage, readEvent, sendEnvelope, sequenceBefore } from '../../core/log/index.ts';
+import { failureOf, isUnavailable } from '../../core/ports/index.ts';
+import type { Runtime } from '../../core/runtime/index.ts';
+import type { LogId } from '../../core/store/index.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import { BatonError, hasBrand } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
@@ -34,7 +30,7 @@ export interface Imagined {
   readonly decisions: readonly (Reply & {
     readonly events: readonly Envelope[];
     /** What would go to other logs and handlers. It is not followed further. */
-    readonly sends: readonly Pick<Send, 'kind' | 'type' | 'data'>[];
+    readonly sends: readonly Pick<OutboxMessage, 'kind' | 'type' | 'data'>[];
   })[];
 }
 
@@ -77,7 +73,7 @@ export async function whatIf(
   const log = { stream: aggregate.stream, key };
   const types = byType(aggregate.on);
   const context = { wiring: runtime.wiring, now: runtime.clock.now() };
-  const entries = commands.map(({ type: name, data }, index): Send => {
+  const entries = commands.map(({ type: name, data }, index): OutboxMessage => {
     const path = `commands[${index}].`;
     const type = types.get(name);
     if (!type) throw new BatonError('unknown-command', `${path}type: is not a command of ${log.stream}`);

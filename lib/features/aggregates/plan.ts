@@ -1,16 +1,22 @@
-import { jsonProblems } from '../../core/planning/checks.ts';
-import { codeFingerprint } from '../../core/planning/fingerprint.ts';
-import { messageList, readsOption, subscriberOptions } from '../../core/planning/options.ts';
 import {
+  anything,
   appendGrants,
+  codeFingerprint,
+  func,
   functionFor,
+  jsonProblems,
   listeningProblems,
+  messageList,
   nodeFor,
+  optional,
+  options,
   type Planner,
+  readsOption,
+  subscriberOptions,
+  text,
   typesOf,
-} from '../../core/planning/parts.ts';
-import { anything, func, optional, options, text } from '../../core/planning/shapes.ts';
-import { partitions } from '../../core/store/keys.ts';
+} from '../../core/planning/index.ts';
+import { partitions } from '../../core/store/index.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import { declaredOfKind } from '../../model/app.ts';
 import { snapshotPartition } from './snapshots.ts';

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
-import { checkedKey, readable } from '../../core/contracts/values.ts';
-import { readPage } from '../../core/log/read.ts';
-import { limits } from '../../core/ports/limits.ts';
+import { checkedKey, readable } from '../../core/contracts/index.ts';
+import { readPage } from '../../core/log/index.ts';
+import { limits } from '../../core/ports/index.ts';
 import { paging, upperBound, wholeNumber } from '../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../http/route.ts';
 import type { Aggregate } from '../../model/aggregate.ts';

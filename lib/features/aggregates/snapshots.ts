@@ -1,7 +1,6 @@
-import type { Commit } from '../../core/log/commit.ts';
-import type { Ports, Write } from '../../core/ports/ports.ts';
-import { type LogId, sortable } from '../../core/store/keys.ts';
-import { putRecord, recordOf, rereading } from '../../core/store/records.ts';
+import type { Commit } from '../../core/log/index.ts';
+import type { Ports, Write } from '../../core/ports/index.ts';
+import { type LogId, putRecord, recordOf, rereading, sortable } from '../../core/store/index.ts';
 
 /** A snapshot replaces the one before it within a span of this many events. So a past state is never far from one. */
 const SPAN = 10_000;

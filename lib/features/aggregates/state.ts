@@ -1,11 +1,7 @@
-import { nextState } from '../../core/contracts/fold.ts';
-import { checkedKey, opened } from '../../core/contracts/values.ts';
-import { type Commit, contentOf, slotOf } from '../../core/log/commit.ts';
-import { eventEnvelope } from '../../core/log/envelope.ts';
-import { commitsFrom } from '../../core/log/read.ts';
-import type { SubscriberPlan, Wiring } from '../../core/runtime/plan.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import type { LogId } from '../../core/store/keys.ts';
+import { checkedKey, nextState, opened } from '../../core/contracts/index.ts';
+import { type Commit, commitsFrom, contentOf, eventEnvelope, slotOf } from '../../core/log/index.ts';
+import type { Runtime, SubscriberPlan, Wiring } from '../../core/runtime/index.ts';
+import type { LogId } from '../../core/store/index.ts';
 import type { Aggregate, AggregateReader } from '../../model/aggregate.ts';
 import type { Envelope } from '../../model/messages.ts';
 import { readSnapshot, type Snapshot, spanOf } from './snapshots.ts';

@@ -1,5 +1,5 @@
-import { isPlain } from '../../core/contracts/fold.ts';
-import { limits } from '../../core/ports/limits.ts';
+import { isPlain } from '../../core/contracts/index.ts';
+import { limits } from '../../core/ports/index.ts';
 
 // Copying the whole state after each event makes a long fold quadratic. Here the state's objects are proxies that note
 // which fields `evolve` touches, and only those are copied. Lists stay plain, because spreading a proxy is slow.

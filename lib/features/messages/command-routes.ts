@@ -1,18 +1,18 @@
 import * as z from 'zod/mini';
-import type { Reply } from '../../core/delivery/replies.ts';
-import { limits } from '../../core/ports/limits.ts';
+import type { Reply } from '../../core/delivery/index.ts';
+import { limits } from '../../core/ports/index.ts';
 import {
   addressCommand,
   awaitReply,
   handlerOfRequest,
   sendCommand,
   wasRequested,
-} from '../../core/publish/commands.ts';
+} from '../../core/publish/index.ts';
 import { waitSeconds, wholeNumber } from '../../http/parameters.ts';
 import { problemResponse } from '../../http/problem.ts';
 import { type Route, route } from '../../http/route.ts';
 import { BatonError } from '../../model/errors.ts';
-import { replyToQueue } from '../topics/reply-queues.ts';
+import { replyToQueue } from '../topics/index.ts';
 
 const responses = {
   200: 'The reply',

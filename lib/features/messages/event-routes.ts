@@ -1,17 +1,13 @@
 import * as z from 'zod/mini';
-import { parse } from '../../core/contracts/values.ts';
-import { limits } from '../../core/ports/limits.ts';
-import { Unavailable } from '../../core/ports/unavailable.ts';
-import { type Publication, publicationOf } from '../../core/publish/publication.ts';
-import { storeWhole } from '../../core/publish/whole.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
+import { parse } from '../../core/contracts/index.ts';
+import { limits, Unavailable } from '../../core/ports/index.ts';
+import { type Publication, publicationOf, storeWhole } from '../../core/publish/index.ts';
+import type { Runtime } from '../../core/runtime/index.ts';
 import { isoTime, keyInput } from '../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../http/route.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { AnyEvent } from '../../model/messages.ts';
-import { type Destination, topicPublication } from '../topics/publication.ts';
-import { dataCheck } from '../topics/schema.ts';
-import { readTopic, topicLimits } from '../topics/topic.ts';
+import { type Destination, dataCheck, readTopic, topicLimits, topicPublication } from '../topics/index.ts';
 
 const eventInput = z.strictObject({
   type: z.string(),

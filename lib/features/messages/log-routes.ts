@@ -1,7 +1,6 @@
 import * as z from 'zod/mini';
-import { checkedKey, readable } from '../../core/contracts/values.ts';
-import { listLogs } from '../../core/log/catalogue.ts';
-import { readPage } from '../../core/log/read.ts';
+import { checkedKey, readable } from '../../core/contracts/index.ts';
+import { listLogs, readPage } from '../../core/log/index.ts';
 import { paging, wholeNumber } from '../../http/parameters.ts';
 import { type Route, route } from '../../http/route.ts';
 import { BatonError } from '../../model/errors.ts';

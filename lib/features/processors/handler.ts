@@ -1,22 +1,20 @@
-import { isPromise } from '../../core/delivery/attempt.ts';
-import type { Result } from '../../core/delivery/consumer.ts';
-import { contract } from '../../core/delivery/outcome.ts';
-import { worker } from '../../core/delivery/worker.ts';
-import { readersOf } from '../../core/runtime/readers.ts';
+import { contract, isPromise, type Result, worker } from '../../core/delivery/index.ts';
 import {
   definitionOf,
+  type FunctionContext,
+  type HandlerFactory,
   handlerSeconds,
+  isCurrent,
+  provide,
   type Receiver,
-  type Role,
-  type RoleContext,
-} from '../../core/runtime/runtime.ts';
-import { isCurrent, provide } from '../../core/runtime/services.ts';
+  readersOf,
+} from '../../core/runtime/index.ts';
 import type { Outcome } from '../../model/messages.ts';
 import type { Processor } from '../../model/processor.ts';
 
-export const create: Role = (context) => processorWorker(context, definitionOf<Processor>(context));
+export const create: HandlerFactory = (context) => processorWorker(context, definitionOf<Processor>(context));
 
-export function processorWorker(context: RoleContext, processor: Processor): Receiver {
+export function processorWorker(context: FunctionContext, processor: Processor): Receiver {
   const { runtime, self } = context;
   const { open, settle, retryOf } = contract(runtime, self.id, processor);
   let dependencies: Record<string, unknown> | undefined;
@@ -27,7 +25,7 @@ export function processorWorker(context: RoleContext, processor: Processor): Rec
   }
 
   return worker(context, {
-    kind: 'follower',
+    kind: 'per-key',
     ordered: processor.ordered,
     retryOf,
     prepare: () => (dependencies && isCurrent(runtime, processor.uses, dependencies) ? undefined : build()),

@@ -1,20 +1,23 @@
-import { courierOf } from '../../core/contracts/address.ts';
-import { handlerOptions, messageList, progressOption } from '../../core/planning/options.ts';
+import { forwarderOf } from '../../core/contracts/index.ts';
 import {
   appendGrants,
+  flag,
   functionFor,
+  handlerOptions,
   listeningProblems,
+  messageList,
   nodeFor,
+  options,
   type Planner,
   type PlanPart,
+  progressOption,
   serviceGrants,
   streamsOf,
   typesOf,
-} from '../../core/planning/parts.ts';
-import { flag, options } from '../../core/planning/shapes.ts';
-import { distinct } from '../../core/ports/distinct.ts';
-import type { Home } from '../../core/runtime/plan.ts';
-import { partitions, streams } from '../../core/store/keys.ts';
+} from '../../core/planning/index.ts';
+import { distinct } from '../../core/ports/index.ts';
+import type { CheckpointLocation } from '../../core/runtime/index.ts';
+import { partitions, streams } from '../../core/store/index.ts';
 import { type Declared, declaredOfKind } from '../../model/app.ts';
 import type { Processor } from '../../model/processor.ts';
 
@@ -37,7 +40,9 @@ export function planProcessor(declared: Declared<Processor>): PlanPart {
   const { id, domain, file, definition } = declared;
   const { on, emits, uses, reads } = definition;
   const input = on.some(({ kind }) => kind === 'command') ? 'sends' : 'events';
-  const homes = Object.fromEntries(streamsOf(on).map((stream) => [stream, homeOn(definition, stream)]));
+  const homes = Object.fromEntries(
+    streamsOf(on).map((stream) => [stream, checkpointLocationOn(definition, stream)]),
+  );
   // A refusal sends the event that the command's sender gave as `onRefusal`.
   const refuses = on.some((type) => type.kind === 'command' && type.refusals.length > 0);
   const outbox = emits.length > 0 || refuses ? [streams.outbox(id)] : [];
@@ -48,7 +53,7 @@ export function planProcessor(declared: Declared<Processor>): PlanPart {
         home === 'log' ? stream : home === 'outbox' ? streams.outbox(id) : outbox,
       );
   const forwarded = appendsTo?.length
-    ? [partitions.progress(courierOf(domain), { stream: streams.outbox(id), key: '*' })]
+    ? [partitions.progress(forwarderOf(domain), { stream: streams.outbox(id), key: '*' })]
     : [];
   const names = [...CONTEXT_FIELDS, ...Object.keys(uses), ...Object.keys(reads)];
   return {
@@ -82,7 +87,7 @@ export function planProcessor(declared: Declared<Processor>): PlanPart {
   };
 }
 
-function homeOn({ emits, progress }: Processor, stream: string): Home {
+function checkpointLocationOn({ emits, progress }: Processor, stream: string): CheckpointLocation {
   const pinned = typeof progress === 'string' ? progress : progress?.[stream];
   if (pinned) return pinned;
   if (streamsOf(emits).includes(stream)) return 'log';

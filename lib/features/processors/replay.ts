@@ -1,26 +1,28 @@
-import { REPLAY_BRANCH } from '../../core/delivery/attempt.ts';
-import { isDiscarded, nextDelivery } from '../../core/delivery/backlog.ts';
 import {
+  type Cursor,
   type Goal,
   idleSeconds,
+  isDiscarded,
   LOGS_PER_STEP,
+  loadCursor,
+  nextDelivery,
+  putProgress,
+  REPLAY_BRANCH,
   type Walk,
   walkOn,
   watchGoals,
-} from '../../core/delivery/catch-up.ts';
-import { type Lane, loadLane } from '../../core/delivery/cursor.ts';
-import { putProgress } from '../../core/delivery/save.ts';
-import type { Job, JobKind } from '../../core/jobs/job.ts';
-import { commitOf } from '../../core/log/commit.ts';
-import type { Progress } from '../../core/log/progress.ts';
-import { sequenceBefore } from '../../core/log/read.ts';
-import { isBefore, MAX_SKEW_MS } from '../../core/ports/moment.ts';
-import type { SubscriberPlan } from '../../core/runtime/plan.ts';
-import { type Registration, readRegistration, subscriberOf } from '../../core/runtime/registry.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { write } from '../../core/store/items.ts';
-import { type LogId, partitions } from '../../core/store/keys.ts';
-import { itemsIn } from '../../core/store/records.ts';
+} from '../../core/delivery/index.ts';
+import type { Job, JobKind } from '../../core/jobs/index.ts';
+import { commitOf, type Progress, sequenceBefore } from '../../core/log/index.ts';
+import { isBefore, MAX_SKEW_MS } from '../../core/ports/index.ts';
+import {
+  type Registration,
+  type Runtime,
+  readRegistration,
+  type SubscriberPlan,
+  subscriberOf,
+} from '../../core/runtime/index.ts';
+import { itemsIn, type LogId, partitions, write } from '../../core/store/index.ts';
 import { PermanentError } from '../../model/errors.ts';
 
 export interface ReplayParams {
@@ -50,7 +52,7 @@ interface ReplayState extends Tally {
 /** The part of one log that is replayed. */
 type Stretch = Goal & { readonly events: number };
 
-/** Runs a processor over old events again, in a side lane on each log. Its own lanes go on undisturbed. */
+/** Runs a processor over old events again, in a side cursor on each log. Its own cursors go on undisturbed. */
 export const replay: JobKind<ReplayParams, ReplayState> = async ({ runtime }, job) => {
   const { key, dryRun } = job.params;
   const subscriber = subscriberOf(runtime.wiring, job.params.subscriber);
@@ -71,7 +73,7 @@ export const replay: JobKind<ReplayParams, ReplayState> = async ({ runtime }, jo
   const { walk, results } = await nextPage();
   const added = results.flat();
   const watched = await watchGoals(runtime, subscriber, dryRun ? [] : [...state.behind, ...added]);
-  const behind = watched.behind.filter(({ progress }) => progress.standing.state !== 'parked');
+  const behind = watched.behind.filter(({ progress }) => progress.deliveryState.state !== 'parked');
   const tally: Tally = {
     logs: state.logs + added.length,
     events: added.reduce((sum, { events }) => sum + events, state.events),
@@ -97,16 +99,16 @@ interface Replay {
 
 async function replayLog({ runtime, subscriber, job, since }: Replay, log: LogId): Promise<Stretch[]> {
   const main = { ...log, subscriber: subscriber.id };
-  const side = await loadLane(runtime, subscriber, { ...main, branch: `${REPLAY_BRANCH}${job.id}` });
+  const side = await loadCursor(runtime, subscriber, { ...main, branch: `${REPLAY_BRANCH}${job.id}` });
   const position = await sequenceBefore(runtime, log, job.params.since);
-  // What the processor has yet to handle is left to its own lane, or it would run twice and out of order.
-  const unhandled = await nextDelivery(runtime, await loadLane(runtime, subscriber, main), { since });
+  // What the processor has yet to handle is left to its own cursor, or it would run twice and out of order.
+  const unhandled = await nextDelivery(runtime, await loadCursor(runtime, subscriber, main), { since });
   // A step that runs again keeps the end that it chose the first time.
   const end =
     side.progress.until ??
     Math.min(await endWhenAsked(runtime, log, job), (unhandled?.position ?? Infinity) - 1);
 
-  const progress: Progress = { position, revision: 1, until: end, standing: { state: 'more' } };
+  const progress: Progress = { position, revision: 1, until: end, deliveryState: { state: 'more' } };
   const { events, target } = await survey(runtime, { ...side, progress, scanned: { position } });
   if (events === 0) return [];
   if (!job.params.dryRun)
@@ -124,12 +126,12 @@ async function endWhenAsked(runtime: Runtime, log: LogId, { createdAt, order }: 
   return 0;
 }
 
-/** How many events a lane would hand to the handler, and the position of the last. */
-async function survey(runtime: Runtime, lane: Lane): Promise<{ events: number; target: number }> {
+/** How many events a cursor would hand to the handler, and the position of the last. */
+async function survey(runtime: Runtime, cursor: Cursor): Promise<{ events: number; target: number }> {
   let events = 0;
   let target = 0;
-  while (await nextDelivery(runtime, lane, { since: {} })) {
-    const wanted = lane.pending.splice(0).filter((delivery) => !isDiscarded(delivery));
+  while (await nextDelivery(runtime, cursor, { since: {} })) {
+    const wanted = cursor.pending.splice(0).filter((delivery) => !isDiscarded(delivery));
     events += wanted.length;
     target = wanted.at(-1)?.position ?? target;
   }

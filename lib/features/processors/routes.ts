@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
-import { checkedKey } from '../../core/contracts/values.ts';
-import { startJob } from '../../core/jobs/job.ts';
+import { checkedKey } from '../../core/contracts/index.ts';
+import { startJob } from '../../core/jobs/index.ts';
 import { keyInput, lowerBound } from '../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../http/route.ts';
 import { BatonError } from '../../model/errors.ts';

@@ -1,84 +1,100 @@
 import { isDeepStrictEqual } from 'node:util';
-import { upcast } from '../../core/contracts/values.ts';
-import { attempt } from '../../core/delivery/attempt.ts';
-import { nextDelivery } from '../../core/delivery/backlog.ts';
-import { type Correction, checkedReplacement, correct } from '../../core/delivery/corrections.ts';
-import { type Delivery, type Lane, loadLane } from '../../core/delivery/cursor.ts';
-import { openIncident } from '../../core/delivery/incident.ts';
-import { MAX_CRASHES } from '../../core/delivery/prepare.ts';
-import { type Step, save } from '../../core/delivery/save.ts';
-import type { Wake } from '../../core/log/wake.ts';
-import { type Failure, failureOf } from '../../core/ports/error-text.ts';
-import { isUnavailable } from '../../core/ports/unavailable.ts';
-import { eachRecord } from '../../core/runtime/receive.ts';
-import { readRegistration, subscriberOf } from '../../core/runtime/registry.ts';
-import { definitionOf, handlerSeconds, type Role, type RoleContext } from '../../core/runtime/runtime.ts';
-import { provide } from '../../core/runtime/services.ts';
+import { upcast } from '../../core/contracts/index.ts';
+import {
+  attempt,
+  type Correction,
+  type Cursor,
+  checkedReplacement,
+  correct,
+  type Delivery,
+  loadCursor,
+  MAX_CRASHES,
+  nextDelivery,
+  openIncident,
+  type Step,
+  save,
+} from '../../core/delivery/index.ts';
+import type { Wake } from '../../core/log/index.ts';
+import { type Failure, failureOf, isUnavailable } from '../../core/ports/index.ts';
+import {
+  definitionOf,
+  eachRecord,
+  type FunctionContext,
+  type HandlerFactory,
+  handlerSeconds,
+  provide,
+  readRegistration,
+  subscriberOf,
+} from '../../core/runtime/index.ts';
 import type { Repair } from '../../model/repair.ts';
 
-/** Takes over a lane in state `repairing`, and leaves it corrected and woken, or parked with an incident. */
-export const create: Role = (context) =>
+/** Takes over a cursor in state `repairing`, and leaves it corrected and woken, or parked with an incident. */
+export const create: HandlerFactory = (context) =>
   eachRecord<Wake>(context, async ({ message, redelivered }) => {
     const { subscriber: id = '', stream, key, branch, careful = false } = message;
     const subscriber = subscriberOf(context.runtime.wiring, id);
     if (!subscriber) return;
-    // Whoever moves the lane wakes it. Nobody does after a write that lost to another lane's correction of the event.
+    // Whoever moves the cursor wakes it. Nobody does after a write that lost to another cursor's correction of the event.
     for (let tried: number | undefined; ; ) {
-      const lane = await loadLane(context.runtime, subscriber, { subscriber: id, stream, key, branch });
-      const { standing, revision } = lane.progress;
-      if (standing.state !== 'repairing' || revision !== (tried ?? revision)) return;
-      if (await takeOver(context, lane, redelivered || careful)) return;
-      tried = lane.progress.revision;
+      const cursor = await loadCursor(context.runtime, subscriber, { subscriber: id, stream, key, branch });
+      const { deliveryState, revision } = cursor.progress;
+      if (deliveryState.state !== 'repairing' || revision !== (tried ?? revision)) return;
+      if (await takeOver(context, cursor, redelivered || careful)) return;
+      tried = cursor.progress.revision;
     }
   });
 
-async function takeOver(context: RoleContext, lane: Lane, careful: boolean): Promise<boolean> {
+async function takeOver(context: FunctionContext, cursor: Cursor, careful: boolean): Promise<boolean> {
   const { runtime } = context;
-  const delivery = await nextDelivery(runtime, lane, await readRegistration(runtime, lane.subscriber));
-  if (!delivery) return save(runtime, lane, { passed: 0 });
-  const { standing } = lane.progress;
-  const { crashes = 0 } = standing;
+  const delivery = await nextDelivery(runtime, cursor, await readRegistration(runtime, cursor.subscriber));
+  if (!delivery) return save(runtime, cursor, { passed: 0 });
+  const { deliveryState } = cursor.progress;
+  const { crashes = 0 } = deliveryState;
   if (crashes >= MAX_CRASHES)
-    return save(runtime, lane, await giveUp(context, lane, delivery, 'its rules never came back'));
+    return save(runtime, cursor, await giveUp(context, cursor, delivery, 'its rules never came back'));
   // As in a worker, a run that may kill the process is noted first.
-  const note = { passed: 0, standing: { ...standing, crashes: crashes + 1 } };
-  if ((careful || crashes > 0) && !(await save(runtime, lane, note))) return false;
-  const step = await mend(context, lane, delivery).catch(async (error) => {
-    if (isUnavailable(error) && lane.progress.standing.crashes)
-      await save(runtime, lane, { passed: 0, standing });
+  const note = { passed: 0, deliveryState: { ...deliveryState, crashes: crashes + 1 } };
+  if ((careful || crashes > 0) && !(await save(runtime, cursor, note))) return false;
+  const step = await mend(context, cursor, delivery).catch(async (error) => {
+    if (isUnavailable(error) && cursor.progress.deliveryState.crashes)
+      await save(runtime, cursor, { passed: 0, deliveryState });
     throw error;
   });
-  return save(runtime, lane, step);
+  return save(runtime, cursor, step);
 }
 
-async function mend(context: RoleContext, lane: Lane, delivery: Delivery): Promise<Step> {
+async function mend(context: FunctionContext, cursor: Cursor, delivery: Delivery): Promise<Step> {
   const { runtime, self } = context;
-  const { standing } = lane.progress;
+  const { deliveryState } = cursor.progress;
   const faults: string[] = [];
   const found = await Promise.resolve(
     attempt(
       { runtime, handlerMs: handlerSeconds(self) * 1000 },
-      { lane: lane.id, delivery, standing },
+      { cursor: cursor.id, delivery, deliveryState },
       ({ signal, now }) =>
-        firstRepair(context, delivery, { signal, now, error: standing.error as Failure }, faults),
+        firstRepair(context, delivery, { signal, now, error: deliveryState.error as Failure }, faults),
     ),
   ).catch((error) => {
     if (isUnavailable(error)) throw error;
     faults.push(failureOf(error).message);
   });
-  if (!found) return giveUp(context, lane, delivery, faults[0]);
-  const correction = await correct(runtime, lane.id, { position: delivery.position, by: self.id, ...found });
-  const repairs = (standing.repairs ?? 0) + 1;
+  if (!found) return giveUp(context, cursor, delivery, faults[0]);
+  const correction = await correct(runtime, cursor.id, {
+    position: delivery.position,
+    by: self.id,
+    ...found,
+  });
+  const repairs = (deliveryState.repairs ?? 0) + 1;
   return {
     passed: 0,
-    standing: { state: 'more', corrected: true, repairs, resumed: standing.resumed },
+    deliveryState: { state: 'more', corrected: true, repairs, resumed: deliveryState.resumed },
     writes: [correction],
   };
 }
 
 /** A rule that throws, or returns invalid data, is noted in `faults` and passed over. */
 async function firstRepair(
-  context: RoleContext,
+  context: FunctionContext,
   { envelope }: Delivery,
   ruleContext: Parameters<Repair['rules'][string]>[1],
   faults: string[],
@@ -101,13 +117,16 @@ async function firstRepair(
 }
 
 async function giveUp(
-  { runtime }: RoleContext,
-  lane: Lane,
+  { runtime }: FunctionContext,
+  cursor: Cursor,
   delivery: Delivery,
   fault: string | undefined,
 ): Promise<Step> {
-  const { standing } = lane.progress;
-  const error = standing.error as Failure;
+  const { deliveryState } = cursor.progress;
+  const error = deliveryState.error as Failure;
   const message = fault ? `${error.message} (Repair failed too: ${fault})` : error.message;
-  return { passed: 0, ...(await openIncident(runtime, lane, delivery, standing, { ...error, message })) };
+  return {
+    passed: 0,
+    ...(await openIncident(runtime, cursor, delivery, deliveryState, { ...error, message })),
+  };
 }

@@ -1,16 +1,21 @@
-import { descriptionOption, lambdaOption, messageList, usesOption } from '../../core/planning/options.ts';
 import {
   appendGrants,
+  descriptionOption,
+  func,
   functionFor,
+  lambdaOption,
   mergeGrants,
+  messageList,
   nodeFor,
+  options,
   type Planner,
+  recordOf,
   serviceGrants,
+  usesOption,
   workerGrants,
-} from '../../core/planning/parts.ts';
-import { func, options, recordOf } from '../../core/planning/shapes.ts';
-import type { Grants, Plan, SubscriberPlan } from '../../core/runtime/plan.ts';
-import { partitions, streams } from '../../core/store/keys.ts';
+} from '../../core/planning/index.ts';
+import type { Grants, Plan, SubscriberPlan } from '../../core/runtime/index.ts';
+import { partitions, streams } from '../../core/store/index.ts';
 import { type App, type Declared, declaredOfKind, idOfFile } from '../../model/app.ts';
 import type { MessageType } from '../../model/messages.ts';
 import type { Repair } from '../../model/repair.ts';

@@ -1,6 +1,16 @@
-import { descriptionOption, messageList, usesOption } from '../../core/planning/options.ts';
-import { nodeFor, type Planner, serviceGrants } from '../../core/planning/parts.ts';
-import { func, oneOf, optional, options, text } from '../../core/planning/shapes.ts';
+import {
+  descriptionOption,
+  func,
+  messageList,
+  nodeFor,
+  oneOf,
+  optional,
+  options,
+  type Planner,
+  serviceGrants,
+  text,
+  usesOption,
+} from '../../core/planning/index.ts';
 
 import { declaredOfKind } from '../../model/app.ts';
 import type { AppRoute } from '../../model/route.ts';

@@ -1,11 +1,9 @@
 import { createHash } from 'node:crypto';
-import { checkedKey } from '../../core/contracts/values.ts';
-import { loggable } from '../../core/ports/error-text.ts';
-import type { Claim } from '../../core/publish/publication.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { doubtSecrets, provide } from '../../core/runtime/services.ts';
-import { newToken } from '../../core/store/items.ts';
-import { digest } from '../../core/store/keys.ts';
+import { checkedKey } from '../../core/contracts/index.ts';
+import { loggable } from '../../core/ports/index.ts';
+import type { Claim } from '../../core/publish/index.ts';
+import { doubtSecrets, provide, type Runtime } from '../../core/runtime/index.ts';
+import { digest, newToken } from '../../core/store/index.ts';
 import { decodeText, parseJson } from '../../http/json.ts';
 import { type Route, route } from '../../http/route.ts';
 import { type App, type Declared, declaredOfKind } from '../../model/app.ts';

@@ -1,18 +1,21 @@
-import { byType } from '../../core/contracts/values.ts';
-import type { Send } from '../../core/log/entries.ts';
-import { letterLog, wakeForSend } from '../../core/log/inbox.ts';
-import { limits } from '../../core/ports/limits.ts';
-import { addressCommand } from '../../core/publish/commands.ts';
-import { type Claim, type Publication, publicationOf } from '../../core/publish/publication.ts';
-import { claimedInRuns } from '../../core/publish/runs.ts';
-import { unfinishedRequests } from '../../core/publish/staged.ts';
-import { storeWhole } from '../../core/publish/whole.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
+import { byType } from '../../core/contracts/index.ts';
+import { inboxLog, type OutboxMessage, wakeForSend } from '../../core/log/index.ts';
+import { limits } from '../../core/ports/index.ts';
+import {
+  addressCommand,
+  type Claim,
+  claimedInRuns,
+  type Publication,
+  publicationOf,
+  storeWhole,
+  unfinishedRequests,
+} from '../../core/publish/index.ts';
+import type { Runtime } from '../../core/runtime/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { MessageType } from '../../model/messages.ts';
 import type { Accepted } from '../../model/route.ts';
 
-type Command = Send & { readonly id: string };
+type Command = OutboxMessage & { readonly id: string };
 
 /** A request to one of the app's own routes. */
 export interface RouteCall {
@@ -71,7 +74,7 @@ export async function storeAccepted(
   if (!receipts || ordered.length === 0) return;
   // The relay sends the same wake-ups. These only save its delay, so losing them is harmless.
   await runtime.queues
-    .send(ordered.map((command) => wakeForSend(letterLog(command.to, command.id), command)))
+    .send(ordered.map((command) => wakeForSend(inboxLog(command.to, command.id), command)))
     .catch(() => undefined);
 }
 

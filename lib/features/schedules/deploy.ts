@@ -1,7 +1,6 @@
-import type { Sweep } from '../../core/jobs/job.ts';
-import type { Deployment } from '../../core/runtime/runtime.ts';
-import { newToken, write } from '../../core/store/items.ts';
-import { putRecord, readRecord } from '../../core/store/records.ts';
+import type { Sweep } from '../../core/jobs/index.ts';
+import type { Deployment } from '../../core/runtime/index.ts';
+import { newToken, putRecord, readRecord, write } from '../../core/store/index.ts';
 import { declaredOfKind } from '../../model/app.ts';
 import type { Schedule } from '../../model/schedule.ts';
 import { type NextTick, putTickAfter, scheduleKey, tickAfter, timerFor } from './ticks.ts';

@@ -1,14 +1,11 @@
-import type { Send } from '../../core/log/entries.ts';
-import { postLetter } from '../../core/log/inbox.ts';
-import { eachRecord, splitByKind } from '../../core/runtime/receive.ts';
-import { definitionOf, type Role } from '../../core/runtime/runtime.ts';
-import { write } from '../../core/store/items.ts';
-import { readRecord } from '../../core/store/records.ts';
+import { type OutboxMessage, postToInbox } from '../../core/log/index.ts';
+import { definitionOf, eachRecord, type HandlerFactory, splitByKind } from '../../core/runtime/index.ts';
+import { readRecord, write } from '../../core/store/index.ts';
 import type { Schedule } from '../../model/schedule.ts';
-import { processorWorker } from '../processors/handler.ts';
+import { processorWorker } from '../processors/index.ts';
 import { asProcessor, type NextTick, putTickAfter, scheduleKey, TICK, type TickMessage } from './ticks.ts';
 
-export const create: Role = (context) => {
+export const create: HandlerFactory = (context) => {
   const { runtime } = context;
   const { id } = context.self;
 
@@ -18,7 +15,7 @@ export const create: Role = (context) => {
     if (stored?.revision !== message.revision || stored.value.at === undefined) return;
     const time = new Date(stored.value.at).toISOString();
     const target = { stream: '', key: time };
-    const tick: Send = {
+    const tick: OutboxMessage = {
       kind: 'command',
       type: TICK,
       version: 1,
@@ -29,7 +26,7 @@ export const create: Role = (context) => {
       target,
     };
     const next = await putTickAfter(runtime, id, stored.value, stored.value.at, stored.revision);
-    const conflicts = await write(runtime, [await postLetter(runtime, time, tick), next]);
+    const conflicts = await write(runtime, [await postToInbox(runtime, time, tick), next]);
     // After the clock was set back, this tick may have run already. The schedule must still go on.
     if (conflicts.some(({ index }) => index === 0)) await write(runtime, [next]);
   });

@@ -1,10 +1,16 @@
-import { handlerOptions, progressOption } from '../../core/planning/options.ts';
-import { mergeGrants, nodeFor, type Planner } from '../../core/planning/parts.ts';
-import { options, text } from '../../core/planning/shapes.ts';
-import { partitions, streams } from '../../core/store/keys.ts';
+import {
+  handlerOptions,
+  mergeGrants,
+  nodeFor,
+  options,
+  type Planner,
+  progressOption,
+  text,
+} from '../../core/planning/index.ts';
+import { partitions, streams } from '../../core/store/index.ts';
 import { declaredOfKind } from '../../model/app.ts';
 import type { Schedule } from '../../model/schedule.ts';
-import { planProcessor } from '../processors/plan.ts';
+import { planProcessor } from '../processors/index.ts';
 import { asProcessor, scheduleKey, tickAfter } from './ticks.ts';
 
 const planSchedules: Planner['parts'] = (app) =>
@@ -12,7 +18,7 @@ const planSchedules: Planner['parts'] = (app) =>
     const { id, domain, file, definition } = declared;
     const part = planProcessor({ ...declared, definition: asProcessor(definition, domain) });
     const { pk } = scheduleKey(id);
-    const own = { read: [pk], write: [pk, partitions.stream(streams.letters(id))] };
+    const own = { read: [pk], write: [pk, partitions.stream(streams.inbox(id))] };
     return {
       ...part,
       functions: part.functions?.map((fn) => ({

@@ -1,6 +1,6 @@
 import { Cron } from 'croner';
-import type { ItemKey, Ports, Wakeup, Write } from '../../core/ports/ports.ts';
-import { putRecord } from '../../core/store/records.ts';
+import type { ItemKey, Ports, Wakeup, Write } from '../../core/ports/index.ts';
+import { putRecord } from '../../core/store/index.ts';
 import { commandType } from '../../model/messages.ts';
 import type { Processor } from '../../model/processor.ts';
 import type { Schedule, Tick } from '../../model/schedule.ts';

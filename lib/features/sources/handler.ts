@@ -1,13 +1,16 @@
-import type { SubscriberPlan } from '../../core/runtime/plan.ts';
-import { eachRecord } from '../../core/runtime/receive.ts';
-import { subscriberOf } from '../../core/runtime/registry.ts';
-import { definitionOf, type Role } from '../../core/runtime/runtime.ts';
+import {
+  definitionOf,
+  eachRecord,
+  type HandlerFactory,
+  type SubscriberPlan,
+  subscriberOf,
+} from '../../core/runtime/index.ts';
 import type { OutsideEvent, Source } from '../../model/source.ts';
-import { processorWorker } from '../processors/handler.ts';
+import { processorWorker } from '../processors/index.ts';
 import { admit, asProcessor } from './outside.ts';
 
 /** Its queue carries outside events as their bus delivers them, and the wake-ups for those that it has stored. */
-export const create: Role = (context) => {
+export const create: HandlerFactory = (context) => {
   const { runtime, self } = context;
   const source = definitionOf<Source>(context);
   const { domain } = subscriberOf(runtime.wiring, self.id) as SubscriberPlan;

@@ -1,10 +1,8 @@
-import { checkedKey, parse } from '../../core/contracts/values.ts';
-import type { Send } from '../../core/log/entries.ts';
-import { postLetter } from '../../core/log/inbox.ts';
-import type { Ports } from '../../core/ports/ports.ts';
-import type { Receipt } from '../../core/publish/publication.ts';
-import { write } from '../../core/store/items.ts';
-import { digest } from '../../core/store/keys.ts';
+import { checkedKey, parse } from '../../core/contracts/index.ts';
+import { type OutboxMessage, postToInbox } from '../../core/log/index.ts';
+import type { Ports } from '../../core/ports/index.ts';
+import type { Receipt } from '../../core/publish/index.ts';
+import { digest, write } from '../../core/store/index.ts';
 import { commandType } from '../../model/messages.ts';
 import type { Processor } from '../../model/processor.ts';
 import type { Schema } from '../../model/schema.ts';
@@ -41,7 +39,7 @@ export async function admit(
 ): Promise<Receipt> {
   const key = sourceIdOf(source, event);
   const id = `src_${digest(subscriber, key)}`;
-  const send: Send = {
+  const send: OutboxMessage = {
     kind: 'command',
     type: TYPE,
     version: 1,
@@ -52,7 +50,7 @@ export async function admit(
     to: subscriber,
     target: { stream: '', key },
   };
-  const conflicts = await write(ports, [await postLetter(ports, id, send)]);
+  const conflicts = await write(ports, [await postToInbox(ports, id, send)]);
   return { id, duplicate: conflicts.length > 0 };
 }
 

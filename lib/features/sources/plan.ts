@@ -1,10 +1,19 @@
-import { handlerOptions } from '../../core/planning/options.ts';
-import { functionFor, nodeFor, type Planner, type PlanPart } from '../../core/planning/parts.ts';
-import { func, options, record, schema, text } from '../../core/planning/shapes.ts';
-import { partitions, streams } from '../../core/store/keys.ts';
+import {
+  func,
+  functionFor,
+  handlerOptions,
+  nodeFor,
+  options,
+  type Planner,
+  type PlanPart,
+  record,
+  schema,
+  text,
+} from '../../core/planning/index.ts';
+import { partitions, streams } from '../../core/store/index.ts';
 import { type Declared, declaredOfKind } from '../../model/app.ts';
 import type { Source } from '../../model/source.ts';
-import { planProcessor } from '../processors/plan.ts';
+import { planProcessor } from '../processors/index.ts';
 import { asProcessor } from './outside.ts';
 
 /** EventBridge's default quota. */
@@ -27,7 +36,7 @@ function planSource(declared: Declared<Source>): PlanPart {
   const { id, domain, definition } = declared;
   const { bus, pattern, emits } = definition;
   const part = planProcessor({ ...declared, definition: asProcessor(definition, domain) });
-  const letters = { write: [partitions.stream(streams.letters(id))] };
+  const letters = { write: [partitions.stream(streams.inbox(id))] };
   const grants = (part.functions ?? []).map((fn) => fn.grants);
   return {
     ...part,

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { checkedKey, storable } from '../../core/contracts/values.ts';
+import { checkedKey, storable } from '../../core/contracts/index.ts';
 import { type Route, route } from '../../http/route.ts';
 import { declaredOfKind } from '../../model/app.ts';
 import { BatonError } from '../../model/errors.ts';

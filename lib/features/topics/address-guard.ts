@@ -1,6 +1,6 @@
 import type { LookupFunction } from 'node:net';
 import ipaddr from 'ipaddr.js';
-import type { Settings } from '../../core/runtime/runtime.ts';
+import type { Settings } from '../../core/runtime/index.ts';
 import { BatonError } from '../../model/errors.ts';
 
 export type GuardSettings = Pick<Settings, 'allowLoopback'>;

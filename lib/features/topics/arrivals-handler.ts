@@ -1,15 +1,14 @@
-import { worker } from '../../core/delivery/worker.ts';
-import { eachRecord, splitByKind } from '../../core/runtime/receive.ts';
-import type { Role } from '../../core/runtime/runtime.ts';
+import { worker } from '../../core/delivery/index.ts';
+import { eachRecord, type HandlerFactory, splitByKind } from '../../core/runtime/index.ts';
 import { copier, copyOf } from './copies.ts';
 import { type QueueEnded, type ReplyReady, removeReplyQueue, replyCopies } from './reply-queues.ts';
 
 /** Appends what reaches a topic later than its request: delayed events, and replies. Removes reply queues. */
-export const create: Role = (context) => {
+export const create: HandlerFactory = (context) => {
   const { runtime } = context;
   const store = copier(runtime);
   const delayed = worker(context, {
-    kind: 'follower',
+    kind: 'per-key',
     async handle({ envelope, entry }) {
       await store([copyOf({ ...envelope, ...entry.origin }, { stream: envelope.stream, key: envelope.key })]);
       return {};

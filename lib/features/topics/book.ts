@@ -1,4 +1,4 @@
-import type { Lane } from '../../core/delivery/cursor.ts';
+import type { Cursor } from '../../core/delivery/index.ts';
 import { waitSeconds } from '../../model/retry.ts';
 import type { Subscription } from './subscription.ts';
 
@@ -14,13 +14,13 @@ export interface Handout {
   readonly due: number;
   /** The failures that are counted. */
   readonly attempts: number;
-  /** The lane's revision when it was last pulled. Only a receipt with this number counts. */
+  /** The cursor's revision when it was last pulled. Only a receipt with this number counts. */
   readonly lease: number;
   /** Why a consumer refused it. */
   readonly refusal?: string;
 }
 
-/** What a pulled lane keeps as its value. Every event up to `handedOut` is acknowledged, unless it is open. */
+/** What a pulled cursor keeps as its value. Every event up to `handedOut` is acknowledged, unless it is open. */
 export interface Book {
   readonly handedOut: number;
   /** By position. */
@@ -37,7 +37,7 @@ export const MAX_OPEN = 2000;
 
 type Packed = [handedOut: number, ...open: [number, Handout['state'], number, number, number, string?][]];
 
-export function bookOf({ value, progress }: Pick<Lane, 'value' | 'progress'>): Book {
+export function bookOf({ value, progress }: Pick<Cursor, 'value' | 'progress'>): Book {
   const [handedOut, ...open] = (value as Packed | undefined) ?? [progress.position];
   return {
     handedOut,

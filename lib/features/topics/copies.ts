@@ -1,8 +1,7 @@
-import type { Entry } from '../../core/log/entries.ts';
-import type { Claim, Publication } from '../../core/publish/publication.ts';
-import { publish } from '../../core/publish/publish.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { digest, type LogId } from '../../core/store/keys.ts';
+import type { Entry } from '../../core/log/index.ts';
+import { type Claim, type Publication, publish } from '../../core/publish/index.ts';
+import type { Runtime } from '../../core/runtime/index.ts';
+import { digest, type LogId } from '../../core/store/index.ts';
 import type { Envelope } from '../../model/messages.ts';
 import { topicOfStream } from './topic.ts';
 

@@ -1,6 +1,6 @@
-import { byType, opened, upcast } from '../../core/contracts/values.ts';
-import { worker } from '../../core/delivery/worker.ts';
-import { definitionOf, type Role } from '../../core/runtime/runtime.ts';
+import { byType, opened, upcast } from '../../core/contracts/index.ts';
+import { worker } from '../../core/delivery/index.ts';
+import { definitionOf, type HandlerFactory } from '../../core/runtime/index.ts';
 import { defineApp } from '../../model/app.ts';
 import type { Envelope, MessageType } from '../../model/messages.ts';
 import type { Topic } from '../../model/topics/topic.ts';
@@ -9,7 +9,7 @@ import { dataCheck } from './schema.ts';
 import { logForKey } from './topic.ts';
 
 /** Copies the app's events into a declared topic. A copy's claim makes it count once, however often this runs. */
-export const create: Role = (context) => {
+export const create: HandlerFactory = (context) => {
   const { runtime, self, modules } = context;
   const { name = self.id, partitions, schema, where } = definitionOf<Topic>(context);
   const types = byType(defineApp(modules).messages.map(({ type }) => type));
@@ -18,7 +18,7 @@ export const create: Role = (context) => {
   const wanted = new WeakMap<Envelope, Envelope>();
 
   return worker(context, {
-    kind: 'follower',
+    kind: 'per-key',
     handle({ envelope }) {
       const type = types.get(envelope.type) as MessageType;
       if (where && !where(opened(type, envelope))) return {};

@@ -1,4 +1,4 @@
-import type { Deployment } from '../../core/runtime/runtime.ts';
+import type { Deployment } from '../../core/runtime/index.ts';
 import { type App, declaredOfKind } from '../../model/app.ts';
 import type { Topic } from '../../model/topics/topic.ts';
 import { findTopic, objectionTo, putTopic, type TopicSettings } from './topic.ts';

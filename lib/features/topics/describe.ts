@@ -1,11 +1,9 @@
-import { decodeProgress, type Standing } from '../../core/log/progress.ts';
-import type { LaneId } from '../../core/log/wake.ts';
-import type { Ports } from '../../core/ports/ports.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { partitions } from '../../core/store/keys.ts';
-import { itemsIn } from '../../core/store/records.ts';
+import { type CursorId, type DeliveryState, decodeProgress } from '../../core/log/index.ts';
+import type { Ports } from '../../core/ports/index.ts';
+import type { Runtime } from '../../core/runtime/index.ts';
+import { itemsIn, partitions } from '../../core/store/index.ts';
 import { bookOf } from './book.ts';
-import { lanesOf, loadTopicLane, type Subscription } from './subscription.ts';
+import { cursorsOf, loadTopicCursor, type Subscription } from './subscription.ts';
 import { endOf, logsOf, type TopicRecord, topicOfStream } from './topic.ts';
 
 /** A topic as the API shows it. */
@@ -53,7 +51,7 @@ export async function describeSubscription(
   subscription: Subscription,
 ): Promise<SubscriptionSummary> {
   const { name, topics, url, ordered, ackSeconds, retry, paused, createdAt } = subscription;
-  const positions = await Promise.all(lanesOf(subscription).map((id) => positionOf(runtime, id, ordered)));
+  const positions = await Promise.all(cursorsOf(subscription).map((id) => positionOf(runtime, id, ordered)));
   return {
     name,
     topics: topics.map((topic) => topic.name),
@@ -70,26 +68,26 @@ export async function describeSubscription(
   };
 }
 
-async function positionOf(runtime: Runtime, id: LaneId, ordered: boolean): Promise<PartitionPosition> {
-  const lane = await loadTopicLane(runtime, id);
+async function positionOf(runtime: Runtime, id: CursorId, ordered: boolean): Promise<PartitionPosition> {
+  const cursor = await loadTopicCursor(runtime, id);
   const [end, aside] = await Promise.all([endOf(runtime, id), ordered ? [] : setAside(runtime, id)]);
-  const { handedOut, open } = bookOf(lane);
+  const { handedOut, open } = bookOf(cursor);
   return {
     topic: topicOfStream(id.stream) as string,
     partition: Number(id.key),
-    position: lane.progress.position,
+    position: cursor.progress.position,
     lag: end - handedOut + open.length + aside.length,
-    incident: lane.progress.standing.incident,
-    incidents: [lane.progress.standing, ...aside].filter(({ incident }) => incident).length,
+    incident: cursor.progress.deliveryState.incident,
+    incidents: [cursor.progress.deliveryState, ...aside].filter(({ incident }) => incident).length,
   };
 }
 
-/** How the failed events stand that wait in side lanes. */
-async function setAside(ports: Ports, id: LaneId): Promise<Standing[]> {
-  const standings: Standing[] = [];
+/** How the failed events stand that wait in side cursors. */
+async function setAside(ports: Ports, id: CursorId): Promise<DeliveryState[]> {
+  const standings: DeliveryState[] = [];
   for await (const { body } of itemsIn(ports, partitions.progress(id.subscriber, id))) {
-    const { position, until = 0, standing } = decodeProgress(JSON.parse(body as string));
-    if (position < until) standings.push(standing);
+    const { position, until = 0, deliveryState } = decodeProgress(JSON.parse(body as string));
+    if (position < until) standings.push(deliveryState);
   }
   return standings;
 }

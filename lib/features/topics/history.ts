@@ -1,9 +1,6 @@
-import { commitOf, contentOf, slotOf } from '../../core/log/commit.ts';
-import { eventEnvelope } from '../../core/log/envelope.ts';
-import { limits } from '../../core/ports/limits.ts';
-import type { Ports } from '../../core/ports/ports.ts';
-import { type LogId, partitions } from '../../core/store/keys.ts';
-import { itemsIn } from '../../core/store/records.ts';
+import { commitOf, contentOf, eventEnvelope, slotOf } from '../../core/log/index.ts';
+import { limits, type Ports } from '../../core/ports/index.ts';
+import { itemsIn, type LogId, partitions } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
 import { findById, positionsAt } from './positions.ts';

@@ -1,19 +1,18 @@
 import pMap from 'p-map';
-import { newJob, putJob } from '../../core/jobs/job.ts';
-import type { Standing } from '../../core/log/progress.ts';
-import type { Write } from '../../core/ports/ports.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { write } from '../../core/store/items.ts';
-import { putRecord, readRecord } from '../../core/store/records.ts';
+import { newJob, putJob } from '../../core/jobs/index.ts';
+import type { DeliveryState } from '../../core/log/index.ts';
+import type { Write } from '../../core/ports/index.ts';
+import type { Runtime } from '../../core/runtime/index.ts';
+import { putRecord, readRecord, write } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import { exponential, type RetryPolicy } from '../../model/retry.ts';
 import { checkWebhookUrl } from './address-guard.ts';
-import { clearLane, type Mover, moveLane, placeLane } from './move.ts';
+import { clearCursor, type Mover, moveCursor, placeCursor } from './move.ts';
 import { positionsAt, type Start } from './positions.ts';
 import { newSecret } from './signature.ts';
 import {
-  lanesOf,
-  loadTopicLane,
+  cursorsOf,
+  loadTopicCursor,
   MAX_PUSH_SECONDS,
   pushersOf,
   readSubscription,
@@ -69,7 +68,7 @@ export async function putSubscription(
       ...leaving(left),
     ];
     if ((await write(runtime, writes)).length > 0) continue;
-    await clearLanes(runtime, left, { by, reason: 'The subscription left this topic' });
+    await clearCursors(runtime, left, { by, reason: 'The subscription left this topic' });
     return { subscription, created: !old };
   }
 }
@@ -103,19 +102,19 @@ function assertSameKind(old: Subscription, next: Subscription): void {
   throw new BatonError('subscription-conflict', message, { status: 409 });
 }
 
-/** A webhook's lane wakes itself, which covers what was written before the relay could know of it. */
-function atStart({ url }: Subscription): Standing {
+/** A webhook's cursor wakes itself, which covers what was written before the relay could know of it. */
+function atStart({ url }: Subscription): DeliveryState {
   return url ? { state: 'more' } : {};
 }
 
 async function joining(runtime: Runtime, subscription: Subscription, from: Start): Promise<Write[]> {
   const { name, url, topics } = subscription;
   if (topics.length === 0) return [];
-  const lanes = lanesOf(subscription);
-  const positions = await positionsAt(runtime, lanes, from, 'from');
+  const cursors = cursorsOf(subscription);
+  const positions = await positionsAt(runtime, cursors, from, 'from');
   return Promise.all([
-    ...lanes.map(async (id, index) =>
-      placeLane(runtime, await loadTopicLane(runtime, id), positions[index] ?? 0, atStart(subscription)),
+    ...cursors.map(async (id, index) =>
+      placeCursor(runtime, await loadTopicCursor(runtime, id), positions[index] ?? 0, atStart(subscription)),
     ),
     ...(url ? topics : []).map((topic) =>
       putRecord(runtime, { pk: pushersOf(topic.name), sk: name }, undefined),
@@ -127,8 +126,8 @@ function leaving({ name, url, topics }: Subscription): Write[] {
   return (url ? topics : []).map((topic) => ({ delete: { pk: pushersOf(topic.name), sk: name } }));
 }
 
-async function clearLanes(runtime: Runtime, subscription: Subscription, mover: Mover): Promise<void> {
-  await pMap(lanesOf(subscription), (id) => clearLane(runtime, id, mover), { concurrency: 16 });
+async function clearCursors(runtime: Runtime, subscription: Subscription, mover: Mover): Promise<void> {
+  await pMap(cursorsOf(subscription), (id) => clearCursor(runtime, id, mover), { concurrency: 16 });
 }
 
 /** Changes a subscription, or with `undefined` deletes it, together with further writes. */
@@ -184,13 +183,13 @@ export async function seekSubscription(
   by: string,
 ): Promise<Subscription> {
   const subscription = await readSubscription(runtime, name);
-  const lanes = lanesOf(subscription);
-  const positions = await positionsAt(runtime, lanes, to, 'to');
+  const cursors = cursorsOf(subscription);
+  const positions = await positionsAt(runtime, cursors, to, 'to');
   const mover = { by, reason: 'The subscription was moved' };
   await pMap(
-    lanes,
+    cursors,
     (id, index) =>
-      moveLane(runtime, id, { position: positions[index], standing: atStart(subscription) }, mover),
+      moveCursor(runtime, id, { position: positions[index], deliveryState: atStart(subscription) }, mover),
     { concurrency: 16 },
   );
   return subscription;
@@ -198,7 +197,7 @@ export async function seekSubscription(
 
 /** The record goes last, so that a delete that is cut short can be sent again. */
 export async function deleteSubscription(runtime: Runtime, name: string, by: string): Promise<void> {
-  await clearLanes(runtime, await pauseSubscription(runtime, name), {
+  await clearCursors(runtime, await pauseSubscription(runtime, name), {
     by,
     reason: 'The subscription was deleted',
   });

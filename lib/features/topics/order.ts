@@ -1,8 +1,5 @@
-import { limits } from '../../core/ports/limits.ts';
-import type { Ports, Write } from '../../core/ports/ports.ts';
-import { write } from '../../core/store/items.ts';
-import { sortable } from '../../core/store/keys.ts';
-import { itemsIn, putRecord, recordOf } from '../../core/store/records.ts';
+import { limits, type Ports, type Write } from '../../core/ports/index.ts';
+import { itemsIn, putRecord, recordOf, sortable, write } from '../../core/store/index.ts';
 
 // Times cannot order a topic's partitions for good: a write may land late, or come from a clock that is behind. So the
 // first reader of new events stores how far it has come in each partition. Whatever lands later is ordered after that.

@@ -1,6 +1,5 @@
-import { limits } from '../../core/ports/limits.ts';
-import type { Ports } from '../../core/ports/ports.ts';
-import { itemsIn, recordOf } from '../../core/store/records.ts';
+import { limits, type Ports } from '../../core/ports/index.ts';
+import { itemsIn, recordOf } from '../../core/store/index.ts';
 import { checkedName } from './topic.ts';
 
 /** A page of topics or subscriptions, by name. The cursor is the name that the next page starts with. */

@@ -1,27 +1,25 @@
-import { functionOptions } from '../../core/planning/options.ts';
-import {
-  functionFor,
-  listeningProblems,
-  nodeFor,
-  type Planner,
-  type PlanPart,
-  streamsOf,
-  typesOf,
-} from '../../core/planning/parts.ts';
 import {
   anything,
   flag,
   func,
+  functionFor,
+  functionOptions,
   is,
+  listeningProblems,
   listOf,
+  nodeFor,
   number,
   optional,
   options,
+  type Planner,
+  type PlanPart,
+  streamsOf,
   text,
-} from '../../core/planning/shapes.ts';
-import { distinct } from '../../core/ports/distinct.ts';
-import type { Grants } from '../../core/runtime/plan.ts';
-import { partitions } from '../../core/store/keys.ts';
+  typesOf,
+} from '../../core/planning/index.ts';
+import { distinct } from '../../core/ports/index.ts';
+import type { Grants } from '../../core/runtime/index.ts';
+import { partitions } from '../../core/store/index.ts';
 import { type App, type Declared, declaredOfKind, isMessageType } from '../../model/app.ts';
 import type { AnyEvent } from '../../model/messages.ts';
 import type { Topic } from '../../model/topics/topic.ts';

@@ -1,9 +1,7 @@
-import { placeOfId } from '../../core/log/envelope.ts';
-import { readEvent, sequenceBefore } from '../../core/log/read.ts';
-import type { Ports } from '../../core/ports/ports.ts';
-import { type Claimed, claimKey } from '../../core/publish/publication.ts';
-import { type LogId, sameLog } from '../../core/store/keys.ts';
-import { readRecords } from '../../core/store/records.ts';
+import { placeOfId, readEvent, sequenceBefore } from '../../core/log/index.ts';
+import type { Ports } from '../../core/ports/index.ts';
+import { type Claimed, claimKey } from '../../core/publish/index.ts';
+import { type LogId, readRecords, sameLog } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
 import { copyClaim } from './copies.ts';

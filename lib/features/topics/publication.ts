@@ -1,18 +1,14 @@
-import { deliveryTime } from '../../core/contracts/address.ts';
-import { checkedKey, storable } from '../../core/contracts/values.ts';
-import { type Entry, entryOf, type Send } from '../../core/log/entries.ts';
-import { placeOfId } from '../../core/log/envelope.ts';
-import { readEvent } from '../../core/log/read.ts';
+import { checkedKey, deliveryTime, storable } from '../../core/contracts/index.ts';
+import { type Entry, entryOf, type OutboxMessage, placeOfId, readEvent } from '../../core/log/index.ts';
 import {
   checkedId,
   fingerprintOf,
   idConflict,
   type Publication,
   publicationOf,
-} from '../../core/publish/publication.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { newToken } from '../../core/store/items.ts';
-import { type LogId, sameLog } from '../../core/store/keys.ts';
+} from '../../core/publish/index.ts';
+import type { Runtime } from '../../core/runtime/index.ts';
+import { type LogId, newToken, sameLog } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { AnyEvent, Key } from '../../model/messages.ts';
 import type { DataCheck } from './schema.ts';
@@ -68,7 +64,13 @@ export async function topicPublication(
   if (claim && (await isStoredElsewhere(runtime, claim.id, copies))) throw idConflict(claim);
   if (notBefore === undefined) return { claim, copies: [...own.copies, ...copies] };
   const letters = copies.map(
-    (copy): Send => ({ ...copy.entry, kind: 'event', to: TOPICS_FUNCTION, target: copy.log, notBefore }),
+    (copy): OutboxMessage => ({
+      ...copy.entry,
+      kind: 'event',
+      to: TOPICS_FUNCTION,
+      target: copy.log,
+      notBefore,
+    }),
   );
   return { claim, copies: [], letters: [...(own.letters ?? []), ...letters] };
 }
@@ -86,7 +88,10 @@ function takesFromCaller({ wiring }: Runtime, topic: TopicRecord, input: EventIn
 
 function declared(own: Publication): Original {
   const [letter] = own.letters ?? [];
-  const { log, entry } = own.copies[0] ?? { log: (letter as Send).target, entry: entryOf(letter as Send) };
+  const { log, entry } = own.copies[0] ?? {
+    log: (letter as OutboxMessage).target,
+    entry: entryOf(letter as OutboxMessage),
+  };
   return { own, entry, log, key: log.key, notBefore: letter?.notBefore };
 }
 

@@ -1,19 +1,16 @@
-import { isDiscarded } from '../../core/delivery/backlog.ts';
-import type { Lane } from '../../core/delivery/cursor.ts';
-import type { LaneId } from '../../core/log/wake.ts';
-import { failureOf } from '../../core/ports/error-text.ts';
-import { limits } from '../../core/ports/limits.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { partitions } from '../../core/store/keys.ts';
-import { poll } from '../../core/store/poll.ts';
+import { type Cursor, isDiscarded } from '../../core/delivery/index.ts';
+import type { CursorId } from '../../core/log/index.ts';
+import { failureOf, limits } from '../../core/ports/index.ts';
+import type { Runtime } from '../../core/runtime/index.ts';
+import { partitions, poll } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
 import { available, exhausted, type Handout, isNamed, type Leases, takeBack } from './book.ts';
 import { deliveryReader, editBook } from './leases.ts';
-import { receiptsByLane, receiptsOf } from './receipts.ts';
+import { receiptsByCursor, receiptsOf } from './receipts.ts';
 import {
-  lanesOf,
-  loadTopicLane,
+  cursorsOf,
+  loadTopicCursor,
   readSubscription,
   SUBSCRIPTIONS,
   type Subscription,
@@ -48,37 +45,37 @@ export async function pull(
   name: string,
   { limit, wait, signal, types }: { limit: number; wait: number; signal?: AbortSignal; types: Types },
 ): Promise<Pulled[]> {
-  const watched = lanesOf(await readPulled(runtime, name)).flatMap((id) => [
+  const watched = cursorsOf(await readPulled(runtime, name)).flatMap((id) => [
     partitions.log(id),
     partitions.progress(id.subscriber, id),
   ]);
   const pulled = await poll(runtime, [SUBSCRIPTIONS, ...watched], wait, async () => {
     if (signal?.aborted) return [];
     const subscription = await readPulled(runtime, name);
-    const taken = subscription.paused ? [] : await takeFromLanes(runtime, types, subscription, limit);
+    const taken = subscription.paused ? [] : await takeFromCursors(runtime, types, subscription, limit);
     return taken.length > 0 ? taken : undefined;
   });
   return pulled ?? [];
 }
 
-async function takeFromLanes(
+async function takeFromCursors(
   runtime: Runtime,
   types: Types,
   subscription: Subscription,
   limit: number,
 ): Promise<Pulled[]> {
-  const look = async (id: LaneId): Promise<[Lane, number]> =>
-    Promise.all([loadTopicLane(runtime, id), endOf(runtime, id)]);
-  const behind = (await Promise.all(lanesOf(subscription).map(look))).filter(
-    ([{ progress }, end]) => progress.position < end && progress.standing.state !== 'parked',
+  const look = async (id: CursorId): Promise<[Cursor, number]> =>
+    Promise.all([loadTopicCursor(runtime, id), endOf(runtime, id)]);
+  const behind = (await Promise.all(cursorsOf(subscription).map(look))).filter(
+    ([{ progress }, end]) => progress.position < end && progress.deliveryState.state !== 'parked',
   );
   // Starting anywhere spreads competing consumers, and keeps a long backlog from starving the other topics.
   const first = Math.floor(runtime.random() * behind.length);
   const pulled: Pulled[] = [];
   let bytes: number = limits.pageBytes;
-  for (const [lane, end] of [...behind.slice(first), ...behind.slice(0, first)]) {
+  for (const [cursor, end] of [...behind.slice(first), ...behind.slice(0, first)]) {
     if (pulled.length === limit || bytes <= 0) break;
-    const taken = await take(runtime, types, subscription, lane, end, {
+    const taken = await take(runtime, types, subscription, cursor, end, {
       events: limit - pulled.length,
       bytes,
     });
@@ -92,7 +89,7 @@ async function take(
   runtime: Runtime,
   types: Types,
   subscription: Subscription,
-  loaded: Lane,
+  loaded: Cursor,
   end: number,
   room: Room,
 ): Promise<{ pulled: Pulled[]; bytes: number }> {
@@ -182,9 +179,9 @@ async function answer(
   apply: Answer,
 ): Promise<number> {
   const subscription = await readPulled(runtime, name);
-  const counts = receiptsByLane(subscription, receipts).map(async ({ id, leases }) => {
+  const counts = receiptsByCursor(subscription, receipts).map(async ({ id, leases }) => {
     let count = 0;
-    await editBook(runtime, subscription, await loadTopicLane(runtime, id), (book, _, now) => {
+    await editBook(runtime, subscription, await loadTopicCursor(runtime, id), (book, _, now) => {
       const { open, counted } = apply(book.open, leases, { subscription, now });
       count = counted;
       return { ...book, open };

@@ -1,6 +1,6 @@
-import type { Delivery } from '../../core/delivery/cursor.ts';
-import type { Clock } from '../../core/ports/ports.ts';
-import { digest } from '../../core/store/keys.ts';
+import type { Delivery } from '../../core/delivery/index.ts';
+import type { Clock } from '../../core/ports/index.ts';
+import { digest } from '../../core/store/index.ts';
 import { BatonError, RetryLater } from '../../model/errors.ts';
 import type { Poster, WebhookAnswer } from './poster.ts';
 import { signatureHeaders } from './signature.ts';

@@ -1,10 +1,7 @@
-import { eventsAfter, type StoredEvent } from '../../core/log/read.ts';
-import { limits } from '../../core/ports/limits.ts';
-import type { Ports } from '../../core/ports/ports.ts';
-import { Unavailable } from '../../core/ports/unavailable.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { digest, type LogId, partitions } from '../../core/store/keys.ts';
-import { poll } from '../../core/store/poll.ts';
+import { eventsAfter, type StoredEvent } from '../../core/log/index.ts';
+import { limits, type Ports, Unavailable } from '../../core/ports/index.ts';
+import type { Runtime } from '../../core/runtime/index.ts';
+import { digest, type LogId, partitions, poll } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
 import {

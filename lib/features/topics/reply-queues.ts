@@ -1,13 +1,18 @@
-import type { Reply } from '../../core/delivery/replies.ts';
-import type { Send } from '../../core/log/entries.ts';
-import { letterLog } from '../../core/log/inbox.ts';
-import { eventsAfter } from '../../core/log/read.ts';
-import { limits } from '../../core/ports/limits.ts';
-import type { Ports, Wakeup, Write } from '../../core/ports/ports.ts';
-import { claimKey, type Publication } from '../../core/publish/publication.ts';
-import { newToken, write } from '../../core/store/items.ts';
-import { digest, type LogId, partitions } from '../../core/store/keys.ts';
-import { itemsIn, putRecord, readRecord, updateRecord } from '../../core/store/records.ts';
+import type { Reply } from '../../core/delivery/index.ts';
+import { eventsAfter, inboxLog, type OutboxMessage } from '../../core/log/index.ts';
+import { limits, type Ports, type Wakeup, type Write } from '../../core/ports/index.ts';
+import { claimKey, type Publication } from '../../core/publish/index.ts';
+import {
+  digest,
+  itemsIn,
+  type LogId,
+  newToken,
+  partitions,
+  putRecord,
+  readRecord,
+  updateRecord,
+  write,
+} from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import { copyClaim, copyOf } from './copies.ts';
 import {
@@ -76,7 +81,7 @@ export async function closeReplyQueue(ports: Ports, name: string): Promise<void>
 export async function replyToQueue(
   ports: Ports,
   queue: string,
-  send: Send & { id: string },
+  send: OutboxMessage & { id: string },
 ): Promise<Wakeup<ReplyReady>> {
   await readReplyQueue(ports, queue, 'replyTo');
   const message: ReplyReady = {
@@ -94,7 +99,7 @@ const logOf = (queue: string): LogId => logForKey({ name: queue, partitions: 1 }
 /** A stored reply as an event for its queue. Nothing if the queue has ended: the reply stays where it is. */
 export async function replyCopies(ports: Ports, ready: ReplyReady): Promise<Publication[]> {
   const { queue, handler, command, correlationId } = ready;
-  const pk = partitions.progress(handler, letterLog(handler, correlationId));
+  const pk = partitions.progress(handler, inboxLog(handler, correlationId));
   const [open, reply] = await Promise.all([
     findTopic(ports, queue),
     readRecord<Reply>(ports, { pk, sk: '-' }),

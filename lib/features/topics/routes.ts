@@ -1,8 +1,8 @@
 import pMap from 'p-map';
 import * as z from 'zod/mini';
-import { assertJson } from '../../core/contracts/values.ts';
-import { limits } from '../../core/ports/limits.ts';
-import { checkedId } from '../../core/publish/publication.ts';
+import { assertJson } from '../../core/contracts/index.ts';
+import { limits } from '../../core/ports/index.ts';
+import { checkedId } from '../../core/publish/index.ts';
 import { isoTime, paging, waitSeconds, wholeNumber } from '../../http/parameters.ts';
 import { type Route, route } from '../../http/route.ts';
 import { BatonError } from '../../model/errors.ts';

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import * as z from 'zod/mini';
-import { limits } from '../../core/ports/limits.ts';
-import { checkedId } from '../../core/publish/publication.ts';
+import { limits } from '../../core/ports/index.ts';
+import { checkedId } from '../../core/publish/index.ts';
 import { isoTime, paging } from '../../http/parameters.ts';
 import { type Route, route } from '../../http/route.ts';
 import { exponential, fixed } from '../../model/retry.ts';

@@ -1,10 +1,8 @@
-import { type Lane, loadLane } from '../../core/delivery/cursor.ts';
-import type { LaneId } from '../../core/log/wake.ts';
-import type { ItemKey, Ports } from '../../core/ports/ports.ts';
-import type { SubscriberPlan } from '../../core/runtime/plan.ts';
-import { subscriberOf } from '../../core/runtime/registry.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { readRecord } from '../../core/store/records.ts';
+import { type Cursor, loadCursor } from '../../core/delivery/index.ts';
+import type { CursorId } from '../../core/log/index.ts';
+import type { ItemKey, Ports } from '../../core/ports/index.ts';
+import { type Runtime, type SubscriberPlan, subscriberOf } from '../../core/runtime/index.ts';
+import { readRecord } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { RetryPolicy } from '../../model/retry.ts';
 import { logsOf, NAME, type TopicShape, topicStream } from './topic.ts';
@@ -45,20 +43,20 @@ export function subscriberIdOf(name: string): string {
   return `${SUBSCRIPTIONS_FUNCTION}:${name}`;
 }
 
-export function lanesOf({ name, topics }: Pick<Subscription, 'name' | 'topics'>): LaneId[] {
+export function cursorsOf({ name, topics }: Pick<Subscription, 'name' | 'topics'>): CursorId[] {
   return topics.flatMap(logsOf).map((log) => ({ ...log, subscriber: subscriberIdOf(name) }));
 }
 
-export function follows({ topics }: Subscription, { stream }: LaneId): boolean {
+export function follows({ topics }: Subscription, { stream }: CursorId): boolean {
   return topics.some(({ name }) => topicStream(name) === stream);
 }
 
-export function planOf({ wiring }: Runtime, { subscriber }: LaneId): SubscriberPlan {
+export function planOf({ wiring }: Runtime, { subscriber }: CursorId): SubscriberPlan {
   return subscriberOf(wiring, subscriber) as SubscriberPlan;
 }
 
-export function loadTopicLane(runtime: Runtime, id: LaneId): Promise<Lane> {
-  return loadLane(runtime, planOf(runtime, id), id);
+export function loadTopicCursor(runtime: Runtime, id: CursorId): Promise<Cursor> {
+  return loadCursor(runtime, planOf(runtime, id), id);
 }
 
 export async function findSubscription(ports: Ports, name: string): Promise<Subscription | undefined> {

@@ -1,22 +1,25 @@
-import { byType } from '../../core/contracts/values.ts';
-import { progressKeyOf } from '../../core/delivery/cursor.ts';
-import { subscriberName } from '../../core/delivery/incident.ts';
-import { worker } from '../../core/delivery/worker.ts';
-import type { LaneId, Wake } from '../../core/log/wake.ts';
-import type { QueueRecord } from '../../core/ports/ports.ts';
-import { eachRecord } from '../../core/runtime/receive.ts';
-import type { Receiver, Role, RoleContext, Runtime } from '../../core/runtime/runtime.ts';
-import { provide } from '../../core/runtime/services.ts';
-import { write } from '../../core/store/items.ts';
+import { byType } from '../../core/contracts/index.ts';
+import { progressKeyOf, subscriberName, worker } from '../../core/delivery/index.ts';
+import type { CursorId, Wake } from '../../core/log/index.ts';
+import type { QueueRecord } from '../../core/ports/index.ts';
+import {
+  eachRecord,
+  type FunctionContext,
+  type HandlerFactory,
+  provide,
+  type Receiver,
+  type Runtime,
+} from '../../core/runtime/index.ts';
+import { write } from '../../core/store/index.ts';
 import { defineApp } from '../../model/app.ts';
 import { service } from '../../model/services.ts';
-import { tendLane } from './leases.ts';
+import { tendCursor } from './leases.ts';
 import { type Poster, poster } from './poster.ts';
 import { push } from './push.ts';
-import { findSubscription, follows, loadTopicLane, type Subscription } from './subscription.ts';
+import { findSubscription, follows, loadTopicCursor, type Subscription } from './subscription.ts';
 import { upcastInTopic } from './upcast.ts';
 
-const laneOf = ({ subscriber = '', stream, key, branch }: Wake): LaneId => ({
+const cursorOf = ({ subscriber = '', stream, key, branch }: Wake): CursorId => ({
   subscriber,
   stream,
   key,
@@ -24,23 +27,23 @@ const laneOf = ({ subscriber = '', stream, key, branch }: Wake): LaneId => ({
 });
 
 /** Serves every subscription: a wake-up calls a webhook, or looks after the leases of a pull. */
-export const create: Role = (context) => {
+export const create: HandlerFactory = (context) => {
   const { runtime } = context;
   const pushers = { ordered: pusher(context, true), unordered: pusher(context, false) };
 
   return async (batch, deadline) => {
     const bySubscriber = new Map<string, QueueRecord<Wake>[]>();
     for (const record of batch as readonly QueueRecord<Wake>[]) {
-      const { subscriber } = laneOf(record.message);
+      const { subscriber } = cursorOf(record.message);
       if (!bySubscriber.get(subscriber)?.push(record)) bySubscriber.set(subscriber, [record]);
     }
     const failed = [...bySubscriber].map(async ([subscriber, records]) => {
       const subscription = await findSubscription(runtime, subscriberName(subscriber));
       if (!subscription) return [];
-      const own = records.filter(({ message }) => follows(subscription, laneOf(message)));
+      const own = records.filter(({ message }) => follows(subscription, cursorOf(message)));
       if (subscription.url) return pushers[subscription.ordered ? 'ordered' : 'unordered'](own, deadline);
       const tend = eachRecord<Wake>(context, ({ message }) =>
-        tendLane(runtime, subscription, laneOf(message), message),
+        tendCursor(runtime, subscription, cursorOf(message), message),
       );
       return tend(own, deadline);
     });
@@ -49,20 +52,20 @@ export const create: Role = (context) => {
   };
 };
 
-function pusher(context: RoleContext, ordered: boolean): Receiver {
+function pusher(context: FunctionContext, ordered: boolean): Receiver {
   const { runtime } = context;
   const types = byType(defineApp(context.modules).messages.map(({ type }) => type));
   const post = service('baton.webhooks', { create: () => poster(runtime.settings) });
   /** As read just before each call, so that a pause, a new address or a new secret counts at once. */
   const current = new Map<string, Subscription>();
   const receive = worker(context, {
-    kind: 'follower',
+    kind: 'per-key',
     ordered,
     revisits: () => true,
     retryOf: (_, { subscriber }) => current.get(subscriber)?.retry,
     async halts({ id, progress }) {
       const subscription = await findSubscription(runtime, subscriberName(id.subscriber));
-      // A lane with no item is a side lane that was dropped.
+      // A cursor with no item is a side cursor that was dropped.
       if (!subscription?.url || progress.revision === 0) return true;
       current.set(id.subscriber, subscription);
       return subscription.paused || subscription.ordered !== ordered || !follows(subscription, id);
@@ -74,17 +77,17 @@ function pusher(context: RoleContext, ordered: boolean): Receiver {
       return {};
     },
   });
-  const dropFinished = eachRecord<Wake>(context, ({ message }) => dropIfFinished(runtime, laneOf(message)));
+  const dropFinished = eachRecord<Wake>(context, ({ message }) => dropIfFinished(runtime, cursorOf(message)));
   return async (records, deadline) => [
     ...(await receive(records, deadline)),
     ...(await dropFinished(records, deadline)),
   ];
 }
 
-/** Counting a subscription's lag reads its side lanes, so those that are done must not pile up. */
-async function dropIfFinished(runtime: Runtime, id: LaneId): Promise<void> {
+/** Counting a subscription's lag reads its side cursors, so those that are done must not pile up. */
+async function dropIfFinished(runtime: Runtime, id: CursorId): Promise<void> {
   if (id.branch === undefined) return;
-  const { subscriber, progress } = await loadTopicLane(runtime, id);
+  const { subscriber, progress } = await loadTopicCursor(runtime, id);
   if (progress.position !== progress.until) return;
   await write(runtime, [{ delete: progressKeyOf(subscriber, id), expect: progress.revision }]);
 }

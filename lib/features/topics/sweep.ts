@@ -1,17 +1,14 @@
 import pMap from 'p-map';
-import { subscriberName } from '../../core/delivery/incident.ts';
-import { wakeupsOnLog } from '../../core/delivery/sweep-logs.ts';
-import type { Sweep } from '../../core/jobs/job.ts';
-import type { Wakeup } from '../../core/ports/ports.ts';
-import { functionOf } from '../../core/runtime/registry.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { newToken } from '../../core/store/items.ts';
-import { recordsIn } from '../../core/store/records.ts';
+import { subscriberName, wakeupsOnLog } from '../../core/delivery/index.ts';
+import type { Sweep } from '../../core/jobs/index.ts';
+import type { Wakeup } from '../../core/ports/index.ts';
+import { functionOf, type Runtime } from '../../core/runtime/index.ts';
+import { newToken, recordsIn } from '../../core/store/index.ts';
 import { pageOf } from './page.ts';
 import { removalOf } from './reply-queues.ts';
 import {
+  cursorsOf,
   findSubscription,
-  lanesOf,
   planOf,
   SUBSCRIPTIONS,
   SUBSCRIPTIONS_FUNCTION,
@@ -38,7 +35,7 @@ export const sweepTopics: Sweep = async ({ runtime }, { cursor, subscriber = SUB
 async function wakeupsOf(runtime: Runtime, subscription: Subscription): Promise<Wakeup[]> {
   if (subscription.url && subscription.paused) return [];
   const found = await pMap(
-    lanesOf(subscription),
+    cursorsOf(subscription),
     (id) => wakeupsOnLog(runtime, planOf(runtime, id), id, { since: {} }),
     { concurrency: 16 },
   );

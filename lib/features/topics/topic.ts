@@ -1,7 +1,6 @@
-import { readHead } from '../../core/log/read.ts';
-import type { ItemKey, Ports } from '../../core/ports/ports.ts';
-import { digest, type LogId } from '../../core/store/keys.ts';
-import { readRecord, updateRecord } from '../../core/store/records.ts';
+import { readHead } from '../../core/log/index.ts';
+import type { ItemKey, Ports } from '../../core/ports/index.ts';
+import { digest, type LogId, readRecord, updateRecord } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { TopicSchema } from '../../model/topics/topic.ts';
 

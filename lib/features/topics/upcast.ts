@@ -1,4 +1,4 @@
-import { readable, upcast } from '../../core/contracts/values.ts';
+import { readable, upcast } from '../../core/contracts/index.ts';
 import type { Envelope, MessageType } from '../../model/messages.ts';
 
 export type Types = ReadonlyMap<string, MessageType>;

@@ -1,8 +1,8 @@
-import { wakeLane } from '../../core/delivery/wake.ts';
-import type { Commit } from '../../core/log/commit.ts';
-import type { Wakeup } from '../../core/ports/ports.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { itemsIn } from '../../core/store/records.ts';
+import { wakeCursor } from '../../core/delivery/index.ts';
+import type { Commit } from '../../core/log/index.ts';
+import type { Wakeup } from '../../core/ports/index.ts';
+import type { Runtime } from '../../core/runtime/index.ts';
+import { itemsIn } from '../../core/store/index.ts';
 import { pushersOf, subscriberIdOf } from './subscription.ts';
 import { REPLY_QUEUE_PREFIX, topicOfStream } from './topic.ts';
 
@@ -22,7 +22,7 @@ export async function topicWakeups(runtime: Runtime, commits: readonly Commit[])
     const own: Wakeup[] = [];
     for await (const { sk: name } of itemsIn(runtime, pushersOf(topic))) {
       for (const { log, sequence } of byPartition.values())
-        own.push(wakeLane({ ...log, subscriber: subscriberIdOf(name) }, { last: sequence }));
+        own.push(wakeCursor({ ...log, subscriber: subscriberIdOf(name) }, { last: sequence }));
     }
     return own;
   });

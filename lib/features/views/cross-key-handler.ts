@@ -1,15 +1,15 @@
-import { worker } from '../../core/delivery/worker.ts';
-import type { Role } from '../../core/runtime/runtime.ts';
+import { worker } from '../../core/delivery/index.ts';
+import type { HandlerFactory } from '../../core/runtime/index.ts';
 import { projector } from './projector.ts';
 import { rowsDraft } from './rows-draft.ts';
 
 /** Keeps rows that many logs change. Rows and progress share a transaction, so each event counts once. */
-export const create: Role = (context) => {
+export const create: HandlerFactory = (context) => {
   const { projection, consumer, open, tableOf } = projector(context);
   return worker(context, {
     ...consumer,
-    kind: 'gatherer',
+    kind: 'batch',
     targetOf: (_, { branch = '' }) => branch,
-    open: async (_, lane) => rowsDraft(context.runtime, projection, tableOf(lane), open),
+    open: async (_, cursor) => rowsDraft(context.runtime, projection, tableOf(cursor), open),
   });
 };

@@ -1,8 +1,7 @@
-import { byType, checkedKey, opened } from '../../core/contracts/values.ts';
-import { isDiscarded, nextDelivery } from '../../core/delivery/backlog.ts';
-import { loadLane } from '../../core/delivery/cursor.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { rereading } from '../../core/store/records.ts';
+import { byType, checkedKey, opened } from '../../core/contracts/index.ts';
+import { isDiscarded, loadCursor, nextDelivery } from '../../core/delivery/index.ts';
+import type { Runtime } from '../../core/runtime/index.ts';
+import { rereading } from '../../core/store/index.ts';
 import type { AnyEvent } from '../../model/messages.ts';
 import type { Projection } from '../../model/views/index.ts';
 import { knownGenerations, madeBy } from './generations.ts';
@@ -23,12 +22,12 @@ export async function currentRow(runtime: Runtime, projection: Projection, key: 
     key: checkedKey(key, 'key'),
     branch: own?.id ?? 'none',
   };
-  const lane = await rereading(() => loadLane(runtime, subscriber, id));
-  // A lane without an item may also be one whose generation was just deleted.
-  const options = { since: {}, revisits: own?.status === 'building' || lane.progress.revision === 0 };
-  let row = lane.value;
-  while (await nextDelivery(runtime, lane, options)) {
-    for (const delivery of lane.pending.splice(0)) {
+  const cursor = await rereading(() => loadCursor(runtime, subscriber, id));
+  // A cursor without an item may also be one whose generation was just deleted.
+  const options = { since: {}, revisits: own?.status === 'building' || cursor.progress.revision === 0 };
+  let row = cursor.value;
+  while (await nextDelivery(runtime, cursor, options)) {
+    for (const delivery of cursor.pending.splice(0)) {
       if (isDiscarded(delivery)) continue;
       const event = opened(types.get(delivery.envelope.type) as AnyEvent, delivery.envelope);
       row = evolveRow(projection, row, event, key);

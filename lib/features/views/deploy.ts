@@ -1,12 +1,21 @@
-import { type Job, newJob, putJob, readJob } from '../../core/jobs/job.ts';
-import { listLogs } from '../../core/log/catalogue.ts';
-import { streamsOf } from '../../core/planning/parts.ts';
-import type { SubscriberPlan } from '../../core/runtime/plan.ts';
-import { registrationKey } from '../../core/runtime/registry.ts';
-import type { Deployment, Runtime } from '../../core/runtime/runtime.ts';
-import { write } from '../../core/store/items.ts';
-import { partitions } from '../../core/store/keys.ts';
-import { putRecord, readRecord, recordsIn, type Stored, updateRecord } from '../../core/store/records.ts';
+import { type Job, newJob, putJob, readJob } from '../../core/jobs/index.ts';
+import { listLogs } from '../../core/log/index.ts';
+import { streamsOf } from '../../core/planning/index.ts';
+import {
+  type Deployment,
+  type Runtime,
+  registrationKey,
+  type SubscriberPlan,
+} from '../../core/runtime/index.ts';
+import {
+  partitions,
+  putRecord,
+  readRecord,
+  recordsIn,
+  type Stored,
+  updateRecord,
+  write,
+} from '../../core/store/index.ts';
 import type { Declared } from '../../model/app.ts';
 import { type Generation, streamOfRows, type ViewRegistration, withGenerations } from './generations.ts';
 import { type AnyProjection, projectionsOf } from './plan.ts';

@@ -1,29 +1,33 @@
-import { contract } from '../../core/delivery/outcome.ts';
-import { worker } from '../../core/delivery/worker.ts';
-import { failureOf, loggable } from '../../core/ports/error-text.ts';
-import type { QueueRecord } from '../../core/ports/ports.ts';
-import { eachRecord, splitByKind } from '../../core/runtime/receive.ts';
-import { definitionOf, handlerSeconds, type Receiver, type Role } from '../../core/runtime/runtime.ts';
-import { doubtSecrets, provide } from '../../core/runtime/services.ts';
-import { write } from '../../core/store/items.ts';
-import { putRecord } from '../../core/store/records.ts';
+import { contract, worker } from '../../core/delivery/index.ts';
+import { failureOf, loggable, type QueueRecord } from '../../core/ports/index.ts';
+import {
+  definitionOf,
+  doubtSecrets,
+  eachRecord,
+  type HandlerFactory,
+  handlerSeconds,
+  provide,
+  type Receiver,
+  splitByKind,
+} from '../../core/runtime/index.ts';
+import { putRecord, write } from '../../core/store/index.ts';
 import type { ExternalProjection } from '../../model/views/index.ts';
-import { generationLanes } from './cursors.ts';
+import { generationCursors } from './cursors.ts';
 import { readGenerations } from './generations.ts';
 import { type HookCall, type HookOutcome, hookKey } from './hooks.ts';
 
 /** Hands batches of events to the user's own database, and commits its progress after theirs. */
-export const create: Role = (context) => {
+export const create: HandlerFactory = (context) => {
   const { runtime, self } = context;
   const projection = definitionOf<ExternalProjection>(context);
   const { open, retryOf } = contract(runtime, self.id, { ...projection, emits: [] });
-  const { lanesOf, revisits } = generationLanes(context);
+  const { cursorsOf, revisits } = generationCursors(context);
 
   const following = new Set<Promise<unknown>>();
 
   const follow = worker(context, {
-    kind: 'follower',
-    lanesOf,
+    kind: 'per-key',
+    cursorsOf,
     revisits,
     retryOf,
     handle(delivery) {

@@ -1,11 +1,15 @@
-import type { Ports } from '../../core/ports/ports.ts';
-import type { SubscriberPlan } from '../../core/runtime/plan.ts';
-import { isFresh, type Registration, registrationKey } from '../../core/runtime/registry.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { readRecord } from '../../core/store/records.ts';
+import type { Ports } from '../../core/ports/index.ts';
+import {
+  isFresh,
+  type Registration,
+  type Runtime,
+  registrationKey,
+  type SubscriberPlan,
+} from '../../core/runtime/index.ts';
+import { readRecord } from '../../core/store/index.ts';
 import type { AnyIndex } from '../../model/views/projection.ts';
 
-/** One building of a view from its logs. Its id is the branch of its lanes. */
+/** One building of a view from its logs. Its id is the branch of its cursors. */
 export interface Generation {
   /** A number from 1. */
   readonly id: string;

@@ -1,9 +1,6 @@
-import type { Failure } from '../../core/ports/error-text.ts';
-import type { ItemKey } from '../../core/ports/ports.ts';
-import type { Deployment } from '../../core/runtime/runtime.ts';
-import { backOff, newToken } from '../../core/store/items.ts';
-import { partitions } from '../../core/store/keys.ts';
-import { readRecord } from '../../core/store/records.ts';
+import type { Failure, ItemKey } from '../../core/ports/index.ts';
+import type { Deployment } from '../../core/runtime/index.ts';
+import { backOff, newToken, partitions, readRecord } from '../../core/store/index.ts';
 import type { ExternalProjection } from '../../model/views/index.ts';
 
 /** How often one step of a job looks for a hook's outcome, which takes a few seconds. */

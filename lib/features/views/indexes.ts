@@ -1,6 +1,6 @@
-import { TIME_FORMS, timeIn } from '../../core/contracts/time.ts';
-import type { IndexEntry } from '../../core/ports/ports.ts';
-import { digest } from '../../core/store/keys.ts';
+import { TIME_FORMS, timeIn } from '../../core/contracts/index.ts';
+import type { IndexEntry } from '../../core/ports/index.ts';
+import { digest } from '../../core/store/index.ts';
 import { PermanentError } from '../../model/errors.ts';
 import type { AnyIndex } from '../../model/views/projection.ts';
 

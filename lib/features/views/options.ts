@@ -1,22 +1,20 @@
 import {
-  descriptionOption,
-  messageList,
-  readsOption,
-  subscriberOptions,
-  usesOption,
-} from '../../core/planning/options.ts';
-import type { Planner } from '../../core/planning/parts.ts';
-import {
   anything,
+  descriptionOption,
   flag,
   func,
   listOf,
+  messageList,
   oneOf,
   optional,
   options,
+  type Planner,
+  readsOption,
   schema,
+  subscriberOptions,
   text,
-} from '../../core/planning/shapes.ts';
+  usesOption,
+} from '../../core/planning/index.ts';
 import type { ExternalProjection, Projection, Query } from '../../model/views/index.ts';
 import type { AnyIndex } from '../../model/views/projection.ts';
 

@@ -1,5 +1,5 @@
-import { decodeProgress } from '../../core/log/progress.ts';
-import type { IndexHit, Item, ItemKey, Page, Range, Store } from '../../core/ports/ports.ts';
+import { decodeProgress } from '../../core/log/index.ts';
+import type { IndexHit, Item, ItemKey, Page, Range, Store } from '../../core/ports/index.ts';
 import { ViewNotReady } from './not-ready.ts';
 import type { Table } from './search.ts';
 

@@ -1,18 +1,18 @@
-import { worker } from '../../core/delivery/worker.ts';
-import type { Role } from '../../core/runtime/runtime.ts';
+import { worker } from '../../core/delivery/index.ts';
+import type { HandlerFactory } from '../../core/runtime/index.ts';
 import { indexEntries } from './indexes.ts';
 import { projector } from './projector.ts';
 import { evolveRow } from './rows.ts';
 
-/** Keeps one row for each log. The row is the lane's value, so one put stores it with the progress. */
-export const create: Role = (context) => {
+/** Keeps one row for each log. The row is the cursor's value, so one put stores it with the progress. */
+export const create: HandlerFactory = (context) => {
   const { projection, consumer, open, tableOf } = projector(context);
   return worker(context, {
     ...consumer,
-    kind: 'follower',
-    indexesOf(value, lane) {
-      const { indexes, rows } = tableOf(lane);
-      return indexEntries(indexes, rows, lane.key, value);
+    kind: 'per-key',
+    indexesOf(value, cursor) {
+      const { indexes, rows } = tableOf(cursor);
+      return indexEntries(indexes, rows, cursor.key, value);
     },
     handle: (delivery, _, { id, value }) => ({ value: evolveRow(projection, value, open(delivery), id.key) }),
   });

@@ -1,7 +1,7 @@
-import { jsonProblems } from '../../core/planning/checks.ts';
-import { codeFingerprint } from '../../core/planning/fingerprint.ts';
 import {
+  codeFingerprint,
   functionFor,
+  jsonProblems,
   listeningProblems,
   mergeGrants,
   nodeFor,
@@ -10,10 +10,10 @@ import {
   serviceGrants,
   streamsOf,
   typesOf,
-} from '../../core/planning/parts.ts';
-import { INDEX_COUNT } from '../../core/ports/ports.ts';
-import type { FunctionPlan, Grants } from '../../core/runtime/plan.ts';
-import { partitions } from '../../core/store/keys.ts';
+} from '../../core/planning/index.ts';
+import { INDEX_COUNT } from '../../core/ports/index.ts';
+import type { FunctionPlan, Grants } from '../../core/runtime/index.ts';
+import { partitions } from '../../core/store/index.ts';
 import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
 import type { ExternalProjection, Projection, Query } from '../../model/views/index.ts';
 import { viewOptions } from './options.ts';

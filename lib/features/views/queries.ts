@@ -1,5 +1,5 @@
-import { assertJson, parse } from '../../core/contracts/values.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
+import { assertJson, parse } from '../../core/contracts/index.ts';
+import type { Runtime } from '../../core/runtime/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Projection, Query } from '../../model/views/index.ts';
 import { type Freshness, viewReader } from './read.ts';

@@ -1,13 +1,9 @@
-import { checkedKey } from '../../core/contracts/values.ts';
-import { progressKeyOf } from '../../core/delivery/cursor.ts';
-import { lastHeard, progressOf } from '../../core/delivery/lag.ts';
-import type { LaneId } from '../../core/log/wake.ts';
-import type { Ports } from '../../core/ports/ports.ts';
-import type { SubscriberPlan } from '../../core/runtime/plan.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { type LogId, partitions } from '../../core/store/keys.ts';
-import { poll } from '../../core/store/poll.ts';
-import { readRecord, rereading } from '../../core/store/records.ts';
+import { checkedKey } from '../../core/contracts/index.ts';
+import { lastHeard, progressKeyOf, progressOf } from '../../core/delivery/index.ts';
+import type { CursorId } from '../../core/log/index.ts';
+import type { Ports } from '../../core/ports/index.ts';
+import type { Runtime, SubscriberPlan } from '../../core/runtime/index.ts';
+import { type LogId, partitions, poll, readRecord, rereading } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Projection, ViewPage, ViewReader, ViewSearch } from '../../model/views/index.ts';
 import type { AnyIndex } from '../../model/views/projection.ts';
@@ -49,18 +45,18 @@ export function viewReader(runtime: Runtime, projection: Projection, fresh?: Fre
   }
 
   async function catchesUp({ log, seconds }: Freshness, ofOneLog: boolean): Promise<boolean> {
-    const lanesNow = async (): Promise<LaneId[]> =>
+    const cursorsNow = async (): Promise<CursorId[]> =>
       ((await sourcesNow(ofOneLog)) ?? []).map(({ id }) => ({
         ...log,
         subscriber: subscriber.id,
         branch: id,
       }));
     const target = await lastHeard(runtime, subscriber, log);
-    const watched = (await lanesNow()).map((lane) => progressKeyOf(subscriber, lane).pk);
+    const watched = (await cursorsNow()).map((cursor) => progressKeyOf(subscriber, cursor).pk);
     const outcome = await poll(runtime, [partitions.registry, ...watched], seconds, async () => {
-      const all = await progressOf(runtime, subscriber, await lanesNow());
+      const all = await progressOf(runtime, subscriber, await cursorsNow());
       if (all.some(({ position }) => position >= target)) return true;
-      return all.at(-1)?.standing.state === 'parked' ? false : undefined;
+      return all.at(-1)?.deliveryState.state === 'parked' ? false : undefined;
     });
     return outcome ?? false;
   }

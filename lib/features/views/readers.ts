@@ -1,4 +1,4 @@
-import type { Runtime } from '../../core/runtime/runtime.ts';
+import type { Runtime } from '../../core/runtime/index.ts';
 import type { Projection, Query } from '../../model/views/index.ts';
 import { currentRow } from './current.ts';
 import { ask } from './queries.ts';

@@ -4,19 +4,25 @@ import {
   isHeld,
   type Lagging,
   LOGS_PER_STEP,
+  lastHeard,
   nextLogs,
+  progressOf,
   type Walk,
+  wakeCursor,
   walkOn,
   watchGoals,
-} from '../../core/delivery/catch-up.ts';
-import { lastHeard, progressOf } from '../../core/delivery/lag.ts';
-import { wakeLane } from '../../core/delivery/wake.ts';
-import type { Job, JobKind, JobStep } from '../../core/jobs/job.ts';
-import { limits } from '../../core/ports/limits.ts';
-import type { FunctionPlan, SubscriberPlan } from '../../core/runtime/plan.ts';
-import { subscriberOf } from '../../core/runtime/registry.ts';
-import { type Deployment, invocationSeconds, type Runtime } from '../../core/runtime/runtime.ts';
-import { newToken } from '../../core/store/items.ts';
+} from '../../core/delivery/index.ts';
+import type { Job, JobKind, JobStep } from '../../core/jobs/index.ts';
+import { limits } from '../../core/ports/index.ts';
+import {
+  type Deployment,
+  type FunctionPlan,
+  invocationSeconds,
+  type Runtime,
+  type SubscriberPlan,
+  subscriberOf,
+} from '../../core/runtime/index.ts';
+import { newToken } from '../../core/store/index.ts';
 import { type RebuildParams, updateGenerations } from './deploy.ts';
 import { type Generation, readGenerations } from './generations.ts';
 import { callHook } from './hooks.ts';
@@ -25,11 +31,11 @@ import { deleteSome } from './retire.ts';
 export interface RebuildState {
   readonly phase: 'counting' | 'filling' | 'activating' | 'retiring' | 'deleting';
   readonly walk?: Walk;
-  /** Lanes that were woken and have not caught up. */
+  /** Cursors that were woken and have not caught up. */
   readonly behind?: readonly Goal[];
   /** How many of those wait for a retry or a person. */
   readonly held?: number;
-  /** How many events those lanes have yet to pass. */
+  /** How many events those cursors have yet to pass. */
   readonly eventsLeft?: number;
   /** The sum of the fractions of their logs that they have passed, so that a long log moves a progress bar. */
   readonly partlyDone?: number;
@@ -105,7 +111,7 @@ async function fill(rebuild: Rebuild): Promise<Step> {
         });
   const goals = [...earlier, ...added.filter(({ target }) => target > 0)];
   const nonce = newToken(runtime);
-  if (goals.length > 0) await runtime.queues.send(goals.map((goal) => wakeLane(goal, { nonce })));
+  if (goals.length > 0) await runtime.queues.send(goals.map((goal) => wakeCursor(goal, { nonce })));
   const watched = await watchGoals(runtime, subscriber, goals);
   const behind = await inTheWay(rebuild, watched.behind);
 
@@ -135,19 +141,19 @@ async function fill(rebuild: Rebuild): Promise<Step> {
   };
 }
 
-/** A lane with an open incident holds up the switch only if readers would lose something by it. */
+/** A cursor with an open incident holds up the switch only if readers would lose something by it. */
 async function inTheWay(
   { runtime, subscriber, generations }: Rebuild,
   behind: Lagging[],
 ): Promise<Lagging[]> {
   const live = generations.find(({ status }) => status === 'live')?.id;
-  const parked = behind.filter(({ progress }) => progress.standing.state === 'parked');
-  const lanes = parked.map(({ goal }) => ({ ...goal, branch: live }));
-  const old = live && lanes.length > 0 ? await progressOf(runtime, subscriber, lanes) : [];
+  const parked = behind.filter(({ progress }) => progress.deliveryState.state === 'parked');
+  const cursors = parked.map(({ goal }) => ({ ...goal, branch: live }));
+  const old = live && cursors.length > 0 ? await progressOf(runtime, subscriber, cursors) : [];
   const harmless = new Set(
     parked.filter(({ progress }, index) => (old[index]?.position ?? 0) <= progress.position),
   );
-  return behind.filter((lane) => !harmless.has(lane));
+  return behind.filter((cursor) => !harmless.has(cursor));
 }
 
 function switched(generations: readonly Generation[], id: string): readonly Generation[] {

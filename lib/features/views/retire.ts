@@ -1,16 +1,15 @@
 import pMap from 'p-map';
-import { CALLS_AT_ONCE, type Walk, walkOn } from '../../core/delivery/catch-up.ts';
-import { type IncidentRecord, incidentIndex } from '../../core/delivery/incident.ts';
-import { resolveIncident } from '../../core/incidents/resolve.ts';
-import { limits } from '../../core/ports/limits.ts';
-import type { ItemKey } from '../../core/ports/ports.ts';
-import type { SubscriberPlan } from '../../core/runtime/plan.ts';
-import { readRegistration } from '../../core/runtime/registry.ts';
-import type { Deployment } from '../../core/runtime/runtime.ts';
-import { write } from '../../core/store/items.ts';
-import { partitions } from '../../core/store/keys.ts';
-import { listRecords } from '../../core/store/listing.ts';
-import { deletionOf } from '../../core/store/record-blobs.ts';
+import {
+  CALLS_AT_ONCE,
+  type IncidentRecord,
+  incidentIndex,
+  type Walk,
+  walkOn,
+} from '../../core/delivery/index.ts';
+import { resolveIncident } from '../../core/incidents/index.ts';
+import { type ItemKey, limits } from '../../core/ports/index.ts';
+import { type Deployment, readRegistration, type SubscriberPlan } from '../../core/runtime/index.ts';
+import { deletionOf, listRecords, partitions, write } from '../../core/store/index.ts';
 import { isBatonError } from '../../model/errors.ts';
 
 /** Deletes one page of a retired generation: its rows, then its progress. Returns where to go on, if anywhere. */

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
-import { checkedKey } from '../../core/contracts/values.ts';
-import { readJob } from '../../core/jobs/job.ts';
-import { streamsOf } from '../../core/planning/parts.ts';
+import { checkedKey } from '../../core/contracts/index.ts';
+import { readJob } from '../../core/jobs/index.ts';
+import { streamsOf } from '../../core/planning/index.ts';
 import { paging, waitSeconds } from '../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../http/route.ts';
 import { type Declared, declaredOfKind } from '../../model/app.ts';

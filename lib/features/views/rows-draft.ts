@@ -1,8 +1,7 @@
-import { checkedKey } from '../../core/contracts/values.ts';
-import { DRAFT_ITEMS, type Draft } from '../../core/delivery/consumer.ts';
-import type { Delivery } from '../../core/delivery/cursor.ts';
-import type { Ports, Write } from '../../core/ports/ports.ts';
-import { INLINE_BYTES, putRecord, readRecords } from '../../core/store/records.ts';
+import { checkedKey } from '../../core/contracts/index.ts';
+import { type Delivery, DRAFT_ITEMS, type Draft } from '../../core/delivery/index.ts';
+import type { Ports, Write } from '../../core/ports/index.ts';
+import { INLINE_BYTES, putRecord, readRecords } from '../../core/store/index.ts';
 import { PermanentError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
 import type { Projection } from '../../model/views/index.ts';

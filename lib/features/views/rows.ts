@@ -1,5 +1,4 @@
-import { jsonCopy, nextState } from '../../core/contracts/fold.ts';
-import { storable } from '../../core/contracts/values.ts';
+import { jsonCopy, nextState, storable } from '../../core/contracts/index.ts';
 import { PermanentError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
 import type { Projection } from '../../model/views/index.ts';

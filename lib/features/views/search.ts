@@ -1,8 +1,6 @@
-import { throughDay } from '../../core/contracts/time.ts';
-import { limits } from '../../core/ports/limits.ts';
-import type { IndexHit, Ports, Range } from '../../core/ports/ports.ts';
-import { digest } from '../../core/store/keys.ts';
-import { itemsIn, readRecord, readRecords, recordOf } from '../../core/store/records.ts';
+import { throughDay } from '../../core/contracts/index.ts';
+import { type IndexHit, limits, type Ports, type Range } from '../../core/ports/index.ts';
+import { digest, itemsIn, readRecord, readRecords, recordOf } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { AnyIndex } from '../../model/views/projection.ts';
 import type { Bounds, ViewPage, ViewRow, ViewSearch } from '../../model/views/reader.ts';

@@ -1,7 +1,5 @@
-import { failureOf } from '../../core/ports/error-text.ts';
-import { isUnavailable } from '../../core/ports/unavailable.ts';
-import { write } from '../../core/store/items.ts';
-import type { Stored } from '../../core/store/records.ts';
+import { failureOf, isUnavailable } from '../../core/ports/index.ts';
+import { type Stored, write } from '../../core/store/index.ts';
 import { giveUp, noteAttempt, precautionFor, setAttempt } from './crashes.ts';
 import { answerMachine, hear } from './execution.ts';
 import { type News, wakeRun } from './messages.ts';

@@ -1,4 +1,4 @@
-import type { NodePlan } from '../../core/runtime/plan.ts';
+import type { NodePlan } from '../../core/runtime/index.ts';
 import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';
 

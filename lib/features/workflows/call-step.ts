@@ -1,5 +1,5 @@
-import { checkedKey, parse, storable } from '../../core/contracts/values.ts';
-import { readRecord } from '../../core/store/records.ts';
+import { checkedKey, parse, storable } from '../../core/contracts/index.ts';
+import { readRecord } from '../../core/store/index.ts';
 import type { CallStep, RunData } from '../../model/workflows/steps.ts';
 import { compensateCalled, readCalled, remember } from './compensate.ts';
 import { keyIn, type OpenStep, type Run, readRun, runName, startRun, type Versioned } from './run.ts';

@@ -1,5 +1,5 @@
-import { listeningProblems } from '../../core/planning/parts.ts';
-import { limits } from '../../core/ports/limits.ts';
+import { listeningProblems } from '../../core/planning/index.ts';
+import { limits } from '../../core/ports/index.ts';
 import type { Declared } from '../../model/app.ts';
 import { type Block, everyBlock, everyStep, type Steps } from '../../model/workflows/steps.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';

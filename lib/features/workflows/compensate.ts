@@ -1,6 +1,6 @@
 import pMap from 'p-map';
-import type { Item } from '../../core/ports/ports.ts';
-import { putRecord, recordOf, type Stored } from '../../core/store/records.ts';
+import type { Item } from '../../core/ports/index.ts';
+import { putRecord, recordOf, type Stored } from '../../core/store/index.ts';
 import type { Undo } from './history.ts';
 import { exchange, READS_AT_ONCE, wasDiscarded } from './letters.ts';
 import { cancelRun, keyIn, type OpenStep, type Run, readRun, runName } from './run.ts';

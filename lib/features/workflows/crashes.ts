@@ -1,7 +1,6 @@
-import { MAX_CRASHES } from '../../core/delivery/prepare.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { write } from '../../core/store/items.ts';
-import type { Stored } from '../../core/store/records.ts';
+import { MAX_CRASHES } from '../../core/delivery/index.ts';
+import type { Runtime } from '../../core/runtime/index.ts';
+import { type Stored, write } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import { putRun, type Run } from './run.ts';
 

@@ -1,5 +1,5 @@
-import { opened, parse } from '../../core/contracts/values.ts';
-import { recordOf } from '../../core/store/records.ts';
+import { opened, parse } from '../../core/contracts/index.ts';
+import { recordOf } from '../../core/store/index.ts';
 import type { AnyCommand, Envelope, MessageType } from '../../model/messages.ts';
 import { everyStep, type FromRun, type RunData, type Step } from '../../model/workflows/steps.ts';
 import type { Graph } from './graph.ts';

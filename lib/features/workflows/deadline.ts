@@ -1,6 +1,6 @@
-import { WAIT_SHARDS } from '../../core/log/wait-index.ts';
-import { stagedInLogsAt } from '../../core/publish/staged-waits.ts';
-import { newToken } from '../../core/store/items.ts';
+import { WAIT_SHARDS } from '../../core/log/index.ts';
+import { stagedInLogsAt } from '../../core/publish/index.ts';
+import { newToken } from '../../core/store/index.ts';
 import type { MessageType } from '../../model/messages.ts';
 import type { StepRecord } from './history.ts';
 import { type Finding, scanShard } from './index-scan.ts';

@@ -1,5 +1,5 @@
-import type { Deployment } from '../../core/runtime/runtime.ts';
-import { readRecord } from '../../core/store/records.ts';
+import type { Deployment } from '../../core/runtime/index.ts';
+import { readRecord } from '../../core/store/index.ts';
 import { declaredOfKind } from '../../model/app.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';
 import { graphOf } from './graph.ts';

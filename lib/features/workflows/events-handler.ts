@@ -1,20 +1,19 @@
-import { contract } from '../../core/delivery/outcome.ts';
-import { worker } from '../../core/delivery/worker.ts';
-import type { Write } from '../../core/ports/ports.ts';
-import type { Role } from '../../core/runtime/runtime.ts';
+import { contract, worker } from '../../core/delivery/index.ts';
+import type { Write } from '../../core/ports/index.ts';
+import type { HandlerFactory } from '../../core/runtime/index.ts';
 import type { Graph } from './graph.ts';
 import { awaitingKeys, putMail } from './mail.ts';
 import { mediatorOf } from './mediator.ts';
 import { readRun, runName, startRun } from './run.ts';
 
 /** Starts a workflow's runs, and keeps the events that they wait for. Either commits with the progress on the event's log. */
-export const create: Role = (context) => {
+export const create: HandlerFactory = (context) => {
   const mediator = mediatorOf(context);
   const { runtime, workflow, graphs } = mediator;
   const { open } = contract(runtime, context.self.id, workflow);
 
   return worker(context, {
-    kind: 'follower',
+    kind: 'per-key',
     async handle(delivery) {
       const event = open(delivery);
       const { envelope, entry } = delivery;

@@ -1,4 +1,4 @@
-import { digest } from '../../core/store/keys.ts';
+import { digest } from '../../core/store/index.ts';
 import {
   type Block,
   everyBlock,

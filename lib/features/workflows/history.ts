@@ -1,6 +1,6 @@
-import type { Send } from '../../core/log/entries.ts';
-import type { Ports, Write } from '../../core/ports/ports.ts';
-import { putRecord } from '../../core/store/records.ts';
+import type { OutboxMessage } from '../../core/log/index.ts';
+import type { Ports, Write } from '../../core/ports/index.ts';
+import { putRecord } from '../../core/store/index.ts';
 import type { Refusal } from '../../model/messages.ts';
 import type { Step } from '../../model/workflows/steps.ts';
 import { keyIn, type RunName, type Versioned } from './run.ts';
@@ -27,7 +27,7 @@ export interface StepRecord {
 }
 
 /** How to compensate a step. It is worked out when the step ends, so later rounds and deploys do not change it. */
-export type Undo = Pick<StepRecord, 'name' | 'run'> & { readonly sends?: readonly Send[] };
+export type Undo = Pick<StepRecord, 'name' | 'run'> & { readonly sends?: readonly OutboxMessage[] };
 
 /** The record is the item's body, so that steps can be listed without the blobs of large results. */
 export function putStep(ports: Ports, run: RunName, record: StepRecord, result?: Versioned): Promise<Write> {

@@ -1,11 +1,8 @@
 import pMap from 'p-map';
-import { type Delivery, loadLane } from '../../core/delivery/cursor.ts';
-import type { IncidentRecord } from '../../core/delivery/incident.ts';
-import { letterLog } from '../../core/log/inbox.ts';
-import type { LaneId } from '../../core/log/wake.ts';
-import type { Deployment, Runtime } from '../../core/runtime/runtime.ts';
-import { streams } from '../../core/store/keys.ts';
-import { readRecords } from '../../core/store/records.ts';
+import { type Delivery, type IncidentRecord, loadCursor } from '../../core/delivery/index.ts';
+import { type CursorId, inboxLog } from '../../core/log/index.ts';
+import type { Deployment, Runtime } from '../../core/runtime/index.ts';
+import { readRecords, streams } from '../../core/store/index.ts';
 import { declaredOfKind } from '../../model/app.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';
 import type { StepRecord, Undo } from './history.ts';
@@ -36,23 +33,23 @@ const NAMED_UNDOS = 50;
 
 export async function involvementOf(
   deployment: Deployment,
-  { lane }: IncidentRecord,
+  { lane: cursor }: IncidentRecord,
   delivery: Delivery,
 ): Promise<Involvement> {
   const { runtime } = deployment;
-  const isLetter = lane.stream === streams.letters(lane.subscriber);
-  const [, workflow, id] = (isLetter && LETTER_KEY.exec(lane.key)) || [];
+  const isLetter = cursor.stream === streams.inbox(cursor.subscriber);
+  const [, workflow, id] = (isLetter && LETTER_KEY.exec(cursor.key)) || [];
   const run = workflow && id ? (await readRun(runtime, { workflow, id }))?.value : undefined;
-  if (!run) return ofMessageForWorkflow(deployment, lane, delivery);
+  if (!run) return ofMessageForWorkflow(deployment, cursor, delivery);
   const link = { workflow: run.workflow, key: run.key };
-  if (run.trouble?.letter === lane.key) {
+  if (run.trouble?.letter === cursor.key) {
     const left = await compensationsOf(runtime, run);
     const rest = left
       ? `What it has done stays done, so these are left out: ${left}.`
       : 'It has nothing to undo.';
     return { run: link, ifDiscarded: `The run ends as failed. ${rest}` };
   }
-  const step = openSteps(run).find((open) => isLetterOf(run, open, lane.key))?.record;
+  const step = openSteps(run).find((open) => isLetterOf(run, open, cursor.key))?.record;
   if (!step) return { run: link };
   return { run: { ...link, step: step.name }, ifDiscarded: await effectOnRun(runtime, run, step) };
 }
@@ -99,7 +96,7 @@ async function compensationsOf(runtime: Runtime, run: Run): Promise<string> {
 /** An event or a signal that a workflow could not take. */
 async function ofMessageForWorkflow(
   { app, runtime }: Deployment,
-  { subscriber }: LaneId,
+  { subscriber }: CursorId,
   { envelope: { type, key } }: Delivery,
 ): Promise<Involvement> {
   const found = declaredOfKind<Workflow>(app, 'workflow').find(
@@ -116,16 +113,19 @@ async function ofMessageForWorkflow(
 }
 
 export function incidentsOfRun(runtime: Runtime, run: Run): Promise<RunIncident[]> {
-  const laneOf = (subscriber: string, key: string): LaneId => ({ subscriber, ...letterLog(subscriber, key) });
+  const cursorOf = (subscriber: string, key: string): CursorId => ({
+    subscriber,
+    ...inboxLog(subscriber, key),
+  });
   const ofSteps = openSteps(run).flatMap(({ record, letters }) => {
     if (!letters) return [];
     const { to, posted, answered } = letters;
     return Array.from({ length: Math.min(posted - answered, EXAMINED_LETTERS) }, (_, index) => ({
-      lane: laneOf(to, letterKey({ run }, record.number, answered + index)),
+      cursor: cursorOf(to, letterKey({ run }, record.number, answered + index)),
       step: record.name,
     }));
   });
-  const own = run.trouble ? [{ lane: laneOf(run.mediator, run.trouble.letter) }] : [];
+  const own = run.trouble ? [{ cursor: cursorOf(run.mediator, run.trouble.letter) }] : [];
   return incidentsIn(runtime, [...own, ...ofSteps]);
 }
 
@@ -137,19 +137,20 @@ export function incidentsOfStart(
 ): Promise<RunIncident[]> {
   return incidentsIn(
     runtime,
-    start ? [{ lane: { subscriber: listenerOf(id), stream: start.stream, key } }] : [],
+    start ? [{ cursor: { subscriber: listenerOf(id), stream: start.stream, key } }] : [],
   );
 }
 
 async function incidentsIn(
   runtime: Runtime,
-  places: readonly { lane: LaneId; step?: string }[],
+  places: readonly { cursor: CursorId; step?: string }[],
 ): Promise<RunIncident[]> {
   const found = await pMap(
     places,
-    async ({ lane, step }) => {
-      const subscriber = runtime.wiring.subscribers[lane.subscriber];
-      const id = subscriber && (await loadLane(runtime, subscriber, lane)).progress.standing.incident;
+    async ({ cursor, step }) => {
+      const subscriber = runtime.wiring.subscribers[cursor.subscriber];
+      const id =
+        subscriber && (await loadCursor(runtime, subscriber, cursor)).progress.deliveryState.incident;
       return id ? [{ id, step }] : [];
     },
     { concurrency: EXAMINED_LETTERS },

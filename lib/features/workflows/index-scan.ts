@@ -1,10 +1,8 @@
 import { LRUCache } from 'lru-cache';
-import { WAIT_INDEX, waitPartition, waitSort } from '../../core/log/wait-index.ts';
-import type { IndexHit, Wakeup } from '../../core/ports/ports.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { write } from '../../core/store/items.ts';
-import type { LogId } from '../../core/store/keys.ts';
-import { putRecord, readRecord } from '../../core/store/records.ts';
+import { WAIT_INDEX, waitPartition, waitSort } from '../../core/log/index.ts';
+import type { IndexHit, Wakeup } from '../../core/ports/index.ts';
+import type { Runtime } from '../../core/runtime/index.ts';
+import { type LogId, putRecord, readRecord, write } from '../../core/store/index.ts';
 import { type Pending, pendingFrom, pendingIn, type Search } from './pending.ts';
 import { keyIn } from './run.ts';
 

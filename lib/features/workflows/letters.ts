@@ -1,15 +1,17 @@
 import pMap from 'p-map';
-import { address } from '../../core/contracts/address.ts';
-import { readCorrections } from '../../core/delivery/corrections.ts';
-import { loadLane } from '../../core/delivery/cursor.ts';
-import { DISCARDED, type Reply } from '../../core/delivery/replies.ts';
-import { type Commit, contentOf } from '../../core/log/commit.ts';
-import type { Send } from '../../core/log/entries.ts';
-import { letterLog, postLetter, wakeForSend } from '../../core/log/inbox.ts';
-import { isFinished } from '../../core/log/progress.ts';
-import { readHead } from '../../core/log/read.ts';
-import type { SubscriberPlan } from '../../core/runtime/plan.ts';
-import { subscriberOf } from '../../core/runtime/registry.ts';
+import { address } from '../../core/contracts/index.ts';
+import { DISCARDED, loadCursor, type Reply, readCorrections } from '../../core/delivery/index.ts';
+import {
+  type Commit,
+  contentOf,
+  inboxLog,
+  isFinished,
+  type OutboxMessage,
+  postToInbox,
+  readHead,
+  wakeForSend,
+} from '../../core/log/index.ts';
+import { type SubscriberPlan, subscriberOf } from '../../core/runtime/index.ts';
 import type { MessageType } from '../../model/messages.ts';
 import { listenerOf } from './mediator.ts';
 import { wakeRun } from './messages.ts';
@@ -21,7 +23,7 @@ const LETTERS_PER_TURN = 20;
 export const READS_AT_ONCE = 20;
 
 /** A command carries the workflow's word on who hears its events, so a later deploy does not change its meaning. */
-export function addressed(turn: Turn, type: MessageType, data: unknown, key = turn.run.key): Send {
+export function addressed(turn: Turn, type: MessageType, data: unknown, key = turn.run.key): OutboxMessage {
   const { runtime, run, now } = turn;
   const audience = type.kind === 'command' && { quiet: true, heardBy: exceptionsOf(turn) };
   const provenance = { ...run.provenance, source: run.mediator, ...audience };
@@ -30,7 +32,7 @@ export function addressed(turn: Turn, type: MessageType, data: unknown, key = tu
 }
 
 /** The part of the workflow's `heardBy` that differs from the subscribers' `hearsQuiet`. The rest need not be stored. */
-function exceptionsOf({ runtime: { wiring }, workflow, run }: Turn): Send['heardBy'] {
+function exceptionsOf({ runtime: { wiring }, workflow, run }: Turn): OutboxMessage['heardBy'] {
   if (!run.followsHeardBy) return undefined;
   const exceptions = Object.entries(workflow.heardBy ?? {}).flatMap(([id, hears]) => {
     const subscriber = subscriberOf(wiring, listenerOf(id)) ?? subscriberOf(wiring, id);
@@ -44,15 +46,15 @@ export function letterKey({ run }: Pick<Turn, 'run'>, step: number, index = 0): 
 }
 
 /** Posts a letter whose reply wakes the run. */
-export async function post(turn: Turn, key: string, send: Send): Promise<void> {
+export async function post(turn: Turn, key: string, send: OutboxMessage): Promise<void> {
   const replyTo = wakeRun(turn.run, key);
-  stage(turn, await postLetter(turn.runtime, key, { ...send, awaited: true, replyTo }));
-  turn.shortcuts.push(wakeForSend(letterLog(send.to, key), send));
+  stage(turn, await postToInbox(turn.runtime, key, { ...send, awaited: true, replyTo }));
+  turn.shortcuts.push(wakeForSend(inboxLog(send.to, key), send));
 }
 
 export async function replyTo({ runtime }: Turn, to: string, key: string): Promise<Reply | undefined> {
   const subscriber = subscriberOf(runtime.wiring, to) as SubscriberPlan;
-  const { progress, value } = await loadLane(runtime, subscriber, { subscriber: to, ...letterLog(to, key) });
+  const { progress, value } = await loadCursor(runtime, subscriber, { subscriber: to, ...inboxLog(to, key) });
   // An event is appended without a reply.
   return isFinished(progress) ? ((value as Reply | undefined) ?? { result: null }) : undefined;
 }
@@ -61,7 +63,7 @@ export async function replyTo({ runtime }: Turn, to: string, key: string): Promi
 export async function exchange(
   turn: Turn,
   step: OpenStep,
-  sendsOf: () => Promise<readonly Send[]>,
+  sendsOf: () => Promise<readonly OutboxMessage[]>,
 ): Promise<Reply[] | undefined> {
   const keyOf = (index: number): string => letterKey(turn, step.record.number, index);
   if (!step.letters || step.letters.posted < step.letters.count) {
@@ -99,7 +101,7 @@ export async function wasDiscarded(
 ): Promise<boolean> {
   if (!('refusal' in reply) || reply.refusal.code !== DISCARDED) return false;
   const { to } = step.letters as Letters;
-  const log = letterLog(to, letterKey(turn, step.record.number, index));
+  const log = inboxLog(to, letterKey(turn, step.record.number, index));
   const correction = (await readCorrections(turn.runtime, { subscriber: to, ...log }, 1)).at(-1);
   return correction !== undefined && !correction.replacement;
 }
@@ -111,10 +113,10 @@ export function carriedOut(turn: Turn, step: OpenStep, indexes: readonly number[
   return pMap(
     indexes,
     async (index) => {
-      const log = letterLog(to, letterKey(turn, step.record.number, index));
+      const log = inboxLog(to, letterKey(turn, step.record.number, index));
       const correction = (await readCorrections(runtime, { subscriber: to, ...log }, 1)).at(-1);
       if (correction?.replacement) return correction.replacement;
-      return (await contentOf(runtime, (await readHead(runtime, log)) as Commit)).sends[0] as Send;
+      return (await contentOf(runtime, (await readHead(runtime, log)) as Commit)).sends[0] as OutboxMessage;
     },
     { concurrency: READS_AT_ONCE },
   );

@@ -1,4 +1,4 @@
-import { type AslFlow, type AslState, TIMED_OUT } from '../../core/ports/state-machine.ts';
+import { type AslFlow, type AslState, TIMED_OUT } from '../../core/ports/index.ts';
 import { commentOn, fixedSecondsOf } from './comments.ts';
 import { COMPENSATE, exits, type Graph, jumpsOf, type State, type Target } from './graph.ts';
 

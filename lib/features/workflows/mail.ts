@@ -1,8 +1,7 @@
-import { checkedKey } from '../../core/contracts/values.ts';
-import type { Delivery } from '../../core/delivery/cursor.ts';
-import { limits } from '../../core/ports/limits.ts';
-import type { ItemKey, Ports, Range, Write } from '../../core/ports/ports.ts';
-import { itemsIn, putRecord, recordOf } from '../../core/store/records.ts';
+import { checkedKey } from '../../core/contracts/index.ts';
+import type { Delivery } from '../../core/delivery/index.ts';
+import { type ItemKey, limits, type Ports, type Range, type Write } from '../../core/ports/index.ts';
+import { itemsIn, putRecord, recordOf } from '../../core/store/index.ts';
 import type { Envelope } from '../../model/messages.ts';
 import { everyStep } from '../../model/workflows/steps.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';

@@ -1,14 +1,20 @@
-import type { Result } from '../../core/delivery/consumer.ts';
-import { type Delivery, loadLane } from '../../core/delivery/cursor.ts';
-import { contract } from '../../core/delivery/outcome.ts';
-import type { Reply } from '../../core/delivery/replies.ts';
-import { worker } from '../../core/delivery/worker.ts';
-import type { LaneId } from '../../core/log/wake.ts';
-import { failureOf } from '../../core/ports/error-text.ts';
-import type { Write } from '../../core/ports/ports.ts';
-import type { SubscriberPlan } from '../../core/runtime/plan.ts';
-import { eachRecord, splitByKind } from '../../core/runtime/receive.ts';
-import type { Receiver, Role } from '../../core/runtime/runtime.ts';
+import {
+  contract,
+  type Delivery,
+  loadCursor,
+  type Reply,
+  type Result,
+  worker,
+} from '../../core/delivery/index.ts';
+import type { CursorId } from '../../core/log/index.ts';
+import { failureOf, type Write } from '../../core/ports/index.ts';
+import {
+  eachRecord,
+  type HandlerFactory,
+  type Receiver,
+  type SubscriberPlan,
+  splitByKind,
+} from '../../core/runtime/index.ts';
 import { PermanentError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
 import { advance } from './advance.ts';
@@ -22,14 +28,14 @@ import type { Mediator } from './turn.ts';
 const ACCEPTED: Reply = { result: null };
 
 /** Moves a workflow's runs. Its queue has the machine's tasks, the runs' own wake-ups, and wake-ups for signals. */
-export const create: Role = (context) => {
+export const create: HandlerFactory = (context) => {
   const mediator = mediatorOf(context);
   const { open } = contract(mediator.runtime, mediator.id, mediator.workflow);
   const takeLetters = worker(context, {
-    kind: 'follower',
-    handle: (delivery, _, lane) =>
+    kind: 'per-key',
+    handle: (delivery, _, cursor) =>
       delivery.envelope.type === RUN_FAILED
-        ? holdUntilRetried(mediator, delivery, lane.id)
+        ? holdUntilRetried(mediator, delivery, cursor.id)
         : takeSignal(mediator, delivery, open(delivery)),
   });
 
@@ -86,10 +92,10 @@ async function answer(
 async function holdUntilRetried(
   { runtime, id }: Mediator,
   { envelope }: Delivery,
-  lane: LaneId,
+  cursor: CursorId,
 ): Promise<Result> {
-  const { progress } = await loadLane(runtime, runtime.wiring.subscribers[id] as SubscriberPlan, lane);
-  if (progress.standing.resumed) return { value: ACCEPTED };
+  const { progress } = await loadCursor(runtime, runtime.wiring.subscribers[id] as SubscriberPlan, cursor);
+  if (progress.deliveryState.resumed) return { value: ACCEPTED };
   const { code, reason } = envelope.data as RunFailed;
   throw new PermanentError(code, reason);
 }

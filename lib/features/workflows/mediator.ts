@@ -1,8 +1,11 @@
-import { contentOf } from '../../core/log/commit.ts';
-import { hears } from '../../core/log/entries.ts';
-import { readBackwards } from '../../core/log/read.ts';
-import { hadStarted, readRegistration } from '../../core/runtime/registry.ts';
-import { definitionOf, type RoleContext, type Runtime } from '../../core/runtime/runtime.ts';
+import { contentOf, hears, readBackwards } from '../../core/log/index.ts';
+import {
+  definitionOf,
+  type FunctionContext,
+  hadStarted,
+  type Runtime,
+  readRegistration,
+} from '../../core/runtime/index.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';
 import { graphOf } from './graph.ts';
 import type { Mediator, MediatorConfig } from './turn.ts';
@@ -15,7 +18,7 @@ export function listenerOf(mediator: string): string {
   return `${mediator}._events`;
 }
 
-export function mediatorOf(context: RoleContext): Mediator {
+export function mediatorOf(context: FunctionContext): Mediator {
   const workflow = definitionOf<Workflow>(context);
   const config = context.self.config as MediatorConfig;
   return { ...config, runtime: context.runtime, workflow, graphs: workflow.versions.map(graphOf) };

@@ -1,5 +1,4 @@
-import type { Wakeup } from '../../core/ports/ports.ts';
-import type { EndedMessage } from '../../core/ports/state-machine.ts';
+import type { EndedMessage, Wakeup } from '../../core/ports/index.ts';
 import type { MachineData } from './machine.ts';
 
 /** A machine has entered a state, and waits for an answer to the token. */

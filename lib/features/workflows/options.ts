@@ -1,18 +1,19 @@
-import { functionOptions, messageList } from '../../core/planning/options.ts';
-import type { Planner } from '../../core/planning/parts.ts';
 import {
   anything,
   func,
+  functionOptions,
   isRecord,
   message,
+  messageList,
   oneOf,
   optional,
   options,
+  type Planner,
   present,
   type Shape,
   schema,
   text,
-} from '../../core/planning/shapes.ts';
+} from '../../core/planning/index.ts';
 import type * as Flow from '../../model/workflows/steps.ts';
 import { everyBlock } from '../../model/workflows/steps.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';

@@ -1,14 +1,20 @@
-import { courierOf } from '../../core/contracts/address.ts';
-import { opened } from '../../core/contracts/values.ts';
-import { nextDelivery } from '../../core/delivery/backlog.ts';
-import { type Delivery, loadLane } from '../../core/delivery/cursor.ts';
-import { groupedByTarget, wakeLane } from '../../core/delivery/wake.ts';
-import { commitOf, contentOf } from '../../core/log/commit.ts';
-import type { Item, ItemKey, Wakeup } from '../../core/ports/ports.ts';
-import type { SubscriberPlan } from '../../core/runtime/plan.ts';
-import { type Registration, readRegistration, subscriberOf } from '../../core/runtime/registry.ts';
-import { newToken } from '../../core/store/items.ts';
-import { type LogId, logOfPartition } from '../../core/store/keys.ts';
+import { forwarderOf, opened } from '../../core/contracts/index.ts';
+import {
+  type Delivery,
+  groupedByTarget,
+  loadCursor,
+  nextDelivery,
+  wakeCursor,
+} from '../../core/delivery/index.ts';
+import { commitOf, contentOf } from '../../core/log/index.ts';
+import type { Item, ItemKey, Wakeup } from '../../core/ports/index.ts';
+import {
+  type Registration,
+  readRegistration,
+  type SubscriberPlan,
+  subscriberOf,
+} from '../../core/runtime/index.ts';
+import { type LogId, logOfPartition, newToken } from '../../core/store/index.ts';
 import type { MessageType } from '../../model/messages.ts';
 import { awaitingKeys, storedAt } from './mail.ts';
 import { listenerOf } from './mediator.ts';
@@ -28,7 +34,7 @@ export interface Search {
 }
 
 /**
- * A lane that has such messages still to pass.
+ * A cursor that has such messages still to pass.
  * - `awaited`: the run must wait for it.
  * - `stopped`: it stands at a pause or an incident, and has nothing for this run. It may have for another.
  */
@@ -57,12 +63,12 @@ export async function pendingFrom(search: Search, commit: ItemKey, until: number
   const log = logOfPartition(commit.pk) as LogId;
   const isTakers = type.kind === 'event' ? log.stream === type.stream : log.stream in taker.homes;
   const logs = new Map(isTakers ? [[log.key, log]] : []);
-  const courier = type.kind === 'event' && subscriberOf(turn.runtime.wiring, courierOf(type.domain));
+  const courier = type.kind === 'event' && subscriberOf(turn.runtime.wiring, forwarderOf(type.domain));
   if (courier && log.stream in courier.homes) {
     const item = (await turn.runtime.store.get({ pk: commit.pk, sk: commit.sk })) as Item;
     const { sends } = await contentOf(turn.runtime, commitOf(log, item));
     const targets = sends.flatMap((send) => (send.type === type.type ? send.target : []));
-    // The courier is asked first, so that an event cannot slip from its lane into a log that was already read.
+    // The forwarder is asked first, so that an event cannot slip from its cursor into a log that was already read.
     const undelivered = targets.length > 0 && (await pendingOf(search, courier, log, until));
     if (undelivered) return [undelivered];
     for (const target of targets) logs.set(target.key, target);
@@ -84,16 +90,16 @@ async function pendingOf(
 ): Promise<Pending | undefined> {
   const { turn, type, taker, registration } = search;
   const id = { subscriber: subscriber.id, stream, key };
-  const lane = await loadLane(turn.runtime, subscriber, id);
+  const cursor = await loadCursor(turn.runtime, subscriber, id);
   const isStopped =
-    subscriber === taker && (registration.paused || lane.progress.standing.state === 'parked');
+    subscriber === taker && (registration.paused || cursor.progress.deliveryState.state === 'parked');
   let pending: Pending | undefined;
-  while (await nextDelivery(turn.runtime, lane, registration)) {
-    for (const delivery of lane.pending.splice(0)) {
+  while (await nextDelivery(turn.runtime, cursor, registration)) {
+    for (const delivery of cursor.pending.splice(0)) {
       if (delivery.envelope.type !== type.type || storedAt(delivery) > until) continue;
       if (!isStopped) {
         // Its own wake-up may have been lost.
-        const wakeup = wakeLane(id, { nonce: newToken(turn.runtime) });
+        const wakeup = wakeCursor(id, { nonce: newToken(turn.runtime) });
         return { state: 'awaited', wakeups: [groupedByTarget(wakeup, delivery)] };
       }
       if (countsForRun(search, delivery)) return { state: 'awaited', wakeups: [] };

@@ -1,7 +1,7 @@
-import { courierOf } from '../../core/contracts/address.ts';
-import { mergeGrants, workerGrants } from '../../core/planning/parts.ts';
-import type { Grants, SubscriberPlan, Wiring } from '../../core/runtime/plan.ts';
-import { partitions } from '../../core/store/keys.ts';
+import { forwarderOf } from '../../core/contracts/index.ts';
+import { mergeGrants, workerGrants } from '../../core/planning/index.ts';
+import type { Grants, SubscriberPlan, Wiring } from '../../core/runtime/index.ts';
+import { partitions } from '../../core/store/index.ts';
 import { type App, declaredOfKind } from '../../model/app.ts';
 import { everyStep, type WaitStep } from '../../model/workflows/steps.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';
@@ -18,12 +18,12 @@ export function waitsOf(app: App): Wiring['waits'] {
   return waits.length > 0 ? Object.fromEntries(waits) : undefined;
 }
 
-/** At a deadline, a mediator reads the index of awaited messages, and the lanes by which they come to it. */
+/** At a deadline, a mediator reads the index of awaited messages, and the cursors by which they come to it. */
 export function deadlineGrants(app: App, id: string, subscribers: readonly SubscriberPlan[]): Grants {
   const declared = declaredOfKind<Workflow>(app, 'workflow').find((workflow) => workflow.id === id);
   const types = declared ? waitsIn(declared.definition).map(({ type }) => type) : [];
   const carriers = types.flatMap(({ kind, domain }) =>
-    kind === 'event' ? [listenerOf(id), courierOf(domain)] : [],
+    kind === 'event' ? [listenerOf(id), forwarderOf(domain)] : [],
   );
   const { read = [] } = mergeGrants(
     ...subscribers.filter((other) => carriers.includes(other.id)).map(workerGrants),

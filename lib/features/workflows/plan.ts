@@ -1,4 +1,4 @@
-import { courierOf } from '../../core/contracts/address.ts';
+import { forwarderOf } from '../../core/contracts/index.ts';
 import {
   appendGrants,
   functionFor,
@@ -8,9 +8,9 @@ import {
   type PlanPart,
   streamsOf,
   typesOf,
-} from '../../core/planning/parts.ts';
-import type { Grants, Plan } from '../../core/runtime/plan.ts';
-import { partitions, streams } from '../../core/store/keys.ts';
+} from '../../core/planning/index.ts';
+import type { Grants, Plan } from '../../core/runtime/index.ts';
+import { partitions, streams } from '../../core/store/index.ts';
 import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
 import type { MessageType } from '../../model/messages.ts';
 import { everyStep } from '../../model/workflows/steps.ts';
@@ -91,7 +91,7 @@ function planMediator(app: App, declared: Declared<Workflow>, all: readonly Decl
     runGrants([name, ...Object.keys(config.callees)]),
     { machines: versions.map((version) => machineOf(id, graphOf(version).shape)) },
     // Its incidents start as letters to itself.
-    appendGrants([streams.letters(id)]),
+    appendGrants([streams.inbox(id)]),
     { read: receivers.flatMap(replyPartitions), wake: [id, ...receivers] },
     { read: start && signals.length > 0 ? [partitions.stream(start.stream)] : [] },
   ];
@@ -141,7 +141,7 @@ function runGrants(workflows: readonly string[]): Grants {
 }
 
 function receiverOf({ declared }: App, type: MessageType): string | undefined {
-  if (type.kind === 'event') return courierOf(type.domain);
+  if (type.kind === 'event') return forwarderOf(type.domain);
   const handles = ({ definition }: Declared): boolean => {
     const { on } = definition as { on?: unknown };
     return definition.kind !== 'repair' && Array.isArray(on) && on.includes(type);
@@ -151,7 +151,7 @@ function receiverOf({ declared }: App, type: MessageType): string | undefined {
 
 /** Where a letter, its corrections and its reply are. Only letters: the receiver's other progress stays its own. */
 function replyPartitions(receiver: string): string[] {
-  const letters = { stream: streams.letters(receiver), key: '*' };
+  const letters = { stream: streams.inbox(receiver), key: '*' };
   return [
     partitions.log(letters),
     partitions.progress(receiver, letters),

@@ -1,7 +1,6 @@
-import { storable } from '../../core/contracts/values.ts';
-import { failureOf } from '../../core/ports/error-text.ts';
-import { isUnavailable } from '../../core/ports/unavailable.ts';
-import { putRecord } from '../../core/store/records.ts';
+import { storable } from '../../core/contracts/index.ts';
+import { failureOf, isUnavailable } from '../../core/ports/index.ts';
+import { putRecord } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import { compensate } from './compensate.ts';
 import { readRunData } from './data.ts';

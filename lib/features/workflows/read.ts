@@ -1,8 +1,5 @@
-import { limits } from '../../core/ports/limits.ts';
-import type { Item, Ports } from '../../core/ports/ports.ts';
-import { sortable } from '../../core/store/keys.ts';
-import { type Listing, listRecords } from '../../core/store/listing.ts';
-import { itemsIn } from '../../core/store/records.ts';
+import { type Item, limits, type Ports } from '../../core/ports/index.ts';
+import { itemsIn, type Listing, listRecords, sortable } from '../../core/store/index.ts';
 import type { StepRecord } from './history.ts';
 import { keyIn, type Run, type RunStatus, runIndex, runPartition, type Versioned } from './run.ts';
 import { OPEN_TASKS, type Task } from './tasks.ts';

@@ -1,9 +1,7 @@
 import * as z from 'zod/mini';
-import { jsonSchemaOf } from '../../core/contracts/json-schema.ts';
-import { checkedKey } from '../../core/contracts/values.ts';
-import { limits } from '../../core/ports/limits.ts';
-import { write } from '../../core/store/items.ts';
-import { poll } from '../../core/store/poll.ts';
+import { checkedKey, jsonSchemaOf } from '../../core/contracts/index.ts';
+import { limits } from '../../core/ports/index.ts';
+import { poll, write } from '../../core/store/index.ts';
 import { keyInput, paging, wholeNumber } from '../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../http/route.ts';
 import { type App, type Declared, declaredOfKind } from '../../model/app.ts';

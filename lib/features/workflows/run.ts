@@ -1,8 +1,6 @@
-import type { Provenance } from '../../core/contracts/address.ts';
-import type { IndexEntry, ItemKey, Ports, Wakeup, Write } from '../../core/ports/ports.ts';
-import { newToken } from '../../core/store/items.ts';
-import { digest, sortable } from '../../core/store/keys.ts';
-import { putRecord, readRecord, type Stored } from '../../core/store/records.ts';
+import type { Provenance } from '../../core/contracts/index.ts';
+import type { IndexEntry, ItemKey, Ports, Wakeup, Write } from '../../core/ports/index.ts';
+import { digest, newToken, putRecord, readRecord, type Stored, sortable } from '../../core/store/index.ts';
 import { machineOf } from './graph.ts';
 import type { StepRecord } from './history.ts';
 import { type RunAddress, toMediator, wakeRun } from './messages.ts';

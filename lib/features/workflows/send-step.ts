@@ -1,6 +1,6 @@
-import { checkedKey } from '../../core/contracts/values.ts';
-import type { Reply } from '../../core/delivery/replies.ts';
-import type { Send } from '../../core/log/entries.ts';
+import { checkedKey } from '../../core/contracts/index.ts';
+import type { Reply } from '../../core/delivery/index.ts';
+import type { OutboxMessage } from '../../core/log/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Compensation, RunData, SendStep } from '../../model/workflows/steps.ts';
 import { remember } from './compensate.ts';
@@ -35,7 +35,7 @@ export async function moveSend(
   return { status: 'succeeded', result: { data: step.kind === 'each' ? results : results[0] } };
 }
 
-async function sendsOf(turn: Turn, graph: Graph, { action, recovery }: TaskState): Promise<Send[]> {
+async function sendsOf(turn: Turn, graph: Graph, { action, recovery }: TaskState): Promise<OutboxMessage[]> {
   const step = action as SendStep;
   const run = await readRunData(turn, graph);
   const recovered = recovery !== undefined && recovery.again in turn.run.rounds;

@@ -1,6 +1,5 @@
-import type { Sweep } from '../../core/jobs/job.ts';
-import { newToken } from '../../core/store/items.ts';
-import { listRecords } from '../../core/store/listing.ts';
+import type { Sweep } from '../../core/jobs/index.ts';
+import { listRecords, newToken } from '../../core/store/index.ts';
 import { wakeRun } from './messages.ts';
 import { IN_FLIGHT, type Run } from './run.ts';
 

@@ -1,8 +1,6 @@
-import { parse, storable } from '../../core/contracts/values.ts';
-import type { Ports, Write } from '../../core/ports/ports.ts';
-import { write } from '../../core/store/items.ts';
-import { sortable } from '../../core/store/keys.ts';
-import { putRecord, readRecord, type Stored } from '../../core/store/records.ts';
+import { parse, storable } from '../../core/contracts/index.ts';
+import type { Ports, Write } from '../../core/ports/index.ts';
+import { putRecord, readRecord, type Stored, sortable, write } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Schema } from '../../model/schema.ts';
 import { wakeRun } from './messages.ts';

@@ -1,4 +1,4 @@
-import { newToken } from '../../core/store/items.ts';
+import { newToken } from '../../core/store/index.ts';
 import { letterKey, post } from './letters.ts';
 import type { Trouble } from './run.ts';
 import type { Turn } from './turn.ts';

@@ -1,7 +1,7 @@
-import { hopsAfter } from '../../core/contracts/address.ts';
-import type { Item, ItemKey, Wakeup, Write } from '../../core/ports/ports.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { digest } from '../../core/store/keys.ts';
+import { hopsAfter } from '../../core/contracts/index.ts';
+import type { Item, ItemKey, Wakeup, Write } from '../../core/ports/index.ts';
+import type { Runtime } from '../../core/runtime/index.ts';
+import { digest } from '../../core/store/index.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';
 import type { Graph } from './graph.ts';
 import { putStep, type StepRecord } from './history.ts';

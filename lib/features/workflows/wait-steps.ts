@@ -1,5 +1,4 @@
-import { deliveryTime } from '../../core/contracts/address.ts';
-import { storable } from '../../core/contracts/values.ts';
+import { deliveryTime, storable } from '../../core/contracts/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { AskStep, RunData, SleepStep, WaitStep } from '../../model/workflows/steps.ts';
 import { evaluate } from './data.ts';

@@ -1,10 +1,8 @@
 import * as z from 'zod/mini';
-import { assertSubscriber, pause, resume } from '../../core/delivery/pause.ts';
-import { JOB_INDEX, type Job, readJob, startJob } from '../../core/jobs/job.ts';
-import type { Registration } from '../../core/runtime/registry.ts';
-import { partitions } from '../../core/store/keys.ts';
-import { listRecords } from '../../core/store/listing.ts';
-import { recordsIn } from '../../core/store/records.ts';
+import { assertSubscriber, pause, resume } from '../../core/delivery/index.ts';
+import { JOB_INDEX, type Job, readJob, startJob } from '../../core/jobs/index.ts';
+import type { Registration } from '../../core/runtime/index.ts';
+import { listRecords, partitions, recordsIn } from '../../core/store/index.ts';
 import { paging } from '../../http/parameters.ts';
 import { type Route, route } from '../../http/route.ts';
 import { BatonError } from '../../model/errors.ts';

@@ -1,4 +1,4 @@
-import type { Plan } from '../../core/runtime/plan.ts';
+import type { Plan } from '../../core/runtime/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import { estimate, type Traffic } from './estimate.ts';
 import { idleDollars, MONTH_SECONDS } from './idle.ts';

@@ -1,6 +1,6 @@
-import { listenersOf } from '../../core/delivery/relay.ts';
-import { limits } from '../../core/ports/limits.ts';
-import type { Home, MachinePlan, Plan, SubscriberPlan } from '../../core/runtime/plan.ts';
+import { listenersOf } from '../../core/delivery/index.ts';
+import { limits } from '../../core/ports/index.ts';
+import type { CheckpointLocation, MachinePlan, Plan, SubscriberPlan } from '../../core/runtime/index.ts';
 import { scaled, total, type Usage } from './prices.ts';
 
 export interface Traffic {
@@ -102,7 +102,12 @@ function commandUsage(commit: Partial<Usage>, isAggregate: boolean): Usage {
   return total(transaction, { readUnits: 4, writeUnits: isAggregate ? 0 : 1 });
 }
 
-function eventUsage({ view }: SubscriberPlan, home: Home, commit: Partial<Usage>, rivals: number): Usage {
+function eventUsage(
+  { view }: SubscriberPlan,
+  home: CheckpointLocation,
+  commit: Partial<Usage>,
+  rivals: number,
+): Usage {
   if (home === 'log') {
     // All but one of the rivals lose the first race, and the more there are, the more lose another.
     const lost = ((rivals - 1) / rivals) * (1 + Math.max(rivals - 3, 0) / 12);

@@ -1,4 +1,4 @@
-import type { Plan } from '../../core/runtime/plan.ts';
+import type { Plan } from '../../core/runtime/index.ts';
 import { dollars, PRICES } from './prices.ts';
 
 export const MONTH_SECONDS = 730 * 3600;
@@ -10,7 +10,7 @@ const MONITORING = { alarmMetric: 0.1, customMetric: 0.3, dashboard: 3 };
 const POLLERS = { plain: 2, capped: 5, seconds: 20 };
 
 /** What the stacks hold that is billed by the month. A test compares it with the templates. */
-export function standingParts({ functions }: Plan): {
+export function deliveryStateParts({ functions }: Plan): {
   polledQueues: number;
   cappedQueues: number;
   alarmMetrics: number;
@@ -24,7 +24,7 @@ export function standingParts({ functions }: Plan): {
 
 /** Dollars a month with no traffic at all. */
 export function idleDollars(plan: Plan): { polling: number; monitoring: number } {
-  const { polledQueues, cappedQueues, alarmMetrics } = standingParts(plan);
+  const { polledQueues, cappedQueues, alarmMetrics } = deliveryStateParts(plan);
   const pollers = polledQueues * POLLERS.plain + cappedQueues * (POLLERS.capped - POLLERS.plain);
   const incidentCounts = dollars({ invocations: 1, readUnits: 0.5 }) * (MONTH_SECONDS / 60);
   return {

@@ -1,4 +1,4 @@
-import type { Plan } from '../../core/runtime/plan.ts';
+import type { Plan } from '../../core/runtime/index.ts';
 import { API, type Estimate, RELAY, RULES } from './estimate.ts';
 
 export interface Strain {

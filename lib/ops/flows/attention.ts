@@ -1,6 +1,6 @@
-import { incidentIndex } from '../../core/delivery/incident.ts';
-import type { Ports } from '../../core/ports/ports.ts';
-import { OPEN_TASKS } from '../../features/workflows/tasks.ts';
+import { incidentIndex } from '../../core/delivery/index.ts';
+import type { Ports } from '../../core/ports/index.ts';
+import { OPEN_TASKS } from '../../features/workflows/index.ts';
 import type { Attention } from './types.ts';
 
 const LIMIT = 100;

@@ -1,19 +1,21 @@
-import { listensTo, readMore } from '../../core/delivery/backlog.ts';
-import { homeOf, type Lane, loadLane, newLane } from '../../core/delivery/cursor.ts';
-import type { Commit } from '../../core/log/commit.ts';
-import { decodeProgress } from '../../core/log/progress.ts';
-import { readBackwards } from '../../core/log/read.ts';
-import type { SubscriberPlan } from '../../core/runtime/plan.ts';
-import type { Registration } from '../../core/runtime/registry.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { type LogId, partitions } from '../../core/store/keys.ts';
+import {
+  type Cursor,
+  checkpointLocationOf,
+  listensTo,
+  loadCursor,
+  newCursor,
+  readMore,
+} from '../../core/delivery/index.ts';
+import { type Commit, decodeProgress, readBackwards } from '../../core/log/index.ts';
+import type { Registration, Runtime, SubscriberPlan } from '../../core/runtime/index.ts';
+import { type LogId, partitions } from '../../core/store/index.ts';
 import { type Located, messagesIn } from './locate.ts';
-import { mainLane } from './verdict.ts';
+import { mainCursor } from './verdict.ts';
 
 /** A log is first judged by this many commits at its end. */
 export const TAIL_COMMITS = 10;
 
-const SIDE_LANES = { from: 'only-', to: 'only.', limit: 1000 };
+const SIDE_CURSORS = { from: 'only-', to: 'only.', limit: 1000 };
 
 /** The messages that are due and not handled yet. */
 export interface Backlog {
@@ -50,14 +52,14 @@ export async function backlogOn(measuring: Measuring, log: LogId, held: boolean)
   if (!messages.some((message) => concerns(subscriber, message)) && (isWhole || !held))
     return { pending: 0, exact: isWhole };
 
-  const lane = await loadLane(cached, subscriber, mainLane(subscriber, registration, log));
+  const cursor = await loadCursor(cached, subscriber, mainCursor(subscriber, registration, log));
   const beforeTail = (subscriber.input === 'sends' ? tail[0]?.sent : tail[0]?.after) ?? 0;
-  let backlog = await dueIn(measuring, lane, tail);
-  if (!isWhole && lane.progress.position < beforeTail) {
-    const longer = held || backlog.pending > 0 ? await dueIn(measuring, lane) : undefined;
+  let backlog = await dueIn(measuring, cursor, tail);
+  if (!isWhole && cursor.progress.position < beforeTail) {
+    const longer = held || backlog.pending > 0 ? await dueIn(measuring, cursor) : undefined;
     backlog = longer && longer.pending >= backlog.pending ? longer : { ...backlog, exact: false };
   }
-  return sumOf([backlog, await setAside(measuring, lane)]);
+  return sumOf([backlog, await setAside(measuring, cursor)]);
 }
 
 function concerns(subscriber: SubscriberPlan, { entry }: Located): boolean {
@@ -66,25 +68,32 @@ function concerns(subscriber: SubscriberPlan, { entry }: Located): boolean {
     : entry.to === subscriber.id;
 }
 
-/** What is due in these commits, or else in one stretch of the log from the lane's position. */
+/** What is due in these commits, or else in one stretch of the log from the cursor's position. */
 async function dueIn(
   { runtime, registration }: Measuring,
-  { subscriber, id, progress }: Lane,
+  { subscriber, id, progress }: Cursor,
   commits?: readonly Commit[],
 ): Promise<Backlog> {
-  // With its standing, a lane that has failed would read only one message.
-  const lane = newLane(subscriber, id, [], { ...progress, standing: {} }, { source: commits?.values() });
-  await readMore(runtime, lane, registration);
-  const times = lane.pending
+  // With its standing, a cursor that has failed would read only one message.
+  const cursor = newCursor(
+    subscriber,
+    id,
+    [],
+    { ...progress, deliveryState: {} },
+    { source: commits?.values() },
+  );
+  await readMore(runtime, cursor, registration);
+  const times = cursor.pending
     .filter(({ entry: { notBefore = 0 } }) => notBefore <= runtime.clock.now())
     .map(({ envelope }) => envelope.time);
-  return { pending: times.length, oldestAt: times.sort()[0], exact: lane.exhausted };
+  return { pending: times.length, oldestAt: times.sort()[0], exact: cursor.exhausted };
 }
 
-/** The failed messages that an unordered subscriber has passed, each of which waits in a side lane. */
-async function setAside({ runtime }: Measuring, { subscriber, id, progress }: Lane): Promise<Backlog> {
-  if (progress.position === 0 || homeOf(subscriber, id) === 'view') return { pending: 0, exact: true };
-  const { items, more } = await runtime.store.query(partitions.progress(subscriber.id, id), SIDE_LANES);
+/** The failed messages that an unordered subscriber has passed, each of which waits in a side cursor. */
+async function setAside({ runtime }: Measuring, { subscriber, id, progress }: Cursor): Promise<Backlog> {
+  if (progress.position === 0 || checkpointLocationOf(subscriber, id) === 'view')
+    return { pending: 0, exact: true };
+  const { items, more } = await runtime.store.query(partitions.progress(subscriber.id, id), SIDE_CURSORS);
   const open = items
     .map(({ body }) => decodeProgress(JSON.parse(body as string)))
     .filter(({ position, until = 0 }) => position < until)

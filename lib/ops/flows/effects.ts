@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Lane, outboxOf, progressLogOf } from '../../core/delivery/cursor.ts';
-import { progressIn } from '../../core/log/commit.ts';
-import { distinct } from '../../core/ports/distinct.ts';
-import type { Deployment, Runtime } from '../../core/runtime/runtime.ts';
-import type { LogId } from '../../core/store/keys.ts';
+import { type Cursor, outboxOf, progressLogOf } from '../../core/delivery/index.ts';
+import { progressIn } from '../../core/log/index.ts';
+import { distinct } from '../../core/ports/index.ts';
+import type { Deployment, Runtime } from '../../core/runtime/index.ts';
+import type { LogId } from '../../core/store/index.ts';
 import { commitsSince, type Located, messagesIn } from './locate.ts';
 import type { Handling } from './types.ts';
 
@@ -31,10 +31,10 @@ export interface Handled {
   readonly found: readonly Located[];
 }
 
-/** What a lane committed when it passed a message. What left a trail is not looked for here. */
-export async function effectsOf(search: Search, lane: Lane, cause: Located): Promise<Located[]> {
+/** What a cursor committed when it passed a message. What left a trail is not looked for here. */
+export async function effectsOf(search: Search, cursor: Cursor, cause: Located): Promise<Located[]> {
   const { runtime } = search;
-  const { subscriber, id } = lane;
+  const { subscriber, id } = cursor;
   const isEffect = ({ envelope }: Located): boolean =>
     envelope.causationId === cause.envelope.id &&
     (subscriber.input === 'sends' || envelope.source === subscriber.id);
@@ -48,14 +48,14 @@ export async function effectsOf(search: Search, lane: Lane, cause: Located): Pro
     ).next();
     return (await messagesIn(runtime, commit)).filter(isEffect);
   }
-  for (const log of likelyLogs(search, lane, cause)) {
+  for (const log of likelyLogs(search, cursor, cause)) {
     const effects = await firstAfter(search, log, cause, isEffect);
     if (effects.length > 0) return effects;
   }
   return [];
 }
 
-function likelyLogs({ outputs }: Search, { subscriber, id }: Lane, { envelope }: Located): LogId[] {
+function likelyLogs({ outputs }: Search, { subscriber, id }: Cursor, { envelope }: Located): LogId[] {
   const streams = outputs.get(subscriber.id);
   if (!streams) return [];
   if (subscriber.input === 'events') return [subscriber.homes[id.stream] === 'log' ? id : outboxOf(id)];

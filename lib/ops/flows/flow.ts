@@ -1,11 +1,13 @@
 import pMap from 'p-map';
-import { listenersOf } from '../../core/delivery/relay.ts';
-import { TRAIL_INDEX, trailOf } from '../../core/log/correlation-index.ts';
-import { limits } from '../../core/ports/limits.ts';
-import type { IndexHit, Page } from '../../core/ports/ports.ts';
-import type { SubscriberPlan } from '../../core/runtime/plan.ts';
-import { subscriberOf } from '../../core/runtime/registry.ts';
-import type { Deployment, Runtime } from '../../core/runtime/runtime.ts';
+import { listenersOf } from '../../core/delivery/index.ts';
+import { CORRELATION_INDEX, correlationPartition } from '../../core/log/index.ts';
+import { type IndexHit, limits, type Page } from '../../core/ports/index.ts';
+import {
+  type Deployment,
+  type Runtime,
+  type SubscriberPlan,
+  subscriberOf,
+} from '../../core/runtime/index.ts';
 import { arrivalOf, effectsOf, type Handled, type Search } from './effects.ts';
 import { type Followers, formerHandlings, readFollowers } from './former.ts';
 import { ifSmall, type Located, locate, messagesAt } from './locate.ts';
@@ -76,7 +78,7 @@ export async function traceFlow(deployment: Deployment, id: string): Promise<Flo
 }
 
 function markedCommits({ store }: Runtime, correlationId: string): Promise<Page<IndexHit>> {
-  return store.lookup(TRAIL_INDEX, trailOf(correlationId), { limit: FLOW_MESSAGES });
+  return store.lookup(CORRELATION_INDEX, correlationPartition(correlationId), { limit: FLOW_MESSAGES });
 }
 
 /** A message, its cause, the cause of that, and so on. */
@@ -155,12 +157,12 @@ async function grow(tracing: Tracing, { located, message }: Branch): Promise<Bra
 
 async function handlingBy(tracing: Tracing, subscriber: SubscriberPlan, message: Located): Promise<Handled> {
   const { runtime, deployment } = tracing;
-  const { verdict, lane } = await verdictOn(runtime, subscriber, message);
+  const { verdict, cursor } = await verdictOn(runtime, subscriber, message);
   const workflow = workflowOf(deployment.plan, subscriber.id);
   const handling = { subscriber: workflow?.id ?? subscriber.id, ...verdict, reply: ifSmall(verdict.reply) };
   if (verdict.state !== 'done') return { handling, found: [] };
   const run = workflow && (await runAt(runtime, workflow, message.envelope.key));
-  return { handling: { ...handling, run }, found: await effectsOf(tracing, lane, message) };
+  return { handling: { ...handling, run }, found: await effectsOf(tracing, cursor, message) };
 }
 
 function receiversOf({ wiring }: Runtime, { entry, commit }: Located): SubscriberPlan[] {

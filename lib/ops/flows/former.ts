@@ -1,10 +1,8 @@
-import { newLane } from '../../core/delivery/cursor.ts';
-import { decodeProgress } from '../../core/log/progress.ts';
-import type { Ports } from '../../core/ports/ports.ts';
-import type { SubscriberPlan } from '../../core/runtime/plan.ts';
-import { type Registration, streamsIn } from '../../core/runtime/registry.ts';
-import { partitions } from '../../core/store/keys.ts';
-import { recordsIn } from '../../core/store/records.ts';
+import { newCursor } from '../../core/delivery/index.ts';
+import { decodeProgress } from '../../core/log/index.ts';
+import type { Ports } from '../../core/ports/index.ts';
+import { type Registration, type SubscriberPlan, streamsIn } from '../../core/runtime/index.ts';
+import { partitions, recordsIn } from '../../core/store/index.ts';
 import { effectsOf, type Handled, type Search } from './effects.ts';
 import type { Located } from './locate.ts';
 
@@ -41,11 +39,11 @@ export async function formerHandlings(
         start: 'beginning',
         hearsQuiet: true,
       };
-      const lane = newLane(subscriber, { ...commit.log, subscriber: id }, [], decodeProgress());
+      const cursor = newCursor(subscriber, { ...commit.log, subscriber: id }, [], decodeProgress());
       // What it emitted is no longer declared, so it may be in any stream.
       const outputs = new Map([[id, streamsIn(search.runtime.wiring)]]);
       const anywhere = { ...search, outputs };
-      const found = await effectsOf(anywhere, lane, message);
+      const found = await effectsOf(anywhere, cursor, message);
       search.partial ||= anywhere.partial;
       return { handling: { subscriber: id, state: 'done', former: true }, found };
     }),

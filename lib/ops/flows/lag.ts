@@ -1,12 +1,14 @@
 import pMap from 'p-map';
-import { type IncidentRecord, incidentIndex } from '../../core/delivery/incident.ts';
-import { listLogs } from '../../core/log/catalogue.ts';
-import type { IndexHit } from '../../core/ports/ports.ts';
-import type { SubscriberPlan } from '../../core/runtime/plan.ts';
-import { readRegistration, registrationKey } from '../../core/runtime/registry.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { type LogId, partitions } from '../../core/store/keys.ts';
-import { readRecords } from '../../core/store/records.ts';
+import { type IncidentRecord, incidentIndex } from '../../core/delivery/index.ts';
+import { listLogs } from '../../core/log/index.ts';
+import type { IndexHit } from '../../core/ports/index.ts';
+import {
+  type Runtime,
+  readRegistration,
+  registrationKey,
+  type SubscriberPlan,
+} from '../../core/runtime/index.ts';
+import { type LogId, partitions, readRecords } from '../../core/store/index.ts';
 import { type Backlog, backlogOn, sumOf, TAIL_COMMITS } from './backlog.ts';
 import { readingOnce } from './reading.ts';
 import type { LagReport, SubscriberLag } from './types.ts';
@@ -62,7 +64,7 @@ async function lagOf(
   const add = ({ stream, key }: LogId, held: boolean): unknown =>
     logs.set(partitions.log({ stream, key }), { log: { stream, key }, held });
   for (const log of pages.flatMap((page) => page.logs)) add(log, paused);
-  for (const { lane } of incidents) add(lane, true);
+  for (const { lane: cursor } of incidents) add(cursor, true);
 
   const measuring = { runtime, cached, subscriber, registration };
   const backlogs = await pMap(

@@ -1,10 +1,8 @@
 import pMap from 'p-map';
-import { catalogueEntry, listLogs } from '../../core/log/catalogue.ts';
-import { readBackwards } from '../../core/log/read.ts';
-import { distinct } from '../../core/ports/distinct.ts';
-import { streamsIn } from '../../core/runtime/registry.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { type LogId, streams } from '../../core/store/keys.ts';
+import { catalogueEntry, listLogs, readBackwards } from '../../core/log/index.ts';
+import { distinct } from '../../core/ports/index.ts';
+import { type Runtime, streamsIn } from '../../core/runtime/index.ts';
+import { type LogId, streams } from '../../core/store/index.ts';
 import { ifSmall, type Located, locate, messagesIn } from './locate.ts';
 import type { FlowLead, FlowLeads } from './types.ts';
 
@@ -62,7 +60,7 @@ async function search(runtime: Runtime, texts: readonly string[], cursor?: strin
 export async function recentFlows(runtime: Runtime): Promise<FlowLeads> {
   const { wiring } = runtime;
   const handlers = Object.values(wiring.commands).flatMap(({ open, handler }) => (open ? handler : []));
-  const names = [...streamsIn(wiring), ...distinct(handlers).map(streams.letters)];
+  const names = [...streamsIn(wiring), ...distinct(handlers).map(streams.inbox)];
   const { logs } = await newestLogs(runtime, names, RECENT.ofEachStream, undefined, RECENT.inAll);
   return { flows: leadsOf(await latestIn(runtime, logs, LEADS)) };
 }

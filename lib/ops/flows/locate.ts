@@ -1,22 +1,31 @@
-import { type Commit, commitOf, contentOf, slotOf } from '../../core/log/commit.ts';
-import type { Entry, Send } from '../../core/log/entries.ts';
-import { eventEnvelope, placeOfId, sendEnvelope } from '../../core/log/envelope.ts';
-import { letterLog } from '../../core/log/inbox.ts';
-import { commitAt, commitsFrom, readBackwards, readHead } from '../../core/log/read.ts';
-import type { ItemKey, Ports } from '../../core/ports/ports.ts';
-import { letterKeyOfClaim } from '../../core/publish/append.ts';
-import { type Claimed, claimKey } from '../../core/publish/publication.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { type LogId, logOfPartition, partitions } from '../../core/store/keys.ts';
-import { readRecord } from '../../core/store/records.ts';
+import {
+  type Commit,
+  commitAt,
+  commitOf,
+  commitsFrom,
+  contentOf,
+  type Entry,
+  eventEnvelope,
+  inboxLog,
+  type OutboxMessage,
+  placeOfId,
+  readBackwards,
+  readHead,
+  sendEnvelope,
+  slotOf,
+} from '../../core/log/index.ts';
+import type { ItemKey, Ports } from '../../core/ports/index.ts';
+import { type Claimed, claimKey, inboxKeyOfClaim } from '../../core/publish/index.ts';
+import type { Runtime } from '../../core/runtime/index.ts';
+import { type LogId, logOfPartition, partitions, readRecord } from '../../core/store/index.ts';
 import type { Envelope } from '../../model/messages.ts';
 
 /** An event or a send, where it is stored. */
 export interface Located {
   readonly envelope: Envelope;
-  readonly entry: Entry & Partial<Send>;
+  readonly entry: Entry & Partial<OutboxMessage>;
   readonly commit: Commit;
-  /** What a lane's position is once it has passed it. */
+  /** What a cursor's position is once it has passed it. */
   readonly position: number;
 }
 
@@ -70,10 +79,10 @@ export async function locate(runtime: Runtime, id: string): Promise<Located | un
 
   const claimed = (await readRecord<Claimed>(runtime, claimKey({ scope: 'event', id })))?.value;
   if (claimed?.places[0]) return at(claimed.places[0]);
-  const key = claimed ? letterKeyOfClaim(id) : id;
+  const key = claimed ? inboxKeyOfClaim(id) : id;
   const letters = Object.values(runtime.wiring.subscribers)
     .filter(({ input }) => input === 'sends')
-    .map((receiver) => ({ pk: partitions.log(letterLog(receiver.id, key)), sk: slotOf(1, 1) }));
+    .map((receiver) => ({ pk: partitions.log(inboxLog(receiver.id, key)), sk: slotOf(1, 1) }));
   return withId(await messagesAt(runtime, letters));
 }
 

@@ -1,9 +1,7 @@
 import pMap from 'p-map';
-import { distinct } from '../../core/ports/distinct.ts';
-import { limits } from '../../core/ports/limits.ts';
-import type { Deployment, Runtime } from '../../core/runtime/runtime.ts';
-import { projectionsOf } from '../../features/views/plan.ts';
-import { viewReader } from '../../features/views/read.ts';
+import { distinct, limits } from '../../core/ports/index.ts';
+import type { Deployment, Runtime } from '../../core/runtime/index.ts';
+import { projectionsOf, viewReader } from '../../features/views/index.ts';
 import { isBatonError } from '../../model/errors.ts';
 import type { Projection } from '../../model/views/index.ts';
 import { spellingsOf } from './leads.ts';

@@ -1,9 +1,7 @@
-import { readEvent, readPage } from '../../core/log/read.ts';
-import { limits } from '../../core/ports/limits.ts';
-import type { Ports } from '../../core/ports/ports.ts';
-import type { LogId } from '../../core/store/keys.ts';
-import { findById } from '../../features/topics/positions.ts';
-import { endOf } from '../../features/topics/topic.ts';
+import { readEvent, readPage } from '../../core/log/index.ts';
+import { limits, type Ports } from '../../core/ports/index.ts';
+import type { LogId } from '../../core/store/index.ts';
+import { endOf, findById } from '../../features/topics/index.ts';
 import type { LogPosition } from './types.ts';
 
 /** A copy in a topic has the topic's sequence, so the sequence that a caller has seen is only a first guess. */

@@ -1,5 +1,5 @@
-import type { Item, ItemKey } from '../../core/ports/ports.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
+import type { Item, ItemKey } from '../../core/ports/index.ts';
+import type { Runtime } from '../../core/runtime/index.ts';
 
 /** A runtime that reads each thing once, for one request that asks about the same logs from many sides. */
 export function readingOnce(runtime: Runtime): Runtime {

@@ -1,10 +1,9 @@
 import * as z from 'zod/mini';
-import { jsonSchemaOf } from '../../core/contracts/json-schema.ts';
-import { checkedKey } from '../../core/contracts/values.ts';
-import { limits } from '../../core/ports/limits.ts';
-import { checkedId } from '../../core/publish/publication.ts';
-import { streamsIn } from '../../core/runtime/registry.ts';
-import { checkedStream } from '../../features/messages/log-routes.ts';
+import { checkedKey, jsonSchemaOf } from '../../core/contracts/index.ts';
+import { limits } from '../../core/ports/index.ts';
+import { checkedId } from '../../core/publish/index.ts';
+import { streamsIn } from '../../core/runtime/index.ts';
+import { checkedStream } from '../../features/messages/index.ts';
 import { wholeNumber } from '../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../http/route.ts';
 import { declaredOfKind } from '../../model/app.ts';

@@ -1,8 +1,6 @@
-import type { Ports } from '../../core/ports/ports.ts';
-import type { NodePlan, Plan } from '../../core/runtime/plan.ts';
-import { isCompensating } from '../../features/workflows/compensating.ts';
-import { listenerOf } from '../../features/workflows/mediator.ts';
-import { readRun, runName } from '../../features/workflows/run.ts';
+import type { Ports } from '../../core/ports/index.ts';
+import type { NodePlan, Plan } from '../../core/runtime/index.ts';
+import { isCompensating, listenerOf, readRun, runName } from '../../features/workflows/index.ts';
 import type { RunLink } from './types.ts';
 
 /** The workflow that a subscriber is part of. It has two: one for its events, and one for its signals. */

@@ -1,18 +1,17 @@
-import { type Claim, type Claimed, claimKey } from '../../core/publish/publication.ts';
-import type { Plan } from '../../core/runtime/plan.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { readRecords } from '../../core/store/records.ts';
-import { bookOf } from '../../features/topics/book.ts';
-import { copyClaim } from '../../features/topics/copies.ts';
-import { pageOf } from '../../features/topics/page.ts';
+import { type Claim, type Claimed, claimKey } from '../../core/publish/index.ts';
+import type { Plan, Runtime } from '../../core/runtime/index.ts';
+import { readRecords } from '../../core/store/index.ts';
 import {
+  bookOf,
+  copyClaim,
   follows,
+  pageOf,
   planOf,
   SUBSCRIPTIONS,
   type Subscription,
   subscriberIdOf,
-} from '../../features/topics/subscription.ts';
-import { topicOfStream } from '../../features/topics/topic.ts';
+  topicOfStream,
+} from '../../features/topics/index.ts';
 import type { Located } from './locate.ts';
 import type { Handling } from './types.ts';
 import { verdictOn } from './verdict.ts';
@@ -59,8 +58,8 @@ async function deliveryOf(
   const { name, url, paused, createdAt } = subscription;
   const id = { ...copy.commit.log, subscriber: subscriberIdOf(name) };
   if (!follows(subscription, id)) return undefined;
-  const { verdict, lane } = await verdictOn(runtime, planOf(runtime, id), copy);
-  const { handedOut, open } = bookOf(lane);
+  const { verdict, cursor } = await verdictOn(runtime, planOf(runtime, id), copy);
+  const { handedOut, open } = bookOf(cursor);
   const handling = { subscriber: name, ...verdict, effects: [] };
   const acknowledged = copy.position <= handedOut && !open.some(({ position }) => position === copy.position);
   if (acknowledged && verdict.state !== 'discarded') {

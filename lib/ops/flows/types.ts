@@ -1,4 +1,4 @@
-import type { NodeWithAudience } from '../../features/workflows/audience.ts';
+import type { NodeWithAudience } from '../../features/workflows/index.ts';
 import type { Envelope, Refusal } from '../../model/messages.ts';
 
 /** What an app consists of. */

@@ -1,17 +1,16 @@
-import { readable } from '../../core/contracts/values.ts';
-import { type Correction, readCorrections } from '../../core/delivery/corrections.ts';
+import { readable } from '../../core/contracts/index.ts';
 import {
+  type Correction,
   type IncidentRecord,
   type IncidentStatus,
   type Resolution,
+  readCorrections,
   subscriberName,
-} from '../../core/delivery/incident.ts';
-import { type Aftermath, aftermathOf } from '../../core/incidents/aftermath.ts';
-import { countHeld } from '../../core/incidents/held.ts';
-import { deliveryOfIncident } from '../../core/incidents/list.ts';
-import type { Failure } from '../../core/ports/error-text.ts';
-import type { Deployment } from '../../core/runtime/runtime.ts';
-import { type Involvement, involvementOf } from '../../features/workflows/incidents.ts';
+} from '../../core/delivery/index.ts';
+import { type Aftermath, aftermathOf, countHeld, deliveryOfIncident } from '../../core/incidents/index.ts';
+import type { Failure } from '../../core/ports/index.ts';
+import type { Deployment } from '../../core/runtime/index.ts';
+import { type Involvement, involvementOf } from '../../features/workflows/index.ts';
 import type { Envelope } from '../../model/messages.ts';
 import { effectOfDiscard } from './discarding.ts';
 
@@ -39,7 +38,7 @@ export interface Incident extends Involvement {
 
 export async function describeIncident(deployment: Deployment, record: IncidentRecord): Promise<Incident> {
   const { runtime } = deployment;
-  const { id, lane, error, cause, attempts, openedAt, resolution } = record;
+  const { id, lane: cursor, error, cause, attempts, openedAt, resolution } = record;
   const [message, held, aftermath] = await Promise.all([
     describeMessage(deployment, record),
     resolution ? 0 : countHeld(runtime, record),
@@ -47,7 +46,7 @@ export async function describeIncident(deployment: Deployment, record: IncidentR
   ]);
   return {
     id,
-    subscriber: subscriberName(lane.subscriber),
+    subscriber: subscriberName(cursor.subscriber),
     status: resolution ? 'resolved' : 'open',
     ...message,
     error,
@@ -66,10 +65,10 @@ export async function describeMessage(
   record: IncidentRecord,
 ): Promise<Pick<Incident, 'stream' | 'key' | 'event' | 'original' | 'corrections' | keyof Involvement>> {
   const { runtime } = deployment;
-  const { lane, position, resolution } = record;
+  const { lane: cursor, position, resolution } = record;
   const [delivery, corrections] = await Promise.all([
     deliveryOfIncident(runtime, record),
-    readCorrections(runtime, lane, position, position),
+    readCorrections(runtime, cursor, position, position),
   ]);
   const { envelope } = delivery;
   const { run, ifDiscarded = effectOfDiscard(runtime, record, delivery) } = await involvementOf(

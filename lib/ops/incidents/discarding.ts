@@ -1,11 +1,14 @@
-import type { Delivery } from '../../core/delivery/cursor.ts';
-import { type IncidentRecord, subscriberName } from '../../core/delivery/incident.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
+import { type Delivery, type IncidentRecord, subscriberName } from '../../core/delivery/index.ts';
+import type { Runtime } from '../../core/runtime/index.ts';
 
 /** What discarding a message leads to, in words for a person, where no workflow waits for it. */
-export function effectOfDiscard({ wiring }: Runtime, { lane }: IncidentRecord, { entry }: Delivery): string {
-  const name = subscriberName(lane.subscriber);
-  const view = wiring.subscribers[lane.subscriber]?.view;
+export function effectOfDiscard(
+  { wiring }: Runtime,
+  { lane: cursor }: IncidentRecord,
+  { entry }: Delivery,
+): string {
+  const name = subscriberName(cursor.subscriber);
+  const view = wiring.subscribers[cursor.subscriber]?.view;
   if (entry.kind === 'command') {
     const refusal = entry.awaited ? 'Its caller gets the refusal "discarded".' : 'Its sender is not told.';
     return `${name} never carries out ${entry.type}. ${refusal}`;

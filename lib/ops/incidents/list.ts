@@ -5,14 +5,11 @@ import {
   incidentIndex,
   incidentSortKey,
   subscriberName,
-} from '../../core/delivery/incident.ts';
-import { openIncidentKeys } from '../../core/incidents/list.ts';
-import type { Failure } from '../../core/ports/error-text.ts';
-import { limits } from '../../core/ports/limits.ts';
-import type { IndexHit } from '../../core/ports/ports.ts';
-import type { Deployment, Runtime } from '../../core/runtime/runtime.ts';
-import { type Listing, listRecords } from '../../core/store/listing.ts';
-import { readRecords } from '../../core/store/records.ts';
+} from '../../core/delivery/index.ts';
+import { openIncidentKeys } from '../../core/incidents/index.ts';
+import { type Failure, type IndexHit, limits } from '../../core/ports/index.ts';
+import type { Deployment, Runtime } from '../../core/runtime/index.ts';
+import { type Listing, listRecords, readRecords } from '../../core/store/index.ts';
 import { describeIncident, type Incident } from './describe.ts';
 
 /** Counting what is held can take long, and a request must not. */
@@ -39,7 +36,9 @@ export async function listIncidents(
   const records = page.records
     .map(({ value }) => value)
     .filter(({ resolution }) => (resolution ? 'resolved' : 'open') === status)
-    .filter(({ lane }) => subscriber === undefined || subscriberName(lane.subscriber) === subscriber);
+    .filter(
+      ({ lane: cursor }) => subscriber === undefined || subscriberName(cursor.subscriber) === subscriber,
+    );
   const incidents: Incident[] = [];
   const { clock } = deployment.runtime;
   const end = clock.now() + PAGE_MS;
@@ -79,9 +78,9 @@ export async function listCauses(runtime: Runtime): Promise<Cause[]> {
     runtime,
     largest.map(({ oldest }) => oldest),
   );
-  return records.map(({ value: { cause, lane, type, error, openedAt } }) => ({
+  return records.map(({ value: { cause, lane: cursor, type, error, openedAt } }) => ({
     cause,
-    subscriber: subscriberName(lane.subscriber),
+    subscriber: subscriberName(cursor.subscriber),
     type,
     error: { ...error, stack: undefined },
     count: groups.get(cause)?.count ?? 0,

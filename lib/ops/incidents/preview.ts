@@ -1,8 +1,8 @@
 import pMap from 'p-map';
-import { type IncidentRecord, incidentKey, subscriberName } from '../../core/delivery/incident.ts';
-import { openIncidentIds } from '../../core/incidents/list.ts';
-import type { Deployment } from '../../core/runtime/runtime.ts';
-import { readRecords } from '../../core/store/records.ts';
+import { type IncidentRecord, incidentKey, subscriberName } from '../../core/delivery/index.ts';
+import { openIncidentIds } from '../../core/incidents/index.ts';
+import type { Deployment } from '../../core/runtime/index.ts';
+import { readRecords } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import { describeMessage } from './describe.ts';
 

@@ -1,10 +1,7 @@
 import * as z from 'zod/mini';
-import { parse } from '../../core/contracts/values.ts';
-import { startBulkJob } from '../../core/incidents/bulk.ts';
-import { heldBehind } from '../../core/incidents/held.ts';
-import { readIncident } from '../../core/incidents/list.ts';
-import { resolveIncident } from '../../core/incidents/resolve.ts';
-import { limits } from '../../core/ports/limits.ts';
+import { parse } from '../../core/contracts/index.ts';
+import { heldBehind, readIncident, resolveIncident, startBulkJob } from '../../core/incidents/index.ts';
+import { limits } from '../../core/ports/index.ts';
 import { paging } from '../../http/parameters.ts';
 import { type Route, route } from '../../http/route.ts';
 import { current, describeIncident } from './describe.ts';

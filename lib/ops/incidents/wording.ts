@@ -1,5 +1,5 @@
 // What the CLI and the console both say about a decision on many incidents.
-import type { BulkJob } from '../../core/incidents/bulk.ts';
+import type { BulkJob } from '../../core/incidents/index.ts';
 import type { CausePreview } from './preview.ts';
 
 const number = (count: number): string => count.toLocaleString('en');

@@ -1,10 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import { opened } from '../../core/contracts/values.ts';
-import { storedEvents } from '../../core/deploy/stored-events.ts';
-import { oldVersionRuns } from '../../core/deploy/unfinished.ts';
-import type { ItemKey } from '../../core/ports/ports.ts';
-import type { Deployment } from '../../core/runtime/runtime.ts';
-import { readRecord, updateRecord } from '../../core/store/records.ts';
+import { opened } from '../../core/contracts/index.ts';
+import { oldVersionRuns, storedEvents } from '../../core/deploy/index.ts';
+import type { ItemKey } from '../../core/ports/index.ts';
+import type { Deployment } from '../../core/runtime/index.ts';
+import { readRecord, updateRecord } from '../../core/store/index.ts';
 import type { Envelope, MessageType } from '../../model/messages.ts';
 import { breakages, LOCK_FILE, type Lock, type Locked, lockOf } from './lock.ts';
 

@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import stringify from 'safe-stable-stringify';
 import * as z from 'zod/mini';
-import { jsonSchemaOf } from '../../core/contracts/json-schema.ts';
-import { parse } from '../../core/contracts/values.ts';
+import { jsonSchemaOf, parse } from '../../core/contracts/index.ts';
 import type { App } from '../../model/app.ts';
 import { BatonError } from '../../model/errors.ts';
 import { narrowings } from './narrowing.ts';

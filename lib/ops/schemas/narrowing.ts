@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { JsonSchema } from '../../core/contracts/json-schema.ts';
+import type { JsonSchema } from '../../core/contracts/index.ts';
 
 type Node = JsonSchema | boolean | undefined;
 

@@ -1,16 +1,16 @@
-import { nextDelivery } from '../../core/delivery/backlog.ts';
-import { type Delivery, newLane } from '../../core/delivery/cursor.ts';
-import { contract } from '../../core/delivery/outcome.ts';
-import { readHead } from '../../core/log/read.ts';
-import type { Item, Ports } from '../../core/ports/ports.ts';
-import type { SubscriberPlan } from '../../core/runtime/plan.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { write } from '../../core/store/items.ts';
-import { digest, type LogId } from '../../core/store/keys.ts';
-import { itemsIn, putRecord, recordOf } from '../../core/store/records.ts';
-import { awaitingKeys } from '../../features/workflows/mail.ts';
-import { listenerOf } from '../../features/workflows/mediator.ts';
-import { type RunName, readRun, runName, runPartition } from '../../features/workflows/run.ts';
+import { contract, type Delivery, newCursor, nextDelivery } from '../../core/delivery/index.ts';
+import { readHead } from '../../core/log/index.ts';
+import type { Item, Ports } from '../../core/ports/index.ts';
+import type { Runtime, SubscriberPlan } from '../../core/runtime/index.ts';
+import { digest, itemsIn, type LogId, putRecord, recordOf, write } from '../../core/store/index.ts';
+import {
+  awaitingKeys,
+  listenerOf,
+  type RunName,
+  readRun,
+  runName,
+  runPartition,
+} from '../../features/workflows/index.ts';
 import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
 import { everyStep } from '../../model/workflows/steps.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';
@@ -85,11 +85,11 @@ async function awaitingKeysIn(
     }
   };
   const until = (await readHead(runtime, log))?.[subscriber.input === 'sends' ? 'sent' : 'sequence'] ?? 0;
-  const progress = { position: 0, revision: 0, until, standing: {} };
-  const lane = newLane(subscriber, { ...log, subscriber: subscriber.id }, [], progress);
+  const progress = { position: 0, revision: 0, until, deliveryState: {} };
+  const cursor = newCursor(subscriber, { ...log, subscriber: subscriber.id }, [], progress);
   const keys = new Set<string>();
-  while (await nextDelivery(runtime, lane, { since: {} }))
-    for (const key of lane.pending.splice(0).flatMap(keysOf)) keys.add(key);
+  while (await nextDelivery(runtime, cursor, { since: {} }))
+    for (const key of cursor.pending.splice(0).flatMap(keysOf)) keys.add(key);
   return keys;
 }
 

@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
-import { openIncidentKeys } from '../../core/incidents/list.ts';
-import { limits } from '../../core/ports/limits.ts';
-import type { Deployment, Runtime } from '../../core/runtime/runtime.ts';
-import { IN_FLIGHT } from '../../features/workflows/run.ts';
+import { openIncidentKeys } from '../../core/incidents/index.ts';
+import { limits } from '../../core/ports/index.ts';
+import type { Deployment, Runtime } from '../../core/runtime/index.ts';
+import { IN_FLIGHT } from '../../features/workflows/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import { EXPORT_FORMAT, type Line } from './lines.ts';
 import { sectionsOf } from './sections.ts';

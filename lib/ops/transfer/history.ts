@@ -1,14 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
-import { storable } from '../../core/contracts/values.ts';
-import { type Commit, commitOf, nextCommit, seal } from '../../core/log/commit.ts';
-import { bytesOf, type Entry } from '../../core/log/entries.ts';
-import { eventsAfter, readHead } from '../../core/log/read.ts';
-import { limits } from '../../core/ports/limits.ts';
-import type { Ports, Write } from '../../core/ports/ports.ts';
-import { newToken, write } from '../../core/store/items.ts';
-import type { LogId } from '../../core/store/keys.ts';
-import { pushersOf } from '../../features/topics/subscription.ts';
-import { topicOfStream } from '../../features/topics/topic.ts';
+import { storable } from '../../core/contracts/index.ts';
+import {
+  bytesOf,
+  type Commit,
+  commitOf,
+  type Entry,
+  eventsAfter,
+  nextCommit,
+  readHead,
+  seal,
+} from '../../core/log/index.ts';
+import { limits, type Ports, type Write } from '../../core/ports/index.ts';
+import { type LogId, newToken, write } from '../../core/store/index.ts';
+import { pushersOf, topicOfStream } from '../../features/topics/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { LineOf } from './lines.ts';
 

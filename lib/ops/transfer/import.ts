@@ -1,27 +1,29 @@
 import pMap from 'p-map';
-import { putCorrection } from '../../core/delivery/corrections.ts';
-import { postInQueue } from '../../core/log/delay-queue.ts';
-import type { Send } from '../../core/log/entries.ts';
-import { letterLog, postLetter } from '../../core/log/inbox.ts';
-import { encodeProgress } from '../../core/log/progress.ts';
-import type { Item, Ports } from '../../core/ports/ports.ts';
-import { type Claimed, claimIndexes, claimKey, idConflict } from '../../core/publish/publication.ts';
-import { subscriberOf } from '../../core/runtime/registry.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { write } from '../../core/store/items.ts';
-import { partitions } from '../../core/store/keys.ts';
-import { putRecord, recordOf } from '../../core/store/records.ts';
-import { extendOrder, isPast, orderedUpTo } from '../../features/topics/order.ts';
+import { putCorrection } from '../../core/delivery/index.ts';
+import {
+  encodeProgress,
+  inboxLog,
+  type OutboxMessage,
+  postInQueue,
+  postToInbox,
+} from '../../core/log/index.ts';
+import type { Item, Ports } from '../../core/ports/index.ts';
+import { type Claimed, claimIndexes, claimKey, idConflict } from '../../core/publish/index.ts';
+import { type Runtime, subscriberOf } from '../../core/runtime/index.ts';
+import { partitions, putRecord, recordOf, write } from '../../core/store/index.ts';
 import {
   checkedName,
   endOf,
+  extendOrder,
   findTopic,
+  isPast,
   logsOf,
+  orderedUpTo,
   putTopic,
   readTopic,
   type TopicRecord,
   topicLimits,
-} from '../../features/topics/topic.ts';
+} from '../../features/topics/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import { importMail } from './early-mail.ts';
 import { appendHistory, logOf } from './history.ts';
@@ -74,7 +76,7 @@ async function importTopic(ports: Ports, { name, partitions, schema }: LineOf<'t
 
 /** An answered command is stored with the progress that has passed it, so it never runs here. */
 async function importLetter(runtime: Runtime, line: LineOf<'answered' | 'delayed'>): Promise<void> {
-  const send = line.send as unknown as Send;
+  const send = line.send as unknown as OutboxMessage;
   if (line.kind === 'delayed' && !subscriberOf(runtime.wiring, send.to)) {
     const message = `A delayed ${send.type} is for ${send.to}, which this app does not have`;
     throw new BatonError('unknown-subscriber', message, { status: 409 });
@@ -83,10 +85,10 @@ async function importLetter(runtime: Runtime, line: LineOf<'answered' | 'delayed
   const isQueued = line.kind === 'delayed' && send.rank !== undefined;
   const writes = isQueued
     ? await postInQueue(then, line.key, send)
-    : [await postLetter(then, line.key, send)];
+    : [await postToInbox(then, line.key, send)];
   if (line.kind === 'answered') {
-    const key = { pk: partitions.progress(send.to, letterLog(send.to, line.key)), sk: '-' };
-    const body = JSON.stringify(encodeProgress({ position: 1, revision: 1, standing: {} }));
+    const key = { pk: partitions.progress(send.to, inboxLog(send.to, line.key)), sk: '-' };
+    const body = JSON.stringify(encodeProgress({ position: 1, revision: 1, deliveryState: {} }));
     writes.push(await putRecord(runtime, key, line.reply, { body, expect: 0 }));
   }
   await write(runtime, writes);

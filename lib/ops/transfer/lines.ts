@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { limits } from '../../core/ports/limits.ts';
+import { limits } from '../../core/ports/index.ts';
 
 /** The version of an export. */
 export const EXPORT_FORMAT = 1;

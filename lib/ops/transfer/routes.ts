@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { limits } from '../../core/ports/limits.ts';
+import { limits } from '../../core/ports/index.ts';
 import { paging } from '../../http/parameters.ts';
 import { type Route, route } from '../../http/route.ts';
 import { exportPage } from './export.ts';

@@ -1,22 +1,27 @@
 import { pMapIterable } from 'p-map';
-import { readCorrections } from '../../core/delivery/corrections.ts';
-import { loadLane } from '../../core/delivery/cursor.ts';
-import { pastStreams } from '../../core/deploy/check.ts';
-import { logsAfter } from '../../core/log/catalogue.ts';
-import { contentOf } from '../../core/log/commit.ts';
-import type { Send } from '../../core/log/entries.ts';
-import { readHead, readPage, type StoredEvent } from '../../core/log/read.ts';
-import { distinct } from '../../core/ports/distinct.ts';
-import type { ItemKey, Ports } from '../../core/ports/ports.ts';
-import { type Claimed, claimKey } from '../../core/publish/publication.ts';
-import type { SubscriberPlan } from '../../core/runtime/plan.ts';
-import { type Registration, streamsIn } from '../../core/runtime/registry.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { type LogId, partitions, streams } from '../../core/store/keys.ts';
-import { listRecords } from '../../core/store/listing.ts';
-import { readRecords, recordsIn, type Stored } from '../../core/store/records.ts';
-import { segmentsFrom } from '../../features/topics/order.ts';
-import { type TopicRecord, topicPartitions, topicStream } from '../../features/topics/topic.ts';
+import { loadCursor, readCorrections } from '../../core/delivery/index.ts';
+import { pastStreams } from '../../core/deploy/index.ts';
+import {
+  contentOf,
+  logsAfter,
+  type OutboxMessage,
+  readHead,
+  readPage,
+  type StoredEvent,
+} from '../../core/log/index.ts';
+import { distinct, type ItemKey, type Ports } from '../../core/ports/index.ts';
+import { type Claimed, claimKey } from '../../core/publish/index.ts';
+import { type Registration, type Runtime, type SubscriberPlan, streamsIn } from '../../core/runtime/index.ts';
+import {
+  type LogId,
+  listRecords,
+  partitions,
+  readRecords,
+  recordsIn,
+  type Stored,
+  streams,
+} from '../../core/store/index.ts';
+import { segmentsFrom, type TopicRecord, topicPartitions, topicStream } from '../../features/topics/index.ts';
 import type { App } from '../../model/app.ts';
 import { mailSections } from './early-mail.ts';
 import type { Line, LineOf } from './lines.ts';
@@ -50,7 +55,7 @@ export async function sectionsOf(runtime: Runtime, app: App): Promise<Section[]>
     })),
     ...receivers.map((receiver) => ({
       name: `3 ${receiver.id}`,
-      read: eachLog(runtime, streams.letters(receiver.id), async (log) => ({
+      read: eachLog(runtime, streams.inbox(receiver.id), async (log) => ({
         lines: await letterLines(runtime, receiver, log),
       })),
     })),
@@ -169,11 +174,11 @@ function idLine(scope: 'event' | 'request', { key, value }: Stored<Claimed>): Li
 async function letterLines(ports: Ports, receiver: SubscriberPlan, log: LogId): Promise<Line[]> {
   const commit = await readHead(ports, log);
   if (!commit) return [];
-  const [send] = (await contentOf(ports, commit)).sends as [Send];
+  const [send] = (await contentOf(ports, commit)).sends as [OutboxMessage];
   const { id, notBefore } = send;
   if (notBefore === undefined && (!send.awaited || id !== log.key)) return [];
   const letter = { key: log.key, time: new Date(commit.time).toISOString() };
-  const { progress, value: reply } = await loadLane(ports, receiver, { ...log, subscriber: receiver.id });
+  const { progress, value: reply } = await loadCursor(ports, receiver, { ...log, subscriber: receiver.id });
   // Its progress says whether it was delivered. Its time does not, since timers run late and clocks are set.
   if (notBefore !== undefined && progress.position === 0) {
     const ids = await idLines(ports, id === undefined ? [] : [id]);

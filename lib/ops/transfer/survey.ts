@@ -1,21 +1,27 @@
-import type { Delivery, Lane } from '../../core/delivery/cursor.ts';
-import { unfinishedOn } from '../../core/deploy/unfinished.ts';
-import { type Job, jobKey } from '../../core/jobs/job.ts';
-import { readHead } from '../../core/log/read.ts';
-import { distinct } from '../../core/ports/distinct.ts';
-import { STORE_REQUEST } from '../../core/publish/staged.ts';
-import type { SubscriberPlan } from '../../core/runtime/plan.ts';
-import { isRebuildable, readRegistration } from '../../core/runtime/registry.ts';
-import type { Runtime } from '../../core/runtime/runtime.ts';
-import { type LogId, streams } from '../../core/store/keys.ts';
-import { listRecords } from '../../core/store/listing.ts';
-import { itemsIn, recordOf } from '../../core/store/records.ts';
-import type { ReplayParams } from '../../features/processors/replay.ts';
-import { TICK } from '../../features/schedules/ticks.ts';
-import { describeSubscription, describeTopic } from '../../features/topics/describe.ts';
-import { SUBSCRIPTIONS, type Subscription } from '../../features/topics/subscription.ts';
-import { type TopicRecord, topicPartitions } from '../../features/topics/topic.ts';
-import { IN_FLIGHT, type Run } from '../../features/workflows/run.ts';
+import type { Cursor, Delivery } from '../../core/delivery/index.ts';
+import { unfinishedOn } from '../../core/deploy/index.ts';
+import { type Job, jobKey } from '../../core/jobs/index.ts';
+import { readHead } from '../../core/log/index.ts';
+import { distinct } from '../../core/ports/index.ts';
+import { STORE_REQUEST } from '../../core/publish/index.ts';
+import {
+  isRebuildable,
+  type Runtime,
+  readRegistration,
+  type SubscriberPlan,
+} from '../../core/runtime/index.ts';
+import { itemsIn, type LogId, listRecords, recordOf, streams } from '../../core/store/index.ts';
+import type { ReplayParams } from '../../features/processors/index.ts';
+import { TICK } from '../../features/schedules/index.ts';
+import {
+  describeSubscription,
+  describeTopic,
+  SUBSCRIPTIONS,
+  type Subscription,
+  type TopicRecord,
+  topicPartitions,
+} from '../../features/topics/index.ts';
+import { IN_FLIGHT, type Run } from '../../features/workflows/index.ts';
 import { exportedStreams } from './sections.ts';
 import { type Bookmark, byName, eachLog, type LeftBehind, type Part, type Section } from './walk.ts';
 
@@ -31,13 +37,13 @@ export async function surveySections(runtime: Runtime): Promise<Section[]> {
     })),
   );
   async function survey(log: LogId): Promise<Omit<Part, 'bookmark'>> {
-    // Counted first, so that whatever is added after the look at the lanes shows in the second count.
+    // Counted first, so that whatever is added after the look at the cursors shows in the second count.
     const messages = await messagesIn(runtime, log);
     const found = followers
       .filter(({ subscriber }) => Object.hasOwn(subscriber.homes, log.stream))
       .map(async ({ subscriber, registration }) =>
-        (await unfinishedOn(runtime, subscriber, log, registration)).flatMap(({ lane, delivery }) =>
-          leftIn(lane, delivery, registration.paused),
+        (await unfinishedOn(runtime, subscriber, log, registration)).flatMap(({ cursor, delivery }) =>
+          leftIn(cursor, delivery, registration.paused),
         ),
       );
     return { messages, leftBehind: (await Promise.all(found)).flat() };
@@ -71,9 +77,7 @@ async function logSections(runtime: Runtime, visit: Parameters<typeof eachLog>[2
 
 /** Ticks do not count, since a schedule cannot be stopped for an export. What they bring about does. */
 async function messagesIn(runtime: Runtime, log: LogId): Promise<number> {
-  const isTick = workers(runtime).some(
-    ({ id, on }) => log.stream === streams.letters(id) && on.includes(TICK),
-  );
+  const isTick = workers(runtime).some(({ id, on }) => log.stream === streams.inbox(id) && on.includes(TICK));
   const head = isTick ? undefined : await readHead(runtime, log);
   return head ? head.sequence + head.sent : 0;
 }
@@ -82,8 +86,8 @@ function quoted(key: string): string {
   return JSON.stringify(key.length > NAMED.keyCharacters ? `${key.slice(0, NAMED.keyCharacters)}…` : key);
 }
 
-function leftIn({ id, progress }: Lane, { envelope, entry }: Delivery, paused = false): LeftBehind[] {
-  const { incident, error, resumed } = progress.standing;
+function leftIn({ id, progress }: Cursor, { envelope, entry }: Delivery, paused = false): LeftBehind[] {
+  const { incident, error, resumed } = progress.deliveryState;
   // A delayed message travels, and the target's schedules make their own ticks.
   if (!incident && !error && !resumed && (entry.notBefore !== undefined || entry.type === TICK)) return [];
   const reason = incident

@@ -1,7 +1,7 @@
 import { pMapIterable } from 'p-map';
-import { logsAfter } from '../../core/log/catalogue.ts';
-import type { Ports } from '../../core/ports/ports.ts';
-import type { LogId } from '../../core/store/keys.ts';
+import { logsAfter } from '../../core/log/index.ts';
+import type { Ports } from '../../core/ports/index.ts';
+import type { LogId } from '../../core/store/index.ts';
 import type { Line } from './lines.ts';
 
 export const LOGS_AT_ONCE = 16;

@@ -86,7 +86,7 @@ export function dynamoStore({ table }: Pick<Site, 'table'>, timing: Timing): Sto
   };
 }
 
-/** Reads that start in the same tick share one call, as those of a batch's lanes do. They cost the same units. */
+/** Reads that start in the same tick share one call, as those of a batch's cursors do. They cost the same units. */
 function sharingCalls(getMany: Store['getMany']): Store['get'] {
   let open: { keys: ItemKey[]; items: Promise<(Item | undefined)[]> } | undefined;
   const start = (keys: ItemKey[]): NonNullable<typeof open> => ({

@@ -61,7 +61,7 @@ export class Baton extends Construct {
     const { changes, forced } = checkSchemas(options.folder, app);
     const stackNames = distinct([
       ...plan.wiring.domains,
-      ...plan.functions.flatMap((fn) => homeOf(fn) ?? []),
+      ...plan.functions.flatMap((fn) => checkpointLocationOf(fn) ?? []),
     ]);
     checkStackNames(options, stackNames);
     const routes = routesOf({ app });
@@ -151,7 +151,7 @@ export class Baton extends Construct {
   }
 
   private stackOf(part: Placed): Stack {
-    const home = homeOf(part);
+    const home = checkpointLocationOf(part);
     return home ? (this.domains[home] as Stack) : this.platform;
   }
 
@@ -172,7 +172,7 @@ export class Baton extends Construct {
 type Placed = Pick<FunctionPlan, 'id' | 'domain'>;
 
 /** The domain in which it began. What is moved keeps its id, and so its names, which cannot change stacks. */
-function homeOf({ id, domain }: Placed): string | undefined {
+function checkpointLocationOf({ id, domain }: Placed): string | undefined {
   return domain && id.split('.')[0];
 }
 

@@ -1,10 +1,15 @@
 import type { Plan } from '../../core/runtime/plan.ts';
-import { invocationSeconds, type Receiver, type Role, type Runtime } from '../../core/runtime/runtime.ts';
+import {
+  type HandlerFactory,
+  invocationSeconds,
+  type Receiver,
+  type Runtime,
+} from '../../core/runtime/runtime.ts';
 import type { App } from '../../model/app.ts';
 import type { LocalFunction } from './dispatcher.ts';
 
-export async function loadHandler(name: string): Promise<Role> {
-  const module: { create: Role } = await import(/* @vite-ignore */ `../../${name}.ts`);
+export async function loadHandler(name: string): Promise<HandlerFactory> {
+  const module: { create: HandlerFactory } = await import(/* @vite-ignore */ `../../${name}.ts`);
   return module.create;
 }
 

@@ -1,4 +1,4 @@
-import type { LaneId, Wake } from '../../core/log/wake.ts';
+import type { CursorId, Wake } from '../../core/log/wake.ts';
 import type { Item, Wakeup } from '../../core/ports/ports.ts';
 import { type Registration, registrationKey } from '../../core/runtime/registry.ts';
 import { partitions, sameLog } from '../../core/store/keys.ts';
@@ -23,36 +23,36 @@ export function audit(world: World, truth: Truth, cloud: Cloud, acknowledged: re
     const stored = cloud.store.get(registrationKey(subscriber));
     const registration: Partial<ViewRegistration> = (stored && ledger.valueOf<Registration>(stored)) ?? {};
     if (registration.paused) continue;
-    const sides = [...ledger.lanes.values()].filter(
-      ({ lane, to }) => lane.subscriber === subscriber && to.until !== undefined,
+    const sides = [...ledger.cursors.values()].filter(
+      ({ cursor, to }) => cursor.subscriber === subscriber && to.until !== undefined,
     );
     const mains = (registration.branches ?? [undefined]).flatMap((branch) =>
       [...ledger.logs.values()].map(({ stream, key }) => ({ subscriber, stream, key, branch })),
     );
-    for (const lane of [...mains, ...sides.map((side) => side.lane)])
-      checkLane(world, truth, cloud.queues.timers, lane);
+    for (const cursor of [...mains, ...sides.map((side) => side.cursor)])
+      checkCursor(world, truth, cloud.queues.timers, cursor);
     const live = registration.generations?.find(({ status }) => status === 'live');
     if (live && truth.definitionOf(subscriber)?.kind === 'projection')
       checkView(world, truth, cloud, subscriber, live.id);
   }
 }
 
-function checkLane(world: World, { ledger }: Truth, timers: ReadonlySet<Wakeup>, lane: LaneId): void {
-  const messages = ledger.messagesFor(lane.subscriber, lane);
+function checkCursor(world: World, { ledger }: Truth, timers: ReadonlySet<Wakeup>, cursor: CursorId): void {
+  const messages = ledger.messagesFor(cursor.subscriber, cursor);
   if (messages.length === 0) return;
-  const { position = 0, until = Infinity, standing = {} } = ledger.progressOf(lane) ?? {};
+  const { position = 0, until = Infinity, deliveryState = {} } = ledger.progressOf(cursor) ?? {};
   const next = messages.find((message) => message.position > position && message.position <= until);
   if (!next) return;
-  const incident = ledger.incidents.get(standing.incident ?? '');
-  if (standing.state === 'parked' && incident && !incident.resolution) return;
-  if (waitsForEarlier(ledger, lane.subscriber, next)) return;
+  const incident = ledger.incidents.get(deliveryState.incident ?? '');
+  if (deliveryState.state === 'parked' && incident && !incident.resolution) return;
+  if (waitsForEarlier(ledger, cursor.subscriber, next)) return;
   const isItsTimer = ({ message }: Wakeup): boolean => {
     const { subscriber, branch, ...log } = message as Wake;
-    return subscriber === lane.subscriber && branch === lane.branch && nameOf(log) === nameOf(lane);
+    return subscriber === cursor.subscriber && branch === cursor.branch && nameOf(log) === nameOf(cursor);
   };
-  if (standing.state === 'waiting' && [...timers].some(isItsTimer)) return;
-  const detail = `${lane.subscriber} has not handled ${labelOf(next)}, and has no wake-up, timer or incident for it`;
-  world.violated('Visible', detail, { fn: lane.subscriber, log: nameOf(lane) });
+  if (deliveryState.state === 'waiting' && [...timers].some(isItsTimer)) return;
+  const detail = `${cursor.subscriber} has not handled ${labelOf(next)}, and has no wake-up, timer or incident for it`;
+  world.violated('Visible', detail, { fn: cursor.subscriber, log: nameOf(cursor) });
 }
 
 /** A delayed message waits while an earlier one of its sender and key is unfinished. That one is checked by itself. */

@@ -5,9 +5,9 @@ import type { Item } from '../../core/ports/ports.ts';
 import type { FunctionPlan } from '../../core/runtime/plan.ts';
 import {
   type Deployment,
+  type HandlerFactory,
   invocationSeconds,
   type Receiver,
-  type Role,
   type Runtime,
 } from '../../core/runtime/runtime.ts';
 import type { Definition } from '../../model/app.ts';
@@ -26,7 +26,7 @@ const VISIBILITY_MARGIN_MS = 5000;
 
 /** What is the same for every seed. */
 export interface Blueprint extends Omit<Deployment, 'runtime'> {
-  readonly factories: ReadonlyMap<string, Role>;
+  readonly factories: ReadonlyMap<string, HandlerFactory>;
 }
 
 /** A process with the engine in it. */
@@ -85,7 +85,7 @@ export function fleet(
     const own = isOwn && {
       [file]: { ...app.modules[file], default: parts.handlers.wrap(process, definition) },
     };
-    return (factories.get(self.handler) as Role)({
+    return (factories.get(self.handler) as HandlerFactory)({
       runtime,
       self,
       modules: own ? { ...app.modules, ...own } : app.modules,

@@ -2,10 +2,10 @@ import type { Correction } from '../../core/delivery/corrections.ts';
 import type { Delivery } from '../../core/delivery/cursor.ts';
 import type { IncidentRecord } from '../../core/delivery/incident.ts';
 import { type Commit, commitOf } from '../../core/log/commit.ts';
-import { decodeContent, hears, type Send } from '../../core/log/entries.ts';
+import { decodeContent, hears, type OutboxMessage } from '../../core/log/entries.ts';
 import { eventEnvelope, sendEnvelope } from '../../core/log/envelope.ts';
 import { decodeProgress, type Progress } from '../../core/log/progress.ts';
-import type { LaneId } from '../../core/log/wake.ts';
+import type { CursorId } from '../../core/log/wake.ts';
 import type { Item, ItemKey, Write } from '../../core/ports/ports.ts';
 import type { SubscriberPlan, Wiring } from '../../core/runtime/plan.ts';
 import { type LogId, logOfPartition, streams } from '../../core/store/keys.ts';
@@ -24,7 +24,7 @@ export interface LoggedCommit {
 }
 
 export interface Move {
-  readonly lane: LaneId;
+  readonly cursor: CursorId;
   readonly from?: Progress;
   readonly to: Progress;
 }
@@ -46,9 +46,9 @@ export interface LoggedLog extends LogId {
 export interface Ledger {
   record(writes: readonly Write[]): Effects;
   readonly logs: ReadonlyMap<string, LoggedLog>;
-  readonly lanes: ReadonlyMap<string, Move>;
+  readonly cursors: ReadonlyMap<string, Move>;
   readonly incidents: ReadonlyMap<string, IncidentRecord>;
-  progressOf(lane: LaneId): Progress | undefined;
+  progressOf(cursor: CursorId): Progress | undefined;
   /** The messages of a log that are for a subscriber, in order. */
   messagesFor(subscriber: string, log: LogId): Logged[];
   /** The message with this id, as the subscriber would find it. */
@@ -62,22 +62,22 @@ export function nameOf({ stream, key }: LogId): string {
   return `${stream}/${key}`;
 }
 
-function laneName(lane: LaneId): string {
-  return `${lane.subscriber} ${lane.branch ?? ''} ${nameOf(lane)}`;
+function cursorName(cursor: CursorId): string {
+  return `${cursor.subscriber} ${cursor.branch ?? ''} ${nameOf(cursor)}`;
 }
 
 export function ledger({ subscribers }: Wiring, blobs: ReadonlyMap<string, string>): Ledger {
   const logs = new Map<string, LoggedLog>();
-  const lanes = new Map<string, Move>();
+  const cursors = new Map<string, Move>();
   const incidents = new Map<string, IncidentRecord>();
   const corrections = new Map<string, Correction>();
   const byId = { events: new Map<string, Logged>(), sends: new Map<string, Logged>() };
   const textOf = ({ blob, payload }: Item): string | undefined => (blob ? blobs.get(blob) : payload);
   const valueIn = <T>(item: Item): T | undefined => JSON.parse(textOf(item) ?? 'null') ?? undefined;
 
-  function move(effects: Effects, lane: LaneId, to: Progress): void {
-    const next = { lane, from: lanes.get(laneName(lane))?.to, to };
-    lanes.set(laneName(lane), next);
+  function move(effects: Effects, cursor: CursorId, to: Progress): void {
+    const next = { cursor, from: cursors.get(cursorName(cursor))?.to, to };
+    cursors.set(cursorName(cursor), next);
     effects.moves.push(next);
   }
 
@@ -89,7 +89,7 @@ export function ledger({ subscribers }: Wiring, blobs: ReadonlyMap<string, strin
       const envelope = eventEnvelope(commit, entry, index);
       return { log: id, entry, envelope, position: log.events.length + index + 1 };
     });
-    const sends = content.sends.map((entry: Send, index) => {
+    const sends = content.sends.map((entry: OutboxMessage, index) => {
       const envelope = sendEnvelope(commit, entry, index);
       return { log: id, entry, envelope, position: log.sends.length + index + 1 };
     });
@@ -112,8 +112,8 @@ export function ledger({ subscribers }: Wiring, blobs: ReadonlyMap<string, strin
     logs.set(nameOf(id), log);
   }
 
-  /** The lane whose progress an item holds, if it holds one. */
-  function laneAt({ pk, sk }: ItemKey): LaneId | undefined {
+  /** The cursor whose progress an item holds, if it holds one. */
+  function cursorAt({ pk, sk }: ItemKey): CursorId | undefined {
     const [kind, subscriber, rest] = partsOf(pk);
     if (kind === 'progress') return { subscriber, ...split(rest, '#'), branch: sk === '-' ? undefined : sk };
     const [[stream = '', home] = []] = Object.entries(subscribers[subscriber]?.homes ?? {});
@@ -122,9 +122,9 @@ export function ledger({ subscribers }: Wiring, blobs: ReadonlyMap<string, strin
 
   function recordItem(effects: Effects, item: Item): void {
     const [kind, subscriber, rest] = partsOf(item.pk);
-    const lane = laneAt(item);
-    if (lane) {
-      move(effects, lane, decodeProgress(JSON.parse(item.body as string)));
+    const cursor = cursorAt(item);
+    if (cursor) {
+      move(effects, cursor, decodeProgress(JSON.parse(item.body as string)));
     } else if (kind === 'correction') {
       const correction = valueIn<Correction>(item) as Correction;
       corrections.set(`${subscriber} ${correction.position} ${nameOf(split(rest, '#'))}`, correction);
@@ -137,14 +137,14 @@ export function ledger({ subscribers }: Wiring, blobs: ReadonlyMap<string, strin
 
   return {
     logs,
-    lanes,
+    cursors,
     incidents,
     valueOf: valueIn,
     record(writes) {
       const effects: Effects = { commits: [], moves: [], incidents: [] };
       for (const write of writes) {
-        const removed = 'delete' in write && laneAt(write.delete);
-        if (removed) lanes.delete(laneName(removed));
+        const removed = 'delete' in write && cursorAt(write.delete);
+        if (removed) cursors.delete(cursorName(removed));
         if (!('put' in write)) continue;
         const log = logOfPartition(write.put.pk);
         if (log) recordCommit(effects, log, write.put);
@@ -152,7 +152,7 @@ export function ledger({ subscribers }: Wiring, blobs: ReadonlyMap<string, strin
       }
       return effects;
     },
-    progressOf: (lane) => lanes.get(laneName(lane))?.to,
+    progressOf: (cursor) => cursors.get(cursorName(cursor))?.to,
     find: (input, id) => byId[input].get(id),
     correctionOf: (subscriber, { log, position }) =>
       corrections.get(`${subscriber} ${position} ${nameOf(log)}`),

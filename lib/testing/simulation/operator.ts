@@ -41,14 +41,14 @@ export function operator(
   }
 
   return {
-    opened({ id, lane, position, error }) {
-      const { subscriber } = lane;
-      const message = truth.ledger.messagesFor(subscriber, lane).find((one) => one.position === position);
-      const name = `${subscriber} ${position} ${nameOf(lane)}`;
+    opened({ id, lane: cursor, position, error }) {
+      const { subscriber } = cursor;
+      const message = truth.ledger.messagesFor(subscriber, cursor).find((one) => one.position === position);
+      const name = `${subscriber} ${position} ${nameOf(cursor)}`;
       const count = retries.get(name) ?? 0;
       if (error.code === 'crashed' && !world.bereaved.has(functionOf(subscriber))) {
-        const detail = `${subscriber} has an incident for crashing in ${nameOf(lane)}, though none of its processes has died`;
-        world.violated('Held', detail, { fn: subscriber, log: nameOf(lane) });
+        const detail = `${subscriber} has an incident for crashing in ${nameOf(cursor)}, though none of its processes has died`;
+        world.violated('Held', detail, { fn: subscriber, log: nameOf(cursor) });
       }
       const repairDied =
         error.message.endsWith('never came back)') &&

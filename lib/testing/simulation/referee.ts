@@ -1,4 +1,4 @@
-import { courierOf } from '../../core/contracts/address.ts';
+import { forwarderOf } from '../../core/contracts/address.ts';
 import type { Entry } from '../../core/log/entries.ts';
 import type { SubscriberPlan } from '../../core/runtime/plan.ts';
 import type { Answer, Outgoing } from '../../model/messages.ts';
@@ -29,7 +29,7 @@ export function referee(world: World, truth: Truth, repeatable: readonly string[
   const finished = finishedChecks(world, truth);
   const violated = (promise: PromiseName, fn: string, { log }: Pick<Logged, 'log'>, detail: string): void =>
     world.violated(promise, detail, { fn, log: nameOf(log) });
-  const isCourier = (fn: string): boolean => fn === courierOf(subscribers[fn]?.domain ?? '');
+  const isForwarder = (fn: string): boolean => fn === forwarderOf(subscribers[fn]?.domain ?? '');
   const isWatched = (fn: string): boolean =>
     ['processor', 'aggregate'].includes(truth.definitionOf(fn)?.kind ?? '');
 
@@ -37,7 +37,7 @@ export function referee(world: World, truth: Truth, repeatable: readonly string[
   function checkOrder(run: HandlerRun, message: Logged, earlier: readonly HandlerRun[]): void {
     const { fn } = run.process;
     if ((truth.definitionOf(fn) as { ordered?: boolean }).ordered === false) return;
-    const { position = 0, standing } = ledger.progressOf({ ...message.log, subscriber: fn }) ?? {};
+    const { position = 0, deliveryState } = ledger.progressOf({ ...message.log, subscriber: fn }) ?? {};
     const isHandled = ({ envelope }: Logged): boolean =>
       earlier.some(
         ({ messageId, invocation, outcome }) =>
@@ -48,7 +48,7 @@ export function referee(world: World, truth: Truth, repeatable: readonly string[
       .filter((other) => other.position > position && other.position < message.position)
       .find((other) => !isHandled(other) && truth.currentOf(fn, other));
     if (!overtaken) return;
-    const promise = standing?.attempts ? 'Held' : 'Ordered';
+    const promise = deliveryState?.attempts ? 'Held' : 'Ordered';
     violated(promise, fn, message, `${fn} got ${labelOf(message)} before ${labelOf(overtaken)} was handled`);
   }
 
@@ -61,25 +61,25 @@ export function referee(world: World, truth: Truth, repeatable: readonly string[
     if (commit.time < (previous?.time ?? 0)) violated('Ordered', fn, commit, `Time went back in ${name}`);
   }
 
-  function passedBy({ lane, from, to }: Move, runs: readonly HandlerRun[], effects: Effects): Passed[] {
-    const fn = lane.subscriber;
+  function passedBy({ cursor, from, to }: Move, runs: readonly HandlerRun[], effects: Effects): Passed[] {
+    const fn = cursor.subscriber;
     const start = from?.position ?? (to.until === undefined ? 0 : to.position);
     if (to.position < start) {
       violated(
         'Once',
         fn,
-        { log: lane },
-        `${fn} went back from ${start} to ${to.position} in ${nameOf(lane)}`,
+        { log: cursor },
+        `${fn} went back from ${start} to ${to.position} in ${nameOf(cursor)}`,
       );
     }
-    const incident = ledger.incidents.get(from?.standing.incident ?? '');
-    if (incident && !incident.resolution && to.standing.incident !== incident.id) {
-      violated('Held', fn, { log: lane }, `${fn} went on in ${nameOf(lane)} while its incident was open`);
+    const incident = ledger.incidents.get(from?.deliveryState.incident ?? '');
+    if (incident && !incident.resolution && to.deliveryState.incident !== incident.id) {
+      violated('Held', fn, { log: cursor }, `${fn} went on in ${nameOf(cursor)} while its incident was open`);
     }
     const isSetAside = ({ position }: Logged): boolean =>
-      effects.moves.some((side) => side.lane.branch === `only-${position}` && !side.from);
+      effects.moves.some((side) => side.cursor.branch === `only-${position}` && !side.from);
     return ledger
-      .messagesFor(fn, lane)
+      .messagesFor(fn, cursor)
       .filter(({ position }) => position > start && position <= to.position)
       .filter((message) => !isSetAside(message) && truth.currentOf(fn, message))
       .map((message) => ({
@@ -115,10 +115,10 @@ export function referee(world: World, truth: Truth, repeatable: readonly string[
       violated('Held', fn, message, `${fn} committed a run of ${label} from before its correction`);
   }
 
-  /** What a message brings about: what its handler returned, or for a courier the event itself. */
+  /** What a message brings about: what its handler returned, or for a forwarder the event itself. */
   function resultsOf(fn: string, { message, run }: Passed): string[] {
     const { entry, envelope } = message;
-    if (isCourier(fn)) return [signature({ ...entry, ...ledger.correctionOf(fn, message)?.replacement })];
+    if (isForwarder(fn)) return [signature({ ...entry, ...ledger.correctionOf(fn, message)?.replacement })];
     const parts = [run?.outcome].flat().filter((part) => part !== undefined) as (Outgoing | Answer)[];
     const mapped = parts.findLast((part) => 'command' in part)?.kind === 'refusal' && !entry.awaited;
     return [
@@ -127,9 +127,9 @@ export function referee(world: World, truth: Truth, repeatable: readonly string[
     ].map(({ type, data }) => signature({ type, data, causationId: envelope.id }));
   }
 
-  function checkResults(fn: string, byLane: readonly Passed[][], { commits }: Effects): void {
+  function checkResults(fn: string, byCursor: readonly Passed[][], { commits }: Effects): void {
     const lists = commits.flatMap(({ events, sends }) => [events, sends]);
-    const expected = byLane.map((passed) => passed.flatMap((one) => resultsOf(fn, one)));
+    const expected = byCursor.map((passed) => passed.flatMap((one) => resultsOf(fn, one)));
     const missing = expected.flat();
     for (const stored of lists.flat()) {
       const index = missing.indexOf(signature(stored.entry));
@@ -137,7 +137,7 @@ export function referee(world: World, truth: Truth, repeatable: readonly string[
       else violated('Once', fn, stored, `${fn} stored ${labelOf(stored)}, which no message it passed gave`);
     }
     const [lost] = missing;
-    const source = lost && byLane.flat().find((one) => resultsOf(fn, one).includes(lost))?.message;
+    const source = lost && byCursor.flat().find((one) => resultsOf(fn, one).includes(lost))?.message;
     if (source) violated('Once', fn, source, `${fn} passed ${labelOf(source)} without all that it gave`);
     for (const list of lists) {
       const stored = [...new Set(list.map(({ entry }) => signature(entry)))];
@@ -181,15 +181,15 @@ export function referee(world: World, truth: Truth, repeatable: readonly string[
         finished.stored(effects);
         for (const commit of effects.commits) checkSlot(commit, process);
         // A topic's subscription is not part of the app, and may be moved at will.
-        const moves = effects.moves.filter(({ lane }) => subscribers[lane.subscriber]);
-        const byLane = moves.map((move) => {
+        const moves = effects.moves.filter(({ cursor }) => subscribers[cursor.subscriber]);
+        const byCursor = moves.map((move) => {
           const passed = passedBy(move, runs, effects);
-          if (isWatched(move.lane.subscriber))
-            for (const one of passed) checkPassed(move.lane.subscriber, one);
+          if (isWatched(move.cursor.subscriber))
+            for (const one of passed) checkPassed(move.cursor.subscriber, one);
           return passed;
         });
-        if (isWatched(fn) || isCourier(fn)) checkResults(fn, byLane, effects);
-        for (const passed of byLane.flat()) checkState(fn, passed, effects);
+        if (isWatched(fn) || isForwarder(fn)) checkResults(fn, byCursor, effects);
+        for (const passed of byCursor.flat()) checkState(fn, passed, effects);
       };
     },
   };

@@ -1,4 +1,4 @@
-import type { LaneId } from '../../core/log/wake.ts';
+import type { CursorId } from '../../core/log/wake.ts';
 import { type HandlerRun, jsonOf, type Witness } from './handlers.ts';
 import { type Effects, type Ledger, type Logged, nameOf } from './ledger.ts';
 import { labelOf } from './trace.ts';
@@ -71,24 +71,24 @@ export function finishedChecks(
 ): { stored(effects: Effects): void; started(run: HandlerRun, message: Logged): void } {
   const finishedAt = new Map<string, number>();
 
-  function finish(lane: LaneId, isFinished: (position: number) => boolean): void {
-    for (const { position, envelope } of ledger.messagesFor(lane.subscriber, lane)) {
-      const name = `${lane.subscriber} ${envelope.id}`;
+  function finish(cursor: CursorId, isFinished: (position: number) => boolean): void {
+    for (const { position, envelope } of ledger.messagesFor(cursor.subscriber, cursor)) {
+      const name = `${cursor.subscriber} ${envelope.id}`;
       if (isFinished(position) && !finishedAt.has(name)) finishedAt.set(name, world.scheduler.now());
     }
   }
 
   return {
     stored({ moves, incidents }) {
-      for (const { lane, from, to } of moves) {
+      for (const { cursor, from, to } of moves) {
         const start = from?.position ?? (to.until === undefined ? 0 : to.position);
         const isSetAside = (position: number): boolean =>
-          ledger.progressOf({ ...lane, branch: `only-${position}` })?.position === position - 1;
-        finish(lane, (position) => position > start && position <= to.position && !isSetAside(position));
+          ledger.progressOf({ ...cursor, branch: `only-${position}` })?.position === position - 1;
+        finish(cursor, (position) => position > start && position <= to.position && !isSetAside(position));
       }
-      for (const { lane, position } of incidents) {
-        const correction = ledger.correctionOf(lane.subscriber, { log: lane, position });
-        if (correction && !correction.replacement) finish(lane, (other) => other === position);
+      for (const { lane: cursor, position } of incidents) {
+        const correction = ledger.correctionOf(cursor.subscriber, { log: cursor, position });
+        if (correction && !correction.replacement) finish(cursor, (other) => other === position);
       }
     },
     started({ process, messageId, idempotencyKey }, message) {
@@ -103,8 +103,8 @@ export function finishedChecks(
   };
 }
 
-function replaysOf({ lanes }: Ledger, fn: string): number {
-  return [...lanes.values()].filter(
-    ({ lane }) => lane.subscriber === fn && lane.branch?.startsWith('replay-'),
+function replaysOf({ cursors }: Ledger, fn: string): number {
+  return [...cursors.values()].filter(
+    ({ cursor }) => cursor.subscriber === fn && cursor.branch?.startsWith('replay-'),
   ).length;
 }

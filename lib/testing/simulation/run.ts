@@ -1,6 +1,6 @@
 import { afterDeploy, beforeDeploy } from '../../compose/deploy.ts';
 import { concernsRelay } from '../../core/delivery/relay.ts';
-import type { LaneId, Wake } from '../../core/log/wake.ts';
+import type { CursorId, Wake } from '../../core/log/wake.ts';
 import { failureOf } from '../../core/ports/error-text.ts';
 import type { Wakeup } from '../../core/ports/ports.ts';
 import type { Driver } from '../driver.ts';
@@ -185,6 +185,6 @@ function stageOf(
 function isWork(books: Ledger, { message, at = 0 }: Wakeup, now: number): boolean {
   const isNear = at < now + NEAR_MS;
   if (message.kind !== 'wake') return message.kind === 'job' && isNear;
-  const { state, attempts } = books.progressOf(message as Wake & LaneId)?.standing ?? {};
+  const { state, attempts } = books.progressOf(message as Wake & CursorId)?.deliveryState ?? {};
   return state === 'waiting' ? attempts !== undefined : isNear;
 }

@@ -35,14 +35,14 @@ export function noteEffects({ note }: World, { name }: Process, { commits, moves
     const labels = [...events, ...sends].map(labelOf);
     if (labels.length > 0) note(name, `stores ${labels.join(', ')}`, { log: nameOf(commit.log) });
   }
-  for (const { lane, to } of moves) {
-    const branch = lane.branch ? ` (branch ${lane.branch})` : '';
-    const subject = { fn: lane.subscriber, log: nameOf(lane) };
-    note(name, `saves position ${to.position} in ${nameOf(lane)}${branch}${standingOf(to)}`, subject);
+  for (const { cursor, to } of moves) {
+    const branch = cursor.branch ? ` (branch ${cursor.branch})` : '';
+    const subject = { fn: cursor.subscriber, log: nameOf(cursor) };
+    note(name, `saves position ${to.position} in ${nameOf(cursor)}${branch}${deliveryStateOf(to)}`, subject);
   }
 }
 
-function standingOf({ standing: { state, error } }: Progress): string {
+function deliveryStateOf({ deliveryState: { state, error } }: Progress): string {
   const because = error && state !== 'running' ? ` after "${error.message}"` : '';
   return state ? `: ${state}${because}` : '';
 }

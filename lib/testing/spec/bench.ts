@@ -1,7 +1,7 @@
 import { address } from '../../core/contracts/address.ts';
 import { byType } from '../../core/contracts/values.ts';
 import type { Delivery } from '../../core/delivery/cursor.ts';
-import type { Send } from '../../core/log/entries.ts';
+import type { OutboxMessage } from '../../core/log/entries.ts';
 import type { Runtime } from '../../core/runtime/runtime.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { MessageType, Outgoing } from '../../model/messages.ts';
@@ -22,7 +22,7 @@ export interface Bench {
   readonly runtime: Runtime;
   readonly clock: VirtualClock;
   /** Validates a message and works out where it goes, as the engine does. */
-  store(message: Outgoing, defaultKey?: string): Send;
+  store(message: Outgoing, defaultKey?: string): OutboxMessage;
   /** The message as the next of its log. */
   deliver(message: Outgoing, defaultKey?: string): Delivery;
 }
@@ -42,7 +42,7 @@ export function bench(declared: readonly MessageType[], options: SpecOptions, st
   const lengths = new Map<string, number>();
   let count = 0;
 
-  function store(message: Outgoing, defaultKey = options.key ?? 'test'): Send {
+  function store(message: Outgoing, defaultKey = options.key ?? 'test'): OutboxMessage {
     const type = types.get(message.type);
     if (!type) {
       const known = [...types.keys()].join(', ');

@@ -31,9 +31,11 @@ export function runProcessor(
     const tools = { ...readersFrom(processor.reads, options), ...(await provide(runtime, processor.uses)) };
     const delivery = deliver(next);
     key = delivery.envelope.key;
-    const lane = { subscriber: 'test', stream: delivery.envelope.stream, key };
-    const outcome = await attempt({ runtime, handlerMs }, { lane, delivery, standing: {} }, (context) =>
-      processor.handle(open(delivery), Object.assign(context, tools)),
+    const cursor = { subscriber: 'test', stream: delivery.envelope.stream, key };
+    const outcome = await attempt(
+      { runtime, handlerMs },
+      { cursor, delivery, deliveryState: {} },
+      (context) => processor.handle(open(delivery), Object.assign(context, tools)),
     );
     const { sends, reply } = settle(delivery, outcome);
     return { emitted: sends.map(emittedOf), ...reply, state: undefined };

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import stringify from 'safe-stable-stringify';
-import type { Send } from '../../core/log/entries.ts';
+import type { OutboxMessage } from '../../core/log/entries.ts';
 import type { Outgoing, Refusal } from '../../model/messages.ts';
 
 /** An event or a command, as the engine would store it. */
@@ -32,7 +32,7 @@ export interface Verdict<State = unknown> extends Promise<Happened<State>> {
   thenState(state: State): Verdict<State>;
 }
 
-export function emittedOf({ type, target, data, notBefore, onRefusal }: Send): Emitted {
+export function emittedOf({ type, target, data, notBefore, onRefusal }: OutboxMessage): Emitted {
   return {
     type,
     key: target.key,
@@ -45,7 +45,7 @@ export function emittedOf({ type, target, data, notBefore, onRefusal }: Send): E
 /** `store` gives what the engine would make of an expected message. */
 export function verdict<State>(
   happened: Promise<Happened<State>>,
-  store: (expected: Outgoing) => Send,
+  store: (expected: Outgoing) => OutboxMessage,
   { inOrder } = { inOrder: true },
 ): Verdict<State> {
   const arranged = (all: readonly Emitted[]): readonly Emitted[] =>

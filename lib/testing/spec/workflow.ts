@@ -1,5 +1,5 @@
 import { byType } from '../../core/contracts/values.ts';
-import type { Send } from '../../core/log/entries.ts';
+import type { OutboxMessage } from '../../core/log/entries.ts';
 import type { RunStatus } from '../../features/workflows/run.ts';
 import { type App, defineApp } from '../../model/app.ts';
 import { BatonError } from '../../model/errors.ts';
@@ -41,7 +41,7 @@ export function runWorkflow(
   async function take(app: TestApp, input: RunInput): Promise<void> {
     if ('after' in input) return app.advance(input.after);
     if ('answer' in input) return answerTask(app, input.answer);
-    const { type, data, target }: Send = store(input, key);
+    const { type, data, target }: OutboxMessage = store(input, key);
     const declared = byType(types).get(type) as MessageType;
     if (declared.kind === 'event') await app.publish(declared, data, { key: target.key });
     else await app.send(declared, data, { key: target.key });

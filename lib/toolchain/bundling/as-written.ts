@@ -2,12 +2,12 @@
 import { readFileSync } from 'node:fs';
 import { dirname, posix, sep } from 'node:path';
 import { type Plugin, transform } from 'esbuild';
-import { classNames, functionNames } from '../../targets/cdk/names.ts';
 import { dataPathsOf } from '../source/data-files.ts';
 import { isInstalled } from '../source/installed.ts';
 import { edited, javascriptOf, SOURCE_FILE, syntaxOf } from '../source/syntax.ts';
 import { type ModuleData, placeOf } from './data.ts';
 import { ownFile } from './entries.ts';
+import { classNames, functionNames } from './names.ts';
 
 /** For esbuild's `define`. A CommonJS module cannot say `import.meta` itself. */
 export const BUNDLE_PLACE = { __bundleUrl: 'import.meta.url', __bundleFolder: 'import.meta.dirname' };

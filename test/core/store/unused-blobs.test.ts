@@ -1,6 +1,6 @@
 import { expect, it, vi } from 'vitest';
 import { Unavailable } from '../../../lib/core/ports/unavailable.ts';
-import { stow, write } from '../../../lib/core/store/items.ts';
+import { offload, write } from '../../../lib/core/store/items.ts';
 import { putRecord, readRecord, updateRecord } from '../../../lib/core/store/records.ts';
 import { loadApp } from '../../../lib/toolchain/load-app.ts';
 import { run, tempFolder } from '../../support/run.ts';
@@ -121,7 +121,7 @@ it('reads again when a record is replaced between its item and its blob', async 
 it('leaves a blob that is named after its content, which another record may share', async () => {
   const baton = await start();
   const { runtime } = baton;
-  const payload = await stow(runtime, key.pk, JSON.stringify('a'.repeat(LARGE)), 0);
+  const payload = await offload(runtime, key.pk, JSON.stringify('a'.repeat(LARGE)), 0);
   const shared = (sk: string) => ({ put: { ...key, sk, format: 1, token: sk, revision: 1, ...payload } });
   await runtime.store.write([shared('row'), shared('twin')]);
   await baton.set('b');

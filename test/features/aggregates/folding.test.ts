@@ -42,12 +42,12 @@ const cases = {
     expected: { items: ['a', 'b', 'c'], saved: ['a'] },
   }),
   'sets a field to undefined': () => ({
-    initial: { seats: {}, count: 0 },
-    evolve: ({ seats }, { data: { step } }) =>
+    initial: { refs: {}, count: 0 },
+    evolve: ({ refs }, { data: { step } }) =>
       step === 'reset'
-        ? { seats: { ...seats, a: undefined }, count: 0 }
-        : { seats: { ...seats, [step]: true }, count: Object.keys(seats).length + 1 },
-    expected: { seats: { b: true, c: true }, count: 2 },
+        ? { refs: { ...refs, a: undefined }, count: 0 }
+        : { refs: { ...refs, [step]: true }, count: Object.keys(refs).length + 1 },
+    expected: { refs: { b: true, c: true }, count: 2 },
   }),
   'makes a negative zero': () => ({
     initial: { n: 0, angle: 0 },
@@ -146,7 +146,7 @@ it('does not trust a snapshot that was made by earlier rules for folding', async
   const { post, get, runtime } = await run(appOf(definitions(folding, 2)));
   await post('/commands/Do', { id: 'c', steps });
   const [item] = (await runtime.store.query('snapshot#cart#c')).items;
-  const payload = JSON.stringify({ head: JSON.parse(item.payload).head, state: { seats: {}, count: 9 } });
+  const payload = JSON.stringify({ head: JSON.parse(item.payload).head, state: { refs: {}, count: 9 } });
   await runtime.store.write([{ put: { ...item, payload } }]);
   expect((await get('/states/cart/c')).body.state).toEqual(expected);
 });

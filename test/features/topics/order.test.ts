@@ -1,11 +1,11 @@
 import { expect, test, vi } from 'vitest';
-import { createApi } from '../../../lib/http/api.ts';
+import { apiOf } from '../../../lib/compose/routes.ts';
 import { httpTo } from '../../support/run.ts';
 import { bus, numbers, upTo } from './support.ts';
 
 /** The API as another process would serve it, with some ports of its own. */
 function processWith(app, ports) {
-  const api = createApi({ ...app, runtime: { ...app.runtime, ...ports } });
+  const api = apiOf({ ...app, runtime: { ...app.runtime, ...ports } });
   return httpTo((request) => api(request, { actor: 'test' }));
 }
 

@@ -2,7 +2,7 @@ import { defineApp } from 'baton-events';
 import { connect } from 'baton-events/client';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { createApi } from '../../../lib/http/api.ts';
+import { apiOf } from '../../../lib/compose/routes.ts';
 import { served } from '../../client/support.ts';
 import { receiver, upTo } from './support.ts';
 
@@ -60,7 +60,7 @@ test('8 publishers race 5,000 events into two topics, and every kind of reader g
   });
   const publishers = upTo(8).map(async (publisher) => {
     // A runtime of its own, as a Lambda has: it shares no commits with the others, and really races them.
-    const api = createApi({ ...app, runtime: { ...app.runtime } });
+    const api = apiOf({ ...app, runtime: { ...app.runtime } });
     const own = connect({ url: app.url, fetch: (request) => api(request, { actor: 'publisher' }) });
     const receipts = [];
     for (const batch of batches.filter((_, index) => index % 8 === publisher))

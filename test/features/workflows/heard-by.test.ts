@@ -32,7 +32,7 @@ function appWith(subscribers, options = {}) {
 }
 
 const follower = workflow({
-  name: 'follower',
+  name: 'per-key',
   on: Done,
   steps: (flow) => flow.publish('say', Seen, () => 'run'),
 });

@@ -47,7 +47,7 @@ it('follows an event to the subscriptions of its topics', async () => {
   ]);
   await baton.advance(1);
   await baton.put('/subscriptions/latecomer', { topics: ['alerts'], from: 'now' });
-  const standing = () =>
+  const deliveryState = () =>
     Promise.all(
       body.events.map(async ({ id }) => {
         const flow = await flowOf(baton, id);
@@ -55,7 +55,7 @@ it('follows an event to the subscriptions of its topics', async () => {
         return [flow.status, ...outside.map(({ state }) => state)];
       }),
     );
-  expect(await standing()).toEqual([
+  expect(await deliveryState()).toEqual([
     ['waiting', 'offered'],
     ['waiting', 'offered'],
   ]);
@@ -67,7 +67,7 @@ it('follows an event to the subscriptions of its topics', async () => {
     });
   }
   await baton.advance(5);
-  expect(await standing()).toEqual([
+  expect(await deliveryState()).toEqual([
     ['finished', 'done'],
     ['stuck', 'failed'],
   ]);

@@ -85,22 +85,30 @@ it('waits while a message is retried, and is stuck once it has an incident, like
   const bad = await publish(baton, { id: 'a', bad: true }, { id: 'my/own id' });
   const behind = await publish(baton, { id: 'a' });
   await baton.idle();
-  const standing = async (id) => {
+  const deliveryState = async (id) => {
     const { status, root } = await flowOf(baton, id);
     return { status, ...root.handlings[0] };
   };
 
-  expect(await standing(bad)).toMatchObject({ status: 'waiting', state: 'retrying', error: 'No address' });
-  expect(await standing(behind)).toMatchObject({ status: 'waiting', state: 'held' });
+  expect(await deliveryState(bad)).toMatchObject({
+    status: 'waiting',
+    state: 'retrying',
+    error: 'No address',
+  });
+  expect(await deliveryState(behind)).toMatchObject({ status: 'waiting', state: 'held' });
   await baton.advance(120);
-  const failed = await standing(bad);
+  const failed = await deliveryState(bad);
   expect(failed).toMatchObject({
     status: 'stuck',
     state: 'failed',
     attempts: 2,
     incident: expect.any(String),
   });
-  expect(await standing(behind)).toMatchObject({ status: 'stuck', state: 'held', incident: failed.incident });
+  expect(await deliveryState(behind)).toMatchObject({
+    status: 'stuck',
+    state: 'held',
+    incident: failed.incident,
+  });
   expect(await lagOf(baton, 'post.sorter')).toMatchObject({ incidents: 1, pending: 2, sampledLogs: 1 });
 });
 

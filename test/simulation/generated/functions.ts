@@ -18,7 +18,7 @@ export interface State {
   /** By log, so that a view across keys does not depend on the order between logs. */
   ids: Record<string, string[]>;
   boxes: Record<string, Data['box']>;
-  seats: Record<string, true | undefined>;
+  refs: Record<string, true | undefined>;
   seatCount: number;
 }
 
@@ -86,7 +86,7 @@ export function resultsOf(handler: HandlerDesign, cause: Data, isCommand: boolea
 
 /** Each call makes an `initial` of its own, so that nothing the engine does to one can reach the model. */
 export function foldOf({ mutates, keepsData, unsets, resets }: FoldDesign, acrossKeys = false): Fold {
-  const initial: State = { ids: {}, boxes: {}, seats: {}, seatCount: 0 };
+  const initial: State = { ids: {}, boxes: {}, refs: {}, seatCount: 0 };
   return {
     initial,
     evolve(given, { stream, key, data }) {
@@ -104,8 +104,8 @@ export function foldOf({ mutates, keepsData, unsets, resets }: FoldDesign, acros
         state.boxes[log].count++;
       }
       if (unsets && !acrossKeys) {
-        state.seatCount = Object.keys(state.seats).length;
-        state.seats[`seat${data.n}`] = data.n % 2 === 0 ? true : undefined;
+        state.seatCount = Object.keys(state.refs).length;
+        state.refs[`ref${data.n}`] = data.n % 2 === 0 ? true : undefined;
       }
       return state;
     },

@@ -53,7 +53,7 @@ describe('an item', () => {
       ...ids,
       data: { text: 'x'.repeat(489) },
     };
-    const progress = { 'orders.payment': { position: 12, revision: 12, standing: {} } };
+    const progress = { 'orders.payment': { position: 12, revision: 12, deliveryState: {} } };
     const { put } = nextCommit(
       ports,
       log,

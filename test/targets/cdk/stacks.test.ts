@@ -81,13 +81,13 @@ describe('the reference app', async () => {
 
   it.each(['cart', 'mailbox'])("lets the views' function wait until the view %s includes a log", (name) => {
     const subscriber = Object.values(planApp(reference).wiring.subscribers).find(({ view }) => view === name);
-    const lane = {
+    const cursor = {
       stream: Object.keys(subscriber.homes)[0],
       key: 'k',
       subscriber: subscriber.id,
       branch: '1',
     };
-    for (const partition of [partitions.log(lane), progressKeyOf(subscriber, lane).pk])
+    for (const partition of [partitions.log(cursor), progressKeyOf(subscriber, cursor).pk])
       expect(readersOf(partition)).toContain('baton-dev_platform_views-api');
   });
 

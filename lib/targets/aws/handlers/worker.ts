@@ -1,6 +1,6 @@
 import type { SQSBatchResponse, SQSEvent } from 'aws-lambda';
 import type { QueueRecord } from '../../../core/ports/ports.ts';
-import type { Role, RoleContext } from '../../../core/runtime/runtime.ts';
+import type { FunctionContext, HandlerFactory } from '../../../core/runtime/runtime.ts';
 import { decode } from '../messages.ts';
 import { emitMetric } from '../monitor.ts';
 import { awsRuntime } from '../runtime.ts';
@@ -18,8 +18,8 @@ export function create({
   createReceiver,
   self,
 }: Pick<Setup, 'adapters' | 'wiring' | 'modules' | 'readers'> & {
-  createReceiver: Role;
-  self: RoleContext['self'];
+  createReceiver: HandlerFactory;
+  self: FunctionContext['self'];
 }): Handler<SQSEvent, SQSBatchResponse> {
   const site = siteFromEnvironment();
   const runtime = awsRuntime(site, adapters, wiring, readers);

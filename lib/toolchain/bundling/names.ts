@@ -1,7 +1,7 @@
 // Edits that keep `name` as it is written, where a bundle has to rename one of two things with the same name.
 import type { AnyNode, Class, Program, VariableDeclarator } from 'acorn';
 import { simple } from 'acorn-walk';
-import { type Edit, nameOf } from '../../toolchain/source/syntax.ts';
+import { type Edit, nameOf } from '../source/syntax.ts';
 
 /** The call is marked as pure, so that an unused function is still shaken out. */
 const NAMING = '/* @__PURE__ */ globalThis.Object.defineProperty(';

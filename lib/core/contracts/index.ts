@@ -1,0 +1,5 @@
+export { address, deliveryTime, forwarderOf, hopsAfter, type Provenance } from './address.ts';
+export { isPlain, jsonCopy, nextState } from './fold.ts';
+export { type JsonSchema, jsonSchemaOf } from './json-schema.ts';
+export { TIME_FORMS, throughDay, timeIn } from './time.ts';
+export { assertJson, byType, checkedKey, opened, parse, readable, storable, upcast } from './values.ts';

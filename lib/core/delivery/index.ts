@@ -1,0 +1,56 @@
+export { attempt, isPromise, REPLAY_BRANCH } from './attempt.ts';
+export { isDiscarded, listensTo, nextDelivery, readMore } from './backlog.ts';
+export {
+  CALLS_AT_ONCE,
+  type Goal,
+  idleSeconds,
+  isHeld,
+  type Lagging,
+  LOGS_PER_STEP,
+  nextLogs,
+  type Walk,
+  walkOn,
+  watchGoals,
+} from './catch-up.ts';
+export { type Consumer, DRAFT_ITEMS, type Draft, type Result } from './consumer.ts';
+export {
+  type Correction,
+  checkedReplacement,
+  correct,
+  putCorrection,
+  readCorrections,
+} from './corrections.ts';
+export {
+  type Cursor,
+  checkpointLocationOf,
+  type Delivery,
+  loadCursor,
+  newCursor,
+  outboxOf,
+  progressKeyOf,
+  progressLogOf,
+  timerFired,
+} from './cursor.ts';
+export {
+  type IncidentRecord,
+  type IncidentStatus,
+  incidentIndex,
+  incidentKey,
+  incidentSortKey,
+  openIncident,
+  putIncident,
+  type Resolution,
+  subscriberName,
+} from './incident.ts';
+export { lastHeard, progressOf } from './lag.ts';
+export { logDraft } from './log-draft.ts';
+export { type Contract, contract } from './outcome.ts';
+export { assertSubscriber, pause, resume } from './pause.ts';
+export { MAX_CRASHES } from './prepare.ts';
+export { reconcileWith } from './reconcile.ts';
+export { listenersOf, type RelayHook, relayWith } from './relay.ts';
+export { DISCARDED, type Reply } from './replies.ts';
+export { putProgress, type Step, save } from './save.ts';
+export { wakeupsOnLog } from './sweep-logs.ts';
+export { groupedByTarget, wakeCursor } from './wake.ts';
+export { worker } from './worker.ts';

@@ -1,0 +1,5 @@
+export { type Aftermath, aftermathOf } from './aftermath.ts';
+export { type BulkJob, resolveCause, startBulkJob } from './bulk.ts';
+export { countHeld, heldBehind } from './held.ts';
+export { deliveryOfIncident, openIncidentIds, openIncidentKeys, readIncident } from './list.ts';
+export { resolveIncident } from './resolve.ts';

@@ -1,0 +1,46 @@
+export { jsonProblems } from './checks.ts';
+export { codeFingerprint } from './fingerprint.ts';
+export {
+  descriptionOption,
+  functionOptions,
+  handlerOptions,
+  lambdaOption,
+  messageList,
+  progressOption,
+  readsOption,
+  subscriberOptions,
+  usesOption,
+} from './options.ts';
+export {
+  appendGrants,
+  functionFor,
+  listeningProblems,
+  mergeGrants,
+  nodeFor,
+  type Planner,
+  type PlanPart,
+  serviceGrants,
+  streamsOf,
+  typesOf,
+  workerGrants,
+} from './parts.ts';
+export { type PlanOptions, planWith } from './plan.ts';
+export {
+  anything,
+  flag,
+  func,
+  is,
+  isRecord,
+  listOf,
+  message,
+  number,
+  oneOf,
+  optional,
+  options,
+  present,
+  record,
+  recordOf,
+  type Shape,
+  schema,
+  text,
+} from './shapes.ts';

@@ -1,0 +1,21 @@
+export { distinct } from './distinct.ts';
+export { type Failure, failureOf, loggable } from './error-text.ts';
+export { limits } from './limits.ts';
+export { isBefore, MAX_SKEW_MS } from './moment.ts';
+export {
+  type Clock,
+  INDEX_COUNT,
+  type IndexEntry,
+  type IndexHit,
+  type Item,
+  type ItemKey,
+  type Page,
+  type Ports,
+  type QueueRecord,
+  type Range,
+  type Store,
+  type Wakeup,
+  type Write,
+} from './ports.ts';
+export { type AslFlow, type AslState, type EndedMessage, TIMED_OUT } from './state-machine.ts';
+export { isUnavailable, Unavailable } from './unavailable.ts';

@@ -1,0 +1,36 @@
+export type {
+  CheckpointLocation,
+  FunctionPlan,
+  Grants,
+  MachinePlan,
+  NodePlan,
+  Plan,
+  SubscriberPlan,
+  Wiring,
+} from './plan.ts';
+export { readersOf, readingOnce } from './readers.ts';
+export { eachRecord, splitByKind } from './receive.ts';
+export {
+  functionOf,
+  hadStarted,
+  isFresh,
+  isRebuildable,
+  type Registration,
+  readRegistration,
+  registrationKey,
+  streamsIn,
+  subscriberOf,
+} from './registry.ts';
+export {
+  type Deployment,
+  definitionOf,
+  type FunctionContext,
+  type HandlerFactory,
+  handlerSeconds,
+  invocationSeconds,
+  type ReaderFactories,
+  type Receiver,
+  type Runtime,
+  type Settings,
+} from './runtime.ts';
+export { doubtSecrets, isCurrent, provide } from './services.ts';

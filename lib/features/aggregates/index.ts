@@ -1,0 +1,3 @@
+export { aggregatePlanner } from './plan.ts';
+export { aggregateRoutes } from './routes.ts';
+export { aggregateReader } from './state.ts';

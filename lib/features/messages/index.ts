@@ -1,0 +1,2 @@
+export { checkedStream } from './log-routes.ts';
+export { messageRoutes } from './routes.ts';

@@ -1,0 +1,1 @@
+export { repairPlanner } from './plan.ts';

@@ -1,0 +1,2 @@
+export { routePlanner } from './plan.ts';
+export { appRoutes } from './serve.ts';

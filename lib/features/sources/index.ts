@@ -1,0 +1,2 @@
+export { sourcePlanner } from './plan.ts';
+export { sourceRoutes } from './routes.ts';

@@ -1,0 +1,11 @@
+export type { NodeWithAudience } from './audience.ts';
+export { isCompensating } from './compensating.ts';
+export { workflowDeployProblems } from './deploy.ts';
+export { type Involvement, involvementOf } from './incidents.ts';
+export { awaitingKeys } from './mail.ts';
+export { listenerOf } from './mediator.ts';
+export { workflowPlanner } from './plan.ts';
+export { workflowRoutes } from './routes.ts';
+export { IN_FLIGHT, type Run, type RunName, readRun, runName, runPartition } from './run.ts';
+export { sweepWorkflows } from './sweep.ts';
+export { OPEN_TASKS } from './tasks.ts';

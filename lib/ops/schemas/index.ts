@@ -1,0 +1,1 @@
+export { recordSchemas, schemaProblems } from './deploy.ts';
