@@ -17,5 +17,6 @@ export {
   type Wakeup,
   type Write,
 } from './ports.ts';
+export { required } from './required.ts';
 export { type AslFlow, type AslState, type EndedMessage, TIMED_OUT } from './state-machine.ts';
 export { isUnavailable, Unavailable } from './unavailable.ts';
