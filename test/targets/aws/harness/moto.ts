@@ -11,7 +11,7 @@ export interface Moto {
   stop(): Promise<void>;
 }
 
-const installed = fileURLToPath(new URL('../../../.cache/moto/bin/python', import.meta.url));
+const installed = fileURLToPath(new URL('../../../../.cache/moto/bin/python', import.meta.url));
 const script = fileURLToPath(new URL('./serve-moto.py', import.meta.url));
 
 /** Starts a moto of its own on a free port. Its state machines make their calls to `callbackPort`. */
