@@ -2,6 +2,7 @@ export { type Aggregate, type AggregateOptions, type AggregateReader, aggregate 
 export { type App, defineApp, type Modules } from './model/app.ts';
 export { type Domain, domain } from './model/domain.ts';
 export { BadEvent, BatonError, isBatonError, RetryLater } from './model/errors.ts';
+export type { Log, LogFields, Logger, LoggerOption, LogLevel, WithLog } from './model/log.ts';
 export type {
   Answer,
   AnyCommand,
@@ -17,6 +18,7 @@ export type {
   Refusal,
   SendOptions,
 } from './model/messages.ts';
+export type { Middleware, MiddlewareRequest } from './model/middleware.ts';
 export { type Processor, type ProcessorOptions, processor } from './model/processor.ts';
 export { type Repair, type RepairContext, type RepairOptions, repair } from './model/repair.ts';
 export { type Retirement, retired } from './model/retired.ts';

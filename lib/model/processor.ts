@@ -1,3 +1,4 @@
+import type { LoggerOption, WithLog } from './log.ts';
 import type { AnyCommand, AnyEvent, Envelope, MessageType, Outcome, Received } from './messages.ts';
 import type { None, Provided, Uses } from './services.ts';
 import type { HandlerContext, Readers, Reads, SubscriberOptions } from './subscriber.ts';
@@ -9,7 +10,8 @@ export interface ProcessorOptions<
   Emits extends MessageType,
   U extends Uses,
   R extends Reads,
-> extends SubscriberOptions<Received<On>> {
+> extends SubscriberOptions<Received<On>>,
+    LoggerOption {
   /** The events that it reacts to, or the commands that it carries out. */
   readonly on: readonly On[] & (readonly AnyEvent[] | readonly AnyCommand[]);
   readonly emits?: readonly Emits[];
@@ -17,15 +19,15 @@ export interface ProcessorOptions<
   readonly reads?: R;
   /** With `false`, the events of one key run side by side, and a failed one holds no other. Default: true. */
   readonly ordered?: boolean;
-  /** Keeps its progress where it was first deployed, for all streams or by stream. A deploy that needs this names the value. */
+  /** Where its progress is stored, for all streams or by stream. Default: where it was first deployed. A deploy that needs this names the value. */
   readonly progress?: ProgressHome | Readonly<Record<string, ProgressHome>>;
   handle(
     message: Received<On>,
-    context: HandlerContext & Provided<U> & Readers<R>,
+    context: HandlerContext & WithLog<Provided<U> & Readers<R>>,
   ): Outcome<On, NoInfer<Emits>> | Promise<Outcome<On, NoInfer<Emits>>>;
 }
 
-export interface Processor extends SubscriberOptions {
+export interface Processor extends SubscriberOptions, LoggerOption {
   readonly kind: 'processor';
   readonly on: readonly MessageType[];
   readonly emits: readonly MessageType[];

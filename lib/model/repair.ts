@@ -1,3 +1,4 @@
+import type { LoggerOption, WithLog } from './log.ts';
 import type { Envelope, MessageType } from './messages.ts';
 import type { InputOf } from './schema.ts';
 import type { None, Provided, Uses } from './services.ts';
@@ -16,10 +17,10 @@ type Failed<On extends MessageType> = On extends MessageType
 /** Returns the corrected data, or nothing if it does not apply. */
 export type RepairRule<On extends MessageType, U extends Uses> = (
   event: Failed<On>,
-  context: RepairContext & Provided<U>,
+  context: RepairContext & WithLog<Provided<U>>,
 ) => InputOf<On['schema']> | undefined | Promise<InputOf<On['schema']> | undefined>;
 
-export interface RepairOptions<On extends MessageType, U extends Uses> {
+export interface RepairOptions<On extends MessageType, U extends Uses> extends LoggerOption {
   readonly on: readonly On[];
   readonly uses?: U;
   /** Tried in this order, until one changes the data. Its name is kept with the correction. */
@@ -28,7 +29,7 @@ export interface RepairOptions<On extends MessageType, U extends Uses> {
   readonly lambda?: FunctionSettings;
 }
 
-export interface Repair extends Pick<RepairOptions<never, None>, 'description' | 'lambda'> {
+export interface Repair extends Pick<RepairOptions<never, None>, 'description' | 'lambda' | 'logger'> {
   readonly kind: 'repair';
   readonly on: readonly MessageType[];
   readonly uses: Uses;

@@ -1,3 +1,4 @@
+import type { LoggerOption, WithLog } from './log.ts';
 import type { MessageType, Outgoing } from './messages.ts';
 import type { None, Provided, Uses } from './services.ts';
 
@@ -20,7 +21,7 @@ export interface Accepted<Type extends string = string> {
   readonly reply?: unknown;
 }
 
-export interface RouteOptions<Emits extends MessageType, U extends Uses> {
+export interface RouteOptions<Emits extends MessageType, U extends Uses> extends LoggerOption {
   /** Default: POST. */
   readonly method?: 'POST' | 'PUT';
   /** Such as `/imports/{source}`. */
@@ -29,11 +30,11 @@ export interface RouteOptions<Emits extends MessageType, U extends Uses> {
   readonly emits: readonly Emits[];
   readonly uses?: U;
   /** Checks the caller's signature, in place of the API's own authorisation. Anything but `true` answers 401. */
-  verify?(request: RawRequest, services: Provided<U>): boolean | Promise<boolean>;
+  verify?(request: RawRequest, services: WithLog<Provided<U>>): boolean | Promise<boolean>;
   /** Must give the same for the same request. Throw a `BatonError` to refuse it. */
   handle(
     request: RawRequest,
-    services: Provided<U>,
+    services: WithLog<Provided<U>>,
   ): Accepted<NoInfer<Emits>['type']> | Promise<Accepted<NoInfer<Emits>['type']>>;
 }
 

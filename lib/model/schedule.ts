@@ -1,3 +1,4 @@
+import type { LoggerOption, WithLog } from './log.ts';
 import type { MessageType, Outcome } from './messages.ts';
 import type { Processor } from './processor.ts';
 import type { None, Provided, Uses } from './services.ts';
@@ -9,7 +10,8 @@ export interface Tick {
 }
 
 export interface ScheduleOptions<Emits extends MessageType, U extends Uses, R extends Reads>
-  extends SubscriberOptions {
+  extends SubscriberOptions,
+    LoggerOption {
   /** Five fields, from the minute to the day of the week. */
   readonly cron: string;
   /** An IANA name, such as `Europe/Berlin`. Default: UTC. */
@@ -19,7 +21,7 @@ export interface ScheduleOptions<Emits extends MessageType, U extends Uses, R ex
   readonly reads?: R;
   handle(
     tick: Tick,
-    context: HandlerContext & Provided<U> & Readers<R>,
+    context: HandlerContext & WithLog<Provided<U> & Readers<R>>,
   ): Outcome<never, NoInfer<Emits>> | Promise<Outcome<never, NoInfer<Emits>>>;
 }
 

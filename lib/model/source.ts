@@ -1,3 +1,4 @@
+import type { LoggerOption, WithLog } from './log.ts';
 import type { MessageType, Outcome } from './messages.ts';
 import type { RetryPolicy } from './retry.ts';
 import type { OutputOf, Schema } from './schema.ts';
@@ -26,7 +27,8 @@ export interface OutsideRule {
 
 export interface SourceOptions<S extends Schema, Emits extends MessageType, U extends Uses, R extends Reads>
   extends Omit<SubscriberOptions, 'retry'>,
-    Pick<OutsideRule, 'pattern'> {
+    Pick<OutsideRule, 'pattern'>,
+    LoggerOption {
   /** Default: `default`, where AWS's own services publish. */
   readonly bus?: string;
   /** An event whose detail does not fit becomes an incident. */
@@ -39,11 +41,11 @@ export interface SourceOptions<S extends Schema, Emits extends MessageType, U ex
   readonly retry?: RetryPolicy;
   handle(
     event: OutsideEvent<OutputOf<S>>,
-    context: HandlerContext & Provided<U> & Readers<R>,
+    context: HandlerContext & WithLog<Provided<U> & Readers<R>>,
   ): Outcome<never, NoInfer<Emits>> | Promise<Outcome<never, NoInfer<Emits>>>;
 }
 
-export interface Source extends SubscriberOptions, OutsideRule {
+export interface Source extends SubscriberOptions, OutsideRule, LoggerOption {
   readonly kind: 'source';
   readonly detail: Schema;
   idOf(event: OutsideEvent): string;

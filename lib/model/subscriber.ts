@@ -1,4 +1,5 @@
 import type { Envelope } from './messages.ts';
+import type { Middleware } from './middleware.ts';
 import type { RetryPolicy } from './retry.ts';
 import type { ExtraGrant } from './services.ts';
 
@@ -16,6 +17,8 @@ export interface FunctionSettings {
   /** Packages that are shipped as they are installed, not bundled: those with native code or data files. */
   readonly unbundled?: readonly string[];
   readonly grants?: readonly ExtraGrant[];
+  /** Middy middleware, which runs around each invocation on AWS. */
+  readonly middleware?: readonly Middleware[];
 }
 
 /** What everything that consumes events or commands can declare. */

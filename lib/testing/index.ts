@@ -1,3 +1,4 @@
+export type { LogLine } from '../core/ports/ports.ts';
 export { loadApp } from '../toolchain/load-app.ts';
 export type { Driver, Incident, RequestOptions } from './driver.ts';
 export type { Duration } from './duration.ts';

@@ -1,5 +1,6 @@
 import { apiOf } from '../compose/routes.ts';
 import type { PlanOptions } from '../core/planning/plan.ts';
+import type { LogLine, Monitor } from '../core/ports/ports.ts';
 import { awaitReply } from '../core/publish/commands.ts';
 import { BatonError } from '../model/errors.ts';
 import { type Embedded, startEmbedded } from '../targets/embedded/embedded.ts';
@@ -28,6 +29,8 @@ export interface TestApp extends Driver {
   now(): Date;
   /** What the engine would have logged: one entry for each failure. */
   readonly reports: readonly Readonly<Record<string, unknown>>[];
+  /** The lines of the handlers' `log`. Those of a handler with a `logger` go there instead. */
+  readonly logged: readonly LogLine[];
   close(): Promise<void>;
 }
 
@@ -41,10 +44,14 @@ export async function testApp(source: AppSource, options: TestAppOptions = {}): 
   const app = await appOf(source);
   const clock = clockAt(options.now);
   const reports: Record<string, unknown>[] = [];
-  const monitor = { report: (what: string, fields: object) => void reports.push({ what, ...fields }) };
+  const logged: LogLine[] = [];
+  const monitor: Monitor = {
+    report: (what, fields) => void reports.push({ what, ...fields }),
+    log: (line) => void logged.push(line),
+  };
   const services = checkedReplacements(usesOf(app), options.services);
   const embedded = await startEmbedded(app, { ...options, services, clock, monitor });
-  return { ...drive(embedded, clock), reports };
+  return { ...drive(embedded, clock), reports, logged };
 }
 
 export function clockAt(now: TestAppOptions['now']): VirtualClock {
@@ -54,7 +61,7 @@ export function clockAt(now: TestAppOptions['now']): VirtualClock {
 }
 
 /** A test's hold on an embedded app that runs under `clock`. */
-export function drive(embedded: Embedded, clock: VirtualClock): Omit<TestApp, 'reports'> {
+export function drive(embedded: Embedded, clock: VirtualClock): Omit<TestApp, 'reports' | 'logged'> {
   const { app, runtime, idle, close } = embedded;
   const api = apiOf(embedded);
   const calls = driver({

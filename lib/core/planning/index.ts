@@ -5,6 +5,7 @@ export {
   functionOptions,
   handlerOptions,
   lambdaOption,
+  loggerOption,
   messageList,
   progressOption,
   readsOption,

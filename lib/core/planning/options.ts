@@ -27,6 +27,18 @@ export const messageList = listOf(message);
 export const descriptionOption = optional(text);
 const grants = listOf(options<ExtraGrant>({ actions: listOf(text), resources: listOf(text) }));
 
+const hasFunction = (value: unknown, name: string): boolean => typeof Object(value)[name] === 'function';
+
+const middleware = is('a middy middleware: an object with `before`, `after` or `onError`', (value) =>
+  ['before', 'after', 'onError'].some((hook) => hasFunction(value, hook)),
+);
+
+export const loggerOption = optional(
+  is('a logger with `debug`, `info`, `warn` and `error`', (value) =>
+    ['debug', 'info', 'warn', 'error'].every((level) => hasFunction(value, level)),
+  ),
+);
+
 export const lambdaOption = optional(
   options<FunctionSettings>({
     memoryMb: optional(number),
@@ -36,6 +48,7 @@ export const lambdaOption = optional(
     vpc: optional(flag),
     unbundled: optional(listOf(text)),
     grants: optional(grants),
+    middleware: optional(listOf(middleware)),
   }),
 );
 
@@ -71,6 +84,7 @@ export const handlerOptions = {
   emits: messageList,
   uses: usesOption,
   reads: readsOption,
+  logger: loggerOption,
   handle: func,
 };
 

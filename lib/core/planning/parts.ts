@@ -72,7 +72,7 @@ export function functionFor(
   handler: FunctionPlan['handler'],
   ...grants: readonly Grants[]
 ): FunctionPlan {
-  const settings = definition.lambda ?? {};
+  const { middleware, ...settings } = definition.lambda ?? {};
   const description = definition.description ?? `The ${definition.kind} in ${file}`;
   return {
     id,
@@ -80,7 +80,7 @@ export function functionFor(
     handler,
     files: [file],
     description,
-    settings,
+    settings: middleware?.length ? { ...settings, hasMiddleware: true } : settings,
     grants: mergeGrants(...grants, { extra: settings.grants }),
   };
 }

@@ -190,7 +190,18 @@ export interface Clock {
   after(ms: number, callback: () => void): () => void;
 }
 
+/** A line of a handler's `log`, with the fields that Baton and the handler have added. */
+export interface LogLine {
+  readonly timestamp: string;
+  /** `DEBUG`, `INFO`, `WARN` or `ERROR`. */
+  readonly level: string;
+  readonly message: string;
+  readonly [field: string]: unknown;
+}
+
 export interface Monitor {
   /** One structured log line, for failures alone. Event data never goes in. */
   report(what: string, fields: Readonly<Record<string, string | number | boolean | undefined>>): void;
+  /** Takes the lines of handlers that have no `logger`. Default: each is written to standard output. */
+  log?(line: LogLine): void;
 }

@@ -1,3 +1,4 @@
+export { handlerLog, messageFields } from './log.ts';
 export type {
   CheckpointLocation,
   FunctionPlan,

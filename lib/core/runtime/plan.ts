@@ -97,7 +97,8 @@ export interface FunctionPlan {
   /** The app's files that it loads. */
   readonly files: readonly string[];
   readonly description: string;
-  readonly settings: FunctionSettings;
+  /** Middleware is code, so the function takes it from the definition in its first file. */
+  readonly settings: Omit<FunctionSettings, 'middleware'> & { readonly hasMiddleware?: boolean };
   /** Beside consuming its own queue, which every one of these functions does. */
   readonly grants: Grants;
   /** Plain data for the handler. */

@@ -3,8 +3,10 @@ import {
   definitionOf,
   type FunctionContext,
   type HandlerFactory,
+  handlerLog,
   handlerSeconds,
   isCurrent,
+  messageFields,
   provide,
   type Receiver,
   readersOf,
@@ -34,7 +36,8 @@ export function processorWorker(context: FunctionContext, processor: Processor):
         const { sends, reply } = settle(delivery, outcome);
         return { sends, value: delivery.entry.awaited ? reply : undefined };
       };
-      const outcome = processor.handle(open(delivery), Object.assign(handlerContext, dependencies));
+      const log = handlerLog(runtime, processor.logger, messageFields(self.id, delivery.envelope));
+      const outcome = processor.handle(open(delivery), Object.assign(handlerContext, { log }, dependencies));
       return isPromise(outcome) ? Promise.resolve(outcome).then(resultOf) : resultOf(outcome);
     },
   });

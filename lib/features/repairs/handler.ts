@@ -21,7 +21,9 @@ import {
   eachRecord,
   type FunctionContext,
   type HandlerFactory,
+  handlerLog,
   handlerSeconds,
+  messageFields,
   provide,
   readRegistration,
   subscriberOf,
@@ -99,14 +101,16 @@ async function firstRepair(
   ruleContext: Parameters<Repair['rules'][string]>[1],
   faults: string[],
 ): Promise<Pick<Correction, 'rule' | 'replacement'> | undefined> {
-  const { on, uses, rules } = definitionOf<Repair>(context);
+  const { on, uses, rules, logger } = definitionOf<Repair>(context);
   const type = on.find((candidate) => candidate.type === envelope.type);
   if (!type) return undefined;
   const event = upcast(type, envelope);
   const services = await provide(context.runtime, uses, handlerSeconds(context.self));
   for (const [rule, apply] of Object.entries(rules)) {
+    const log = handlerLog(context.runtime, logger, { ...messageFields(context.self.id, envelope), rule });
+    const tools = { log, ...services };
     try {
-      const data = await apply(structuredClone(event), { ...ruleContext, ...services });
+      const data = await apply(structuredClone(event), { ...ruleContext, ...tools });
       const replacement = data === undefined ? undefined : checkedReplacement(type, event, data);
       if (replacement && !isDeepStrictEqual(replacement.data, event.data)) return { rule, replacement };
     } catch (error) {

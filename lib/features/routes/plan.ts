@@ -1,6 +1,7 @@
 import {
   descriptionOption,
   func,
+  loggerOption,
   messageList,
   nodeFor,
   oneOf,
@@ -41,6 +42,7 @@ export const routePlanner: Planner = {
         description: descriptionOption,
         emits: messageList,
         uses: usesOption,
+        logger: loggerOption,
         verify: optional(func),
         handle: func,
       },

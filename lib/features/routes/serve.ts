@@ -2,16 +2,17 @@ import { createHash } from 'node:crypto';
 import { checkedKey } from '../../core/contracts/index.ts';
 import { loggable } from '../../core/ports/index.ts';
 import type { Claim } from '../../core/publish/index.ts';
-import { doubtSecrets, provide, type Runtime } from '../../core/runtime/index.ts';
+import { doubtSecrets, handlerLog, provide, type Runtime } from '../../core/runtime/index.ts';
 import { digest, newToken } from '../../core/store/index.ts';
 import { decodeText, parseJson } from '../../http/json.ts';
 import { type Route, route } from '../../http/route.ts';
 import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
 import { BatonError, isBatonError } from '../../model/errors.ts';
+import type { Log } from '../../model/log.ts';
 import type { AppRoute, RawRequest } from '../../model/route.ts';
 import { storeAccepted } from './store.ts';
 
-type Services = Record<string, unknown>;
+type Services = Record<string, unknown> & { readonly log: Log };
 
 /** The app's own routes. They may not share a first path part with Baton's, whose grants go by path. */
 export function appRoutes(app: App, builtIn: readonly Route[]): Route[] {
@@ -53,7 +54,8 @@ function routeFor({ id: source, file, definition }: Declared<AppRoute>): Route {
         text,
         json: () => parseJson(text()),
       };
-      const services = await admit(runtime, definition, request);
+      const log = handlerLog(runtime, definition.logger, { subscriber: source, request: id });
+      const services = await admit(runtime, definition, request, log);
       const accepted = await definition.handle(request, services);
       const claim: Claim | undefined =
         key === null
@@ -73,12 +75,17 @@ function routeFor({ id: source, file, definition }: Declared<AppRoute>): Route {
 }
 
 /** Checks the request's signature, if the route has one, and returns the route's services. */
-async function admit(runtime: Runtime, definition: AppRoute, request: RawRequest): Promise<Services> {
-  const services = await provide(runtime, definition.uses);
+async function admit(
+  runtime: Runtime,
+  definition: AppRoute,
+  request: RawRequest,
+  log: Log,
+): Promise<Services> {
+  const services: Services = { log, ...(await provide(runtime, definition.uses)) };
   if (await isSigned(runtime, definition, request, services)) return services;
   // The sender may have a newer secret than this process.
   doubtSecrets(runtime);
-  const renewed = await provide(runtime, definition.uses);
+  const renewed: Services = { log, ...(await provide(runtime, definition.uses)) };
   const differs = Object.keys(renewed).some((name) => renewed[name] !== services[name]);
   if (differs && (await isSigned(runtime, definition, request, renewed))) return renewed;
   throw new BatonError('bad-signature', "The request's signature is missing or wrong", { status: 401 });

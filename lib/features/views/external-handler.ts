@@ -5,7 +5,9 @@ import {
   doubtSecrets,
   eachRecord,
   type HandlerFactory,
+  handlerLog,
   handlerSeconds,
+  messageFields,
   provide,
   type Receiver,
   splitByKind,
@@ -25,6 +27,12 @@ export const create: HandlerFactory = (context) => {
 
   const following = new Set<Promise<unknown>>();
 
+  async function toolsFor(generation: number, about: object): Promise<{ generation: number }> {
+    const log = handlerLog(runtime, projection.logger, { subscriber: self.id, ...about, generation });
+    const tools = { log, ...(await provide(runtime, projection.uses, handlerSeconds(self))) };
+    return { ...tools, generation };
+  }
+
   const follow = worker(context, {
     kind: 'per-key',
     cursorsOf,
@@ -35,9 +43,11 @@ export const create: HandlerFactory = (context) => {
       open(delivery);
       return {};
     },
-    async flush(deliveries, { signal }, { branch }) {
-      const services = await provide(runtime, projection.uses, handlerSeconds(self));
-      await projection.write(deliveries.map(open), { ...services, generation: Number(branch), signal });
+    async flush(deliveries, { signal }, { branch, key }) {
+      // A line about several events has only their key, since the ids of one would mislead.
+      const only = deliveries.length === 1 ? deliveries[0] : undefined;
+      const tools = await toolsFor(Number(branch), only ? messageFields(self.id, only.envelope) : { key });
+      await projection.write(deliveries.map(open), { ...tools, signal });
     },
   });
 
@@ -49,9 +59,9 @@ export const create: HandlerFactory = (context) => {
     if (call.hook === 'drop') await Promise.allSettled(following);
     let outcome: HookOutcome = { nonce: call.nonce };
     try {
-      const services = await provide(runtime, projection.uses, handlerSeconds(self));
+      const tools = await toolsFor(Number(call.generation), {});
       const signal = AbortSignal.timeout(handlerSeconds(self) * 1000);
-      await projection[call.hook]?.({ ...services, generation: Number(call.generation), signal });
+      await projection[call.hook]?.({ ...tools, signal });
     } catch (error) {
       outcome = { ...outcome, error: failureOf(error) };
       runtime.monitor.report('handler-failed', {

@@ -1,3 +1,4 @@
+import type { LoggerOption, WithLog } from '../log.ts';
 import type { AnyEvent, Envelope, Received } from '../messages.ts';
 import type { None, Provided, Uses } from '../services.ts';
 import type { SubscriberOptions } from '../subscriber.ts';
@@ -10,7 +11,8 @@ export interface GenerationContext {
 }
 
 export interface ExternalProjectionOptions<On extends AnyEvent, U extends Uses>
-  extends SubscriberOptions<Received<On>> {
+  extends SubscriberOptions<Received<On>>,
+    LoggerOption {
   readonly name: string;
   readonly on: readonly On[];
   readonly uses?: U;
@@ -18,14 +20,14 @@ export interface ExternalProjectionOptions<On extends AnyEvent, U extends Uses>
    * Gets events of one log, in order. After a crash some come again, so store the last `sequence` for the
    * generation, stream and key in the same transaction as the rows, and skip what is not beyond it.
    */
-  write(events: readonly Received<On>[], context: GenerationContext & Provided<U>): Promise<void>;
+  write(events: readonly Received<On>[], context: GenerationContext & WithLog<Provided<U>>): Promise<void>;
   /** The generation has caught up: point readers at it. May run more than once. */
-  activate?(context: GenerationContext & Provided<U>): Promise<void>;
+  activate?(context: GenerationContext & WithLog<Provided<U>>): Promise<void>;
   /** The generation was replaced and gets no more events: delete it. May run more than once. */
-  drop?(context: GenerationContext & Provided<U>): Promise<void>;
+  drop?(context: GenerationContext & WithLog<Provided<U>>): Promise<void>;
 }
 
-export interface ExternalProjection extends SubscriberOptions {
+export interface ExternalProjection extends SubscriberOptions, LoggerOption {
   readonly kind: 'external-projection';
   readonly name: string;
   readonly on: readonly AnyEvent[];

@@ -89,6 +89,9 @@ export function portsOf(
       report(what, { message }) {
         if (message && process.isAlive()) world.note(name, `reports ${what}: ${message}`, { fn });
       },
+      log({ message }) {
+        if (process.isAlive()) world.note(name, `logs ${message}`, { fn });
+      },
     },
   };
 }

@@ -2,6 +2,7 @@ import { address } from '../../core/contracts/address.ts';
 import { byType } from '../../core/contracts/values.ts';
 import type { Delivery } from '../../core/delivery/cursor.ts';
 import type { OutboxMessage } from '../../core/log/entries.ts';
+import type { LogLine } from '../../core/ports/ports.ts';
 import type { Runtime } from '../../core/runtime/runtime.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { MessageType, Outgoing } from '../../model/messages.ts';
@@ -14,6 +15,8 @@ export interface SpecOptions extends Pick<TestAppOptions, 'services' | 'now'> {
   readonly key?: string;
   /** A stand-in for each of the definition's `reads`, by its name there. */
   readonly reads?: Readonly<Record<string, unknown>>;
+  /** Takes the lines of the handler's `log`, unless it has a `logger`. Default: they are printed. */
+  readonly onLog?: (line: LogLine) => void;
 }
 
 /** As much of the engine as one definition needs to run by itself. */
@@ -36,6 +39,7 @@ export function bench(declared: readonly MessageType[], options: SpecOptions, st
     secrets: environmentSecrets,
     services: new Map(Object.entries(options.services ?? {})),
     random: () => 0,
+    monitor: { log: options.onLog },
     settings: {},
     wiring: { commands, subscribers: { test: { id: 'The aggregate' } } },
   } as unknown as Runtime;

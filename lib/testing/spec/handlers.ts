@@ -2,6 +2,7 @@ import { jsonCopy } from '../../core/contracts/fold.ts';
 import { byType, opened } from '../../core/contracts/values.ts';
 import { attempt } from '../../core/delivery/attempt.ts';
 import { contract } from '../../core/delivery/outcome.ts';
+import { handlerLog, messageFields } from '../../core/runtime/log.ts';
 import { handlerSeconds } from '../../core/runtime/runtime.ts';
 import { provide } from '../../core/runtime/services.ts';
 import { decider, tentative } from '../../features/aggregates/decide.ts';
@@ -32,10 +33,11 @@ export function runProcessor(
     const delivery = deliver(next);
     key = delivery.envelope.key;
     const cursor = { subscriber: 'test', stream: delivery.envelope.stream, key };
+    const log = handlerLog(runtime, processor.logger, messageFields('test', delivery.envelope));
     const outcome = await attempt(
       { runtime, handlerMs },
       { cursor, delivery, deliveryState: {} },
-      (context) => processor.handle(open(delivery), Object.assign(context, tools)),
+      (context) => processor.handle(open(delivery), Object.assign(context, { log }, tools)),
     );
     const { sends, reply } = settle(delivery, outcome);
     return { emitted: sends.map(emittedOf), ...reply, state: undefined };

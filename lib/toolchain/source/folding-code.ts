@@ -8,6 +8,7 @@ const BESIDE_THE_FOLD = [
   'description',
   'retry',
   'lambda',
+  'logger',
   'open',
   'shared',
   'decide',

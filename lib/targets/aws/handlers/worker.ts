@@ -1,11 +1,13 @@
 import type { SQSBatchResponse, SQSEvent } from 'aws-lambda';
 import type { QueueRecord } from '../../../core/ports/ports.ts';
-import type { FunctionContext, HandlerFactory } from '../../../core/runtime/runtime.ts';
+import { definitionOf, type FunctionContext, type HandlerFactory } from '../../../core/runtime/runtime.ts';
+import type { SubscriberOptions } from '../../../model/subscriber.ts';
 import { decode } from '../messages.ts';
 import { emitMetric } from '../monitor.ts';
 import { awsRuntime } from '../runtime.ts';
 import { siteFromEnvironment } from '../site.ts';
 import { batchResponse, type Handler, lambda, type Setup } from './lambda.ts';
+import { withMiddleware } from './middleware.ts';
 
 const WARNING_INTERVAL_MS = 60_000;
 
@@ -33,7 +35,7 @@ export function create({
     runtime.monitor.report('literal-message-group', { subscriber: self.id, remedy: "fanOut: 'direct'" });
   }
 
-  return lambda(async ({ Records }, context) => {
+  const handle: Handler<SQSEvent, SQSBatchResponse> = async ({ Records }, context) => {
     const now = runtime.clock.now();
     const deadline = now + context.getRemainingTimeInMillis();
     const records: QueueRecord[] = [];
@@ -44,5 +46,8 @@ export function create({
       else runtime.monitor.report('foreign-message', { subscriber: self.id, messageId: id });
     }
     return batchResponse(Records, records.length > 0 ? await receive(records, deadline) : []);
-  });
+  };
+  if (!self.settings.hasMiddleware) return lambda(handle);
+  const { middleware = [] } = definitionOf<SubscriberOptions>({ runtime, self, modules }).lambda ?? {};
+  return lambda(withMiddleware(middleware, handle));
 }
