@@ -1,4 +1,4 @@
-import { shownStatusOf } from '../features/workflows/compensating.ts';
+import { shownStatusOf } from '../features/workflows/runs/status.ts';
 import type { Flow, FlowMessage, Handling } from '../ops/flows/types.ts';
 import type { Span, Terminal } from './terminal.ts';
 

@@ -30,7 +30,9 @@ vi.mock('../../lib/core/log/read.ts', (original) => breakable('commitsAfter')(or
 vi.mock('../../lib/core/delivery/backlog.ts', (original) => breakable('readMore')(original));
 vi.mock('../../lib/core/delivery/attempt.ts', (original) => breakable('attempt')(original));
 vi.mock('../../lib/features/aggregates/state.ts', (original) => breakable('loadInstance')(original));
-vi.mock('../../lib/features/workflows/deadline.ts', (original) => breakable('hasCaughtUp')(original));
+vi.mock('../../lib/features/workflows/deadlines/deadline.ts', (original) =>
+  breakable('hasCaughtUp')(original),
+);
 vi.mock('../../lib/core/contracts/fold.ts', (original) => breakable('nextState')(original));
 vi.mock('../../lib/core/delivery/results.ts', (original) => breakable('placeResults')(original));
 vi.mock('../../lib/core/delivery/unordered.ts', (original) => breakable('keepsOrder')(original));

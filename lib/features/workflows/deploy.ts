@@ -2,8 +2,8 @@ import type { Deployment } from '../../core/runtime/index.ts';
 import { readRecord } from '../../core/store/index.ts';
 import { declaredOfKind } from '../../model/app.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';
-import { graphOf } from './graph.ts';
-import { IN_FLIGHT, type Run } from './run.ts';
+import { graphOf } from './machine/graph.ts';
+import { IN_FLIGHT, type Run } from './runs/stored.ts';
 
 /** Where the app lacks the steps on which a run in flight started. It reads one run for each version. */
 export async function workflowDeployProblems({ runtime, app }: Deployment): Promise<string[]> {

@@ -1,10 +1,11 @@
 import { contract, worker } from '../../core/delivery/index.ts';
 import type { Write } from '../../core/ports/index.ts';
 import type { HandlerFactory } from '../../core/runtime/index.ts';
-import type { Graph } from './graph.ts';
-import { awaitingKeys, putMail } from './mail.ts';
-import { mediatorOf } from './mediator.ts';
-import { readRun, runName, startRun } from './run.ts';
+import type { Graph } from './machine/graph.ts';
+import { awaitingKeys, bufferMessage } from './runs/buffer.ts';
+import { mediatorOf } from './runs/mediator.ts';
+import { readRun, startRun } from './runs/run.ts';
+import { runName } from './runs/stored.ts';
 
 /** Starts a workflow's runs, and keeps the events that they wait for. Either commits with the progress on the event's log. */
 export const create: HandlerFactory = (context) => {
@@ -28,7 +29,7 @@ export const create: HandlerFactory = (context) => {
       for (const awaiting of awaitingKeys(workflow, event)) {
         const name = runName(workflow.name, awaiting);
         const run = (await readRun(runtime, name))?.value;
-        if (run?.endedAt === undefined) writes.push(await putMail(mediator, name, run, delivery));
+        if (run?.endedAt === undefined) writes.push(await bufferMessage(mediator, name, run, delivery));
       }
       return { writes };
     },

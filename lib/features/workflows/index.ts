@@ -1,11 +1,28 @@
-export type { NodeWithAudience } from './audience.ts';
-export { isCompensating } from './compensating.ts';
+// A workflow's state machine only says which step is due. The mediator, a function of ours, keeps each run in the
+// store, carries out its steps and answers the machine. Each folder imports only those above it:
+//   machine/    the steps as a graph of states, and the state machine that is compiled from the graph
+//   runs/       what is stored (`stored.ts`), the mediator's messages, and one atomic update of a run
+//   deadlines/  whether every message that was in time for a wait has arrived
+//   steps/      what each kind of step does, and compensation
+//   advance/    takes a batch of messages and moves a run on; start reading at `advance.ts`
+//   planning/   checks of the declarations, and the functions, machines and grants that they need
+//   api/        the routes, and what an incident means for a run
+// The two `*-handler.ts` files are the entry points of the functions.
+export { type Involvement, involvementOf } from './api/incidents.ts';
+export { workflowRoutes } from './api/routes.ts';
 export { workflowDeployProblems } from './deploy.ts';
-export { type Involvement, involvementOf } from './incidents.ts';
-export { awaitingKeys } from './mail.ts';
-export { listenerOf } from './mediator.ts';
-export { workflowPlanner } from './plan.ts';
-export { workflowRoutes } from './routes.ts';
-export { IN_FLIGHT, type Run, type RunName, readRun, runName, runPartition } from './run.ts';
+export type { NodeWithAudience } from './planning/audience.ts';
+export { workflowPlanner } from './planning/plan.ts';
+export { awaitingKeys } from './runs/buffer.ts';
+export { readRun } from './runs/run.ts';
+export { isCompensating } from './runs/status.ts';
+export {
+  IN_FLIGHT,
+  listenerOf,
+  OPEN_TASKS,
+  type Run,
+  type RunName,
+  runName,
+  runPartition,
+} from './runs/stored.ts';
 export { sweepWorkflows } from './sweep.ts';
-export { OPEN_TASKS } from './tasks.ts';

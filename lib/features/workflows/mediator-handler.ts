@@ -17,13 +17,18 @@ import {
 } from '../../core/runtime/index.ts';
 import { PermanentError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
-import { advance } from './advance.ts';
-import { awaitingKeys, putMail } from './mail.ts';
-import { mediatorOf, promisedAt } from './mediator.ts';
-import { type AnswerCall, type MachineCall, type News, runOfNews, type StartCall } from './messages.ts';
-import { readRun, runName } from './run.ts';
-import { RUN_FAILED, type RunFailed } from './trouble.ts';
-import type { Mediator } from './turn.ts';
+import { advance } from './advance/advance.ts';
+import { awaitingKeys, bufferMessage } from './runs/buffer.ts';
+import { type Mediator, mediatorOf, startEventTime } from './runs/mediator.ts';
+import {
+  type AnswerCall,
+  type MachineCall,
+  type RunMessage,
+  runIdOf,
+  type StartCall,
+} from './runs/messages.ts';
+import { readRun } from './runs/run.ts';
+import { RUN_FAILED, type RunFailed, runName } from './runs/stored.ts';
 
 const ACCEPTED: Reply = { result: null };
 
@@ -31,7 +36,7 @@ const ACCEPTED: Reply = { result: null };
 export const create: HandlerFactory = (context) => {
   const mediator = mediatorOf(context);
   const { open } = contract(mediator.runtime, mediator.id, mediator.workflow);
-  const takeLetters = worker(context, {
+  const takeInboxMessages = worker(context, {
     kind: 'per-key',
     handle: (delivery, _, cursor) =>
       delivery.envelope.type === RUN_FAILED
@@ -40,26 +45,26 @@ export const create: HandlerFactory = (context) => {
   });
 
   // News of one run shares a turn. Each record waits for that turn, and comes again if it failed.
-  const takeNews: Receiver = (records, deadline) => {
+  const takeRunMessages: Receiver = (records, deadline) => {
     // What comes back from a dead-letter queue is new to its own queue.
     const careful = records.some(({ redelivered, message }) => redelivered || 'careful' in message);
     const batch = records.map((record) => ({ ...record, redelivered: careful }));
-    const all = batch.map(({ message }) => message as News | MachineCall).filter(isNews);
-    const turns = new Map<string, Promise<void>>();
-    return eachRecord<News | MachineCall>(context, ({ message }) => {
-      if (!isNews(message))
+    const all = batch.map(({ message }) => message as RunMessage | MachineCall).filter(isRunMessage);
+    const updates = new Map<string, Promise<void>>();
+    return eachRecord<RunMessage | MachineCall>(context, ({ message }) => {
+      if (!isRunMessage(message))
         return message.kind === 'start' ? start(mediator, message, careful) : answer(mediator, message);
-      const id = runOfNews(message);
-      const news = all.filter((other) => runOfNews(other) === id);
-      const turn = turns.get(id) ?? advance(mediator, { id, news, careful });
-      turns.set(id, turn);
-      return turn;
+      const id = runIdOf(message);
+      const messages = all.filter((other) => runIdOf(other) === id);
+      const update = updates.get(id) ?? advance(mediator, { id, messages, careful });
+      updates.set(id, update);
+      return update;
     })(batch, deadline);
   };
-  return splitByKind('wake', takeLetters, takeNews);
+  return splitByKind('wake', takeInboxMessages, takeRunMessages);
 };
 
-function isNews(message: News | MachineCall): message is News {
+function isRunMessage(message: RunMessage | MachineCall): message is RunMessage {
   return message.kind !== 'start' && message.kind !== 'answer';
 }
 
@@ -112,10 +117,10 @@ async function takeSignal(mediator: Mediator, delivery: Delivery, signal: Envelo
     const which = `run ${JSON.stringify(key)} of workflow ${workflow.name}`;
     if (run && (run.endedAt !== undefined || run.failure)) {
       value = { refusal: { code: 'run-ended', detail: `The ${which} no longer waits for anything` } };
-    } else if (!run && entry.awaited && (await promisedAt(runtime, mediator, key)) === undefined) {
+    } else if (!run && entry.awaited && (await startEventTime(runtime, mediator, key)) === undefined) {
       value = { refusal: { code: 'unknown-run', detail: `There is no ${which}` } };
     } else {
-      writes.push(await putMail(mediator, name, run, delivery));
+      writes.push(await bufferMessage(mediator, name, run, delivery));
     }
   }
   return { writes, value: entry.awaited ? (writes.length > 0 ? ACCEPTED : value) : undefined };

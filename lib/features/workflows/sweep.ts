@@ -1,7 +1,7 @@
 import type { Sweep } from '../../core/jobs/index.ts';
 import { listRecords, newToken } from '../../core/store/index.ts';
-import { wakeRun } from './messages.ts';
-import { IN_FLIGHT, type Run } from './run.ts';
+import { wakeRun } from './runs/messages.ts';
+import { IN_FLIGHT, type Run } from './runs/stored.ts';
 
 const PAGE = 100;
 

@@ -1,4 +1,4 @@
-import type { RunStatus } from '../../features/workflows/run.ts';
+import type { RunStatus } from '../../features/workflows/runs/stored.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Outgoing } from '../../model/messages.ts';

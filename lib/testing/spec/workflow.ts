@@ -1,6 +1,6 @@
 import { byType } from '../../core/contracts/values.ts';
 import type { OutboxMessage } from '../../core/log/entries.ts';
-import type { RunStatus } from '../../features/workflows/run.ts';
+import type { RunStatus } from '../../features/workflows/runs/stored.ts';
 import { type App, defineApp } from '../../model/app.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Answer, AnyCommand, Envelope, MessageType, Outgoing } from '../../model/messages.ts';

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { shownStatusOf } from '../../../../features/workflows/compensating.ts';
+import { shownStatusOf } from '../../../../features/workflows/runs/status.ts';
 import type { AppMap, Matches } from '../../../../ops/flows/types.ts';
 import { useApp, useGet } from '../../api.ts';
 import { href } from '../../location.ts';

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import { shownStatusOf } from '../../../../features/workflows/compensating.ts';
+import { shownStatusOf } from '../../../../features/workflows/runs/status.ts';
 import type { Flow, FlowMessage, Handling } from '../../../../ops/flows/types.ts';
 import { duration, logName } from '../../format.ts';
 import { here, href } from '../../location.ts';

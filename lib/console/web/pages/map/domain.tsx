@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { NodeWithAudience } from '../../../../features/workflows/audience.ts';
+import type { NodeWithAudience } from '../../../../features/workflows/planning/audience.ts';
 import type { AppMap, MessageInfo } from '../../../../ops/flows/types.ts';
 import { useApp } from '../../api.ts';
 import { here, href, setParams, useParam } from '../../location.ts';

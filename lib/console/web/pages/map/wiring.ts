@@ -1,4 +1,4 @@
-import type { NodeWithAudience } from '../../../../features/workflows/audience.ts';
+import type { NodeWithAudience } from '../../../../features/workflows/planning/audience.ts';
 import type { AppMap } from '../../../../ops/flows/types.ts';
 
 /**

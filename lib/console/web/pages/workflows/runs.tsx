@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
-import { shownStatusOf } from '../../../../features/workflows/compensating.ts';
-import type { RunStatus } from '../../../../features/workflows/run.ts';
+import { shownStatusOf } from '../../../../features/workflows/runs/status.ts';
+import type { RunStatus } from '../../../../features/workflows/runs/stored.ts';
 import { path, useApp, usePage } from '../../api.ts';
 import { duration, glimpse } from '../../format.ts';
 import { here, href, navigate, useParam } from '../../location.ts';

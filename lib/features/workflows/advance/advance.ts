@@ -1,0 +1,93 @@
+import { failureOf, isUnavailable } from '../../../core/ports/index.ts';
+import { type Stored, write } from '../../../core/store/index.ts';
+import type { Mediator } from '../runs/mediator.ts';
+import { type RunMessage, wakeRun } from '../runs/messages.ts';
+import { putRun, readRun } from '../runs/run.ts';
+import type { Run } from '../runs/stored.ts';
+import { graphFor, isFull, type RunUpdate } from '../runs/update.ts';
+import { holdRun } from '../steps/hold.ts';
+import { giveUp, noteAttempt, precautionFor, setAttempt } from './crashes.ts';
+import { answerMachine, receive } from './execution.ts';
+import { proceed, resume } from './proceed.ts';
+
+/** What a batch says about one run. */
+export interface RunBatch {
+  readonly id: string;
+  readonly messages: readonly RunMessage[];
+  /** Some of it may have killed a process before. */
+  readonly careful: boolean;
+}
+
+/** Takes a run as far as it can go, in one write. Repeated, late and reordered news does no harm. */
+export async function advance(mediator: Mediator, { id, messages, careful }: RunBatch): Promise<void> {
+  const { runtime, workflow } = mediator;
+  let noted: Stored<Run> | undefined;
+  try {
+    for (;;) {
+      let stored = await readRun(runtime, { workflow: workflow.name, id });
+      if (!stored) return;
+      const precaution = noted ? undefined : precautionFor(runtime, stored.value, careful);
+      if (precaution === 'note') {
+        noted = await noteAttempt(runtime, stored);
+        if (!noted) continue;
+        stored = noted;
+      }
+      const update = await prepareUpdate(
+        mediator,
+        stored.value,
+        messages,
+        precaution === 'give-up' ? giveUp : proceed,
+      );
+      if (await commit(update, stored)) return;
+    }
+  } catch (error) {
+    // The store failed and the process lives, so this was no crash.
+    if (noted && isUnavailable(error)) await setAttempt(runtime, noted, undefined);
+    throw error;
+  }
+}
+
+async function prepareUpdate(
+  mediator: Mediator,
+  before: Run,
+  messages: readonly RunMessage[],
+  act: (update: RunUpdate) => Promise<void>,
+): Promise<RunUpdate> {
+  const timers = messages.map((message) => (message.kind === 'advance' && message.due) || 0);
+  const now = Math.max(mediator.runtime.clock.now(), ...timers);
+  async function begin(): Promise<RunUpdate> {
+    const run = { ...structuredClone(before), attempt: undefined };
+    const update: RunUpdate = { ...mediator, run, now, writes: new Map(), wakeups: [], shortcuts: [] };
+    for (const message of messages) await receive(update, message);
+    await resume(update);
+    return update;
+  }
+
+  let update = await begin();
+  try {
+    if (!update.run.trouble && update.run.endedAt === undefined) await act(update);
+  } catch (error) {
+    if (isUnavailable(error)) throw error;
+    // The workflow's functions are pure, so trying again cannot help until they are changed.
+    update = await begin();
+    const { code = 'step-failed', message } = failureOf(error);
+    // Steps that were dropped took their machine with them.
+    await holdRun(update, { code, message, restart: graphFor(update) === undefined });
+  }
+  if (update.run.trouble) update.run.status = 'failed';
+  answerMachine(update);
+  return update;
+}
+
+/** False if another writer has changed the run, or a task or a called run, since the turn read it. */
+async function commit(update: RunUpdate, { value: before, revision }: Stored<Run>): Promise<boolean> {
+  const { runtime, run, writes, wakeups, shortcuts } = update;
+  if (isFull(update)) wakeups.push(wakeRun(run, `more-${revision}`));
+  if (writes.size + wakeups.length === 0 && JSON.stringify(run) === JSON.stringify(before)) return true;
+  const put = await putRun(runtime, { ...run, updatedAt: runtime.clock.now() }, revision, wakeups);
+  if ((await write(runtime, [put, ...writes.values()])).length > 0) return false;
+  // A relay in this same process has no delay to save.
+  if (shortcuts.length > 0 && !runtime.settings.soleProcess)
+    await runtime.queues.send(shortcuts).catch(() => undefined);
+  return true;
+}

@@ -1,0 +1,72 @@
+import { setTimer } from '../deadlines/deadline.ts';
+import { COMPENSATE, exits, machineOf } from '../machine/graph.ts';
+import type { AdvanceMessage, RunMessage, TaskMessage } from '../runs/messages.ts';
+import { CHECK_MS, executionName, nextCheck, startExecution } from '../runs/run.ts';
+import { answer, graphFor, type RunUpdate } from '../runs/update.ts';
+import { holdRun } from '../steps/hold.ts';
+import { positionOf } from './position.ts';
+
+/** A machine that sends a task again gives it a new token, and the last two messages may come in either order. */
+const TOKENS_KEPT = 2;
+
+/** Takes in what a message says about the run's execution. */
+export async function receive(update: RunUpdate, message: RunMessage): Promise<void> {
+  if (message.kind === 'task') receiveTask(update, message);
+  else if (message.kind === 'advance') await check(update, message);
+  else if (message.name === update.run.execution) await ended(update, message.status);
+}
+
+function receiveTask(update: RunUpdate, { state, token, execution, lap }: TaskMessage): void {
+  const { run } = update;
+  if (execution !== run.execution) answer(update, [token], exits.superseded);
+  // Of an earlier round, only the state that went back can still be waiting, and only to be told so again.
+  else if (lap < (run.since[state] ?? 0)) answer(update, [token]);
+  else run.tokens[state] = [...new Set([...(run.tokens[state] ?? []), token])].slice(-TOKENS_KEPT);
+}
+
+/** Compensation needs no machine, so an end matters only to a run that is still going forward. */
+async function ended(update: RunUpdate, status: string, error?: string): Promise<void> {
+  if (update.run.endedAt !== undefined || update.run.failure) return;
+  const how = `${status.toLowerCase().replace('_', '-')}${error ? `, ${error}` : ''}`;
+  const message = `The state machine's execution ended (${how}) before the run did`;
+  await holdRun(update, { code: 'execution-ended', message, restart: true });
+}
+
+async function check(update: RunUpdate, { check: why, nonce }: AdvanceMessage): Promise<void> {
+  const { run, runtime, now } = update;
+  const isDue = now >= run.checkAt;
+  if (!why || run.endedAt !== undefined || (why === 'routine' && !isDue)) return;
+  if (isDue) {
+    run.checkAt = now + CHECK_MS.later;
+    update.wakeups.push(nextCheck(run));
+  }
+  if (why === 'reconcile') for (const open of Object.values(run.open)) setTimer(update, open, nonce);
+  const graph = graphFor(update);
+  if (run.trouble || run.failure || !graph) return;
+  const execution = await runtime.workflows.describe(machineOf(run.mediator, run.shape), run.execution);
+  if (execution && execution.status !== 'running') return ended(update, execution.status, execution.error);
+  const isStalled = now - run.updatedAt >= CHECK_MS.first && positionOf(graph, run) === 'moving';
+  // A task or an answer that was lost while a run waits would show only once it goes on, so reconciling restarts those too.
+  if (!execution || why === 'reconcile' || isStalled) restart(update);
+}
+
+/** A new execution passes the states that were left without doing anything again, and joins the open ones. */
+export function restart(update: RunUpdate): void {
+  const { run } = update;
+  answer(update, Object.values(run.tokens).flat(), exits.superseded);
+  run.tokens = {};
+  run.execution = executionName(update.runtime, run.id);
+  update.wakeups.push(startExecution(run));
+}
+
+/** Answers every task whose state has been left. */
+export function answerMachine(update: RunUpdate): void {
+  const { run } = update;
+  for (const [name, tokens] of Object.entries(run.tokens)) {
+    const compensated = run.endedAt === undefined ? undefined : null;
+    const exit = name === COMPENSATE ? compensated : run.failure ? exits.failed : run.left[name];
+    if (exit === undefined) continue;
+    answer(update, tokens, exit ?? undefined);
+    delete run.tokens[name];
+  }
+}

@@ -1,0 +1,93 @@
+import { storable } from '../../../core/contracts/index.ts';
+import { failureOf, isUnavailable } from '../../../core/ports/index.ts';
+import { putRecord } from '../../../core/store/index.ts';
+import { BatonError } from '../../../model/errors.ts';
+import type { Graph, TaskState } from '../machine/graph.ts';
+import { wakeRun } from '../runs/messages.ts';
+import { keyIn, type OpenStep } from '../runs/stored.ts';
+import { end, endStep, fail, graphFor, isFull, type RunUpdate, stage } from '../runs/update.ts';
+import { compensate, compensateCalled } from '../steps/compensate.ts';
+import { readRunData } from '../steps/data.ts';
+import { readReply } from '../steps/inbox.ts';
+import { enterState, pollStep } from '../steps/states.ts';
+import { pollTask } from '../steps/wait.ts';
+import { restart } from './execution.ts';
+import { positionOf } from './position.ts';
+
+/** Moves the open steps, begins those that the machine has reached, and ends or compensates the run. */
+export async function proceed(update: RunUpdate): Promise<void> {
+  const { run } = update;
+  const failedBefore = run.failure !== undefined;
+  for (const name of Object.keys(run.open)) await atState(update, name, pollStep);
+  for (const name of Object.keys(run.tokens)) {
+    // A loop that has just gone back has dropped the tokens of its last round.
+    const isNew = name in run.tokens && !(name in run.open || name in run.left);
+    if (isNew && !run.failure) await atState(update, name, enterState);
+  }
+  if (run.failure) {
+    // Steps that are still open must hear of it, and the next turn finds this one's writes.
+    if (!failedBefore) update.wakeups.push(wakeRun(run, 'failed'));
+    run.status = 'running';
+    if (failedBefore && Object.keys(run.open).length === 0 && (await compensate(update)))
+      end(update, 'compensated');
+    return;
+  }
+  const graph = requiredGraph(update);
+  const position = positionOf(graph, run);
+  run.status = position === 'waiting' ? 'waiting' : 'running';
+  if (position !== 'done') return;
+  if (graph.result) {
+    const data = storable(graph.result(await readRunData(update, graph)) ?? null, 'result');
+    stage(update, await putRecord(update.runtime, keyIn(run, 'result'), { data }));
+  }
+  end(update, 'succeeded');
+}
+
+async function atState(update: RunUpdate, name: string, act: typeof enterState): Promise<void> {
+  if (isFull(update)) return;
+  const graph = requiredGraph(update);
+  try {
+    await act(update, graph, graph.states.get(name) as TaskState);
+  } catch (cause) {
+    if (isUnavailable(cause)) throw cause;
+    throw new BatonError('step-failed', `Step ${name}: ${failureOf(cause).message}`, { cause });
+  }
+}
+
+function requiredGraph(update: RunUpdate): Graph {
+  const graph = graphFor(update);
+  if (graph) return graph;
+  const message =
+    'The run started on steps that the workflow no longer has. List them in `earlier`, then retry.';
+  throw new BatonError('unknown-steps', message);
+}
+
+/** Acts on a person's decision about the run's incident. */
+export async function resume(update: RunUpdate): Promise<void> {
+  const { run } = update;
+  const { trouble } = run;
+  const reply = trouble && (await readReply(update, run.mediator, trouble.letter));
+  if (!reply) return;
+  if ('result' in reply) {
+    run.trouble = undefined;
+    if (trouble.restart && !run.failure) restart(update);
+    return;
+  }
+  fail(run, trouble.message);
+  for (const [name, open] of Object.entries(run.open)) {
+    // The trouble stays, so the next turn reads the same decision and closes the rest.
+    if (isFull(update)) return;
+    await abandon(update, open);
+    delete run.open[name];
+  }
+  if (run.undoing) await abandon(update, run.undoing);
+  run.undoing = undefined;
+  run.trouble = undefined;
+  end(update, 'failed');
+}
+
+async function abandon(update: RunUpdate, open: OpenStep): Promise<void> {
+  if (open.record.task) await pollTask(update, open);
+  if (open.record.kind === 'call') await compensateCalled(update, open);
+  await endStep(update, open, { status: 'cancelled' });
+}

@@ -1,0 +1,164 @@
+import pMap from 'p-map';
+import { type Delivery, type IncidentRecord, loadCursor } from '../../../core/delivery/index.ts';
+import { type CursorId, inboxLog } from '../../../core/log/index.ts';
+import type { Deployment, Runtime } from '../../../core/runtime/index.ts';
+import { readRecords, streams } from '../../../core/store/index.ts';
+import { declaredOfKind } from '../../../model/app.ts';
+import type { Workflow } from '../../../model/workflows/workflow.ts';
+import { readRun } from '../runs/run.ts';
+import {
+  inboxKey,
+  keyIn,
+  listenerOf,
+  type OpenStep,
+  type Run,
+  runName,
+  runOfInboxKey,
+  type StepRecord,
+  type Undo,
+} from '../runs/stored.ts';
+
+/** How an incident concerns a workflow. */
+export interface Involvement {
+  readonly run?: { readonly workflow: string; readonly key: string; readonly step?: string };
+  /** What discarding its message leads to, in words for a person. It is the same for runs that stand alike. */
+  readonly ifDiscarded?: string;
+}
+
+/** An open incident that holds a run. Without a step it is the workflow's own. */
+export interface RunIncident {
+  readonly id: string;
+  readonly step?: string;
+}
+
+/** A step may wait for a thousand letters. Only this many are looked at, from the first that has no answer. */
+const EXAMINED_MESSAGES = 50;
+/** A loop may have a step to compensate for each of many rounds. Only the last this many are named. */
+const NAMED_UNDOS = 50;
+
+export async function involvementOf(
+  deployment: Deployment,
+  { lane: cursor }: IncidentRecord,
+  delivery: Delivery,
+): Promise<Involvement> {
+  const { runtime } = deployment;
+  const isInbox = cursor.stream === streams.inbox(cursor.subscriber);
+  const sender = isInbox ? runOfInboxKey(cursor.key) : undefined;
+  const run = sender && (await readRun(runtime, sender))?.value;
+  if (!run) return ofMessageForWorkflow(deployment, cursor, delivery);
+  const link = { workflow: run.workflow, key: run.key };
+  if (run.trouble?.letter === cursor.key) {
+    const left = await compensationsOf(runtime, run);
+    const rest = left
+      ? `What it has done stays done, so these are left out: ${left}.`
+      : 'It has nothing to undo.';
+    return { run: link, ifDiscarded: `The run ends as failed. ${rest}` };
+  }
+  const step = openSteps(run).find((open) => wasSentBy(run, open, cursor.key))?.record;
+  if (!step) return { run: link };
+  return { run: { ...link, step: step.name }, ifDiscarded: await effectOnRun(runtime, run, step) };
+}
+
+function openSteps({ open, undoing }: Run): OpenStep[] {
+  return [...Object.values(open), ...(undoing ? [undoing] : [])];
+}
+
+function wasSentBy(run: Run, { record }: OpenStep, key: string): boolean {
+  return key.replace(/\d+$/, '0') === inboxKey(run, record.number);
+}
+
+async function effectOnRun(runtime: Runtime, run: Run, { kind, name, type }: StepRecord): Promise<string> {
+  if (kind === 'compensation')
+    return `${type} is never carried out, so what step ${name} did is not undone. The run goes on compensating without it.`;
+  const compensations = await compensationsOf(runtime, run);
+  const unfinished = kind === 'each' || Object.keys(run.open).length > 1;
+  return [
+    `Step ${name} is refused, so the whole run fails.`,
+    compensations ? `It then sends ${compensations}.` : 'No finished step has a compensation.',
+    unfinished && 'What is still under way is compensated too, once it is done.',
+    run.parent && 'The run that called it fails too.',
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+/** Names what would compensate the finished steps, in the order in which it would be sent. */
+async function compensationsOf(runtime: Runtime, run: Run): Promise<string> {
+  if (run.undo.length === 0) return '';
+  const last = run.undo.slice(-NAMED_UNDOS).reverse();
+  const undos = await readRecords<Undo>(
+    runtime,
+    last.map((number) => keyIn(run, 'undo', number)),
+  );
+  const names = undos.map(
+    ({ value: { name, sends, run: called } }) =>
+      `${sends?.[0]?.type ?? `a cancellation of workflow ${called?.workflow}`} to undo ${name}`,
+  );
+  const more = run.undo.length > last.length ? ['those of earlier steps'] : [];
+  return [...new Set(names), ...more].join(', ');
+}
+
+/** An event or a signal that a workflow could not take. */
+async function ofMessageForWorkflow(
+  { app, runtime }: Deployment,
+  { subscriber }: CursorId,
+  { envelope: { type, key } }: Delivery,
+): Promise<Involvement> {
+  const found = declaredOfKind<Workflow>(app, 'workflow').find(
+    ({ id }) => id === subscriber || listenerOf(id) === subscriber,
+  );
+  if (!found) return {};
+  const { name, start } = found.definition;
+  const exists = (await readRun(runtime, runName(name, key))) !== undefined;
+  const ifDiscarded =
+    start?.type === type && !exists
+      ? `No run of workflow ${name} starts for this ${type}.`
+      : `Workflow ${name} never gets this ${type}. A run that waits for it goes on waiting until its deadline.`;
+  return { run: exists ? { workflow: name, key } : undefined, ifDiscarded };
+}
+
+export function incidentsOfRun(runtime: Runtime, run: Run): Promise<RunIncident[]> {
+  const cursorOf = (subscriber: string, key: string): CursorId => ({
+    subscriber,
+    ...inboxLog(subscriber, key),
+  });
+  const ofSteps = openSteps(run).flatMap(({ record, letters }) => {
+    if (!letters) return [];
+    const { to, posted, answered } = letters;
+    return Array.from({ length: Math.min(posted - answered, EXAMINED_MESSAGES) }, (_, index) => ({
+      cursor: cursorOf(to, inboxKey(run, record.number, answered + index)),
+      step: record.name,
+    }));
+  });
+  const own = run.trouble ? [{ cursor: cursorOf(run.mediator, run.trouble.letter) }] : [];
+  return incidentsIn(runtime, [...own, ...ofSteps]);
+}
+
+/** The incident that keeps a stored event from starting its run, if there is one. */
+export function incidentsOfStart(
+  runtime: Runtime,
+  { id, workflow: { start } }: { id: string; workflow: Workflow },
+  key: string,
+): Promise<RunIncident[]> {
+  return incidentsIn(
+    runtime,
+    start ? [{ cursor: { subscriber: listenerOf(id), stream: start.stream, key } }] : [],
+  );
+}
+
+async function incidentsIn(
+  runtime: Runtime,
+  places: readonly { cursor: CursorId; step?: string }[],
+): Promise<RunIncident[]> {
+  const found = await pMap(
+    places,
+    async ({ cursor, step }) => {
+      const subscriber = runtime.wiring.subscribers[cursor.subscriber];
+      const id =
+        subscriber && (await loadCursor(runtime, subscriber, cursor)).progress.deliveryState.incident;
+      return id ? [{ id, step }] : [];
+    },
+    { concurrency: EXAMINED_MESSAGES },
+  );
+  return found.flat();
+}

@@ -1,0 +1,99 @@
+import { type Item, limits, type Ports } from '../../../core/ports/index.ts';
+import { itemsIn, type Listing, listRecords, sortable } from '../../../core/store/index.ts';
+import {
+  keyIn,
+  OPEN_TASKS,
+  type Run,
+  type RunStatus,
+  runIndex,
+  runPartition,
+  type StepRecord,
+  type Task,
+  type Versioned,
+} from '../runs/stored.ts';
+
+/** Larger inputs and results are left out of what the API shows of a run. */
+const SHOWN_CHARACTERS = 16_000;
+/** The same, for a list of runs. */
+const LISTED_CHARACTERS = 1000;
+/** Few enough that the largest tasks do not take a page far past its limit. */
+const TASKS_AT_ONCE = 10;
+
+export interface Listed<T> {
+  readonly items: readonly T[];
+  readonly cursor: string | null;
+}
+
+/** The value of an item of a run, unless it is too large to show beside others. */
+export function previewOf(
+  item: Item | undefined,
+  characters = SHOWN_CHARACTERS,
+): { value?: unknown; omitted?: true } {
+  if (item?.blob || (item?.payload?.length ?? 0) > characters) return { omitted: true };
+  return item?.payload ? { value: (JSON.parse(item.payload) as Versioned).data } : {};
+}
+
+/** In the order in which they began. The cursor is the number of the last. */
+export async function listSteps(
+  ports: Ports,
+  run: Run,
+  { limit, after }: { limit: number; after: number },
+): Promise<Listed<StepRecord & { result?: unknown; resultOmitted?: true }>> {
+  const items = [];
+  let size = 0;
+  const range = { from: keyIn(run, 'step', after + 1).sk, to: keyIn(run, 'step', run.steps).sk, limit };
+  for await (const item of itemsIn(ports, runPartition(run), range)) {
+    const { value, omitted } = previewOf(item);
+    const step = {
+      ...(JSON.parse(item.body as string) as StepRecord),
+      result: value,
+      resultOmitted: omitted,
+    };
+    items.push(step);
+    size += Buffer.byteLength(JSON.stringify(step));
+    if (items.length === limit || size > limits.pageBytes) break;
+  }
+  const last = items.at(-1)?.number ?? run.steps;
+  return { items, cursor: last < run.steps ? String(last) : null };
+}
+
+/** The newest first. */
+export async function listRuns(
+  ports: Ports,
+  workflow: string,
+  { status, ...page }: Listing & { status?: RunStatus },
+): Promise<Listed<Run>> {
+  const { records, cursor } = await listRecords<Run>(ports, runIndex(workflow, status), {
+    ...page,
+    reverse: true,
+  });
+  return {
+    items: records.map(({ value }) => value).filter((run) => !status || run.status === status),
+    cursor,
+  };
+}
+
+/** The results of runs, in their order. */
+export async function resultsOf(
+  { store }: Ports,
+  runs: readonly Run[],
+): Promise<ReturnType<typeof previewOf>[]> {
+  const items = await store.getMany(runs.map((run) => keyIn(run, 'result')));
+  return items.map((item) => previewOf(item, LISTED_CHARACTERS));
+}
+
+/** The most urgent first. */
+export async function listOpenTasks(ports: Ports, page: Listing): Promise<Listed<Task>> {
+  const unexpired = sortable(ports.clock.now() + 1, 14);
+  let cursor: string | null = page.cursor && page.cursor > unexpired ? page.cursor : unexpired;
+  const items: Task[] = [];
+  for (let bytes = 0; cursor !== null && items.length < page.limit && bytes < limits.pageBytes; ) {
+    const listing: Listing = { cursor, limit: Math.min(page.limit - items.length, TASKS_AT_ONCE) };
+    const found = await listRecords<Task>(ports, OPEN_TASKS, listing);
+    const open = found.records.map(({ value }) => value).filter(({ status }) => status === 'open');
+    items.push(...open);
+    bytes += Buffer.byteLength(JSON.stringify(open));
+    cursor = found.cursor;
+  }
+  return { items, cursor };
+}

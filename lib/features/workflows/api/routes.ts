@@ -1,0 +1,246 @@
+import * as z from 'zod/mini';
+import { checkedKey, jsonSchemaOf } from '../../../core/contracts/index.ts';
+import { limits } from '../../../core/ports/index.ts';
+import { poll, write } from '../../../core/store/index.ts';
+import { keyInput, paging, wholeNumber } from '../../../http/parameters.ts';
+import { type ApiContext, type Route, route } from '../../../http/route.ts';
+import { type App, type Declared, declaredOfKind } from '../../../model/app.ts';
+import { BatonError } from '../../../model/errors.ts';
+import type { Schema } from '../../../model/schema.ts';
+import { everyStep } from '../../../model/workflows/steps.ts';
+import type { Workflow } from '../../../model/workflows/workflow.ts';
+import { graphOf } from '../machine/graph.ts';
+import { startEventTime } from '../runs/mediator.ts';
+import { cancelRun, readRun } from '../runs/run.ts';
+import { isCompensating } from '../runs/status.ts';
+import { keyIn, RUN_STATUSES, type Run, runName, runPartition, type Task } from '../runs/stored.ts';
+import { answerTask, readTask, taskStatusOf } from '../runs/tasks.ts';
+import { incidentsOfRun, incidentsOfStart } from './incidents.ts';
+import { listOpenTasks, listRuns, listSteps, previewOf, resultsOf } from './read.ts';
+
+/** How long a cancellation waits for a run whose starting event is stored. */
+const START_SECONDS = 10;
+
+/** A cursor of these lists is a key of an index. */
+const page = {
+  ...paging,
+  cursor: z.optional(z.string().check(z.regex(/^\d{14}\.[\w~-]{1,100}$/, 'is not a cursor of this list'))),
+};
+
+export const workflowRoutes: readonly Route[] = [
+  route({
+    method: 'GET',
+    path: '/workflows',
+    access: 'consume',
+    summary: "List the app's workflows",
+    handle: (_, { app }) => ({
+      workflows: declaredOfKind<Workflow>(app, 'workflow').map(({ id, domain, definition }) => ({
+        name: definition.name,
+        id,
+        domain,
+        description: definition.description,
+        on: definition.start?.type,
+        steps: everyStep(definition.versions[0].blocks).map(({ name, kind }) => ({ name, kind })),
+      })),
+    }),
+  }),
+  route({
+    method: 'GET',
+    path: '/workflows/{name}/runs',
+    access: 'consume',
+    summary: "List a workflow's runs, the newest first",
+    query: z.object({
+      ...page,
+      status: z.optional(z.enum(RUN_STATUSES)),
+      results: z.optional(z.enum(['true', 'false'])),
+    }),
+    async handle({ params, query }, { app, runtime }) {
+      const { items, cursor } = await listRuns(
+        runtime,
+        workflowNamed(app, params.name).definition.name,
+        query,
+      );
+      const results = query.results === 'true' ? await resultsOf(runtime, items) : [];
+      const runs = items.map((run, index) => ({
+        ...summaryOf(run),
+        result: results[index]?.value,
+        resultOmitted: results[index]?.omitted,
+      }));
+      return { runs, cursor };
+    },
+  }),
+  route({
+    method: 'GET',
+    path: '/workflows/{name}/runs/{key+}',
+    access: 'consume',
+    summary: "Get a run's status and steps",
+    query: z.object({
+      limit: z._default(wholeNumber(1, limits.pageSize), limits.pageSize),
+      cursor: z._default(wholeNumber(0, 1e8), 0),
+    }),
+    async handle({ params, query }, { app, runtime }) {
+      const { id, definition: workflow } = workflowNamed(app, params.name);
+      const key = checkedKey(params.key, 'key');
+      const run = (await readRun(runtime, runName(workflow.name, key)))?.value;
+      if (!run) {
+        const time = await startEventTime(runtime, { id, workflow }, key);
+        if (time === undefined) throw unknownRun(workflow.name, key);
+        const times = { startedAt: iso(time), updatedAt: iso(time) };
+        const incidents = await incidentsOfStart(runtime, { id, workflow }, key);
+        return {
+          workflow: workflow.name,
+          key,
+          status: 'running',
+          ...times,
+          incidents,
+          steps: [],
+          cursor: null,
+        };
+      }
+      const { items, cursor } = await listSteps(runtime, run, { limit: query.limit, after: query.cursor });
+      const [input, result] = (await runtime.store.getMany([keyIn(run, 'input'), keyIn(run, 'result')])).map(
+        (item) => previewOf(item),
+      );
+      return {
+        ...summaryOf(run),
+        input: input?.value,
+        inputOmitted: input?.omitted,
+        result: result?.value,
+        resultOmitted: result?.omitted,
+        incidents: await incidentsOfRun(runtime, run),
+        steps: items.map((step) => ({
+          ...step,
+          startedAt: iso(step.startedAt),
+          endedAt: iso(step.endedAt),
+          deadline: iso(step.deadline),
+        })),
+        cursor,
+      };
+    },
+  }),
+  route({
+    method: 'POST',
+    path: '/workflows/{name}/cancel',
+    access: 'operate',
+    summary: 'Stop a run, and compensate what it has done',
+    body: z.object({ key: keyInput, reason: z.optional(z.string().check(z.maxLength(1000))) }),
+    responses: { 202: 'The run is being compensated', 409: 'It has ended' },
+    async handle({ params, body, actor }, { app, runtime }) {
+      const { id, definition: workflow } = workflowNamed(app, params.name);
+      const { name } = workflow;
+      const key = checkedKey(body.key, 'key');
+      const run = runName(name, key);
+      const waitSeconds =
+        (await startEventTime(runtime, { id, workflow }, key)) === undefined ? 0 : START_SECONDS;
+      const reason = `${actor} cancelled it${body.reason ? `: ${body.reason}` : ''}`;
+      for (;;) {
+        const stored = await poll(runtime, [runPartition(run)], waitSeconds, () => readRun(runtime, run));
+        if (!stored) throw unknownRun(name, key);
+        const { endedAt, status, failure } = stored.value;
+        if (endedAt !== undefined)
+          throw new BatonError('run-ended', `The run has ended as ${status}`, { status: 409 });
+        if (failure || (await write(runtime, [await cancelRun(runtime, stored, reason)])).length === 0)
+          return Response.json({ workflow: name, key, earlierReason: failure }, { status: 202 });
+      }
+    },
+  }),
+  route({
+    method: 'GET',
+    path: '/tasks',
+    access: 'operate',
+    summary: 'List open human tasks, the most urgent first',
+    query: z.object(page),
+    async handle({ query }, context) {
+      const { items, cursor } = await listOpenTasks(context.runtime, query);
+      return { tasks: items.map((task) => describeTask(context, task)), cursor };
+    },
+  }),
+  route({
+    method: 'GET',
+    path: '/tasks/{id}',
+    access: 'operate',
+    summary: 'Get a task, open or closed',
+    handle: async ({ params }, context) =>
+      describeTask(context, (await readTask(context.runtime, params.id)).value),
+  }),
+  route({
+    method: 'POST',
+    path: '/tasks/{id}',
+    access: 'operate',
+    summary: 'Answer a task. The body is the answer.',
+    body: z.unknown(),
+    responses: { 200: 'The answered task', 409: 'It is closed' },
+    async handle({ params, body, actor }, context) {
+      const task = await answerTask(context.runtime, params.id, { answer: body, by: actor }, (open) => {
+        const schema = answerSchemaOf(context.app, open);
+        if (schema) return schema;
+        throw new BatonError('unknown-steps', "The task's step is no longer in the workflow", {
+          status: 409,
+        });
+      });
+      return describeTask(context, task);
+    },
+  }),
+];
+
+function findWorkflow(app: App, name: string): Declared<Workflow> | undefined {
+  return declaredOfKind<Workflow>(app, 'workflow').find(({ definition }) => definition.name === name);
+}
+
+function workflowNamed(app: App, name: string): Declared<Workflow> {
+  const found = findWorkflow(app, name);
+  if (found) return found;
+  throw new BatonError('unknown-workflow', `There is no workflow ${JSON.stringify(name)}`, { status: 404 });
+}
+
+function unknownRun(workflow: string, key: string): BatonError {
+  return new BatonError('unknown-run', `Workflow ${workflow} has no run ${JSON.stringify(key)}`, {
+    status: 404,
+  });
+}
+
+function iso(time: number | undefined): string | undefined {
+  return time === undefined ? undefined : new Date(time).toISOString();
+}
+
+/** Names each field, because a run also holds task tokens. */
+function summaryOf(run: Run): object {
+  const { workflow, key, status, parent } = run;
+  return {
+    workflow,
+    key,
+    status,
+    reason: run.trouble?.message ?? run.failure,
+    compensating: isCompensating(run),
+    at: Object.keys(run.open),
+    lastStep: Object.entries(run.results).sort(([, a], [, b]) => b - a)[0]?.[0],
+    correlationId: run.provenance.correlationId,
+    parent: parent && { workflow: parent.workflow, key: parent.key },
+    startedAt: iso(run.startedAt),
+    updatedAt: iso(run.updatedAt),
+    endedAt: iso(run.endedAt),
+  };
+}
+
+function answerSchemaOf(app: App, { run, step: name }: Task): Schema | undefined {
+  const version = findWorkflow(app, run.workflow)?.definition.versions.find(
+    (steps) => graphOf(steps).shape === run.shape,
+  );
+  const step = everyStep(version?.blocks ?? []).find((found) => found.name === name);
+  return step?.kind === 'ask' ? step.answer : undefined;
+}
+
+function describeTask({ app, runtime }: ApiContext, task: Task): object {
+  const { run, openedAt, deadline, closedAt, ...fields } = task;
+  const schema = answerSchemaOf(app, task);
+  return {
+    ...fields,
+    workflow: run.workflow,
+    key: run.key,
+    status: taskStatusOf(task, runtime.clock.now()),
+    openedAt: iso(openedAt),
+    deadline: iso(deadline),
+    closedAt: iso(closedAt),
+    schema: schema ? jsonSchemaOf(schema) : {},
+  };
+}

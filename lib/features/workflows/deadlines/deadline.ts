@@ -1,0 +1,74 @@
+import { WAIT_SHARDS } from '../../../core/log/index.ts';
+import { stagedInLogsAt } from '../../../core/publish/index.ts';
+import { newToken } from '../../../core/store/index.ts';
+import type { MessageType } from '../../../model/messages.ts';
+import { wakeRun } from '../runs/messages.ts';
+import type { OpenStep, StepRecord } from '../runs/stored.ts';
+import type { RunUpdate } from '../runs/update.ts';
+import { type Finding, scanShard } from './index-scan.ts';
+import { pendingIn, type Search, searchFor } from './pending.ts';
+
+/** The pause before a run looks again doubles, up to this. A message that arrives for it wakes it at once. */
+const MAX_BACKOFF_MS = 900_000;
+
+/** The last time at which a message counts for a wait. One of no length takes what was there when it began. */
+export function cutoffOf({ deadline = 0, startedAt }: StepRecord): number {
+  return Math.max(deadline - 1, startedAt);
+}
+
+/**
+ * Whether every message that was stored in time for a wait has been handed to its run. The timer alone cannot say,
+ * since messages wait in their logs through a crash, a pause or a lost wake-up. If not, the run is to look again.
+ */
+export async function hasCaughtUp(update: RunUpdate, type: MessageType, open: OpenStep): Promise<boolean> {
+  const { runtime, run, now } = update;
+  const lag = runtime.settings.indexLagMs ?? 0;
+  const cutoff = cutoffOf(open.record);
+  const inLogsAt = Math.max(cutoff, await stagedInLogsAt(runtime, type.type, cutoff));
+  if (inLogsAt === Infinity) {
+    scheduleRecheck(update, open, afterBackoff(now, open));
+    return false;
+  }
+  // Where the index lags anyway, deadlines that are close together share one scan of it.
+  const interval = Math.max(Math.round(lag / 6), 1);
+  const until = Math.ceil(Math.max(open.record.deadline as number, inLogsAt) / interval) * interval;
+  if (now < until + lag) {
+    scheduleRecheck(update, open, until + lag);
+    return false;
+  }
+  const finding = await find(await searchFor(update, type, { cutoff, inLogsAt }), until);
+  if (finding === 'clear') return true;
+  if (finding === 'more') update.wakeups.push(wakeRun(run, newToken(runtime)));
+  else if (scheduleRecheck(update, open, afterBackoff(now, open))) update.wakeups.push(...finding.wakeups);
+  return false;
+}
+
+function afterBackoff(now: number, { looks = 0 }: OpenStep): number {
+  return now + Math.min(1000 * 2 ** looks, MAX_BACKOFF_MS);
+}
+
+async function find(search: Search, until: number): Promise<Finding> {
+  const { update, type, cutoff } = search;
+  const own =
+    type.kind === 'event' && (await pendingIn(search, { stream: type.stream, key: update.run.key }, cutoff));
+  if (own && own.state === 'awaited') return own;
+  for (let shard = 0; shard < WAIT_SHARDS; shard++) {
+    const finding = await scanShard(search, shard, until);
+    if (finding !== 'clear') return finding;
+  }
+  return 'clear';
+}
+
+/** Sets a timer for the step, unless it has one. Says whether it did. */
+function scheduleRecheck(update: RunUpdate, open: OpenStep, at: number): boolean {
+  if ((open.lookAt ?? 0) > update.now) return false;
+  open.lookAt = at;
+  open.looks = (open.looks ?? 0) + 1;
+  setTimer(update, open, 'look');
+  return true;
+}
+
+export function setTimer({ run, wakeups }: RunUpdate, { record, lookAt }: OpenStep, nonce: string): void {
+  const due = lookAt ?? record.deadline;
+  if (due !== undefined) wakeups.push(wakeRun(run, `${nonce}-${record.number}`, { due }));
+}

@@ -1,0 +1,144 @@
+import { digest } from '../../../core/store/index.ts';
+import {
+  type Block,
+  everyBlock,
+  everyStep,
+  type FromRun,
+  type Step,
+  type Steps,
+} from '../../../model/workflows/steps.ts';
+
+/** The errors with which the mediator answers a task, to send the machine another way than on. */
+export const exits = {
+  failed: 'Baton.Failed',
+  refused: 'Baton.Refused',
+  otherwise: (guard: number): string => `Baton.Otherwise${guard + 1}`,
+  /** The run has gone on in a newer execution. */
+  superseded: 'Baton.Superseded',
+} as const;
+
+/** The state in which a machine waits while its run is compensated. Only generated names have a space. */
+export const COMPENSATE = 'compensate run';
+
+const DEFAULT_ROUNDS = 100;
+
+/** A state's name, or null for the end of the flow or of the parallel branch. */
+export type Target = string | null;
+
+/** A test that a state makes before it acts, so that a branch needs no state and no transition of its own. */
+export interface Guard {
+  readonly test: FromRun<boolean>;
+  readonly otherwise: Target;
+}
+
+/** Goes back for another round. */
+export interface LoopBack {
+  readonly kind: 'again';
+  /** The states that run anew. */
+  readonly body: readonly string[];
+  readonly atMost: number;
+  /** The refused step that is tried again, and may use what the round brought. */
+  readonly retries?: string;
+}
+
+export interface TaskState {
+  readonly name: string;
+  readonly action: Step | LoopBack | { readonly kind: 'pass' };
+  readonly guards: readonly Guard[];
+  readonly next: Target;
+  /** Where a refusal leads, and the state that ends that way. */
+  readonly recovery?: { readonly start: string; readonly again: string };
+}
+
+export interface ParallelState {
+  readonly name: string;
+  readonly branches: readonly Target[];
+  readonly next: Target;
+}
+
+export type State = TaskState | ParallelState;
+
+/** One version of a workflow as states. The machine is compiled from it, and the mediator answers by it. */
+export interface Graph extends Steps {
+  /** Equal for versions that differ only in their functions and deadlines. */
+  readonly shape: string;
+  readonly start: Target;
+  readonly states: ReadonlyMap<string, State>;
+}
+
+export function graphOf(steps: Steps): Graph {
+  const states = new Map<string, State>();
+  const blocks = everyBlock(steps.blocks);
+  const numbered = (word: string, block: Block): string =>
+    `${word} ${blocks.filter(({ kind }) => kind === block.kind).indexOf(block) + 1}`;
+  const add = (state: State): string => states.set(state.name, state) && state.name;
+
+  /** Works backwards, so that each state knows what follows it. Returns the first. */
+  function sequence(list: readonly Block[], next: Target): Target {
+    return list.reduceRight((after, block) => enter(block, after), next);
+  }
+
+  function enter(block: Block, next: Target): string {
+    if (block.kind === 'parallel') {
+      const branches = block.branches.map((branch) => sequence(branch, null));
+      return add({ name: numbered('parallel', block), branches, next });
+    }
+    if (block.kind === 'branch') {
+      const guard = { test: block.test, otherwise: sequence(block.no, next) };
+      const start = sequence(block.yes, next);
+      const first = block.yes.length > 0 ? states.get(start as string) : undefined;
+      if (first && 'action' in first) return add({ ...first, guards: [guard, ...first.guards] });
+      return add({ name: numbered('branch', block), action: { kind: 'pass' }, guards: [guard], next: start });
+    }
+    const { atMost = DEFAULT_ROUNDS } = block as { atMost?: number };
+    const known = states.size;
+    const added = (): string[] => [...states.keys()].slice(known);
+    if (block.kind === 'repeat') {
+      const name = numbered('repeat', block);
+      const start = sequence(block.body, name) as string;
+      const guards: Guard[] = [{ test: (run) => !block.until(run), otherwise: next }];
+      add({ name, action: { kind: 'again', body: added(), atMost }, guards, next: start });
+      return start;
+    }
+    const { name } = block;
+    if (block.kind !== 'send' || !block.recover) return add({ name, action: block, guards: [], next });
+    const again = `${name} again`;
+    const start = sequence(block.recover, again) as string;
+    add({ name, action: block, guards: [], next, recovery: { start, again } });
+    add({
+      name: again,
+      action: { kind: 'again', body: added(), atMost, retries: name },
+      guards: [],
+      next: name,
+    });
+    return name;
+  }
+
+  const start = sequence(steps.blocks, null);
+  return { ...steps, start, states, shape: shapeOf(steps, states) };
+}
+
+/** Where each error other than a failure leads from this state. */
+export function jumpsOf({ guards, recovery }: TaskState): Map<string, Target> {
+  const jumps = new Map(guards.map(({ otherwise }, index) => [exits.otherwise(index), otherwise]));
+  return recovery ? jumps.set(exits.refused, recovery.start) : jumps;
+}
+
+function shapeOf({ blocks }: Steps, states: Graph['states']): string {
+  const transitions = [...states.values()].map((state) => [
+    state.name,
+    state.next,
+    'branches' in state ? state.branches : [...jumpsOf(state)],
+  ]);
+  const subjects = everyStep(blocks).map((step) => [
+    step.kind,
+    'type' in step ? step.type.type : 'workflow' in step && step.workflow.name,
+    ('compensate' in step && step.compensate?.command.type) ?? false,
+  ]);
+  return digest(JSON.stringify([transitions, subjects])).slice(0, 8);
+}
+
+/** Each shape has a machine of its own, so that a deploy never changes one under its executions. */
+export function machineOf(mediator: string, shape: string): string {
+  return `${mediator}.${shape}`;
+}

@@ -1,0 +1,185 @@
+import { forwarderOf } from '../../../core/contracts/index.ts';
+import {
+  appendGrants,
+  functionFor,
+  mergeGrants,
+  nodeFor,
+  type Planner,
+  type PlanPart,
+  streamsOf,
+  typesOf,
+  workerGrants,
+} from '../../../core/planning/index.ts';
+import type { Grants, Plan, SubscriberPlan, Wiring } from '../../../core/runtime/index.ts';
+import { partitions, streams } from '../../../core/store/index.ts';
+import { type App, type Declared, declaredOfKind } from '../../../model/app.ts';
+import type { MessageType } from '../../../model/messages.ts';
+import { everyStep, type WaitStep } from '../../../model/workflows/steps.ts';
+import type { Workflow } from '../../../model/workflows/workflow.ts';
+import { compile } from '../machine/compile.ts';
+import { graphOf, machineOf } from '../machine/graph.ts';
+import type { MediatorConfig } from '../runs/mediator.ts';
+import { listenerOf, runPartition } from '../runs/stored.ts';
+import { audienceProblems, withAudiences } from './audience.ts';
+import { workflowProblems } from './checks.ts';
+import { workflowOptions } from './options.ts';
+
+const planWorkflows: Planner['parts'] = (app) =>
+  declaredOfKind<Workflow>(app, 'workflow').flatMap((declared, _, all) => {
+    const problems = workflowProblems(declared, all);
+    const parts = [planMediator(app, declared, problems.length > 0 ? [] : all), planListener(declared)];
+    return [...parts, problems.length > 0 ? { problems } : planMachines(declared)];
+  });
+
+export const workflowPlanner: Planner = {
+  options: workflowOptions,
+  parts: planWorkflows,
+  amend: amendForWorkflows,
+};
+
+function amendForWorkflows(app: App, plan: Plan): { plan: Plan; problems: string[] } {
+  const subscribers = Object.values(plan.wiring.subscribers);
+  const functions = plan.functions.map((fn) => ({
+    ...fn,
+    grants: mergeGrants(fn.grants, deadlineGrants(app, fn.id, subscribers)),
+  }));
+  const wiring = { ...plan.wiring, waits: waitsOf(app) };
+  return {
+    plan: { ...plan, wiring, functions, nodes: withAudiences(app, plan.nodes) },
+    problems: audienceProblems(app, plan.nodes),
+  };
+}
+
+function planMachines({ id, domain, definition }: Declared<Workflow>): PlanPart {
+  // Of versions with one shape, the newest has the deadlines that apply.
+  const graphs = new Map(
+    definition.versions
+      .map(graphOf)
+      .reverse()
+      .map((graph) => [graph.shape, graph]),
+  );
+  const machines = [...graphs].map(([shape, graph]) => ({
+    id: machineOf(id, shape),
+    domain,
+    definition: compile(graph, id, `Workflow ${definition.name}`),
+    queues: [id],
+    watcher: id,
+  }));
+  return { machines };
+}
+
+function planMediator(app: App, declared: Declared<Workflow>, all: readonly Declared<Workflow>[]): PlanPart {
+  const { id, domain, file, definition } = declared;
+  const { name, on, emits, start, versions } = definition;
+  const steps = versions.flatMap(({ blocks }) => everyStep(blocks));
+  const called = all.filter((other) =>
+    steps.some((step) => step.kind === 'call' && step.workflow === other.definition),
+  );
+  const config: MediatorConfig = {
+    id,
+    callees: Object.fromEntries(
+      called.map(({ id: mediator, definition: callee }) => [
+        callee.name,
+        { mediator, shape: graphOf(callee.versions[0]).shape },
+      ]),
+    ),
+  };
+  const signals = on.filter(({ kind }) => kind === 'command');
+  const receivers = emits.flatMap((type) => receiverOf(app, type) ?? []);
+  const grants: Grants[] = [
+    runGrants([name, ...Object.keys(config.callees)]),
+    { machines: versions.map((version) => machineOf(id, graphOf(version).shape)) },
+    // Its incidents start as letters to itself.
+    appendGrants([streams.inbox(id)]),
+    { read: receivers.flatMap(replyPartitions), wake: [id, ...receivers] },
+    { read: start && signals.length > 0 ? [partitions.stream(start.stream)] : [] },
+  ];
+  return {
+    subscribers: [
+      { id, domain, input: 'sends', on: typesOf(signals), homes: {}, start: 'beginning', hearsQuiet: false },
+    ],
+    functions: [
+      {
+        ...functionFor(declared, 'features/workflows/mediator-handler', ...grants),
+        needsWholeWiring: true,
+        config,
+      },
+    ],
+    senders: [{ id, domain, file, streams: [], emits }],
+    nodes: [nodeFor(declared, on, emits, name)],
+  };
+}
+
+function planListener(declared: Declared<Workflow>): PlanPart {
+  const { domain, definition } = declared;
+  const events = definition.on.filter(({ kind }) => kind === 'event');
+  if (events.length === 0) return {};
+  const id = listenerOf(declared.id);
+  const homes = Object.fromEntries(streamsOf(events).map((stream) => [stream, 'item' as const]));
+  const config: MediatorConfig = { id: declared.id, callees: {} };
+  const description = `Takes the events that start or continue the runs of workflow ${definition.name}`;
+  return {
+    subscribers: [
+      { id, domain, input: 'events', on: typesOf(events), homes, start: 'deploy', hearsQuiet: false },
+    ],
+    functions: [
+      {
+        ...functionFor(declared, 'features/workflows/events-handler', runGrants([definition.name])),
+        needsWholeWiring: true,
+        id,
+        description,
+        config,
+      },
+    ],
+  };
+}
+
+function runGrants(workflows: readonly string[]): Grants {
+  const patterns = workflows.map((workflow) => runPartition({ workflow, id: '*' }));
+  return { read: patterns, write: patterns };
+}
+
+function receiverOf({ declared }: App, type: MessageType): string | undefined {
+  if (type.kind === 'event') return forwarderOf(type.domain);
+  const handles = ({ definition }: Declared): boolean => {
+    const { on } = definition as { on?: unknown };
+    return definition.kind !== 'repair' && Array.isArray(on) && on.includes(type);
+  };
+  return declared.find(handles)?.id;
+}
+
+/** Where a letter, its corrections and its reply are. Only letters: the receiver's other progress stays its own. */
+function replyPartitions(receiver: string): string[] {
+  const inbox = { stream: streams.inbox(receiver), key: '*' };
+  return [
+    partitions.log(inbox),
+    partitions.progress(receiver, inbox),
+    partitions.corrections(receiver, inbox),
+  ];
+}
+
+function waitsIn({ versions }: Workflow): WaitStep[] {
+  return versions.flatMap(({ blocks }) => everyStep(blocks)).filter((step) => step.kind === 'wait');
+}
+
+export function waitsOf(app: App): Wiring['waits'] {
+  const steps = declaredOfKind<Workflow>(app, 'workflow').flatMap(({ definition }) => waitsIn(definition));
+  const keyed = new Set(steps.filter(({ key }) => key).map(({ type }) => type.type));
+  const waits = steps.map(({ type: { type } }) => [type, keyed.has(type) ? 'any-key' : 'own-key'] as const);
+  return waits.length > 0 ? Object.fromEntries(waits) : undefined;
+}
+
+/** At a deadline, a mediator reads the index of awaited messages, and the cursors by which they come to it. */
+export function deadlineGrants(app: App, id: string, subscribers: readonly SubscriberPlan[]): Grants {
+  const declared = declaredOfKind<Workflow>(app, 'workflow').find((workflow) => workflow.id === id);
+  const types = declared ? waitsIn(declared.definition).map(({ type }) => type) : [];
+  const upstream = types.flatMap(({ kind, domain }) =>
+    kind === 'event' ? [listenerOf(id), forwarderOf(domain)] : [],
+  );
+  const { read = [] } = mergeGrants(
+    ...subscribers.filter((other) => upstream.includes(other.id)).map(workerGrants),
+  );
+  return types.length > 0
+    ? { read: [...read, partitions.stagedWaits], lookup: true }
+    : { read, lookup: false };
+}

@@ -1,0 +1,55 @@
+import { contentOf, hears, readBackwards } from '../../../core/log/index.ts';
+import {
+  definitionOf,
+  type FunctionContext,
+  hadStarted,
+  type Runtime,
+  readRegistration,
+} from '../../../core/runtime/index.ts';
+import type { Workflow } from '../../../model/workflows/workflow.ts';
+import { type Graph, graphOf } from '../machine/graph.ts';
+import { listenerOf, type Run } from './stored.ts';
+
+/** An event that is about to start a run is among the newest of its log. */
+const RECENT_COMMITS = 50;
+
+export function mediatorOf(context: FunctionContext): Mediator {
+  const workflow = definitionOf<Workflow>(context);
+  const config = context.self.config as MediatorConfig;
+  return { ...config, runtime: context.runtime, workflow, graphs: workflow.versions.map(graphOf) };
+}
+
+/** The time of a stored event that starts a run for this key. Whoever was told of that event may ask for the run at once. */
+export async function startEventTime(
+  runtime: Runtime,
+  { id, workflow: { start } }: Pick<Mediator, 'id' | 'workflow'>,
+  key: string,
+): Promise<number | undefined> {
+  const listener = runtime.wiring.subscribers[listenerOf(id)];
+  if (!start || !listener) return undefined;
+  const { since } = await readRegistration(runtime, listener);
+  for (const commit of await readBackwards(
+    runtime,
+    { stream: start.stream, key },
+    { limit: RECENT_COMMITS },
+  )) {
+    if (!hadStarted({ since }, start.type, commit)) break;
+    const { events } = await contentOf(runtime, commit);
+    if (events.some((entry) => entry.type === start.type && hears(listener, entry))) return commit.time;
+  }
+  return undefined;
+}
+
+/** What the plan tells a workflow's functions. */
+export interface MediatorConfig {
+  readonly id: string;
+  /** The mediator and the current shape of each workflow that it calls, by name. */
+  readonly callees: Readonly<Record<string, Pick<Run, 'mediator' | 'shape'>>>;
+}
+
+export interface Mediator extends MediatorConfig {
+  readonly runtime: Runtime;
+  readonly workflow: Workflow;
+  /** The current one first. */
+  readonly graphs: readonly Graph[];
+}

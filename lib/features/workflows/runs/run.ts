@@ -1,0 +1,82 @@
+import type { Ports, Wakeup, Write } from '../../../core/ports/index.ts';
+import { newToken, putRecord, readRecord, type Stored } from '../../../core/store/index.ts';
+import { machineOf } from '../machine/graph.ts';
+import { toMediator, wakeRun } from './messages.ts';
+import {
+  indexEntriesOfRun,
+  keyIn,
+  type Run,
+  type RunName,
+  runName,
+  type StepRecord,
+  type Versioned,
+} from './stored.ts';
+
+/** AWS reports an execution's end only as best it can, so a run in flight also looks for itself. */
+export const CHECK_MS = { first: 3_600_000, later: 86_400_000 };
+
+export function readRun(ports: Ports, name: RunName): Promise<Stored<Run> | undefined> {
+  return readRecord<Run>(ports, keyIn(name, 'run'));
+}
+
+export function putRun(ports: Ports, run: Run, expect: number, wakeups: readonly Wakeup[]): Promise<Write> {
+  return putRecord(ports, keyIn(run, 'run'), run, { expect, indexes: indexEntriesOfRun(run), wakeups });
+}
+
+export function executionName(ports: Ports, id: string): string {
+  return `${id}-${newToken(ports)}`;
+}
+
+export function startExecution(run: Run): Wakeup {
+  const data = { run: run.id, execution: run.execution, lap: run.lap };
+  return toMediator(run, { kind: 'start', machine: machineOf(run.mediator, run.shape), data });
+}
+
+export function nextCheck(run: Run): Wakeup {
+  return wakeRun(run, 'check', { due: run.checkAt, check: 'routine' });
+}
+
+/** The writes that start a run. They conflict if its key has one. */
+export function startRun(
+  ports: Ports,
+  origin: Pick<Run, 'workflow' | 'key' | 'mediator' | 'shape' | 'provenance' | 'parent' | 'followsHeardBy'>,
+  input: Versioned,
+): Promise<Write[]> {
+  const now = ports.clock.now();
+  const { id } = runName(origin.workflow, origin.key);
+  const run: Run = {
+    ...origin,
+    id,
+    status: 'running',
+    startedAt: now,
+    updatedAt: now,
+    checkAt: now + CHECK_MS.first,
+    execution: executionName(ports, id),
+    tokens: {},
+    open: {},
+    left: {},
+    lap: 0,
+    since: {},
+    rounds: {},
+    steps: 0,
+    results: {},
+    taken: {},
+    undo: [],
+  };
+  return Promise.all([
+    putRun(ports, run, 0, [startExecution(run), nextCheck(run)]),
+    putRecord(ports, keyIn(run, 'input'), input),
+  ]);
+}
+
+/** The write that makes a run stop and compensate what it has done, even after it has succeeded. */
+export function cancelRun(ports: Ports, { value, revision }: Stored<Run>, reason: string): Promise<Write> {
+  const status = value.trouble ? 'failed' : 'running';
+  const run: Run = { ...value, failure: reason, status, updatedAt: ports.clock.now(), endedAt: undefined };
+  return putRun(ports, run, revision, [wakeRun(run, `cancel-${revision}`)]);
+}
+
+/** The record is the item's body, so that steps can be listed without the blobs of large results. */
+export function putStep(ports: Ports, run: RunName, record: StepRecord, result?: Versioned): Promise<Write> {
+  return putRecord(ports, keyIn(run, 'step', record.number), result, { body: JSON.stringify(record) });
+}

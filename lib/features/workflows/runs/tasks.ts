@@ -1,0 +1,53 @@
+import { parse, storable } from '../../../core/contracts/index.ts';
+import type { Ports, Write } from '../../../core/ports/index.ts';
+import { putRecord, readRecord, type Stored, write } from '../../../core/store/index.ts';
+import { BatonError } from '../../../model/errors.ts';
+import type { Schema } from '../../../model/schema.ts';
+import { wakeRun } from './messages.ts';
+import { indexEntriesOfTask, keyIn, type Task, taskKey } from './stored.ts';
+
+export async function readTask(ports: Ports, id: string): Promise<Stored<Task>> {
+  const key = taskKey(id);
+  const stored = key && (await readRecord<Task>(ports, key));
+  if (stored) return stored;
+  throw new BatonError('unknown-task', 'id: there is no such task', { status: 404 });
+}
+
+export function putTask(ports: Ports, task: Task, expect: number): Promise<Write> {
+  const { id, run, status } = task;
+  return putRecord(ports, keyIn(run, 'task', Number(id.split('~')[2])), task, {
+    expect,
+    indexes: indexEntriesOfTask(task),
+    wakeups: status === 'answered' ? [wakeRun(run, id)] : undefined,
+  });
+}
+
+/** A task is closed from its deadline on, whether or not its run has noticed. */
+export function taskStatusOf({ status, deadline }: Task, now: number): Task['status'] {
+  return status === 'open' && now >= deadline ? 'timed-out' : status;
+}
+
+export async function answerTask(
+  ports: Ports,
+  id: string,
+  { answer, by }: { answer: unknown; by: string },
+  schemaOf: (task: Task) => Schema,
+): Promise<Task> {
+  for (;;) {
+    const { value: task, revision } = await readTask(ports, id);
+    const now = ports.clock.now();
+    const status = taskStatusOf(task, now);
+    if (status !== 'open') {
+      const how = {
+        answered: `${task.by} has answered it`,
+        'timed-out': 'its deadline has passed',
+        cancelled: 'its run has stopped',
+      };
+      throw new BatonError('task-closed', `The task is closed: ${how[status]}`, { status: 409 });
+    }
+    const kept = storable(answer, 'answer');
+    parse(schemaOf(task), structuredClone(kept), 'answer', 'invalid-answer');
+    const answered: Task = { ...task, status: 'answered', answer: kept, by, closedAt: now };
+    if ((await write(ports, [await putTask(ports, answered, revision)])).length === 0) return answered;
+  }
+}

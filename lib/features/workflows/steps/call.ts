@@ -1,0 +1,55 @@
+import { checkedKey, parse, storable } from '../../../core/contracts/index.ts';
+import { readRecord } from '../../../core/store/index.ts';
+import type { CallStep, RunData } from '../../../model/workflows/steps.ts';
+import { readRun, startRun } from '../runs/run.ts';
+import { keyIn, type OpenStep, type Run, runName, type Versioned } from '../runs/stored.ts';
+import { beginStep, type RunUpdate, type StepOutcome, stage, stagedItem } from '../runs/update.ts';
+import { compensateCalled, readCalled, recordUndo } from './compensate.ts';
+
+export async function beginCall(update: RunUpdate, step: CallStep, data: RunData): Promise<OpenStep> {
+  const { runtime, run } = update;
+  const { name: workflow, input: schema, start } = step.workflow;
+  const input = storable(step.input(data), 'input');
+  parse(schema, structuredClone(input), 'input');
+  const key = await freeKey(update, workflow, checkedKey(step.key?.(data) ?? run.key, 'key'));
+  const origin = {
+    ...(update.callees[workflow] as Pick<Run, 'mediator' | 'shape'>),
+    workflow,
+    key,
+    provenance: { ...run.provenance, hops: run.provenance.hops + 1 },
+    parent: { workflow: run.workflow, key: run.key, id: run.id, mediator: run.mediator },
+    followsHeardBy: run.followsHeardBy,
+  };
+  stage(update, ...(await startRun(runtime, origin, { version: start?.version, data: input })));
+  return beginStep(update, { name: step.name, kind: 'call', status: 'waiting', run: { workflow, key } });
+}
+
+/** A key has one run, so a further call under the same key gets `key#2`, and so on. The first free one is found by halving. */
+async function freeKey(update: RunUpdate, workflow: string, wanted: string): Promise<string> {
+  const keyOf = (count: number): string => checkedKey(count === 1 ? wanted : `${wanted}#${count}`, 'key');
+  async function isTaken(count: number): Promise<boolean> {
+    const name = runName(workflow, keyOf(count));
+    return (stagedItem(update, keyIn(name, 'run')) ?? (await readRun(update.runtime, name))) !== undefined;
+  }
+
+  let [taken, free] = [0, 1];
+  while (await isTaken(free)) [taken, free] = [free, 2 * free];
+  while (free - taken > 1) {
+    const middle = (taken + free) / 2;
+    if (await isTaken(middle)) taken = middle;
+    else free = middle;
+  }
+  return keyOf(free);
+}
+
+export async function pollCall(update: RunUpdate, open: OpenStep): Promise<StepOutcome | undefined> {
+  if (update.run.failure) return (await compensateCalled(update, open)) && { status: 'cancelled' };
+  const { value: called } = await readCalled(update, open);
+  if (called.endedAt === undefined) return undefined;
+  if (called.status !== 'succeeded') {
+    return { status: 'refused', refusal: { code: called.status, detail: called.failure ?? '' } };
+  }
+  await recordUndo(update, open, { run: open.record.run });
+  const result = await readRecord<Versioned>(update.runtime, keyIn(called, 'result'));
+  return { status: 'succeeded', result: result?.value ?? { data: null } };
+}

@@ -1,0 +1,60 @@
+import { opened, parse } from '../../../core/contracts/index.ts';
+import { recordOf } from '../../../core/store/index.ts';
+import type { AnyCommand, Envelope, MessageType } from '../../../model/messages.ts';
+import { everyStep, type FromRun, type RunData, type Step } from '../../../model/workflows/steps.ts';
+import type { Graph } from '../machine/graph.ts';
+import { keyIn, type StepRecord, type Versioned } from '../runs/stored.ts';
+import { type RunUpdate, readItems } from '../runs/update.ts';
+
+/** What the workflow's functions are given, with the results of steps that ended in this turn. */
+export async function readRunData(update: RunUpdate, graph: Graph): Promise<RunData> {
+  const { runtime, workflow, run } = update;
+  const steps = everyStep(graph.blocks).filter(({ name }) => name in run.results);
+  const keys = [keyIn(run, 'input'), ...steps.map(({ name }) => keyIn(run, 'step', run.results[name]))];
+  const items = await readItems(update, keys);
+  const values = await Promise.all(
+    items.map(async (item) => (await recordOf<Versioned>(runtime, item)).value),
+  );
+  const input = values[0] as Versioned;
+  const results = steps.map((step, index) => {
+    const { refusal }: StepRecord = JSON.parse(items[index + 1]?.body as string);
+    const value = values[index + 1];
+    return [step.name, refusal ?? (value && resultOf(step, value))];
+  });
+  return {
+    ...Object.fromEntries(results),
+    key: run.key,
+    input: workflow.start ? dataOf(workflow.start, input) : parse(workflow.input, input.data, 'input'),
+  };
+}
+
+function resultOf(step: Step, value: Versioned): unknown {
+  switch (step.kind) {
+    case 'send':
+      return replyOf(step.type, value.data);
+    case 'each':
+      return (value.data as unknown[]).map((result) => replyOf(step.type, result));
+    case 'wait':
+      return dataOf(step.type, value);
+    case 'ask': {
+      const { answer, by } = value.data as { answer: unknown; by: string };
+      return { answer: parse(step.answer, answer, `${step.name}.answer`), by };
+    }
+    default:
+      return value.data;
+  }
+}
+
+export function dataOf(type: MessageType, { version = 1, data }: Versioned): unknown {
+  return opened(type, { version, data } as Envelope).data;
+}
+
+export function replyOf(type: MessageType, result: unknown): unknown {
+  const schema = (type as AnyCommand).result;
+  return schema ? parse(schema, result, `${type.type}.result`) : result;
+}
+
+/** An option that is a value, or a function of the run. */
+export function evaluate<T extends string | number | Date>(option: T | FromRun<T>, data: RunData): T {
+  return typeof option === 'function' ? option(data) : option;
+}

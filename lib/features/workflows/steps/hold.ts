@@ -1,0 +1,33 @@
+import { newToken } from '../../../core/store/index.ts';
+import { type Hold, inboxKey, RUN_FAILED, type RunFailed } from '../runs/stored.ts';
+import type { RunUpdate } from '../runs/update.ts';
+import { post } from './inbox.ts';
+
+/**
+ * Holds a run behind an ordinary incident: its letter fails until a person retries it, and the reply to
+ * the retry or the discard wakes the run.
+ */
+export async function holdRun(
+  update: RunUpdate,
+  { code, message, restart }: Omit<Hold, 'letter'> & Pick<RunFailed, 'code'>,
+): Promise<void> {
+  const { run } = update;
+  if (run.trouble) {
+    run.trouble = { ...run.trouble, restart: run.trouble.restart || restart };
+    return;
+  }
+  const letter = `${inboxKey(update.run, run.steps)}-${newToken(update.runtime)}`;
+  const data: RunFailed = { workflow: run.workflow, key: run.key, code, reason: message.slice(0, 2000) };
+  run.trouble = { letter, message: data.reason, restart };
+  await post(update, letter, {
+    ...run.provenance,
+    hops: 0,
+    kind: 'command',
+    type: RUN_FAILED,
+    version: 1,
+    data,
+    source: run.mediator,
+    to: run.mediator,
+    target: { stream: '', key: run.key },
+  });
+}

@@ -1,0 +1,110 @@
+import type { Step } from '../../../model/workflows/steps.ts';
+import { exits, type Graph, type LoopBack, type TaskState } from '../machine/graph.ts';
+import type { OpenStep } from '../runs/stored.ts';
+import { answer, beginStep, endStep, fail, type RunUpdate, type StepOutcome } from '../runs/update.ts';
+import { beginCall, pollCall } from './call.ts';
+import { evaluate, readRunData } from './data.ts';
+import { pollSend } from './send.ts';
+import { beginWait, pollWait } from './wait.ts';
+
+/** Does what a state is for, the first time in a round that the machine enters it. */
+export async function enterState(update: RunUpdate, graph: Graph, state: TaskState): Promise<void> {
+  const { run } = update;
+  const { name, action, guards } = state;
+  const sends = action.kind === 'send' || action.kind === 'each' || action.kind === 'publish';
+  const data = sends && guards.length === 0 ? {} : await readRunData(update, graph);
+  const unmet = guards.findIndex(({ test }) => !test(data));
+  if (unmet >= 0) {
+    run.left[name] = exits.otherwise(unmet);
+    return;
+  }
+  switch (action.kind) {
+    case 'pass':
+      run.left[name] = null;
+      return;
+    case 'again':
+      return goBack(update, name, action);
+    case 'fail':
+      await endStep(update, await beginStep(update, { name, kind: 'fail', status: 'running' }), {
+        status: 'failed',
+      });
+      return fail(run, String(evaluate(action.reason, data)) || `Step ${name} failed it`);
+    case 'call':
+      run.open[name] = await beginCall(update, action, data);
+      return;
+    case 'wait':
+    case 'ask':
+    case 'sleep':
+      run.open[name] = await beginWait(update, action, data);
+      break;
+    default:
+      run.open[name] = await beginStep(update, {
+        name,
+        kind: action.kind,
+        type: action.type.type,
+        status: 'running',
+      });
+  }
+  // A task is not stored yet, so there is nothing to look at. The others may be able to end at once.
+  if (action.kind !== 'ask') await pollStep(update, graph, state);
+}
+
+/** Looks whether an open step has ended, and if so, where the run goes from it. */
+export async function pollStep(update: RunUpdate, graph: Graph, state: TaskState): Promise<void> {
+  const { run } = update;
+  const { name, recovery } = state;
+  const step = state.action as Step;
+  const open = run.open[name] as OpenStep;
+  const outcome = await outcomeOf(update, graph, state, open);
+  if (!outcome) return;
+  await endStep(update, open, outcome);
+  delete run.open[name];
+  const { status, refusal, discarded } = outcome;
+  if (
+    status === 'succeeded' ||
+    (status === 'timed-out' && 'onTimeout' in step && step.onTimeout === 'continue')
+  ) {
+    run.left[name] = null;
+  } else if (recovery && !discarded) {
+    const { body, atMost } = (graph.states.get(recovery.again) as TaskState).action as LoopBack;
+    if ((run.rounds[recovery.again] ?? 0) + 1 >= atMost)
+      fail(run, `Step ${name} was refused ${atMost} times`);
+    for (const former of body) delete run.results[former];
+    run.left[name] = exits.refused;
+  } else {
+    const how = refusal ? `was refused (${refusal.code}): ${refusal.detail}` : 'passed its deadline';
+    fail(run, `Step ${name} ${how}`);
+  }
+  run.results[name] = open.record.number;
+}
+
+function outcomeOf(
+  update: RunUpdate,
+  graph: Graph,
+  state: TaskState,
+  open: OpenStep,
+): Promise<StepOutcome | undefined> {
+  const { action } = state;
+  if (action.kind === 'wait' || action.kind === 'ask' || action.kind === 'sleep')
+    return pollWait(update, action, open);
+  return action.kind === 'call' ? pollCall(update, open) : pollSend(update, graph, state, open);
+}
+
+function goBack(update: RunUpdate, name: string, { body, atMost, retries }: LoopBack): void {
+  const { run } = update;
+  const rounds = (run.rounds[name] ?? 0) + 1;
+  if (rounds >= atMost) {
+    fail(run, `The test of ${name} did not hold after ${atMost} rounds`);
+    return;
+  }
+  run.lap++;
+  answer(update, run.tokens[name] ?? []);
+  for (const state of [...body, name]) {
+    run.since[state] = run.lap;
+    delete run.tokens[state];
+    delete run.left[state];
+    delete run.rounds[state];
+    if (!retries) delete run.results[state];
+  }
+  run.rounds[name] = rounds;
+}

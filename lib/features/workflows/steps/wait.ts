@@ -1,0 +1,96 @@
+import { deliveryTime, storable } from '../../../core/contracts/index.ts';
+import { BatonError } from '../../../model/errors.ts';
+import type { AskStep, RunData, SleepStep, WaitStep } from '../../../model/workflows/steps.ts';
+import { cutoffOf, hasCaughtUp, setTimer } from '../deadlines/deadline.ts';
+import { takeBuffered } from '../runs/buffer.ts';
+import { type OpenStep, type Task, taskId } from '../runs/stored.ts';
+import { putTask, readTask } from '../runs/tasks.ts';
+import { beginStep, type RunUpdate, type StepOutcome, stage } from '../runs/update.ts';
+import { evaluate } from './data.ts';
+
+type Waiting = WaitStep | AskStep | SleepStep;
+
+const MAX_TITLE = 500;
+const MAX_TASK_BYTES = 100_000;
+
+export async function beginWait(update: RunUpdate, step: Waiting, data: RunData): Promise<OpenStep> {
+  const { run, now } = update;
+  const { name, kind } = step;
+  const deadline = deadlineOf(step, data, now);
+  const type = kind === 'wait' ? step.type.type : undefined;
+  const task = kind === 'ask' ? taskId(run, run.steps + 1) : undefined;
+  if (kind === 'ask') {
+    const { workflow, id, key, mediator, shape } = run;
+    const asked: Task = {
+      id: task as string,
+      run: { workflow, id, key, mediator, shape },
+      step: name,
+      title: String(evaluate(step.title, data)).slice(0, MAX_TITLE),
+      data: taskData(step.data?.(data) ?? null),
+      openedAt: now,
+      deadline,
+      status: 'open',
+    };
+    stage(update, await putTask(update.runtime, asked, 0));
+  }
+  const open = await beginStep(update, { name, kind, type, status: 'waiting', deadline, task });
+  setTimer(update, open, 'deadline');
+  return open;
+}
+
+function taskData(data: unknown): unknown {
+  const kept = storable(data, 'data');
+  const bytes = Buffer.byteLength(JSON.stringify(kept));
+  if (bytes <= MAX_TASK_BYTES) return kept;
+  throw new BatonError(
+    'data-too-large',
+    `data: ${bytes} bytes is past a task's limit of ${MAX_TASK_BYTES} bytes`,
+  );
+}
+
+function deadlineOf(step: Waiting, data: RunData, now: number): number {
+  const time = evaluate<number | Date>(step.kind === 'sleep' ? step.time : step.seconds, data);
+  try {
+    return (
+      deliveryTime(time instanceof Date ? { deliverAt: time } : { delaySeconds: Number(time) }, now, '') ??
+      now
+    );
+  } catch (cause) {
+    throw new BatonError('invalid-wait', `The wait is ${time}, but must be a time of up to a year`, {
+      cause,
+    });
+  }
+}
+
+/** What came in time counts, even if it is only seen after the deadline. */
+export async function pollWait(
+  update: RunUpdate,
+  step: Waiting,
+  open: OpenStep,
+): Promise<StepOutcome | undefined> {
+  if (step.kind === 'ask') return pollTask(update, open);
+  const { run, runtime, now } = update;
+  const deadline = open.record.deadline as number;
+  if (run.failure) return { status: 'cancelled' };
+  if (step.kind === 'sleep') return now >= deadline ? { status: 'succeeded' } : undefined;
+  async function take(type: string): Promise<StepOutcome | undefined> {
+    const message = await takeBuffered(runtime, run, type, cutoffOf(open.record));
+    return message && { status: 'succeeded', result: { version: message.version, data: message.data } };
+  }
+
+  const taken = await take(step.type.type);
+  if (taken || now < deadline || !(await hasCaughtUp(update, step.type, open))) return taken;
+  // A message may have arrived between the two looks.
+  return (await take(step.type.type)) ?? { status: 'timed-out' };
+}
+
+export async function pollTask(update: RunUpdate, { record }: OpenStep): Promise<StepOutcome | undefined> {
+  const { run, runtime, now } = update;
+  const { value: task, revision } = await readTask(runtime, record.task as string);
+  if (task.status === 'answered')
+    return { status: 'succeeded', result: { data: { answer: task.answer, by: task.by } } };
+  if (!run.failure && now < task.deadline) return undefined;
+  const status = run.failure ? 'cancelled' : 'timed-out';
+  stage(update, await putTask(runtime, { ...task, status, closedAt: now }, revision));
+  return { status };
+}
