@@ -1,7 +1,17 @@
 import { execFile } from 'node:child_process';
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { publint } from 'publint';
 import { afterAll, beforeAll, expect, it } from 'vitest';
@@ -61,6 +71,22 @@ async function project(
 it('is clean by publint', async () => {
   const pack = { tarball: new Uint8Array(readFileSync(tarball)).buffer };
   expect((await publint({ pack })).messages).toEqual([]);
+});
+
+it('holds the manual, and everything that its pages link to', async () => {
+  await sh(scratch, 'tar', '-xzf', tarball);
+  const unpacked = join(scratch, 'package');
+  const manual = readdirSync(join(root, 'docs'), { recursive: true, encoding: 'utf8' })
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => join('docs', name));
+  const links = ['README.md', 'CHANGELOG.md', ...manual].flatMap((page) =>
+    [...readFileSync(join(unpacked, page), 'utf8').matchAll(/\]\((?!https?:|#)([^)#\s]+)/g)].map(
+      ([, target]) => join(dirname(page), target),
+    ),
+  );
+  expect(links).toContain('docs/tutorial.md');
+  const missing = links.filter((link) => !existsSync(join(unpacked, link)));
+  expect(missing, 'Add these to `files` in package.json').toEqual([]);
 });
 
 it('takes an empty folder through the tutorial, from the tarball', async () => {
