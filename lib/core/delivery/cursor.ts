@@ -2,7 +2,7 @@ import type { Envelope } from '../../model/messages.ts';
 import { type Commit, progressIn, slotOf } from '../log/commit.ts';
 import { type DelayPlace, delayPlace } from '../log/delay-queue.ts';
 import type { Entry, OutboxMessage } from '../log/entries.ts';
-import { decodeProgress, type Progress } from '../log/progress.ts';
+import { type Progress, progressInItem } from '../log/progress.ts';
 import { readBackwards, readHead } from '../log/read.ts';
 import type { CursorId, Wake } from '../log/wake.ts';
 import type { Item, ItemKey, Ports } from '../ports/ports.ts';
@@ -68,7 +68,12 @@ export function progressLogOf(subscriber: SubscriberPlan, id: CursorId): LogId |
 export function progressKeyOf(subscriber: SubscriberPlan, id: CursorId): ItemKey {
   return checkpointLocationOf(subscriber, id) === 'view'
     ? { pk: partitions.view(id.subscriber, id.branch ?? ''), sk: id.key }
-    : { pk: partitions.progress(id.subscriber, id), sk: id.branch ?? '-' };
+    : progressItemKey(id);
+}
+
+/** The key of progress that has an item to itself, rather than a place in a view's row or in a log. */
+export function progressItemKey(id: CursorId): ItemKey {
+  return { pk: partitions.progress(id.subscriber, id), sk: id.branch ?? '-' };
 }
 
 export function newCursor(
@@ -94,11 +99,8 @@ export async function loadCursor(
   const log = progressLogOf(subscriber, id);
   if (!log) {
     const item = await ports.store.get(progressKeyOf(subscriber, id));
-    if (!item) return cursor(decodeProgress());
-    return cursor(decodeProgress(JSON.parse(item.body as string)), {
-      value: (await recordOf(ports, item)).value,
-      indexes: item.indexes,
-    });
+    const value = item && (await recordOf(ports, item)).value;
+    return cursor(progressInItem(item), { value, indexes: item?.indexes });
   }
   const tail = checkpointLocationOf(subscriber, id) === 'log' ? await readTail(ports, log, wakes) : [];
   const head = tail[0] ?? (await readHead(ports, log));

@@ -1,5 +1,5 @@
 import { hasBrand, isPermanent, isRetryLater } from '../../model/errors.ts';
-import { exponential, waitSeconds } from '../../model/retry.ts';
+import { exponential, type RetryPolicy, waitSeconds } from '../../model/retry.ts';
 import type { DeliveryState } from '../log/progress.ts';
 import { failureOf, loggable } from '../ports/error-text.ts';
 import { limits } from '../ports/limits.ts';
@@ -28,6 +28,17 @@ function nextLook(now: number, { envelope }: Delivery): number {
   return Math.ceil(now + Math.min(Math.max(age / 4, NOT_READY_MS.least), NOT_READY_MS.most));
 }
 
+/** When to try again after a failure at `at`, or undefined if no attempt is left. `seconds` is a wait that was asked for. */
+export function retryTime(
+  policy: RetryPolicy,
+  { attempts, at, seconds = -1 }: { attempts: number; at: number; seconds?: number },
+  random: () => number,
+): number | undefined {
+  if (attempts >= policy.attempts) return undefined;
+  const asked = Math.min(seconds, limits.delayDays * 86_400);
+  return Math.ceil(at + (asked >= 0 ? asked : waitSeconds(policy, attempts, random())) * 1000);
+}
+
 /** Decides what follows a failed run: a retry, the repair delegate, or an incident. */
 export async function holdFor(
   { runtime, consumer }: Run,
@@ -50,17 +61,13 @@ export async function holdFor(
   doubtSecrets(runtime);
 
   const policy = consumer.retryOf?.(delivery, cursor.id) ?? DEFAULT_RETRY;
-  if (!isPermanent(error) && attempts < policy.attempts) {
-    const named = isRetryLater(error) ? error.seconds : Number.NaN;
-    const seconds =
-      named >= 0
-        ? Math.min(named, limits.delayDays * 86_400)
-        : waitSeconds(policy, attempts, runtime.random());
-    return {
-      deliveryState: { ...failed, state: 'waiting', due: Math.ceil(runtime.clock.now() + seconds * 1000) },
-      writes: [],
-    };
-  }
+  const wait = {
+    attempts,
+    at: runtime.clock.now(),
+    seconds: isRetryLater(error) ? error.seconds : undefined,
+  };
+  const due = isPermanent(error) ? undefined : retryTime(policy, wait, runtime.random);
+  if (due !== undefined) return { deliveryState: { ...failed, state: 'waiting', due }, writes: [] };
   if (cursor.subscriber.repairer && repairs < MAX_REPAIRS)
     return { deliveryState: { ...failed, state: 'repairing' }, writes: [] };
   return openIncident(runtime, cursor, delivery, failed, failure);

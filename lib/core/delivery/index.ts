@@ -20,6 +20,7 @@ export {
   putCorrection,
   readCorrections,
 } from './corrections.ts';
+export { attemptOwner, MAX_CRASHES, mayHaveCrashed, mayStillRun, recoveryAction } from './crashes.ts';
 export {
   type Cursor,
   checkpointLocationOf,
@@ -31,6 +32,7 @@ export {
   progressLogOf,
   timerFired,
 } from './cursor.ts';
+export { type Hold, retryTime } from './failure.ts';
 export {
   type IncidentRecord,
   type IncidentStatus,
@@ -45,12 +47,12 @@ export {
 export { lastHeard, progressOf } from './lag.ts';
 export { logDraft } from './log-draft.ts';
 export { type Contract, contract } from './outcome.ts';
-export { assertSubscriber, pause, resume } from './pause.ts';
-export { MAX_CRASHES } from './prepare.ts';
+export { assertSubscriber, pause, resume, resumeJob } from './pause.ts';
 export { reconcileWith } from './reconcile.ts';
 export { listenersOf, type RelayHook, relayWith } from './relay.ts';
 export { DISCARDED, type Reply } from './replies.ts';
-export { putProgress, type Step, save } from './save.ts';
+export { deleteProgress, putAnswered, putProgress, type Step, save } from './save.ts';
 export { wakeupsOnLog } from './sweep-logs.ts';
+export { holdOnSideCursor } from './unordered.ts';
 export { groupedByTarget, wakeCursor } from './wake.ts';
 export { worker } from './worker.ts';

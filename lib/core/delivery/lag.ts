@@ -1,5 +1,5 @@
 import { contentOf, slotOf } from '../log/commit.ts';
-import { decodeProgress, type Progress } from '../log/progress.ts';
+import { type Progress, progressInItem } from '../log/progress.ts';
 import { readBackwards } from '../log/read.ts';
 import type { CursorId } from '../log/wake.ts';
 import type { Ports } from '../ports/ports.ts';
@@ -31,5 +31,5 @@ export async function progressOf(
   cursors: readonly CursorId[],
 ): Promise<Progress[]> {
   const items = await store.getMany(cursors.map((cursor) => progressKeyOf(subscriber, cursor)));
-  return items.map((item) => decodeProgress(item && JSON.parse(item.body as string)));
+  return items.map(progressInItem);
 }

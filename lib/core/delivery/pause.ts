@@ -23,11 +23,16 @@ export async function pause(runtime: Runtime, id: string): Promise<void> {
   );
 }
 
+/** A paused subscriber has dropped its wake-ups. This job makes up for them, so store it with the end of the pause. */
+export function resumeJob(runtime: Runtime, subscriber: string, by: string): Job {
+  return newJob(runtime, 'reconcile', { subscriber }, by);
+}
+
 /** Lifts the pause and, in the same write, starts the job that wakes what has waited. */
 export async function resume(runtime: Runtime, id: string, by: string): Promise<Job> {
   assertSubscriber(runtime, id);
   for (;;) {
-    const job = newJob(runtime, 'reconcile', { subscriber: id }, by);
+    const job = resumeJob(runtime, id, by);
     const stored = await readRecord<Registration>(runtime, registrationKey(id));
     const writes = [await putJob(runtime, job, 0)];
     if (runtime.settings.indexLagMs) {

@@ -3,14 +3,12 @@ import type { DeliveryState } from '../log/progress.ts';
 import { isUnavailable } from '../ports/unavailable.ts';
 import { readMore } from './backlog.ts';
 import type { CursorRef, Run } from './consumer.ts';
+import { attemptOwner, mayStillRun, recoveryAction } from './crashes.ts';
 import { type Cursor, type Delivery, loadCursor, timerFired } from './cursor.ts';
 import { holdFor } from './failure.ts';
 import { isForwarded } from './results.ts';
 import { type Step, save } from './save.ts';
 import { isUnordered, keepsOrder, setAside } from './unordered.ts';
-
-/** A message whose handler was started this often without coming back is taken to be the cause. */
-export const MAX_CRASHES = 3;
 
 /** Kept back from an invocation for the last commit. */
 export const COMMIT_MS = 10_000;
@@ -74,10 +72,10 @@ export async function reload({ runtime }: Run, ref: CursorRef): Promise<void> {
 }
 
 function isHeld({ runtime }: Run, cursor: Cursor): boolean {
-  const { state, due = 0, by } = cursor.progress.deliveryState;
-  // Taking over from a worker that lives would void its result, and count its run as a crash.
-  const mayLive = state === 'running' && by === runtime.settings.soleProcess;
-  if (state === 'waiting' || mayLive) return due > runtime.clock.now() && !timerFired(cursor);
+  const { deliveryState } = cursor.progress;
+  const { state, due = 0 } = deliveryState;
+  if (state === 'running') return mayStillRun(runtime, deliveryState) && !timerFired(cursor);
+  if (state === 'waiting') return due > runtime.clock.now() && !timerFired(cursor);
   return state === 'parked' || (state === 'repairing' && cursor.subscriber.repairer !== undefined);
 }
 
@@ -98,11 +96,11 @@ async function stepBefore(run: Run, cursor: Cursor): Promise<Step | undefined> {
   if (!isDue(run, cursor))
     return { passed: 0, deliveryState: { ...deliveryState, state: 'waiting', due: next.entry.notBefore } };
   const { crashes = 0 } = deliveryState;
-  if (crashes >= MAX_CRASHES) return crashed(run, cursor);
-  if (!run.careful && crashes === 0) return undefined;
-  const { clock, settings } = run.runtime;
-  const claim = { due: clock.now() + run.handlerMs + COMMIT_MS, by: settings.soleProcess };
-  return { passed: 0, deliveryState: { ...deliveryState, ...claim, state: 'running', crashes: crashes + 1 } };
+  const action = recoveryAction(crashes, run.careful);
+  if (action === 'run') return undefined;
+  if (action === 'give-up') return crashed(run, cursor);
+  const owner = attemptOwner(run.runtime, run.handlerMs + COMMIT_MS);
+  return { passed: 0, deliveryState: { ...deliveryState, ...owner, state: 'running', crashes: crashes + 1 } };
 }
 
 function crashed(run: Run, cursor: Cursor): Promise<Step> {

@@ -1,9 +1,9 @@
 import { forwarderOf } from '../contracts/address.ts';
 import { type Content, entryOf, type OutboxMessage } from '../log/entries.ts';
-import { decodeProgress, type Forwarding } from '../log/progress.ts';
+import { type Forwarding, progressInItem } from '../log/progress.ts';
 import type { Ports } from '../ports/ports.ts';
 import { digest, groupOf, type LogId, partitions, sameLog, streams } from '../store/keys.ts';
-import { type Cursor, type Delivery, outboxOf, progressLogOf } from './cursor.ts';
+import { type Cursor, type Delivery, outboxOf, progressItemKey, progressLogOf } from './cursor.ts';
 import { wakeCursor } from './wake.ts';
 
 /** A transaction takes 4 MB, and each commit may hold 100 KB. */
@@ -98,6 +98,6 @@ export async function isForwarded(
   { outbox, events }: Forwarding,
 ): Promise<boolean> {
   const log = { stream: streams.outbox(subscriber.id), key: outbox };
-  const item = await store.get({ pk: partitions.progress(forwarderOf(subscriber.domain), log), sk: '-' });
-  return item !== undefined && decodeProgress(JSON.parse(item.body as string)).position >= events;
+  const item = await store.get(progressItemKey({ ...log, subscriber: forwarderOf(subscriber.domain) }));
+  return progressInItem(item).position >= events;
 }

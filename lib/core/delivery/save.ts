@@ -1,14 +1,16 @@
 import { type Commit, commitOf, nextCommit, progressIn, seal } from '../log/commit.ts';
 import { postDelayed } from '../log/delay-queue.ts';
 import type { Content, OutboxMessage } from '../log/entries.ts';
+import { inboxLog } from '../log/inbox.ts';
 import { type DeliveryState, encodeProgress, isFinished, type Progress } from '../log/progress.ts';
 import { readHead } from '../log/read.ts';
+import type { CursorId } from '../log/wake.ts';
 import type { Item, Ports, Wakeup, Write } from '../ports/ports.ts';
 import { write } from '../store/items.ts';
 import { type LogId, sameLog } from '../store/keys.ts';
 import { putRecord } from '../store/records.ts';
 import { listensTo } from './backlog.ts';
-import { type Cursor, progressAfter, progressKeyOf, progressLogOf } from './cursor.ts';
+import { type Cursor, progressAfter, progressItemKey, progressKeyOf, progressLogOf } from './cursor.ts';
 import { placeResults } from './results.ts';
 import { groupedByTarget, wakeupsFor } from './wake.ts';
 
@@ -29,7 +31,12 @@ export interface Step {
 }
 
 /** The write of progress that lives in an item. */
-export function putProgress(ports: Ports, cursor: Cursor, progress: Progress, step: Step): Promise<Write> {
+export function putProgress(
+  ports: Ports,
+  cursor: Cursor,
+  progress: Progress,
+  step: Step = { passed: 0 },
+): Promise<Write> {
   return putRecord(
     ports,
     progressKeyOf(cursor.subscriber, cursor.id),
@@ -41,6 +48,18 @@ export function putProgress(ports: Ports, cursor: Cursor, progress: Progress, st
       wakeups: wakeupsOf(cursor, progress, step),
     },
   );
+}
+
+/** The write that marks an inbox message as handled, with this reply, without running its handler. */
+export function putAnswered(ports: Ports, subscriber: string, key: string, reply: unknown): Promise<Write> {
+  const id = { ...inboxLog(subscriber, key), subscriber };
+  const body = JSON.stringify(encodeProgress({ position: 1, revision: 1, deliveryState: {} }));
+  return putRecord(ports, progressItemKey(id), reply, { body, expect: 0 });
+}
+
+/** The write that removes a side cursor, if its progress still has the revision `expect`. */
+export function deleteProgress(id: CursorId, expect?: number): Write {
+  return { delete: progressItemKey(id), expect };
 }
 
 /** What is stored with a cursor's progress, beside its results. */

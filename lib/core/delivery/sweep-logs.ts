@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import type { Sweep } from '../jobs/job.ts';
 import { listLogs } from '../log/catalogue.ts';
-import { decodeProgress, type Progress } from '../log/progress.ts';
+import { type Progress, progressInItem } from '../log/progress.ts';
 import type { CursorId } from '../log/wake.ts';
 import type { Wakeup } from '../ports/ports.ts';
 import type { SubscriberPlan, Wiring } from '../runtime/plan.ts';
@@ -81,8 +81,8 @@ export async function wakeupsOnLog(
     wakeups.push(groupedByTarget(wakeCursor(cursor.id, { nonce }), cursor.pending[0]));
   }
   if (branches) return wakeups;
-  for await (const { sk, body } of itemsIn(runtime, partitions.progress(id.subscriber, id))) {
-    if (sk !== '-') resume({ ...id, branch: sk }, decodeProgress(JSON.parse(body as string)));
+  for await (const item of itemsIn(runtime, partitions.progress(id.subscriber, id))) {
+    if (item.sk !== '-') resume({ ...id, branch: item.sk }, progressInItem(item));
   }
   return wakeups;
 }

@@ -1,8 +1,9 @@
-import type { Write } from '../ports/ports.ts';
+import type { Progress } from '../log/progress.ts';
+import type { Ports, Write } from '../ports/ports.ts';
 import { streams } from '../store/keys.ts';
 import type { Consumer, Run } from './consumer.ts';
 import type { Cursor } from './cursor.ts';
-import { holdFor } from './failure.ts';
+import { type Hold, holdFor } from './failure.ts';
 import { putProgress } from './save.ts';
 
 export function keepsOrder(consumer: Consumer): boolean {
@@ -16,19 +17,20 @@ export function isUnordered({ consumer }: Run, { id }: Cursor): boolean {
 }
 
 /** Moves a failed message to a side cursor of its own, where it is retried, repaired or parked like any other. */
-export async function setAside(
-  run: Run,
+export function setAside(run: Run, cursor: Cursor, failed: Parameters<typeof holdFor>[2]): Promise<Write[]> {
+  const from = { ...cursor, pending: [failed.delivery] };
+  return holdOnSideCursor(run.runtime, from, failed.delivery, (side) => holdFor(run, side, failed));
+}
+
+/** The writes that make a side cursor for the one message at `position`, and leave it waiting as `hold` decides. */
+export async function holdOnSideCursor(
+  ports: Ports,
   cursor: Cursor,
-  failed: Parameters<typeof holdFor>[2],
+  { position, slot }: Pick<Progress, 'position' | 'slot'>,
+  hold: (side: Cursor) => Promise<Hold>,
 ): Promise<Write[]> {
-  const { position, slot } = failed.delivery;
-  const side: Cursor = {
-    ...cursor,
-    id: { ...cursor.id, branch: `only-${position}` },
-    value: undefined,
-    pending: [failed.delivery],
-  };
-  const { deliveryState, writes } = await holdFor(run, side, failed);
+  const side: Cursor = { ...cursor, id: { ...cursor.id, branch: `only-${position}` }, value: undefined };
+  const { deliveryState, writes } = await hold(side);
   const progress = { position: position - 1, revision: 1, slot, until: position, deliveryState };
-  return [await putProgress(run.runtime, side, progress, { passed: 0 }), ...writes];
+  return [await putProgress(ports, side, progress), ...writes];
 }

@@ -6,6 +6,7 @@ import { registrationCache, subscriberOf } from '../runtime/registry.ts';
 import { type FunctionContext, handlerSeconds, type Receiver } from '../runtime/runtime.ts';
 import { consumeBatch } from './batch.ts';
 import type { BatchConsumer, Consumer, CursorRef, PerKeyConsumer, Run } from './consumer.ts';
+import { mayHaveCrashed } from './crashes.ts';
 import { loadCursor } from './cursor.ts';
 import { delayQueueOf, runDelayQueue } from './delayed.ts';
 import { consumePerKey } from './per-key.ts';
@@ -28,7 +29,7 @@ export function worker(context: FunctionContext, consumer: Consumer): Receiver {
 
   return async (batch, deadline) => {
     const records = batch as readonly QueueRecord<Wake>[];
-    const careful = records.some(({ redelivered, message }) => redelivered || message.careful);
+    const careful = records.some(mayHaveCrashed);
     // Not awaited here, so that a cold process reads it side by side with the first progress.
     const registration = readRegistration();
     registration.catch(() => undefined);

@@ -5,7 +5,7 @@ export { delayPlace, postInQueue, readDelayQueue } from './delay-queue.ts';
 export { bytesOf, type Entry, entryOf, hears, type OutboxMessage } from './entries.ts';
 export { eventEnvelope, placeOfId, sendEnvelope } from './envelope.ts';
 export { inboxLog, postToInbox, wakeForSend } from './inbox.ts';
-export { type DeliveryState, decodeProgress, encodeProgress, isFinished, type Progress } from './progress.ts';
+export { type DeliveryState, decodeProgress, isFinished, type Progress, progressInItem } from './progress.ts';
 export {
   commitAt,
   commitsFrom,

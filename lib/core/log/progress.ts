@@ -1,5 +1,5 @@
 import type { Failure } from '../ports/error-text.ts';
-import type { Wakeup } from '../ports/ports.ts';
+import type { Item, Wakeup } from '../ports/ports.ts';
 import type { DelayPlace } from './delay-queue.ts';
 
 /** A command's result that had events for more logs than one transaction takes. */
@@ -72,7 +72,12 @@ export function decodeProgress([position, revision, rare = {}]: PackedProgress =
   return { position, revision, slot, until, singlyUntil, delayed, deliveryState };
 }
 
-/** Whether a letter has been handled, and its events are in their logs. */
+/** The progress that an item holds. A cursor that has no item yet is at the start. */
+export function progressInItem(item: Pick<Item, 'body'> | undefined): Progress {
+  return decodeProgress(item?.body === undefined ? undefined : JSON.parse(item.body));
+}
+
+/** Whether an inbox message has been handled, and its events are in their logs. */
 export function isFinished({ position, deliveryState }: Progress): boolean {
   return position > 0 && !deliveryState.forwarding;
 }

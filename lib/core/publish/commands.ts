@@ -8,7 +8,7 @@ import { commitOf, contentOf } from '../log/commit.ts';
 import { postDelayed } from '../log/delay-queue.ts';
 import type { OutboxMessage } from '../log/entries.ts';
 import { inboxLog, postToInbox, wakeForSend } from '../log/inbox.ts';
-import { decodeProgress, isFinished } from '../log/progress.ts';
+import { isFinished, progressInItem } from '../log/progress.ts';
 import { readHead } from '../log/read.ts';
 import type { Item, Ports } from '../ports/ports.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -97,7 +97,7 @@ export function awaitReply(
   const pk = partitions.progress(handler, inboxLog(handler, key));
   return poll(runtime, [pk], seconds, async () => {
     const item = await runtime.store.get({ pk, sk: '-' });
-    if (!item || !isFinished(decodeProgress(JSON.parse(item.body as string)))) return undefined;
+    if (!item || !isFinished(progressInItem(item))) return undefined;
     return (await recordOf<Reply | undefined>(runtime, item)).value;
   });
 }

@@ -8,9 +8,10 @@ import {
   correct,
   type Delivery,
   loadCursor,
-  MAX_CRASHES,
+  mayHaveCrashed,
   nextDelivery,
   openIncident,
+  recoveryAction,
   type Step,
   save,
 } from '../../core/delivery/index.ts';
@@ -32,8 +33,8 @@ import type { Repair } from '../../model/repair.ts';
 
 /** Takes over a cursor in state `repairing`, and leaves it corrected and woken, or parked with an incident. */
 export const create: HandlerFactory = (context) =>
-  eachRecord<Wake>(context, async ({ message, redelivered }) => {
-    const { subscriber: id = '', stream, key, branch, careful = false } = message;
+  eachRecord<Wake>(context, async (record) => {
+    const { subscriber: id = '', stream, key, branch } = record.message;
     const subscriber = subscriberOf(context.runtime.wiring, id);
     if (!subscriber) return;
     // Whoever moves the cursor wakes it. Nobody does after a write that lost to another cursor's correction of the event.
@@ -41,22 +42,22 @@ export const create: HandlerFactory = (context) =>
       const cursor = await loadCursor(context.runtime, subscriber, { subscriber: id, stream, key, branch });
       const { deliveryState, revision } = cursor.progress;
       if (deliveryState.state !== 'repairing' || revision !== (tried ?? revision)) return;
-      if (await takeOver(context, cursor, redelivered || careful)) return;
+      if (await takeOver(context, cursor, mayHaveCrashed(record))) return;
       tried = cursor.progress.revision;
     }
   });
 
-async function takeOver(context: FunctionContext, cursor: Cursor, careful: boolean): Promise<boolean> {
+async function takeOver(context: FunctionContext, cursor: Cursor, suspected: boolean): Promise<boolean> {
   const { runtime } = context;
   const delivery = await nextDelivery(runtime, cursor, await readRegistration(runtime, cursor.subscriber));
   if (!delivery) return save(runtime, cursor, { passed: 0 });
   const { deliveryState } = cursor.progress;
   const { crashes = 0 } = deliveryState;
-  if (crashes >= MAX_CRASHES)
+  const action = recoveryAction(crashes, suspected);
+  if (action === 'give-up')
     return save(runtime, cursor, await giveUp(context, cursor, delivery, 'its rules never came back'));
-  // As in a worker, a run that may kill the process is noted first.
-  const note = { passed: 0, deliveryState: { ...deliveryState, crashes: crashes + 1 } };
-  if ((careful || crashes > 0) && !(await save(runtime, cursor, note))) return false;
+  const started = { passed: 0, deliveryState: { ...deliveryState, crashes: crashes + 1 } };
+  if (action === 'record' && !(await save(runtime, cursor, started))) return false;
   const step = await mend(context, cursor, delivery).catch(async (error) => {
     if (isUnavailable(error) && cursor.progress.deliveryState.crashes)
       await save(runtime, cursor, { passed: 0, deliveryState });

@@ -1,5 +1,4 @@
-import type { Cursor } from '../../core/delivery/index.ts';
-import { waitSeconds } from '../../model/retry.ts';
+import { type Cursor, retryTime } from '../../core/delivery/index.ts';
 import type { Subscription } from './subscription.ts';
 
 /** An event that was pulled and is not acknowledged. */
@@ -103,9 +102,8 @@ export function age(open: readonly Handout[], terms: Terms, now: number, random:
       ? { ...handout, state: 'failed', due: handout.due - ackSeconds * 1000 }
       : handout;
     const attempts = failed.attempts + 1;
-    if (attempts >= retry.attempts) return failed;
-    const due = Math.ceil(failed.due + waitSeconds(retry, attempts, random()) * 1000);
-    return { ...released(failed), attempts, due };
+    const due = retryTime(retry, { attempts, at: failed.due }, random);
+    return due === undefined ? failed : { ...released(failed), attempts, due };
   });
 }
 

@@ -1,4 +1,4 @@
-import { type CursorId, type DeliveryState, decodeProgress } from '../../core/log/index.ts';
+import { type CursorId, type DeliveryState, progressInItem } from '../../core/log/index.ts';
 import type { Ports } from '../../core/ports/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
 import { itemsIn, partitions } from '../../core/store/index.ts';
@@ -85,8 +85,8 @@ async function positionOf(runtime: Runtime, id: CursorId, ordered: boolean): Pro
 /** How the failed events stand that wait in side cursors. */
 async function setAside(ports: Ports, id: CursorId): Promise<DeliveryState[]> {
   const standings: DeliveryState[] = [];
-  for await (const { body } of itemsIn(ports, partitions.progress(id.subscriber, id))) {
-    const { position, until = 0, deliveryState } = decodeProgress(JSON.parse(body as string));
+  for await (const item of itemsIn(ports, partitions.progress(id.subscriber, id))) {
+    const { position, until = 0, deliveryState } = progressInItem(item);
     if (position < until) standings.push(deliveryState);
   }
   return standings;

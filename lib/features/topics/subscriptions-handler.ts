@@ -1,5 +1,5 @@
 import { byType } from '../../core/contracts/index.ts';
-import { progressKeyOf, subscriberName, worker } from '../../core/delivery/index.ts';
+import { deleteProgress, subscriberName, worker } from '../../core/delivery/index.ts';
 import type { CursorId, Wake } from '../../core/log/index.ts';
 import type { QueueRecord } from '../../core/ports/index.ts';
 import {
@@ -87,7 +87,7 @@ function pusher(context: FunctionContext, ordered: boolean): Receiver {
 /** Counting a subscription's lag reads its side cursors, so those that are done must not pile up. */
 async function dropIfFinished(runtime: Runtime, id: CursorId): Promise<void> {
   if (id.branch === undefined) return;
-  const { subscriber, progress } = await loadTopicCursor(runtime, id);
+  const { progress } = await loadTopicCursor(runtime, id);
   if (progress.position !== progress.until) return;
-  await write(runtime, [{ delete: progressKeyOf(subscriber, id), expect: progress.revision }]);
+  await write(runtime, [deleteProgress(id, progress.revision)]);
 }

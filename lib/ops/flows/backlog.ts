@@ -6,7 +6,7 @@ import {
   newCursor,
   readMore,
 } from '../../core/delivery/index.ts';
-import { type Commit, decodeProgress, readBackwards } from '../../core/log/index.ts';
+import { type Commit, progressInItem, readBackwards } from '../../core/log/index.ts';
 import type { Registration, Runtime, SubscriberPlan } from '../../core/runtime/index.ts';
 import { type LogId, partitions } from '../../core/store/index.ts';
 import { type Located, messagesIn } from './locate.ts';
@@ -95,7 +95,7 @@ async function setAside({ runtime }: Measuring, { subscriber, id, progress }: Cu
     return { pending: 0, exact: true };
   const { items, more } = await runtime.store.query(partitions.progress(subscriber.id, id), SIDE_CURSORS);
   const open = items
-    .map(({ body }) => decodeProgress(JSON.parse(body as string)))
+    .map(progressInItem)
     .filter(({ position, until = 0 }) => position < until)
     .sort((a, b) => a.position - b.position);
   const [oldest] = open[0] ? await readBackwards(runtime, id, { to: open[0].slot, limit: 1 }) : [];

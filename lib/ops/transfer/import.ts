@@ -1,12 +1,6 @@
 import pMap from 'p-map';
-import { putCorrection } from '../../core/delivery/index.ts';
-import {
-  encodeProgress,
-  inboxLog,
-  type OutboxMessage,
-  postInQueue,
-  postToInbox,
-} from '../../core/log/index.ts';
+import { putAnswered, putCorrection } from '../../core/delivery/index.ts';
+import { type OutboxMessage, postInQueue, postToInbox } from '../../core/log/index.ts';
 import type { Item, Ports } from '../../core/ports/index.ts';
 import { type Claimed, claimIndexes, claimKey, idConflict } from '../../core/publish/index.ts';
 import { type Runtime, subscriberOf } from '../../core/runtime/index.ts';
@@ -86,11 +80,7 @@ async function importLetter(runtime: Runtime, line: LineOf<'answered' | 'delayed
   const writes = isQueued
     ? await postInQueue(then, line.key, send)
     : [await postToInbox(then, line.key, send)];
-  if (line.kind === 'answered') {
-    const key = { pk: partitions.progress(send.to, inboxLog(send.to, line.key)), sk: '-' };
-    const body = JSON.stringify(encodeProgress({ position: 1, revision: 1, deliveryState: {} }));
-    writes.push(await putRecord(runtime, key, line.reply, { body, expect: 0 }));
-  }
+  if (line.kind === 'answered') writes.push(await putAnswered(runtime, send.to, line.key, line.reply));
   await write(runtime, writes);
 }
 
