@@ -1,7 +1,7 @@
 import { byType, upcast } from '../core/contracts/values.ts';
 import { loadCursor } from '../core/delivery/cursor.ts';
 import type { Reply } from '../core/delivery/replies.ts';
-import { listLogs } from '../core/log/catalogue.ts';
+import { logsAfter } from '../core/log/catalogue.ts';
 import type { OutboxMessage } from '../core/log/entries.ts';
 import { inboxLog } from '../core/log/inbox.ts';
 import { eventsAfter } from '../core/log/read.ts';
@@ -114,11 +114,12 @@ export function driver({ app, http, request, replyTo, newId }: Stage): Driver {
     async events<E extends AnyEvent>(event: E) {
       const { stream, type } = declared(event);
       const found: Envelope[] = [];
-      for (let cursor: string | null | undefined; cursor !== null; ) {
-        const page = await request((runtime) => listLogs(runtime, stream, { cursor, limit: 1000 }));
-        for (const { key } of page.logs) found.push(...(await log(stream, key)));
-        cursor = page.cursor;
-      }
+      const keys = await request(async (runtime) => {
+        const all: string[] = [];
+        for await (const listed of logsAfter(runtime, stream)) all.push(listed.log.key);
+        return all;
+      });
+      for (const key of keys) found.push(...(await log(stream, key)));
       return found.filter((envelope) => envelope.type === type) as Stored<E>[];
     },
     async view<Value>(name: string, key: string) {

@@ -68,7 +68,7 @@ export function portsBehaviour(open: Open): void {
       await store.write([{ put: kept }, { put: doomed }]);
       const writes = (expected: number) => [
         { put: item('new'), expect: 0 },
-        { check: kept, expect: expected },
+        { put: kept, expect: expected },
         { delete: doomed, expect: expected },
       ];
       expect(await store.write(writes(2))).toEqual([

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { path, transport } from '../../client/transport.ts';
-import { listLogs } from '../../core/log/catalogue.ts';
+import { hasLogs } from '../../core/log/catalogue.ts';
 import { streamsIn } from '../../core/runtime/registry.ts';
 import { idOfFile } from '../../model/app.ts';
 import type { Outgoing } from '../../model/messages.ts';
@@ -44,7 +44,6 @@ export async function playTour(embedded: Embedded, url: string, terminal: Termin
 }
 
 async function hasEvents({ runtime }: Embedded): Promise<boolean> {
-  const streams = streamsIn(runtime.wiring);
-  const pages = await Promise.all(streams.map((stream) => listLogs(runtime, stream, { limit: 1 })));
-  return pages.some(({ logs }) => logs.length > 0);
+  const found = await Promise.all(streamsIn(runtime.wiring).map((stream) => hasLogs(runtime, stream)));
+  return found.includes(true);
 }

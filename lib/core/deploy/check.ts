@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { BatonError } from '../../model/errors.ts';
 import { startJob } from '../jobs/job.ts';
-import { listLogs } from '../log/catalogue.ts';
+import { hasLogs } from '../log/catalogue.ts';
 import type { ItemKey, Ports } from '../ports/ports.ts';
 import type { SubscriberPlan, Wiring } from '../runtime/plan.ts';
 import {
@@ -128,7 +128,7 @@ function natureOf(subscriber: SubscriberPlan): string {
 /** Aggregates and rebuilds look for a type's events in its stream. */
 async function streamProblems({ runtime, app }: Deployment, type: string, before: string): Promise<string[]> {
   const stream = runtime.wiring.events[type]?.stream ?? before;
-  if (stream === before || (await listLogs(runtime, before, { limit: 1 })).logs.length === 0) return [];
+  if (stream === before || !(await hasLogs(runtime, before))) return [];
   const file = app.messages.find((message) => message.type.type === type)?.file;
   return [
     `${file}: ${type} moves from stream ${before} to ${stream}, where its stored events would not be found. Leave it in ${before}, and declare a new type for ${stream}.`,

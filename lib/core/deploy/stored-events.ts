@@ -18,7 +18,7 @@ export async function* storedEvents(
   const senders = Object.keys(subscriberOf(runtime.wiring, forwarderOf(domain))?.homes ?? {});
   let read = 0;
   for (const searched of distinct([stream, ...senders])) {
-    for await (const { log } of logsAfter(runtime, searched, {})) {
+    for await (const { log } of logsAfter(runtime, searched)) {
       for await (const commit of commitsFrom(runtime, log, undefined)) {
         if (++read > commits) return;
         const { events, sends } = await contentOf(runtime, commit);

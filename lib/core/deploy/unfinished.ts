@@ -1,14 +1,14 @@
 import pMap from 'p-map';
 import { type BacklogOptions, isDiscarded, nextDelivery } from '../delivery/backlog.ts';
 import { type Cursor, type Delivery, loadCursor } from '../delivery/cursor.ts';
-import { listLogs } from '../log/catalogue.ts';
+import { logsAfter } from '../log/catalogue.ts';
 import { readHead } from '../log/read.ts';
 import type { CursorId } from '../log/wake.ts';
 import type { SubscriberPlan } from '../runtime/plan.ts';
 import { readRegistration } from '../runtime/registry.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { type LogId, partitions } from '../store/keys.ts';
-import { itemsIn } from '../store/records.ts';
+import { itemsIn } from '../store/ranges.ts';
 
 /** How many logs a deploy reads to prove that one subscriber leaves nothing behind. */
 export const MAX_CHECKED_LOGS = 200_000;
@@ -38,11 +38,8 @@ export async function logsToCheck(
 ): Promise<LogId[] | undefined> {
   const logs: LogId[] = [];
   for (const stream of streams) {
-    for (let cursor: string | null | undefined; cursor !== null; ) {
-      const page = await listLogs(runtime, stream, { cursor, limit: 1000 });
-      for (const { key } of page.logs) logs.push({ stream, key });
-      if (logs.length > MAX_CHECKED_LOGS) return undefined;
-      cursor = page.cursor;
+    for await (const { log } of logsAfter(runtime, stream)) {
+      if (logs.push(log) > MAX_CHECKED_LOGS) return undefined;
     }
   }
   return logs;

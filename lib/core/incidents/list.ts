@@ -5,6 +5,7 @@ import { type IncidentRecord, incidentId, incidentIndex, incidentKey } from '../
 import { commitOf } from '../log/commit.ts';
 import type { IndexHit, Item, Ports } from '../ports/ports.ts';
 import { partitions } from '../store/keys.ts';
+import { hitsIn } from '../store/ranges.ts';
 import { readRecord, type Stored } from '../store/records.ts';
 
 /** Causes are counted among this many of the oldest open incidents. */
@@ -23,17 +24,14 @@ export async function readIncident(ports: Ports, id: string): Promise<Stored<Inc
 
 /** The index entries of open incidents, oldest first. */
 export async function* openIncidentKeys(
-  { store }: Ports,
+  ports: Ports,
   cause?: string,
   most = COUNTED_INCIDENTS,
 ): AsyncGenerator<IndexHit> {
-  const [index, partition] = incidentIndex('open', { cause });
-  for (let from: string | undefined, seen = 0; seen < most; ) {
-    const { items, more } = await store.lookup(index, partition, { from, limit: 5000 });
-    yield* items.filter(({ sort }) => sort !== from);
-    if (!more) return;
-    from = items.at(-1)?.sort;
-    seen += items.length;
+  let seen = 0;
+  for await (const hit of hitsIn(ports, incidentIndex('open', { cause }), { limit: 5000 })) {
+    yield hit;
+    if (++seen >= most) return;
   }
 }
 

@@ -7,7 +7,7 @@ import { putIncident, type Resolution } from '../delivery/incident.ts';
 import { save } from '../delivery/save.ts';
 import { subscriberOf } from '../runtime/registry.ts';
 import type { Deployment } from '../runtime/runtime.ts';
-import { write } from '../store/items.ts';
+import { CONFLICT, retryOnConflict, tryWrite } from '../store/conflicts.ts';
 import { addToHistory } from './aftermath.ts';
 import { deliveryOfIncident, readIncident } from './list.ts';
 
@@ -31,13 +31,13 @@ function isEdit(type: MessageType | undefined, data: unknown): boolean {
 }
 
 /** Resolves an incident, corrects its event and lets its cursor go on, in one write. */
-export async function resolveIncident(
+export function resolveIncident(
   { runtime, app }: Deployment,
   id: string,
   decision: Decision,
 ): Promise<Resolution> {
   const { data, reason, by, job } = decision;
-  for (;;) {
+  return retryOnConflict(async () => {
     const { value: incident, revision } = await readIncident(runtime, id);
     if (incident.resolution) {
       throw new BatonError('already-resolved', `This incident was resolved by ${incident.resolution.by}`, {
@@ -70,7 +70,7 @@ export async function resolveIncident(
             deliveryState: { state: 'more', resumed: true, corrected: true },
             writes,
           })
-        : (await write(runtime, writes)).length === 0;
-    if (stored) return resolution;
-  }
+        : await tryWrite(runtime, writes);
+    return stored ? resolution : CONFLICT;
+  });
 }

@@ -1,5 +1,7 @@
 import type { IndexEntry, Ports } from '../ports/ports.ts';
+import { required } from '../ports/required.ts';
 import { digest, type LogId, logOfPartition, sortable } from '../store/keys.ts';
+import { lookupAfter } from '../store/ranges.ts';
 
 // A log's first commit enters it here, in order of time. Shards keep new logs off one index partition.
 const SHARDS = 8;
@@ -18,39 +20,45 @@ export function catalogueEntry({ stream, key }: LogId, time: number): IndexEntry
 
 /** The logs of a stream, oldest first. The very newest may be missing for a moment. */
 export async function listLogs(
-  { store }: Ports,
+  ports: Ports,
   stream: string,
   { cursor, limit, reverse = false }: { cursor?: string | null; limit: number; reverse?: boolean },
 ): Promise<LogPage> {
-  const range = { [reverse ? 'to' : 'from']: cursor ?? undefined, reverse, limit: limit + 1 };
+  const scan = { after: cursor || undefined, reverse, limit: cursor ? limit : limit + 1 };
   const pages = await Promise.all(
-    Array.from({ length: SHARDS }, (_, shard) => store.lookup(0, `logs#${stream}#${shard}`, range)),
+    Array.from({ length: SHARDS }, (_, shard) => lookupAfter(ports, [0, `logs#${stream}#${shard}`], scan)),
   );
   const order = (a: string, b: string): number => (a === b ? 0 : a < b !== reverse ? -1 : 1);
   // Beyond the end of a shard's page, that shard's logs are not known yet.
-  const [horizon] = pages.flatMap(({ items, more }) => (more ? [items.at(-1)?.sort ?? ''] : [])).sort(order);
+  const [horizon] = pages
+    .flatMap(({ items, more }) => (more ? [items.at(-1)?.sort ?? cursor ?? ''] : []))
+    .sort(order);
   const known = pages
     .flatMap((page) => page.items)
-    .filter(({ sort }) => sort !== cursor && (horizon === undefined || order(sort, horizon) <= 0))
+    .filter(({ sort }) => horizon === undefined || order(sort, horizon) <= 0)
     .sort((a, b) => order(a.sort, b.sort));
   const hits = known.slice(0, limit);
   return {
     logs: hits.map(({ pk, sort }) => ({
-      ...(logOfPartition(pk) as LogId),
+      ...required(logOfPartition(pk), `the log of ${pk}`),
       createdAt: Number(sort.slice(0, 14)),
     })),
     cursor: horizon !== undefined || known.length > limit ? (hits.at(-1)?.sort ?? null) : null,
   };
 }
 
-/** Every log of a stream, the oldest first. Given a log's `listed`, it goes on after that log. */
+export async function hasLogs(ports: Ports, stream: string): Promise<boolean> {
+  return (await listLogs(ports, stream, { limit: 1 })).logs.length > 0;
+}
+
+/** Every log of a stream, the oldest first. Pass a log's `listed` in `from` to continue after that log. */
 export async function* logsAfter(
   ports: Ports,
   stream: string,
-  from: { readonly listed?: string },
+  from: { readonly listed?: string } = {},
 ): AsyncGenerator<{ log: LogId; listed: string }> {
   for (let cursor: string | null | undefined = from.listed; cursor !== null; ) {
-    const page = await listLogs(ports, stream, { cursor, limit: 500 });
+    const page = await listLogs(ports, stream, { cursor, limit: 1000 });
     for (const { createdAt, ...log } of page.logs) yield { log, listed: catalogueEntry(log, createdAt).sort };
     cursor = page.cursor;
   }

@@ -1,4 +1,4 @@
-export { catalogueEntry, listLogs, logsAfter } from './catalogue.ts';
+export { catalogueEntry, hasLogs, listLogs, logsAfter } from './catalogue.ts';
 export { type Commit, commitOf, contentOf, nextCommit, progressIn, seal, slotOf } from './commit.ts';
 export { CORRELATION_INDEX, correlationPartition } from './correlation-index.ts';
 export { delayPlace, postInQueue, readDelayQueue } from './delay-queue.ts';

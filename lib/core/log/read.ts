@@ -2,7 +2,8 @@ import type { Envelope } from '../../model/messages.ts';
 import { limits } from '../ports/limits.ts';
 import type { Blobs, Ports, Range } from '../ports/ports.ts';
 import { type LogId, partitions } from '../store/keys.ts';
-import { itemsIn } from '../store/records.ts';
+import { fillPage, jsonBytes } from '../store/page.ts';
+import { itemsIn } from '../store/ranges.ts';
 import { type Commit, commitOf, contentOf, slotOf } from './commit.ts';
 import type { Entry } from './entries.ts';
 import { eventEnvelope } from './envelope.ts';
@@ -120,14 +121,9 @@ export async function readPage(
   after: number,
   limit: number,
 ): Promise<{ events: StoredEvent[]; more: boolean }> {
-  const events: StoredEvent[] = [];
-  let bytes = 0;
-  for await (const event of eventsAfter(ports, log, after, Math.max(limit + 1, 20), after + limit + 1)) {
-    if (events.length === limit || bytes > limits.pageBytes) return { events, more: true };
-    events.push(event);
-    bytes += Buffer.byteLength(JSON.stringify(event.envelope));
-  }
-  return { events, more: false };
+  const events = eventsAfter(ports, log, after, Math.max(limit + 1, 20), after + limit + 1);
+  const { items, next } = await fillPage(events, limit, ({ envelope }) => jsonBytes(envelope));
+  return { events: items, more: next !== undefined };
 }
 
 /** The sequence of the last event before `time`, by bisection: times never go back within a log. */

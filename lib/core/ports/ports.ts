@@ -53,13 +53,10 @@ export interface Item extends ItemKey {
   readonly expires?: number;
 }
 
-/** The revision that must be stored: 0 for no item at all. Left out, the write has no condition. */
-type Expected = { readonly expect?: number };
-
-export type Write =
-  | ({ readonly put: Item } & Expected)
-  | ({ readonly delete: ItemKey } & Expected)
-  | { readonly check: ItemKey; readonly expect: number };
+export type Write = ({ readonly put: Item } | { readonly delete: ItemKey }) & {
+  /** The revision that must be stored, or 0 if there must be no item. Without it, the write has no condition. */
+  readonly expect?: number;
+};
 
 /** A write whose condition did not hold, with the item that is there instead. */
 export interface Conflict {

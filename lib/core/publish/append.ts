@@ -7,6 +7,7 @@ import { postToInbox } from '../log/inbox.ts';
 import { readHead } from '../log/read.ts';
 import type { Write } from '../ports/ports.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { CONFLICT, retryOnConflict } from '../store/conflicts.ts';
 import { backOff, newToken, write } from '../store/items.ts';
 import { digest, type LogId, partitions } from '../store/keys.ts';
 import { putRecord } from '../store/records.ts';
@@ -30,7 +31,8 @@ export async function append(
   maxRaces: number,
 ): Promise<Map<Publication, Outcome>> {
   const outcomes = new Map<Publication, Outcome>();
-  for (let races = 0; ; ) {
+  let races = 0;
+  return retryOnConflict(async () => {
     const open = groups.flat().filter((publication) => !outcomes.has(publication));
     if (open.length === 0) return outcomes;
     const { writes, receipts } = await prepare(runtime, open);
@@ -46,10 +48,11 @@ export async function append(
         outcome instanceof Error ? groups.find((group) => group.includes(repeated)) : undefined;
       for (const publication of concerned ?? [repeated]) outcomes.set(publication, outcome);
     }
-    if (outcomes.size > known) continue;
+    if (outcomes.size > known) return CONFLICT;
     if (++races >= maxRaces) throw new HotKey();
     await backOff(runtime, Math.min(races, 4));
-  }
+    return CONFLICT;
+  });
 }
 
 async function prepare(

@@ -109,7 +109,6 @@ export interface FunctionPlan {
 export interface Grants {
   /** Partitions of the store, with their blobs: a whole name, or a prefix that ends in `*`. */
   readonly read?: readonly string[];
-  /** To put and to check. */
   readonly write?: readonly string[];
   readonly delete?: readonly string[];
   /** May look up keys in the indexes. */

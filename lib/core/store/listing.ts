@@ -1,4 +1,5 @@
 import type { Ports } from '../ports/ports.ts';
+import { type IndexPartition, lookupAfter } from './ranges.ts';
 import { readRecords, type Stored } from './records.ts';
 
 export interface Listing {
@@ -10,14 +11,16 @@ export interface Listing {
 /** A page of the records in an index's partition, whose sort keys must be unique. The index lags, so check each record. */
 export async function listRecords<T>(
   ports: Ports,
-  [index, partition]: readonly [number, string],
+  index: IndexPartition,
   { cursor, limit, reverse }: Listing,
 ): Promise<{ records: Stored<T>[]; cursor: string | null }> {
-  // One more for the cursor's own entry, and one to see whether a page follows.
-  const range = { [reverse ? 'to' : 'from']: cursor || undefined, reverse, limit: limit + 2 };
-  const { items, more } = await ports.store.lookup(index, partition, range);
-  const following = items.filter(({ sort }) => sort !== cursor);
-  const hits = following.slice(0, limit);
-  const isLast = !more && following.length <= limit;
+  // One entry more shows whether a page follows.
+  const { items, more } = await lookupAfter(ports, index, {
+    after: cursor || undefined,
+    reverse,
+    limit: limit + 1,
+  });
+  const hits = items.slice(0, limit);
+  const isLast = !more && items.length <= limit;
   return { records: await readRecords<T>(ports, hits), cursor: isLast ? null : (hits.at(-1)?.sort ?? null) };
 }

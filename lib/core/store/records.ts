@@ -1,6 +1,8 @@
 import type { Item, ItemKey, Ports, Range, Wakeup, Write } from '../ports/ports.ts';
 import { Unavailable } from '../ports/unavailable.ts';
-import { assertReadable, FORMAT, newToken, payloadOf, write } from './items.ts';
+import { CONFLICT, retryOnConflict, tryWrite } from './conflicts.ts';
+import { assertReadable, FORMAT, newToken, payloadOf } from './items.ts';
+import { itemsIn } from './ranges.ts';
 import { noteBlob, putRecordBlob, removalOf, removalsOnReplacing } from './record-blobs.ts';
 
 /** An item takes 400 KB. A larger record goes to a blob. */
@@ -93,20 +95,6 @@ export function readRecords<T>(ports: Ports, keys: readonly ItemKey[]): Promise<
   });
 }
 
-/** Every item of a range, a page at a time. `limit` is the size of a page. */
-export async function* itemsIn(ports: Ports, pk: string, range: Range = {}): AsyncGenerator<Item> {
-  let last: string | undefined;
-  for (;;) {
-    // Bounds are inclusive, so a later page starts with the item that ended the one before.
-    const bound = last === undefined ? {} : { [range.reverse ? 'to' : 'from']: last };
-    const limit = range.limit && range.limit + (last === undefined ? 0 : 1);
-    const { items, more } = await ports.store.query(pk, { ...range, ...bound, limit });
-    for (const item of items) if (item.sk !== last) yield item;
-    if (!more) return;
-    last = items.at(-1)?.sk;
-  }
-}
-
 export async function recordsIn<T>(ports: Ports, pk: string, range?: Range): Promise<Stored<T>[]> {
   const records: Stored<T>[] = [];
   for await (const item of itemsIn(ports, pk, range)) records.push(await recordOf<T>(ports, item));
@@ -114,17 +102,17 @@ export async function recordsIn<T>(ports: Ports, pk: string, range?: Range): Pro
 }
 
 /** Reads, changes and writes a record until no other writer gets in between. Returning `undefined` leaves it alone. */
-export async function updateRecord<T>(
+export function updateRecord<T>(
   ports: Ports,
   key: ItemKey,
   change: (current: T | undefined) => T | undefined,
   options: (next: T) => Omit<RecordOptions, 'expect'> = () => ({}),
 ): Promise<T | undefined> {
-  for (;;) {
+  return retryOnConflict(async () => {
     const stored = await readRecord<T>(ports, key);
     const next = change(stored?.value);
     if (next === undefined) return stored?.value;
     const put = await putRecord(ports, key, next, { ...options(next), expect: stored?.revision ?? 0 });
-    if ((await write(ports, [put])).length === 0) return next;
-  }
+    return (await tryWrite(ports, [put])) ? next : CONFLICT;
+  });
 }

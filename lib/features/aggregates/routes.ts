@@ -2,6 +2,7 @@ import * as z from 'zod/mini';
 import { checkedKey, readable } from '../../core/contracts/index.ts';
 import { readPage } from '../../core/log/index.ts';
 import { limits } from '../../core/ports/index.ts';
+import { jsonBytes, newPage } from '../../core/store/index.ts';
 import { paging, upperBound, wholeNumber } from '../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../http/route.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
@@ -51,20 +52,24 @@ export const aggregateRoutes: readonly Route[] = [
     async handle({ params, query }, context) {
       const log = { stream: aggregateOf(context, params.stream).stream, key: checkedKey(params.key, 'key') };
       const page = await readPage(context.runtime, log, query.cursor ?? 0, query.limit);
-      const decisions: object[] = [];
-      let bytes = 0;
+      const decisions = newPage<object>();
       for (const { envelope, entry } of page.events) {
         if (!entry.command) continue;
         const { sequence, time, causationId: id, correlationId } = envelope;
-        if (bytes > limits.pageBytes) return { decisions, cursor: String(sequence - 1) };
+        if (decisions.isFull()) return { decisions: decisions.items, cursor: String(sequence - 1) };
         const { type, version, data, upcastError } = readable(context.types.get(entry.command.type), {
           ...envelope,
           ...entry.command,
         });
-        decisions.push({ sequence, time, correlationId, command: { id, type, version, data, upcastError } });
-        bytes += Buffer.byteLength(JSON.stringify(data));
+        decisions.add(
+          { sequence, time, correlationId, command: { id, type, version, data, upcastError } },
+          jsonBytes(data),
+        );
       }
-      return { decisions, cursor: page.more ? String(page.events.at(-1)?.envelope.sequence) : null };
+      return {
+        decisions: decisions.items,
+        cursor: page.more ? String(page.events.at(-1)?.envelope.sequence) : null,
+      };
     },
   }),
 ];

@@ -1,6 +1,13 @@
 import type { Sweep } from '../../core/jobs/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
-import { newToken, putRecord, readRecord, write } from '../../core/store/index.ts';
+import {
+  CONFLICT,
+  newToken,
+  putRecord,
+  readRecord,
+  retryOnConflict,
+  tryWrite,
+} from '../../core/store/index.ts';
 import { declaredOfKind } from '../../model/app.ts';
 import type { Schedule } from '../../model/schedule.ts';
 import { type NextTick, putTickAfter, scheduleKey, tickAfter, timerFor } from './ticks.ts';
@@ -9,11 +16,11 @@ import { type NextTick, putTickAfter, scheduleKey, tickAfter, timerFor } from '.
 export async function deploySchedules({ runtime, app }: Deployment): Promise<void> {
   const now = runtime.clock.now();
   for (const { id, definition } of declaredOfKind<Schedule>(app, 'schedule')) {
-    for (let stored = false; !stored; ) {
+    await retryOnConflict(async () => {
       const { value, revision = 0 } = (await readRecord<NextTick>(runtime, scheduleKey(id))) ?? {};
       const isAhead = (value?.at ?? 0) > (tickAfter(definition, now) ?? Infinity);
       const unchanged = value?.cron === definition.cron && value.timeZone === definition.timeZone && !isAhead;
-      if (unchanged && (value.at ?? Infinity) > now) break;
+      if (unchanged && (value.at ?? Infinity) > now) return undefined;
       // An overdue tick may have found no queue, while the schedule was out of the app.
       const put = unchanged
         ? putRecord(runtime, scheduleKey(id), value, {
@@ -21,8 +28,8 @@ export async function deploySchedules({ runtime, app }: Deployment): Promise<voi
             wakeups: timerFor(id, value, revision + 1),
           })
         : putTickAfter(runtime, id, definition, now, revision);
-      stored = (await write(runtime, [await put])).length === 0;
-    }
+      return (await tryWrite(runtime, [await put])) ? undefined : CONFLICT;
+    });
   }
 }
 

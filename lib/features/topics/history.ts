@@ -1,6 +1,6 @@
 import { commitOf, contentOf, eventEnvelope, slotOf } from '../../core/log/index.ts';
-import { limits, type Ports } from '../../core/ports/index.ts';
-import { itemsIn, type LogId, partitions } from '../../core/store/index.ts';
+import type { Ports } from '../../core/ports/index.ts';
+import { itemsIn, type LogId, newPage, partitions } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
 import { findById, positionsAt } from './positions.ts';
@@ -35,19 +35,18 @@ export async function readTopicHistory(
   const readers = logs.map((log, index) => eventsDownFrom(ports, log, positions[index] ?? 0, pageSize));
   const next = async (index: number): Promise<Envelope | undefined> => (await readers[index]?.next())?.value;
   const heads = await Promise.all(readers.map((_, index) => next(index)));
-  const events: Envelope[] = [];
-  for (let bytes = 0; events.length < limit && bytes <= limits.pageBytes; ) {
+  const page = newPage<Envelope>(limit);
+  while (!page.isFull()) {
     const times = heads.map((head) => (head ? Date.parse(head.time) : -Infinity));
     const index = times.lastIndexOf(Math.max(...times));
     const event = heads[index];
     if (!event) break;
-    events.push(event);
+    page.add(event);
     positions[index] = event.sequence - 1;
-    bytes += Buffer.byteLength(JSON.stringify(event));
     heads[index] = await next(index);
   }
   const older = positions.reduce((sum, position) => sum + position, 0);
-  return { events, older, end, cursor: heads.some(Boolean) ? cursorAt(mark, positions) : null };
+  return { events: page.items, older, end, cursor: heads.some(Boolean) ? cursorAt(mark, positions) : null };
 }
 
 async function* eventsDownFrom(

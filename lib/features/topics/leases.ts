@@ -17,7 +17,7 @@ import {
 } from '../../core/log/index.ts';
 import type { Failure, Ports, Write } from '../../core/ports/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
-import { backOff, partitions, write } from '../../core/store/index.ts';
+import { backOff, CONFLICT, partitions, retryOnConflict, tryWrite } from '../../core/store/index.ts';
 import { age, type Book, bookOf, exhausted, type Handout, nextDue, packed } from './book.ts';
 import { loadTopicCursor, type Subscription } from './subscription.ts';
 
@@ -59,12 +59,13 @@ async function storeEdit(
   loaded: Cursor,
   edit: Edit,
 ): Promise<void> {
-  for (let cursor = loaded, races = 1; ; races++) {
+  await retryOnConflict(async (tries) => {
+    const cursor = tries === 1 ? loaded : await loadTopicCursor(runtime, loaded.id);
     const writes = await writesFor(runtime, subscription, cursor, edit);
-    if (writes.length === 0 || (await write(runtime, writes)).length === 0) return;
-    await backOff(runtime, Math.min(races, 3));
-    cursor = await loadTopicCursor(runtime, cursor.id);
-  }
+    if (writes.length === 0 || (await tryWrite(runtime, writes))) return undefined;
+    await backOff(runtime, Math.min(tries, 3));
+    return CONFLICT;
+  });
 }
 
 async function writesFor(
@@ -191,14 +192,14 @@ export async function tendCursor(
     const cursor = await loadTopicCursor(runtime, main);
     return editBook(runtime, subscription, { ...cursor, wakes: [wake] }, (book) => book);
   }
-  for (;;) {
+  await retryOnConflict(async () => {
     const [side, cursor] = await Promise.all([loadTopicCursor(runtime, id), loadTopicCursor(runtime, main)]);
     const { deliveryState, until, revision } = side.progress;
-    if (!deliveryState.resumed) return;
+    if (!deliveryState.resumed) return undefined;
     const writes = await writesFor(runtime, subscription, cursor, (book) =>
       resolved(runtime, main, book, until),
     );
     const removal = { delete: progressKeyOf(side.subscriber, id), expect: revision };
-    if ((await write(runtime, [removal, ...writes])).length === 0) return;
-  }
+    return (await tryWrite(runtime, [removal, ...writes])) ? undefined : CONFLICT;
+  });
 }

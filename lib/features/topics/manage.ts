@@ -3,7 +3,7 @@ import { newJob, putJob } from '../../core/jobs/index.ts';
 import type { DeliveryState } from '../../core/log/index.ts';
 import type { Write } from '../../core/ports/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
-import { putRecord, readRecord, write } from '../../core/store/index.ts';
+import { CONFLICT, putRecord, readRecord, retryOnConflict, tryWrite } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import { exponential, type RetryPolicy } from '../../model/retry.ts';
 import { checkWebhookUrl } from './address-guard.ts';
@@ -53,7 +53,7 @@ export async function putSubscription(
   const { from = url ? { last: 0 } : 'beginning' } = settings;
   if (url !== undefined) checkPush(runtime, url, ackSeconds);
   const topics = await shapesOf(runtime, settings.topics);
-  for (;;) {
+  return retryOnConflict(async () => {
     const { value: old, revision = 0 } = (await readRecord<Subscription>(runtime, key)) ?? {};
     const { secrets = url ? [{ secret: newSecret() }] : undefined, paused = false } = old ?? {};
     const ordered = settings.ordered ?? old?.ordered ?? true;
@@ -67,10 +67,10 @@ export async function putSubscription(
       ...(await joining(runtime, joined, from)),
       ...leaving(left),
     ];
-    if ((await write(runtime, writes)).length > 0) continue;
+    if (!(await tryWrite(runtime, writes))) return CONFLICT;
     await clearCursors(runtime, left, { by, reason: 'The subscription left this topic' });
     return { subscription, created: !old };
-  }
+  });
 }
 
 function checkPush({ settings }: Runtime, url: string, ackSeconds: number): void {
@@ -131,20 +131,20 @@ async function clearCursors(runtime: Runtime, subscription: Subscription, mover:
 }
 
 /** Changes a subscription, or with `undefined` deletes it, together with further writes. */
-async function change<Next extends Subscription | undefined>(
+function change<Next extends Subscription | undefined>(
   runtime: Runtime,
   name: string,
   next: (old: Subscription) => Next,
   also: (old: Subscription) => Write[] | Promise<Write[]> = () => [],
 ): Promise<Next> {
-  for (;;) {
+  return retryOnConflict<Next>(async () => {
     const stored = await readRecord<Subscription>(runtime, subscriptionKey(checkedName(name, 'name')));
     if (!stored) throw unknownSubscription(name);
     const { key, value: old, revision: expect } = stored;
     const value = next(old);
     const own = value ? await putRecord(runtime, key, value, { expect }) : { delete: key, expect };
-    if ((await write(runtime, [own, ...(await also(old))])).length === 0) return value;
-  }
+    return (await tryWrite(runtime, [own, ...(await also(old))])) ? value : CONFLICT;
+  });
 }
 
 export function pauseSubscription(runtime: Runtime, name: string): Promise<Subscription> {

@@ -8,7 +8,14 @@ import {
 import { type CursorId, type DeliveryState, decodeProgress } from '../../core/log/index.ts';
 import type { Item, Write } from '../../core/ports/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
-import { itemsIn, partitions, readRecord, write } from '../../core/store/index.ts';
+import {
+  CONFLICT,
+  itemsIn,
+  partitions,
+  readRecord,
+  retryOnConflict,
+  tryWrite,
+} from '../../core/store/index.ts';
 import { loadTopicCursor } from './subscription.ts';
 
 /** Each may add its incident to the transaction. */
@@ -41,15 +48,15 @@ export async function moveCursor(
   { position, deliveryState }: { position?: number; deliveryState: DeliveryState },
   mover: Mover,
 ): Promise<void> {
-  for (;;) {
+  await retryOnConflict(async () => {
     const cursor = await loadTopicCursor(runtime, id);
     await removeAll(runtime, partitions.progress(id.subscriber, id), mover);
     const writes = [
       await placeCursor(runtime, cursor, position ?? cursor.progress.position, deliveryState),
       ...(await closing(runtime, cursor.progress.deliveryState, mover)),
     ];
-    if ((await write(runtime, writes)).length === 0) return;
-  }
+    return (await tryWrite(runtime, writes)) ? undefined : CONFLICT;
+  });
 }
 
 /** Leaves nothing of a cursor that a later subscription of the same name would inherit. */
@@ -60,18 +67,19 @@ export async function clearCursor(runtime: Runtime, id: CursorId, mover: Mover):
 
 /** Deletes a partition's items, all but a main cursor's. */
 async function removeAll(runtime: Runtime, pk: string, mover: Mover): Promise<void> {
-  for (;;) {
+  const removeSome = async (): Promise<boolean | typeof CONFLICT> => {
     const items: Item[] = [];
     for await (const item of itemsIn(runtime, pk, { limit: REMOVALS_AT_ONCE + 1 })) {
       if (item.sk !== '-' && items.push(item) === REMOVALS_AT_ONCE) break;
     }
-    if (items.length === 0) return;
+    if (items.length === 0) return false;
     const writes = items.map(async ({ sk, revision, body }): Promise<Write[]> => {
       const { deliveryState } = decodeProgress(body === undefined ? undefined : JSON.parse(body));
       return [{ delete: { pk, sk }, expect: revision }, ...(await closing(runtime, deliveryState, mover))];
     });
-    await write(runtime, (await Promise.all(writes)).flat());
-  }
+    return (await tryWrite(runtime, (await Promise.all(writes)).flat())) || CONFLICT;
+  };
+  for (let removed = true; removed; ) removed = await retryOnConflict(removeSome);
 }
 
 async function closing(runtime: Runtime, { incident }: DeliveryState, mover: Mover): Promise<Write[]> {

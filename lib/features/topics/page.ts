@@ -1,5 +1,5 @@
-import { limits, type Ports } from '../../core/ports/index.ts';
-import { itemsIn, recordOf } from '../../core/store/index.ts';
+import type { Ports } from '../../core/ports/index.ts';
+import { fillPage, itemsIn, recordOf } from '../../core/store/index.ts';
 import { checkedName } from './topic.ts';
 
 /** A page of topics or subscriptions, by name. The cursor is the name that the next page starts with. */
@@ -9,12 +9,8 @@ export async function pageOf<T>(
   { cursor, limit }: { cursor?: string; limit: number },
 ): Promise<{ values: T[]; cursor: string | null }> {
   const from = cursor === undefined ? undefined : checkedName(cursor, 'cursor');
-  const values: T[] = [];
-  let bytes = 0;
-  for await (const item of itemsIn(ports, pk, { from, limit: limit + 1 })) {
-    if (values.length === limit || bytes > limits.pageBytes) return { values, cursor: item.sk };
-    values.push((await recordOf<T>(ports, item)).value);
-    bytes += item.payload?.length ?? 0;
-  }
-  return { values, cursor: null };
+  const source = itemsIn(ports, pk, { from, limit: limit + 1 });
+  const { items, next } = await fillPage(source, limit, ({ payload }) => payload?.length ?? 0);
+  const records = await Promise.all(items.map((item) => recordOf<T>(ports, item)));
+  return { values: records.map(({ value }) => value), cursor: next?.sk ?? null };
 }

@@ -1,7 +1,15 @@
 import { eventsAfter, type StoredEvent } from '../../core/log/index.ts';
-import { limits, type Ports, Unavailable } from '../../core/ports/index.ts';
+import type { Ports } from '../../core/ports/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
-import { digest, type LogId, partitions, poll } from '../../core/store/index.ts';
+import {
+  CONFLICT,
+  digest,
+  type LogId,
+  newPage,
+  partitions,
+  poll,
+  retryOnConflict,
+} from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
 import {
@@ -15,9 +23,6 @@ import {
 } from './order.ts';
 import { positionsAt, type Start } from './positions.ts';
 import { logsOf, type TopicRecord } from './topic.ts';
-
-/** A reader that loses a race to extend the order finds the winner's segment, so it seldom needs a third try. */
-const ORDER_TRIES = 8;
 
 export interface TopicRead {
   readonly from: Start | { readonly cursor: string };
@@ -80,14 +85,14 @@ interface Merged {
 }
 
 /** Follows the topic's stored order, and extends it before it gives out an event beyond. So an event's id is a place. */
-async function mergeInOrder(
+function mergeInOrder(
   ports: Ports,
   topic: string,
   logs: readonly LogId[],
   from: Positions,
   limit: number,
 ): Promise<Merged> {
-  for (let tries = 0; tries < ORDER_TRIES; tries++) {
+  return retryOnConflict(async (tries) => {
     const end = await orderedUpTo(ports, topic);
     const isAhead = (positions: Positions): boolean => isPast(positions, from);
     const first = isAhead(end) ? await firstSegment(ports, topic, end, isAhead, from) : undefined;
@@ -98,13 +103,12 @@ async function mergeInOrder(
       ports,
       logs,
       from,
-      tries > 0 && first ? Math.min(limit, ordered) : limit,
+      tries > 1 && first ? Math.min(limit, ordered) : limit,
       segments,
     );
     const isOrdered = page.events.length === 0 || !isPast(page.positions, end);
-    if (isOrdered || (await extendOrder(ports, topic, end, [page.positions]))) return page;
-  }
-  throw new Unavailable('Too many readers race for the end of this topic');
+    return isOrdered || (await extendOrder(ports, topic, end, [page.positions])) ? page : CONFLICT;
+  });
 }
 
 /** The next events of the logs: by segment, then by time, and then by partition. */
@@ -124,21 +128,20 @@ async function merge(
   const next = async (index: number): Promise<StoredEvent | undefined> =>
     (await readers[index]?.next())?.value;
   const heads = await Promise.all(readers.map((_, index) => next(index)));
-  const events: Envelope[] = [];
+  const page = newPage<Envelope>(limit);
   let segment: Segment | undefined = (await segments?.next())?.value;
-  for (let bytes = 0; ; ) {
+  for (;;) {
     while (segment && !isPast(segment.to, positions)) segment = (await segments?.next())?.value;
     const times = heads.map((head, index) =>
       head && head.envelope.sequence <= (segment?.to[index] ?? Infinity) ? head.commit.time : Infinity,
     );
     const index = times.indexOf(Math.min(...times));
     const head = heads[index];
-    if (!head || times[index] === Infinity) return { events, positions };
-    const event = head.envelope;
-    events.push(event);
-    positions[index] = event.sequence;
-    bytes += Buffer.byteLength(JSON.stringify(event));
-    if (events.length === limit || bytes > limits.pageBytes) return { events, positions };
+    if (!head || times[index] === Infinity) break;
+    page.add(head.envelope);
+    positions[index] = head.envelope.sequence;
+    if (page.isFull()) break;
     heads[index] = await next(index);
   }
+  return { events: page.items, positions };
 }

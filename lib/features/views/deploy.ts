@@ -1,5 +1,5 @@
 import { type Job, newJob, putJob, readJob } from '../../core/jobs/index.ts';
-import { listLogs } from '../../core/log/index.ts';
+import { hasLogs } from '../../core/log/index.ts';
 import { streamsOf } from '../../core/planning/index.ts';
 import {
   type Deployment,
@@ -8,13 +8,15 @@ import {
   type SubscriberPlan,
 } from '../../core/runtime/index.ts';
 import {
+  CONFLICT,
   partitions,
   putRecord,
   readRecord,
   recordsIn,
+  retryOnConflict,
   type Stored,
+  tryWrite,
   updateRecord,
-  write,
 } from '../../core/store/index.ts';
 import type { Declared } from '../../model/app.ts';
 import { type Generation, streamOfRows, type ViewRegistration, withGenerations } from './generations.ts';
@@ -43,13 +45,9 @@ export async function deployViews({ runtime, app }: Deployment): Promise<void> {
 }
 
 /** Starts a new generation and the job that fills it. If this code is filling one already, that job is returned. */
-export async function startRebuild(
-  runtime: Runtime,
-  declared: Declared<AnyProjection>,
-  by: string,
-): Promise<Job> {
+export function startRebuild(runtime: Runtime, declared: Declared<AnyProjection>, by: string): Promise<Job> {
   const key = registrationKey(declared.id);
-  for (;;) {
+  return retryOnConflict(async () => {
     const { value, revision } = (await readRecord(runtime, key)) as Stored<ViewRegistration>;
     const { generations = [] } = value;
     const next = nextGeneration(runtime, declared, generations);
@@ -72,8 +70,8 @@ export async function startRebuild(
       await putRecord(runtime, key, registration, { expect: revision }),
       await putJob(runtime, job, 0),
     ];
-    if ((await write(runtime, writes)).length === 0) return job;
-  }
+    return (await tryWrite(runtime, writes)) ? job : CONFLICT;
+  });
 }
 
 export async function updateGenerations(
@@ -110,10 +108,8 @@ function nextGeneration(
 
 async function hasNothingToFill(runtime: Runtime, { definition }: Declared<AnyProjection>): Promise<boolean> {
   if (definition.kind === 'external-projection' && definition.activate) return false;
-  const pages = await Promise.all(
-    streamsOf(definition.on).map((stream) => listLogs(runtime, stream, { limit: 1 })),
-  );
-  return pages.every(({ logs }) => logs.length === 0);
+  const found = await Promise.all(streamsOf(definition.on).map((stream) => hasLogs(runtime, stream)));
+  return !found.includes(true);
 }
 
 async function startLive(runtime: Runtime, declared: Declared<AnyProjection>): Promise<void> {

@@ -9,7 +9,7 @@ import {
 import { resolveIncident } from '../../core/incidents/index.ts';
 import { type ItemKey, limits } from '../../core/ports/index.ts';
 import { type Deployment, readRegistration, type SubscriberPlan } from '../../core/runtime/index.ts';
-import { deletionOf, listRecords, partitions, write } from '../../core/store/index.ts';
+import { deletionOf, hitPagesIn, partitions, readRecords, write } from '../../core/store/index.ts';
 import { isBatonError } from '../../model/errors.ts';
 
 /** Deletes one page of a retired generation: its rows, then its progress. Returns where to go on, if anywhere. */
@@ -55,10 +55,9 @@ async function closeIncidents(deployment: Deployment, subscriber: string, genera
     resolveIncident(deployment, id, decision).catch((error) => {
       if (!isBatonError(error, 'already-resolved')) throw error;
     });
-  for (let cursor: string | null | undefined; cursor !== null; ) {
-    const page = await listRecords<IncidentRecord>(deployment.runtime, index, { cursor, limit: 100 });
-    const own = page.records.filter(({ value }) => value.lane.branch === generation);
+  for await (const hits of hitPagesIn(deployment.runtime, index, { limit: 100 })) {
+    const records = await readRecords<IncidentRecord>(deployment.runtime, hits);
+    const own = records.filter(({ value }) => value.lane.branch === generation);
     await pMap(own, ({ value }) => close(value.id), { concurrency: CALLS_AT_ONCE });
-    cursor = page.cursor as string | null;
   }
 }

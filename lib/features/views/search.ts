@@ -1,6 +1,15 @@
 import { throughDay } from '../../core/contracts/index.ts';
-import { type IndexHit, limits, type Ports, type Range } from '../../core/ports/index.ts';
-import { digest, itemsIn, readRecord, readRecords, recordOf } from '../../core/store/index.ts';
+import { limits, type Ports, type Range } from '../../core/ports/index.ts';
+import {
+  digest,
+  hitPagesIn,
+  itemsIn,
+  jsonBytes,
+  newPage,
+  readRecord,
+  readRecords,
+  recordOf,
+} from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { AnyIndex } from '../../model/views/projection.ts';
 import type { Bounds, ViewPage, ViewRow, ViewSearch } from '../../model/views/reader.ts';
@@ -65,17 +74,15 @@ export async function findRows(
   const after = search.cursor ? placeIn(search.cursor, order) : undefined;
   const range = { [reverse ? 'to' : 'from']: after, reverse, limit: limit + 2 };
   const found = needsIndex(search) ? byIndex(ports, table, search, range, fresh) : byKey(ports, table, range);
-  const items: ViewRow[] = [];
+  const page = newPage<ViewRow>(limit);
   let last = '';
-  let bytes = 0;
   for await (const { key, value, place } of found) {
     if (place === after) continue;
-    if (items.length === limit || bytes > limits.pageBytes) return { items, cursor: cursorAt(last, order) };
-    items.push({ key, value });
+    if (page.isFull()) return { items: page.items, cursor: cursorAt(last, order) };
+    page.add({ key, value }, jsonBytes(value) + key.length);
     last = place;
-    bytes += Buffer.byteLength(JSON.stringify(value)) + key.length;
   }
-  return { items, cursor: null };
+  return { items: page.items, cursor: null };
 }
 
 /** A place means nothing in another order, so a cursor starts with a check of both. */
@@ -145,7 +152,8 @@ async function* byIndex(
   }
 
   if (fresh) note(fresh, (await readRecord(ports, { pk: rows, sk: fresh }))?.value);
-  for await (const hits of hitsIn(ports, number, partition, { ...range, from, to })) {
+  const limit = Math.min(range.limit ?? ROWS_AT_ONCE, ROWS_AT_ONCE);
+  for await (const hits of hitPagesIn(ports, [number, partition], { ...range, from, to, limit })) {
     for (const { key, value } of await readRecords(ports, hits)) note(key.sk, value);
     if (hits.length > 0) yield* giveUpTo(hits.at(-1)?.sort);
   }
@@ -166,20 +174,4 @@ function boundsOf(index: AnyIndex, where: Fields): [keyof Bounds, string][] {
       if (rank === undefined) throw invalid(`${sort}: must be ${KINDS[as]}`);
       return [operator as keyof Bounds, rank];
     });
-}
-
-async function* hitsIn(
-  { store }: Ports,
-  index: number,
-  partition: string,
-  range: Range,
-): AsyncGenerator<IndexHit[]> {
-  const limit = Math.min(range.limit ?? ROWS_AT_ONCE, ROWS_AT_ONCE);
-  for (let last: string | undefined; ; ) {
-    const bound = last === undefined ? {} : { [range.reverse ? 'to' : 'from']: last };
-    const { items, more } = await store.lookup(index, partition, { ...range, ...bound, limit });
-    yield items.filter(({ sort }) => sort !== last);
-    if (!more) return;
-    last = items.at(-1)?.sort;
-  }
 }

@@ -7,9 +7,9 @@ import {
   subscriberName,
 } from '../../core/delivery/index.ts';
 import { openIncidentKeys } from '../../core/incidents/index.ts';
-import { type Failure, type IndexHit, limits } from '../../core/ports/index.ts';
+import type { Failure, IndexHit } from '../../core/ports/index.ts';
 import type { Deployment, Runtime } from '../../core/runtime/index.ts';
-import { type Listing, listRecords, readRecords } from '../../core/store/index.ts';
+import { type Listing, listRecords, newPage, readRecords } from '../../core/store/index.ts';
 import { describeIncident, type Incident } from './describe.ts';
 
 /** Counting what is held can take long, and a request must not. */
@@ -39,20 +39,19 @@ export async function listIncidents(
     .filter(
       ({ lane: cursor }) => subscriber === undefined || subscriberName(cursor.subscriber) === subscriber,
     );
-  const incidents: Incident[] = [];
+  const described = newPage<Incident>();
   const { clock } = deployment.runtime;
   const end = clock.now() + PAGE_MS;
-  let bytes = 0;
   for await (const incident of pMapIterable(records, (record) => describeIncident(deployment, record), {
     concurrency: 16,
   })) {
-    bytes += Buffer.byteLength(JSON.stringify(incident));
-    const last = records[incidents.length - 1];
-    if (last && (bytes > limits.pageBytes || clock.now() > end))
-      return { incidents, cursor: incidentSortKey(last) };
-    incidents.push(incident);
+    const last = records[described.items.length - 1];
+    described.add(incident);
+    // One incident can be several megabytes, so the one that fills the page is left for the next.
+    if (last && (described.isFull() || clock.now() > end))
+      return { incidents: described.items.slice(0, -1), cursor: incidentSortKey(last) };
   }
-  return { incidents, cursor: page.cursor };
+  return { incidents: described.items, cursor: page.cursor };
 }
 
 export interface Cause {

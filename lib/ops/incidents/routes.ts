@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { parse } from '../../core/contracts/index.ts';
 import { heldBehind, readIncident, resolveIncident, startBulkJob } from '../../core/incidents/index.ts';
-import { limits } from '../../core/ports/index.ts';
+import { jsonBytes, newPage } from '../../core/store/index.ts';
 import { paging } from '../../http/parameters.ts';
 import { type Route, route } from '../../http/route.ts';
 import { current, describeIncident } from './describe.ts';
@@ -78,19 +78,17 @@ export const incidentRoutes: readonly Route[] = [
     summary: 'Get the first events that wait behind an incident',
     query: z.object({ limit: paging.limit }),
     async handle({ params, query }, context) {
-      const events = [];
-      let bytes = 0;
+      const page = newPage<object>(query.limit);
       for await (const { deliveries } of heldBehind(
         context.runtime,
         (await readIncident(context.runtime, params.id)).value,
       )) {
         for (const { envelope } of deliveries) {
-          if (events.length === query.limit || bytes > limits.pageBytes) return { events, more: true };
-          events.push(current(context, envelope));
-          bytes += Buffer.byteLength(JSON.stringify(envelope));
+          if (page.isFull()) return { events: page.items, more: true };
+          page.add(current(context, envelope), jsonBytes(envelope));
         }
       }
-      return { events, more: false };
+      return { events: page.items, more: false };
     },
   }),
   route({

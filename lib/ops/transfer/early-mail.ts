@@ -2,7 +2,7 @@ import { contract, type Delivery, newCursor, nextDelivery } from '../../core/del
 import { readHead } from '../../core/log/index.ts';
 import type { Item, Ports } from '../../core/ports/index.ts';
 import type { Runtime, SubscriberPlan } from '../../core/runtime/index.ts';
-import { digest, itemsIn, type LogId, putRecord, recordOf, write } from '../../core/store/index.ts';
+import { digest, hitsIn, itemsIn, type LogId, putRecord, recordOf, write } from '../../core/store/index.ts';
 import {
   awaitingKeys,
   listenerOf,
@@ -32,18 +32,12 @@ export function mailSections(runtime: Runtime, app: App): Section[] {
 }
 
 async function* importedParts(ports: Ports, from: Bookmark): AsyncGenerator<Part> {
-  for (let listed = from.listed, more = true; more; ) {
-    const page = await ports.store.lookup(0, IMPORTED, { from: listed, limit: LISTED });
-    for (const { pk, sk, sort } of page.items) {
-      if (sort === listed) continue;
-      listed = sort;
-      const item = await ports.store.get({ pk, sk });
-      if (!item?.body) continue;
-      const run: RunName = JSON.parse(item.body);
-      const lines = (await readRun(ports, run)) ? [] : [await mailLine(ports, run, item)];
-      yield { lines, bookmark: { listed } };
-    }
-    more = page.more;
+  for await (const { pk, sk, sort } of hitsIn(ports, [0, IMPORTED], { after: from.listed, limit: LISTED })) {
+    const item = await ports.store.get({ pk, sk });
+    if (!item?.body) continue;
+    const run: RunName = JSON.parse(item.body);
+    const lines = (await readRun(ports, run)) ? [] : [await mailLine(ports, run, item)];
+    yield { lines, bookmark: { listed: sort } };
   }
 }
 

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { openIncidentKeys } from '../../core/incidents/index.ts';
-import { limits } from '../../core/ports/index.ts';
 import type { Deployment, Runtime } from '../../core/runtime/index.ts';
+import { newPage } from '../../core/store/index.ts';
 import { IN_FLIGHT } from '../../features/workflows/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import { EXPORT_FORMAT, type Line } from './lines.ts';
@@ -48,24 +48,22 @@ export async function exportPage(
   const at: Cursor = cursor
     ? decoded(cursor)
     : { pass: leave ? 'copy' : 'survey', leave, section: '', bookmark: {}, balance: 0, leftBehind: [] };
-  const lines: Line[] = [];
-  let bytes = 0;
+  const page = newPage<Line>();
   for (const pass of at.leave ? (['copy'] as const) : PASSES.slice(PASSES.indexOf(at.pass))) {
     const from = pass === at.pass ? at : { section: '', bookmark: {} };
     if (pass === 'copy' && from.section === '')
-      lines.push({ kind: 'header', format: EXPORT_FORMAT, time: new Date(began).toISOString() });
+      page.add({ kind: 'header', format: EXPORT_FORMAT, time: new Date(began).toISOString() });
     for (const { name, read } of await sectionsIn(deployment, pass)) {
       if (name < from.section) continue;
       for await (const part of read(name === from.section ? from.bookmark : {})) {
         const { lines: own = [], leftBehind = [], messages = 0, bookmark } = part;
-        for (const line of own) lines.push(line);
-        bytes += Buffer.byteLength(JSON.stringify(own));
+        for (const line of own) page.add(line);
         at.balance += pass === 'recount' ? -messages : messages;
         at.leftBehind = [...at.leftBehind, ...leftBehind];
         if (at.leftBehind.length > NAMED.pieces) throw unfinishedWork(at.leftBehind);
-        if (bytes < limits.pageBytes && Math.abs(runtime.clock.now() - began) < PAGE_MS) continue;
+        if (!page.isFull() && Math.abs(runtime.clock.now() - began) < PAGE_MS) continue;
         const next: Cursor = { ...at, pass, section: name, bookmark };
-        return { lines, cursor: Buffer.from(JSON.stringify(next)).toString('base64url') };
+        return { lines: page.items, cursor: Buffer.from(JSON.stringify(next)).toString('base64url') };
       }
     }
     if (at.leftBehind.length > 0) throw unfinishedWork(at.leftBehind);
@@ -74,7 +72,7 @@ export async function exportPage(
     const message = `The app stored events or commands during the export, which may hold only part of that work. Stop its traffic, and export again. ${LEAVE}`;
     throw new BatonError('app-busy', message, { status: 409 });
   }
-  return { lines: [...lines, await endLine(runtime)], cursor: null };
+  return { lines: [...page.items, await endLine(runtime)], cursor: null };
 }
 
 function sectionsIn({ runtime, app }: Deployment, pass: Cursor['pass']): Promise<Section[]> {

@@ -11,7 +11,7 @@ import {
   seal,
 } from '../../core/log/index.ts';
 import { limits, type Ports, type Write } from '../../core/ports/index.ts';
-import { type LogId, newToken, write } from '../../core/store/index.ts';
+import { CONFLICT, type LogId, newToken, retryOnConflict, tryWrite } from '../../core/store/index.ts';
 import { pushersOf, topicOfStream } from '../../features/topics/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { LineOf } from './lines.ts';
@@ -35,7 +35,8 @@ function refusal(event: Event, reason: string): BatonError {
 /** Appends events of one log with their own ids, times and sequences, and returns how many were new. */
 export async function appendHistory(ports: Ports, events: readonly Event[]): Promise<number> {
   const log = logOf(events[0] as Event);
-  for (let imported = 0; ; ) {
+  let imported = 0;
+  return retryOnConflict(async () => {
     let head = await readHead(ports, log);
     const end = head?.sequence ?? 0;
     await assertStored(
@@ -55,12 +56,11 @@ export async function appendHistory(ports: Ports, events: readonly Event[]): Pro
         head = commitOf(log, next.put);
         writes.push(next);
       }
-      if ((await write(ports, writes)).length > 0) break;
+      if (!(await tryWrite(ports, writes))) return CONFLICT;
       imported += (head as Commit).sequence - before;
-      if (commits.length === 0) return imported;
     }
-    if (fresh.length === 0) return imported;
-  }
+    return imported;
+  });
 }
 
 async function assertStored(ports: Ports, log: LogId, events: readonly Event[]): Promise<void> {

@@ -13,8 +13,8 @@ import { distinct, type ItemKey, type Ports } from '../../core/ports/index.ts';
 import { type Claimed, claimKey } from '../../core/publish/index.ts';
 import { type Registration, type Runtime, type SubscriberPlan, streamsIn } from '../../core/runtime/index.ts';
 import {
+  hitPagesIn,
   type LogId,
-  listRecords,
   partitions,
   readRecords,
   recordsIn,
@@ -188,15 +188,9 @@ async function letterLines(ports: Ports, receiver: SubscriberPlan, log: LogId): 
 }
 
 async function* requestParts(ports: Ports, shard: string, from: Bookmark): AsyncGenerator<Part> {
-  for (let cursor: string | null | undefined = from.listed; cursor !== null; ) {
-    const page: { records: Stored<Claimed>[]; cursor: string | null } = await listRecords<Claimed>(
-      ports,
-      [0, `ids#request#${shard}`],
-      { cursor, limit: LISTED },
-    );
-    const lines = page.records.map((claim) => idLine('request', claim));
-    cursor = page.cursor;
-    // The list's keys are hexadecimal, so `~` is past its end.
-    if (lines.length > 0) yield { lines, bookmark: { listed: cursor ?? '~' } };
+  const scan = { after: from.listed, limit: LISTED };
+  for await (const hits of hitPagesIn(ports, [0, `ids#request#${shard}`], scan)) {
+    const lines = (await readRecords<Claimed>(ports, hits)).map((claim) => idLine('request', claim));
+    if (lines.length > 0) yield { lines, bookmark: { listed: hits.at(-1)?.sort } };
   }
 }

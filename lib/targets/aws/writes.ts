@@ -1,8 +1,8 @@
 import {
   type ConditionalCheckFailedException,
-  type ConditionCheck,
   DeleteItemCommand,
   type DynamoDBClient,
+  type Put,
   PutItemCommand,
   type TransactionCanceledException,
   type TransactWriteItem,
@@ -38,11 +38,10 @@ export async function writeItems(
 function actionOf(TableName: string, write: Write): TransactWriteItem {
   const common = { TableName, ...conditionOf(write.expect) };
   if ('put' in write) return { Put: { ...common, Item: attributesOf(write.put) } };
-  if ('delete' in write) return { Delete: { ...common, Key: keyAttributes(write.delete) } };
-  return { ConditionCheck: { ...common, Key: keyAttributes(write.check) } as ConditionCheck };
+  return { Delete: { ...common, Key: keyAttributes(write.delete) } };
 }
 
-function conditionOf(expect: number | undefined): Partial<ConditionCheck> {
+function conditionOf(expect: number | undefined): Partial<Omit<Put, 'TableName' | 'Item'>> {
   if (expect === undefined) return {};
   const ReturnValuesOnConditionCheckFailure = 'ALL_OLD';
   if (expect === 0)

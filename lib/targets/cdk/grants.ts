@@ -64,7 +64,7 @@ function storeStatements(
     patterns.map((pattern) => `arn:${Aws.PARTITION}:s3:::${site.bucket}/${blobPrefix(pattern)}/${start}*`);
   return [
     ...items(['dynamodb:GetItem', 'dynamodb:BatchGetItem', 'dynamodb:Query'], read),
-    ...items(['dynamodb:PutItem', 'dynamodb:ConditionCheckItem'], write),
+    ...items(['dynamodb:PutItem'], write),
     ...items(['dynamodb:DeleteItem'], remove),
     ...allow(['dynamodb:Query'], lookup ? [`${table}/index/*`] : []),
     ...allow(['s3:GetObject'], blobs(read)),

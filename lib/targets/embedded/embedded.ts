@@ -11,6 +11,7 @@ import type { Clock, Monitor, Ports } from '../../core/ports/ports.ts';
 import { printable } from '../../core/ports/printable.ts';
 import { Unavailable } from '../../core/ports/unavailable.ts';
 import type { Deployment, Runtime } from '../../core/runtime/runtime.ts';
+import { MAX_CONFLICTS } from '../../core/store/conflicts.ts';
 import { newToken } from '../../core/store/items.ts';
 import type { App } from '../../model/app.ts';
 import { activity, coalesced } from './activity.ts';
@@ -139,7 +140,7 @@ async function run(
     wiring: plan.wiring,
     readers,
     settings: {
-      publishRaces: Infinity,
+      publishRaces: MAX_CONFLICTS,
       registrationCacheMs: 0,
       allowLoopback: true,
       stopping: stopping.signal,

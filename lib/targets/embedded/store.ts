@@ -43,7 +43,7 @@ export function sqliteStore(database: Database, clock: Clock, onChange: () => vo
     const conflicts = conflictsOf(writes, before);
     if (conflicts.length > 0) return conflicts;
     for (const [index, write] of writes.entries()) {
-      if (!('check' in write)) replace(database, before[index], 'put' in write ? write.put : undefined);
+      replace(database, before[index], 'put' in write ? write.put : undefined);
     }
     return [];
   }

@@ -2,8 +2,7 @@ import { limits } from '../../core/ports/limits.ts';
 import type { Conflict, Item, ItemKey, Write } from '../../core/ports/ports.ts';
 
 export function keyOf(write: Write): ItemKey {
-  if ('put' in write) return write.put;
-  return 'delete' in write ? write.delete : write.check;
+  return 'put' in write ? write.put : write.delete;
 }
 
 /** Refuses what DynamoDB would. */

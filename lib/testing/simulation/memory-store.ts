@@ -50,7 +50,7 @@ export function memoryStore(later: (update: () => void) => void = (update) => up
       for (const [index, write] of writes.entries()) {
         const key = keyOf(write);
         if ('put' in write) within(items, key.pk).set(key.sk, withoutGaps(write.put));
-        if ('delete' in write) items.get(key.pk)?.delete(key.sk);
+        else items.get(key.pk)?.delete(key.sk);
         if (before[index]?.indexes || get(key)?.indexes) later(() => reindex(key));
       }
       return [];

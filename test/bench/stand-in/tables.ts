@@ -51,7 +51,6 @@ export function tables() {
       Put: () => Item,
       Update: () => updated(old, input),
       Delete: () => undefined,
-      ConditionCheck: () => old,
     }[kind]();
     return {
       holds: conditionOf(ConditionExpression, input)(old),
@@ -59,7 +58,6 @@ export function tables() {
       // AWS's pages differ on which item a failed write is billed by, so it is the larger.
       units: units(Math.max(bytesOf(old), bytesOf(next)), 1024),
       apply(meter) {
-        if (kind === 'ConditionCheck') return;
         const { items, index } = locate(table, Item ?? Key);
         items.splice(index, old ? 1 : 0, ...(next ? [next] : []));
         for (const name of SCHEMAS[table].indexes) {

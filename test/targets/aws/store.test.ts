@@ -23,7 +23,7 @@ function setUp() {
 const item = (sk: string, token = 'mine') => ({ pk: 'p#1', sk, format: 1, token, revision: 1 });
 const pair = [
   { put: item('a'), expect: 0 },
-  { check: { pk: 'p#1', sk: 'b' }, expect: 3 },
+  { delete: { pk: 'p#1', sk: 'b' }, expect: 3 },
 ];
 const cancelled = (...reasons) => awsError('TransactionCanceledException', { CancellationReasons: reasons });
 

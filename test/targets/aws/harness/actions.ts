@@ -73,7 +73,6 @@ const IN_TRANSACTION = {
   Put: 'PutItem',
   Delete: 'DeleteItem',
   Update: 'UpdateItem',
-  ConditionCheck: 'ConditionCheckItem',
 };
 
 function tablePermissions(operation: string, input: Json): Permission[] {
