@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
 import type { Item } from '../../lib/core/ports/ports.ts';
-import { itemsIn } from '../../lib/core/store/records.ts';
+import { itemsIn } from '../../lib/core/store/ranges.ts';
 import type { Open } from './target.ts';
 
 /** What `lib/core/ports/ports.ts` promises, whatever is behind it. */

@@ -1,7 +1,8 @@
 import type { Entry, OutboxMessage } from '../log/entries.ts';
 import type { ItemKey, Ports, Write } from '../ports/ports.ts';
 import { partitions, sortable } from '../store/keys.ts';
-import { itemsIn, putRecord, recordOf } from '../store/records.ts';
+import { itemsIn } from '../store/ranges.ts';
+import { putRecord, recordOf } from '../store/records.ts';
 import type { Publication } from './publication.ts';
 
 // A staged request can be acknowledged before it is in its logs. If workflows wait for any of its messages,

@@ -9,7 +9,7 @@ import {
 import { describe, expect, it } from 'vitest';
 import { nextCommit, seal } from '../../../lib/core/log/commit.ts';
 import { write } from '../../../lib/core/store/items.ts';
-import { itemsIn } from '../../../lib/core/store/records.ts';
+import { itemsIn } from '../../../lib/core/store/ranges.ts';
 import { attributesOf, itemOf } from '../../../lib/targets/aws/attributes.ts';
 import { awsPorts } from '../../../lib/targets/aws/runtime.ts';
 import { awsError, inputsOf, mocked, site, stillBase } from './mocks.ts';

@@ -1,5 +1,5 @@
 import { failureOf, isUnavailable } from '../../../core/ports/index.ts';
-import { type Stored, write } from '../../../core/store/index.ts';
+import { CONFLICT, retryOnConflict, type Stored, write } from '../../../core/store/index.ts';
 import type { Mediator } from '../runs/mediator.ts';
 import { type RunMessage, wakeRun } from '../runs/messages.ts';
 import { putRun, readRun } from '../runs/run.ts';
@@ -23,13 +23,13 @@ export async function advance(mediator: Mediator, { id, messages, careful }: Run
   const { runtime, workflow } = mediator;
   let noted: Stored<Run> | undefined;
   try {
-    for (;;) {
+    await retryOnConflict(async () => {
       let stored = await readRun(runtime, { workflow: workflow.name, id });
-      if (!stored) return;
+      if (!stored) return undefined;
       const precaution = noted ? undefined : precautionFor(runtime, stored.value, careful);
       if (precaution === 'note') {
         noted = await noteAttempt(runtime, stored);
-        if (!noted) continue;
+        if (!noted) return CONFLICT;
         stored = noted;
       }
       const update = await prepareUpdate(
@@ -38,8 +38,8 @@ export async function advance(mediator: Mediator, { id, messages, careful }: Run
         messages,
         precaution === 'give-up' ? giveUp : proceed,
       );
-      if (await commit(update, stored)) return;
-    }
+      return (await commit(update, stored)) ? undefined : CONFLICT;
+    });
   } catch (error) {
     // The store failed and the process lives, so this was no crash.
     if (noted && isUnavailable(error)) await setAttempt(runtime, noted, undefined);

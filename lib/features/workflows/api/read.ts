@@ -1,5 +1,5 @@
-import { type Item, limits, type Ports } from '../../../core/ports/index.ts';
-import { itemsIn, type Listing, listRecords, sortable } from '../../../core/store/index.ts';
+import type { Item, Ports } from '../../../core/ports/index.ts';
+import { itemsIn, type Listing, listRecords, newPage, sortable } from '../../../core/store/index.ts';
 import {
   keyIn,
   OPEN_TASKS,
@@ -39,8 +39,7 @@ export async function listSteps(
   run: Run,
   { limit, after }: { limit: number; after: number },
 ): Promise<Listed<StepRecord & { result?: unknown; resultOmitted?: true }>> {
-  const items = [];
-  let size = 0;
+  const page = newPage<StepRecord>(limit);
   const range = { from: keyIn(run, 'step', after + 1).sk, to: keyIn(run, 'step', run.steps).sk, limit };
   for await (const item of itemsIn(ports, runPartition(run), range)) {
     const { value, omitted } = previewOf(item);
@@ -49,10 +48,10 @@ export async function listSteps(
       result: value,
       resultOmitted: omitted,
     };
-    items.push(step);
-    size += Buffer.byteLength(JSON.stringify(step));
-    if (items.length === limit || size > limits.pageBytes) break;
+    page.add(step);
+    if (page.isFull()) break;
   }
+  const { items } = page;
   const last = items.at(-1)?.number ?? run.steps;
   return { items, cursor: last < run.steps ? String(last) : null };
 }
@@ -86,14 +85,12 @@ export async function resultsOf(
 export async function listOpenTasks(ports: Ports, page: Listing): Promise<Listed<Task>> {
   const unexpired = sortable(ports.clock.now() + 1, 14);
   let cursor: string | null = page.cursor && page.cursor > unexpired ? page.cursor : unexpired;
-  const items: Task[] = [];
-  for (let bytes = 0; cursor !== null && items.length < page.limit && bytes < limits.pageBytes; ) {
-    const listing: Listing = { cursor, limit: Math.min(page.limit - items.length, TASKS_AT_ONCE) };
+  const tasks = newPage<Task>(page.limit);
+  while (cursor !== null && !tasks.isFull()) {
+    const listing: Listing = { cursor, limit: Math.min(page.limit - tasks.items.length, TASKS_AT_ONCE) };
     const found = await listRecords<Task>(ports, OPEN_TASKS, listing);
-    const open = found.records.map(({ value }) => value).filter(({ status }) => status === 'open');
-    items.push(...open);
-    bytes += Buffer.byteLength(JSON.stringify(open));
+    for (const { value } of found.records) if (value.status === 'open') tasks.add(value);
     cursor = found.cursor;
   }
-  return { items, cursor };
+  return { items: tasks.items, cursor };
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { checkedKey, jsonSchemaOf } from '../../../core/contracts/index.ts';
 import { limits } from '../../../core/ports/index.ts';
-import { poll, write } from '../../../core/store/index.ts';
+import { CONFLICT, poll, retryOnConflict, tryWrite } from '../../../core/store/index.ts';
 import { keyInput, paging, wholeNumber } from '../../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../../http/route.ts';
 import { type App, type Declared, declaredOfKind } from '../../../model/app.ts';
@@ -133,15 +133,16 @@ export const workflowRoutes: readonly Route[] = [
       const waitSeconds =
         (await startEventTime(runtime, { id, workflow }, key)) === undefined ? 0 : START_SECONDS;
       const reason = `${actor} cancelled it${body.reason ? `: ${body.reason}` : ''}`;
-      for (;;) {
+      return retryOnConflict(async () => {
         const stored = await poll(runtime, [runPartition(run)], waitSeconds, () => readRun(runtime, run));
         if (!stored) throw unknownRun(name, key);
         const { endedAt, status, failure } = stored.value;
         if (endedAt !== undefined)
           throw new BatonError('run-ended', `The run has ended as ${status}`, { status: 409 });
-        if (failure || (await write(runtime, [await cancelRun(runtime, stored, reason)])).length === 0)
-          return Response.json({ workflow: name, key, earlierReason: failure }, { status: 202 });
-      }
+        if (!failure && !(await tryWrite(runtime, [await cancelRun(runtime, stored, reason)])))
+          return CONFLICT;
+        return Response.json({ workflow: name, key, earlierReason: failure }, { status: 202 });
+      });
     },
   }),
   route({

@@ -1,6 +1,13 @@
 import { parse, storable } from '../../../core/contracts/index.ts';
 import type { Ports, Write } from '../../../core/ports/index.ts';
-import { putRecord, readRecord, type Stored, write } from '../../../core/store/index.ts';
+import {
+  CONFLICT,
+  putRecord,
+  readRecord,
+  retryOnConflict,
+  type Stored,
+  tryWrite,
+} from '../../../core/store/index.ts';
 import { BatonError } from '../../../model/errors.ts';
 import type { Schema } from '../../../model/schema.ts';
 import { wakeRun } from './messages.ts';
@@ -27,13 +34,13 @@ export function taskStatusOf({ status, deadline }: Task, now: number): Task['sta
   return status === 'open' && now >= deadline ? 'timed-out' : status;
 }
 
-export async function answerTask(
+export function answerTask(
   ports: Ports,
   id: string,
   { answer, by }: { answer: unknown; by: string },
   schemaOf: (task: Task) => Schema,
 ): Promise<Task> {
-  for (;;) {
+  return retryOnConflict(async () => {
     const { value: task, revision } = await readTask(ports, id);
     const now = ports.clock.now();
     const status = taskStatusOf(task, now);
@@ -48,6 +55,6 @@ export async function answerTask(
     const kept = storable(answer, 'answer');
     parse(schemaOf(task), structuredClone(kept), 'answer', 'invalid-answer');
     const answered: Task = { ...task, status: 'answered', answer: kept, by, closedAt: now };
-    if ((await write(ports, [await putTask(ports, answered, revision)])).length === 0) return answered;
-  }
+    return (await tryWrite(ports, [await putTask(ports, answered, revision)])) ? answered : CONFLICT;
+  });
 }

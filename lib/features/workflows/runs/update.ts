@@ -23,7 +23,7 @@ const FULL = { items: 50, characters: 250_000 };
 
 export function stage({ writes }: RunUpdate, ...staged: readonly Write[]): void {
   for (const write of staged) {
-    const { pk, sk } = 'put' in write ? write.put : 'check' in write ? write.check : write.delete;
+    const { pk, sk } = 'put' in write ? write.put : write.delete;
     writes.set(digest(pk, sk), write);
   }
 }
