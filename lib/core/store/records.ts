@@ -5,6 +5,8 @@ import { assertReadable, FORMAT, newToken, payloadOf } from './items.ts';
 import { itemsIn } from './ranges.ts';
 import { noteBlob, putRecordBlob, removalOf, removalsOnReplacing } from './record-blobs.ts';
 
+export { itemsIn };
+
 /** An item takes 400 KB. A larger record goes to a blob. */
 export const INLINE_BYTES = 350_000;
 

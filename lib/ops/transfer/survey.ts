@@ -1,8 +1,15 @@
 import type { Cursor, Delivery } from '../../core/delivery/index.ts';
+import { unfinishedOn } from '../../core/deploy/index.ts';
 import { type Job, jobKey } from '../../core/jobs/index.ts';
 import { readHead } from '../../core/log/index.ts';
+import { distinct } from '../../core/ports/index.ts';
 import { STORE_REQUEST } from '../../core/publish/index.ts';
-import type { Runtime } from '../../core/runtime/index.ts';
+import {
+  isRebuildable,
+  type Runtime,
+  readRegistration,
+  type SubscriberPlan,
+} from '../../core/runtime/index.ts';
 import { itemsIn, type LogId, listRecords, recordOf, streams } from '../../core/store/index.ts';
 import type { ReplayParams } from '../../features/processors/index.ts';
 import { TICK } from '../../features/schedules/index.ts';
@@ -15,7 +22,8 @@ import {
   topicPartitions,
 } from '../../features/topics/index.ts';
 import { IN_FLIGHT, type Run } from '../../features/workflows/index.ts';
-import { type Bookmark, byName, type LeftBehind, type Part, type Section } from './walk.ts';
+import { exportedStreams } from './sections.ts';
+import { type Bookmark, byName, eachLog, type LeftBehind, type Part, type Section } from './walk.ts';
 
 /** A failed export names this many pieces of work at most, with so much of each key. They must fit in a cursor. */
 export const NAMED = { pieces: 8, keyCharacters: 60 };
