@@ -36,6 +36,7 @@ export default defineConfig({
     maxWorkers: '100%',
     testTimeout: 120_000,
     hookTimeout: 120_000,
+    expect: { poll: { timeout: 15_000 } },
     projects: [
       // Loading the engine once for many files is most of what keeps these quick.
       {

@@ -4,6 +4,7 @@ import { Unavailable } from '../../lib/core/ports/unavailable.ts';
 import { byHand, gate, never } from '../support/by-hand.ts';
 import { Copied, copies, copy, Noted, noteAll, notesApp, openIncidents } from '../support/notes.ts';
 import { run, tempFolder } from '../support/run.ts';
+import { soon } from '../support/soon.ts';
 
 describe('order', () => {
   it('is the log’s, when the relay gets commits as 2, 3, 1', async () => {
@@ -40,7 +41,7 @@ describe('order', () => {
     for (const text of ['A1', 'B1', 'A2', 'B2']) await noteAll(baton, text);
 
     const invocation = baton.deliver(await baton.take());
-    await vi.waitFor(async () => expect(await copies(baton, 'B')).toEqual(['B1', 'B2']));
+    await soon(async () => expect(await copies(baton, 'B')).toEqual(['B1', 'B2']));
     slow.open(new Error('once'));
     expect(await invocation).toEqual([]);
     expect(started).not.toContain('A2');
@@ -71,7 +72,7 @@ describe('duplicates', () => {
     const wakeups = await baton.take();
 
     baton.deliver(wakeups);
-    await vi.waitFor(() => expect(keys).toHaveLength(1));
+    await soon(() => expect(keys).toHaveLength(1));
     await baton.deliver(wakeups, { redelivered: true });
     await baton.deliver(wakeups, { redelivered: true });
 

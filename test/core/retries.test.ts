@@ -4,6 +4,7 @@ import { Unavailable } from '../../lib/core/ports/unavailable.ts';
 import { byHand, gate, never } from '../support/by-hand.ts';
 import { Copied, copies, copy, Noted, noteAll, notes, notesApp, openIncidents } from '../support/notes.ts';
 import { run, tempFolder } from '../support/run.ts';
+import { soon } from '../support/soon.ts';
 
 /** The seconds at which a handler that always throws `error` is run. */
 async function timesOfAttempts(retry, error = new Error('down')) {
@@ -120,7 +121,7 @@ describe('a handler that does not come back', () => {
 
     for (const death of [1, 2, 3, 4]) {
       baton.deliver(wakeups, { redelivered: death > 1 });
-      await vi.waitFor(() => expect(deaths).toBe(death), { interval: 1 });
+      await soon(() => expect(deaths).toBe(death));
       baton.restart();
     }
     await baton.deliver(wakeups, { redelivered: true });

@@ -4,6 +4,7 @@ import { Unavailable } from '../../lib/core/ports/unavailable.ts';
 import { virtualClock } from '../../lib/targets/embedded/virtual-clock.ts';
 import { Copied, copies, Noted, noteAll, notesApp, openIncidents } from '../support/notes.ts';
 import { run } from '../support/run.ts';
+import { soon } from '../support/soon.ts';
 
 const copyIt = (_, { it }) => Copied({ text: it });
 
@@ -34,7 +35,7 @@ it('names a service that is never ready, and uses one that comes late', async ()
   const uses = { it: service('db', { create }) };
   const baton = await run(notesApp({ uses, handle: copyIt, retry: fixed({ attempts: 1 }) }), { clock });
   await noteAll(baton, 'A1');
-  await vi.waitFor(() => expect(create).toHaveBeenCalled(), { interval: 1 });
+  await soon(() => expect(create).toHaveBeenCalled());
   clock.set(clock.now() + 30_000);
   await baton.advance(30);
   const [{ id, error }] = await openIncidents(baton);

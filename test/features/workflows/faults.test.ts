@@ -3,7 +3,7 @@ import * as z from 'zod/mini';
 import { planApp } from '../../../lib/compose/plan.ts';
 import { Unavailable } from '../../../lib/core/ports/unavailable.ts';
 import { defineApp, workflow } from '../../../lib/index.ts';
-import { byHand, never } from '../../support/by-hand.ts';
+import { byHand, gate, never } from '../../support/by-hand.ts';
 import { tempFolder } from '../../support/run.ts';
 import { Do, jobApp, Nudge, runJob, Started, undone, what } from './support.ts';
 
@@ -140,16 +140,24 @@ describe('a turn that does not come back', () => {
     const spy = vi.spyOn(job.runtime.store, 'getMany');
     const strike = (fault) =>
       spy.mockImplementation((keys) => (keys[0].pk.endsWith(tasks[1].group) ? fault() : getMany(keys)));
-    return { ...job, tasks, settle, statuses, strike, heal: () => spy.mockRestore() };
+    /** Delivers both tasks, and returns once the bad run hangs and the good run's write has landed. */
+    async function hang(options) {
+      const reached = gate();
+      strike(() => {
+        reached.open();
+        return never();
+      });
+      const returned = job.deliver(tasks, options).then(() => 'returned');
+      expect(await Promise.race([reached.opened.then(() => 'hangs'), returned])).toBe('hangs');
+      await job.idle();
+    }
+    return { ...job, tasks, settle, statuses, strike, hang, heal: () => spy.mockRestore() };
   }
 
   it('gives that run alone an incident, and a retry goes on', async () => {
     const job = await twoTasks();
-    let deaths = 0;
-    job.strike(() => ++deaths && never());
     for (const death of [1, 2, 3, 4]) {
-      job.deliver(job.tasks, { redelivered: death > 1 });
-      await vi.waitFor(() => expect(deaths).toBe(death), { interval: 1 });
+      await job.hang({ redelivered: death > 1 });
       job.restart();
     }
     expect(await job.deliver(job.tasks, { redelivered: true })).toEqual([]);
@@ -166,12 +174,7 @@ describe('a turn that does not come back', () => {
 
   it('is not counted by turns that begin while it still has time', async () => {
     const job = await twoTasks();
-    let stalled = 0;
-    job.strike(() => ++stalled && never());
-    for (const count of [1, 2, 3, 4, 5]) {
-      job.deliver(job.tasks, { redelivered: true });
-      await vi.waitFor(() => expect(stalled).toBe(count), { interval: 1 });
-    }
+    for (let turns = 0; turns < 5; turns++) await job.hang({ redelivered: true });
     job.heal();
     await job.deliver(job.tasks, { redelivered: true });
     await job.settle();

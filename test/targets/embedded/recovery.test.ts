@@ -7,8 +7,7 @@ import { virtualClock } from '../../../lib/targets/embedded/virtual-clock.ts';
 import { gate, never } from '../../support/by-hand.ts';
 import { copies, copy, noteAll, notesApp } from '../../support/notes.ts';
 import { run, tempFolder } from '../../support/run.ts';
-
-const soon = (check) => vi.waitFor(check, { interval: 1, timeout: 10_000 });
+import { soon } from '../../support/soon.ts';
 
 /** The data folder as it is after so many kills, each while the handlers of keys A and B were running. */
 async function afterKills(kills: number) {
