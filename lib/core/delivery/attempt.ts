@@ -6,16 +6,16 @@ import { limits } from '../ports/limits.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { doubtSecrets } from '../runtime/services.ts';
 import { digest } from '../store/keys.ts';
-import type { Run } from './consumer.ts';
+import type { Invocation } from './consumer.ts';
 import type { Delivery } from './cursor.ts';
 
-/** Branches that start with this handle events a second time on purpose, so outside calls get new keys. */
+/** A cursor whose `branch` starts with this handles events again on purpose, so it gets new idempotency keys. */
 export const REPLAY_BRANCH = 'replay-';
 
 /** A handler is told to stop this long before it is given up on. */
 const ABORT_LEAD_MS = 1000;
 
-/** Ends a loop of events. A person who lets one go on starts the count again. */
+/** Fails a message whose chain of causes is too long, as in a loop. If an operator retries it, the count restarts. */
 export function withinHops(delivery: Delivery, { resumed }: DeliveryState): Delivery {
   if (delivery.entry.hops <= limits.hops) return delivery;
   if (resumed) return { ...delivery, entry: { ...delivery.entry, hops: 0 } };
@@ -27,11 +27,11 @@ export function withinHops(delivery: Delivery, { resumed }: DeliveryState): Deli
 
 /** Runs a handler with its context. A promise that it returns is rejected once its time is up. */
 export function attempt<T>(
-  { runtime, handlerMs }: Pick<Run, 'runtime' | 'handlerMs'>,
+  { runtime, handlerMs }: Pick<Invocation, 'runtime' | 'handlerMs'>,
   { cursor, delivery, deliveryState }: { cursor: CursorId; delivery: Delivery; deliveryState: DeliveryState },
   handler: (context: HandlerContext) => T | Promise<T>,
 ): T | Promise<T> {
-  // The run that failed may have been in another process.
+  // A stale secret may have caused the last failure, which may have happened in another process.
   if (deliveryState.attempts || deliveryState.resumed) doubtSecrets(runtime);
   let controller: AbortController | undefined;
   const ownController = (): AbortController => {
@@ -72,7 +72,7 @@ function withDeadline<T>(
       cancel = clock.after(lead, () => reject(timeout));
       controller.abort(timeout);
     });
-    // A clean stop ends the run as an outage does, so that it counts neither as an attempt nor as a crash.
+    // A clean stop ends the handler as an outage does, so that it counts neither as an attempt nor as a crash.
     const stop = (): void => {
       reject(stopping?.reason);
       controller.abort(stopping?.reason);

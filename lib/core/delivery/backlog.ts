@@ -1,5 +1,5 @@
 import { type Commit, commitOf, contentOf, slotOf } from '../log/commit.ts';
-import { type Entry, hears, type OutboxMessage } from '../log/entries.ts';
+import { type Entry, hears } from '../log/entries.ts';
 import { eventEnvelope, sendEnvelope } from '../log/envelope.ts';
 import type { DeliveryState } from '../log/progress.ts';
 import { commitAt, commitsAfter, commitsFrom } from '../log/read.ts';
@@ -8,9 +8,9 @@ import type { SubscriberPlan } from '../runtime/plan.ts';
 import { hadStarted, type Registration } from '../runtime/registry.ts';
 import { partitions } from '../store/keys.ts';
 import { readCorrections } from './corrections.ts';
-import type { Cursor, Delivery } from './cursor.ts';
+import { type Cursor, type Delivery, outboxMessageOf } from './cursor.ts';
 
-/** A backlog of any length is held in memory only this much at a time. */
+/** At most this much of a backlog is held in memory at a time. */
 const BUFFER = { messages: 1000, bytes: 1_000_000, commits: 2000 };
 
 export interface BacklogOptions {
@@ -28,7 +28,7 @@ export function listensTo(
 
 /** Reads one more stretch of the log into `cursor.pending`. It may hold nothing for this subscriber. */
 export async function readMore(ports: Ports, cursor: Cursor, options: BacklogOptions): Promise<void> {
-  if (isOldNews(cursor)) {
+  if (hasOnlyStaleWakes(cursor)) {
     cursor.exhausted = true;
     return;
   }
@@ -59,7 +59,7 @@ export async function readMore(ports: Ports, cursor: Cursor, options: BacklogOpt
   }
 }
 
-/** Such a cursor is likely to stop again soon, so it reads no further ahead than it must. */
+/** A cursor that has failed is likely to stop again soon, so it reads no further ahead than it must. */
 function hasFailed({ attempts, repairs, resumed }: DeliveryState): boolean {
   return Boolean(attempts || repairs || resumed);
 }
@@ -91,8 +91,8 @@ export async function nextDelivery(
 }
 
 /**
- * The commit that the cursor's one wake-up names, if the cursor stands right before it. Later commits bring their own
- * wake-ups, and unlike queries, such reads share a call with those of the other cursors in the batch.
+ * The commit that the cursor's only wake-up names, if it is the cursor's next. Reading it by key shares one call with
+ * the other cursors of the batch, which a query cannot. Later commits bring their own wake-ups.
  */
 async function namedCommit({ store }: Ports, { id, wakes, progress }: Cursor): Promise<Commit[] | undefined> {
   const { commit, sequence = 0, sent = sequence - 1 } = wakes[0] ?? {};
@@ -103,8 +103,8 @@ async function namedCommit({ store }: Ports, { id, wakes, progress }: Cursor): P
   return item && [commitOf(log, item)];
 }
 
-/** Every wake-up is about events that the cursor has passed. Later ones bring their own. */
-function isOldNews({ wakes, progress, source }: Cursor): boolean {
+/** Whether the cursor has passed all that its wake-ups announce. Later events bring their own wake-ups. */
+function hasOnlyStaleWakes({ wakes, progress, source }: Cursor): boolean {
   const passed = wakes.every(({ last }) => last !== undefined && last <= progress.position);
   return passed && wakes.length > 0 && !source && !progress.deliveryState.state;
 }
@@ -125,7 +125,7 @@ function deliveriesIn(
   });
 }
 
-/** The wanted events of a commit, or its wanted sends. */
+/** The wanted events of a commit, or its wanted outbox messages. */
 export async function deliveriesOf(
   ports: Ports,
   commit: Commit,
@@ -139,7 +139,7 @@ export async function deliveriesOf(
     if (!wanted(entry, position)) return [];
     const envelope =
       input === 'sends'
-        ? sendEnvelope(commit, entry as OutboxMessage, index)
+        ? sendEnvelope(commit, outboxMessageOf(entry), index)
         : eventEnvelope(commit, entry, index);
     return { position, slot: commit.slot, entry, envelope };
   });

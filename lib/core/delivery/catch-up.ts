@@ -3,21 +3,22 @@ import { listLogs } from '../log/catalogue.ts';
 import type { Progress } from '../log/progress.ts';
 import type { CursorId } from '../log/wake.ts';
 import type { Ports } from '../ports/ports.ts';
+import { required } from '../ports/required.ts';
 import type { SubscriberPlan } from '../runtime/plan.ts';
 import { backOff } from '../store/items.ts';
 import type { LogId } from '../store/keys.ts';
 import { progressOf } from './lag.ts';
 
-/** A job takes this many logs at a time, and no more while as many are still behind. */
+/** A job reads this many logs in a step, and reads no more while this many are still behind. */
 export const LOGS_PER_STEP = 250;
 
 export const CALLS_AT_ONCE = 25;
 const STEP_MS = 5000;
-const STALLED_LOOKS = 9;
+const STALLED_CHECKS = 9;
 
 /** A place in a walk over every log of some streams. */
 export interface Walk {
-  /** The current one first. Empty at the end. */
+  /** The streams still to visit, starting with the current one. Empty at the end. */
   readonly streams: readonly string[];
   readonly cursor?: string;
 }
@@ -69,11 +70,11 @@ export async function watchGoals(
   for (let stalled = 0; ; ) {
     const all = await progressOf(ports, subscriber, open);
     const behind = open
-      .map((goal, index) => ({ goal, progress: all[index] as Progress }))
+      .map((goal, index) => ({ goal, progress: required(all[index], "a cursor's progress") }))
       .filter(({ goal, progress }) => progress.position < goal.target);
     const left = behind.reduce((sum, { goal, progress }) => sum + goal.target - progress.position, 0);
     stalled = left < remaining ? 0 : stalled + 1;
-    const stuck = stalled >= STALLED_LOOKS || behind.every(({ progress }) => isHeld(progress));
+    const stuck = stalled >= STALLED_CHECKS || behind.every(({ progress }) => isHeld(progress));
     if (stuck || ports.clock.now() >= end) return { behind, moving: !stuck };
     open = behind.map(({ goal }) => goal);
     remaining = left;

@@ -17,21 +17,21 @@ interface ConsumerBase {
   cursorsOf?(cursor: CursorId): Promise<readonly CursorId[]>;
   /** Whether the cursor must stay as it is for now, as when a subscriber made at run time is paused or gone. */
   halts?(cursor: Cursor): Promise<boolean>;
-  /** Whether the cursor goes over events that another cursor of this subscriber may have had corrected. */
+  /** Whether the cursor reads events that another cursor of this subscriber has read, so they may have corrections. */
   revisits?(cursor: CursorId): boolean;
-  /** The places in the indexes of a cursor's item that holds this value. */
+  /** The index entries for the cursor's item when that item holds `value`. */
   indexesOf?(value: unknown, cursor: CursorId): Item['indexes'];
 }
 
-/** What handling one message brings about. */
+/** What a handler produced for one message. */
 export interface Result {
   readonly sends?: readonly OutboxMessage[];
-  /** Replaces the cursor's value. For an awaited letter, this is the reply. */
+  /** Replaces the cursor's value. For an awaited inbox message, this is the reply. */
   readonly value?: unknown;
   readonly writes?: readonly Write[];
 }
 
-/** Takes each cursor by itself, and never runs again for a lost race. For handlers that may call the outside. */
+/** Handles each cursor separately. Losing a race to commit does not rerun the handler, so it may call other systems. */
 export interface PerKeyConsumer extends ConsumerBase {
   readonly kind: 'per-key';
   /** Default: true. */
@@ -48,7 +48,7 @@ export interface PerKeyConsumer extends ConsumerBase {
   flush?(deliveries: readonly Delivery[], context: HandlerContext, cursor: CursorId): Promise<void>;
 }
 
-/** Takes the messages of many cursors that are about one target together, in one transaction. It must be pure. */
+/** Handles the messages of many cursors for one target in one transaction. It reruns after a conflict, so it must be pure. */
 export interface BatchConsumer extends ConsumerBase {
   readonly kind: 'batch';
   targetOf(delivery: Delivery, cursor: CursorId): string;
@@ -57,7 +57,7 @@ export interface BatchConsumer extends ConsumerBase {
 
 /** A target's changes that are not stored yet. After a conflict it is dropped, and a new one is opened. */
 export interface Draft {
-  /** Leaves the draft as it was if it throws. Returns the reply, for an awaited letter. */
+  /** Leaves the draft as it was if it throws. Returns the reply, for an awaited inbox message. */
   apply(delivery: Delivery, cursor: CursorId, context: HandlerContext): unknown;
   /** Whether it should be stored before it takes more. It must stay within `DRAFT_ITEMS` writes. */
   isFull(): boolean;
@@ -70,24 +70,24 @@ export interface Draft {
 export const DRAFT_ITEMS = 60;
 
 /** One invocation of a worker. */
-export interface Run<C extends Consumer = Consumer> {
+export interface Invocation<C extends Consumer = Consumer> {
   readonly runtime: Runtime;
   readonly consumer: C;
   readonly registration: Promise<Registration>;
-  /** Something may have killed an earlier invocation: note each run before it starts, and run one thing at a time. */
-  readonly careful: boolean;
+  /** Crash recovery: a record may have killed an earlier invocation, so attempts are recorded and run one at a time. */
+  readonly recovering: boolean;
   readonly handlerMs: number;
   /** Whether a handler that starts now still has its full time. */
   hasTime(): boolean;
 }
 
-/** Where a worker keeps a cursor, which is loaded anew when another writer has moved it. */
+/** A worker's hold on a cursor. `cursor` is replaced with a fresh copy when another writer has moved it. */
 export interface CursorRef {
   cursor: Cursor;
-  /** The revision with which this worker noted that it starts a careful run. */
-  noted?: number;
-  /** Other workers may have dropped their wake-ups since this one read the log. */
-  shutOthersOut?: boolean;
+  /** The revision of the progress in which this worker recorded its attempt. */
+  recordedRevision?: number;
+  /** Other workers may have dropped wake-ups because this one held the cursor, so it must read the log once more. */
+  mustReread?: boolean;
   /** The cursor's delayed message is the earliest in its delay queue, so it may run. */
   isEarliest?: boolean;
   /** The cursor's delayed message is due, and was left for its delay queue to run in order. */

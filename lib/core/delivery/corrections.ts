@@ -6,12 +6,12 @@ import type { Ports, Write } from '../ports/ports.ts';
 import { partitions, sortable } from '../store/keys.ts';
 import { putRecord, recordsIn } from '../store/records.ts';
 
-/** Stands beside an event, which never changes, and applies to one subscriber: also in its replays and rebuilds. */
+/** Replaces or discards an event for one subscriber, also in its replays and rebuilds. The event itself never changes. */
 export interface Correction {
   readonly position: number;
-  /** From 1 for each event. The highest counts. */
+  /** An event's corrections are numbered from 1, and the latest one applies. */
   readonly number: number;
-  /** Left out, the event is discarded. */
+  /** Without a replacement, the event is discarded. */
   readonly replacement?: { readonly version: number; readonly data: unknown };
   /** A person, or the repair delegate. */
   readonly by: string;
@@ -57,7 +57,7 @@ export function putCorrection(ports: Ports, cursor: CursorId, correction: Correc
   return putRecord(ports, key, correction, { expect: 0 });
 }
 
-/** Validates data that is to stand in for a message's. It runs in the original's place, so its key cannot change. */
+/** Validates a message's replacement data. It is handled at the original's position, so its key cannot change. */
 export function checkedReplacement(
   type: MessageType | undefined,
   original: Envelope,

@@ -6,6 +6,7 @@ import { type Progress, progressInItem } from '../log/progress.ts';
 import { readBackwards, readHead } from '../log/read.ts';
 import type { CursorId, Wake } from '../log/wake.ts';
 import type { Item, ItemKey, Ports } from '../ports/ports.ts';
+import { required } from '../ports/required.ts';
 import type { CheckpointLocation, SubscriberPlan } from '../runtime/plan.ts';
 import { digest, type LogId, partitions, streams } from '../store/keys.ts';
 import { recordOf } from '../store/records.ts';
@@ -27,13 +28,13 @@ export interface Cursor {
   readonly subscriber: SubscriberPlan;
   readonly wakes: readonly Wake[];
   progress: Progress;
-  /** What is kept with progress in an item: a view's value, or the answer to a letter. */
+  /** What is stored in the same item as the progress: a view's row, or the reply to an inbox message. */
   value?: unknown;
-  /** That item's places in the indexes. */
+  /** That item's index entries. */
   indexes?: Item['indexes'];
   /** The last commit seen of the log that holds the progress. */
   head?: Commit;
-  /** Read and relevant, in order. */
+  /** The messages for this subscriber that were read and not yet passed, in order. */
   pending: Delivery[];
   /** How far the log has been read. */
   scanned: Pick<Progress, 'position' | 'slot'>;
@@ -43,26 +44,41 @@ export interface Cursor {
   corrections?: ReadonlyMap<number, Correction>;
 }
 
+/** The next message of a cursor that is known to have one. */
+export function firstPending({ pending }: Cursor): Delivery {
+  return required(pending[0], "the cursor's next message");
+}
+
+export function outboxMessageOf(entry: Delivery['entry']): OutboxMessage {
+  const { kind, to, target } = entry;
+  return {
+    ...entry,
+    kind: required(kind, "an outbox message's kind"),
+    to: required(to, 'its receiver'),
+    target: required(target, 'its log'),
+  };
+}
+
 export function checkpointLocationOf(
   { homes }: SubscriberPlan,
   { stream, branch }: CursorId,
 ): CheckpointLocation {
-  const home = homes[stream] ?? 'item';
-  return branch !== undefined && home !== 'view' ? 'item' : home;
+  const location = homes[stream] ?? 'item';
+  return branch !== undefined && location !== 'view' ? 'item' : location;
 }
 
-/** The log whose commits hold a subscriber's sends while it follows `id`. */
+/** The log whose commits hold the messages that a subscriber sends while it handles the log of `id`. */
 export function outboxOf(id: CursorId): LogId {
-  // Outboxes are followed in turn, and their keys would grow with each hop.
+  // An outbox can have an outbox of its own, so without the digest the key would grow with each hop.
   const key = streams.isInternal(id.stream) ? digest(id.stream, id.key) : `${id.stream}/${id.key}`;
   return { stream: streams.outbox(id.subscriber), key };
 }
 
 /** The log that holds the cursor's progress, unless an item does. */
 export function progressLogOf(subscriber: SubscriberPlan, id: CursorId): LogId | undefined {
-  const home = checkpointLocationOf(subscriber, id);
-  if (home === 'log') return { stream: id.stream, key: id.key };
-  return home === 'outbox' ? outboxOf(id) : undefined;
+  const location = checkpointLocationOf(subscriber, id);
+  if (location === 'log') return { stream: id.stream, key: id.key };
+  return location === 'outbox' ? outboxOf(id) : undefined;
 }
 
 export function progressKeyOf(subscriber: SubscriberPlan, id: CursorId): ItemKey {
@@ -87,7 +103,7 @@ export function newCursor(
   return { id, subscriber, wakes, progress, pending: [], scanned, exhausted: false, ...rest };
 }
 
-/** Reads a cursor's progress, and of its backlog only what comes with the same call. */
+/** Reads a cursor's progress, and keeps any of its backlog that the same read returns. */
 export async function loadCursor(
   ports: Ports,
   subscriber: SubscriberPlan,
@@ -148,11 +164,11 @@ export function progressAfter(
 export function delayPlaceOf({ id, progress, pending: [next] }: Cursor): DelayPlace | undefined {
   return (
     progress.delayed ??
-    (next?.entry.rank === undefined ? undefined : delayPlace(id.key, next.entry as OutboxMessage))
+    (next?.entry.rank === undefined ? undefined : delayPlace(id.key, outboxMessageOf(next.entry)))
   );
 }
 
-/** Whether a timer that the cursor's progress set has come. */
+/** Whether one of the wake-ups is the timer that the cursor's current progress set. */
 export function timerFired({ wakes, progress }: Cursor): boolean {
   return (
     ['waiting', 'running'].includes(progress.deliveryState.state ?? '') &&

@@ -1,10 +1,11 @@
 import { type DelayEntry, readDelayQueue } from '../log/delay-queue.ts';
 import { inboxLog } from '../log/inbox.ts';
 import { isFinished } from '../log/progress.ts';
+import { required } from '../ports/required.ts';
 import { write } from '../store/items.ts';
 import { nextDelivery } from './backlog.ts';
-import { CURSORS_PER_TURN, takeTurn } from './batch.ts';
-import type { BatchConsumer, CursorRef, PerKeyConsumer, Run } from './consumer.ts';
+import { CURSORS_PER_COMMIT, commitTogether } from './batch.ts';
+import type { CursorRef, Invocation } from './consumer.ts';
 import { delayPlaceOf, loadCursor, timerFired } from './cursor.ts';
 import { consumePerKey } from './per-key.ts';
 import { commit, prepareNext, withCursors } from './prepare.ts';
@@ -14,65 +15,68 @@ import { keepsOrder } from './unordered.ts';
  * The delay queue that a worker must run after it has seen this cursor. A finished cursor counts too, since
  * the worker that finished it may have died before it got to the next message.
  */
-export function delayQueueOf({ consumer }: Run, { cursor, deferred }: CursorRef): string | undefined {
+export function delayQueueOf({ consumer }: Invocation, { cursor, deferred }: CursorRef): string | undefined {
   return deferred || (isFinished(cursor.progress) && keepsOrder(consumer))
     ? delayPlaceOf(cursor)?.pk
     : undefined;
 }
 
 /** Handles a delay queue's messages from the earliest on, until one is not due or is held. */
-export async function runDelayQueue(run: Run, queue: string, woken: readonly CursorRef[]): Promise<void> {
-  await handleInOrder(run, queue, woken);
+export async function runDelayQueue(
+  invocation: Invocation,
+  queue: string,
+  woken: readonly CursorRef[],
+): Promise<void> {
+  await handleInOrder(invocation, queue, woken);
   const held = woken.filter(({ cursor, isEarliest }) => !isEarliest && timerFired(cursor));
   if (held.length === 0) return;
-  // Their timers are used up. If they stayed `waiting`, a worker whose clock is behind would leave them to those timers.
+  // These cursors' timers have fired. If they stayed `waiting`, a worker with a slow clock would wait for them forever.
   for (const ref of held) {
-    const deliveryState = {
-      ...ref.cursor.progress.deliveryState,
-      state: undefined,
-      due: undefined,
-      by: undefined,
-    };
-    await commit(run, ref, { passed: 0, deliveryState });
+    const { state, due, by, ...deliveryState } = ref.cursor.progress.deliveryState;
+    await commit(invocation, ref, { passed: 0, deliveryState });
   }
-  await handleInOrder(run, queue, woken);
+  await handleInOrder(invocation, queue, woken);
 }
 
-async function handleInOrder(run: Run, queue: string, woken: readonly CursorRef[]): Promise<void> {
-  const { runtime, consumer } = run;
-  const { subscriber } = (woken[0] as CursorRef).cursor;
-  const refOf = async ({ letter }: DelayEntry): Promise<CursorRef> =>
-    woken.find(({ cursor }) => cursor.id.key === letter) ?? {
+async function handleInOrder(
+  invocation: Invocation,
+  queue: string,
+  woken: readonly CursorRef[],
+): Promise<void> {
+  const { runtime, consumer } = invocation;
+  const { subscriber } = required(woken[0], 'a woken cursor').cursor;
+  const refOf = async ({ letter: key }: DelayEntry): Promise<CursorRef> =>
+    woken.find(({ cursor }) => cursor.id.key === key) ?? {
       cursor: await loadCursor(runtime, subscriber, {
         subscriber: subscriber.id,
-        ...inboxLog(subscriber.id, letter),
+        ...inboxLog(subscriber.id, key),
       }),
     };
-  const atOnce = consumer.kind === 'batch' && !run.careful ? CURSORS_PER_TURN : 1;
+  const atOnce = consumer.kind === 'batch' && !invocation.recovering ? CURSORS_PER_COMMIT : 1;
 
   for (let goesOn = true; goesOn; ) {
     const [earliest, ...later] = await readDelayQueue(runtime, queue, atOnce);
     if (!earliest) return;
     const ref = await refOf(earliest);
     ref.isEarliest = true;
-    await withCursors(run, [ref], async () => {
-      if (!(await prepareNext(run, ref))) {
+    await withCursors(invocation, [ref], async () => {
+      if (!(await prepareNext(invocation, ref))) {
         goesOn = isFinished(ref.cursor.progress);
-        // Another worker has finished it meanwhile, or a release without delay queues has.
+        // It was finished by another worker, or by an older release that had no delay queues and left this entry.
         if (goesOn) await write(runtime, [{ delete: earliest.key }]);
       } else if (consumer.kind === 'per-key') {
-        await consumePerKey(run as Run<PerKeyConsumer>, ref);
+        await consumePerKey({ ...invocation, consumer }, ref);
       } else {
-        const due = ref.noted ? [] : later.filter((entry) => entry.due <= runtime.clock.now());
-        const others = await untried(run, await Promise.all(due.map(refOf)));
-        await takeTurn(run as Run<BatchConsumer>, [ref, ...others], { inOrder: true });
+        const due = ref.recordedRevision ? [] : later.filter((entry) => entry.due <= runtime.clock.now());
+        const others = await untried(invocation, await Promise.all(due.map(refOf)));
+        await commitTogether({ ...invocation, consumer }, [ref, ...others], { inOrder: true });
       }
     });
   }
 }
 
-/** The first of these cursors that have never failed, with their messages read. They can share a transaction. */
-async function untried({ runtime }: Run, refs: readonly CursorRef[]): Promise<CursorRef[]> {
+/** The cursors before the first that has failed, with their messages read. They can share a transaction. */
+async function untried({ runtime }: Invocation, refs: readonly CursorRef[]): Promise<CursorRef[]> {
   await Promise.all(refs.map(({ cursor }) => nextDelivery(runtime, cursor, { since: {} })));
   const end = refs.findIndex(({ cursor: { pending, progress } }) => {
     const { attempts, crashes, corrected } = progress.deliveryState;

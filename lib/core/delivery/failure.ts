@@ -5,7 +5,7 @@ import { failureOf, loggable } from '../ports/error-text.ts';
 import { limits } from '../ports/limits.ts';
 import type { Write } from '../ports/ports.ts';
 import { doubtSecrets } from '../runtime/services.ts';
-import type { Run } from './consumer.ts';
+import type { Invocation } from './consumer.ts';
 import type { Cursor, Delivery } from './cursor.ts';
 import { openIncident } from './incident.ts';
 
@@ -16,14 +16,14 @@ const NOT_READY_MS = { least: 1000, most: 30_000 };
 
 const DEFAULT_RETRY = exponential();
 
-/** How a cursor waits at a message, and what is stored with that. */
+/** The state in which a cursor waits at a message, and the writes that go with it, such as an incident. */
 export interface Hold {
   readonly deliveryState: DeliveryState;
   readonly writes: readonly Write[];
 }
 
 /** The longer a message has waited, the less often it is tried, so that a long rebuild costs few writes. */
-function nextLook(now: number, { envelope }: Delivery): number {
+function nextCheckTime(now: number, { envelope }: Delivery): number {
   const age = now - Date.parse(envelope.time);
   return Math.ceil(now + Math.min(Math.max(age / 4, NOT_READY_MS.least), NOT_READY_MS.most));
 }
@@ -39,9 +39,9 @@ export function retryTime(
   return Math.ceil(at + (asked >= 0 ? asked : waitSeconds(policy, attempts, random())) * 1000);
 }
 
-/** Decides what follows a failed run: a retry, the repair delegate, or an incident. */
+/** Decides what follows a failed attempt: a retry, the repair delegate, or an incident. */
 export async function holdFor(
-  { runtime, consumer }: Run,
+  { runtime, consumer }: Invocation,
   cursor: Pick<Cursor, 'id' | 'subscriber'>,
   { delivery, deliveryState, error }: { delivery: Delivery; deliveryState: DeliveryState; error: unknown },
 ): Promise<Hold> {
@@ -51,7 +51,7 @@ export async function holdFor(
   const brief = { name: failure.name, code: failure.code, message: failure.message.slice(0, 300) };
   if (hasBrand(error, 'not-ready')) {
     const kept = { attempts: deliveryState.attempts, repairs: deliveryState.repairs, corrected, resumed };
-    const due = nextLook(runtime.clock.now(), delivery);
+    const due = nextCheckTime(runtime.clock.now(), delivery);
     return { deliveryState: { ...kept, error: brief, state: 'waiting', due }, writes: [] };
   }
   const failed: DeliveryState = { attempts, error: brief, repairs: repairs || undefined, corrected, resumed };

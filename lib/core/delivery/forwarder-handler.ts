@@ -1,7 +1,7 @@
-import type { OutboxMessage } from '../log/entries.ts';
 import { readHead } from '../log/read.ts';
 import type { HandlerFactory } from '../runtime/runtime.ts';
 import { partitions } from '../store/keys.ts';
+import { outboxMessageOf } from './cursor.ts';
 import { logDraft } from './log-draft.ts';
 import { worker } from './worker.ts';
 
@@ -19,7 +19,7 @@ export const create: HandlerFactory = (context) =>
           // A deadline must not count the time that the event waited for the forwarder.
           const sentAt = entry.waitedFor && (entry.sentAt ?? Date.parse(time));
           draft.add(
-            [{ ...(entry as OutboxMessage), version, data, sentAt, notBefore: undefined }],
+            [{ ...outboxMessageOf(entry), version, data, sentAt, notBefore: undefined }],
             entry.notBefore,
           );
         },

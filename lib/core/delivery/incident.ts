@@ -20,7 +20,7 @@ export interface Resolution {
   readonly job?: string;
 }
 
-/** What retries and repair could not solve. It points at its event, which may be too large to copy. It never expires. */
+/** A failure that retries and repair did not solve. It refers to its event, which may be large, and never expires. */
 export interface IncidentRecord {
   readonly id: string;
   /** The cursor that it holds. The field keeps the name under which it is stored. */
@@ -57,7 +57,7 @@ export function incidentIndex(
   return by.subscriber ? [1, `incidents#${status}#${by.subscriber}`] : [0, `incidents#${status}`];
 }
 
-/** The cause is in it so that incidents can be counted by cause from the index alone. */
+/** The key includes the cause so that incidents can be counted by cause from the index alone. */
 export function incidentSortKey({ id, openedAt, cause }: IncidentRecord): string {
   return `${sortable(openedAt, 14)}.${incidentKey(id).sk}.${cause}`;
 }

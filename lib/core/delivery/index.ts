@@ -51,7 +51,7 @@ export { assertSubscriber, pause, resume, resumeJob } from './pause.ts';
 export { reconcileWith } from './reconcile.ts';
 export { listenersOf, type RelayHook, relayWith } from './relay.ts';
 export { DISCARDED, type Reply } from './replies.ts';
-export { deleteProgress, putAnswered, putProgress, type Step, save } from './save.ts';
+export { deleteProgress, type Move, putAnswered, putProgress, save } from './save.ts';
 export { wakeupsOnLog } from './sweep-logs.ts';
 export { holdOnSideCursor } from './unordered.ts';
 export { groupedByTarget, wakeCursor } from './wake.ts';

@@ -8,7 +8,7 @@ import type { LogId } from '../store/keys.ts';
 import { listensTo } from './backlog.ts';
 import { progressKeyOf } from './cursor.ts';
 
-/** The sequence of a log's last event that the subscriber listens to, or 0. Its progress need not go further. */
+/** The sequence of a log's last event that the subscriber listens to, or 0. At that position it has no lag. */
 export async function lastHeard(ports: Ports, subscriber: SubscriberPlan, log: LogId): Promise<number> {
   let to: string | undefined;
   for (let limit = 2; ; limit = Math.min(limit * 4, 1000)) {

@@ -9,7 +9,7 @@ import { MAX_DELAYED } from './outcome.ts';
 import { contentFor } from './results.ts';
 
 export interface LogDraft extends Pick<Draft, 'isFull' | 'writes'> {
-  /** Adds events for this log, and sends for others. The commit's time is not before `notBefore`. */
+  /** Adds events for this log, and outbox messages for others. The commit's time is not before `notBefore`. */
   add(sends: readonly OutboxMessage[], notBefore?: number): void;
 }
 
@@ -34,7 +34,7 @@ export function logDraft(
     isFull: () =>
       bytes >= limits.commitBytes * 0.9 || itemsOfDelayed(delayed + MAX_DELAYED + 1) > DRAFT_ITEMS,
     async writes() {
-      // Nothing to store is a refusal or a reply alone, which was true of the log when it was read.
+      // A refusal or a bare reply needs no commit: it was right for the log as it was when read.
       if (all.length === 0) return [];
       const content = contentFor(
         log,

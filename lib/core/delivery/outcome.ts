@@ -9,10 +9,10 @@ import type { Runtime } from '../runtime/runtime.ts';
 import type { Delivery } from './cursor.ts';
 import type { Reply } from './replies.ts';
 
-/** Each delayed send is an item of the commit's transaction. */
+/** Each delayed message is an item of the commit's transaction. */
 export const MAX_DELAYED = 25;
 
-/** The two ends of a user's handler: what goes in, and what its outcome means. */
+/** Validates what goes into a user's handler, and turns what it returns into messages and a reply. */
 export interface Contract {
   open(delivery: Delivery): Envelope;
   /** Throws, so that nothing of it commits, if any part of the outcome is wrong. */

@@ -5,7 +5,7 @@ import type { Runtime } from '../runtime/runtime.ts';
 import { write } from '../store/items.ts';
 import { putRecord, readRecord, updateRecord } from '../store/records.ts';
 
-/** Logs are found through an index. Where that can lack the newest, a second sweep follows this much later. */
+/** Logs are found through an index. If the index can lag, a second sweep this much later finds the newest logs. */
 const INDEX_LAG_SECONDS = 120;
 
 export function assertSubscriber({ wiring }: Runtime, id: string): void {

@@ -2,71 +2,80 @@ import { itemsOfDelayed } from '../log/delay-queue.ts';
 import { bytesOf, type OutboxMessage } from '../log/entries.ts';
 import type { DeliveryState } from '../log/progress.ts';
 import { limits } from '../ports/limits.ts';
+import { required } from '../ports/required.ts';
 import { isUnavailable } from '../ports/unavailable.ts';
 import { attempt, isPromise, withinHops } from './attempt.ts';
 import { isDiscarded } from './backlog.ts';
-import type { CursorRef, PerKeyConsumer, Result, Run } from './consumer.ts';
+import type { CursorRef, Invocation, PerKeyConsumer, Result } from './consumer.ts';
 import type { Cursor, Delivery } from './cursor.ts';
 import { holdFor } from './failure.ts';
 import { commit, prepareNext } from './prepare.ts';
 import { answering, discardedReply } from './replies.ts';
-import type { Step } from './save.ts';
+import type { Move } from './save.ts';
 import { isUnordered, setAside } from './unordered.ts';
 
 /** How many events of one key an unordered subscriber runs at once. */
 const UNORDERED_WINDOW = 10;
 
 /** Handles a cursor's messages until it is done, held or out of time. */
-export async function consumePerKey(run: Run<PerKeyConsumer>, ref: CursorRef): Promise<void> {
-  while (await prepareNext(run, ref)) {
+export async function consumePerKey(invocation: Invocation<PerKeyConsumer>, ref: CursorRef): Promise<void> {
+  while (await prepareNext(invocation, ref)) {
     const { cursor } = ref;
-    // A command's events go to a log of their own choosing, so commands do not share commits.
+    // Each command's events can go to different logs, so commands do not share a commit.
     const { deliveryState, position, singlyUntil = 0 } = cursor.progress;
     const alone =
       deliveryState.state === 'running' || position < singlyUntil || cursor.subscriber.input === 'sends';
-    const step = isUnordered(run, cursor) ? sideBySide(run, cursor, alone) : inOrder(run, cursor, alone);
-    await commit(run, ref, await step);
+    const move = isUnordered(invocation, cursor)
+      ? concurrently(invocation, cursor, alone)
+      : inOrder(invocation, cursor, alone);
+    await commit(invocation, ref, await move);
   }
 }
 
-function deliveryStateAt(cursor: Cursor, index: number): DeliveryState {
-  return index === 0 ? cursor.progress.deliveryState : {};
+/** A pending message with its delivery state. Only the first can have been tried before. */
+function messageAt(cursor: Cursor, index: number): { delivery: Delivery; deliveryState: DeliveryState } {
+  const delivery = required(cursor.pending[index], 'a pending message');
+  return { delivery, deliveryState: index === 0 ? cursor.progress.deliveryState : {} };
 }
 
 /** Building a service can hang like a handler, so it has the same deadline. */
-function prepare(run: Run<PerKeyConsumer>, { id, pending, progress }: Cursor): void | Promise<void> {
-  const subject = { cursor: id, delivery: pending[0] as Delivery, deliveryState: progress.deliveryState };
-  return attempt(run, subject, () => run.consumer.prepare?.());
+function prepare(invocation: Invocation<PerKeyConsumer>, cursor: Cursor): void | Promise<void> {
+  return attempt(invocation, { cursor: cursor.id, ...messageAt(cursor, 0) }, () =>
+    invocation.consumer.prepare?.(),
+  );
 }
 
 function handle(
-  run: Run<PerKeyConsumer>,
+  invocation: Invocation<PerKeyConsumer>,
   cursor: Cursor,
   index: number,
   value: unknown,
 ): Result | Promise<Result> {
-  const deliveryState = deliveryStateAt(cursor, index);
-  const pending = cursor.pending[index] as Delivery;
+  const { delivery: pending, deliveryState } = messageAt(cursor, index);
   if (isDiscarded(pending)) return answering(pending, discardedReply(pending));
   const delivery = withinHops(pending, deliveryState);
-  return attempt(run, { cursor: cursor.id, delivery, deliveryState }, (context) =>
-    run.consumer.handle(delivery, context, { id: cursor.id, value }),
+  return attempt(invocation, { cursor: cursor.id, delivery, deliveryState }, (context) =>
+    invocation.consumer.handle(delivery, context, { id: cursor.id, value }),
   );
 }
 
 /** Runs as many messages as can share a commit, and stops at the first that fails. */
-async function inOrder(run: Run<PerKeyConsumer>, cursor: Cursor, alone: boolean): Promise<Step> {
+async function inOrder(
+  invocation: Invocation<PerKeyConsumer>,
+  cursor: Cursor,
+  alone: boolean,
+): Promise<Move> {
   const sends: OutboxMessage[] = [];
-  let step: Step = { passed: 0, sends, value: cursor.value };
+  let move: Move = { passed: 0, sends, value: cursor.value };
   let bytes = 0;
   try {
-    await prepare(run, cursor);
+    await prepare(invocation, cursor);
     for (const delivery of cursor.pending) {
-      const returned = handle(run, cursor, step.passed, step.value);
+      const returned = handle(invocation, cursor, move.passed, move.value);
       const result = isPromise(returned) ? await returned : returned;
-      const { sends: sent = [], writes = [], value = step.value } = result;
+      const { sends: sent = [], writes = [], value = move.value } = result;
       for (const send of sent) sends.push(send);
-      step = { passed: step.passed + 1, sends, writes, value, ...answering(delivery, value) };
+      move = { passed: move.passed + 1, sends, writes, value, ...answering(delivery, value) };
       bytes += bytesOf(sent);
       const needsTransaction = writes.length > 0 || sent.some((send) => send.notBefore !== undefined);
       if (
@@ -74,71 +83,67 @@ async function inOrder(run: Run<PerKeyConsumer>, cursor: Cursor, alone: boolean)
         isPromise(returned) ||
         needsTransaction ||
         bytes >= limits.commitBytes * 0.9 ||
-        !run.hasTime()
+        !invocation.hasTime()
       )
         break;
     }
   } catch (error) {
-    // With a flush, what came before the failure has still to be flushed. The failure then comes again, first in line.
-    if (step.passed === 0 || !run.consumer.flush)
-      return { ...step, ...(await failedAt(run, cursor, step.passed, error)) };
+    // With a flush, the earlier messages must be flushed first. The failed one then runs again as the first in line.
+    if (move.passed === 0 || !invocation.consumer.flush)
+      return { ...move, ...(await failedAt(invocation, cursor, move.passed, error)) };
   }
-  return run.consumer.flush ? flushed(run, cursor, step) : step;
+  return invocation.consumer.flush ? flushed(invocation, cursor, move) : move;
 }
 
-async function flushed(run: Run<PerKeyConsumer>, cursor: Cursor, step: Step): Promise<Step> {
-  const deliveries = cursor.pending.slice(0, step.passed).filter((delivery) => !isDiscarded(delivery));
+async function flushed(invocation: Invocation<PerKeyConsumer>, cursor: Cursor, move: Move): Promise<Move> {
+  const deliveries = cursor.pending.slice(0, move.passed).filter((delivery) => !isDiscarded(delivery));
   const [delivery] = deliveries;
-  if (!delivery) return step;
+  if (!delivery) return move;
   try {
     const subject = { cursor: cursor.id, delivery, deliveryState: cursor.progress.deliveryState };
-    await attempt(run, subject, (context) => run.consumer.flush?.(deliveries, context, cursor.id));
-    return step;
+    await attempt(invocation, subject, (context) =>
+      invocation.consumer.flush?.(deliveries, context, cursor.id),
+    );
+    return move;
   } catch (error) {
-    if (step.passed === 1) return { passed: 0, ...(await failedAt(run, cursor, 0, error)) };
+    if (move.passed === 1) return { passed: 0, ...(await failedAt(invocation, cursor, 0, error)) };
     // Any of them may be the cause, so they run again one at a time.
     return {
       passed: 0,
       deliveryState: { ...cursor.progress.deliveryState, state: 'more' },
-      singlyUntil: (deliveries.at(-1) as Delivery).position,
+      singlyUntil: (deliveries.at(-1) ?? delivery).position,
     };
   }
 }
 
 async function failedAt(
-  run: Run,
+  invocation: Invocation,
   cursor: Cursor,
   index: number,
   error: unknown,
-): Promise<Pick<Step, 'deliveryState' | 'writes'>> {
+): Promise<Pick<Move, 'deliveryState' | 'writes'>> {
   if (isUnavailable(error)) throw error;
-  return holdFor(run, cursor, {
-    delivery: cursor.pending[index] as Delivery,
-    deliveryState: deliveryStateAt(cursor, index),
-    error,
-  });
+  return holdFor(invocation, cursor, { ...messageAt(cursor, index), error });
 }
 
-async function sideBySide(run: Run<PerKeyConsumer>, cursor: Cursor, alone: boolean): Promise<Step> {
+async function concurrently(
+  invocation: Invocation<PerKeyConsumer>,
+  cursor: Cursor,
+  alone: boolean,
+): Promise<Move> {
   const window = cursor.pending.slice(0, alone ? 1 : UNORDERED_WINDOW);
   const results = await Promise.all(
-    window.map(async (delivery, index): Promise<Result> => {
+    window.map(async (_, index): Promise<Result> => {
       try {
-        await prepare(run, cursor);
-        return await handle(run, cursor, index, undefined);
+        await prepare(invocation, cursor);
+        return await handle(invocation, cursor, index, undefined);
       } catch (error) {
         if (isUnavailable(error)) throw error;
-        return {
-          writes: await setAside(run, cursor, {
-            delivery,
-            deliveryState: deliveryStateAt(cursor, index),
-            error,
-          }),
-        };
+        return { writes: await setAside(invocation, cursor, { ...messageAt(cursor, index), error }) };
       }
     }),
   );
-  // Delayed sends are items of the transaction. What does not fit runs again, with the same idempotency key.
+  // Delayed messages are items of the transaction. What does not fit runs again, with the same idempotency key.
   let items = 0;
   const fitting = results.filter(({ sends = [], writes = [] }, index) => {
     items += writes.length + itemsOfDelayed(sends.filter((send) => send.notBefore !== undefined).length);

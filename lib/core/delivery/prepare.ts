@@ -2,76 +2,74 @@ import { PermanentError } from '../../model/errors.ts';
 import type { DeliveryState } from '../log/progress.ts';
 import { isUnavailable } from '../ports/unavailable.ts';
 import { readMore } from './backlog.ts';
-import type { CursorRef, Run } from './consumer.ts';
+import type { CursorRef, Invocation } from './consumer.ts';
 import { attemptOwner, mayStillRun, recoveryAction } from './crashes.ts';
-import { type Cursor, type Delivery, loadCursor, timerFired } from './cursor.ts';
+import { type Cursor, firstPending, loadCursor, timerFired } from './cursor.ts';
 import { holdFor } from './failure.ts';
 import { isForwarded } from './results.ts';
-import { type Step, save } from './save.ts';
+import { type Move, save } from './save.ts';
 import { isUnordered, keepsOrder, setAside } from './unordered.ts';
 
-/** Kept back from an invocation for the last commit. */
+/** The time that an invocation reserves for its last commit. */
 export const COMMIT_MS = 10_000;
 
-/** Brings a cursor to its next message and says whether to handle it now. If not, the cursor is stored as it must be left. */
-export async function prepareNext(run: Run, ref: CursorRef): Promise<boolean> {
+/** Reads a cursor's next message and says whether to handle it now. If not, any state to wait in has been stored. */
+export async function prepareNext(invocation: Invocation, ref: CursorRef): Promise<boolean> {
   for (;;) {
     const { cursor } = ref;
-    if (ref.noted === cursor.progress.revision) return true;
-    if (isHeld(run, cursor)) return false;
-    // Until it is stored otherwise, a worker whose clock is behind still takes it for waiting.
-    if (cursor.progress.deliveryState.state === 'waiting') ref.shutOthersOut = true;
-    const { since, paused } = await run.registration;
-    if (paused || (await run.consumer.halts?.(cursor))) return false;
+    if (ref.recordedRevision === cursor.progress.revision) return true;
+    if (isHeld(invocation, cursor)) return false;
+    // While the stored state is `waiting`, a worker whose clock is behind drops this cursor's wake-ups.
+    if (cursor.progress.deliveryState.state === 'waiting') ref.mustReread = true;
+    const { since, paused } = await invocation.registration;
+    if (paused || (await invocation.consumer.halts?.(cursor))) return false;
     const { forwarding } = cursor.progress.deliveryState;
     if (forwarding) {
-      if (!(await isForwarded(run.runtime, cursor, forwarding))) return false;
-      ref.shutOthersOut = true;
-      await commit(run, ref, { passed: 0, wakeups: forwarding.wakeups });
+      if (!(await isForwarded(invocation.runtime, cursor, forwarding))) return false;
+      ref.mustReread = true;
+      await commit(invocation, ref, { passed: 0, wakeups: forwarding.wakeups });
       continue;
     }
-    const options = { since, revisits: run.consumer.revisits?.(cursor.id) };
-    while (cursor.pending.length === 0 && !cursor.exhausted && run.hasTime())
-      await readMore(run.runtime, cursor, options);
+    const options = { since, revisits: invocation.consumer.revisits?.(cursor.id) };
+    while (cursor.pending.length === 0 && !cursor.exhausted && invocation.hasTime())
+      await readMore(invocation.runtime, cursor, options);
 
-    ref.deferred = !ref.isEarliest && runsByDelayQueue(run, cursor) && isDue(run, cursor);
+    ref.deferred = !ref.isEarliest && runsByDelayQueue(invocation, cursor) && isDue(invocation, cursor);
     if (ref.deferred) return false;
-    const step = await stepBefore(run, cursor);
-    if (!step && cursor.pending.length === 0 && ref.shutOthersOut) {
-      // Others dropped their wake-ups while this worker had the cursor, so it looks for what those were about.
-      ref.shutOthersOut = false;
-      ref.cursor = await loadCursor(run.runtime, cursor.subscriber, cursor.id);
+    const move = await moveBefore(invocation, cursor);
+    if (!move && cursor.pending.length === 0 && ref.mustReread) {
+      // Others dropped their wake-ups while this worker had the cursor, so read the log again for their events.
+      ref.mustReread = false;
+      ref.cursor = await loadCursor(invocation.runtime, cursor.subscriber, cursor.id);
       continue;
     }
-    if (!step) return cursor.pending.length > 0;
-    if (!(await commit(run, ref, step))) continue;
-    if (step.deliveryState?.state === 'running') {
-      ref.noted = cursor.progress.revision;
-      ref.shutOthersOut = true;
-    } else if (step.deliveryState) return false;
+    if (!move) return cursor.pending.length > 0;
+    if (!(await commit(invocation, ref, move))) continue;
+    if (move.deliveryState?.state === 'running') {
+      ref.recordedRevision = cursor.progress.revision;
+      ref.mustReread = true;
+    } else if (move.deliveryState) return false;
   }
 }
 
-/** Stores a step. If another writer has moved the cursor, it loads that instead and returns false. */
-export async function commit(run: Run, ref: CursorRef, step: Step): Promise<boolean> {
-  if (await save(run.runtime, ref.cursor, withIndexes(run, ref.cursor, step))) return true;
-  await reload(run, ref);
+/** Stores a move. If another writer has moved the cursor, it loads that instead and returns false. */
+export async function commit(invocation: Invocation, ref: CursorRef, move: Move): Promise<boolean> {
+  const { cursor } = ref;
+  const { runtime, consumer } = invocation;
+  const value = 'value' in move ? move.value : cursor.value;
+  const indexed = consumer.indexesOf ? { ...move, indexes: consumer.indexesOf(value, cursor.id) } : move;
+  if (await save(runtime, cursor, indexed)) return true;
+  await reload(invocation, ref);
   return false;
 }
 
-export function withIndexes({ consumer }: Run, cursor: Cursor, step: Step): Step {
-  return consumer.indexesOf
-    ? { ...step, indexes: consumer.indexesOf('value' in step ? step.value : cursor.value, cursor.id) }
-    : step;
-}
-
-export async function reload({ runtime }: Run, ref: CursorRef): Promise<void> {
+export async function reload({ runtime }: Invocation, ref: CursorRef): Promise<void> {
   const { subscriber, id, wakes } = ref.cursor;
-  ref.noted = undefined;
+  ref.recordedRevision = undefined;
   ref.cursor = await loadCursor(runtime, subscriber, id, wakes);
 }
 
-function isHeld({ runtime }: Run, cursor: Cursor): boolean {
+function isHeld({ runtime }: Invocation, cursor: Cursor): boolean {
   const { deliveryState } = cursor.progress;
   const { state, due = 0 } = deliveryState;
   if (state === 'running') return mayStillRun(runtime, deliveryState) && !timerFired(cursor);
@@ -79,76 +77,78 @@ function isHeld({ runtime }: Run, cursor: Cursor): boolean {
   return state === 'parked' || (state === 'repairing' && cursor.subscriber.repairer !== undefined);
 }
 
-function isDue({ runtime }: Run, cursor: Cursor): boolean {
+function isDue({ runtime }: Invocation, cursor: Cursor): boolean {
   return (cursor.pending[0]?.entry.notBefore ?? 0) <= runtime.clock.now() || timerFired(cursor);
 }
 
-function runsByDelayQueue({ consumer }: Run, { pending }: Cursor): boolean {
+function runsByDelayQueue({ consumer }: Invocation, { pending }: Cursor): boolean {
   return pending[0]?.entry.rank !== undefined && keepsOrder(consumer);
 }
 
 /** What must be stored before the cursor's next message is handled, or instead of that. */
-async function stepBefore(run: Run, cursor: Cursor): Promise<Step | undefined> {
+async function moveBefore(invocation: Invocation, cursor: Cursor): Promise<Move | undefined> {
   const { deliveryState } = cursor.progress;
   const next = cursor.pending[0];
   if (!next && cursor.exhausted) return deliveryState.state ? { passed: 0 } : undefined;
-  if (!next || !run.hasTime()) return { passed: 0, deliveryState: { ...deliveryState, state: 'more' } };
-  if (!isDue(run, cursor))
+  if (!next || !invocation.hasTime())
+    return { passed: 0, deliveryState: { ...deliveryState, state: 'more' } };
+  if (!isDue(invocation, cursor))
     return { passed: 0, deliveryState: { ...deliveryState, state: 'waiting', due: next.entry.notBefore } };
   const { crashes = 0 } = deliveryState;
-  const action = recoveryAction(crashes, run.careful);
+  const action = recoveryAction(crashes, invocation.recovering);
   if (action === 'run') return undefined;
-  if (action === 'give-up') return crashed(run, cursor);
-  const owner = attemptOwner(run.runtime, run.handlerMs + COMMIT_MS);
+  if (action === 'give-up') return crashed(invocation, cursor);
+  const owner = attemptOwner(invocation.runtime, invocation.handlerMs + COMMIT_MS);
   return { passed: 0, deliveryState: { ...deliveryState, ...owner, state: 'running', crashes: crashes + 1 } };
 }
 
-function crashed(run: Run, cursor: Cursor): Promise<Step> {
+function crashed(invocation: Invocation, cursor: Cursor): Promise<Move> {
   const { attempts = 0, crashes = 0 } = cursor.progress.deliveryState;
   const message = `The handler was started ${crashes} times and never came back: it ran out of memory, blocked or ended its process`;
   const deliveryState = { ...cursor.progress.deliveryState, attempts: attempts + crashes - 1 };
-  return failedStep(run, cursor, deliveryState, new PermanentError('crashed', message));
+  return failedMove(invocation, cursor, deliveryState, new PermanentError('crashed', message));
 }
 
-/** The step that records a failure of the cursor's next message. */
-export async function failedStep(
-  run: Run,
+/** The move that records a failure of the cursor's next message. */
+export async function failedMove(
+  invocation: Invocation,
   cursor: Cursor,
   deliveryState: DeliveryState,
   error: unknown,
-): Promise<Step> {
-  const failed = { delivery: cursor.pending[0] as Delivery, deliveryState, error };
-  if (isUnordered(run, cursor)) return { passed: 1, writes: await setAside(run, cursor, failed) };
-  return { passed: 0, ...(await holdFor(run, cursor, failed)) };
+): Promise<Move> {
+  const failed = { delivery: firstPending(cursor), deliveryState, error };
+  if (isUnordered(invocation, cursor))
+    return { passed: 1, writes: await setAside(invocation, cursor, failed) };
+  return { passed: 0, ...(await holdFor(invocation, cursor, failed)) };
 }
 
-/** Runs work on these cursors. If it throws, the runs that it had noted are ended first. */
+/** Runs work on these cursors. If the work throws, the attempts that it recorded are ended first. */
 export async function withCursors(
-  run: Run,
+  invocation: Invocation,
   refs: readonly CursorRef[],
   work: () => Promise<void>,
 ): Promise<void> {
   try {
     await work();
   } catch (error) {
-    await Promise.allSettled(refs.map((ref) => endRun(run, ref, error)));
+    await Promise.allSettled(refs.map((ref) => endAttempt(invocation, ref, error)));
     throw error;
   }
 }
 
 /**
- * The process lives, so a run that was noted is not a crash. An outage is taken back. Any other error, such as
- * a result that the store refuses, would come again for ever, so it counts as the handler's.
+ * The process is alive, so a recorded attempt must not count as a crash. After an outage it does not count at all. Any
+ * other error, such as a result that the store refuses, would repeat forever, so it counts as the handler's failure.
  */
-async function endRun(run: Run, ref: CursorRef, error: unknown): Promise<void> {
-  const { cursor, noted } = ref;
-  if (noted !== cursor.progress.revision) return;
+async function endAttempt(invocation: Invocation, ref: CursorRef, error: unknown): Promise<void> {
+  const { cursor, recordedRevision } = ref;
+  if (recordedRevision !== cursor.progress.revision) return;
   const { deliveryState } = cursor.progress;
-  const step: Step = isUnavailable(error)
-    ? {
-        passed: 0,
-        deliveryState: { ...deliveryState, state: 'more', crashes: (deliveryState.crashes ?? 1) - 1 },
-      }
-    : await failedStep(run, cursor, deliveryState, error);
-  await commit(run, ref, step);
+  const crashes = (deliveryState.crashes ?? 1) - 1;
+  const again: Move = { passed: 0, deliveryState: { ...deliveryState, state: 'more', crashes } };
+  await commit(
+    invocation,
+    ref,
+    isUnavailable(error) ? again : await failedMove(invocation, cursor, deliveryState, error),
+  );
 }

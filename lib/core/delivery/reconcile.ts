@@ -1,4 +1,5 @@
 import { JOB_INDEX, type Job, type JobKind, type Sweep, wakeJob } from '../jobs/job.ts';
+import { required } from '../ports/required.ts';
 import { newToken } from '../store/items.ts';
 import { listRecords } from '../store/listing.ts';
 import { sweepLogs } from './sweep-logs.ts';
@@ -32,7 +33,10 @@ export function reconcileWith(
     let { sweep, cursor } = state;
     let woken = done;
     for (let pages = 0; sweep < sweeps.length && pages < STEP.pages && clock.now() < end; pages++) {
-      const page = await (sweeps[sweep] as Sweep)(deployment, { cursor, subscriber: params?.subscriber });
+      const page = await required(sweeps[sweep], 'a sweep')(deployment, {
+        cursor,
+        subscriber: params?.subscriber,
+      });
       woken += page.woken;
       cursor = page.cursor ?? undefined;
       if (page.cursor === null) sweep++;

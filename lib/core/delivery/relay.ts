@@ -17,7 +17,7 @@ export function concernsRelay(item: Item): boolean {
   return item.wakeups !== undefined || logOfPartition(item.pk) !== undefined;
 }
 
-/** The subscribers that an event wakes. Without `heardBy`, the bus's rules say the same. */
+/** The subscribers that an event wakes. Without `heardBy`, the bus's rules select the same ones. */
 export function listenersOf(
   { subscribers }: Wiring,
   type: string,
@@ -49,7 +49,8 @@ export async function relayWith(
     const commit = commitOf(log, item);
     const content = await contentOf(runtime, commit);
     commits.push(commit);
-    const firstSends = content.sends.filter(firstOfEach((send) => send.to));
+    const receivers = new Set<string>();
+    const firstSends = content.sends.filter(({ to }) => !receivers.has(to) && receivers.add(to));
     const place = {
       commit: commit.number,
       sequence: commit.after + 1,
@@ -115,9 +116,4 @@ function forBus(envelope: Envelope): BusEvent['event'] {
     ...event,
     dataPath: `/logs/${stream}/-?pathEnd=${encodeURIComponent(key)}&after=${sequence - 1}&limit=1`,
   };
-}
-
-function firstOfEach<T>(nameOf: (value: T) => string): (value: T) => boolean {
-  const seen = new Set<string>();
-  return (value) => seen.size < seen.add(nameOf(value)).size;
 }

@@ -1,12 +1,12 @@
 import type { Refusal } from '../../model/messages.ts';
 import type { Delivery } from './cursor.ts';
-import type { Step } from './save.ts';
+import type { Move } from './save.ts';
 
-/** The stored answer to an awaited letter. */
+/** The stored answer to an awaited inbox message. */
 export type Reply = { readonly result: unknown } | { readonly refusal: Refusal };
 
-/** The part of a step that answers an awaited letter: the reply commits with the decision. */
-export function answering({ entry }: Delivery, reply: unknown): Pick<Step, 'value' | 'wakeups'> {
+/** The part of a move that answers an awaited inbox message, so that the reply commits with the results. */
+export function answering({ entry }: Delivery, reply: unknown): Pick<Move, 'value' | 'wakeups'> {
   return entry.awaited ? { value: reply, wakeups: entry.replyTo && [entry.replyTo] } : {};
 }
 

@@ -3,7 +3,7 @@ import { type Content, entryOf, type OutboxMessage } from '../log/entries.ts';
 import { type Forwarding, progressInItem } from '../log/progress.ts';
 import type { Ports } from '../ports/ports.ts';
 import { digest, groupOf, type LogId, partitions, sameLog, streams } from '../store/keys.ts';
-import { type Cursor, type Delivery, outboxOf, progressItemKey, progressLogOf } from './cursor.ts';
+import { type Cursor, firstPending, outboxOf, progressItemKey, progressLogOf } from './cursor.ts';
 import { wakeCursor } from './wake.ts';
 
 /** A transaction takes 4 MB, and each commit may hold 100 KB. */
@@ -13,7 +13,7 @@ const LOGS_PER_TRANSACTION = 25;
 export interface Output {
   readonly log: LogId;
   readonly content: Content;
-  /** The correlation id of a flow that would not look in this log by itself. */
+  /** The correlation id to index this commit under, if tracing that flow would not find it otherwise. */
   readonly trail?: string;
 }
 
@@ -23,10 +23,10 @@ export interface Placement {
   readonly forwarding?: Forwarding;
 }
 
-/** Sorts sends into the events of a commit to `log`, and what that commit sends elsewhere. */
+/** Splits outbox messages into the events of a commit to `log`, and what that commit sends elsewhere. */
 export function contentFor(log: LogId, sends: readonly OutboxMessage[]): Content {
-  const isHome = (send: OutboxMessage): boolean => send.kind === 'event' && sameLog(send.target, log);
-  return { events: sends.filter(isHome).map(entryOf), sends: sends.filter((send) => !isHome(send)) };
+  const staysHere = (send: OutboxMessage): boolean => send.kind === 'event' && sameLog(send.target, log);
+  return { events: sends.filter(staysHere).map(entryOf), sends: sends.filter((send) => !staysHere(send)) };
 }
 
 /** Chooses the logs that take a cursor's results. All results for one receiver go the same way, so none overtakes another. */
@@ -44,12 +44,12 @@ export function placeResults(cursor: Cursor, sends: readonly OutboxMessage[]): P
 /** A command's events are in their logs before it is answered, and before the cursor's next command runs. */
 function placeCommandResults(cursor: Cursor, sends: readonly OutboxMessage[]): Placement {
   const { subscriber, id } = cursor;
-  const { key, correlationId } = (cursor.pending[0] as Delivery).envelope;
+  const { key, correlationId } = firstPending(cursor).envelope;
   const isOwn = ({ kind, target }: OutboxMessage): boolean =>
     kind === 'event' && Boolean(subscriber.appendsTo?.includes(target.stream));
   const own = sends.filter(isOwn);
   const others = sends.filter((send) => !isOwn(send));
-  // Each letter is a cursor of its own, so the command's key is what keeps the sends of several letters in order.
+  // Each inbox message has its own cursor, so the outbox goes by the command's key to keep that key's results in order.
   const outbox = outboxOf(id.stream === streams.inbox(subscriber.id) ? { ...id, key } : id);
   const sent =
     others.length > 0 ? [{ log: outbox, content: { events: [], sends: others }, trail: correlationId }] : [];
@@ -77,10 +77,11 @@ function placeCommandResults(cursor: Cursor, sends: readonly OutboxMessage[]): P
 
 /** Hands events to the forwarder in an outbox of their own. Appending the last one wakes the cursor. */
 function forwarded(
-  { id, pending }: Cursor,
+  cursor: Cursor,
   events: readonly OutboxMessage[],
 ): { output: Output; forwarding: Forwarding } {
-  const { envelope, entry } = pending[0] as Delivery;
+  const { id } = cursor;
+  const { envelope, entry } = firstPending(cursor);
   const outbox = digest('forwarded', id.stream, id.key, id.branch ?? '', envelope.id);
   const replyTo = { ...wakeCursor(id, { nonce: outbox }), group: groupOf(entry.target ?? id) };
   const sends = events.map((event, index) =>

@@ -14,17 +14,17 @@ import { type Cursor, progressAfter, progressItemKey, progressKeyOf, progressLog
 import { placeResults } from './results.ts';
 import { groupedByTarget, wakeupsFor } from './wake.ts';
 
-/** One atomic move of a cursor. */
-export interface Step {
+/** One atomic change of a cursor's progress, with the results that commit with it. */
+export interface Move {
   /** How many of the pending messages it passes. */
   readonly passed: number;
-  /** How the message after those stands. */
+  /** The delivery state of the first message that it does not pass. */
   readonly deliveryState?: DeliveryState;
   readonly singlyUntil?: number;
   readonly sends?: readonly OutboxMessage[];
   /** Replaces the cursor's value. */
   readonly value?: unknown;
-  /** The places of the cursor's item in the indexes. */
+  /** The index entries of the cursor's item. */
   readonly indexes?: Item['indexes'];
   readonly writes?: readonly Write[];
   readonly wakeups?: readonly Wakeup[];
@@ -35,17 +35,17 @@ export function putProgress(
   ports: Ports,
   cursor: Cursor,
   progress: Progress,
-  step: Step = { passed: 0 },
+  move: Move = { passed: 0 },
 ): Promise<Write> {
   return putRecord(
     ports,
     progressKeyOf(cursor.subscriber, cursor.id),
-    'value' in step ? step.value : cursor.value,
+    'value' in move ? move.value : cursor.value,
     {
       body: JSON.stringify(encodeProgress(progress)),
       expect: progress.revision - 1,
-      indexes: 'indexes' in step ? step.indexes : cursor.indexes,
-      wakeups: wakeupsOf(cursor, progress, step),
+      indexes: 'indexes' in move ? move.indexes : cursor.indexes,
+      wakeups: wakeupsOf(cursor, progress, move),
     },
   );
 }
@@ -62,51 +62,51 @@ export function deleteProgress(id: CursorId, expect?: number): Write {
   return { delete: progressItemKey(id), expect };
 }
 
-/** What is stored with a cursor's progress, beside its results. */
-export function otherWrites(cursor: Cursor, progress: Progress, { writes = [] }: Step): Write[] {
+/** The move's own writes, and the removal of a finished message from its delay queue. */
+export function otherWrites(cursor: Cursor, progress: Progress, { writes = [] }: Move): Write[] {
   const { delayed } = progress;
   const leavesQueue = delayed && isFinished(progress) && !isFinished(cursor.progress);
   return leavesQueue ? [...writes, { delete: { pk: delayed.pk, sk: delayed.sk } }] : [...writes];
 }
 
-function wakeupsOf({ subscriber, id, pending }: Cursor, progress: Progress, step: Step): Wakeup[] {
+function wakeupsOf({ subscriber, id, pending }: Cursor, progress: Progress, move: Move): Wakeup[] {
   const own = wakeupsFor(subscriber, id, progress).map((wakeup) =>
-    groupedByTarget(wakeup, pending[step.passed]),
+    groupedByTarget(wakeup, pending[move.passed]),
   );
-  return [...own, ...(step.wakeups ?? [])];
+  return [...own, ...(move.wakeups ?? [])];
 }
 
-/** Makes the cursor agree with a step that is stored. */
-export function accept(cursor: Cursor, progress: Progress, step: Step): true {
+/** Updates the cursor in memory after a move was stored. */
+export function accept(cursor: Cursor, progress: Progress, move: Move): true {
   cursor.progress = progress;
-  cursor.pending.splice(0, step.passed);
-  if ('value' in step) cursor.value = step.value;
-  if ('indexes' in step) cursor.indexes = step.indexes;
+  cursor.pending.splice(0, move.passed);
+  if ('value' in move) cursor.value = move.value;
+  if ('indexes' in move) cursor.indexes = move.indexes;
   if (progress.position > cursor.scanned.position) cursor.scanned = { position: progress.position };
   return true;
 }
 
 /**
- * Stores a step together with the progress, or nothing. Losing the race for a log's next slot only means
- * appending again. False means that another writer moved the cursor, or one of the step's own writes conflicted.
+ * Stores a move together with the progress, or nothing. Losing the race for a log's next slot only means
+ * appending again. False means that another writer moved the cursor, or one of the move's own writes conflicted.
  */
-export async function save(ports: Ports, cursor: Cursor, given: Step): Promise<boolean> {
+export async function save(ports: Ports, cursor: Cursor, given: Move): Promise<boolean> {
   const { sends = [] } = given;
   const { outputs, forwarding } = placeResults(
     cursor,
     sends.filter(({ notBefore }) => notBefore === undefined),
   );
-  const step: Step = forwarding
+  const move: Move = forwarding
     ? {
         ...given,
         wakeups: [],
         deliveryState: { state: 'forwarding', forwarding: { ...forwarding, wakeups: given.wakeups } },
       }
     : given;
-  const progress = progressAfter(cursor, step);
+  const progress = progressAfter(cursor, move);
   const progressLog = progressLogOf(cursor.subscriber, cursor.id);
-  const others = [...(await postDelayed(ports, sends)), ...otherWrites(cursor, progress, step)];
-  if (!progressLog) others.push(await putProgress(ports, cursor, progress, step));
+  const others = [...(await postDelayed(ports, sends)), ...otherWrites(cursor, progress, move)];
+  if (!progressLog) others.push(await putProgress(ports, cursor, progress, move));
   const targets = await Promise.all(
     outputs.map(async (output) => ({
       ...output,
@@ -116,14 +116,14 @@ export async function save(ports: Ports, cursor: Cursor, given: Step): Promise<b
   );
 
   for (let races = 1; ; races++) {
-    const home = progressLog && targets[0];
+    const carrier = progressLog && targets[0];
     const next =
-      home && sameLog(cursor.id, home.log)
-        ? pastOwnEvents(cursor, progress, home.head?.sequence, home.content)
+      carrier && sameLog(cursor.id, carrier.log)
+        ? pastOwnEvents(cursor, progress, carrier.head?.sequence, carrier.content)
         : progress;
-    const carried = home && {
+    const carried = carrier && {
       progress: { [cursor.id.subscriber]: next },
-      wakeups: wakeupsOf(cursor, next, step),
+      wakeups: wakeupsOf(cursor, next, move),
     };
     const commits = targets.map(({ log, head, sealed, trail }) =>
       nextCommit(ports, log, head, sealed, carried ?? { trail }),
@@ -131,8 +131,8 @@ export async function save(ports: Ports, cursor: Cursor, given: Step): Promise<b
     const startedAt = ports.clock.now();
     const conflicts = await write(ports, [...commits, ...others]);
     if (conflicts.length === 0) {
-      if (home && commits[0]) cursor.head = commitOf(home.log, commits[0].put);
-      return accept(cursor, next, step);
+      if (carrier && commits[0]) cursor.head = commitOf(carrier.log, commits[0].put);
+      return accept(cursor, next, move);
     }
     const raceMs = ports.clock.now() - startedAt;
     for (const { index, existing } of conflicts) {
@@ -141,7 +141,7 @@ export async function save(ports: Ports, cursor: Cursor, given: Step): Promise<b
       const winner = races === 1 && existing ? commitOf(target.log, existing) : undefined;
       target.head = await headAfterRace(ports, cursor, target.log, winner, raceMs);
     }
-    if (home && progressIn(home.head, cursor.id.subscriber).revision !== cursor.progress.revision)
+    if (carrier && progressIn(carrier.head, cursor.id.subscriber).revision !== cursor.progress.revision)
       return false;
   }
 }
@@ -149,8 +149,9 @@ export async function save(ports: Ports, cursor: Cursor, given: Step): Promise<b
 const MAX_TURN_WAIT_MS = 250;
 
 /**
- * The winner of a first race comes back with the conflict, and is likely the head. Subscribers that one event woke
- * take turns instead, since a read is cheaper than losing again. None waits for a publisher, who could starve it.
+ * A first conflict returns the winning commit, which is probably the head. But subscribers that one event woke would
+ * all race again, so each waits for its turn and then reads the head. With ten subscribers this saves a third of the
+ * write units. Nobody waits after losing to a publisher, because a busy publisher could then starve the subscriber.
  */
 async function headAfterRace(
   ports: Ports,
@@ -168,7 +169,7 @@ async function headAfterRace(
   return readHead(ports, log);
 }
 
-/** A cursor that has seen the whole log also passes what it adds itself, so that its next read can start there. */
+/** A cursor at the end of its log also passes the events that it appends itself, so that its next read skips them. */
 function pastOwnEvents(
   cursor: Cursor,
   progress: Progress,

@@ -19,7 +19,7 @@ const LOGS_PER_STEP = 500;
 /** Compares each log with the progress of each subscriber that follows it, and wakes the cursors that lag. */
 export const sweepLogs: Sweep = async ({ runtime }, { cursor, subscriber: only }) => {
   const pairs = followedStreams(runtime.wiring, only);
-  // The cursor names its place, so that it survives a deploy that changes the list.
+  // The page cursor holds a name rather than an index, so that it survives a deploy that changes the list.
   const [from = '', logCursor]: [string?, string?] = cursor ? JSON.parse(cursor) : [];
   const [pair, next] = pairs.filter(({ name }) => name >= from);
   if (!pair) return { woken: 0, cursor: null };
@@ -75,7 +75,7 @@ export async function wakeupsOnLog(
       resume(cursor.id, cursor.progress);
       continue;
     }
-    // One stretch is enough: a cursor with more than that to read is worth a wake-up.
+    // One read is enough, because a cursor that has more than that to read is woken anyway.
     await readMore(runtime, cursor, { since });
     if (cursor.pending.length === 0 && cursor.exhausted) continue;
     wakeups.push(groupedByTarget(wakeCursor(cursor.id, { nonce }), cursor.pending[0]));

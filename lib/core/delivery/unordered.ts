@@ -1,7 +1,7 @@
 import type { Progress } from '../log/progress.ts';
 import type { Ports, Write } from '../ports/ports.ts';
 import { streams } from '../store/keys.ts';
-import type { Consumer, Run } from './consumer.ts';
+import type { Consumer, Invocation } from './consumer.ts';
 import type { Cursor } from './cursor.ts';
 import { type Hold, holdFor } from './failure.ts';
 import { putProgress } from './save.ts';
@@ -10,16 +10,22 @@ export function keepsOrder(consumer: Consumer): boolean {
   return consumer.kind !== 'per-key' || consumer.ordered !== false;
 }
 
-/** Side cursors and letters have one message each, so there is nothing for them to get out of the way of. */
-export function isUnordered({ consumer }: Run, { id }: Cursor): boolean {
+/** Side cursors and inbox messages are never set aside, because no other message waits behind them. */
+export function isUnordered({ consumer }: Invocation, { id }: Cursor): boolean {
   const alone = id.branch !== undefined || id.stream === streams.inbox(id.subscriber);
   return !keepsOrder(consumer) && !alone;
 }
 
 /** Moves a failed message to a side cursor of its own, where it is retried, repaired or parked like any other. */
-export function setAside(run: Run, cursor: Cursor, failed: Parameters<typeof holdFor>[2]): Promise<Write[]> {
+export function setAside(
+  invocation: Invocation,
+  cursor: Cursor,
+  failed: Parameters<typeof holdFor>[2],
+): Promise<Write[]> {
   const from = { ...cursor, pending: [failed.delivery] };
-  return holdOnSideCursor(run.runtime, from, failed.delivery, (side) => holdFor(run, side, failed));
+  return holdOnSideCursor(invocation.runtime, from, failed.delivery, (side) =>
+    holdFor(invocation, side, failed),
+  );
 }
 
 /** The writes that make a side cursor for the one message at `position`, and leave it waiting as `hold` decides. */

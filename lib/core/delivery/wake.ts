@@ -21,7 +21,7 @@ export function wakeCursor(
   };
 }
 
-/** Sends for one key must meet in one invocation, or they all race for its log. */
+/** Messages for one key must reach the same invocation, or they all race for that key's log. */
 export function groupedByTarget(wakeup: Wakeup<Wake>, next: Delivery | undefined): Wakeup<Wake> {
   const target = next?.entry.target;
   return target ? { ...wakeup, group: groupOf(target) } : wakeup;

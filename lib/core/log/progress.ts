@@ -15,7 +15,7 @@ export interface Forwarding {
 export interface DeliveryState {
   /**
    * - `more`: the cursor is to be woken again at once.
-   * - `running`: a careful worker has started the handler. Others leave it alone until `due`, for which a timer is set.
+   * - `running`: a worker in crash recovery has started the handler. Others leave it alone until `due`, for which a timer is set.
    * - `waiting`: a timer is set for `due`.
    * - `repairing`: the repair delegate has it.
    * - `parked`: `incident` is open.
@@ -27,9 +27,9 @@ export interface DeliveryState {
   /** With `running`: the `soleProcess` that runs it. */
   readonly by?: string;
   readonly incident?: string;
-  /** Runs that ended in an error. */
+  /** Attempts that ended in an error. */
   readonly attempts?: number;
-  /** Careful runs that were started and never ended. */
+  /** Attempts that were recorded in crash recovery and never ended. */
   readonly crashes?: number;
   readonly error?: Failure;
   /** How often a rule has corrected it. */

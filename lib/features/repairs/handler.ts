@@ -8,11 +8,11 @@ import {
   correct,
   type Delivery,
   loadCursor,
+  type Move,
   mayHaveCrashed,
   nextDelivery,
   openIncident,
   recoveryAction,
-  type Step,
   save,
 } from '../../core/delivery/index.ts';
 import type { Wake } from '../../core/log/index.ts';
@@ -58,15 +58,15 @@ async function takeOver(context: FunctionContext, cursor: Cursor, suspected: boo
     return save(runtime, cursor, await giveUp(context, cursor, delivery, 'its rules never came back'));
   const started = { passed: 0, deliveryState: { ...deliveryState, crashes: crashes + 1 } };
   if (action === 'record' && !(await save(runtime, cursor, started))) return false;
-  const step = await mend(context, cursor, delivery).catch(async (error) => {
+  const move = await mend(context, cursor, delivery).catch(async (error) => {
     if (isUnavailable(error) && cursor.progress.deliveryState.crashes)
       await save(runtime, cursor, { passed: 0, deliveryState });
     throw error;
   });
-  return save(runtime, cursor, step);
+  return save(runtime, cursor, move);
 }
 
-async function mend(context: FunctionContext, cursor: Cursor, delivery: Delivery): Promise<Step> {
+async function mend(context: FunctionContext, cursor: Cursor, delivery: Delivery): Promise<Move> {
   const { runtime, self } = context;
   const { deliveryState } = cursor.progress;
   const faults: string[] = [];
@@ -126,7 +126,7 @@ async function giveUp(
   cursor: Cursor,
   delivery: Delivery,
   fault: string | undefined,
-): Promise<Step> {
+): Promise<Move> {
   const { deliveryState } = cursor.progress;
   const error = deliveryState.error as Failure;
   const message = fault ? `${error.message} (Repair failed too: ${fault})` : error.message;
