@@ -1,13 +1,13 @@
 import { contract, worker } from '../../core/delivery/index.ts';
 import type { Write } from '../../core/ports/index.ts';
+import { required } from '../../core/ports/index.ts';
 import type { HandlerFactory } from '../../core/runtime/index.ts';
-import type { Graph } from './machine/graph.ts';
 import { awaitingKeys, bufferMessage } from './runs/buffer.ts';
 import { mediatorOf } from './runs/mediator.ts';
 import { readRun, startRun } from './runs/run.ts';
 import { runName } from './runs/stored.ts';
 
-/** Starts a workflow's runs, and keeps the events that they wait for. Either commits with the progress on the event's log. */
+/** Starts a workflow's runs, and buffers the events that they wait for. Both commit together with the cursor's progress. */
 export const create: HandlerFactory = (context) => {
   const mediator = mediatorOf(context);
   const { runtime, workflow, graphs } = mediator;
@@ -21,7 +21,7 @@ export const create: HandlerFactory = (context) => {
       const { id: causationId, correlationId, type, key, version, data } = envelope;
       if (type === workflow.start?.type && !(await readRun(runtime, runName(workflow.name, key)))) {
         const provenance = { correlationId, causationId, hops: entry.hops + 1 };
-        const { shape } = graphs[0] as Graph;
+        const { shape } = required(graphs[0], `the steps of workflow ${workflow.name}`);
         const origin = { workflow: workflow.name, key, mediator: mediator.id, shape, provenance };
         return { writes: await startRun(runtime, { ...origin, followsHeardBy: true }, { version, data }) };
       }

@@ -1,6 +1,6 @@
 // A workflow's state machine only says which step is due. The mediator, a function of ours, keeps each run in the
 // store, carries out its steps and answers the machine. Each folder imports only those above it:
-//   machine/    the steps as a graph of states, and the state machine that is compiled from the graph
+//   machine/    the declared steps, their graph of states, and the state machine compiled from the graph
 //   runs/       what is stored (`stored.ts`), the mediator's messages, and one atomic update of a run
 //   deadlines/  whether every message that was in time for a wait has arrived
 //   steps/      what each kind of step does, and compensation

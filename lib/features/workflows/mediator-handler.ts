@@ -7,14 +7,8 @@ import {
   worker,
 } from '../../core/delivery/index.ts';
 import type { CursorId } from '../../core/log/index.ts';
-import { failureOf, type Write } from '../../core/ports/index.ts';
-import {
-  eachRecord,
-  type HandlerFactory,
-  type Receiver,
-  type SubscriberPlan,
-  splitByKind,
-} from '../../core/runtime/index.ts';
+import { failureOf, required, type Write } from '../../core/ports/index.ts';
+import { eachRecord, type HandlerFactory, type Receiver, splitByKind } from '../../core/runtime/index.ts';
 import { PermanentError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
 import { advance } from './advance/advance.ts';
@@ -32,7 +26,7 @@ import { RUN_FAILED, type RunFailed, runName } from './runs/stored.ts';
 
 const ACCEPTED: Reply = { result: null };
 
-/** Moves a workflow's runs. Its queue has the machine's tasks, the runs' own wake-ups, and wake-ups for signals. */
+/** Advances a workflow's runs. Its queue gets the machine's tasks, the runs' own messages, and wake-ups for signals. */
 export const create: HandlerFactory = (context) => {
   const mediator = mediatorOf(context);
   const { open } = contract(mediator.runtime, mediator.id, mediator.workflow);
@@ -44,9 +38,10 @@ export const create: HandlerFactory = (context) => {
         : takeSignal(mediator, delivery, open(delivery)),
   });
 
-  // News of one run shares a turn. Each record waits for that turn, and comes again if it failed.
+  // The messages of one run share one update. Each record waits for that update, and is delivered again if it fails.
   const takeRunMessages: Receiver = (records, deadline) => {
-    // What comes back from a dead-letter queue is new to its own queue.
+    // A message that returns from a dead-letter queue does not count as redelivered, so it is marked `careful`
+    // instead.
     const careful = records.some(({ redelivered, message }) => redelivered || 'careful' in message);
     const batch = records.map((record) => ({ ...record, redelivered: careful }));
     const all = batch.map(({ message }) => message as RunMessage | MachineCall).filter(isRunMessage);
@@ -68,7 +63,7 @@ function isRunMessage(message: RunMessage | MachineCall): message is RunMessage 
   return message.kind !== 'start' && message.kind !== 'answer';
 }
 
-/** A start that keeps failing, as when a deploy took its machine, is dropped once the run no longer needs it. */
+/** A start may keep failing, as when a deploy has removed its machine. It is dropped once the run no longer needs it. */
 async function start(
   { runtime, workflow }: Mediator,
   { machine, data }: StartCall,
@@ -88,7 +83,7 @@ async function answer(
   try {
     await (error ? workflows.fail(token, error, "The run's steps say why.") : workflows.succeed(token, lap));
   } catch (cause) {
-    // It is logged, and the service may have quoted the token.
+    // The error is logged, and the service may have quoted the token in it.
     const failure = failureOf(cause);
     throw Object.assign(new Error(failure.message.replaceAll(token, '(token)')), { name: failure.name });
   }
@@ -99,13 +94,20 @@ async function holdUntilRetried(
   { envelope }: Delivery,
   cursor: CursorId,
 ): Promise<Result> {
-  const { progress } = await loadCursor(runtime, runtime.wiring.subscribers[id] as SubscriberPlan, cursor);
+  const { progress } = await loadCursor(
+    runtime,
+    required(runtime.wiring.subscribers[id], `the subscriber ${id}`),
+    cursor,
+  );
   if (progress.deliveryState.resumed) return { value: ACCEPTED };
   const { code, reason } = envelope.data as RunFailed;
   throw new PermanentError(code, reason);
 }
 
-/** A sender that waits is told if no run can use its signal. Any other's is kept, like an event that comes early. */
+/**
+ * Buffers a signal for its runs. If the sender waits for a reply and no run can use the signal, it is refused.
+ * Otherwise a signal without a run is kept, like an event that comes early.
+ */
 async function takeSignal(mediator: Mediator, delivery: Delivery, signal: Envelope): Promise<Result> {
   const { runtime, workflow } = mediator;
   const { entry } = delivery;

@@ -6,10 +6,10 @@ import { answer, graphFor, type RunUpdate } from '../runs/update.ts';
 import { holdRun } from '../steps/hold.ts';
 import { positionOf } from './position.ts';
 
-/** A machine that sends a task again gives it a new token, and the last two messages may come in either order. */
+/** A machine that sends a task again gives it a new token. The last two messages may arrive in either order. */
 const TOKENS_KEPT = 2;
 
-/** Takes in what a message says about the run's execution. */
+/** Applies what a message says about the run's execution. */
 export async function receive(update: RunUpdate, message: RunMessage): Promise<void> {
   if (message.kind === 'task') receiveTask(update, message);
   else if (message.kind === 'advance') await check(update, message);
@@ -19,12 +19,12 @@ export async function receive(update: RunUpdate, message: RunMessage): Promise<v
 function receiveTask(update: RunUpdate, { state, token, execution, lap }: TaskMessage): void {
   const { run } = update;
   if (execution !== run.execution) answer(update, [token], exits.superseded);
-  // Of an earlier round, only the state that went back can still be waiting, and only to be told so again.
+  // The task is from an earlier round. Only the state that went back can still wait, so its answer is repeated.
   else if (lap < (run.since[state] ?? 0)) answer(update, [token]);
   else run.tokens[state] = [...new Set([...(run.tokens[state] ?? []), token])].slice(-TOKENS_KEPT);
 }
 
-/** Compensation needs no machine, so an end matters only to a run that is still going forward. */
+/** Compensation needs no machine, so the end of an execution matters only to a run that has not failed or ended. */
 async function ended(update: RunUpdate, status: string, error?: string): Promise<void> {
   if (update.run.endedAt !== undefined || update.run.failure) return;
   const how = `${status.toLowerCase().replace('_', '-')}${error ? `, ${error}` : ''}`;
@@ -46,11 +46,11 @@ async function check(update: RunUpdate, { check: why, nonce }: AdvanceMessage): 
   const execution = await runtime.workflows.describe(machineOf(run.mediator, run.shape), run.execution);
   if (execution && execution.status !== 'running') return ended(update, execution.status, execution.error);
   const isStalled = now - run.updatedAt >= CHECK_MS.first && positionOf(graph, run) === 'moving';
-  // A task or an answer that was lost while a run waits would show only once it goes on, so reconciling restarts those too.
+  // If a task or an answer is lost while a run waits, that shows only later, so reconciling restarts waiting runs too.
   if (!execution || why === 'reconcile' || isStalled) restart(update);
 }
 
-/** A new execution passes the states that were left without doing anything again, and joins the open ones. */
+/** Starts a new execution. It replays the recorded exits without repeating any step, and then waits at the open steps. */
 export function restart(update: RunUpdate): void {
   const { run } = update;
   answer(update, Object.values(run.tokens).flat(), exits.superseded);

@@ -1,15 +1,16 @@
-import { type Graph, jumpsOf, type State, type Target } from '../machine/graph.ts';
-import type { Run } from '../runs/stored.ts';
+import { required } from '../../../core/ports/index.ts';
+import { type Graph, jumpsOf, stateOf, type Target } from '../machine/graph.ts';
+import type { OpenStep, Run } from '../runs/stored.ts';
 
-/** What a flow does: `moving` is between states, where the next task is on its way from the machine. */
+/** What a run is doing. `moving` means that it is between states, and the next task is on its way from the machine. */
 export type Position = 'moving' | 'running' | 'waiting' | 'done';
 
 const BUSIEST_FIRST = ['moving', 'running', 'waiting'] as const;
 
-/** Follows the ways by which states were left, to where the run stands. It waits only if all its branches do. */
+/** Follows the recorded exits to the run's current states. A run is `waiting` only if all its unfinished branches are. */
 export function positionOf(graph: Graph, run: Run, start: Target = graph.start): Position {
   for (let target = start; target !== null; ) {
-    const state = graph.states.get(target) as State;
+    const state = stateOf(graph, target);
     if ('branches' in state) {
       const positions = state.branches.map((branch) => positionOf(graph, run, branch));
       const busiest = BUSIEST_FIRST.find((position) => positions.includes(position));
@@ -18,8 +19,11 @@ export function positionOf(graph: Graph, run: Run, start: Target = graph.start):
       continue;
     }
     const exit = run.left[target];
-    if (exit === undefined) return (run.open[target]?.record.status as Position | undefined) ?? 'moving';
-    target = exit === null ? state.next : (jumpsOf(state).get(exit) as Target);
+    const open: OpenStep | undefined = run.open[target];
+    if (exit === undefined && !open) return 'moving';
+    if (exit === undefined) return open?.record.status === 'waiting' ? 'waiting' : 'running';
+    const jump: Target | undefined = exit === null ? state.next : jumpsOf(state).get(exit);
+    target = jump === null ? null : required(jump, `the exit ${exit} of the state ${state.name}`);
   }
   return 'done';
 }

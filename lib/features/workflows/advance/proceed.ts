@@ -2,7 +2,8 @@ import { storable } from '../../../core/contracts/index.ts';
 import { failureOf, isUnavailable } from '../../../core/ports/index.ts';
 import { putRecord } from '../../../core/store/index.ts';
 import { BatonError } from '../../../model/errors.ts';
-import type { Graph, TaskState } from '../machine/graph.ts';
+import type { Graph } from '../machine/graph.ts';
+import { taskStateOf } from '../machine/graph.ts';
 import { wakeRun } from '../runs/messages.ts';
 import { keyIn, type OpenStep } from '../runs/stored.ts';
 import { end, endStep, fail, graphFor, isFull, type RunUpdate, stage } from '../runs/update.ts';
@@ -14,7 +15,7 @@ import { pollTask } from '../steps/wait.ts';
 import { restart } from './execution.ts';
 import { positionOf } from './position.ts';
 
-/** Moves the open steps, begins those that the machine has reached, and ends or compensates the run. */
+/** Polls the open steps, begins those that the machine has reached, and ends or compensates the run. */
 export async function proceed(update: RunUpdate): Promise<void> {
   const { run } = update;
   const failedBefore = run.failure !== undefined;
@@ -25,7 +26,7 @@ export async function proceed(update: RunUpdate): Promise<void> {
     if (isNew && !run.failure) await atState(update, name, enterState);
   }
   if (run.failure) {
-    // Steps that are still open must hear of it, and the next turn finds this one's writes.
+    // A further update lets the open steps see the failure, and can read what this update writes.
     if (!failedBefore) update.wakeups.push(wakeRun(run, 'failed'));
     run.status = 'running';
     if (failedBefore && Object.keys(run.open).length === 0 && (await compensate(update)))
@@ -47,7 +48,7 @@ async function atState(update: RunUpdate, name: string, act: typeof enterState):
   if (isFull(update)) return;
   const graph = requiredGraph(update);
   try {
-    await act(update, graph, graph.states.get(name) as TaskState);
+    await act(update, graph, taskStateOf(graph, name));
   } catch (cause) {
     if (isUnavailable(cause)) throw cause;
     throw new BatonError('step-failed', `Step ${name}: ${failureOf(cause).message}`, { cause });
@@ -75,7 +76,7 @@ export async function resume(update: RunUpdate): Promise<void> {
   }
   fail(run, trouble.message);
   for (const [name, open] of Object.entries(run.open)) {
-    // The trouble stays, so the next turn reads the same decision and closes the rest.
+    // The hold stays, so the next update reads the same decision and closes the remaining steps.
     if (isFull(update)) return;
     await abandon(update, open);
     delete run.open[name];

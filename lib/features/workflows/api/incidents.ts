@@ -1,10 +1,10 @@
 import pMap from 'p-map';
 import { type Delivery, type IncidentRecord, loadCursor } from '../../../core/delivery/index.ts';
-import { type CursorId, inboxLog } from '../../../core/log/index.ts';
+import type { CursorId } from '../../../core/log/index.ts';
 import type { Deployment, Runtime } from '../../../core/runtime/index.ts';
 import { readRecords, streams } from '../../../core/store/index.ts';
-import { declaredOfKind } from '../../../model/app.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
+import { workflowsOf } from '../machine/declared.ts';
 import { readRun } from '../runs/run.ts';
 import {
   inboxKey,
@@ -17,21 +17,22 @@ import {
   type StepRecord,
   type Undo,
 } from '../runs/stored.ts';
+import { cursorOfSend, inboxCursor } from '../steps/inbox.ts';
 
 /** How an incident concerns a workflow. */
 export interface Involvement {
   readonly run?: { readonly workflow: string; readonly key: string; readonly step?: string };
-  /** What discarding its message leads to, in words for a person. It is the same for runs that stand alike. */
+  /** What discarding the message leads to, in words for a person. Runs in the same situation get the same text. */
   readonly ifDiscarded?: string;
 }
 
-/** An open incident that holds a run. Without a step it is the workflow's own. */
+/** An open incident that holds a run up. If `step` is unset, the incident is the workflow's own. */
 export interface RunIncident {
   readonly id: string;
   readonly step?: string;
 }
 
-/** A step may wait for a thousand letters. Only this many are looked at, from the first that has no answer. */
+/** A step may wait for a thousand replies. Only this many messages are examined, from the first unanswered one. */
 const EXAMINED_MESSAGES = 50;
 /** A loop may have a step to compensate for each of many rounds. Only the last this many are named. */
 const NAMED_UNDOS = 50;
@@ -98,15 +99,13 @@ async function compensationsOf(runtime: Runtime, run: Run): Promise<string> {
   return [...new Set(names), ...more].join(', ');
 }
 
-/** An event or a signal that a workflow could not take. */
+/** Describes the incident of an event or a signal that a workflow could not take. */
 async function ofMessageForWorkflow(
   { app, runtime }: Deployment,
   { subscriber }: CursorId,
   { envelope: { type, key } }: Delivery,
 ): Promise<Involvement> {
-  const found = declaredOfKind<Workflow>(app, 'workflow').find(
-    ({ id }) => id === subscriber || listenerOf(id) === subscriber,
-  );
+  const found = workflowsOf(app).find(({ id }) => id === subscriber || listenerOf(id) === subscriber);
   if (!found) return {};
   const { name, start } = found.definition;
   const exists = (await readRun(runtime, runName(name, key))) !== undefined;
@@ -118,19 +117,15 @@ async function ofMessageForWorkflow(
 }
 
 export function incidentsOfRun(runtime: Runtime, run: Run): Promise<RunIncident[]> {
-  const cursorOf = (subscriber: string, key: string): CursorId => ({
-    subscriber,
-    ...inboxLog(subscriber, key),
-  });
-  const ofSteps = openSteps(run).flatMap(({ record, letters }) => {
-    if (!letters) return [];
-    const { to, posted, answered } = letters;
+  const ofSteps = openSteps(run).flatMap((step) => {
+    if (!step.letters) return [];
+    const { posted, answered } = step.letters;
     return Array.from({ length: Math.min(posted - answered, EXAMINED_MESSAGES) }, (_, index) => ({
-      cursor: cursorOf(to, inboxKey(run, record.number, answered + index)),
-      step: record.name,
+      cursor: cursorOfSend(run, step, answered + index),
+      step: step.record.name,
     }));
   });
-  const own = run.trouble ? [{ cursor: cursorOf(run.mediator, run.trouble.letter) }] : [];
+  const own = run.trouble ? [{ cursor: inboxCursor(run.mediator, run.trouble.letter) }] : [];
   return incidentsIn(runtime, [...own, ...ofSteps]);
 }
 
@@ -140,10 +135,8 @@ export function incidentsOfStart(
   { id, workflow: { start } }: { id: string; workflow: Workflow },
   key: string,
 ): Promise<RunIncident[]> {
-  return incidentsIn(
-    runtime,
-    start ? [{ cursor: { subscriber: listenerOf(id), stream: start.stream, key } }] : [],
-  );
+  const cursor = start && { subscriber: listenerOf(id), stream: start.stream, key };
+  return incidentsIn(runtime, cursor ? [{ cursor }] : []);
 }
 
 async function incidentsIn(

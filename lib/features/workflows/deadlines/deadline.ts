@@ -1,4 +1,5 @@
 import { WAIT_SHARDS } from '../../../core/log/index.ts';
+import { required } from '../../../core/ports/index.ts';
 import { stagedInLogsAt } from '../../../core/publish/index.ts';
 import { newToken } from '../../../core/store/index.ts';
 import type { MessageType } from '../../../model/messages.ts';
@@ -8,17 +9,22 @@ import type { RunUpdate } from '../runs/update.ts';
 import { type Finding, scanShard } from './index-scan.ts';
 import { pendingIn, type Search, searchFor } from './pending.ts';
 
-/** The pause before a run looks again doubles, up to this. A message that arrives for it wakes it at once. */
+/** The delay between checks doubles up to this limit. A message that arrives for the run still wakes it at once. */
 const MAX_BACKOFF_MS = 900_000;
 
-/** The last time at which a message counts for a wait. One of no length takes what was there when it began. */
+export function deadlineOf({ deadline, name }: StepRecord): number {
+  return required(deadline, `the deadline of step ${name}`);
+}
+
+/** The last time at which a message counts for a wait. A wait of zero seconds takes what was there when it began. */
 export function cutoffOf({ deadline = 0, startedAt }: StepRecord): number {
   return Math.max(deadline - 1, startedAt);
 }
 
 /**
- * Whether every message that was stored in time for a wait has been handed to its run. The timer alone cannot say,
- * since messages wait in their logs through a crash, a pause or a lost wake-up. If not, the run is to look again.
+ * Whether every message that was stored in time for a wait has been delivered to its run. The timer alone cannot tell,
+ * because messages stay in their logs during a crash, a pause or a lost wake-up. If the answer is no, this schedules
+ * another check.
  */
 export async function hasCaughtUp(update: RunUpdate, type: MessageType, open: OpenStep): Promise<boolean> {
   const { runtime, run, now } = update;
@@ -31,7 +37,7 @@ export async function hasCaughtUp(update: RunUpdate, type: MessageType, open: Op
   }
   // Where the index lags anyway, deadlines that are close together share one scan of it.
   const interval = Math.max(Math.round(lag / 6), 1);
-  const until = Math.ceil(Math.max(open.record.deadline as number, inLogsAt) / interval) * interval;
+  const until = Math.ceil(Math.max(deadlineOf(open.record), inLogsAt) / interval) * interval;
   if (now < until + lag) {
     scheduleRecheck(update, open, until + lag);
     return false;
@@ -59,7 +65,7 @@ async function find(search: Search, until: number): Promise<Finding> {
   return 'clear';
 }
 
-/** Sets a timer for the step, unless it has one. Says whether it did. */
+/** Sets a timer for the step, unless one is pending. Returns whether it set one. */
 function scheduleRecheck(update: RunUpdate, open: OpenStep, at: number): boolean {
   if ((open.lookAt ?? 0) > update.now) return false;
   open.lookAt = at;

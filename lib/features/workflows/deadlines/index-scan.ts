@@ -6,14 +6,17 @@ import { type LogId, putRecord, readRecord, write } from '../../../core/store/in
 import { type ScanProgress, scanProgressKey } from '../runs/stored.ts';
 import { type Pending, pendingFrom, pendingIn, type Search } from './pending.ts';
 
-/** The entries that one turn reads of a shard, and how many of them it follows at once. */
+/** How many entries of a shard one update reads, and how many of those it follows at once. */
 const PAGE = 250;
 const AT_ONCE = 10;
 
-/** With more stopped logs than this in a shard, a deadline waits for them without asking whose messages they hold. */
+/** If a shard has more stopped logs than this, a deadline waits for them without checking whose messages they hold. */
 const MAX_STOPPED = 50;
 
-/** `more`: the scan goes on in the next turn. */
+/**
+ * `clear`: nothing is on its way to the run. `more`: the scan continues in the next update. Otherwise the run must
+ * wait, and the wake-ups prod the cursors that it waits for.
+ */
 export type Finding = 'clear' | 'more' | { readonly wakeups: readonly Wakeup[] };
 
 /** Looks in one shard of the index for messages that the run must wait for. The index must be complete up to `until`. */
@@ -22,12 +25,12 @@ export async function scanShard(search: Search, shard: number, until: number): P
   const key = scanProgressKey(workflow.name, search.type.type, shard);
   const stored = await readRecord<ScanProgress>(runtime, key);
   const progress: ScanProgress = structuredClone(stored?.value) ?? { clearUntil: 0, stopped: [] };
-  // The clock was set back, so new messages may have times that the mark has passed.
+  // The clock was set back, so new messages may have times that the scan has already passed.
   if (progress.clearUntil > now) Object.assign(progress, { clearUntil: 0, scan: undefined });
   const before = JSON.stringify(progress);
   const finding = (await checkStopped(search, progress)) ?? (await scan(search, progress, shard, until));
   if (JSON.stringify(progress) !== before) {
-    // A conflict means that another run has stored what it found, which is as true.
+    // A conflict is ignored: another run has stored its own progress, which is just as valid.
     await write(runtime, [await putRecord(runtime, key, progress, { expect: stored?.revision ?? 0 })]);
   }
   return finding;
@@ -61,7 +64,7 @@ async function scan(search: Search, progress: ScanProgress, shard: number, until
     if (awaited.length > 0 || stopped.length > MAX_STOPPED)
       return { wakeups: awaited.flatMap(({ wakeups }) => wakeups) };
     progress.stopped = stopped;
-    pass.after = (hits.at(-1) as IndexHit).sort;
+    pass.after = hits.at(-1)?.sort ?? pass.after;
   }
   if (more) return 'more';
   progress.clearUntil = pass.until;

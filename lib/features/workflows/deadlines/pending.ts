@@ -7,7 +7,8 @@ import {
   wakeCursor,
 } from '../../../core/delivery/index.ts';
 import { commitOf, contentOf } from '../../../core/log/index.ts';
-import type { Item, ItemKey, Wakeup } from '../../../core/ports/index.ts';
+import type { ItemKey, Wakeup } from '../../../core/ports/index.ts';
+import { required } from '../../../core/ports/index.ts';
 import {
   type Registration,
   readRegistration,
@@ -24,19 +25,19 @@ import type { RunUpdate } from '../runs/update.ts';
 export interface Search {
   readonly update: RunUpdate;
   readonly type: MessageType;
-  /** The subscriber that hands such messages to runs. */
+  /** The subscriber that buffers such messages for runs. */
   readonly receiver: SubscriberPlan;
   readonly registration: Registration;
   /** The last time at which a message counts for this run's wait. */
   readonly cutoff: number;
-  /** By when those messages were in their logs. It is later than `cutoff` if a staged request brought some. */
+  /** The time by which those messages were in their logs. It is after `cutoff` if some came in a staged request. */
   readonly inLogsAt: number;
 }
 
 /**
- * A cursor that has such messages still to pass.
- * - `awaited`: the run must wait for it.
- * - `stopped`: it stands at a pause or an incident, and has nothing for this run. It may have for another.
+ * A cursor that has yet to deliver such messages.
+ * - `awaited`: the run must wait for the cursor.
+ * - `stopped`: the cursor is paused or has an incident. It has nothing for this run, but may have for another.
  */
 export type Pending =
   | { readonly state: 'awaited'; readonly wakeups: readonly Wakeup[] }
@@ -48,27 +49,31 @@ export async function searchFor(
   times: Pick<Search, 'cutoff' | 'inLogsAt'>,
 ): Promise<Search> {
   const id = type.kind === 'event' ? listenerOf(update.id) : update.id;
-  const receiver = subscriberOf(update.runtime.wiring, id) as SubscriberPlan;
+  const receiver = required(subscriberOf(update.runtime.wiring, id), `the subscriber ${id}`);
   return { update, type, receiver, ...times, registration: await readRegistration(update.runtime, receiver) };
 }
 
-/** What the taker has yet to pass in a log, of the messages that were stored up to `until`. */
+/** Checks whether the receiver has yet to deliver a message of this log that was stored by `until`. */
 export function pendingIn(search: Search, log: LogId, until: number): Promise<Pending | undefined> {
   return pendingOf(search, search.receiver, log, until);
 }
 
-/** The same for each log that the messages of an indexed commit must pass through. */
+/** Checks, like `pendingIn`, each log that the messages of an indexed commit must pass through. */
 export async function pendingFrom(search: Search, commit: ItemKey, until: number): Promise<Pending[]> {
   const { update, type, receiver } = search;
-  const log = logOfPartition(commit.pk) as LogId;
+  const log = required(logOfPartition(commit.pk), 'the log of an indexed commit');
   const isReceiversLog = type.kind === 'event' ? log.stream === type.stream : log.stream in receiver.homes;
   const logs = new Map(isReceiversLog ? [[log.key, log]] : []);
   const forwarder = type.kind === 'event' && subscriberOf(update.runtime.wiring, forwarderOf(type.domain));
   if (forwarder && log.stream in forwarder.homes) {
-    const item = (await update.runtime.store.get({ pk: commit.pk, sk: commit.sk })) as Item;
+    const item = required(
+      await update.runtime.store.get({ pk: commit.pk, sk: commit.sk }),
+      'an indexed commit',
+    );
     const { sends } = await contentOf(update.runtime, commitOf(log, item));
     const targets = sends.flatMap((send) => (send.type === type.type ? send.target : []));
-    // The forwarder is asked first, so that an event cannot slip from its cursor into a log that was already read.
+    // The forwarder is checked first. Otherwise an event could move from its cursor into a log that was already
+    // checked.
     const undelivered = targets.length > 0 && (await pendingOf(search, forwarder, log, until));
     if (undelivered) return [undelivered];
     for (const target of targets) logs.set(target.key, target);
@@ -98,7 +103,7 @@ async function pendingOf(
     for (const delivery of cursor.pending.splice(0)) {
       if (delivery.envelope.type !== type.type || storedAt(delivery) > until) continue;
       if (!isStopped) {
-        // Its own wake-up may have been lost.
+        // The cursor is woken again, because its own wake-up may have been lost.
         const wakeup = wakeCursor(id, { nonce: newToken(update.runtime) });
         return { state: 'awaited', wakeups: [groupedByTarget(wakeup, delivery)] };
       }
@@ -114,7 +119,7 @@ function countsForRun({ update: { workflow, run }, type, cutoff }: Search, deliv
   try {
     return awaitingKeys(workflow, opened(type, delivery.envelope)).includes(run.key);
   } catch {
-    // The message cannot be read or gives no key, which is its own incident. It must not hold up every run.
+    // A message that cannot be read, or that gives no key, has an incident of its own. It must not hold up every run.
     return delivery.envelope.key === run.key;
   }
 }

@@ -1,11 +1,20 @@
 import { type AslFlow, type AslState, TIMED_OUT } from '../../../core/ports/index.ts';
-import { COMPENSATE, exits, type Graph, jumpsOf, type State, type Target, type TaskState } from './graph.ts';
+import {
+  COMPENSATE,
+  exits,
+  type Graph,
+  jumpsOf,
+  type State,
+  stateOf,
+  type Target,
+  type TaskState,
+} from './graph.ts';
 
-/** All that passes through a machine. Inputs and results stay in the store, whatever their size. */
+/** The only data that passes through a machine. Inputs and results stay in the store, whatever their size. */
 export interface MachineData {
   readonly run: string;
   readonly execution: string;
-  /** Rises each time a loop goes back, so that a late task is not taken for one of the new round. */
+  /** The run's `lap`. It rises each time a loop goes back, so that a late task is not mistaken for one of the new round. */
   readonly lap: number;
 }
 
@@ -16,12 +25,12 @@ const RETRY_SEND = {
   MaxAttempts: 8,
 };
 
-/** How long a task waits for its answer beyond its step's own deadline, which the mediator keeps. */
+/** How long a task waits for its answer beyond its step's deadline. The mediator enforces the deadline itself. */
 const GRACE_SECONDS = 86_400;
 
 /**
- * A task that times out is sent again, for longer than an execution lives. So no execution waits for good on an answer
- * that was lost, or that nobody owes it because its run has gone on without it.
+ * A task that times out is sent again, and the attempts outlast any execution. This way no execution waits forever for
+ * an answer that was lost, or for a run that a newer execution has taken over.
  */
 const RETRY_TIMEOUT = { ErrorEquals: [TIMED_OUT], IntervalSeconds: 1, BackoffRate: 1, MaxAttempts: 400 };
 
@@ -49,18 +58,21 @@ export function compile(graph: Graph, mediator: string, comment: string): AslFlo
     };
   }
 
-  /** The whole flow, or one branch of a parallel block. `end` names its last state, if a jump needs one. */
+  /**
+   * Compiles the whole flow, or one branch of a parallel block. `end` names the final state that a jump to the end
+   * needs.
+   */
   function flow(start: Target, end: string, outermost: boolean): AslFlow {
     const States: Record<string, AslState> = {};
 
     function reach(target: Target): string {
       const name = target ?? end;
       if (name in States) return name;
-      // Entered first, so that a loop finds it.
+      // The name is taken before the state is translated, so that a loop back to it stops here.
       States[name] = { Type: 'Succeed' };
       if (name === COMPENSATE)
         States[name] = { ...task(name, 'Undo the finished steps, the last first'), End: true };
-      else if (target !== null) States[name] = translate(graph.states.get(target) as State);
+      else if (target !== null) States[name] = translate(stateOf(graph, target));
       return name;
     }
 
@@ -92,12 +104,12 @@ export function compile(graph: Graph, mediator: string, comment: string): AslFlo
 }
 
 /** What a state does, in words, for whoever reads the machine without its source. */
-export function commentOn({ action, guards }: TaskState): string {
+function commentOn({ action, guards }: TaskState): string {
   return `${guards.length > 0 ? 'If its test holds: ' : ''}${describeAction(action)}`;
 }
 
 /** The seconds that a state may wait, where its step fixes them. */
-export function fixedSecondsOf(action: TaskState['action']): number | undefined {
+function fixedSecondsOf(action: TaskState['action']): number | undefined {
   const seconds = action.kind === 'sleep' ? action.time : 'seconds' in action && action.seconds;
   return typeof seconds === 'number' ? seconds : undefined;
 }

@@ -1,3 +1,4 @@
+import { required } from '../../../core/ports/index.ts';
 import { digest } from '../../../core/store/index.ts';
 import {
   type Block,
@@ -8,16 +9,16 @@ import {
   type Steps,
 } from '../../../model/workflows/steps.ts';
 
-/** The errors with which the mediator answers a task, to send the machine another way than on. */
+/** The errors with which the mediator answers a task, to send the machine somewhere other than the next state. */
 export const exits = {
   failed: 'Baton.Failed',
   refused: 'Baton.Refused',
   otherwise: (guard: number): string => `Baton.Otherwise${guard + 1}`,
-  /** The run has gone on in a newer execution. */
+  /** A newer execution has taken over the run. */
   superseded: 'Baton.Superseded',
 } as const;
 
-/** The state in which a machine waits while its run is compensated. Only generated names have a space. */
+/** The state in which a machine waits while its run is compensated. The space keeps it apart from the names of steps. */
 export const COMPENSATE = 'compensate run';
 
 const DEFAULT_ROUNDS = 100;
@@ -25,19 +26,19 @@ const DEFAULT_ROUNDS = 100;
 /** A state's name, or null for the end of the flow or of the parallel branch. */
 export type Target = string | null;
 
-/** A test that a state makes before it acts, so that a branch needs no state and no transition of its own. */
+/** A test that a state makes before it acts. It saves a `branch` block from needing a state and a transition of its own. */
 export interface Guard {
   readonly test: FromRun<boolean>;
   readonly otherwise: Target;
 }
 
-/** Goes back for another round. */
+/** Ends a round of a loop, and goes back for another. */
 export interface LoopBack {
   readonly kind: 'again';
-  /** The states that run anew. */
+  /** The states that run again. */
   readonly body: readonly string[];
   readonly atMost: number;
-  /** The refused step that is tried again, and may use what the round brought. */
+  /** The refused step that is tried again. It may use the results of the recovery steps, so those are kept. */
   readonly retries?: string;
 }
 
@@ -46,7 +47,7 @@ export interface TaskState {
   readonly action: Step | LoopBack | { readonly kind: 'pass' };
   readonly guards: readonly Guard[];
   readonly next: Target;
-  /** Where a refusal leads, and the state that ends that way. */
+  /** The first and the last state of the steps that recover from a refusal. */
   readonly recovery?: { readonly start: string; readonly again: string };
 }
 
@@ -60,7 +61,7 @@ export type State = TaskState | ParallelState;
 
 /** One version of a workflow as states. The machine is compiled from it, and the mediator answers by it. */
 export interface Graph extends Steps {
-  /** Equal for versions that differ only in their functions and deadlines. */
+  /** A digest of the states and transitions. It is equal for versions that differ only in functions and deadlines. */
   readonly shape: string;
   readonly start: Target;
   readonly states: ReadonlyMap<string, State>;
@@ -73,7 +74,7 @@ export function graphOf(steps: Steps): Graph {
     `${word} ${blocks.filter(({ kind }) => kind === block.kind).indexOf(block) + 1}`;
   const add = (state: State): string => states.set(state.name, state) && state.name;
 
-  /** Works backwards, so that each state knows what follows it. Returns the first. */
+  /** Adds the blocks from last to first, so that each state knows its successor. Returns the first state. */
   function sequence(list: readonly Block[], next: Target): Target {
     return list.reduceRight((after, block) => enter(block, after), next);
   }
@@ -86,16 +87,16 @@ export function graphOf(steps: Steps): Graph {
     if (block.kind === 'branch') {
       const guard = { test: block.test, otherwise: sequence(block.no, next) };
       const start = sequence(block.yes, next);
-      const first = block.yes.length > 0 ? states.get(start as string) : undefined;
+      const first = block.yes.length > 0 && start !== null && states.get(start);
       if (first && 'action' in first) return add({ ...first, guards: [guard, ...first.guards] });
       return add({ name: numbered('branch', block), action: { kind: 'pass' }, guards: [guard], next: start });
     }
-    const { atMost = DEFAULT_ROUNDS } = block as { atMost?: number };
+    const atMost = ('atMost' in block ? block.atMost : undefined) ?? DEFAULT_ROUNDS;
     const known = states.size;
     const added = (): string[] => [...states.keys()].slice(known);
     if (block.kind === 'repeat') {
       const name = numbered('repeat', block);
-      const start = sequence(block.body, name) as string;
+      const start = sequence(block.body, name) ?? name;
       const guards: Guard[] = [{ test: (run) => !block.until(run), otherwise: next }];
       add({ name, action: { kind: 'again', body: added(), atMost }, guards, next: start });
       return start;
@@ -103,7 +104,7 @@ export function graphOf(steps: Steps): Graph {
     const { name } = block;
     if (block.kind !== 'send' || !block.recover) return add({ name, action: block, guards: [], next });
     const again = `${name} again`;
-    const start = sequence(block.recover, again) as string;
+    const start = sequence(block.recover, again) ?? again;
     add({ name, action: block, guards: [], next, recovery: { start, again } });
     add({
       name: again,
@@ -118,7 +119,16 @@ export function graphOf(steps: Steps): Graph {
   return { ...steps, start, states, shape: shapeOf(steps, states) };
 }
 
-/** Where each error other than a failure leads from this state. */
+export function stateOf({ states }: Graph, name: string): State {
+  return required(states.get(name), `the state ${name}`);
+}
+
+export function taskStateOf(graph: Graph, name: string): TaskState {
+  const state = stateOf(graph, name);
+  return required('action' in state ? state : undefined, `the action of the state ${name}`);
+}
+
+/** Maps each exit of a state to its target. `exits.failed`, which every state has, is left out. */
 export function jumpsOf({ guards, recovery }: TaskState): Map<string, Target> {
   const jumps = new Map(guards.map(({ otherwise }, index) => [exits.otherwise(index), otherwise]));
   return recovery ? jumps.set(exits.refused, recovery.start) : jumps;

@@ -1,12 +1,13 @@
 import type { NodePlan } from '../../../core/runtime/index.ts';
-import { type App, type Declared, declaredOfKind } from '../../../model/app.ts';
+import type { App, Declared } from '../../../model/app.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
+import { workflowsOf } from '../machine/declared.ts';
 
-/** These act on an event. A view only reflects its logs, so it gets every event and cannot be left out. */
+/** The kinds of subscriber that act on an event. A view only reflects its logs, so it always gets every event. */
 const ACTING_KINDS = ['processor', 'workflow', 'topic'];
 
 export interface NodeWithAudience extends NodePlan {
-  /** On a workflow: the subscribers that list events which its commands can cause, and whether they get those. */
+  /** Set on a workflow: the subscribers to events that its commands can cause, and whether each gets those events. */
   readonly audience?: readonly {
     readonly id: string;
     readonly events: readonly string[];
@@ -20,9 +21,9 @@ interface Listener {
   readonly events: readonly string[];
 }
 
-/** Refuses a workflow that does not say, for each subscriber concerned, whether it hears what the commands cause. */
+/** Requires a workflow's `heardBy` to list every subscriber to the events that the workflow's commands can cause. */
 export function audienceProblems(app: App, nodes: readonly NodePlan[]): string[] {
-  return declaredOfKind<Workflow>(app, 'workflow').flatMap((declared) => {
+  return workflowsOf(app).flatMap((declared) => {
     const { file, definition } = declared;
     const stated = Object.entries(definition.heardBy ?? {});
     const unstated = listenersFor(app, nodes, declared).filter(
@@ -48,7 +49,7 @@ function unstatedProblem({ node: { id, file }, events }: Listener): string {
 
 /** Tells the app's map which subscribers get the events that each workflow's commands cause. */
 export function withAudiences(app: App, nodes: readonly NodePlan[]): NodeWithAudience[] {
-  const workflows = declaredOfKind<Workflow>(app, 'workflow');
+  const workflows = workflowsOf(app);
   return nodes.map((node) => {
     const declared = workflows.find(({ id }) => id === node.id);
     if (!declared) return node;
@@ -67,7 +68,7 @@ function listenersFor(app: App, nodes: readonly NodePlan[], { definition }: Decl
   // The loop also visits what it adds, and so follows the commands that handlers send in turn.
   for (const type of caused) {
     if (!commands.has(type)) continue;
-    // A signal ends the chain: what the other workflow does next is that workflow's to say.
+    // A signal ends the chain, because the workflow that takes it has a `heardBy` of its own.
     const handlers = nodes.filter(({ kind, on }) => kind !== 'workflow' && on.includes(type));
     for (const emitted of handlers.flatMap(({ emits }) => emits)) caused.add(emitted);
   }

@@ -3,19 +3,19 @@ import { limits } from '../../../core/ports/index.ts';
 import type { Declared } from '../../../model/app.ts';
 import { type Block, everyBlock, everyStep, type Steps } from '../../../model/workflows/steps.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
+import { stepsOf } from '../machine/declared.ts';
 
 const WORKFLOW_NAME = /^[a-z][a-z0-9-]{0,39}$/;
 const STEP_NAME = /^[A-Za-z][\w-]{0,59}$/;
 
-/** A run keeps a token of up to 2 KB for each branch in one item. */
+/** A run is one item, which keeps a task token of up to 2 KB for each branch. */
 const MAX_STEPS = 100;
 
 export function workflowProblems(declared: Declared<Workflow>, all: readonly Declared<Workflow>[]): string[] {
   const { file, domain, definition } = declared;
   const { name, on, input, versions } = definition;
   const first = all.find((other) => other.definition.name === name);
-  const unknownCalls = versions
-    .flatMap(({ blocks }) => everyStep(blocks))
+  const unknownCalls = stepsOf(definition)
     .filter((step) => step.kind === 'call')
     .filter((step) => !all.some((other) => other.definition === step.workflow && other.domain === domain));
   const own = [
@@ -52,12 +52,9 @@ function versionProblems({ blocks }: Steps): (string | false)[] {
 }
 
 function blockProblem(block: Block): string | false {
-  if (
-    'atMost' in block &&
-    block.atMost !== undefined &&
-    !(Number.isInteger(block.atMost) && block.atMost >= 1)
-  )
-    return `atMost is ${block.atMost}, but must be a whole number from 1`;
+  const atMost = 'atMost' in block ? block.atMost : undefined;
+  if (atMost !== undefined && !(Number.isInteger(atMost) && atMost >= 1))
+    return `atMost is ${atMost}, but must be a whole number from 1`;
   switch (block.kind) {
     case 'parallel':
       return (
@@ -85,9 +82,6 @@ function blockProblem(block: Block): string | false {
 
 function secondsProblem(step: string, seconds: unknown): string | false {
   const fits = typeof seconds === 'number' && seconds >= 0 && seconds <= limits.delayDays * 86_400;
-  return (
-    !fits &&
-    typeof seconds !== 'function' &&
-    `step ${step} waits ${seconds} seconds, but needs a time from 0 to a year`
-  );
+  if (fits || typeof seconds === 'function') return false;
+  return `step ${step} waits ${seconds} seconds, but needs a time from 0 to a year`;
 }

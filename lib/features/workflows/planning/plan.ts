@@ -12,11 +12,11 @@ import {
 } from '../../../core/planning/index.ts';
 import type { Grants, Plan, SubscriberPlan, Wiring } from '../../../core/runtime/index.ts';
 import { partitions, streams } from '../../../core/store/index.ts';
-import { type App, type Declared, declaredOfKind } from '../../../model/app.ts';
+import type { App, Declared } from '../../../model/app.ts';
 import type { MessageType } from '../../../model/messages.ts';
-import { everyStep, type WaitStep } from '../../../model/workflows/steps.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
 import { compile } from '../machine/compile.ts';
+import { stepsOf, waitsIn, workflowsOf } from '../machine/declared.ts';
 import { graphOf, machineOf } from '../machine/graph.ts';
 import type { MediatorConfig } from '../runs/mediator.ts';
 import { listenerOf, runPartition } from '../runs/stored.ts';
@@ -25,7 +25,7 @@ import { workflowProblems } from './checks.ts';
 import { workflowOptions } from './options.ts';
 
 const planWorkflows: Planner['parts'] = (app) =>
-  declaredOfKind<Workflow>(app, 'workflow').flatMap((declared, _, all) => {
+  workflowsOf(app).flatMap((declared, _, all) => {
     const problems = workflowProblems(declared, all);
     const parts = [planMediator(app, declared, problems.length > 0 ? [] : all), planListener(declared)];
     return [...parts, problems.length > 0 ? { problems } : planMachines(declared)];
@@ -51,13 +51,9 @@ function amendForWorkflows(app: App, plan: Plan): { plan: Plan; problems: string
 }
 
 function planMachines({ id, domain, definition }: Declared<Workflow>): PlanPart {
-  // Of versions with one shape, the newest has the deadlines that apply.
-  const graphs = new Map(
-    definition.versions
-      .map(graphOf)
-      .reverse()
-      .map((graph) => [graph.shape, graph]),
-  );
+  // Versions with the same shape share a machine, which takes its timeouts from the newest of them.
+  const oldestFirst = definition.versions.map(graphOf).reverse();
+  const graphs = new Map(oldestFirst.map((graph) => [graph.shape, graph]));
   const machines = [...graphs].map(([shape, graph]) => ({
     id: machineOf(id, shape),
     domain,
@@ -71,7 +67,7 @@ function planMachines({ id, domain, definition }: Declared<Workflow>): PlanPart 
 function planMediator(app: App, declared: Declared<Workflow>, all: readonly Declared<Workflow>[]): PlanPart {
   const { id, domain, file, definition } = declared;
   const { name, on, emits, start, versions } = definition;
-  const steps = versions.flatMap(({ blocks }) => everyStep(blocks));
+  const steps = stepsOf(definition);
   const called = all.filter((other) =>
     steps.some((step) => step.kind === 'call' && step.workflow === other.definition),
   );
@@ -89,7 +85,7 @@ function planMediator(app: App, declared: Declared<Workflow>, all: readonly Decl
   const grants: Grants[] = [
     runGrants([name, ...Object.keys(config.callees)]),
     { machines: versions.map((version) => machineOf(id, graphOf(version).shape)) },
-    // Its incidents start as letters to itself.
+    // A mediator opens an incident by posting a message to its own inbox.
     appendGrants([streams.inbox(id)]),
     { read: receivers.flatMap(replyPartitions), wake: [id, ...receivers] },
     { read: start && signals.length > 0 ? [partitions.stream(start.stream)] : [] },
@@ -142,13 +138,13 @@ function runGrants(workflows: readonly string[]): Grants {
 function receiverOf({ declared }: App, type: MessageType): string | undefined {
   if (type.kind === 'event') return forwarderOf(type.domain);
   const handles = ({ definition }: Declared): boolean => {
-    const { on } = definition as { on?: unknown };
+    const on = 'on' in definition && definition.on;
     return definition.kind !== 'repair' && Array.isArray(on) && on.includes(type);
   };
   return declared.find(handles)?.id;
 }
 
-/** Where a letter, its corrections and its reply are. Only letters: the receiver's other progress stays its own. */
+/** The partitions of an inbox message, its corrections and its reply. The receiver's other progress is not granted. */
 function replyPartitions(receiver: string): string[] {
   const inbox = { stream: streams.inbox(receiver), key: '*' };
   return [
@@ -158,20 +154,16 @@ function replyPartitions(receiver: string): string[] {
   ];
 }
 
-function waitsIn({ versions }: Workflow): WaitStep[] {
-  return versions.flatMap(({ blocks }) => everyStep(blocks)).filter((step) => step.kind === 'wait');
-}
-
-export function waitsOf(app: App): Wiring['waits'] {
-  const steps = declaredOfKind<Workflow>(app, 'workflow').flatMap(({ definition }) => waitsIn(definition));
+function waitsOf(app: App): Wiring['waits'] {
+  const steps = workflowsOf(app).flatMap(({ definition }) => waitsIn(definition));
   const keyed = new Set(steps.filter(({ key }) => key).map(({ type }) => type.type));
   const waits = steps.map(({ type: { type } }) => [type, keyed.has(type) ? 'any-key' : 'own-key'] as const);
   return waits.length > 0 ? Object.fromEntries(waits) : undefined;
 }
 
-/** At a deadline, a mediator reads the index of awaited messages, and the cursors by which they come to it. */
-export function deadlineGrants(app: App, id: string, subscribers: readonly SubscriberPlan[]): Grants {
-  const declared = declaredOfKind<Workflow>(app, 'workflow').find((workflow) => workflow.id === id);
+/** At a deadline, a mediator reads the index of awaited messages, and the cursors that deliver those messages. */
+function deadlineGrants(app: App, id: string, subscribers: readonly SubscriberPlan[]): Grants {
+  const declared = workflowsOf(app).find((workflow) => workflow.id === id);
   const types = declared ? waitsIn(declared.definition).map(({ type }) => type) : [];
   const upstream = types.flatMap(({ kind, domain }) =>
     kind === 'event' ? [listenerOf(id), forwarderOf(domain)] : [],

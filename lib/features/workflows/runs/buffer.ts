@@ -3,8 +3,8 @@ import type { Delivery } from '../../../core/delivery/index.ts';
 import { limits, type Ports, type Write } from '../../../core/ports/index.ts';
 import { itemsIn, putRecord, recordOf } from '../../../core/store/index.ts';
 import type { Envelope } from '../../../model/messages.ts';
-import { everyStep } from '../../../model/workflows/steps.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
+import { waitsIn } from '../machine/declared.ts';
 import type { Mediator } from './mediator.ts';
 import { wakeRun } from './messages.ts';
 import {
@@ -16,20 +16,18 @@ import {
   runPartition,
 } from './stored.ts';
 
-/** A run may never come for an event, so one that is ahead of its run is not kept for good. */
+/** A message that arrives before its run expires after this time, because the run may never start. */
 const KEEP_EARLY_SECONDS = 2 * limits.delayDays * 86_400;
 
 /** The keys of the runs that may wait for this message. */
-export function awaitingKeys({ versions }: Workflow, message: Envelope): string[] {
-  const keys = versions
-    .flatMap(({ blocks }) => everyStep(blocks))
-    .filter((step) => step.kind === 'wait')
+export function awaitingKeys(workflow: Workflow, message: Envelope): string[] {
+  const keys = waitsIn(workflow)
     .filter((step) => step.type.type === message.type)
     .map((step) => checkedKey(step.key ? step.key(message) : message.key, `The key of step ${step.name}`));
   return [...new Set(keys)];
 }
 
-/** The write that keeps a message for a run. It conflicts with another that took its number. */
+/** Returns the write that buffers a message for a run. It conflicts if another message has taken the same number. */
 export async function bufferMessage(
   { runtime, id }: Mediator,
   name: RunName,
@@ -46,7 +44,7 @@ export async function bufferMessage(
   });
 }
 
-/** Takes the first message of the type that was stored by `cutoff`, and that no wait of the run has taken. */
+/** Consumes the first message of the type that was stored by `cutoff`, and that no wait of the run has consumed. */
 export async function takeBuffered(
   ports: Ports,
   run: Run,
@@ -56,7 +54,7 @@ export async function takeBuffered(
   const ahead = run.takenAhead?.[type] ?? [];
   const range = { ...bufferRange(run, type, (run.taken[type] ?? 0) + 1), limit: 1 };
   let passedLate = false;
-  // Messages from different logs arrive in any order, so one that is in time may stand behind a late one.
+  // Messages from different logs arrive in any order, so a message that is in time may follow a late one.
   for await (const item of itemsIn(ports, runPartition(run), range)) {
     const { value: message } = await recordOf<BufferedMessage>(ports, item);
     if (ahead.includes(message.number)) continue;
@@ -78,10 +76,7 @@ export function storedAt({ entry, envelope }: Pick<Delivery, 'entry' | 'envelope
 }
 
 async function lastNumber(ports: Ports, run: RunName, type: string): Promise<number> {
-  const { items } = await ports.store.query(runPartition(run), {
-    ...bufferRange(run, type, 1),
-    reverse: true,
-    limit: 1,
-  });
+  const range = { ...bufferRange(run, type, 1), reverse: true, limit: 1 };
+  const { items } = await ports.store.query(runPartition(run), range);
   return items[0] ? (await recordOf<BufferedMessage>(ports, items[0])).value.number : 0;
 }

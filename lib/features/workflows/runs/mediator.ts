@@ -19,7 +19,10 @@ export function mediatorOf(context: FunctionContext): Mediator {
   return { ...config, runtime: context.runtime, workflow, graphs: workflow.versions.map(graphOf) };
 }
 
-/** The time of a stored event that starts a run for this key. Whoever was told of that event may ask for the run at once. */
+/**
+ * Returns the time of a stored event that will start a run for this key, if there is one. A caller who knows of that
+ * event may ask for the run before the run exists.
+ */
 export async function startEventTime(
   runtime: Runtime,
   { id, workflow: { start } }: Pick<Mediator, 'id' | 'workflow'>,
@@ -28,11 +31,8 @@ export async function startEventTime(
   const listener = runtime.wiring.subscribers[listenerOf(id)];
   if (!start || !listener) return undefined;
   const { since } = await readRegistration(runtime, listener);
-  for (const commit of await readBackwards(
-    runtime,
-    { stream: start.stream, key },
-    { limit: RECENT_COMMITS },
-  )) {
+  const commits = await readBackwards(runtime, { stream: start.stream, key }, { limit: RECENT_COMMITS });
+  for (const commit of commits) {
     if (!hadStarted({ since }, start.type, commit)) break;
     const { events } = await contentOf(runtime, commit);
     if (events.some((entry) => entry.type === start.type && hears(listener, entry))) return commit.time;
@@ -50,6 +50,6 @@ export interface MediatorConfig {
 export interface Mediator extends MediatorConfig {
   readonly runtime: Runtime;
   readonly workflow: Workflow;
-  /** The current one first. */
+  /** The graph of each version, the current one first. */
   readonly graphs: readonly Graph[];
 }

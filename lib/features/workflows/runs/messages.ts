@@ -9,19 +9,19 @@ export interface TaskMessage extends MachineData {
   readonly token: string;
 }
 
-/** Says only "look at this run". */
+/** Tells the mediator to look at a run. The store says what has changed. */
 export interface AdvanceMessage {
   readonly kind: 'advance';
   readonly run: string;
-  /** Sets it apart from earlier ones, which a queue could take it for. */
+  /** Keeps the queue from dropping the message as a duplicate of an earlier one. */
   readonly nonce: string;
-  /** A timer's time, which has come whatever the clock says. */
+  /** The time for which a timer was set. The mediator treats it as reached even if its own clock is behind. */
   readonly due?: number;
-  /** Also see whether the execution is alive: as a routine, or because messages may have been lost. */
+  /** Also check that the execution is alive: as a routine, or because messages may have been lost. */
   readonly check?: 'routine' | 'reconcile';
 }
 
-/** What can change a run. */
+/** A message that can change a run. */
 export type RunMessage = TaskMessage | AdvanceMessage | EndedMessage;
 
 export interface StartCall {
@@ -37,7 +37,7 @@ export interface AnswerCall {
   readonly lap: number;
 }
 
-/** A call to the state machine service, made once the write that asked for it is stored. */
+/** A call to the state machine service. It travels as a message, so it is made only once its update is stored. */
 export type MachineCall = StartCall | AnswerCall;
 
 export function toMediator(
@@ -58,5 +58,5 @@ export function wakeRun(
 
 /** An execution's name starts with its run's id. */
 export function runIdOf(message: RunMessage): string {
-  return message.kind === 'execution-ended' ? (message.name.split('-', 1)[0] as string) : message.run;
+  return message.kind === 'execution-ended' ? message.name.replace(/-.*/s, '') : message.run;
 }

@@ -1,4 +1,5 @@
 import type { Ports, Wakeup, Write } from '../../../core/ports/index.ts';
+import { type Item, required } from '../../../core/ports/index.ts';
 import { newToken, putRecord, readRecord, type Stored } from '../../../core/store/index.ts';
 import { machineOf } from '../machine/graph.ts';
 import { toMediator, wakeRun } from './messages.ts';
@@ -12,7 +13,7 @@ import {
   type Versioned,
 } from './stored.ts';
 
-/** AWS reports an execution's end only as best it can, so a run in flight also looks for itself. */
+/** AWS reports the end of an execution only on a best-effort basis, so a run in flight also checks at these intervals. */
 export const CHECK_MS = { first: 3_600_000, later: 86_400_000 };
 
 export function readRun(ports: Ports, name: RunName): Promise<Stored<Run> | undefined> {
@@ -36,7 +37,7 @@ export function nextCheck(run: Run): Wakeup {
   return wakeRun(run, 'check', { due: run.checkAt, check: 'routine' });
 }
 
-/** The writes that start a run. They conflict if its key has one. */
+/** Returns the writes that start a run. They conflict if the key already has a run. */
 export function startRun(
   ports: Ports,
   origin: Pick<Run, 'workflow' | 'key' | 'mediator' | 'shape' | 'provenance' | 'parent' | 'followsHeardBy'>,
@@ -79,4 +80,8 @@ export function cancelRun(ports: Ports, { value, revision }: Stored<Run>, reason
 /** The record is the item's body, so that steps can be listed without the blobs of large results. */
 export function putStep(ports: Ports, run: RunName, record: StepRecord, result?: Versioned): Promise<Write> {
   return putRecord(ports, keyIn(run, 'step', record.number), result, { body: JSON.stringify(record) });
+}
+
+export function stepRecordOf(item: Item | undefined): StepRecord {
+  return JSON.parse(required(item?.body, 'the record of a step'));
 }

@@ -1,7 +1,7 @@
 // The stored status of a run that is being undone is `running`, which would mislead an operator.
 import type { Run } from './stored.ts';
 
-/** Undefined in place of false, so that JSON leaves it out. */
+/** Returns undefined in place of false, so that JSON leaves the field out. */
 export function isCompensating({ failure, endedAt }: Run): true | undefined {
   return (failure !== undefined && endedAt === undefined) || undefined;
 }

@@ -1,8 +1,9 @@
 import { checkedKey, parse, storable } from '../../../core/contracts/index.ts';
+import { required } from '../../../core/ports/index.ts';
 import { readRecord } from '../../../core/store/index.ts';
 import type { CallStep, RunData } from '../../../model/workflows/steps.ts';
 import { readRun, startRun } from '../runs/run.ts';
-import { keyIn, type OpenStep, type Run, runName, type Versioned } from '../runs/stored.ts';
+import { keyIn, type OpenStep, runName, type Versioned } from '../runs/stored.ts';
 import { beginStep, type RunUpdate, type StepOutcome, stage, stagedItem } from '../runs/update.ts';
 import { compensateCalled, readCalled, recordUndo } from './compensate.ts';
 
@@ -13,7 +14,7 @@ export async function beginCall(update: RunUpdate, step: CallStep, data: RunData
   parse(schema, structuredClone(input), 'input');
   const key = await freeKey(update, workflow, checkedKey(step.key?.(data) ?? run.key, 'key'));
   const origin = {
-    ...(update.callees[workflow] as Pick<Run, 'mediator' | 'shape'>),
+    ...required(update.callees[workflow], `the plan of workflow ${workflow}`),
     workflow,
     key,
     provenance: { ...run.provenance, hops: run.provenance.hops + 1 },
@@ -24,7 +25,10 @@ export async function beginCall(update: RunUpdate, step: CallStep, data: RunData
   return beginStep(update, { name: step.name, kind: 'call', status: 'waiting', run: { workflow, key } });
 }
 
-/** A key has one run, so a further call under the same key gets `key#2`, and so on. The first free one is found by halving. */
+/**
+ * A key has only one run, so further calls with the same key get `key#2`, `key#3` and so on. A binary search finds the
+ * first free one.
+ */
 async function freeKey(update: RunUpdate, workflow: string, wanted: string): Promise<string> {
   const keyOf = (count: number): string => checkedKey(count === 1 ? wanted : `${wanted}#${count}`, 'key');
   async function isTaken(count: number): Promise<boolean> {

@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import type { Item } from '../../../core/ports/index.ts';
+import { required } from '../../../core/ports/index.ts';
 import { putRecord, recordOf, type Stored } from '../../../core/store/index.ts';
 import { cancelRun, readRun } from '../runs/run.ts';
 import { keyIn, type OpenStep, type Run, runName, type Undo } from '../runs/stored.ts';
@@ -15,7 +15,7 @@ import {
 import { holdRun } from './hold.ts';
 import { READS_AT_ONCE, sendAndAwaitReplies, wasDiscarded } from './inbox.ts';
 
-/** Notes how to compensate a step that has just finished. */
+/** Records how to compensate a step that has just finished. */
 export async function recordUndo(
   update: RunUpdate,
   { record }: OpenStep,
@@ -26,21 +26,20 @@ export async function recordUndo(
   update.run.undo.push(record.number);
 }
 
-/** Compensates the finished steps one at a time, the last first. Says whether all are done. */
+/** Compensates the finished steps one at a time, in reverse order. Returns whether all are done. */
 export async function compensate(update: RunUpdate): Promise<boolean> {
   const { run } = update;
   for (let last = run.undo.at(-1); last !== undefined; last = run.undo.at(-1)) {
     if (isFull(update)) return false;
     const [item] = await readItems(update, [keyIn(run, 'undo', last)]);
-    const { name, sends, run: called } = (await recordOf<Undo>(update.runtime, item as Item)).value;
-    const type = sends?.[0]?.type;
-    run.undoing ??= await beginStep(update, {
+    const {
       name,
-      kind: 'compensation',
-      type,
+      sends,
       run: called,
-      status: 'running',
-    });
+    } = (await recordOf<Undo>(update.runtime, required(item, 'a compensation'))).value;
+    const type = sends?.[0]?.type;
+    const fields = { name, kind: 'compensation', type, run: called, status: 'running' } as const;
+    run.undoing ??= await beginStep(update, fields);
     const open = run.undoing;
     if (!sends) {
       const outcome = await compensateCalled(update, open);
@@ -52,7 +51,8 @@ export async function compensate(update: RunUpdate): Promise<boolean> {
       const refusals = replies.map((reply) => ('refusal' in reply ? reply.refusal : undefined));
       const first = refusals.find((refusal) => refusal !== undefined);
       await endStep(update, open, first ? { status: 'refused', refusal: first } : { status: 'succeeded' });
-      // A discard is a person's decision. Any other refusal leaves something not undone, which a person must see.
+      // A discard is a person's decision, so the run continues. After any other refusal something is not undone, and a
+      // person must see that.
       const discarded = await pMap(replies, (reply, index) => wasDiscarded(update, open, index, reply), {
         concurrency: READS_AT_ONCE,
       });
@@ -73,10 +73,10 @@ export async function compensate(update: RunUpdate): Promise<boolean> {
 
 export async function readCalled({ runtime }: RunUpdate, { record }: OpenStep): Promise<Stored<Run>> {
   const { workflow = '', key = '' } = record.run ?? {};
-  return (await readRun(runtime, runName(workflow, key))) as Stored<Run>;
+  return required(await readRun(runtime, runName(workflow, key)), `the run that step ${record.name} called`);
 }
 
-/** Has a called run compensate itself, and waits for that. */
+/** Cancels a called run, and returns an outcome once that run has compensated its own steps. */
 export async function compensateCalled(update: RunUpdate, open: OpenStep): Promise<StepOutcome | undefined> {
   const called = await readCalled(update, open);
   const { failure, endedAt, status } = called.value;

@@ -1,12 +1,14 @@
 import { opened, parse } from '../../../core/contracts/index.ts';
+import { required } from '../../../core/ports/index.ts';
 import { recordOf } from '../../../core/store/index.ts';
 import type { AnyCommand, Envelope, MessageType } from '../../../model/messages.ts';
 import { everyStep, type FromRun, type RunData, type Step } from '../../../model/workflows/steps.ts';
 import type { Graph } from '../machine/graph.ts';
-import { keyIn, type StepRecord, type Versioned } from '../runs/stored.ts';
+import { stepRecordOf } from '../runs/run.ts';
+import { keyIn, type Versioned } from '../runs/stored.ts';
 import { type RunUpdate, readItems } from '../runs/update.ts';
 
-/** What the workflow's functions are given, with the results of steps that ended in this turn. */
+/** Reads what the workflow's functions are given, including the results of steps that ended in this update. */
 export async function readRunData(update: RunUpdate, graph: Graph): Promise<RunData> {
   const { runtime, workflow, run } = update;
   const steps = everyStep(graph.blocks).filter(({ name }) => name in run.results);
@@ -15,9 +17,9 @@ export async function readRunData(update: RunUpdate, graph: Graph): Promise<RunD
   const values = await Promise.all(
     items.map(async (item) => (await recordOf<Versioned>(runtime, item)).value),
   );
-  const input = values[0] as Versioned;
+  const input = required(values[0], 'the input of a run');
   const results = steps.map((step, index) => {
-    const { refusal }: StepRecord = JSON.parse(items[index + 1]?.body as string);
+    const { refusal } = stepRecordOf(items[index + 1]);
     const value = values[index + 1];
     return [step.name, refusal ?? (value && resultOf(step, value))];
   });
@@ -54,7 +56,7 @@ export function replyOf(type: MessageType, result: unknown): unknown {
   return schema ? parse(schema, result, `${type.type}.result`) : result;
 }
 
-/** An option that is a value, or a function of the run. */
+/** Resolves an option that is either a value or a function of the run. */
 export function evaluate<T extends string | number | Date>(option: T | FromRun<T>, data: RunData): T {
   return typeof option === 'function' ? option(data) : option;
 }

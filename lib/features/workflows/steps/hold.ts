@@ -4,8 +4,8 @@ import type { RunUpdate } from '../runs/update.ts';
 import { post } from './inbox.ts';
 
 /**
- * Holds a run behind an ordinary incident: its letter fails until a person retries it, and the reply to
- * the retry or the discard wakes the run.
+ * Puts a run on hold behind an ordinary incident. The mediator posts itself an inbox message, which fails until a
+ * person retries or discards it. The reply to either wakes the run.
  */
 export async function holdRun(
   update: RunUpdate,
@@ -16,10 +16,10 @@ export async function holdRun(
     run.trouble = { ...run.trouble, restart: run.trouble.restart || restart };
     return;
   }
-  const letter = `${inboxKey(update.run, run.steps)}-${newToken(update.runtime)}`;
+  const key = `${inboxKey(update.run, run.steps)}-${newToken(update.runtime)}`;
   const data: RunFailed = { workflow: run.workflow, key: run.key, code, reason: message.slice(0, 2000) };
-  run.trouble = { letter, message: data.reason, restart };
-  await post(update, letter, {
+  run.trouble = { letter: key, message: data.reason, restart };
+  await post(update, key, {
     ...run.provenance,
     hops: 0,
     kind: 'command',

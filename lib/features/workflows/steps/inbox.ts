@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { address } from '../../../core/contracts/index.ts';
 import { DISCARDED, loadCursor, type Reply, readCorrections } from '../../../core/delivery/index.ts';
 import {
-  type Commit,
+  type CursorId,
   contentOf,
   inboxLog,
   isFinished,
@@ -11,17 +11,21 @@ import {
   readHead,
   wakeForSend,
 } from '../../../core/log/index.ts';
-import { type SubscriberPlan, subscriberOf } from '../../../core/runtime/index.ts';
+import { required } from '../../../core/ports/index.ts';
+import { subscriberOf } from '../../../core/runtime/index.ts';
 import type { MessageType } from '../../../model/messages.ts';
 import { wakeRun } from '../runs/messages.ts';
-import { inboxKey, listenerOf, type OpenStep, type SendProgress, type Versioned } from '../runs/stored.ts';
+import { inboxKey, listenerOf, type OpenStep, type RunName, type Versioned } from '../runs/stored.ts';
 import { type RunUpdate, stage } from '../runs/update.ts';
 
-/** A letter may keep 100 KB in its item. */
+/** An inbox message may take 100 KB in its item, so only this many fit in one transaction. */
 const SENDS_PER_UPDATE = 20;
 export const READS_AT_ONCE = 20;
 
-/** A command carries the workflow's word on who hears its events, so a later deploy does not change its meaning. */
+/**
+ * Builds a message that a step sends. A command carries the workflow's `heardBy`, so that a later deploy does not
+ * change who gets the command's events.
+ */
 export function outboxMessageFor(
   update: RunUpdate,
   type: MessageType,
@@ -45,7 +49,7 @@ function exceptionsOf({ runtime: { wiring }, workflow, run }: RunUpdate): Outbox
   return exceptions.length > 0 ? Object.fromEntries(exceptions) : undefined;
 }
 
-/** Posts a letter whose reply wakes the run. */
+/** Posts an inbox message whose reply wakes the run. */
 export async function post(update: RunUpdate, key: string, send: OutboxMessage): Promise<void> {
   const replyTo = wakeRun(update.run, key);
   stage(update, await postToInbox(update.runtime, key, { ...send, awaited: true, replyTo }));
@@ -53,13 +57,13 @@ export async function post(update: RunUpdate, key: string, send: OutboxMessage):
 }
 
 export async function readReply({ runtime }: RunUpdate, to: string, key: string): Promise<Reply | undefined> {
-  const subscriber = subscriberOf(runtime.wiring, to) as SubscriberPlan;
-  const { progress, value } = await loadCursor(runtime, subscriber, { subscriber: to, ...inboxLog(to, key) });
+  const subscriber = required(subscriberOf(runtime.wiring, to), `the subscriber ${to}`);
+  const { progress, value } = await loadCursor(runtime, subscriber, inboxCursor(to, key));
   // An event is appended without a reply.
   return isFinished(progress) ? ((value as Reply | undefined) ?? { result: null }) : undefined;
 }
 
-/** Posts a step's letters, a batch in each turn, and returns their replies once all have come. */
+/** Posts a step's messages, one batch in each update. Returns their replies once all have come. */
 export async function sendAndAwaitReplies(
   update: RunUpdate,
   step: OpenStep,
@@ -69,30 +73,31 @@ export async function sendAndAwaitReplies(
   if (!step.letters || step.letters.posted < step.letters.count) {
     const sends = await sendsOf();
     step.letters ??= { to: sends[0]?.to ?? '', count: 0, posted: 0, answered: 0 };
-    const { letters } = step;
-    const batch = sends.slice(letters.posted, letters.posted + SENDS_PER_UPDATE);
-    for (const send of batch) await post(update, keyOf(letters.posted++), send);
-    if (sends.length < letters.count) letters.cut = true;
-    letters.count = Math.max(sends.length, letters.posted);
-    if (letters.posted < letters.count)
-      update.wakeups.push(wakeRun(update.run, `before-${keyOf(letters.posted)}`));
+    const progress = step.letters;
+    const batch = sends.slice(progress.posted, progress.posted + SENDS_PER_UPDATE);
+    for (const send of batch) await post(update, keyOf(progress.posted++), send);
+    if (sends.length < progress.count) progress.cut = true;
+    progress.count = Math.max(sends.length, progress.posted);
+    if (progress.posted < progress.count)
+      update.wakeups.push(wakeRun(update.run, `before-${keyOf(progress.posted)}`));
     if (batch.length > 0) return undefined;
   }
-  const { letters } = step;
+  const progress = step.letters;
   const seen = new Map<number, Reply>();
-  for (; letters.answered < letters.count; letters.answered++) {
-    const reply = await readReply(update, letters.to, keyOf(letters.answered));
+  for (; progress.answered < progress.count; progress.answered++) {
+    const reply = await readReply(update, progress.to, keyOf(progress.answered));
     if (!reply) return undefined;
-    seen.set(letters.answered, reply);
+    seen.set(progress.answered, reply);
   }
   return pMap(
-    Array(letters.count).keys(),
-    async (index) => seen.get(index) ?? ((await readReply(update, letters.to, keyOf(index))) as Reply),
+    Array(progress.count).keys(),
+    async (index) =>
+      seen.get(index) ?? required(await readReply(update, progress.to, keyOf(index)), 'a reply'),
     { concurrency: READS_AT_ONCE },
   );
 }
 
-/** Whether a person discarded one of a step's letters, which got this reply. */
+/** Whether this reply to one of a step's messages means that a person discarded the message. */
 export async function wasDiscarded(
   update: RunUpdate,
   step: OpenStep,
@@ -100,28 +105,29 @@ export async function wasDiscarded(
   reply: Reply,
 ): Promise<boolean> {
   if (!('refusal' in reply) || reply.refusal.code !== DISCARDED) return false;
-  const { to } = step.letters as SendProgress;
-  const log = inboxLog(to, inboxKey(update.run, step.record.number, index));
-  const correction = (await readCorrections(update.runtime, { subscriber: to, ...log }, 1)).at(-1);
+  const correction = (await readCorrections(update.runtime, cursorOfSend(update.run, step, index), 1)).at(-1);
   return correction !== undefined && !correction.replacement;
 }
 
-/** What the handler was given for each of a step's letters: a correction, if there was one. */
-export function messagesAsHandled(
-  update: RunUpdate,
+/** One of a step's messages as its handler got it, which is the corrected one if a person corrected it. */
+export async function messageAsHandled(
+  { runtime, run }: RunUpdate,
   step: OpenStep,
-  indexes: readonly number[],
-): Promise<Versioned[]> {
-  const { runtime } = update;
-  const { to } = step.letters as SendProgress;
-  return pMap(
-    indexes,
-    async (index) => {
-      const log = inboxLog(to, inboxKey(update.run, step.record.number, index));
-      const correction = (await readCorrections(runtime, { subscriber: to, ...log }, 1)).at(-1);
-      if (correction?.replacement) return correction.replacement;
-      return (await contentOf(runtime, (await readHead(runtime, log)) as Commit)).sends[0] as OutboxMessage;
-    },
-    { concurrency: READS_AT_ONCE },
-  );
+  index: number,
+): Promise<Versioned> {
+  const cursor = cursorOfSend(run, step, index);
+  const correction = (await readCorrections(runtime, cursor, 1)).at(-1);
+  if (correction?.replacement) return correction.replacement;
+  const head = await readHead(runtime, { stream: cursor.stream, key: cursor.key });
+  return required(head && (await contentOf(runtime, head)).sends[0], `the message ${cursor.key}`);
+}
+
+export function inboxCursor(subscriber: string, key: string): CursorId {
+  return { subscriber, ...inboxLog(subscriber, key) };
+}
+
+/** The receiver's cursor on one of a step's messages. */
+export function cursorOfSend(run: RunName, { record, letters }: OpenStep, index: number): CursorId {
+  const { to } = required(letters, `the messages of step ${record.name}`);
+  return inboxCursor(to, inboxKey(run, record.number, index));
 }

@@ -1,5 +1,5 @@
-import type { Step } from '../../../model/workflows/steps.ts';
-import { exits, type Graph, type LoopBack, type TaskState } from '../machine/graph.ts';
+import { required } from '../../../core/ports/index.ts';
+import { exits, type Graph, type LoopBack, type TaskState, taskStateOf } from '../machine/graph.ts';
 import type { OpenStep } from '../runs/stored.ts';
 import { answer, beginStep, endStep, fail, type RunUpdate, type StepOutcome } from '../runs/update.ts';
 import { beginCall, pollCall } from './call.ts';
@@ -7,7 +7,7 @@ import { evaluate, readRunData } from './data.ts';
 import { pollSend } from './send.ts';
 import { beginWait, pollWait } from './wait.ts';
 
-/** Does what a state is for, the first time in a round that the machine enters it. */
+/** Carries out a state's action. It is called the first time in each round that the machine enters the state. */
 export async function enterState(update: RunUpdate, graph: Graph, state: TaskState): Promise<void> {
   const { run } = update;
   const { name, action, guards } = state;
@@ -24,11 +24,11 @@ export async function enterState(update: RunUpdate, graph: Graph, state: TaskSta
       return;
     case 'again':
       return goBack(update, name, action);
-    case 'fail':
-      await endStep(update, await beginStep(update, { name, kind: 'fail', status: 'running' }), {
-        status: 'failed',
-      });
+    case 'fail': {
+      const open = await beginStep(update, { name, kind: 'fail', status: 'running' });
+      await endStep(update, open, { status: 'failed' });
       return fail(run, String(evaluate(action.reason, data)) || `Step ${name} failed it`);
+    }
     case 'call':
       run.open[name] = await beginCall(update, action, data);
       return;
@@ -45,28 +45,26 @@ export async function enterState(update: RunUpdate, graph: Graph, state: TaskSta
         status: 'running',
       });
   }
-  // A task is not stored yet, so there is nothing to look at. The others may be able to end at once.
+  // A person's task is not stored until the update is, so it cannot be polled yet. Other steps may end at once.
   if (action.kind !== 'ask') await pollStep(update, graph, state);
 }
 
-/** Looks whether an open step has ended, and if so, where the run goes from it. */
+/** Checks whether an open step has ended, and if so, records which exit the run takes from the step's state. */
 export async function pollStep(update: RunUpdate, graph: Graph, state: TaskState): Promise<void> {
   const { run } = update;
-  const { name, recovery } = state;
-  const step = state.action as Step;
-  const open = run.open[name] as OpenStep;
+  const { name, action, recovery } = state;
+  const open = required(run.open[name], `the open step ${name}`);
   const outcome = await outcomeOf(update, graph, state, open);
   if (!outcome) return;
   await endStep(update, open, outcome);
   delete run.open[name];
   const { status, refusal, discarded } = outcome;
-  if (
-    status === 'succeeded' ||
-    (status === 'timed-out' && 'onTimeout' in step && step.onTimeout === 'continue')
-  ) {
+  const continues = status === 'timed-out' && 'onTimeout' in action && action.onTimeout === 'continue';
+  if (status === 'succeeded' || continues) {
     run.left[name] = null;
   } else if (recovery && !discarded) {
-    const { body, atMost } = (graph.states.get(recovery.again) as TaskState).action as LoopBack;
+    const last = taskStateOf(graph, recovery.again).action;
+    const { body, atMost } = required(last.kind === 'again' ? last : undefined, `the loop of step ${name}`);
     if ((run.rounds[recovery.again] ?? 0) + 1 >= atMost)
       fail(run, `Step ${name} was refused ${atMost} times`);
     for (const former of body) delete run.results[former];
@@ -81,13 +79,18 @@ export async function pollStep(update: RunUpdate, graph: Graph, state: TaskState
 function outcomeOf(
   update: RunUpdate,
   graph: Graph,
-  state: TaskState,
+  { name, action }: TaskState,
   open: OpenStep,
 ): Promise<StepOutcome | undefined> {
-  const { action } = state;
   if (action.kind === 'wait' || action.kind === 'ask' || action.kind === 'sleep')
     return pollWait(update, action, open);
-  return action.kind === 'call' ? pollCall(update, open) : pollSend(update, graph, state, open);
+  if (action.kind === 'call') return pollCall(update, open);
+  return pollSend(
+    update,
+    graph,
+    required('type' in action ? action : undefined, `the send step ${name}`),
+    open,
+  );
 }
 
 function goBack(update: RunUpdate, name: string, { body, atMost, retries }: LoopBack): void {

@@ -1,7 +1,8 @@
 import { deliveryTime, storable } from '../../../core/contracts/index.ts';
+import { required } from '../../../core/ports/index.ts';
 import { BatonError } from '../../../model/errors.ts';
 import type { AskStep, RunData, SleepStep, WaitStep } from '../../../model/workflows/steps.ts';
-import { cutoffOf, hasCaughtUp, setTimer } from '../deadlines/deadline.ts';
+import { cutoffOf, deadlineOf, hasCaughtUp, setTimer } from '../deadlines/deadline.ts';
 import { takeBuffered } from '../runs/buffer.ts';
 import { type OpenStep, type Task, taskId } from '../runs/stored.ts';
 import { putTask, readTask } from '../runs/tasks.ts';
@@ -16,13 +17,13 @@ const MAX_TASK_BYTES = 100_000;
 export async function beginWait(update: RunUpdate, step: Waiting, data: RunData): Promise<OpenStep> {
   const { run, now } = update;
   const { name, kind } = step;
-  const deadline = deadlineOf(step, data, now);
+  const deadline = deadlineFor(step, data, now);
   const type = kind === 'wait' ? step.type.type : undefined;
   const task = kind === 'ask' ? taskId(run, run.steps + 1) : undefined;
-  if (kind === 'ask') {
+  if (kind === 'ask' && task) {
     const { workflow, id, key, mediator, shape } = run;
     const asked: Task = {
-      id: task as string,
+      id: task,
       run: { workflow, id, key, mediator, shape },
       step: name,
       title: String(evaluate(step.title, data)).slice(0, MAX_TITLE),
@@ -42,27 +43,22 @@ function taskData(data: unknown): unknown {
   const kept = storable(data, 'data');
   const bytes = Buffer.byteLength(JSON.stringify(kept));
   if (bytes <= MAX_TASK_BYTES) return kept;
-  throw new BatonError(
-    'data-too-large',
-    `data: ${bytes} bytes is past a task's limit of ${MAX_TASK_BYTES} bytes`,
-  );
+  const message = `data: ${bytes} bytes is past a task's limit of ${MAX_TASK_BYTES} bytes`;
+  throw new BatonError('data-too-large', message);
 }
 
-function deadlineOf(step: Waiting, data: RunData, now: number): number {
+function deadlineFor(step: Waiting, data: RunData, now: number): number {
   const time = evaluate<number | Date>(step.kind === 'sleep' ? step.time : step.seconds, data);
+  const when = time instanceof Date ? { deliverAt: time } : { delaySeconds: Number(time) };
   try {
-    return (
-      deliveryTime(time instanceof Date ? { deliverAt: time } : { delaySeconds: Number(time) }, now, '') ??
-      now
-    );
+    return deliveryTime(when, now, '') ?? now;
   } catch (cause) {
-    throw new BatonError('invalid-wait', `The wait is ${time}, but must be a time of up to a year`, {
-      cause,
-    });
+    const message = `The wait is ${time}, but must be a time of up to a year`;
+    throw new BatonError('invalid-wait', message, { cause });
   }
 }
 
-/** What came in time counts, even if it is only seen after the deadline. */
+/** A message that was stored before the deadline counts, even if the run only sees it afterwards. */
 export async function pollWait(
   update: RunUpdate,
   step: Waiting,
@@ -70,7 +66,7 @@ export async function pollWait(
 ): Promise<StepOutcome | undefined> {
   if (step.kind === 'ask') return pollTask(update, open);
   const { run, runtime, now } = update;
-  const deadline = open.record.deadline as number;
+  const deadline = deadlineOf(open.record);
   if (run.failure) return { status: 'cancelled' };
   if (step.kind === 'sleep') return now >= deadline ? { status: 'succeeded' } : undefined;
   async function take(type: string): Promise<StepOutcome | undefined> {
@@ -80,13 +76,16 @@ export async function pollWait(
 
   const taken = await take(step.type.type);
   if (taken || now < deadline || !(await hasCaughtUp(update, step.type, open))) return taken;
-  // A message may have arrived between the two looks.
+  // A message may have been buffered while `hasCaughtUp` was checking.
   return (await take(step.type.type)) ?? { status: 'timed-out' };
 }
 
 export async function pollTask(update: RunUpdate, { record }: OpenStep): Promise<StepOutcome | undefined> {
   const { run, runtime, now } = update;
-  const { value: task, revision } = await readTask(runtime, record.task as string);
+  const { value: task, revision } = await readTask(
+    runtime,
+    required(record.task, `the task of step ${record.name}`),
+  );
   if (task.status === 'answered')
     return { status: 'succeeded', result: { data: { answer: task.answer, by: task.by } } };
   if (!run.failure && now < task.deadline) return undefined;
