@@ -1,5 +1,6 @@
 import { hopsAfter } from '../../../core/contracts/index.ts';
 import type { Item, ItemKey, Wakeup, Write } from '../../../core/ports/index.ts';
+import { required } from '../../../core/ports/index.ts';
 import { digest } from '../../../core/store/index.ts';
 import type { Graph } from '../machine/graph.ts';
 import type { Mediator } from './mediator.ts';
@@ -7,18 +8,21 @@ import { toMediator, wakeRun } from './messages.ts';
 import { putStep } from './run.ts';
 import type { OpenStep, Run, RunStatus, StepRecord, Versioned } from './stored.ts';
 
-/** One atomic move of a run. Nothing of it counts until all of it is stored, on condition that the run is unchanged. */
+/**
+ * One atomic change to a run, while it is being prepared. It is stored as one transaction, on condition that the run
+ * has not changed, and has no effect until then.
+ */
 export interface RunUpdate extends Mediator {
   readonly run: Run;
   readonly now: number;
-  /** By item, since a transaction takes each only once. */
+  /** Keyed by item, because a transaction may name each item only once. */
   readonly writes: Map<string, Write>;
   readonly wakeups: Wakeup[];
-  /** Sent right after the write, to save the stream's delay. The relay sends the same, so losing one is harmless. */
+  /** Wake-ups to send right after the write, to save the stream's delay. The relay sends them too, so a loss is harmless. */
   readonly shortcuts: Wakeup[];
 }
 
-/** A transaction takes 100 items and 4 MB, and one more step may add a batch of letters. */
+/** An update stops growing here. A transaction takes 100 items and 4 MB, and one more step may add 20 inbox messages. */
 const FULL = { items: 50, characters: 250_000 };
 
 export function stage({ writes }: RunUpdate, ...staged: readonly Write[]): void {
@@ -33,13 +37,15 @@ export function stagedItem({ writes }: RunUpdate, { pk, sk }: ItemKey): Item | u
   return write && 'put' in write ? write.put : undefined;
 }
 
-/** Items of the run, as this turn will leave them. */
+/** Reads items of the run, including those that this update has staged. */
 export async function readItems(update: RunUpdate, keys: readonly ItemKey[]): Promise<Item[]> {
   const stored = await update.runtime.store.getMany(keys);
-  return keys.map((key, index) => (stagedItem(update, key) ?? stored[index]) as Item);
+  return keys.map((key, index) =>
+    required(stagedItem(update, key) ?? stored[index], `the item ${key.sk} of a run`),
+  );
 }
 
-/** The steps that the run started on. */
+/** The graph that the run started on, unless a deploy has removed it. */
 export function graphFor({ graphs, run }: RunUpdate): Graph | undefined {
   return graphs.find(({ shape }) => shape === run.shape);
 }
@@ -49,6 +55,7 @@ export function isFull({ writes }: RunUpdate): boolean {
   return writes.size >= FULL.items || sizes.reduce((sum, size) => sum + size, 0) >= FULL.characters;
 }
 
+/** Answers the machine's tasks once the update is stored: with success, or with the error of an exit. */
 export function answer(
   { run, wakeups, shortcuts }: RunUpdate,
   tokens: readonly string[],
@@ -59,7 +66,7 @@ export function answer(
   shortcuts.push(...answers);
 }
 
-/** The first cause stays. */
+/** Marks the run as failed, which starts its compensation. The first reason is kept. */
 export function fail(run: Run, reason: string): void {
   run.failure ??= reason.slice(0, 2000);
 }
@@ -82,7 +89,7 @@ export async function beginStep(
 /** How a step ended. */
 export interface StepOutcome extends Pick<StepRecord, 'status' | 'refusal'> {
   readonly result?: Versioned;
-  /** The refusal is a person's discard, from which a step does not recover. */
+  /** The refusal comes from a person who discarded the command. A step does not recover from that. */
   readonly discarded?: boolean;
 }
 
@@ -91,14 +98,12 @@ export async function endStep(
   { record }: OpenStep,
   { result, discarded: _, ...outcome }: StepOutcome,
 ): Promise<void> {
-  const { run, now } = update;
-  // A message that ends a wait may itself be part of a loop. A timer and a person are not.
+  const { runtime, run, now } = update;
+  // Waiting for a timer or a person reduces the hop count. Waiting for a message does not, since the message may
+  // itself be part of a loop.
   if (record.deadline !== undefined && (record.kind !== 'wait' || outcome.status === 'timed-out')) {
     const waitMs = Math.min(now, record.deadline) - record.startedAt;
     run.provenance = { ...run.provenance, hops: hopsAfter(waitMs, run.provenance.hops) };
   }
-  stage(
-    update,
-    await putStep(update.runtime, update.run, { ...record, ...outcome, endedAt: update.now }, result),
-  );
+  stage(update, await putStep(runtime, run, { ...record, ...outcome, endedAt: now }, result));
 }
