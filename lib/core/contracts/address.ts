@@ -5,13 +5,13 @@ import { limits } from '../ports/limits.ts';
 import type { Wiring } from '../runtime/plan.ts';
 import { checkedKey, keyIn, storableAs } from './values.ts';
 
-/** What a send inherits from whatever made it. */
+/** What an outbox message inherits from its cause. */
 export type Provenance = Pick<
   OutboxMessage,
   'source' | 'hops' | 'correlationId' | 'causationId' | 'quiet' | 'heardBy' | 'id'
 >;
 
-/** The subscriber that appends the events which reach a domain's logs from elsewhere, or later. */
+/** The id of a domain's forwarder, which appends delayed events and events that were emitted from other logs. */
 export function forwarderOf(domain: string): string {
   return `${domain}._courier`;
 }
@@ -54,12 +54,18 @@ export function address(
   };
 }
 
-/** A chain of messages that waits for a second or more is a timetable and no loop, so its count starts again. */
+/**
+ * A chain of messages that waits a second or more is a schedule rather than a runaway loop, so its hop count
+ * restarts.
+ */
 export function hopsAfter(waitMs: number, hops: number): number {
   return waitMs >= 1000 ? Math.min(hops, 1) : hops;
 }
 
-/** Undefined for what is not delayed. A `deliverAt` that has passed still counts, or it could overtake an earlier one. */
+/**
+ * When a message is due, or undefined if it is not delayed. A `deliverAt` in the past still counts as a delay, or
+ * the message could overtake one that was due earlier.
+ */
 export function deliveryTime(options: SendOptions, now: number, path: string): number | undefined {
   // Options that came from JSON may be null.
   const deliverAt = options.deliverAt ?? undefined;

@@ -1,4 +1,6 @@
-/** Some libraries also return a promise when their synchronous run has thrown. */
+/**
+ * Refuses a schema's result if it is a promise. Some libraries also return one when a synchronous check has thrown.
+ */
 export function synchronous<T>(result: T | Promise<T>): T {
   if (!(result instanceof Promise)) return result;
   // Nobody waits for it, and an unhandled rejection would end the process.

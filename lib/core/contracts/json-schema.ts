@@ -4,7 +4,7 @@ import type { Schema } from '../../model/schema.ts';
 
 export type JsonSchema = Record<string, unknown>;
 
-/** What a schema accepts, as JSON Schema 2020-12. A schema that cannot say gives `{}`. */
+/** What a schema accepts, as JSON Schema 2020-12. A schema that cannot be converted gives `{}`. */
 export function jsonSchemaOf(schema: Schema): JsonSchema {
   try {
     return converted(schema);

@@ -1,6 +1,9 @@
 const ISO_TIME = /^\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?$/;
 
-/** A date alone is the start of that day in UTC. A time without a zone could be any of 24, and is none. */
+/**
+ * Parses an ISO 8601 time to epoch milliseconds. A date alone is the start of that day in UTC. Anything else gives
+ * NaN, including a time without a zone, which is ambiguous.
+ */
 export function timeIn(value: unknown): number {
   if (typeof value !== 'string') return Number.NaN;
   // A plus that was typed into a query string arrives as a space.

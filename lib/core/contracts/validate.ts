@@ -5,7 +5,7 @@ import { isZod, validateZod, withoutRefusedNulls } from './zod.ts';
 
 type Issues = readonly StandardSchemaV1.Issue[];
 
-/** `input` is the value that the schema took. */
+/** `input` is the value that the schema accepted, which may lack null fields of the original. */
 export type Validated = { readonly input: unknown; readonly output: unknown } | { readonly issues: Issues };
 
 /**

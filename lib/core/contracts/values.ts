@@ -144,7 +144,10 @@ export function upcast(type: MessageType | undefined, envelope: Envelope): Envel
   return { ...envelope, version: type.version, data };
 }
 
-/** The envelope for a reader: upcast, or else as it is stored and with the reason, so that one event hides no others. */
+/**
+ * The envelope for an API response. If upcasting fails, it is returned as stored, with the error, so that one bad
+ * event does not fail a whole page.
+ */
 export function readable(
   type: MessageType | undefined,
   envelope: Envelope,
@@ -156,10 +159,10 @@ export function readable(
   }
 }
 
-/** The envelope as a handler gets it: upcast, validated, and its own to change. */
+/** The envelope as a handler gets it: upcast, validated, and copied so that the handler may change it. */
 export function opened(type: MessageType, envelope: Envelope): Envelope {
   if (envelope.version > type.version) {
-    // Seen while a deploy is under way, so it is retried like any other error.
+    // Old code meets newer events during a deploy, so this error must be retried.
     throw new Error(
       `${type.type} has version ${envelope.version}, and this code knows up to ${type.version}`,
     );

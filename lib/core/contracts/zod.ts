@@ -6,7 +6,9 @@ import type { Schema } from '../../model/schema.ts';
 import { limits } from '../ports/limits.ts';
 import { isRecord, synchronous } from './basic-checks.ts';
 
-/** A value of more parts than this is checked up to its first wrong one, and no more issues than this are described. */
+/**
+ * Checking a value with more parts than this stops at the first error. It also limits how many issues are described.
+ */
 const MANY = 1000;
 
 type ZodSchema = $ZodType & {
@@ -75,7 +77,7 @@ export function withoutRefusedNulls(schema: $ZodType | null | undefined, value: 
   }
 }
 
-/** It stops at the limit of nesting, which a request's body or a handler's result has not been checked for yet. */
+/** The depth is limited here because request bodies and handlers' results have not yet been checked for nesting. */
 function mayHoldNull(value: unknown, depth = 0): boolean {
   if (value === null || depth > limits.nesting) return true;
   return typeof value === 'object' && partsOf(value).some((part) => mayHoldNull(part, depth + 1));

@@ -1,7 +1,8 @@
 import { thisMoment } from '../ports/moment.ts';
 import type { ItemKey, Ports, Wakeup, Write } from '../ports/ports.ts';
 import type { Deployment } from '../runtime/runtime.ts';
-import { newToken, write } from '../store/items.ts';
+import { tryWrite } from '../store/conflicts.ts';
+import { newToken } from '../store/items.ts';
 import { JOBS_FUNCTION, sortable } from '../store/keys.ts';
 import { putRecord, readRecord } from '../store/records.ts';
 
@@ -28,7 +29,7 @@ export interface Job<Params = unknown, State = unknown> {
   readonly dueAt?: number;
   readonly by: string;
   readonly createdAt: number;
-  /** From `Ports.nextOrder`, when it was asked for. */
+  /** The value of `Ports.nextOrder` when the job was created. */
   readonly order?: number;
   readonly updatedAt: number;
 }
@@ -36,7 +37,7 @@ export interface Job<Params = unknown, State = unknown> {
 export interface JobStep<State = unknown>
   extends Partial<Pick<Job<unknown, State>, 'state' | 'done' | 'total' | 'result'>> {
   readonly finished?: boolean;
-  /** Before the next step. */
+  /** How long to wait before the next step. */
   readonly waitSeconds?: number;
 }
 
@@ -48,7 +49,10 @@ export type JobKind<Params = never, State = never> = (
 
 export type JobKinds = Readonly<Record<string, JobKind>>;
 
-/** One page of a reconciliation: it wakes what lags, and returns where to go on, or null at the end. */
+/**
+ * One step of a reconciliation. It wakes whatever lags, and returns the cursor for the next step, or null at the
+ * end.
+ */
 export type Sweep = (
   deployment: Deployment,
   from: { readonly cursor: string | undefined; readonly subscriber?: string },
@@ -106,8 +110,8 @@ export async function startJob(
   id?: string,
 ): Promise<Job> {
   const job = newJob(ports, kind, params, by, id);
-  const conflicts = await write(ports, [await putJob(ports, job, 0)]);
-  return conflicts.length === 0 ? job : ((await readJob(ports, job.id)) ?? job);
+  const isNew = await tryWrite(ports, [await putJob(ports, job, 0)]);
+  return isNew ? job : ((await readJob(ports, job.id)) ?? job);
 }
 
 export async function readJob(ports: Ports, id: string): Promise<Job | undefined> {

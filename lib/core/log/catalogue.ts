@@ -3,7 +3,8 @@ import { required } from '../ports/required.ts';
 import { digest, type LogId, logOfPartition, sortable } from '../store/keys.ts';
 import { lookupAfter } from '../store/ranges.ts';
 
-// A log's first commit enters it here, in order of time. Shards keep new logs off one index partition.
+// The catalogue is an index of each stream's logs by the time of their first commit. It is sharded, so that new logs
+// do not all write to one partition of the index.
 const SHARDS = 8;
 
 export interface LogPage {
@@ -29,7 +30,8 @@ export async function listLogs(
     Array.from({ length: SHARDS }, (_, shard) => lookupAfter(ports, [0, `logs#${stream}#${shard}`], scan)),
   );
   const order = (a: string, b: string): number => (a === b ? 0 : a < b !== reverse ? -1 : 1);
-  // Beyond the end of a shard's page, that shard's logs are not known yet.
+  // A shard with more entries may have some that sort before later entries of other shards, so the merged page stops
+  // at the earliest end of such a shard's page.
   const [horizon] = pages
     .flatMap(({ items, more }) => (more ? [items.at(-1)?.sort ?? cursor ?? ''] : []))
     .sort(order);

@@ -1,5 +1,6 @@
 import { limits } from '../ports/limits.ts';
 import type { Item, Ports, Wakeup } from '../ports/ports.ts';
+import { required } from '../ports/required.ts';
 import { assertReadable, FORMAT, newToken, offload, type Payload, payloadOf } from '../store/items.ts';
 import { type LogId, partitions, sortable } from '../store/keys.ts';
 import { encodeWakeups } from '../store/records.ts';
@@ -12,25 +13,25 @@ import { waitEntry, waitedForFrom } from './wait-index.ts';
 /** One immutable step of a log. */
 export interface Commit {
   readonly log: LogId;
-  /** Its sort key. Writers that start from the same head want the same slot, and one of them gets it. */
+  /** The commit's sort key. Writers that start from the same head compete for the same slot, and only one gets it. */
   readonly slot: string;
   /** From 1, without gaps. */
   readonly number: number;
   /** The sequence of the last event before it, and of its own last event. Equal if it has none. */
   readonly after: number;
   readonly sequence: number;
-  /** How many sends the log holds, with this commit's. */
+  /** How many outbox messages the log holds, including this commit's. */
   readonly sent: number;
   readonly time: number;
   /**
-   * The writer's clock, if `time` is ahead of it and a workflow waits for something in the commit. That happens after
-   * a clock was set back, since a log's time never goes back.
+   * The writer's clock, if it was behind `time` and a workflow waits for a message in the commit. A log's time never
+   * goes back, so this happens after a clock was set back.
    */
   readonly storedAt?: number;
   /** From `Ports.nextOrder`. */
   readonly order?: number;
   readonly token: string;
-  /** The progress of the subscribers that keep theirs here. Every writer carries it forward. */
+  /** The progress of the subscribers whose checkpoint is in this log. Each commit copies it from the one before. */
   readonly progress: Readonly<Record<string, PackedProgress>>;
   readonly content: Payload;
 }
@@ -44,13 +45,13 @@ type Header = [
   storedAt?: number,
 ];
 
-/** Content that is ready to go into whichever slot is free. */
+/** Encoded content that does not depend on a slot, so it can be reused after a lost race. */
 export interface Sealed extends Payload {
   readonly events: number;
   readonly sends: number;
   /** A workflow waits for the type of one of its messages. */
   readonly hasWaitedFor?: boolean;
-  /** Set if the commit enters the index of awaited messages, which it does at this time or its own. */
+  /** Set if the commit belongs in the wait index. It is listed under this time or its own, whichever is later. */
   readonly waitedFor?: number;
 }
 
@@ -59,9 +60,9 @@ export interface CommitExtras {
   readonly wakeups?: readonly Wakeup[];
   /** The commit's time is not earlier than this. */
   readonly notBefore?: number;
-  /** The correlation id of a flow that could not find this commit otherwise. */
+  /** Lists the commit in the correlation index under this id, because its cause does not lead to it. */
   readonly trail?: string;
-  /** Chosen beforehand, by a writer that must know its events' ids and time. */
+  /** The time and token to use, for a writer that must know its events' ids and time in advance. */
   readonly stamp?: Pick<Commit, 'time' | 'token'>;
 }
 
@@ -72,8 +73,10 @@ export function slotOf(sequence: number, number = 0): string {
 
 export function commitOf(log: LogId, item: Item): Commit {
   assertReadable(item);
-  const [time, events, sent, progress = {}, order, storedAt]: Header = JSON.parse(item.body as string);
-  const [first, number] = item.sk.split('.').map(Number) as [number, number];
+  const [time, events, sent, progress = {}, order, storedAt]: Header = JSON.parse(
+    required(item.body, 'the header of a commit'),
+  );
+  const [first = 1, number = 1] = item.sk.split('.').map(Number);
   const after = first - 1;
   const { sk: slot, token } = item;
   return {

@@ -8,8 +8,8 @@ export function correlationPartition(correlationId: string): string {
 }
 
 /**
- * Most effects are found from where their cause is. The rest leave this mark on their commit:
- * a letter, and what a processor makes of a command in a log of its own choosing.
+ * Most effects can be found from the place of their cause. The others are listed in this index: inbox messages, and
+ * the events that a processor of commands appends to a log of its own choosing.
  */
 export function correlationEntry(correlationId: string, time: number): IndexEntry {
   return { partition: correlationPartition(correlationId), sort: sortable(time, 14) };

@@ -7,7 +7,7 @@ import { postToInbox } from './inbox.ts';
 // Timers fire in any order. So the delayed messages that one sender has for one receiver and key are also listed
 // in a delay queue, sorted by their time and then by the order of sending, and the receiver takes the earliest first.
 
-/** How far the clocks of two processes may differ, and how many entries are searched for such a difference. */
+/** How far the clocks of two processes may differ, and how many entries are searched within that time. */
 const SKEW = { ms: 10_000, entries: 25 };
 
 /** A message's entry in its delay queue, and the message group of that queue's wake-ups. */
@@ -19,14 +19,14 @@ export interface DelayEntry {
   readonly key: ItemKey;
   readonly due: number;
   readonly rank: number;
-  /** The key of the letter that holds the message. */
+  /** The key of the message's inbox log. */
   readonly letter: string;
   readonly delayMs?: number;
 }
 
 type Position = Pick<DelayEntry, 'due' | 'rank' | 'delayMs'>;
 
-/** How many items of a transaction so many delayed messages take: a letter and an entry each. */
+/** Each delayed message takes two items of a transaction: its inbox commit and its entry in the delay queue. */
 export function itemsOfDelayed(messages: number): number {
   return 2 * messages;
 }
@@ -35,19 +35,19 @@ function queueOf({ to, source, target }: OutboxMessage): string {
   return partitions.delayQueue(to, digest(source, target.stream, target.key));
 }
 
-export function delayPlace(letter: string, send: OutboxMessage): DelayPlace {
+export function delayPlace(inboxKey: string, send: OutboxMessage): DelayPlace {
   const { notBefore = 0, rank = 0, target } = send;
   return {
     pk: queueOf(send),
-    sk: `${sortable(notBefore, 14)}.${sortable(rank)}.${letter}`,
+    sk: `${sortable(notBefore, 14)}.${sortable(rank)}.${inboxKey}`,
     group: groupOf(target),
   };
 }
 
 function delayEntryOf({ pk, sk, body }: Item): DelayEntry {
-  const [due, rank, ...letter] = sk.split('.');
+  const [due, rank, ...inboxKey] = sk.split('.');
   const delayMs = body === undefined ? undefined : Number(body);
-  return { key: { pk, sk }, due: Number(due), rank: Number(rank), letter: letter.join('.'), delayMs };
+  return { key: { pk, sk }, due: Number(due), rank: Number(rank), letter: inboxKey.join('.'), delayMs };
 }
 
 /** The earliest entries of a queue. */
@@ -55,7 +55,7 @@ export async function readDelayQueue({ store }: Ports, queue: string, limit: num
   return (await store.query(queue, { limit })).items.map(delayEntryOf);
 }
 
-/** The writes that post those of the sends that are delayed. A letter conflicts if one with its key was posted. */
+/** The writes that post the delayed messages among `sends`. A write conflicts if its inbox key is already used. */
 export async function postDelayed(
   ports: Ports,
   sends: readonly OutboxMessage[],
@@ -79,20 +79,21 @@ export async function postDelayed(
   return (await Promise.all(writes)).flat();
 }
 
-/** The writes of a delayed message that has its rank. */
+/** The writes that post a delayed message whose `rank` is already set. */
 export async function postInQueue(
   ports: Ports,
-  letter: string,
+  inboxKey: string,
   { delayMs, ...send }: OutboxMessage,
 ): Promise<Write[]> {
-  const { pk, sk } = delayPlace(letter, send);
+  const { pk, sk } = delayPlace(inboxKey, send);
   const entry: Item = { pk, sk, format: FORMAT, token: newToken(ports), body: delayMs?.toString() };
-  return [await postToInbox(ports, letter, send), { put: entry }];
+  return [await postToInbox(ports, inboxKey, send), { put: entry }];
 }
 
 /**
- * The stored message that a new one must follow directly: the last with the same time. One that was sent earlier with
- * no longer a delay counts too. It can be due later only because this process's clock is behind its sender's.
+ * The stored message that a new one must directly follow, which is the last with the same due time. A message that
+ * is due slightly later counts too if its delay was no longer: it was sent first, and is due later only because its
+ * sender's clock is ahead of this one.
  */
 async function lastBefore({ store }: Ports, send: OutboxMessage): Promise<Position | undefined> {
   const { notBefore = 0, delayMs } = send;

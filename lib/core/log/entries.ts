@@ -1,6 +1,7 @@
 import type { Envelope } from '../../model/messages.ts';
 import type { Wakeup } from '../ports/ports.ts';
 import type { LogId } from '../store/keys.ts';
+import { jsonBytes } from '../store/page.ts';
 
 /** An event as a commit holds it. Its place and time come from the commit. */
 export interface Entry {
@@ -15,15 +16,15 @@ export interface Entry {
   readonly causationId?: string;
   /** The length of the causal chain before it. */
   readonly hops: number;
-  /** A workflow's command, or something that one caused. Each subscriber's `hearsQuiet` says whether it gets it. */
+  /** Set on a workflow's command and on what it causes. Only subscribers with `hearsQuiet` get such an entry. */
   readonly quiet?: boolean;
-  /** With `quiet`: the subscribers for which the workflow said otherwise, by id. */
+  /** With `quiet`: the workflow's exceptions to `hearsQuiet`, by subscriber id. */
   readonly heardBy?: Readonly<Record<string, boolean>>;
   /** A workflow waits for its type: in the run with the message's own key, or in any run. */
   readonly waitedFor?: 'own-key' | 'any-key';
-  /** With `waitedFor`: when its sender stored it, or when it was due, where the commit's time may be later. */
+  /** With `waitedFor`: when the message was stored or due. It is set only if the commit's time may be later. */
   readonly sentAt?: number;
-  /** History from another store, where it has had its effects: it reaches views and replays, and nothing else. */
+  /** Imported history, whose side effects have already happened. Only views and replays get it. */
   readonly imported?: boolean;
   /** On a copy in another log: the stream and key that readers see. */
   readonly origin?: LogId;
@@ -35,17 +36,20 @@ export interface Entry {
 export interface OutboxMessage extends Entry {
   readonly kind: 'event' | 'command';
   readonly to: string;
-  /** The log that it is about. A command for a processor has only the key, and its stream is empty. */
+  /** The log that the message concerns. A command for a processor has a key and an empty stream. */
   readonly target: LogId;
   /** Epoch milliseconds. */
   readonly notBefore?: number;
   /** The delay that gave `notBefore`, if its sender named no time. It is not stored. */
   readonly delayMs?: number;
-  /** Its place among the messages of its delay queue that are due at the same time. What 0.1.0 delayed is in no queue. */
+  /**
+   * Orders the messages of a delay queue that are due at the same time. Messages that 0.1.0 delayed have no rank and
+   * are in no queue.
+   */
   readonly rank?: number;
   readonly onRefusal?: OutboxMessage;
   readonly expectedVersion?: number;
-  /** Someone waits for the answer, so a refusal is an answer too. */
+  /** The sender waits for the reply, so a refusal is stored as the reply. */
   readonly awaited?: boolean;
   /** Sent once the answer is stored. */
   readonly replyTo?: Wakeup;
@@ -57,7 +61,7 @@ export interface Content {
   readonly sends: readonly OutboxMessage[];
 }
 
-// A write unit is 1 KB, so the fields of every entry are stored by position and only the rare ones by name.
+// DynamoDB bills writes by the kilobyte, so common fields are stored by position and only rare ones by name.
 type Packed = [string, unknown, string, number, string | 0, string | 0, Partial<OutboxMessage>?];
 
 export function encodeContent({ events, sends }: Content): string {
@@ -91,7 +95,7 @@ function unpack([type, data, source, hops, causation, correlation, rare]: Packed
   };
 }
 
-/** The event that a send becomes in its target's log. */
+/** The event that an outbox message becomes in its target's log. */
 export function entryOf(send: OutboxMessage): Entry {
   const { kind, to, target, notBefore, delayMs, rank, awaited, replyTo, ...entry } = send;
   return entry;
@@ -107,5 +111,5 @@ export function hears(
 
 /** About how many bytes the entries take in a commit. */
 export function bytesOf(entries: readonly Entry[]): number {
-  return entries.length && Buffer.byteLength(JSON.stringify(entries));
+  return entries.length && jsonBytes(entries);
 }

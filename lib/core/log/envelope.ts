@@ -3,18 +3,19 @@ import type { LogId } from '../store/keys.ts';
 import { type Commit, slotOf } from './commit.ts';
 import type { Entry, OutboxMessage } from './entries.ts';
 
-/** Where a made id points: at an event's sequence, or at the commit that holds a send. */
+/** Where a generated id points: at an event's sequence, or at the commit that holds an outbox message. */
 export type Place = LogId & ({ readonly sequence: number } | { readonly slot: string });
 
-// An id that Baton makes says where its entry is, so finding it needs no index. The token keeps it unique across stores.
-const MADE_ID = /^(evt|snd)_[a-z0-9]{12}_(\d{1,12})(?:-(\d{1,12})-\d+)?_([\w-]+)$/;
+// A generated id contains its entry's place, so finding the entry needs no index. The commit's token keeps the id
+// unique across stores.
+const GENERATED_ID = /^(evt|snd)_[a-z0-9]{12}_(\d{1,12})(?:-(\d{1,12})-\d+)?_([\w-]+)$/;
 
-function madeId(kind: 'evt' | 'snd', { token, log }: Commit, place: string | number): string {
+function generatedId(kind: 'evt' | 'snd', { token, log }: Commit, place: string | number): string {
   return `${kind}_${token}_${place}_${Buffer.from(`${log.stream}#${log.key}`).toString('base64url')}`;
 }
 
 export function placeOfId(id: string): Place | undefined {
-  const [, kind, sequence, number, name = ''] = MADE_ID.exec(id) ?? [];
+  const [, kind, sequence, number, name = ''] = GENERATED_ID.exec(id) ?? [];
   const [, stream, key] = /^([^#]+)#(.+)$/s.exec(Buffer.from(name, 'base64url').toString()) ?? [];
   if (!stream || !key) return undefined;
   if (kind === 'evt') return { stream, key, sequence: Number(sequence) };
@@ -22,7 +23,7 @@ export function placeOfId(id: string): Place | undefined {
 }
 
 export function eventId(commit: Commit, entry: Entry, index: number): string {
-  return entry.id ?? madeId('evt', commit, commit.after + index + 1);
+  return entry.id ?? generatedId('evt', commit, commit.after + index + 1);
 }
 
 export function eventEnvelope(commit: Commit, entry: Entry, index: number): Envelope {
@@ -31,7 +32,7 @@ export function eventEnvelope(commit: Commit, entry: Entry, index: number): Enve
 }
 
 export function sendEnvelope(commit: Commit, send: OutboxMessage, index: number): Envelope {
-  const id = send.id ?? madeId('snd', commit, `${commit.after + 1}-${commit.number}-${index}`);
+  const id = send.id ?? generatedId('snd', commit, `${commit.after + 1}-${commit.number}-${index}`);
   return envelope(commit, send, id, send.target, 0, send.notBefore);
 }
 

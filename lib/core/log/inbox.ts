@@ -4,18 +4,18 @@ import { nextCommit, seal } from './commit.ts';
 import type { OutboxMessage } from './entries.ts';
 import type { Wake } from './wake.ts';
 
-/** A transaction takes 4 MB, and nearly all of its 100 items may be delayed letters. */
+/** A transaction is limited to 4 MB, and nearly all of its 100 items may be delayed messages. */
 const DELAYED_INLINE_BYTES = 25_000;
 
 /**
- * A letter is a send with a log to itself: a command from the API or from a workflow, or anything delayed.
- * So it holds nothing up while it waits, and sending it twice under one key sends it once.
+ * An inbox message has a log to itself. It is a command from the API or a workflow, or any delayed message. It
+ * therefore holds up no other message while it waits, and posting it twice under one key stores it once.
  */
 export function inboxLog(subscriber: string, key: string): LogId {
   return { stream: streams.inbox(subscriber), key };
 }
 
-/** The write that posts a letter. It conflicts if one with that key was posted. */
+/** The write that posts an inbox message. It conflicts if the key is already used. */
 export async function postToInbox(ports: Ports, key: string, send: OutboxMessage): Promise<Write> {
   const log = inboxLog(send.to, key);
   const inlineBytes = send.notBefore === undefined ? undefined : DELAYED_INLINE_BYTES;
@@ -23,7 +23,10 @@ export async function postToInbox(ports: Ports, key: string, send: OutboxMessage
   return nextCommit(ports, log, undefined, sealed, { trail: send.correlationId });
 }
 
-/** Tells a send's subscriber about it. Grouped by target, so that sends for one key meet in one invocation. The default place is a letter's. */
+/**
+ * Wakes the receiver of an outbox message. Wake-ups are grouped by target, so that messages for one key reach one
+ * invocation. `place` defaults to that of an inbox message, which is alone in its log.
+ */
 export function wakeForSend(
   log: LogId,
   { to, target }: OutboxMessage,

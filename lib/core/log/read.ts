@@ -1,6 +1,7 @@
 import type { Envelope } from '../../model/messages.ts';
 import { limits } from '../ports/limits.ts';
 import type { Blobs, Ports, Range } from '../ports/ports.ts';
+import { required } from '../ports/required.ts';
 import { type LogId, partitions } from '../store/keys.ts';
 import { fillPage, jsonBytes } from '../store/page.ts';
 import { itemsIn } from '../store/ranges.ts';
@@ -8,7 +9,7 @@ import { type Commit, commitOf, contentOf, slotOf } from './commit.ts';
 import type { Entry } from './entries.ts';
 import { eventEnvelope } from './envelope.ts';
 
-/** An event with what only the engine sees of it. Its data is as stored, not upcast. */
+/** An event with its entry and its commit. Its data is as stored, not upcast. */
 export interface StoredEvent {
   readonly envelope: Envelope;
   readonly entry: Entry;
@@ -75,17 +76,17 @@ export async function* eventsAfter(
     if (commit.sequence === commit.after) continue;
     const events = await eventsOf(ports, commit);
     for (let index = Math.max(sequence - commit.after, 0); index < events.length; index++) {
-      const entry = events[index] as Entry;
+      const entry = required(events[index], 'an event of a commit');
       yield { envelope: eventEnvelope(commit, entry, index), entry, commit };
     }
   }
 }
 
-/** The last commits that each store gave with more events than a page holds. */
+/** For each store, the most recently read commits that have more events than fit on a page. */
 const longCommits = new WeakMap<Blobs, { readonly blob: string; readonly events: readonly Entry[] }[]>();
 const LONG_COMMITS_KEPT = 2;
 
-/** Paging through a long commit needs it once for each page, so it is kept decoded. A blob never changes. */
+/** Every page of a long commit needs the whole commit, so it is cached in decoded form. Its blob never changes. */
 async function eventsOf(ports: Ports, commit: Commit): Promise<readonly Entry[]> {
   const { blob } = commit.content;
   if (!blob || commit.sequence - commit.after <= limits.pageSize)
@@ -131,7 +132,10 @@ export async function sequenceBefore(ports: Ports, log: LogId, time: number): Pr
   let low = 0;
   let high = (await readHead(ports, log))?.sequence ?? 0;
   while (low < high) {
-    const commit = (await commitAt(ports, log, Math.ceil((low + high) / 2))) as Commit;
+    const commit = required(
+      await commitAt(ports, log, Math.ceil((low + high) / 2)),
+      'a commit before the head',
+    );
     if (commit.time < time) low = commit.sequence;
     else high = commit.after;
   }

@@ -13,10 +13,13 @@ export function waitPartition(shard: number): string {
   return `waited-for#${shard}`;
 }
 
-/** When the content's awaited messages are due, which is 0 unless they are delayed. Undefined if it needs no entry. */
+/**
+ * When the content's awaited messages are due, or 0 if they are not delayed. Undefined if the commit does not belong
+ * in the index.
+ */
 export function waitedForFrom({ events, sends }: Content): number | undefined {
   if (events.some(({ waitedFor }) => waitedFor === 'any-key')) return 0;
-  // Only a letter holds a delayed send, and it holds no other.
+  // A delayed message is always an inbox message, so it is the only one in its commit.
   const send = sends.find(({ waitedFor }) => waitedFor);
   return send && (send.notBefore ?? 0);
 }

@@ -1,28 +1,31 @@
 import type { LogId } from '../store/keys.ts';
 
-/** One subscriber's way through one log. */
+/** Names a cursor: one subscriber's position in one log. */
 export interface CursorId extends LogId {
   readonly subscriber: string;
-  /** A side cursor with progress of its own: a view's generation, a replay, or a failed event that holds no other. */
+  /**
+   * Names a side cursor, which has progress of its own. It serves a view's generation, a replay, or a failed event
+   * of an unordered subscriber.
+   */
   readonly branch?: string;
 }
 
-/** Says only "look at this log". Repeated, late and reordered ones do no harm. */
+/** Tells a subscriber to read a log. It carries no data, so repeated, late and reordered wake-ups do no harm. */
 export interface Wake extends LogId {
   readonly kind: 'wake';
-  /** Left out, it is the queue's own subscriber. */
+  /** Default: the subscriber that owns the queue. */
   readonly subscriber?: string;
   readonly branch?: string;
   /** The number, and the first and last sequence, of the commit that caused it. They save reads. */
   readonly commit?: number;
   readonly sequence?: number;
   readonly last?: number;
-  /** For sends: how many the log held before that commit. */
+  /** How many outbox messages the log held before that commit. */
   readonly sent?: number;
-  /** The revision of the progress that asked for it. A timer with the current revision is due. */
+  /** The revision of the progress that set this timer. If that revision is still current, the wait is over. */
   readonly revision?: number;
-  /** Treat it as redelivered. */
+  /** Asks for crash recovery, as if the message had been redelivered. */
   readonly careful?: boolean;
-  /** Only sets it apart from earlier ones, which a queue could take it for. */
+  /** Makes the message unique, so that a queue does not drop it as a duplicate. */
   readonly nonce?: string;
 }

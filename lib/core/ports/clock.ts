@@ -1,6 +1,6 @@
 import type { Clock } from './ports.ts';
 
-/** Node's timers take no more. A longer one calls back early, so callers that wait so long check the time. */
+/** The longest delay that Node's timers accept. A longer wait calls back early, so its caller must check the time. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export const systemClock: Clock = {

@@ -5,10 +5,12 @@ const FRAME = /^ {4}at .*:\d+:\d+\)?$/;
 /** How many of an error's causes and parts are described. */
 const MAX_REASONS = 8;
 
-/** What is kept of a thrown object without a message, such as a response. Its other fields may hold credentials. */
-const TELLING_FIELDS = ['status', 'statusCode', 'statusText', 'error', 'reason', 'detail'];
+/**
+ * The fields that are kept of a thrown object that has no message, such as a response. Others may hold credentials.
+ */
+const SAFE_FIELDS = ['status', 'statusCode', 'statusText', 'error', 'reason', 'detail'];
 
-/** An error as an incident keeps it. Its message and its stack go on with those of its causes. */
+/** Describes an error for an incident. The messages and stacks of its causes are appended to its own. */
 export function failureOf(error: unknown): Failure {
   const own = ownFailure(error);
   // An error that wraps another often quotes it already.
@@ -32,7 +34,10 @@ export type Loggable = {
   readonly stack?: string;
 };
 
-/** What a log line may say of an error. Its message may quote event data, unless it is branded `loggable`. */
+/**
+ * The parts of an error that are safe to log. A message may quote event data, so it is left out unless the error is
+ * branded `loggable`.
+ */
 export function loggable(error: unknown): Loggable {
   const { name, code, message, stack } = ownFailure(error);
   if (hasBrand(error, 'loggable')) return { error: name, code, message };
@@ -70,14 +75,14 @@ function textOf(value: unknown): string | undefined {
 }
 
 function summaryOf(value: unknown): string {
-  const fields = TELLING_FIELDS.flatMap((name) => {
+  const fields = SAFE_FIELDS.flatMap((name) => {
     const text = textOf(fieldOf(value, name));
     return text ? `${name}: ${text}` : [];
   });
   return `A value that is no Error was thrown${fields.length > 0 ? ` (${fields.join(', ')})` : ''}`;
 }
 
-/** An error's `cause` and an AggregateError's parts, and theirs in turn. They may lead in a circle. */
+/** Collects an error's `cause` and an AggregateError's `errors`, recursively. The chain may be circular. */
 function reasonsFor(error: unknown): Failure[] {
   const found = new Set([error]);
   for (const next of found) {

@@ -7,13 +7,13 @@ export const limits = {
   nesting: 64,
   hops: 100,
   pageSize: 1000,
-  /** A page ends here, so that it fits Lambda's 6 MB also once it is escaped a second time. */
+  /** The size at which a page ends, so that it fits Lambda's 6 MB response even after being escaped a second time. */
   pageBytes: 1_500_000,
   /** API Gateway ends a request after 29 seconds. */
   waitSeconds: 25,
   delayDays: 366,
   /** Items in one atomic write. */
   transactionItems: 100,
-  /** Packing stops here, and a commit beyond it keeps its content in a blob. */
+  /** No more events are added to a commit of this size. A larger commit keeps its content in a blob. */
   commitBytes: 100_000,
 } as const;

@@ -13,7 +13,10 @@ export interface Ports {
   readonly monitor: Monitor;
   /** A random number from 0 up to 1. Commit tokens are made of it, so outside tests it must not be seeded. */
   random(): number;
-  /** A number that rises with every call, also across restarts and whatever the clock does. Only a store with one process has it. */
+  /**
+   * A number that rises with every call, even across restarts and clock changes. Only single-process targets have
+   * it.
+   */
   readonly nextOrder?: () => number;
 }
 
@@ -39,7 +42,7 @@ export interface Item extends ItemKey {
   readonly token: string;
   /** Absent on items that never change. */
   readonly revision?: number;
-  /** A small JSON text. */
+  /** A small JSON text, which is always kept in the item itself. */
   readonly body?: string;
   /** A JSON text that may be large. */
   readonly payload?: string;
@@ -72,7 +75,7 @@ export interface Range {
   readonly limit?: number;
 }
 
-/** At most about 1 MB. With `more` it is never empty, and further items may follow its last. */
+/** At most about 1 MB of items. If `more` is true, the page is not empty and further items may follow. */
 export interface Page<T> {
   readonly items: readonly T[];
   readonly more: boolean;
@@ -82,19 +85,21 @@ export interface IndexHit extends ItemKey {
   readonly sort: string;
 }
 
-/** Every method throws `Unavailable` for what may pass: throttling, a transaction conflict, a lost answer. */
+/** Every method throws `Unavailable` for temporary faults: throttling, a transaction conflict or a lost response. */
 export interface Store {
-  /** Consistent. */
+  /** A strongly consistent read. */
   get(key: ItemKey): Promise<Item | undefined>;
-  /** Consistent, in the order of `keys`, which may be many and may repeat. */
+  /**
+   * A strongly consistent read. Results are in the order of `keys`, of which there may be any number, with repeats.
+   */
   getMany(keys: readonly ItemKey[]): Promise<(Item | undefined)[]>;
-  /** Consistent. */
+  /** A strongly consistent read. */
   query(pk: string, range?: Range): Promise<Page<Item>>;
   /** Keys from an index, which may lag behind the items. */
   lookup(index: number, partition: string, range?: Range): Promise<Page<IndexHit>>;
-  /** All or nothing: up to 100 writes to different items, 4 MB in all. No conflicts means that it is stored. */
+  /** Writes up to 100 different items and 4 MB atomically. The write is stored if no conflicts are returned. */
   write(writes: readonly Write[]): Promise<readonly Conflict[]>;
-  /** Notices writes to these partitions from now on, as well as the target can. */
+  /** Watches for writes to these partitions. A target that cannot notice writes wakes the watcher at intervals. */
   watch(partitions: readonly string[]): Watch;
 }
 
@@ -128,7 +133,7 @@ export interface Wakeup<M extends Message = Message> {
 }
 
 export interface Queues {
-  /** Resolves once every one is accepted. One for a queue that no longer exists is dropped. */
+  /** Resolves once all are accepted. A message for a queue that no longer exists is dropped. */
   send(wakeups: readonly Wakeup[]): Promise<void>;
   /** About how many messages a function's queue holds, those being handled included. Timers do not count. */
   depth(queue: string): Promise<number>;
@@ -138,7 +143,7 @@ export interface Queues {
 export interface QueueRecord<M extends Message = Message> {
   readonly id: string;
   readonly message: M;
-  /** It was received before, so the function that had it may have died of it. */
+  /** The message was received before, so it may have crashed the function that received it. */
   readonly redelivered: boolean;
 }
 
@@ -146,7 +151,7 @@ export interface BusEvent {
   readonly domain: string;
   /** Large data is left out, and `dataPath` is the API path that returns it. */
   readonly event: Omit<Envelope, 'data'> & { readonly data?: unknown; readonly dataPath?: string };
-  /** A workflow's step recorded it, so only subscribers that hear quiet events are woken. */
+  /** A workflow's step recorded the event, so only subscribers with `hearsQuiet` are woken. */
   readonly quiet: boolean;
   /** The message group and the message with which a rule wakes its subscriber. */
   readonly group: string;
@@ -154,7 +159,7 @@ export interface BusEvent {
 }
 
 export interface Bus {
-  /** Resolves once every one is accepted. */
+  /** Resolves once all are accepted. */
   publish(events: readonly BusEvent[]): Promise<void>;
 }
 

@@ -1,6 +1,6 @@
 import { BatonError, brand, hasBrand } from '../../model/errors.ts';
 
-/** A passing fault of Baton's own store or queues. A write that ends in it may or may not have happened. */
+/** A temporary fault of Baton's own store or queues. A write that throws it may or may not have been stored. */
 export class Unavailable extends BatonError {
   constructor(message: string, options?: ErrorOptions) {
     super('unavailable', message, { ...options, status: 503 });

@@ -10,7 +10,10 @@ export function readersOf(runtime: Runtime, reads: Reads): Record<string, unknow
   );
 }
 
-/** Readers that `get` each key once. For work that was all waiting before the first read, so that none is told less. */
+/**
+ * Wraps readers so that each key is read only once. Use it only for messages that were all waiting before the first
+ * read, so that none of them sees data older than itself.
+ */
 export function readingOnce(readers: Record<string, unknown>): Record<string, unknown> {
   return Object.fromEntries(
     Object.entries(readers).map(([name, reader]) => [

@@ -2,12 +2,15 @@ import { loggable } from '../ports/error-text.ts';
 import type { Message, QueueRecord } from '../ports/ports.ts';
 import type { FunctionContext, Receiver } from './runtime.ts';
 
-/** Logs why work was cut short. Its records come again. */
+/** Logs why work was interrupted. The queue delivers its records again. */
 export function reportInterruption({ runtime, self }: FunctionContext, error: unknown): void {
   runtime.monitor.report('worker-interrupted', { subscriber: self.id, ...loggable(error) });
 }
 
-/** A receiver for messages that stand alone. They run side by side, unless one may have killed a process. */
+/**
+ * A receiver for independent messages. They run concurrently, unless one was redelivered and so may have crashed a
+ * process.
+ */
 export function eachRecord<M extends Message>(
   context: FunctionContext,
   handle: (record: QueueRecord<M>) => Promise<void>,

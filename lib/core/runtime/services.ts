@@ -4,12 +4,12 @@ import { limits } from '../ports/limits.ts';
 import { isUnavailable } from '../ports/unavailable.ts';
 import type { Runtime } from './runtime.ts';
 
-/** A secret is read again after this long, or after the shorter time once a failure has cast doubt on it. */
+/** How long a secret is cached. The shorter time applies after a failure, which may mean that it was rotated. */
 const SECRET_MS = { trusted: 300_000, doubted: 1000 };
 
 type Provided = Record<string, unknown>;
 
-/** What a process has of one service or secret. */
+/** A process's cache entry for one service or secret. */
 interface Slot {
   built?: {
     readonly value: unknown;
@@ -49,12 +49,12 @@ export function isCurrent(runtime: Runtime, uses: Uses, provided: Provided): boo
   });
 }
 
-/** Has the secrets of this process read again before their next use, because a failure may mean that one was rotated. */
+/** Shortens the time for which this process caches its secrets, because a failure may mean that one was rotated. */
 export function doubtSecrets({ services }: Runtime): void {
   for (const { built } of slotsByProcess.get(services)?.values() ?? []) if (built) built.doubted = true;
 }
 
-/** The log says what to do about it. A caller is not told the secret's name, so this is no `BatonError`. */
+/** The remedy is for the log. API callers must not see the secret's name, so this is not a `BatonError`. */
 export function missingSecret(name: string, remedy: string): Error {
   return brand(new Error(`The secret ${name} is missing. ${remedy}`), 'loggable');
 }
@@ -114,7 +114,7 @@ async function read(runtime: Runtime, secret: Secret, slot: Slot): Promise<unkno
   return slot.built.value;
 }
 
-/** It is kept even if it comes after its callers have given up, so a `create` that is merely slow succeeds in the end. */
+/** The service is cached even if its callers have timed out, so a `create` that is merely slow succeeds in the end. */
 async function build(runtime: Runtime, service: Service, slot: Slot, seconds: number): Promise<unknown> {
   const inputs = await provide(runtime, service.uses, seconds);
   const before = slot.built;

@@ -18,7 +18,7 @@ export function newToken({ random }: Pick<Ports, 'random'>): string {
   return half() + half();
 }
 
-/** Keeps a text for an item of the partition: in the item if it is small, otherwise in a blob that is written first. */
+/** Returns the text as an item's payload if it is small. Otherwise it writes a blob and returns the blob's name. */
 export async function offload(ports: Ports, pk: string, text: string, inlineBytes: number): Promise<Payload> {
   if (Buffer.byteLength(text) <= inlineBytes) return { payload: text };
   const blob = `${blobPrefix(pk)}/${digest(text)}`;
@@ -37,8 +37,8 @@ export function assertReadable(item: Item): void {
 }
 
 /**
- * Writes atomically and returns the conflicts. After an unknown outcome it sends the same write again,
- * and meeting its own token then means that the first try was stored.
+ * Writes atomically and returns the conflicts. If the outcome is unknown, it sends the same write again. A conflict
+ * with an item that has the write's own token then shows that the first try was stored.
  */
 export async function write(ports: Ports, writes: readonly Write[]): Promise<readonly Conflict[]> {
   for (let tries = 1; ; tries++) {

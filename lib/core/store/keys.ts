@@ -6,7 +6,7 @@ export interface LogId {
   readonly key: string;
 }
 
-/** The store's partitions. With `*` as the last part, each gives the pattern of a grant. */
+/** The names of the store's partitions. Passing `*` as the last part gives a pattern for a grant. */
 export const partitions = {
   log: ({ stream, key }: LogId): string => `log#${stream}#${key}`,
   stream: (stream: string): string => `log#${stream}#*`,
@@ -37,9 +37,9 @@ export function sameLog(a: LogId | undefined, b: LogId): boolean {
 
 /** Baton's own streams have a colon in their name, which an app's cannot have. */
 export const streams = {
-  /** One log for each command or delayed event that comes to a subscriber from outside any log. */
+  /** A subscriber's inbox: one log for each command or delayed event that does not come from another log's commit. */
   inbox: (subscriber: string): string => `to:${subscriber}`,
-  /** What a subscriber sends while it follows a log that it does not write to. */
+  /** A subscriber's outbox: what it sends while it handles a log that it does not write to. */
   outbox: (subscriber: string): string => `out:${subscriber}`,
   isInternal: (stream: string): boolean => stream.includes(':'),
 } as const;
@@ -54,7 +54,7 @@ export function sortable(value: number, digits = 12): string {
   return String(value).padStart(digits, '0');
 }
 
-/** 128 bits that stand for the parts, in letters and digits. */
+/** A 128-bit hash of the parts, in hexadecimal. Its results are stored, so neither it nor its inputs may change. */
 export function digest(...parts: readonly (string | number)[]): string {
   return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32);
 }

@@ -8,7 +8,10 @@ export interface Listing {
   readonly reverse?: boolean;
 }
 
-/** A page of the records in an index's partition, whose sort keys must be unique. The index lags, so check each record. */
+/**
+ * A page of the records that an index lists. Its sort keys must be unique. The index may be stale, so callers must
+ * check that each record still belongs in the list.
+ */
 export async function listRecords<T>(
   ports: Ports,
   index: IndexPartition,

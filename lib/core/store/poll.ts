@@ -1,6 +1,9 @@
 import type { Ports } from '../ports/ports.ts';
 
-/** Reads until there is something, or the time is up. `partitions` are those whose writes can change the answer. */
+/**
+ * Calls `read` until it returns a value or the time is up. `partitions` are those whose writes can change the
+ * result.
+ */
 export async function poll<T>(
   { store, clock }: Ports,
   partitions: readonly string[],
@@ -13,7 +16,7 @@ export async function poll<T>(
   try {
     for (;;) {
       const found = await read();
-      // Counted down in steps, so that a clock which is set back does not hold the request for as long.
+      // The time is counted down in steps, so that setting the clock back does not prolong the request.
       const before = now;
       now = clock.now();
       left -= Math.max(now - before, 0);

@@ -3,11 +3,14 @@ import type { Item, ItemKey, Ports, Store, Wakeup, Write } from '../ports/ports.
 import { FORMAT, newToken } from './items.ts';
 import { blobPrefix, digest, JOBS_FUNCTION } from './keys.ts';
 
-// A record's blob is named after one write and used by no other. Once its item has named it and no longer does, nothing
-// will again. The write that replaces or deletes the item carries the message that removes the blob, so a crash cannot
-// separate the two, and a write that was not stored removes nothing.
+// Each write of a large record gets a blob of its own, so a blob that its item no longer names will never be used
+// again. The write that replaces or deletes the item also carries the message that removes the old blob. A crash
+// therefore cannot leave the blob behind, and a write that fails removes nothing.
 
-/** Starts the last part of such a name. Blobs without it are named after their content, may be shared, and stay. */
+/**
+ * The last segment of a record blob's name starts with this. Other blobs are named after their content, may be
+ * shared, and are never removed.
+ */
 export const RECORD_BLOB = 'record-';
 
 /** Asks for a blob to be removed, unless its item names it. */
@@ -15,7 +18,7 @@ export interface UnusedBlob {
   readonly kind: 'unused-blob';
   readonly key: ItemKey;
   readonly blob: string;
-  /** How often it has been put off. */
+  /** How often the removal has been postponed. */
   readonly waits?: number;
 }
 
@@ -39,7 +42,7 @@ export function removalOf({ pk, sk }: ItemKey, blob: string, at?: number): Wakeu
   };
 }
 
-/** The records in which this process has lately seen a blob. Replacing any other costs no read. */
+/** The records that this process has recently seen with a blob. Only replacing one of these costs an extra read. */
 const withBlobs = new WeakMap<Store, LRUCache<string, true>>();
 const REMEMBERED = 10_000;
 
@@ -51,7 +54,10 @@ export function noteBlob({ store }: Ports, item: ItemKey & Pick<Item, 'blob'>): 
   withBlobs.set(store, keys.set(nameOf(item), true));
 }
 
-/** What a write that replaces this record must carry. A writer has read the record before, or has written it itself. */
+/**
+ * The message that removes the record's present blob, if it has one. Every writer has read or written the record
+ * before, so `withBlobs` knows whether to look.
+ */
 export async function removalsOnReplacing({ store }: Ports, key: ItemKey): Promise<Wakeup[]> {
   if (!withBlobs.get(store)?.has(nameOf(key))) return [];
   const { blob } = (await store.get({ pk: key.pk, sk: key.sk })) ?? {};
@@ -60,7 +66,10 @@ export async function removalsOnReplacing({ store }: Ports, key: ItemKey): Promi
   return [];
 }
 
-/** Deletes an item, and later its blob. A deleted item cannot carry the message, so a short-lived one does. */
+/**
+ * The writes that delete an item and later its blob. A deleted item cannot carry the removal message, so an item
+ * that expires at once carries it.
+ */
 export function deletionOf(ports: Ports, { pk, sk, blob }: ItemKey & Pick<Item, 'blob'>): Write[] {
   if (!isRecordBlob(blob)) return [{ delete: { pk, sk } }];
   const carrier: Item = {
@@ -79,7 +88,7 @@ export async function discardBlobs({ store, blobs }: Ports, writes: readonly Wri
   for (const write of writes) {
     if (!('put' in write) || !isRecordBlob(write.put.blob)) continue;
     const { pk, sk, blob } = write.put;
-    // An earlier try may have been stored unnoticed. A put with a condition would have met its own token then.
+    // An earlier try of an unconditional put may have been stored although its response was lost.
     if (write.expect === undefined && (await store.get({ pk, sk }))?.blob === blob) continue;
     await blobs.delete(blob);
   }

@@ -7,7 +7,7 @@ import { noteBlob, putRecordBlob, removalOf, removalsOnReplacing } from './recor
 
 export { itemsIn };
 
-/** An item takes 400 KB. A larger record goes to a blob. */
+/** DynamoDB limits an item to 400 KB, so a larger record goes to a blob. */
 export const INLINE_BYTES = 350_000;
 
 const READ_TRIES = 5;
@@ -20,11 +20,11 @@ export interface Stored<T> {
 }
 
 export interface RecordOptions extends Pick<Item, 'indexes' | 'expires' | 'body'> {
-  /** The revision that this replaces: 0 for none. Left out, it replaces whatever is there. */
+  /** The revision to replace, or 0 if there must be no record. Without it, the write has no condition. */
   readonly expect?: number;
   /** Sent by the relay once the record is stored, so that no caller both writes and sends. */
   readonly wakeups?: readonly Wakeup[];
-  /** A lower size from which it goes to a blob, for one of many records in a transaction. */
+  /** A lower size above which the value goes to a blob, for transactions with many records. */
   readonly inlineBytes?: number;
 }
 
@@ -59,7 +59,7 @@ export function encodeWakeups(wakeups: readonly Wakeup[] | undefined): string | 
 /** The record was replaced, and its blob removed, between the read of its item and that of the blob. */
 class Replaced extends Unavailable {}
 
-/** Makes a read again if a record changed under it. */
+/** Repeats a read if a record's blob was replaced while it ran. */
 export async function rereading<T>(read: () => Promise<T>): Promise<T> {
   for (let tries = 1; ; tries++) {
     try {
@@ -70,7 +70,10 @@ export async function rereading<T>(read: () => Promise<T>): Promise<T> {
   }
 }
 
-/** Call it within `rereading`, or where `Unavailable` leads to another try. */
+/**
+ * Decodes an item. It throws `Unavailable` if the record changes meanwhile, so call it within `rereading` or where
+ * that error leads to a retry.
+ */
 export async function recordOf<T>(ports: Ports, item: Item): Promise<Stored<T>> {
   assertReadable(item);
   noteBlob(ports, item);
@@ -103,7 +106,7 @@ export async function recordsIn<T>(ports: Ports, pk: string, range?: Range): Pro
   return records;
 }
 
-/** Reads, changes and writes a record until no other writer gets in between. Returning `undefined` leaves it alone. */
+/** Changes a record by compare-and-set. If `change` returns `undefined`, nothing is written. */
 export function updateRecord<T>(
   ports: Ports,
   key: ItemKey,
