@@ -1,7 +1,28 @@
 export { type Aggregate, type AggregateOptions, type AggregateReader, aggregate } from './model/aggregate.ts';
-export { type App, defineApp, type Modules } from './model/app.ts';
+export { type App, type Declared, type Definition, defineApp, type Modules } from './model/app.ts';
 export { type Domain, domain } from './model/domain.ts';
-export { BadEvent, BatonError, isBatonError, RetryLater } from './model/errors.ts';
+export type { AnyErrorCode, ErrorCode } from './model/error-codes.ts';
+export {
+  BadEvent,
+  BatonError,
+  type BatonErrorOptions,
+  isBatonError,
+  type PermanentError,
+  RetryLater,
+  type RetryLaterOptions,
+} from './model/errors.ts';
+export type {
+  AsDeclared,
+  Handled,
+  HandlerCheck,
+  MissingReplies,
+  NeedingReply,
+  PartsOf,
+  ReplyCheck,
+  Unanswered,
+  UnknownMessages,
+  WrongOutcome,
+} from './model/handler-check.ts';
 export type { Log, LogFields, Logger, LoggerOption, LogLevel, WithLog } from './model/log.ts';
 export type {
   Answer,
@@ -9,27 +30,80 @@ export type {
   AnyEvent,
   CommandOptions,
   CommandType,
+  CommandTypeOptions,
   Envelope,
+  EventOptions,
   EventType,
   Key,
+  KeyOf,
+  MessageOptions,
+  MessageType,
+  MessageTypeBase,
   Outcome,
   Outgoing,
+  OutgoingCommand,
   Received,
   Refusal,
+  Returned,
   SendOptions,
 } from './model/messages.ts';
 export type { Middleware, MiddlewareRequest } from './model/middleware.ts';
-export { type Processor, type ProcessorOptions, processor } from './model/processor.ts';
-export { type Repair, type RepairContext, type RepairOptions, repair } from './model/repair.ts';
-export { type Retirement, retired } from './model/retired.ts';
-export { exponential, fixed, type RetryPolicy } from './model/retry.ts';
-export { type Accepted, type AppRoute, type RawRequest, type RouteOptions, route } from './model/route.ts';
+export { type Processor, type ProcessorOptions, type ProgressHome, processor } from './model/processor.ts';
+export {
+  type Failed,
+  type Repair,
+  type RepairContext,
+  type RepairOptions,
+  type RepairRule,
+  repair,
+} from './model/repair.ts';
+export { type Retired, type Retirement, retired } from './model/retired.ts';
+export {
+  type ExponentialOptions,
+  exponential,
+  type FixedOptions,
+  fixed,
+  type RetryPolicy,
+} from './model/retry.ts';
+export {
+  type Accepted,
+  type AppRoute,
+  type RawRequest,
+  type RouteOptions,
+  type RouteResult,
+  route,
+} from './model/route.ts';
 export { type Schedule, type ScheduleOptions, schedule, type Tick } from './model/schedule.ts';
 export type { InputOf, OutputOf, Schema } from './model/schema.ts';
-export { type ExtraGrant, type Secret, type Service, secret, service } from './model/services.ts';
-export { type OutsideEvent, type Source, type SourceOptions, source } from './model/source.ts';
-export type { FunctionSettings, HandlerContext } from './model/subscriber.ts';
+export {
+  type ExtraGrant,
+  type None,
+  type Provided,
+  type Secret,
+  type SecretOptions,
+  type Service,
+  type ServiceOptions,
+  secret,
+  service,
+  type Uses,
+} from './model/services.ts';
+export {
+  type OutsideEvent,
+  type OutsideRule,
+  type Source,
+  type SourceOptions,
+  source,
+} from './model/source.ts';
+export type {
+  FunctionSettings,
+  HandlerContext,
+  Readable,
+  Readers,
+  Reads,
+  SubscriberOptions,
+} from './model/subscriber.ts';
 export * from './model/topics/index.ts';
 export type { Tour, TourGuide } from './model/tour.ts';
+export type { DataAtVersion, NextVersion, UpcastChain, Upcasters, UpcastValue } from './model/upcast.ts';
 export * from './model/views/index.ts';
 export * from './model/workflows/index.ts';

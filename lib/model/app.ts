@@ -1,34 +1,47 @@
 import type { MessageType } from './messages.ts';
 
-/** What a file exports by default: a processor, an aggregate, a projection and so on. */
+/** What a file of the app exports by default, such as a processor, an aggregate or a projection. */
 export interface Definition {
   readonly kind: string;
 }
 
-/** An app's modules by their path in its folder, such as `orders/payment.ts`. */
+/** The modules of an app, by their paths in its folder, such as `orders/payment.ts`. */
 export type Modules = Readonly<Record<string, Readonly<Record<string, unknown>>>>;
 
-/** A definition and where it was found. */
+/** A definition, with the place where it was found. */
 export interface Declared<D extends Definition = Definition> {
-  /** `orders.payment` for `orders/payment.ts`, unless it names a former id. */
+  /** Its id, such as `orders.payment` for `orders/payment.ts`. If the definition has `formerly`, that is its id. */
   readonly id: string;
   readonly domain: string;
   readonly file: string;
   readonly definition: D;
 }
 
+/** Everything that an app declares, as `defineApp` or `loadApp` collects it. */
 export interface App {
-  /** The name of the package that it was loaded from. A deployed app is known by its stage instead. */
+  /** The name of the package that the app was loaded from. A deployed app is known by its stage instead. */
   readonly name?: string;
   readonly modules: Modules;
-  /** By file, a digest of the code that an aggregate or a projection runs. Whoever loads or bundles the app makes them. */
+  /**
+   * For each file, a digest of the code that its aggregate or projection runs. Loading or bundling the app computes
+   * them.
+   */
   readonly fingerprints: Readonly<Record<string, string>>;
+  /** Every definition that a file exports by default. */
   readonly declared: readonly Declared[];
-  /** Every event and command that a file exports or a definition lists, with the first file that does. */
+  /** Every event and command that a file exports or a definition lists, each with the first file that does so. */
   readonly messages: readonly { readonly type: MessageType; readonly file: string }[];
 }
 
-/** Collects what an app's modules declare. The wiring plan checks it. */
+/**
+ * Makes an app from modules that are already imported, which is useful in tests. The app is checked when it starts.
+ *
+ * @example
+ * ```ts
+ * const thanks = processor({ on: [OrderPlaced], handle: ({ key }) => console.log(`Thanks for ${key}`) });
+ * const app = defineApp({ 'orders/thanks.ts': { default: thanks } });
+ * ```
+ */
 export function defineApp(modules: Modules, fingerprints: App['fingerprints'] = {}): App {
   const files = Object.entries(modules).sort(([a], [b]) => (a < b ? -1 : 1));
   const declared = files.flatMap(([file, exports]) =>

@@ -1,3 +1,5 @@
+import type { AnyErrorCode } from './error-codes.ts';
+
 /**
  * What Baton does about an error follows from its brands, and never from its name, code or status, which an app's own
  * errors and other systems' answers can have too. `instanceof` would not do, because a handler may load its own copy of
@@ -21,17 +23,20 @@ export function hasBrand(error: unknown, name: Brand): boolean {
   return typeof error === 'object' && error !== null && Symbol.for(`baton-events.${name}`) in error;
 }
 
-interface BatonErrorOptions extends ErrorOptions {
+/** The options of a `BatonError`, beside the standard `cause`. */
+export interface BatonErrorOptions extends ErrorOptions {
+  /** The HTTP status with which the error answers a request. Default: 400. */
   readonly status?: number;
 }
 
 /** An error with a stable `code` and a message that names the cause. */
 export class BatonError extends Error {
-  readonly code: string;
-  /** The HTTP status that the error has when it answers a request. */
+  /** Says what went wrong, for programs to test. It is one of Baton's codes, or a code or a refusal of the app. */
+  readonly code: AnyErrorCode;
+  /** The HTTP status with which the error answers a request. */
   readonly status: number;
 
-  constructor(code: string, message: string, options: BatonErrorOptions = {}) {
+  constructor(code: AnyErrorCode, message: string, options: BatonErrorOptions = {}) {
     super(message, options);
     this.name = 'BatonError';
     this.code = code;
@@ -40,13 +45,19 @@ export class BatonError extends Error {
   }
 }
 
-export function isBatonError(error: unknown, code?: string): error is BatonError {
+/**
+ * Tells whether an error is a `BatonError`, and has this `code` if one is given. Unlike `instanceof`, it also works
+ * when two copies of the package are loaded.
+ */
+export function isBatonError(error: unknown, code?: AnyErrorCode): error is BatonError {
   return hasBrand(error, 'error') && (code === undefined || (error as BatonError).code === code);
 }
 
-/** Says that a message or a handler's result is wrong. Waiting does not change that, so a worker does not retry it. */
+/**
+ * An error that says that a message or a handler's result is wrong. Waiting cannot change that, so it is not retried.
+ */
 export class PermanentError extends BatonError {
-  constructor(code: string, message: string, options?: BatonErrorOptions) {
+  constructor(code: AnyErrorCode, message: string, options?: BatonErrorOptions) {
     super(code, message, options);
     brand(this, 'permanent');
   }
@@ -56,7 +67,10 @@ export function isPermanent(error: unknown): error is PermanentError {
   return hasBrand(error, 'permanent');
 }
 
-/** Thrown by a handler when trying again cannot help. The event goes to repair, or to a person, at once. */
+/**
+ * A handler throws this when trying again cannot help. The event goes to its repair rules, or becomes an incident, at
+ * once.
+ */
 export class BadEvent extends PermanentError {
   constructor(message: string, options?: ErrorOptions) {
     super('bad-event', message, options);
@@ -64,11 +78,20 @@ export class BadEvent extends PermanentError {
   }
 }
 
-/** Thrown by a handler that knows how long to wait. It uses an attempt like any other error. */
+/** The options of `RetryLater`, beside the standard `cause`. */
+export interface RetryLaterOptions extends ErrorOptions {
+  /** How long to wait before the next attempt. */
+  readonly seconds: number;
+}
+
+/**
+ * A handler throws this when it knows how long to wait before the next attempt. It uses up an attempt, as any other
+ * error does.
+ */
 export class RetryLater extends BatonError {
   readonly seconds: number;
 
-  constructor(message: string, options: ErrorOptions & { seconds: number }) {
+  constructor(message: string, options: RetryLaterOptions) {
     super('retry-later', message, { ...options, status: 503 });
     this.name = 'RetryLater';
     this.seconds = options.seconds;

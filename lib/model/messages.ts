@@ -1,46 +1,57 @@
 import { BatonError } from './errors.ts';
 import type { InputOf, OutputOf, Schema } from './schema.ts';
+import type { UpcastChain, Upcasters } from './upcast.ts';
 
-/** An event or a command as handlers and API callers see it. */
+/** An event or a command, as handlers and callers of the API see it. */
 export interface Envelope<Type extends string = string, Data = unknown> {
+  /** The unique id of this message. */
   readonly id: string;
+  /** The name that its type was declared with, such as `OrderPlaced`. */
   readonly type: Type;
+  /** The version of its data's schema. */
   readonly version: number;
+  /** The stream of its log, such as `order`. */
   readonly stream: string;
+  /** The key of its log, such as an order's id. */
   readonly key: string;
-  /** The event's place in its log, from 1 and without gaps. Commands have none: it is 0. */
+  /** The event's position in its log, counted from 1 without gaps. For a command it is 0. */
   readonly sequence: number;
-  /** ISO 8601. Never goes back within a log. */
+  /** When it was stored, in ISO 8601. Within one log, the time never goes back. */
   readonly time: string;
-  /** The subscriber that emitted it, or `api`. */
+  /** The id of the subscriber that emitted it, or `api` if it came from outside. */
   readonly source: string;
-  /** Shared by everything that follows from one outside request. */
+  /** An id that is shared by all messages that follow from one outside request. */
   readonly correlationId: string;
-  /** The id of the event or command that led to this one. */
+  /** The id of the event or command that led to this one, or null if there is none. */
   readonly causationId: string | null;
+  /** The content of the message. */
   readonly data: Data;
 }
 
-/** Text, or a whole number, which stands for its digits. */
+/** Identifies one log of a stream. It is text, or a whole number that is treated as its digits. */
 export type Key = string | number;
 
+/** The options of a single event or command, given after its data. */
 export interface SendOptions {
-  /** The log's key, for a type that declares none. Default: the key being handled. */
+  /** The key of the log, for a type that declares no `key`. Default: the key of the message being handled. */
   readonly key?: Key;
-  /** Deliver at this time and never before, up to a year ahead. */
+  /** Delivers the message at this time and never before. It can be up to a year ahead. Default: at once. */
   readonly deliverAt?: Date | string;
-  /** Deliver this long from now. */
+  /** Delivers the message after this many seconds. Default: at once. */
   readonly delaySeconds?: number;
 }
 
+/** The options of a single command, given after its data. */
 export interface CommandOptions<OnRefusal extends string> extends SendOptions {
-  /** Recorded if a business rule refuses the command. Without it, a refusal is an incident. */
+  /** A message to emit if a business rule refuses the command. Default: a refusal becomes an incident. */
   readonly onRefusal?: Outgoing<OnRefusal>;
-  /** Refuse unless the aggregate's log ends at this sequence. */
+  /**
+   * Refuses the command with `version-conflict` unless the aggregate's log ends at this sequence. Default: no check.
+   */
   readonly expectedVersion?: number;
 }
 
-/** An event or a command that a handler returns. `Type` lists every type that it can bring about. */
+/** An event or a command for a handler to return. `Type` names its own type and that of its `onRefusal`. */
 export interface Outgoing<Type extends string = string> extends SendOptions {
   readonly kind: 'event' | 'command';
   readonly type: Type;
@@ -49,47 +60,75 @@ export interface Outgoing<Type extends string = string> extends SendOptions {
   readonly expectedVersion?: number;
 }
 
+/** A command for a handler to return, with its own type kept apart from that of its `onRefusal`. */
+export interface OutgoingCommand<Type extends string, OnRefusal extends string>
+  extends Outgoing<Type | OnRefusal> {
+  readonly type: Type;
+}
+
+/** The reason why a business rule refused a command. */
 export interface Refusal<Code extends string = string> {
+  /** One of the command's `refusals`, for programs to test. */
   readonly code: Code;
+  /** An explanation for people. */
   readonly detail: string;
 }
 
-/** A handler's answer to a command. */
-export type Answer<Command extends string = string> =
-  | { readonly kind: 'reply'; readonly command: Command; readonly result: unknown }
-  | { readonly kind: 'refusal'; readonly command: Command; readonly refusal: Refusal };
+/** A handler's reply to a command, or its refusal of the command. */
+export type Answer<Command extends string = string, Kind = 'reply' | 'refusal'> = Kind extends 'reply'
+  ? { readonly kind: 'reply'; readonly command: Command; readonly result: unknown }
+  : { readonly kind: 'refusal'; readonly command: Command; readonly refusal: Refusal };
 
-/** The name of a field of the data that holds a key, or a function of the data. */
+/** The name of the field of the data that holds the key, or a function that computes the key from the data. */
 export type KeyOf<Data> =
   { [Field in keyof Data]: Data[Field] extends Key ? Field : never }[keyof Data] | ((data: Data) => Key);
 
-interface MessageOptions<S extends Schema> {
+/** The options that types of events and types of commands have in common. */
+export interface MessageOptions<S extends Schema, Chain extends Upcasters = Upcasters> {
+  /** The schema of its data. */
   readonly data: S;
+  /**
+   * The field of the data that holds the key of its log, or a function that computes the key from the data. Default:
+   * the sender gives the key, or it is that of the message being handled.
+   */
   readonly key?: KeyOf<OutputOf<S>>;
+  /** A sentence for the console and the generated documents. Default: none. */
   readonly description?: string;
-  /** Other domains may use it. Default: false. */
+  /** Lets other domains use this type. Default: false. */
   readonly shared?: boolean;
-  /** Callers of the HTTP API may send it. Default: false. */
+  /** Lets callers of the HTTP API send this type. Default: false. */
   readonly open?: boolean;
-  /** Default: 1. */
+  /** The version of the schema. Raise it when stored data would no longer fit, and add an upcaster. Default: 1. */
   readonly version?: number;
-  /** For each older version, the function that turns its data into the next version's. */
-  readonly upcast?: Readonly<Record<number, (older: never) => unknown>>;
+  /** For each older version, the function that turns its data into the data of the next version. Default: none. */
+  readonly upcast?: Chain & NoInfer<UpcastChain<Chain, InputOf<S>>>;
 }
 
-export interface EventOptions<S extends Schema> extends MessageOptions<S> {
-  /** With the key, it names the log: `order/1042`. */
+/** The options of a domain's `event`. */
+export interface EventOptions<S extends Schema, Chain extends Upcasters = Upcasters>
+  extends MessageOptions<S, Chain> {
+  /** The stream in which these events are stored. A stream and a key name one log, such as `order/1042`. */
   readonly stream: string;
 }
 
-export interface CommandTypeOptions<S extends Schema, R extends Schema, Code extends string>
-  extends MessageOptions<S> {
+/** The options of a domain's `command`. */
+export interface CommandTypeOptions<
+  S extends Schema,
+  R extends Schema,
+  Code extends string,
+  Chain extends Upcasters = Upcasters,
+> extends MessageOptions<S, Chain> {
+  /**
+   * The schema of the reply. The handler must reply, unless the schema accepts `undefined`. Default: no reply is
+   * needed.
+   */
   readonly result?: R;
-  /** The codes with which business rules may refuse it. */
+  /** The codes with which business rules may refuse the command. Default: none. */
   readonly refusals?: readonly Code[];
 }
 
-interface MessageTypeBase<Type extends string, S extends Schema> {
+/** What declared types of events and of commands have in common. */
+export interface MessageTypeBase<Type extends string, S extends Schema> {
   readonly type: Type;
   readonly domain: string;
   readonly schema: S;
@@ -99,16 +138,18 @@ interface MessageTypeBase<Type extends string, S extends Schema> {
   readonly open: boolean;
   readonly version: number;
   readonly upcast: Readonly<Record<number, (older: never) => unknown>>;
-  /** As they were declared, for the wiring check. */
+  /** The options as they were declared, which are checked when the app starts. */
   readonly options: object;
 }
 
+/** Any declared type of event. */
 export interface AnyEvent<Type extends string = string, S extends Schema = Schema>
   extends MessageTypeBase<Type, S> {
   readonly kind: 'event';
   readonly stream: string;
 }
 
+/** Any declared type of command. */
 export interface AnyCommand<
   Type extends string = string,
   S extends Schema = Schema,
@@ -119,34 +160,38 @@ export interface AnyCommand<
   readonly refusals: readonly string[];
 }
 
+/** Any declared type of event or command. */
 export type MessageType = AnyEvent | AnyCommand;
 
-/** A kind of fact. Call it to make one. */
+/** A declared type of event. Call it with data to make an event that a handler can return. */
 export interface EventType<Type extends string, S extends Schema> extends AnyEvent<Type, S> {
   (data: InputOf<S>, options?: SendOptions): Outgoing<Type>;
 }
 
-/** A kind of request, with exactly one handler. Call it to make one. */
+/** A declared type of command. Call it with data to make a command that a handler can return. */
 export interface CommandType<Type extends string, S extends Schema, R extends Schema, Code extends string>
   extends AnyCommand<Type, S, R> {
   <OnRefusal extends string = never>(
     data: InputOf<S>,
     options?: CommandOptions<OnRefusal>,
-  ): Outgoing<Type | NoInfer<OnRefusal>>;
+  ): OutgoingCommand<Type, NoInfer<OnRefusal>>;
   readonly refusals: readonly Code[];
-  reply(result: InputOf<R>): Answer<Type>;
-  refuse(code: Code, detail: string): Answer<Type>;
+  /** Makes the reply that the command's handler returns when it has carried the command out. */
+  reply(result: InputOf<R>): Answer<Type, 'reply'>;
+  /** Makes the refusal that the command's handler returns when a business rule forbids the command. */
+  refuse(code: Code, detail: string): Answer<Type, 'refusal'>;
 }
 
-/** The envelopes of the given types, as a union that `type` tells apart. */
+/** The envelopes of the given types. Test `type` to narrow the union to one of them. */
 export type Received<T extends MessageType> = T extends MessageType
   ? Envelope<T['type'], OutputOf<T['schema']>>
   : never;
 
-type Returned<On extends MessageType, Emits extends MessageType> =
+/** One event, command or answer that a handler returns. */
+export type Returned<On extends MessageType, Emits extends MessageType> =
   Outgoing<Emits['type']> | Answer<Extract<On, AnyCommand>['type']> | undefined;
 
-/** What a handler may return: nothing, or one or more declared events, commands and answers. */
+/** What a handler may return: nothing, or one or more of its declared events, commands and answers. */
 export type Outcome<On extends MessageType = MessageType, Emits extends MessageType = MessageType> =
   | Returned<On, Emits>
   | readonly Returned<On, Emits>[]
@@ -212,13 +257,18 @@ export function commandType<Type extends string, S extends Schema, R extends Sch
   const make = <OnRefusal extends string>(
     data: unknown,
     send?: CommandOptions<OnRefusal>,
-  ): Outgoing<Type | OnRefusal> => ({ ...checked(type, COMMAND_OPTIONS, send), kind: 'command', type, data });
+  ): OutgoingCommand<Type, OnRefusal> => ({
+    ...checked(type, COMMAND_OPTIONS, send),
+    kind: 'command',
+    type,
+    data,
+  });
   return Object.assign(make, base(domain, type, options), {
     kind: 'command' as const,
     result: options.result,
     refusals: options.refusals ?? [],
-    reply: (result: unknown): Answer<Type> => ({ kind: 'reply', command: type, result }),
-    refuse: (code: Code, detail: string): Answer<Type> => ({
+    reply: (result: unknown): Answer<Type, 'reply'> => ({ kind: 'reply', command: type, result }),
+    refuse: (code: Code, detail: string): Answer<Type, 'refusal'> => ({
       kind: 'refusal',
       command: type,
       refusal: { code, detail },

@@ -1,7 +1,9 @@
 import type { Request } from '@middy/core';
 import type { SQSBatchResponse, SQSEvent } from 'aws-lambda';
 
-/** One invocation. Its records only wake the function, and one invocation may handle many events. */
+/**
+ * One invocation, as middleware sees it. Its records only wake the function, and one invocation may handle many events.
+ */
 export type MiddlewareRequest = Request<SQSEvent, SQSBatchResponse>;
 
 /** A middy middleware. It gets copies of the batch and the response, so it cannot change which messages count as done. */

@@ -1,36 +1,56 @@
+import { withDefaults } from './defaults.ts';
+import type { AsDeclared, Handled, HandlerCheck } from './handler-check.ts';
 import type { LoggerOption, WithLog } from './log.ts';
 import type { AnyCommand, AnyEvent, Envelope, MessageType, Outcome, Received } from './messages.ts';
 import type { None, Provided, Uses } from './services.ts';
 import type { HandlerContext, Readers, Reads, SubscriberOptions } from './subscriber.ts';
 
+/** Where a processor's progress is stored: in the log that it reads, in its outbox, or in an item of its own. */
 export type ProgressHome = 'log' | 'outbox' | 'item';
 
+/** The options of `processor`. */
 export interface ProcessorOptions<
   On extends MessageType,
   Emits extends MessageType,
   U extends Uses,
   R extends Reads,
+  Result = Handled<On, Emits>,
 > extends SubscriberOptions<Received<On>>,
     LoggerOption {
-  /** The events that it reacts to, or the commands that it carries out. */
+  /** The events that it reacts to, or the commands that it carries out. One processor cannot have both. */
   readonly on: readonly On[] & (readonly AnyEvent[] | readonly AnyCommand[]);
+  /** The events and commands that `handle` may return. Default: none. */
   readonly emits?: readonly Emits[];
+  /** The services and secrets that it needs. Each is passed in under the name that it has here. Default: none. */
   readonly uses?: U;
+  /**
+   * The aggregates, views and queries that it reads. Each is passed in under the name that it has here. Default: none.
+   */
   readonly reads?: R;
-  /** With `false`, the events of one key run side by side, and a failed one holds no other. Default: true. */
+  /**
+   * Handles the events of each key one after another. With `false` they run side by side, and one that fails holds up
+   * no other. Default: true.
+   */
   readonly ordered?: boolean;
-  /** Where its progress is stored, for all streams or by stream. Default: where it was first deployed. A deploy that needs this names the value. */
+  /**
+   * Where its progress is stored, for all streams or for each stream. Set it only when a deploy asks for it. Default:
+   * where the progress was stored when the processor was first deployed.
+   */
   readonly progress?: ProgressHome | Readonly<Record<string, ProgressHome>>;
-  handle(
-    message: Received<On>,
-    context: HandlerContext & WithLog<Provided<U> & Readers<R>>,
-  ): Outcome<On, NoInfer<Emits>> | Promise<Outcome<On, NoInfer<Emits>>>;
+  /**
+   * Handles one message, and returns nothing, or events, commands and a reply or a refusal. It can run again after a
+   * crash, so pass `idempotencyKey` to outside calls.
+   */
+  handle(message: Received<On>, context: HandlerContext & WithLog<Provided<U> & Readers<R>>): Result;
 }
 
-export interface Processor extends SubscriberOptions, LoggerOption {
+/** A declared processor, as `processor` returns it. */
+export interface Processor<On extends MessageType = MessageType, Emits extends MessageType = MessageType>
+  extends SubscriberOptions,
+    LoggerOption {
   readonly kind: 'processor';
-  readonly on: readonly MessageType[];
-  readonly emits: readonly MessageType[];
+  readonly on: readonly On[];
+  readonly emits: readonly Emits[];
   readonly uses: Uses;
   readonly reads: Reads;
   readonly ordered: boolean;
@@ -38,12 +58,33 @@ export interface Processor extends SubscriberOptions, LoggerOption {
   handle(message: Envelope, context: HandlerContext): Outcome | Promise<Outcome>;
 }
 
-/** Reacts to events or carries out commands. It keeps no state, and what it returns commits exactly once. */
+/**
+ * Declares a processor, which reacts to events or carries out commands. It keeps no state, and what it returns is
+ * committed exactly once.
+ *
+ * @example
+ * ```ts
+ * export default processor({
+ *   on: [OrderPlaced],
+ *   emits: [OrderPaid],
+ *   uses: { payments },
+ *   async handle({ data }, { payments, idempotencyKey }) {
+ *     await payments.charge(data.cents, idempotencyKey);
+ *     return OrderPaid({ orderId: data.orderId });
+ *   },
+ * });
+ * ```
+ */
 export function processor<
   const On extends MessageType,
   const Emits extends MessageType = never,
   const U extends Uses = None,
   const R extends Reads = None,
->(options: ProcessorOptions<On, Emits, U, R>): Processor {
-  return { kind: 'processor', emits: [], uses: {}, reads: {}, ordered: true, ...options } as Processor;
+  const Result = Handled<On, Emits>,
+>(
+  this: NoInfer<HandlerCheck<Result, On, Emits>>,
+  options: ProcessorOptions<On, Emits, U, R, Result>,
+): Processor<AsDeclared<On>, AsDeclared<Emits>> {
+  const defaults = { kind: 'processor', emits: [], uses: {}, reads: {}, ordered: true };
+  return withDefaults(defaults, options) as Processor<On, Emits>;
 }

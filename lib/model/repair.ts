@@ -1,34 +1,48 @@
+import { withDefaults } from './defaults.ts';
 import type { LoggerOption, WithLog } from './log.ts';
 import type { Envelope, MessageType } from './messages.ts';
 import type { InputOf } from './schema.ts';
 import type { None, Provided, Uses } from './services.ts';
 import type { FunctionSettings, HandlerContext } from './subscriber.ts';
 
+/** What a repair rule is given beside the event, its services and `log`. */
 export interface RepairContext extends Pick<HandlerContext, 'signal' | 'now'> {
-  /** Why the subscriber gave the event up. */
+  /** The error with which the subscriber gave up on the event. */
   readonly error: { readonly name: string; readonly message: string; readonly code?: string };
 }
 
-/** After a schema mismatch, the data is not all that its type says. */
-type Failed<On extends MessageType> = On extends MessageType
+/**
+ * The envelope of an event that a subscriber gave up on. After a schema mismatch, its data does not fully match this
+ * type.
+ */
+export type Failed<On extends MessageType> = On extends MessageType
   ? Envelope<On['type'], InputOf<On['schema']>>
   : never;
 
-/** Returns the corrected data, or nothing if it does not apply. */
+/** A function that returns the corrected data of an event, or `undefined` if it does not apply to the event. */
 export type RepairRule<On extends MessageType, U extends Uses> = (
   event: Failed<On>,
   context: RepairContext & WithLog<Provided<U>>,
 ) => InputOf<On['schema']> | undefined | Promise<InputOf<On['schema']> | undefined>;
 
+/** The options of `repair`. */
 export interface RepairOptions<On extends MessageType, U extends Uses> extends LoggerOption {
+  /** The types of messages that the rules can correct. */
   readonly on: readonly On[];
+  /** The services and secrets that it needs. Each is passed in under the name that it has here. Default: none. */
   readonly uses?: U;
-  /** Tried in this order, until one changes the data. Its name is kept with the correction. */
+  /**
+   * The rules, by name. They are tried in this order until one changes the data, and its name is stored with the
+   * correction.
+   */
   readonly rules: Readonly<Record<string, RepairRule<NoInfer<On>, NoInfer<U>>>>;
+  /** A sentence for the console and the generated documents. Default: none. */
   readonly description?: string;
+  /** The settings of its Lambda function. Default: the default of each setting. */
   readonly lambda?: FunctionSettings;
 }
 
+/** Declared repair rules, as `repair` returns them. */
 export interface Repair extends Pick<RepairOptions<never, None>, 'description' | 'lambda' | 'logger'> {
   readonly kind: 'repair';
   readonly on: readonly MessageType[];
@@ -36,9 +50,23 @@ export interface Repair extends Pick<RepairOptions<never, None>, 'description' |
   readonly rules: Readonly<Record<string, (event: Envelope, context: RepairContext) => unknown>>;
 }
 
-/** The repair delegate of the subscriber beside it: `placement.repair.ts` repairs what `placement.ts` gives up on. */
+/**
+ * Declares rules that correct the events which a subscriber gives up on. The file's name says which subscriber:
+ * `payment.repair.ts` repairs for `payment.ts`.
+ *
+ * @example
+ * ```ts
+ * export default repair({
+ *   on: [OrderPlaced],
+ *   rules: {
+ *     wholeCents: ({ data }) =>
+ *       Number.isInteger(data.cents) ? undefined : { ...data, cents: Math.round(data.cents) },
+ *   },
+ * });
+ * ```
+ */
 export function repair<const On extends MessageType, const U extends Uses = None>(
   options: RepairOptions<On, U>,
 ): Repair {
-  return { kind: 'repair', uses: {}, ...options } as unknown as Repair;
+  return withDefaults({ kind: 'repair', uses: {} }, options) as unknown as Repair;
 }

@@ -1,27 +1,62 @@
 import { BatonError } from './errors.ts';
 
+/** Says how often a failed handler runs again, and after what waits. Make one with `fixed` or `exponential`. */
 export interface RetryPolicy {
   readonly kind: 'fixed' | 'exponential';
-  /** How often the handler runs in all, the first time included. */
+  /** How many times the handler runs in all, including the first time. */
   readonly attempts: number;
-  /** The wait, or for `exponential` the first wait. */
+  /** The wait between attempts. For `exponential`, it is the first wait. */
   readonly seconds: number;
   /** The longest wait of `exponential`. */
   readonly maxSeconds?: number;
-  /** The share, from 0 to 1, by which a wait may be longer at random. */
+  /** The fraction, from 0 to 1, by which a wait may be made longer at random. */
   readonly jitter?: number;
 }
 
 const YEAR_SECONDS = 366 * 86_400;
 
-/** The same wait after every failure. Default: 5 attempts, 10 seconds apart. */
-export function fixed(options: Partial<Pick<RetryPolicy, 'attempts' | 'seconds'>> = {}): RetryPolicy {
+/** The options of `fixed`. */
+export interface FixedOptions {
+  /** How many times the handler runs in all, including the first time. Default: 5. */
+  readonly attempts?: number;
+  /** The wait between attempts, up to a year. Default: 10. */
+  readonly seconds?: number;
+}
+
+/** The options of `exponential`. */
+export interface ExponentialOptions {
+  /** How many times the handler runs in all, including the first time. Default: 8. */
+  readonly attempts?: number;
+  /** The first wait. Default: 1. */
+  readonly seconds?: number;
+  /** The longest wait, up to a year. Default: 3,600, or `seconds` if that is more. */
+  readonly maxSeconds?: number;
+  /** The fraction, from 0 to 1, by which a wait may be made longer at random. Default: 0.2. */
+  readonly jitter?: number;
+}
+
+/**
+ * Makes a retry policy that waits the same time after every failure.
+ *
+ * @example
+ * ```ts
+ * const retry = fixed({ attempts: 3, seconds: 60 });
+ * ```
+ */
+export function fixed(options: FixedOptions = {}): RetryPolicy {
   const { attempts = 5, seconds = 10, ...others } = options;
   return checkedRetry({ ...others, kind: 'fixed', attempts, seconds });
 }
 
-/** Waits `seconds × 2^(attempt − 1)`. Default: 8 attempts from 1 second, at most an hour apart, 20% jitter. */
-export function exponential(options: Partial<Omit<RetryPolicy, 'kind'>> = {}): RetryPolicy {
+/**
+ * Makes a retry policy whose wait doubles after every failure.
+ *
+ * @example
+ * ```ts
+ * const retry = exponential({ attempts: 10, maxSeconds: 300 });
+ * ```
+ */
+export function exponential(options: ExponentialOptions = {}): RetryPolicy {
   const {
     attempts = 8,
     seconds = 1,
@@ -39,7 +74,9 @@ export function checkedRetry(policy: RetryPolicy): RetryPolicy {
   const { attempts, seconds, maxSeconds = seconds, jitter = 0 } = policy;
   if (policy.kind !== 'fixed' && policy.kind !== 'exponential') refuse('kind', 'fixed or exponential');
   const known = ['attempts', 'seconds', ...(policy.kind === 'fixed' ? [] : ['maxSeconds', 'jitter'])];
-  const unknown = Object.keys(policy).find((name) => name !== 'kind' && !known.includes(name));
+  const unknown = Object.entries(policy).find(
+    ([name, value]) => name !== 'kind' && value !== undefined && !known.includes(name),
+  )?.[0];
   if (unknown)
     throw new BatonError('invalid-retry', `retry.${unknown} is unknown. The options are ${known.join(', ')}`);
   if (!Number.isInteger(attempts) || attempts < 1) refuse('attempts', 'a whole number from 1');

@@ -1,10 +1,10 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 
-/** Any Standard Schema: zod, valibot, arktype and others. It must validate synchronously. */
+/** Any Standard Schema, such as one from zod, valibot or arktype. It must validate synchronously. */
 export type Schema = StandardSchemaV1;
 
-/** What is sent and stored. */
+/** The data that a schema accepts, which is what is sent and stored. */
 export type InputOf<S extends Schema> = StandardSchemaV1.InferInput<S>;
 
-/** What a handler sees, after the schema's defaults and transforms. */
+/** The data that a handler sees, after the schema's defaults and transforms have been applied. */
 export type OutputOf<S extends Schema> = StandardSchemaV1.InferOutput<S>;

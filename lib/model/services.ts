@@ -1,9 +1,12 @@
-/** An IAM statement that a function gets beside those that Baton derives. */
+/** An IAM statement that a function gets in addition to those that Baton derives. */
 export interface ExtraGrant {
+  /** The IAM actions to allow, such as `ses:SendEmail`. */
   readonly actions: readonly string[];
+  /** The ARNs of the resources on which they are allowed. */
   readonly resources: readonly string[];
 }
 
+/** A declared secret, as `secret` returns it. */
 export interface Secret {
   readonly kind: 'secret';
   readonly name: string;
@@ -11,6 +14,7 @@ export interface Secret {
   readonly localValue?: string;
 }
 
+/** A declared service, as `service` returns it. */
 export interface Service<Instance = unknown> {
   readonly kind: 'service';
   readonly name: string;
@@ -20,38 +24,71 @@ export interface Service<Instance = unknown> {
   readonly create: (dependencies: never) => Instance | Promise<Instance>;
 }
 
+/** Services and secrets, under the names by which a handler gets them. */
 export type Uses = Readonly<Record<string, Service | Secret>>;
 
-/** The built services and the secrets' values, under the names that `uses` gave them. */
+/** The created services and the values of the secrets, under the names that `uses` gave them. */
 export type Provided<U extends Uses> = {
   readonly [Name in keyof U]: U[Name] extends Service<infer Instance> ? Instance : string;
 };
 
-/** The default of `uses` and `reads`. */
+/** An empty object, which is the default of `uses` and `reads`. */
 export type None = Record<never, never>;
 
+/** The options of `secret`. */
 export interface SecretOptions {
-  /** Where it is kept on AWS. Default: Secrets Manager. The embedded target reads the environment variable `name`. */
+  /** Where the secret is kept on AWS: in Secrets Manager, or in Parameter Store (`ssm`). Default: `secrets-manager`. */
   readonly store?: Secret['store'];
-  /** For the embedded target, when the variable is not set. Never used on AWS. */
+  /**
+   * The value on the embedded target when the environment variable is not set. It is never used on AWS. Default: none.
+   */
   readonly localValue?: string;
 }
 
+/**
+ * Declares a secret that handlers and services can list in `uses`. The embedded target reads it from the environment
+ * variable of this name.
+ *
+ * @example
+ * ```ts
+ * export const apiKey = secret('PAYMENTS_API_KEY', { localValue: 'test-key' });
+ * ```
+ */
 export function secret(name: string, { store = 'secrets-manager', ...options }: SecretOptions = {}): Secret {
   return { ...options, kind: 'secret', name, store };
 }
 
+/** The options of `service`. */
 export interface ServiceOptions<Instance, U extends Uses> {
+  /** The services and secrets that it needs. Each is passed in under the name that it has here. Default: none. */
   readonly uses?: U;
-  /** What the service needs from IAM. Every function that uses it gets these. */
+  /** The IAM statements that the service needs. Every function that uses the service gets them. Default: none. */
   readonly grants?: readonly ExtraGrant[];
-  /** Variables that are copied from the deploying shell into every function that uses it. Not for secrets. */
+  /**
+   * The names of variables to copy from the deploying shell into every function that uses the service. Do not use this
+   * for secrets. Default: none.
+   */
   readonly environment?: readonly string[];
-  /** Runs before the first handler of a process that needs it, and again when a secret that it uses has changed. */
+  /**
+   * Creates the service. It runs before the first handler in a process that needs the service, and again when a secret
+   * that it uses has changed.
+   */
   create(dependencies: Provided<U>): Instance | Promise<Instance>;
 }
 
-/** Something outside that handlers call. Tests replace it by its name. */
+/**
+ * Declares something outside the app that handlers call, such as a payment provider. Tests replace it by its name.
+ *
+ * @example
+ * ```ts
+ * export const rates = service('rates', {
+ *   uses: { token: secret('RATES_TOKEN') },
+ *   create: ({ token }) => ({
+ *     latest: () => fetch('https://rates.example/latest', { headers: { authorization: token } }),
+ *   }),
+ * });
+ * ```
+ */
 export function service<Instance, const U extends Uses = None>(
   name: string,
   { uses, grants = [], environment = [], ...options }: ServiceOptions<Instance, U>,

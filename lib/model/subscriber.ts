@@ -3,52 +3,72 @@ import type { Middleware } from './middleware.ts';
 import type { RetryPolicy } from './retry.ts';
 import type { ExtraGrant } from './services.ts';
 
-/** Settings of a subscriber's Lambda function. The embedded target uses the timeout alone. */
+/** The settings of a subscriber's Lambda function, given as `lambda`. The embedded target uses only the timeout. */
 export interface FunctionSettings {
-  /** Default: 512. */
+  /** The function's memory in megabytes, from 128 to 10,240. Default: 512. */
   readonly memoryMb?: number;
   /** How long the handler may take for one event. Default: 30. */
   readonly timeoutSeconds?: number;
-  /** The most invocations at once, from 2 to 1,000. Default: no limit. */
+  /**
+   * The most invocations that run at once, from 2 to 1,000. Default: no limit, or 4 for a projection that has `key`.
+   */
   readonly concurrency?: number;
+  /** The function's environment variables. Default: none. */
   readonly environment?: Readonly<Record<string, string>>;
-  /** Run in the VPC that the stage was given. */
+  /** Runs the function in the VPC that the stage was given as `network`. Default: false. */
   readonly vpc?: boolean;
-  /** Packages that are shipped as they are installed, not bundled: those with native code or data files. */
+  /**
+   * The packages to ship as they are installed instead of bundling them, such as those with native code or data files.
+   * Default: none.
+   */
   readonly unbundled?: readonly string[];
+  /** The IAM statements that the function gets in addition to those that Baton derives. Default: none. */
   readonly grants?: readonly ExtraGrant[];
-  /** Middy middleware, which runs around each invocation on AWS. */
+  /** The middy middleware that runs around each invocation on AWS. Default: none. */
   readonly middleware?: readonly Middleware[];
 }
 
-/** What everything that consumes events or commands can declare. */
+/** The options of everything that consumes events or commands. */
 export interface SubscriberOptions<Message = Envelope> {
+  /** A sentence for the console and the generated documents. Default: none. */
   readonly description?: string;
-  /** A policy, or a function that picks one for each event. Default: `exponential()`. */
+  /**
+   * How a failed message is retried: a policy, or a function that picks one for each message. Default: `exponential()`.
+   */
   readonly retry?: RetryPolicy | ((message: Message) => RetryPolicy);
-  /** After moving or renaming the file: the id that it was first deployed with, such as `orders.payment`. */
+  /**
+   * The id that it was first deployed with, such as `orders.payment`. Set it after you move or rename the file.
+   * Default: the id comes from the file's path.
+   */
   readonly formerly?: string;
+  /** The settings of its Lambda function. Default: the default of each setting. */
   readonly lambda?: FunctionSettings;
 }
 
-/** Something that a handler can read: an aggregate, a view or a query. `Reader` is what the handler is given. */
+/** An aggregate, a view or a query, which a handler can list in `reads`. `Reader` is what the handler is then given. */
 export interface Readable<Reader = unknown> {
   readonly kind: string;
-  /** Carries the type only. */
+  /** This field exists only for the compiler, and never has a value. */
   readonly reader?: Reader;
 }
 
+/** Aggregates, views and queries, under the names by which a handler gets them. */
 export type Reads = Readonly<Record<string, Readable>>;
 
+/** The readers that a handler is given, under the names that `reads` gave them. */
 export type Readers<R extends Reads> = { readonly [Name in keyof R]: NonNullable<R[Name]['reader']> };
 
+/** What a handler is given beside the message, its services, its readers and `log`. */
 export interface HandlerContext {
-  /** The same on every run for this event and subscriber, until a correction. Pass it to outside calls. */
+  /**
+   * A key to pass to outside calls. It is the same on every attempt of this subscriber at this message, until the
+   * message is corrected.
+   */
   readonly idempotencyKey: string;
-  /** Aborted shortly before the handler's time is up. */
+  /** A signal that is aborted shortly before the handler's time is up. */
   readonly signal: AbortSignal;
-  /** From 1. */
+  /** The number of this attempt, counted from 1. */
   readonly attempt: number;
-  /** The app's clock, which tests control. */
+  /** Returns the time on the app's clock, which tests control. */
   now(): Date;
 }

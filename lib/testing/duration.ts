@@ -2,12 +2,12 @@ import { BatonError } from '../model/errors.ts';
 
 const UNIT_MS = { days: 86_400_000, hours: 3_600_000, minutes: 60_000, seconds: 1000 } as const;
 
-/** Seconds, or units that add up: `{ days: 7, minutes: 1 }`. */
+/** A number of seconds, or units that add up, such as `{ days: 7, minutes: 1 }`. */
 export type Duration = number | { readonly [Unit in keyof typeof UNIT_MS]?: number };
 
 export function millisecondsOf(duration: Duration): number {
   const parts = Object.entries(typeof duration === 'number' ? { seconds: duration } : duration);
-  const ms = parts.reduce((sum, [unit, count]) => sum + count * UNIT_MS[unit as keyof typeof UNIT_MS], 0);
+  const ms = parts.reduce((sum, [unit, count = 0]) => sum + count * UNIT_MS[unit as keyof typeof UNIT_MS], 0);
   if (ms >= 0 && Number.isFinite(ms)) return ms;
   throw new BatonError(
     'invalid-duration',

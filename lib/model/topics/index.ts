@@ -1,1 +1,1 @@
-export { type Topic, type TopicOptions, topic } from './topic.ts';
+export { type Topic, type TopicOptions, type TopicSchema, topic } from './topic.ts';

@@ -1,27 +1,35 @@
+import { withDefaults } from '../defaults.ts';
 import type { AnyEvent, Envelope, Received } from '../messages.ts';
 import type { SubscriberOptions } from '../subscriber.ts';
 
-/** A JSON Schema document. Without `$schema` it is read as draft 2020-12. */
+/** A JSON Schema document. Without `$schema`, it is read as draft 2020-12. */
 export type TopicSchema = Readonly<Record<string, unknown>> | boolean;
 
+/** The options of `topic`. */
 export interface TopicOptions<On extends AnyEvent | string> extends Omit<SubscriberOptions, 'retry'> {
-  /** Default: the id that its file gives, such as `billing.invoices`. */
+  /** The topic's name in the API. Default: the id that its file gives, such as `billing.invoices`. */
   readonly name?: string;
-  /** Events of one key stay in one partition, and in order. It cannot change later. Default: 1. */
+  /**
+   * The number of partitions, which cannot change later. The events of one key stay in one partition, in order.
+   * Default: 1.
+   */
   readonly partitions?: number;
-  /** What the data of its events must satisfy. */
+  /** A JSON Schema that the data of its events must satisfy. Default: any data is accepted. */
   readonly schema?: TopicSchema;
   /**
-   * The app's events that are copied into it. A text is a pattern, in which `*` stands for anything. It is tried on
-   * the type and on `stream.type` of the domain's own events and of shared ones.
+   * The app's events to copy into the topic. A string is a pattern in which `*` matches anything. It is tried on `type`
+   * and on `stream.type` of the domain's own events and of shared events. Default: none.
    */
   readonly on?: readonly On[];
-  /** Pure. Copies only the events for which it is true. */
+  /** Tells whether to copy an event. It must be pure. Default: every event in `on` is copied. */
   where?(event: On extends AnyEvent ? Received<On> : Envelope): boolean;
-  /** Callers of the HTTP API may publish to it, as they may to a topic made at run time. Default: false. */
+  /**
+   * Lets callers of the HTTP API publish to the topic, as they can to a topic that is made at run time. Default: false.
+   */
   readonly open?: boolean;
 }
 
+/** A declared topic, as `topic` returns it. */
 export interface Topic extends Omit<TopicOptions<string>, 'on'> {
   readonly kind: 'topic';
   readonly partitions: number;
@@ -29,7 +37,14 @@ export interface Topic extends Omit<TopicOptions<string>, 'on'> {
   readonly open: boolean;
 }
 
-/** A log that programs outside the app read, pull or have pushed to them over HTTP. */
+/**
+ * Declares a topic, whose events programs outside the app can read, pull, or have pushed to them over HTTP.
+ *
+ * @example
+ * ```ts
+ * export default topic({ name: 'large-orders', on: [OrderPlaced], where: ({ data }) => data.cents > 100_000 });
+ * ```
+ */
 export function topic<const On extends AnyEvent | string = never>(options: TopicOptions<On> = {}): Topic {
-  return { kind: 'topic', partitions: 1, on: [], open: false, ...options } as Topic;
+  return withDefaults({ kind: 'topic', partitions: 1, on: [], open: false }, options) as Topic;
 }

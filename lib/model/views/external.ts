@@ -1,32 +1,45 @@
+import { withDefaults } from '../defaults.ts';
 import type { LoggerOption, WithLog } from '../log.ts';
 import type { AnyEvent, Envelope, Received } from '../messages.ts';
 import type { None, Provided, Uses } from '../services.ts';
 import type { SubscriberOptions } from '../subscriber.ts';
 
+/** What the functions of an external projection are given beside their services and `log`. */
 export interface GenerationContext {
-  /** From 1, and higher with each rebuild. Keep the rows and positions of each generation apart. */
+  /**
+   * The number of this build of the view. It starts at 1 and rises with each rebuild. Keep the rows and positions of
+   * each generation apart.
+   */
   readonly generation: number;
-  /** Aborted shortly before the time is up. */
+  /** A signal that is aborted shortly before the function's time is up. */
   readonly signal: AbortSignal;
 }
 
+/** The options of `externalProjection`. */
 export interface ExternalProjectionOptions<On extends AnyEvent, U extends Uses>
   extends SubscriberOptions<Received<On>>,
     LoggerOption {
+  /** The view's name in the API and the CLI. */
   readonly name: string;
+  /** The events that the view is built from. */
   readonly on: readonly On[];
+  /** The services and secrets that it needs. Each is passed in under the name that it has here. Default: none. */
   readonly uses?: U;
   /**
-   * Gets events of one log, in order. After a crash some come again, so store the last `sequence` for the
-   * generation, stream and key in the same transaction as the rows, and skip what is not beyond it.
+   * Writes events of one log, which come in order. Some come again after a crash, so store the last `sequence` for the
+   * generation, stream and key in the same transaction as the rows, and skip events up to it.
    */
   write(events: readonly Received<On>[], context: GenerationContext & WithLog<Provided<U>>): Promise<void>;
-  /** The generation has caught up: point readers at it. May run more than once. */
+  /** Points readers at a generation that has caught up. It may run more than once. Default: nothing is done. */
   activate?(context: GenerationContext & WithLog<Provided<U>>): Promise<void>;
-  /** The generation was replaced and gets no more events: delete it. May run more than once. */
+  /**
+   * Deletes a generation that was replaced and gets no more events. It may run more than once. Default: nothing is
+   * done.
+   */
   drop?(context: GenerationContext & WithLog<Provided<U>>): Promise<void>;
 }
 
+/** A declared external projection, as `externalProjection` returns it. */
 export interface ExternalProjection extends SubscriberOptions, LoggerOption {
   readonly kind: 'external-projection';
   readonly name: string;
@@ -37,9 +50,24 @@ export interface ExternalProjection extends SubscriberOptions, LoggerOption {
   drop?(context: GenerationContext): Promise<void>;
 }
 
-/** Keeps a view in a database of your own. It starts from the first event, and can be rebuilt. */
+/**
+ * Declares a view that is kept in a database of your own. It starts from the first event, and can be rebuilt.
+ *
+ * @example
+ * ```ts
+ * export default externalProjection({
+ *   name: 'order-search',
+ *   on: [OrderPlaced],
+ *   uses: { search },
+ *   async write(events, { search, generation }) {
+ *     // Putting the same document twice does no harm, so this needs no stored sequence.
+ *     for (const { key, data } of events) await search.put(`orders-${generation}`, key, data);
+ *   },
+ * });
+ * ```
+ */
 export function externalProjection<const On extends AnyEvent, const U extends Uses = None>(
   options: ExternalProjectionOptions<On, U>,
 ): ExternalProjection {
-  return { kind: 'external-projection', uses: {}, ...options } as ExternalProjection;
+  return withDefaults({ kind: 'external-projection', uses: {} }, options) as ExternalProjection;
 }

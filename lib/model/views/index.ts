@@ -4,6 +4,14 @@ export {
   externalProjection,
   type GenerationContext,
 } from './external.ts';
-export { type Projection, type ProjectionOptions, projection, type ViewIndex } from './projection.ts';
-export { type Query, type QueryOptions, query } from './query.ts';
-export type { Bounds, ViewPage, ViewReader, ViewRow, ViewSearch } from './reader.ts';
+export {
+  type AnyIndex,
+  type FieldOf,
+  type Projection,
+  type ProjectionOptions,
+  projection,
+  type RowKeys,
+  type ViewIndex,
+} from './projection.ts';
+export { type Query, type QueryOptions, query, type Views } from './query.ts';
+export type { Bounds, Scalar, ViewPage, ViewReader, ViewRow, ViewSearch } from './reader.ts';

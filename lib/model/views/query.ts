@@ -1,23 +1,31 @@
+import { withDefaults } from '../defaults.ts';
 import type { InputOf, OutputOf, Schema } from '../schema.ts';
 import type { Readable, Readers } from '../subscriber.ts';
 
-type Views = Readonly<Record<string, Readable & { readonly kind: 'projection' }>>;
+/** Projections, under the names by which a query gets their readers. */
+export type Views = Readonly<Record<string, Readable & { readonly kind: 'projection' }>>;
 
+/** The options of `query`. */
 export interface QueryOptions<Name extends string, S extends Schema, R extends Schema, V extends Views> {
-  /** What the API calls it: `POST /queries/{name}`. */
+  /** The query's name in the API, as in `POST /queries/{name}`. */
   readonly name: Name;
+  /** A sentence for the console and the generated documents. Default: none. */
   readonly description?: string;
+  /** The schema of the question. */
   readonly data: S;
+  /** The schema of the answer. */
   readonly result: R;
-  /** Views of its own domain. */
+  /** The views that it reads, which must be of its own domain. Each is passed in under the name that it has here. */
   readonly reads: V;
-  /** Handlers of other domains may list it in their `reads`. Default: false. */
+  /** Lets handlers of other domains list the query in their `reads`. Default: false. */
   readonly shared?: boolean;
-  /** Callers of the HTTP API may ask it. Default: false. */
+  /** Lets callers of the HTTP API ask the query. Default: false. */
   readonly open?: boolean;
+  /** Answers one question from the views. */
   handle(data: OutputOf<S>, views: Readers<V>): InputOf<R> | Promise<InputOf<R>>;
 }
 
+/** A declared query, as `query` returns it. */
 export interface Query<Name extends string = string, S extends Schema = Schema, R extends Schema = Schema>
   extends Readable<(data: InputOf<S>) => Promise<OutputOf<R>>> {
   readonly kind: 'query';
@@ -31,9 +39,22 @@ export interface Query<Name extends string = string, S extends Schema = Schema, 
   handle(data: unknown, views: object): unknown;
 }
 
-/** A typed question that is answered from views, and changes nothing. */
+/**
+ * Declares a query, which is a typed question that is answered from views and changes nothing.
+ *
+ * @example
+ * ```ts
+ * export default query({
+ *   name: 'OrderTotal',
+ *   data: z.object({ orderId: z.string() }),
+ *   result: z.int(),
+ *   reads: { totals },
+ *   handle: async ({ orderId }, { totals }) => (await totals.get(orderId))?.cents ?? 0,
+ * });
+ * ```
+ */
 export function query<const Name extends string, S extends Schema, R extends Schema, const V extends Views>(
   options: QueryOptions<Name, S, R, V>,
 ): Query<Name, S, R> {
-  return { kind: 'query', shared: false, open: false, ...options } as Query<Name, S, R>;
+  return withDefaults({ kind: 'query', shared: false, open: false }, options) as Query<Name, S, R>;
 }

@@ -3,130 +3,173 @@ import type { InputOf, OutputOf, Schema } from '../schema.ts';
 import type { Block, Steps } from './steps.ts';
 import type { Workflow } from './workflow.ts';
 
-/** What a workflow's first step knows. Each step adds its result under its name. */
+/** What a workflow's first step knows about its run. Each step adds its result under the step's name. */
 export interface RunOf<Input> {
+  /** The key of the run. */
   readonly key: string;
+  /** The data of the event that started the run, or the input from the workflow that called it. */
   readonly input: Input;
 }
 
-type With<Run, Name extends string, Result> = Run & { readonly [Step in Name]: Result };
-type DataOf<T extends MessageType> = InputOf<T['schema']>;
-type ResultOf<C extends AnyCommand> = OutputOf<NonNullable<C['result']>>;
-type OnTimeout = 'fail' | 'continue';
-type InTime<Result, T extends OnTimeout> = 'continue' extends T ? Result | undefined : Result;
+/** A run, with the result of one more step under that step's name. */
+export type WithResult<Run, Name extends string, Result> = Run & { readonly [Step in Name]: Result };
+/** The data that is sent with a type of event or command. */
+export type DataOf<T extends MessageType> = InputOf<T['schema']>;
+/** The result of a command, as later steps see it. */
+export type ResultOf<C extends AnyCommand> = OutputOf<NonNullable<C['result']>>;
+/** What a wait does at its deadline: it fails the run, or lets the run continue. */
+export type OnTimeout = 'fail' | 'continue';
+/** The result of a wait, which can be `undefined` if the run continues after the deadline. */
+export type InTime<Result, T extends OnTimeout> = 'continue' extends T ? Result | undefined : Result;
 
-/** Adds steps to a flow. */
-type Part<Run, After> = (flow: Flow<Run>) => Flow<After>;
+/** A function that adds steps to a flow. */
+export type FlowPart<Run, After> = (flow: Flow<Run>) => Flow<After>;
 
-type Joined<All extends readonly unknown[]> = All extends readonly [infer First, ...infer Rest]
+/** A run with the results of all parallel branches. */
+export type Joined<All extends readonly unknown[]> = All extends readonly [infer First, ...infer Rest]
   ? First & Joined<Rest>
   : unknown;
 
+/** The options of the steps `send` and `each`. */
 export interface SendStepOptions<Run, C extends AnyCommand, Undo extends AnyCommand> {
-  /** For a command that declares no key. Default: the run's. */
+  /** Gives the key for a message whose type declares none. Default: the run's key. */
   readonly key?: (run: Run) => Key;
-  /** Sent if the run fails after this command was carried out. */
+  /**
+   * The command that undoes this one. It is sent if the run fails after this command was carried out. Default: nothing
+   * is undone.
+   */
   readonly compensate?: {
+    /** The type of the command to send. */
     readonly command: Undo;
+    /** Gives its data, from the data that the step sent and the result that the step got. */
     data(done: { sent: OutputOf<C['schema']>; result: ResultOf<C> }, run: Run): DataOf<NoInfer<Undo>>;
   };
 }
 
-interface RecoveryOptions<Refused, Recovered, C extends AnyCommand> {
-  /** Steps to take after a refusal, before the command is sent again. Without them, a refusal fails the run. */
-  readonly recover?: Part<Refused, Recovered>;
-  /** The command's data after `recover`. Default: the same as before. */
+/** The options with which a `send` step recovers from a refusal. */
+export interface RecoveryOptions<Refused, Recovered, C extends AnyCommand> {
+  /** The steps to take after a refusal, before the command is sent again. Default: a refusal fails the run. */
+  readonly recover?: FlowPart<Refused, Recovered>;
+  /** Gives the command's data after `recover`. Default: the same data as before. */
   readonly retry?: (run: NoInfer<Recovered>) => DataOf<C>;
-  /** How often the command is sent in all. Default: 100. */
+  /** How many times the command is sent in all. Default: 100. */
   readonly atMost?: number;
 }
 
+/** The options of the steps that wait: `waitFor` and `ask`. */
 export interface WaitOptions<Run, T extends OnTimeout> {
-  /** The deadline, from when the wait begins. Up to a year. */
+  /** The deadline, counted from when the wait begins. It can be up to a year. */
   readonly seconds: number | ((run: Run) => number);
-  /** With `continue`, the step's result is `undefined` after the deadline. Default: `fail`. */
+  /**
+   * What happens at the deadline. With `continue`, the run goes on and the step's result is `undefined`. Default:
+   * `fail`.
+   */
   readonly onTimeout?: T;
 }
 
-/** Describes steps; it runs nothing. The functions that it takes must be pure, as they may run more than once. */
+/**
+ * Describes a workflow's steps without running them. The functions that you pass must be pure, because they may run
+ * more than once.
+ */
 export interface Flow<Run> extends Steps<null> {
-  /** Sends a command to its handler, and waits for the reply. */
+  /** Sends a command to its handler, and waits for the reply, which is the step's result. */
   send<const Name extends string, C extends AnyCommand, Undo extends AnyCommand, Recovered = never>(
     name: Name,
     command: C,
     data: (run: Run) => DataOf<NoInfer<C>>,
     options?: SendStepOptions<Run, NoInfer<C>, Undo> &
-      RecoveryOptions<With<Run, Name, Refusal>, Recovered, NoInfer<C>>,
-  ): Flow<With<Run, Name, ResultOf<C>>>;
+      RecoveryOptions<WithResult<Run, Name, Refusal>, Recovered, NoInfer<C>>,
+  ): Flow<WithResult<Run, Name, ResultOf<C>>>;
 
-  /** Sends a command for each item, side by side, and waits for all replies. */
+  /** Sends a command for each item of a list, side by side, and waits for all replies. */
   each<const Name extends string, C extends AnyCommand, Undo extends AnyCommand>(
     name: Name,
     command: C,
     data: (run: Run) => readonly DataOf<NoInfer<C>>[],
     options?: SendStepOptions<Run, NoInfer<C>, Undo>,
-  ): Flow<With<Run, Name, ResultOf<C>[]>>;
+  ): Flow<WithResult<Run, Name, ResultOf<C>[]>>;
 
-  /** Appends an event that sets off its subscribers, as what a step's command records does not. */
+  /** Appends an event, which reaches all its subscribers whatever `heardBy` says. */
   publish<E extends AnyEvent>(
     name: string,
     event: E,
     data: (run: Run) => DataOf<NoInfer<E>>,
-    options?: { readonly key?: (run: Run) => Key },
+    options?: {
+      /** Gives the key for a message whose type declares none. Default: the run's key. */
+      readonly key?: (run: Run) => Key;
+    },
   ): Flow<Run>;
 
-  /** Waits for an event, or for a signal: a command that this workflow handles. One that came early counts. */
+  /**
+   * Waits for an event, or for a signal, which is a command that this workflow handles. A message that came before the
+   * wait began also counts.
+   */
   waitFor<const Name extends string, M extends MessageType, T extends OnTimeout = 'fail'>(
     name: Name,
     message: M,
     options: WaitOptions<Run, T> & {
-      /** The key of the run that a message is for. Default: the message's own key. */
+      /** Gives the key of the run that a message is for. Default: the message's own key. */
       readonly key?: (message: Received<M>) => Key;
     },
-  ): Flow<With<Run, Name, InTime<OutputOf<M['schema']>, T>>>;
+  ): Flow<WithResult<Run, Name, InTime<OutputOf<M['schema']>, T>>>;
 
-  /** Opens a task, and waits for a person's answer. */
+  /** Opens a task, and waits for a person to answer it. */
   ask<const Name extends string, S extends Schema, T extends OnTimeout = 'fail'>(
     name: Name,
     options: WaitOptions<Run, T> & {
+      /** The title under which the task is listed. */
       readonly title: string | ((run: Run) => string);
+      /** Gives what the person needs to know to answer. Default: nothing. */
       readonly data?: (run: Run) => unknown;
+      /** The schema of the answer. */
       readonly answer: S;
     },
-  ): Flow<With<Run, Name, InTime<{ answer: OutputOf<S>; by: string }, T>>>;
+  ): Flow<WithResult<Run, Name, InTime<{ answer: OutputOf<S>; by: string }, T>>>;
 
   /** Waits for a number of seconds, or until a time. */
   sleep(name: string, time: number | ((run: Run) => number | Date)): Flow<Run>;
 
-  /** Runs another workflow of the domain. It is compensated with this one. */
+  /**
+   * Runs another workflow of the same domain, and waits for its result. If this run fails later, the called run is
+   * compensated too.
+   */
   call<const Name extends string, Input, Result>(
     name: Name,
     workflow: Workflow<Input, Result>,
     input: (run: Run) => NoInfer<Input>,
-    options?: { readonly key?: (run: Run) => Key },
-  ): Flow<With<Run, Name, Result>>;
+    options?: {
+      /** Gives the key of the called run. Default: this run's key, with `#2`, `#3` and so on added if that is taken. */
+      readonly key?: (run: Run) => Key;
+    },
+  ): Flow<WithResult<Run, Name, Result>>;
 
-  /** Fails the run, which compensates what was done. */
+  /** Fails the run, which compensates the steps that were done. */
   fail(name: string, reason: string | ((run: Run) => string)): Flow<Run>;
 
-  /** Runs flows side by side, and waits for all. */
+  /** Runs several flows side by side, and waits for all of them. */
   parallel<All extends readonly unknown[]>(
-    ...branches: { [Index in keyof All]: Part<Run, All[Index]> }
+    ...branches: { [Index in keyof All]: FlowPart<Run, All[Index]> }
   ): Flow<Run & Joined<All>>;
 
+  /** Runs the steps of `yes` if the test is true, and otherwise those of `no`. */
   branch<Yes, No = Run>(
     test: (run: Run) => boolean,
-    yes: Part<Run, Yes>,
-    no?: Part<Run, No>,
+    yes: FlowPart<Run, Yes>,
+    no?: FlowPart<Run, No>,
   ): Flow<Run & Partial<Yes & No>>;
 
-  /** Runs the body until the test holds. After `atMost` rounds (default: 100), the run fails. */
+  /** Runs the steps of the body again and again, until a test is true. */
   repeat<After>(
-    body: Part<Run, After>,
-    options: { readonly until: (run: NoInfer<After>) => boolean; readonly atMost?: number },
+    body: FlowPart<Run, After>,
+    options: {
+      /** Tells, after each round, whether to stop. */
+      readonly until: (run: NoInfer<After>) => boolean;
+      /** The run fails if the test is still false after this many rounds. Default: 100. */
+      readonly atMost?: number;
+    },
   ): Flow<After>;
 
-  /** Ends the flow with the run's result, which a calling workflow gets. */
+  /** Ends the flow with the run's result, which a calling workflow receives. */
   returns<Result>(result: (run: Run) => Result): Steps<Result>;
 }
 

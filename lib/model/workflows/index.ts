@@ -1,2 +1,30 @@
-export type { Flow, RunOf, SendStepOptions, WaitOptions } from './flow.ts';
-export { type Workflow, type WorkflowOptions, workflow } from './workflow.ts';
+export type {
+  DataOf,
+  Flow,
+  FlowPart,
+  InTime,
+  Joined,
+  OnTimeout,
+  RecoveryOptions,
+  ResultOf,
+  RunOf,
+  SendStepOptions,
+  WaitOptions,
+  WithResult,
+} from './flow.ts';
+export type {
+  AskStep,
+  Block,
+  CallStep,
+  Compensation,
+  Deadline,
+  FailStep,
+  FromRun,
+  RunData,
+  SendStep,
+  SleepStep,
+  Step,
+  Steps,
+  WaitStep,
+} from './steps.ts';
+export { type Workflow, type WorkflowOptions, type WorkflowStart, workflow } from './workflow.ts';

@@ -2,17 +2,19 @@ import type { AnyCommand, AnyEvent, Envelope, Key, MessageType } from '../messag
 import type { Schema } from '../schema.ts';
 import type { Workflow } from './workflow.ts';
 
-/** What a workflow's functions are given: the run's key, its input, and each earlier step's result by name. */
+/** What a workflow's functions are given: the run's key, its input, and the result of each earlier step by name. */
 export type RunData = Readonly<Record<string, unknown>>;
 
+/** A function that computes a value from a run. */
 export type FromRun<T = unknown> = (run: RunData) => T;
 
+/** The command that undoes a step, and the function that gives its data. */
 export interface Compensation {
   readonly command: AnyCommand;
   data(done: { sent: unknown; result: unknown }, run: RunData): unknown;
 }
 
-/** Sends one command, one command for each item of a list, or one event. */
+/** A step that sends one command, one command for each item of a list, or one event. */
 export interface SendStep {
   readonly kind: 'send' | 'each' | 'publish';
   readonly name: string;
@@ -25,11 +27,13 @@ export interface SendStep {
   readonly atMost?: number;
 }
 
+/** How long a step waits, and what happens after that. */
 export interface Deadline {
   readonly seconds: number | FromRun<number>;
   readonly onTimeout?: 'fail' | 'continue';
 }
 
+/** A step that waits for an event or a signal. */
 export interface WaitStep extends Deadline {
   readonly kind: 'wait';
   readonly name: string;
@@ -37,6 +41,7 @@ export interface WaitStep extends Deadline {
   readonly key?: (event: Envelope) => Key;
 }
 
+/** A step that waits for a person to answer a task. */
 export interface AskStep extends Deadline {
   readonly kind: 'ask';
   readonly name: string;
@@ -45,12 +50,14 @@ export interface AskStep extends Deadline {
   readonly answer: Schema;
 }
 
+/** A step that waits for time to pass. */
 export interface SleepStep {
   readonly kind: 'sleep';
   readonly name: string;
   readonly time: number | FromRun<number | Date>;
 }
 
+/** A step that runs another workflow. */
 export interface CallStep {
   readonly kind: 'call';
   readonly name: string;
@@ -59,14 +66,17 @@ export interface CallStep {
   readonly key?: FromRun<Key>;
 }
 
+/** A step that fails the run. */
 export interface FailStep {
   readonly kind: 'fail';
   readonly name: string;
   readonly reason: string | FromRun<string>;
 }
 
+/** Any single step of a flow. */
 export type Step = SendStep | WaitStep | AskStep | SleepStep | CallStep | FailStep;
 
+/** A single step, or a `parallel`, `branch` or `repeat` with the blocks inside it. */
 export type Block =
   | Step
   | { readonly kind: 'parallel'; readonly branches: readonly (readonly Block[])[] }
@@ -83,7 +93,7 @@ export type Block =
       readonly atMost?: number;
     };
 
-/** A whole flow as plain data. */
+/** A whole flow, as plain data. */
 export interface Steps<Result = unknown> {
   readonly blocks: readonly Block[];
   readonly result?: FromRun<Result>;

@@ -4,48 +4,68 @@ import type { SubscriberOptions } from '../subscriber.ts';
 import { type Flow, flowOf, type RunOf } from './flow.ts';
 import { everyStep, type Steps } from './steps.ts';
 
-type Start<S extends Schema> =
+/** Says how the runs of a workflow start. Give either `on` or `input`. */
+export type WorkflowStart<S extends Schema> =
   | {
-      /** Starts one run for each key of this event, whose data is the run's input. */
+      /** The event that starts one run for each key. Its data is the run's input. Give either this or `input`. */
       readonly on: AnyEvent<string, S>;
       readonly input?: undefined;
     }
   | {
       readonly on?: undefined;
-      /** For a workflow that only other workflows start. */
+      /** The schema of the input, for a workflow that only other workflows start. Give either this or `on`. */
       readonly input: S;
     };
 
-export type WorkflowOptions<S extends Schema, Result> = Start<S> &
+/** The options of `workflow`. */
+export type WorkflowOptions<S extends Schema, Result> = WorkflowStart<S> &
   Omit<SubscriberOptions, 'retry'> & {
-    /** What the API calls it. Unique in the app. */
+    /** The workflow's name in the API, which must be unique in the app. */
     readonly name: string;
     /**
-     * Whether a subscriber gets the events that this workflow's commands cause, by its id, such as `orders.payment`.
-     * It must name every processor, workflow and topic that lists such an event. Views always get them.
+     * Says whether each subscriber gets the events that this workflow's commands cause, such as `{ 'orders.payment':
+     * false }`. It must name every processor, workflow and topic that lists such an event. Views always get them.
+     * Default: none are named.
      */
     readonly heardBy?: Readonly<Record<string, boolean>>;
+    /** Describes the steps of a run, by calling the methods of `flow`. */
     readonly steps: (flow: Flow<RunOf<OutputOf<S>>>) => Steps<Result>;
-    /** Former `steps`, kept for as long as runs that started on them are in flight. */
+    /** The former values of `steps`. Keep each for as long as runs that started on it are in flight. Default: none. */
     readonly earlier?: readonly ((flow: Flow<RunOf<OutputOf<S>>>) => Steps)[];
   };
 
+/** A declared workflow, as `workflow` returns it. */
 export interface Workflow<Input = unknown, Result = unknown> extends Omit<SubscriberOptions, 'retry'> {
   readonly kind: 'workflow';
   readonly name: string;
   readonly heardBy?: Readonly<Record<string, boolean>>;
   readonly start?: AnyEvent;
   readonly input: Schema;
-  /** The current steps first. */
+  /** The current steps, followed by the earlier ones. */
   readonly versions: readonly [Steps<Result>, ...Steps[]];
-  /** What starts it, and what it waits for. */
+  /** The event that starts it, and the messages that it waits for. */
   readonly on: readonly MessageType[];
   readonly emits: readonly MessageType[];
-  /** Carries the type only. */
+  /** This field exists only for the compiler, and never has a value. */
   readonly takes?: Input;
 }
 
-/** A mediator: it takes each run through its steps, and undoes them if the run cannot finish. */
+/**
+ * Declares a workflow, which takes each run through a series of steps, and undoes the finished steps if the run cannot
+ * complete.
+ *
+ * @example
+ * ```ts
+ * export default workflow({
+ *   name: 'fulfilment',
+ *   on: OrderPlaced,
+ *   steps: (flow) =>
+ *     flow
+ *       .waitFor('payment', OrderPaid, { seconds: 86_400 })
+ *       .send('shipping', ShipOrder, ({ input }) => ({ orderId: input.orderId })),
+ * });
+ * ```
+ */
 export function workflow<S extends Schema, Result>({
   on: start,
   input,

@@ -1,8 +1,9 @@
 import type { RunStatus } from '../../features/workflows/runs/stored.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import { BatonError } from '../../model/errors.ts';
-import type { Outgoing } from '../../model/messages.ts';
+import type { AnyCommand, AnyEvent, MessageType, Outgoing } from '../../model/messages.ts';
 import type { Processor } from '../../model/processor.ts';
+import type { InputOf, Schema } from '../../model/schema.ts';
 import type { Projection } from '../../model/views/index.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';
 import type { SpecOptions } from './bench.ts';
@@ -10,19 +11,77 @@ import { runAggregate, runProcessor, runProjection } from './handlers.ts';
 import type { Verdict } from './verdict.ts';
 import { type RunInput, runWorkflow, type WorkflowSpecOptions } from './workflow.ts';
 
-/** One definition and what has happened to it. It never changes, so tests may share one. */
+/** A test of one definition, with what has happened to it so far. It never changes, so tests may share one. */
 export interface Spec<State, Input = Outgoing> {
+  /** Returns a spec in which these things have also happened. */
   given(...history: readonly Input[]): Spec<State, Input>;
+  /** Runs the definition on the history and then on this input. */
   when(input: Input): Verdict<State>;
 }
 
-/** Given, when and then for one definition, with the engine's own validation of what goes in and comes out. */
-export function spec<State>(aggregate: Aggregate<State>, options?: SpecOptions): Spec<State>;
-export function spec(processor: Processor, options?: SpecOptions): Spec<undefined>;
-export function spec<Value>(
-  projection: Projection<Value>,
+/**
+ * A test of one aggregate, processor or projection, which accepts only that definition's messages. It never changes, so
+ * tests may share one.
+ */
+export interface HandlerSpec<
+  State,
+  On extends MessageType,
+  Given extends MessageType,
+  Emits extends MessageType,
+  OwnCode extends string = never,
+> {
+  /** Returns a spec in which these messages have also happened. An aggregate is given its events. */
+  given(...history: readonly MessageOf<Given['type']>[]): HandlerSpec<State, On, Given, Emits, OwnCode>;
+  /** Runs the definition on the history and then on this message. */
+  when<Type extends On['type']>(
+    input: MessageOf<Type>,
+  ): Verdict<State, Emits['type'], ReplyTo<On, Type>, RefusalCodeOf<On, Type> | OwnCode>;
+}
+
+/** An event or a command of one of these types. */
+export type MessageOf<Type extends string> = Outgoing & { readonly type: Type };
+
+/** The reply to the command named `Type`. A reply of `undefined` is stored as null. */
+export type ReplyTo<On, Type> =
+  On extends AnyCommand<string, Schema, infer R>
+    ? Type extends On['type']
+      ? InputOf<R> | (undefined extends InputOf<R> ? null : never)
+      : never
+    : never;
+
+/** The codes with which the command named `Type` can be refused. */
+export type RefusalCodeOf<On, Type> = On extends AnyCommand
+  ? Type extends On['type']
+    ? On['refusals'][number]
+    : never
+  : never;
+
+/**
+ * Tests one aggregate in the style of given, when and then. Messages are validated as they are in production.
+ *
+ * @example
+ * ```ts
+ * await spec(order)
+ *   .given(OrderPlaced({ orderId: 'A1', cents: 500 }))
+ *   .when(PlaceOrder({ orderId: 'A1', cents: 500 }))
+ *   .thenRefuses('already-placed');
+ * ```
+ */
+export function spec<State, On extends AnyCommand, Events extends AnyEvent, Sends extends MessageType>(
+  aggregate: Aggregate<State, On, Events, Sends>,
   options?: SpecOptions,
-): Spec<Record<string, Value>>;
+): HandlerSpec<State, On, Events, Events | Sends, 'version-conflict'>;
+/** Tests one processor. It is given the messages that it handled earlier. */
+export function spec<On extends MessageType, Emits extends MessageType>(
+  processor: Processor<On, Emits>,
+  options?: SpecOptions,
+): HandlerSpec<undefined, On, On, Emits>;
+/** Tests one projection. The state is its rows, by key. */
+export function spec<Value, On extends AnyEvent>(
+  projection: Projection<Value, On>,
+  options?: SpecOptions,
+): HandlerSpec<Record<string, Value>, On, On, never>;
+/** Tests one workflow. The state is the status of its run. */
 export function spec(workflow: Workflow, options?: WorkflowSpecOptions): Spec<RunStatus, RunInput>;
 export function spec(
   definition: Aggregate | Processor | Projection | Workflow,

@@ -8,28 +8,44 @@ export interface Emitted {
   readonly type: string;
   readonly key: string;
   readonly data: unknown;
-  /** ISO 8601, if it is delayed. */
+  /** When a delayed message is due, in ISO 8601. */
   readonly deliverAt?: string;
   readonly onRefusal?: Emitted;
 }
 
-/** What came of `when`. */
+/** What happened because of a spec's `when`. */
 export interface Happened<State = unknown> {
+  /** The events and commands that were emitted. */
   readonly emitted: readonly Emitted[];
-  /** The reply to a command, or the result of a run. */
+  /** The reply to the command, or the result of the run. */
   readonly result?: unknown;
+  /** The refusal, if the command was refused. */
   readonly refusal?: Refusal;
-  /** An aggregate's state, a projection's rows by key, or a run's status. */
+  /** The aggregate's state, the projection's rows by key, or the run's status. */
   readonly state: State;
 }
 
-/** Await it for the outcome, or chain checks and await those. What the handler throws, it rejects with. */
-export interface Verdict<State = unknown> extends Promise<Happened<State>> {
-  /** Exactly these, in this order. A workflow's may come in any order, as its steps can run side by side. */
-  thenEmits(...expected: readonly Outgoing[]): Verdict<State>;
-  thenReplies(result: unknown): Verdict<State>;
-  thenRefuses(code: string): Verdict<State>;
-  thenState(state: State): Verdict<State>;
+/**
+ * The outcome of a spec's `when`. Await it, or chain checks and await the last. If the handler throws, it rejects with
+ * that error.
+ */
+export interface Verdict<
+  State = unknown,
+  Emits extends string = string,
+  Result = unknown,
+  Code extends string = string,
+> extends Promise<Happened<State>> {
+  /**
+   * Checks that exactly these messages were emitted, in this order. Those of a workflow may come in any order, because
+   * its steps can run side by side.
+   */
+  thenEmits(...expected: readonly Outgoing<Emits>[]): Verdict<State, Emits, Result, Code>;
+  /** Checks the reply to the command, or the result of the run. */
+  thenReplies(result: Result): Verdict<State, Emits, Result, Code>;
+  /** Checks that the command was refused with this code. */
+  thenRefuses(code: Code): Verdict<State, Emits, Result, Code>;
+  /** Checks the state afterwards. */
+  thenState(state: State): Verdict<State, Emits, Result, Code>;
 }
 
 export function emittedOf({ type, target, data, notBefore, onRefusal }: OutboxMessage): Emitted {
