@@ -59,11 +59,8 @@ const declarations = {
 
 /** A declaration's fields. Its functions are made anew by each call, so they are compared by their code. */
 const fieldsOf = (declared) =>
-  Object.fromEntries(
-    Object.entries(declared).map(([name, value]) => [
-      name,
-      typeof value === 'function' ? String(value) : value,
-    ]),
+  JSON.parse(
+    JSON.stringify({ ...declared }, (_, value) => (typeof value === 'function' ? String(value) : value)),
   );
 
 const planOf = (definition) => planApp(baton.defineApp({ 'shop/it.ts': { default: definition } }));

@@ -15,6 +15,7 @@ import { INDEX_COUNT } from '../../core/ports/index.ts';
 import type { FunctionPlan, Grants } from '../../core/runtime/index.ts';
 import { partitions } from '../../core/store/index.ts';
 import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
+import { withDefaults } from '../../model/defaults.ts';
 import type { ExternalProjection, Projection, Query } from '../../model/views/index.ts';
 import { viewOptions } from './options.ts';
 
@@ -105,7 +106,7 @@ function functionOfProjection(declared: Declared<AnyProjection>): FunctionPlan {
   if (!definition.key)
     return functionFor(declared, 'features/views/per-key-handler', { read: rows, write: rows });
   const planned = functionFor(declared, 'features/views/cross-key-handler', { read: rows, write: rows });
-  return { ...planned, settings: { concurrency: CROSS_KEY_CONCURRENCY, ...planned.settings } };
+  return { ...planned, settings: withDefaults({ concurrency: CROSS_KEY_CONCURRENCY }, planned.settings) };
 }
 
 function rowProblems({ on, key, indexes, initial }: Projection): string[] {
