@@ -2,7 +2,7 @@ import { BatonError } from '../../model/errors.ts';
 import { type Job, newJob, putJob } from '../jobs/job.ts';
 import { type Registration, registrationKey } from '../runtime/registry.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { write } from '../store/items.ts';
+import { CONFLICT, retryOnConflict, tryWrite } from '../store/conflicts.ts';
 import { putRecord, readRecord, updateRecord } from '../store/records.ts';
 
 /** Logs are found through an index. If the index can lag, a second sweep this much later finds the newest logs. */
@@ -31,7 +31,7 @@ export function resumeJob(runtime: Runtime, subscriber: string, by: string): Job
 /** Lifts the pause and, in the same write, starts the job that wakes what has waited. */
 export async function resume(runtime: Runtime, id: string, by: string): Promise<Job> {
   assertSubscriber(runtime, id);
-  for (;;) {
+  return retryOnConflict(async () => {
     const job = resumeJob(runtime, id, by);
     const stored = await readRecord<Registration>(runtime, registrationKey(id));
     const writes = [await putJob(runtime, job, 0)];
@@ -39,15 +39,8 @@ export async function resume(runtime: Runtime, id: string, by: string): Promise<
       const second = { ...job, id: `${job.id}-again`, params: { subscriber: id, secondPass: true } };
       writes.push(await putJob(runtime, second, 0, INDEX_LAG_SECONDS));
     }
-    if (stored)
-      writes.push(
-        await putRecord(
-          runtime,
-          stored.key,
-          { ...stored.value, paused: undefined },
-          { expect: stored.revision },
-        ),
-      );
-    if ((await write(runtime, writes)).length === 0) return job;
-  }
+    const lifted = { ...stored?.value, paused: undefined };
+    if (stored) writes.push(await putRecord(runtime, stored.key, lifted, { expect: stored.revision }));
+    return (await tryWrite(runtime, writes)) ? job : CONFLICT;
+  });
 }

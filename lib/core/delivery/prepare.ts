@@ -1,6 +1,7 @@
 import { PermanentError } from '../../model/errors.ts';
 import type { DeliveryState } from '../log/progress.ts';
 import { isUnavailable } from '../ports/unavailable.ts';
+import { CONFLICT, retryOnConflict } from '../store/conflicts.ts';
 import { readMore } from './backlog.ts';
 import type { CursorRef, Invocation } from './consumer.ts';
 import { attemptOwner, mayStillRun, recoveryAction } from './crashes.ts';
@@ -14,8 +15,9 @@ import { isUnordered, keepsOrder, setAside } from './unordered.ts';
 export const COMMIT_MS = 10_000;
 
 /** Reads a cursor's next message and says whether to handle it now. If not, any state to wait in has been stored. */
-export async function prepareNext(invocation: Invocation, ref: CursorRef): Promise<boolean> {
-  for (;;) {
+export function prepareNext(invocation: Invocation, ref: CursorRef): Promise<boolean> {
+  // It starts again whenever the stored progress has changed, whether by this worker or by another.
+  return retryOnConflict(async () => {
     const { cursor } = ref;
     if (ref.recordedRevision === cursor.progress.revision) return true;
     if (isHeld(invocation, cursor)) return false;
@@ -28,7 +30,7 @@ export async function prepareNext(invocation: Invocation, ref: CursorRef): Promi
       if (!(await isForwarded(invocation.runtime, cursor, forwarding))) return false;
       ref.mustReread = true;
       await commit(invocation, ref, { passed: 0, wakeups: forwarding.wakeups });
-      continue;
+      return CONFLICT;
     }
     const options = { since, revisits: invocation.consumer.revisits?.(cursor.id) };
     while (cursor.pending.length === 0 && !cursor.exhausted && invocation.hasTime())
@@ -41,15 +43,15 @@ export async function prepareNext(invocation: Invocation, ref: CursorRef): Promi
       // Others dropped their wake-ups while this worker had the cursor, so read the log again for their events.
       ref.mustReread = false;
       ref.cursor = await loadCursor(invocation.runtime, cursor.subscriber, cursor.id);
-      continue;
+      return CONFLICT;
     }
     if (!move) return cursor.pending.length > 0;
-    if (!(await commit(invocation, ref, move))) continue;
-    if (move.deliveryState?.state === 'running') {
-      ref.recordedRevision = cursor.progress.revision;
-      ref.mustReread = true;
-    } else if (move.deliveryState) return false;
-  }
+    if (!(await commit(invocation, ref, move))) return CONFLICT;
+    if (move.deliveryState?.state !== 'running') return move.deliveryState ? false : CONFLICT;
+    ref.recordedRevision = cursor.progress.revision;
+    ref.mustReread = true;
+    return true;
+  });
 }
 
 /** Stores a move. If another writer has moved the cursor, it loads that instead and returns false. */

@@ -6,6 +6,7 @@ import { type DeliveryState, encodeProgress, isFinished, type Progress } from '.
 import { readHead } from '../log/read.ts';
 import type { CursorId } from '../log/wake.ts';
 import type { Item, Ports, Wakeup, Write } from '../ports/ports.ts';
+import { CONFLICT, retryOnConflict } from '../store/conflicts.ts';
 import { write } from '../store/items.ts';
 import { type LogId, sameLog } from '../store/keys.ts';
 import { putRecord } from '../store/records.ts';
@@ -115,7 +116,7 @@ export async function save(ports: Ports, cursor: Cursor, given: Move): Promise<b
     })),
   );
 
-  for (let races = 1; ; races++) {
+  return retryOnConflict(async (races) => {
     const carrier = progressLog && targets[0];
     const next =
       carrier && sameLog(cursor.id, carrier.log)
@@ -141,9 +142,10 @@ export async function save(ports: Ports, cursor: Cursor, given: Move): Promise<b
       const winner = races === 1 && existing ? commitOf(target.log, existing) : undefined;
       target.head = await headAfterRace(ports, cursor, target.log, winner, raceMs);
     }
-    if (carrier && progressIn(carrier.head, cursor.id.subscriber).revision !== cursor.progress.revision)
-      return false;
-  }
+    const moved =
+      carrier && progressIn(carrier.head, cursor.id.subscriber).revision !== cursor.progress.revision;
+    return moved ? false : CONFLICT;
+  });
 }
 
 const MAX_TURN_WAIT_MS = 250;

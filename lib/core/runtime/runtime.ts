@@ -24,7 +24,13 @@ export interface Settings {
   readonly allowLoopback: boolean;
   /** Aborted, with an `Unavailable`, when this process is about to end by a clean stop. */
   readonly stopping?: AbortSignal;
-  /** A name for this process, if no other can use the store while it lives. What another one started is then dead. */
+  /** The old version has stopped before a deploy's checks run, so nothing is stored during them. Default: false. */
+  readonly stopsBeforeDeploy?: boolean;
+  /** The relay sees a write at once, so sending a wake-up ahead of the relay saves no time. Default: false. */
+  readonly instantRelay?: boolean;
+  /** How long to wait for invocations that may still write to a view's retired generation. Default: an invocation's length. */
+  readonly retireWaitSeconds?: number;
+  /** A name for this process, if no other can use the store while it lives. An attempt under another name has then crashed. */
   readonly soleProcess?: string;
   /** Left out on the embedded target. */
   readonly stage?: StageName;

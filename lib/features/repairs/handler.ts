@@ -29,6 +29,7 @@ import {
   readRegistration,
   subscriberOf,
 } from '../../core/runtime/index.ts';
+import { CONFLICT, retryOnConflict } from '../../core/store/index.ts';
 import type { Repair } from '../../model/repair.ts';
 
 /** Takes over a cursor in state `repairing`, and leaves it corrected and woken, or parked with an incident. */
@@ -37,14 +38,17 @@ export const create: HandlerFactory = (context) =>
     const { subscriber: id = '', stream, key, branch } = record.message;
     const subscriber = subscriberOf(context.runtime.wiring, id);
     if (!subscriber) return;
-    // Whoever moves the cursor wakes it. Nobody does after a write that lost to another cursor's correction of the event.
-    for (let tried: number | undefined; ; ) {
+    // A writer that moves the cursor also wakes it. But a conflict with another cursor's correction of the same event
+    // leaves this cursor unchanged and unwoken, so that is tried again here.
+    let tried: number | undefined;
+    await retryOnConflict(async () => {
       const cursor = await loadCursor(context.runtime, subscriber, { subscriber: id, stream, key, branch });
       const { deliveryState, revision } = cursor.progress;
-      if (deliveryState.state !== 'repairing' || revision !== (tried ?? revision)) return;
-      if (await takeOver(context, cursor, mayHaveCrashed(record))) return;
+      if (deliveryState.state !== 'repairing' || revision !== (tried ?? revision)) return undefined;
+      if (await takeOver(context, cursor, mayHaveCrashed(record))) return undefined;
       tried = cursor.progress.revision;
-    }
+      return CONFLICT;
+    });
   });
 
 async function takeOver(context: FunctionContext, cursor: Cursor, suspected: boolean): Promise<boolean> {

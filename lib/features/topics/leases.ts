@@ -1,9 +1,11 @@
 import {
   type Cursor,
   type Delivery,
+  deleteProgress,
+  type Hold,
+  holdOnSideCursor,
   isDiscarded,
   openIncident,
-  progressKeyOf,
   putProgress,
   readCorrections,
   timerFired,
@@ -123,19 +125,11 @@ async function openIncidents(
   const read = deliveryReader(runtime, cursor.id, spent.length);
   for (const handout of spent) {
     const { position, attempts } = handout;
-    const home = subscription.ordered
-      ? cursor
-      : { ...cursor, id: { ...cursor.id, branch: `only-${position}` } };
     const failure = failureOf(handout, subscription);
-    const hold = await openIncident(runtime, home, await read(position), { attempts: attempts + 1 }, failure);
-    if (subscription.ordered) return hold;
-    const progress = {
-      position: position - 1,
-      revision: 1,
-      until: position,
-      deliveryState: hold.deliveryState,
-    };
-    writes.push(await putProgress(runtime, home, progress, { passed: 0, value: undefined }), ...hold.writes);
+    const park = async (held: Cursor): Promise<Hold> =>
+      openIncident(runtime, held, await read(position), { attempts: attempts + 1 }, failure);
+    if (subscription.ordered) return park(cursor);
+    writes.push(...(await holdOnSideCursor(runtime, cursor, { position }, park)));
   }
   return { writes };
 }
@@ -199,7 +193,6 @@ export async function tendCursor(
     const writes = await writesFor(runtime, subscription, cursor, (book) =>
       resolved(runtime, main, book, until),
     );
-    const removal = { delete: progressKeyOf(side.subscriber, id), expect: revision };
-    return (await tryWrite(runtime, [removal, ...writes])) ? undefined : CONFLICT;
+    return (await tryWrite(runtime, [deleteProgress(id, revision), ...writes])) ? undefined : CONFLICT;
   });
 }

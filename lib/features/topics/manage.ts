@@ -1,5 +1,6 @@
 import pMap from 'p-map';
-import { newJob, putJob } from '../../core/jobs/index.ts';
+import { resumeJob } from '../../core/delivery/index.ts';
+import { putJob } from '../../core/jobs/index.ts';
 import type { DeliveryState } from '../../core/log/index.ts';
 import type { Write } from '../../core/ports/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
@@ -151,9 +152,8 @@ export function pauseSubscription(runtime: Runtime, name: string): Promise<Subsc
   return change(runtime, name, (old) => ({ ...old, paused: true }));
 }
 
-/** A paused webhook has dropped its wake-ups, so the same write starts the job that makes up for them. */
 export function resumeSubscription(runtime: Runtime, name: string, by: string): Promise<Subscription> {
-  const job = newJob(runtime, 'reconcile', { subscriber: subscriberIdOf(name) }, by);
+  const job = resumeJob(runtime, subscriberIdOf(name), by);
   return change(
     runtime,
     name,

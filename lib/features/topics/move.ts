@@ -1,11 +1,12 @@
 import {
   type Cursor,
+  deleteProgress,
   type IncidentRecord,
   incidentKey,
   putIncident,
   putProgress,
 } from '../../core/delivery/index.ts';
-import { type CursorId, type DeliveryState, decodeProgress } from '../../core/log/index.ts';
+import { type CursorId, type DeliveryState, progressInItem } from '../../core/log/index.ts';
 import type { Item, Write } from '../../core/ports/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
 import {
@@ -50,7 +51,10 @@ export async function moveCursor(
 ): Promise<void> {
   await retryOnConflict(async () => {
     const cursor = await loadTopicCursor(runtime, id);
-    await removeAll(runtime, partitions.progress(id.subscriber, id), mover);
+    await removeAll(runtime, partitions.progress(id.subscriber, id), async (item) => [
+      deleteProgress({ ...id, branch: item.sk }, item.revision),
+      ...(await closing(runtime, progressInItem(item).deliveryState, mover)),
+    ]);
     const writes = [
       await placeCursor(runtime, cursor, position ?? cursor.progress.position, deliveryState),
       ...(await closing(runtime, cursor.progress.deliveryState, mover)),
@@ -62,22 +66,24 @@ export async function moveCursor(
 /** Leaves nothing of a cursor that a later subscription of the same name would inherit. */
 export async function clearCursor(runtime: Runtime, id: CursorId, mover: Mover): Promise<void> {
   await moveCursor(runtime, id, { deliveryState: {} }, mover);
-  await removeAll(runtime, partitions.corrections(id.subscriber, id), mover);
+  await removeAll(runtime, partitions.corrections(id.subscriber, id), async ({ pk, sk, revision }) => [
+    { delete: { pk, sk }, expect: revision },
+  ]);
 }
 
 /** Deletes a partition's items, all but a main cursor's. */
-async function removeAll(runtime: Runtime, pk: string, mover: Mover): Promise<void> {
+async function removeAll(
+  runtime: Runtime,
+  pk: string,
+  removalOf: (item: Item) => Promise<Write[]>,
+): Promise<void> {
   const removeSome = async (): Promise<boolean | typeof CONFLICT> => {
     const items: Item[] = [];
     for await (const item of itemsIn(runtime, pk, { limit: REMOVALS_AT_ONCE + 1 })) {
       if (item.sk !== '-' && items.push(item) === REMOVALS_AT_ONCE) break;
     }
     if (items.length === 0) return false;
-    const writes = items.map(async ({ sk, revision, body }): Promise<Write[]> => {
-      const { deliveryState } = decodeProgress(body === undefined ? undefined : JSON.parse(body));
-      return [{ delete: { pk, sk }, expect: revision }, ...(await closing(runtime, deliveryState, mover))];
-    });
-    return (await tryWrite(runtime, (await Promise.all(writes)).flat())) || CONFLICT;
+    return (await tryWrite(runtime, (await Promise.all(items.map(removalOf))).flat())) || CONFLICT;
   };
   for (let removed = true; removed; ) removed = await retryOnConflict(removeSome);
 }

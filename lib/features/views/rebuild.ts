@@ -181,7 +181,7 @@ async function retire({ deployment, runtime, subscriber, generation }: Rebuild):
   );
   // An invocation elsewhere may have just started on an old generation, and would write to it after the deletion.
   const own = deployment.plan.functions.find(({ id }) => id === subscriber.id) as FunctionPlan;
-  const running = runtime.settings.soleProcess ? 0 : invocationSeconds(own);
+  const running = runtime.settings.retireWaitSeconds ?? invocationSeconds(own);
   return { state: { phase: 'deleting' }, waitSeconds: settleSeconds(runtime) + running };
 }
 

@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import {
   CALLS_AT_ONCE,
+  deleteProgress,
   type IncidentRecord,
   incidentIndex,
   type Walk,
@@ -29,7 +30,7 @@ export async function deleteSome(
   await pMap(rows.items, remove, { concurrency: CALLS_AT_ONCE });
   if (rows.more) return walk;
   const next = await walkOn(runtime, walk, (log) =>
-    remove({ pk: partitions.progress(subscriber.id, log), sk: generation }),
+    write(runtime, [deleteProgress({ ...log, subscriber: subscriber.id, branch: generation })]),
   );
   if (next.walk.streams.length > 0) return next.walk;
   await closeIncidents(deployment, subscriber.id, generation);

@@ -6,7 +6,7 @@ import { putRun, readRun } from '../runs/run.ts';
 import type { Run } from '../runs/stored.ts';
 import { graphFor, isFull, type RunUpdate } from '../runs/update.ts';
 import { holdRun } from '../steps/hold.ts';
-import { giveUp, noteAttempt, precautionFor, setAttempt } from './crashes.ts';
+import { giveUp, recordAttempt, recoveryFor, setAttempt } from './crashes.ts';
 import { answerMachine, receive } from './execution.ts';
 import { proceed, resume } from './proceed.ts';
 
@@ -21,28 +21,28 @@ export interface RunBatch {
 /** Takes a run as far as it can go, in one write. Repeated, late and reordered news does no harm. */
 export async function advance(mediator: Mediator, { id, messages, careful }: RunBatch): Promise<void> {
   const { runtime, workflow } = mediator;
-  let noted: Stored<Run> | undefined;
+  let recorded: Stored<Run> | undefined;
   try {
     await retryOnConflict(async () => {
       let stored = await readRun(runtime, { workflow: workflow.name, id });
       if (!stored) return undefined;
-      const precaution = noted ? undefined : precautionFor(runtime, stored.value, careful);
-      if (precaution === 'note') {
-        noted = await noteAttempt(runtime, stored);
-        if (!noted) return CONFLICT;
-        stored = noted;
+      const action = recorded ? 'run' : recoveryFor(runtime, stored.value, careful);
+      if (action === 'record') {
+        recorded = await recordAttempt(runtime, stored);
+        if (!recorded) return CONFLICT;
+        stored = recorded;
       }
       const update = await prepareUpdate(
         mediator,
         stored.value,
         messages,
-        precaution === 'give-up' ? giveUp : proceed,
+        action === 'give-up' ? giveUp : proceed,
       );
       return (await commit(update, stored)) ? undefined : CONFLICT;
     });
   } catch (error) {
     // The store failed and the process lives, so this was no crash.
-    if (noted && isUnavailable(error)) await setAttempt(runtime, noted, undefined);
+    if (recorded && isUnavailable(error)) await setAttempt(runtime, recorded, undefined);
     throw error;
   }
 }
@@ -87,7 +87,7 @@ async function commit(update: RunUpdate, { value: before, revision }: Stored<Run
   const put = await putRun(runtime, { ...run, updatedAt: runtime.clock.now() }, revision, wakeups);
   if ((await write(runtime, [put, ...writes.values()])).length > 0) return false;
   // A relay in this same process has no delay to save.
-  if (shortcuts.length > 0 && !runtime.settings.soleProcess)
+  if (shortcuts.length > 0 && !runtime.settings.instantRelay)
     await runtime.queues.send(shortcuts).catch(() => undefined);
   return true;
 }

@@ -1,31 +1,27 @@
-import { MAX_CRASHES } from '../../../core/delivery/index.ts';
+import { attemptOwner, MAX_CRASHES, mayStillRun, recoveryAction } from '../../../core/delivery/index.ts';
 import type { Runtime } from '../../../core/runtime/index.ts';
 import { type Stored, write } from '../../../core/store/index.ts';
 import { BatonError } from '../../../model/errors.ts';
 import { putRun } from '../runs/run.ts';
 import type { Run } from '../runs/stored.ts';
 
-/** Longer than a turn takes, and shorter than a queue waits before it delivers a dead function's message again. */
+/** Longer than an update takes, and shorter than a queue waits before it delivers a dead function's message again. */
 const UPDATE_MS = 20_000;
 
-/** What to do before a turn, since a step's function that kills its process can write nothing afterwards. */
-export function precautionFor(
-  { clock, settings }: Runtime,
+/** Crash recovery for a run. A step's function that kills its process cannot store its own failure. */
+export function recoveryFor(
+  runtime: Runtime,
   { attempt, endedAt }: Run,
-  careful: boolean,
-): 'note' | 'give-up' | undefined {
-  if (endedAt !== undefined) return undefined;
-  if (!attempt) return careful ? 'note' : undefined;
-  const mayLive = attempt.by === settings.soleProcess && attempt.due > clock.now();
-  if (mayLive) return undefined;
-  return attempt.count >= MAX_CRASHES ? 'give-up' : 'note';
+  suspected: boolean,
+): ReturnType<typeof recoveryAction> {
+  if (endedAt !== undefined || (attempt && mayStillRun(runtime, attempt))) return 'run';
+  return recoveryAction(attempt?.count ?? 0, suspected);
 }
 
 /** Gives the run as it is then stored, or nothing if another writer has changed it. */
-export function noteAttempt(runtime: Runtime, stored: Stored<Run>): Promise<Stored<Run> | undefined> {
+export function recordAttempt(runtime: Runtime, stored: Stored<Run>): Promise<Stored<Run> | undefined> {
   const count = (stored.value.attempt?.count ?? 0) + 1;
-  const due = runtime.clock.now() + UPDATE_MS;
-  return setAttempt(runtime, stored, { count, due, by: runtime.settings.soleProcess });
+  return setAttempt(runtime, stored, { count, ...attemptOwner(runtime, UPDATE_MS) });
 }
 
 export async function setAttempt(
