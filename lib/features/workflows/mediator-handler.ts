@@ -2,6 +2,7 @@ import {
   contract,
   type Delivery,
   loadCursor,
+  mayHaveCrashed,
   type Reply,
   type Result,
   worker,
@@ -40,18 +41,16 @@ export const create: HandlerFactory = (context) => {
 
   // The messages of one run share one update. Each record waits for that update, and is delivered again if it fails.
   const takeRunMessages: Receiver = (records, deadline) => {
-    // A message that returns from a dead-letter queue does not count as redelivered, so it is marked `careful`
-    // instead.
-    const careful = records.some(({ redelivered, message }) => redelivered || 'careful' in message);
-    const batch = records.map((record) => ({ ...record, redelivered: careful }));
+    const recovering = records.some(mayHaveCrashed);
+    const batch = records.map((record) => ({ ...record, redelivered: recovering }));
     const all = batch.map(({ message }) => message as RunMessage | MachineCall).filter(isRunMessage);
     const updates = new Map<string, Promise<void>>();
     return eachRecord<RunMessage | MachineCall>(context, ({ message }) => {
       if (!isRunMessage(message))
-        return message.kind === 'start' ? start(mediator, message, careful) : answer(mediator, message);
+        return message.kind === 'start' ? start(mediator, message, recovering) : answer(mediator, message);
       const id = runIdOf(message);
       const messages = all.filter((other) => runIdOf(other) === id);
-      const update = updates.get(id) ?? advance(mediator, { id, messages, careful });
+      const update = updates.get(id) ?? advance(mediator, { id, messages, recovering });
       updates.set(id, update);
       return update;
     })(batch, deadline);
@@ -67,9 +66,9 @@ function isRunMessage(message: RunMessage | MachineCall): message is RunMessage 
 async function start(
   { runtime, workflow }: Mediator,
   { machine, data }: StartCall,
-  careful: boolean,
+  recovering: boolean,
 ): Promise<void> {
-  const run = careful
+  const run = recovering
     ? (await readRun(runtime, { workflow: workflow.name, id: data.run }))?.value
     : undefined;
   if (run && (run.execution !== data.execution || run.endedAt !== undefined)) return;

@@ -14,19 +14,19 @@ import { proceed, resume } from './proceed.ts';
 export interface RunBatch {
   readonly id: string;
   readonly messages: readonly RunMessage[];
-  /** Some of it may have killed a process before. */
-  readonly careful: boolean;
+  /** Crash recovery: one of the messages may have killed a process before. */
+  readonly recovering: boolean;
 }
 
 /** Takes a run as far as it can go, in one write. Repeated, late and reordered news does no harm. */
-export async function advance(mediator: Mediator, { id, messages, careful }: RunBatch): Promise<void> {
+export async function advance(mediator: Mediator, { id, messages, recovering }: RunBatch): Promise<void> {
   const { runtime, workflow } = mediator;
   let recorded: Stored<Run> | undefined;
   try {
     await retryOnConflict(async () => {
       let stored = await readRun(runtime, { workflow: workflow.name, id });
       if (!stored) return undefined;
-      const action = recorded ? 'run' : recoveryFor(runtime, stored.value, careful);
+      const action = recorded ? 'run' : recoveryFor(runtime, stored.value, recovering);
       if (action === 'record') {
         recorded = await recordAttempt(runtime, stored);
         if (!recorded) return CONFLICT;
