@@ -10,7 +10,7 @@ const slow = slowSuites.map((name) => `test/**/*.${name}.test.ts`);
 /** These replace modules, so they cannot share them with other files. */
 const mocking = [
   'test/{targets/cdk,ops/cost}/*.test.ts',
-  'test/core/deploy/check.test.ts',
+  'test/core/deploy/{check,kept-progress}.test.ts',
   'test/simulation/broken-engine.test.ts',
 ];
 

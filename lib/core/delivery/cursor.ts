@@ -8,6 +8,7 @@ import type { CursorId, Wake } from '../log/wake.ts';
 import type { Item, ItemKey, Ports } from '../ports/ports.ts';
 import { required } from '../ports/required.ts';
 import type { CheckpointLocation, SubscriberPlan } from '../runtime/plan.ts';
+import { recordedPlan } from '../runtime/registry.ts';
 import { digest, type LogId, partitions, streams } from '../store/keys.ts';
 import { recordOf } from '../store/records.ts';
 import type { Correction } from './corrections.ts';
@@ -106,10 +107,11 @@ export function newCursor(
 /** Reads a cursor's progress, and keeps any of its backlog that the same read returns. */
 export async function loadCursor(
   ports: Ports,
-  subscriber: SubscriberPlan,
+  planned: SubscriberPlan,
   id: CursorId,
   wakes: readonly Wake[] = [],
 ): Promise<Cursor> {
+  const subscriber = planned.unpinned ? await recordedPlan(ports, planned) : planned;
   const cursor = (progress: Progress, rest?: Partial<Cursor>): Cursor =>
     newCursor(subscriber, id, wakes, progress, rest);
   const log = progressLogOf(subscriber, id);

@@ -10,6 +10,7 @@ import {
   readRegistration,
   registrationKey,
   subscriberOf,
+  withRecordedHomes,
 } from '../runtime/registry.ts';
 import type { Deployment } from '../runtime/runtime.ts';
 import { readRecord, updateRecord } from '../store/records.ts';
@@ -107,7 +108,7 @@ async function progressProblems({ runtime, app }: Deployment, old: SubscriberPla
       `${file}: ${old.id} was deployed as ${natureOf(old)}, and its progress means nothing to ${natureOf(next)}. Give the file another name.`,
     ];
   }
-  const moved = Object.entries(next.homes).flatMap(([stream, home]) =>
+  const moved = Object.entries(withRecordedHomes(next, homes).homes).flatMap(([stream, home]) =>
     (homes[stream] ?? home) === home ? [] : stream,
   );
   if (moved.length === 0 || (await isUntouched(moved))) return [];

@@ -1,6 +1,6 @@
 import { MAX_SKEW_MS, type Moment, thisMoment } from '../ports/moment.ts';
 import type { SubscriberPlan } from '../runtime/plan.ts';
-import { isRebuildable, type Registration, registrationKey } from '../runtime/registry.ts';
+import { isRebuildable, type Registration, registrationKey, withRecordedHomes } from '../runtime/registry.ts';
 import type { Deployment, Runtime } from '../runtime/runtime.ts';
 import { updateRecord } from '../store/records.ts';
 import { recordDeploy, wasDeployed } from './check.ts';
@@ -32,7 +32,8 @@ async function register(runtime: Runtime, subscriber: SubscriberPlan, start: Mom
     isNew = on.some((type) => stored?.since[type] === undefined);
     const since = Object.fromEntries(on.map((type) => [type, stored?.since[type] ?? now]));
     // A view's earlier generations keep their progress where it was. Any other home only moves while it is empty.
-    const homes = { ...stored?.homes, ...subscriber.homes, ...(isRebuildable(subscriber) && stored?.homes) };
+    const current = withRecordedHomes(subscriber, stored?.homes ?? {}).homes;
+    const homes = { ...stored?.homes, ...current, ...(isRebuildable(subscriber) && stored?.homes) };
     const next = { ...stored, homes, since };
     return JSON.stringify(next) === JSON.stringify(stored) ? undefined : next;
   });

@@ -14,6 +14,7 @@ export {
 } from './options.ts';
 export {
   appendGrants,
+  checkpointStreams,
   functionFor,
   listeningProblems,
   mergeGrants,

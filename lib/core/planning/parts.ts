@@ -5,7 +5,7 @@ import type { FunctionSettings, Reads, SubscriberOptions } from '../../model/sub
 import { distinct } from '../ports/distinct.ts';
 import type { FunctionPlan, Grants, MachinePlan, NodePlan, Plan, SubscriberPlan } from '../runtime/plan.ts';
 import { everythingUsed } from '../runtime/services.ts';
-import { partitions } from '../store/keys.ts';
+import { partitions, streams } from '../store/keys.ts';
 import type { Shape } from './shapes.ts';
 
 export function typesOf(messages: readonly MessageType[]): string[] {
@@ -37,6 +37,12 @@ export function mergeGrants(...all: readonly Grants[]): Grants {
 export function appendGrants(streams: readonly string[]): Grants {
   const patterns = streams.map(partitions.stream);
   return { read: patterns, write: patterns };
+}
+
+/** The streams whose commits may hold a subscriber's progress. A plan cannot see which location a deploy has recorded. */
+export function checkpointStreams({ id, homes, unpinned }: SubscriberPlan): string[] {
+  const logs = Object.keys(homes).filter((stream) => homes[stream] === 'log');
+  return unpinned || Object.values(homes).includes('outbox') ? [...logs, streams.outbox(id)] : logs;
 }
 
 /** What the worker itself needs for a subscriber: its logs, its progress, its corrections and its incidents. */

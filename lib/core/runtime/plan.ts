@@ -64,6 +64,8 @@ export interface SubscriberPlan {
   readonly on: readonly string[];
   /** The streams that it follows, with the home of its progress on each. */
   readonly homes: Readonly<Record<string, CheckpointLocation>>;
+  /** The streams on which a recorded `item` or `outbox` holds instead of `homes`. A loaded cursor's plan has that applied. */
+  readonly unpinned?: readonly string[];
   /** `deploy`: it skips events from before it first listened to their type. */
   readonly start: 'deploy' | 'beginning';
   /** It also gets the events that workflow steps record. */

@@ -45,6 +45,39 @@ export async function readRegistration(ports: Ports, subscriber: SubscriberPlan)
   return { homes: subscriber.homes, ...stored, since };
 }
 
+/** The plan with the checkpoint locations that hold, given those that earlier deploys have recorded. */
+export function withRecordedHomes(planned: SubscriberPlan, recorded: Registration['homes']): SubscriberPlan {
+  const { unpinned, ...subscriber } = planned;
+  if (!unpinned) return planned;
+  // `log` is not kept, because it takes a grant to write events, which only `emits` or `progress` may give.
+  const kept = Object.entries(recorded).filter(
+    ([stream, home]) => unpinned.includes(stream) && (home === 'item' || home === 'outbox'),
+  );
+  return { ...subscriber, homes: { ...subscriber.homes, ...Object.fromEntries(kept) } };
+}
+
+const recordedPlans = new WeakMap<Ports['store'], Map<SubscriberPlan, Promise<SubscriberPlan>>>();
+
+/**
+ * `withRecordedHomes` with what the store has. A process reads that once, or takes it from a read that is under way.
+ * It cannot go stale: a location that holds progress never moves, and a deploy records the planned one for a new stream.
+ */
+export function recordedPlan(
+  ports: Ports,
+  planned: SubscriberPlan,
+  reading?: Promise<Registration>,
+): Promise<SubscriberPlan> {
+  const plans = recordedPlans.get(ports.store) ?? new Map<SubscriberPlan, Promise<SubscriberPlan>>();
+  const known = plans.get(planned);
+  if (known) return known;
+  const plan = (reading ?? readRegistration(ports, planned)).then(({ homes }) =>
+    withRecordedHomes(planned, homes),
+  );
+  recordedPlans.set(ports.store, plans.set(planned, plan));
+  plan.catch(() => plans.delete(planned));
+  return plan;
+}
+
 /** Whether what was read of a registration at that time may still be used. It may not once the clock is set back. */
 export function isFresh({ clock, settings }: Runtime, readAt: number): boolean {
   const age = clock.now() - readAt;
@@ -57,8 +90,9 @@ export function registrationCache(runtime: Runtime, subscriber: SubscriberPlan):
   return async () => {
     const now = runtime.clock.now();
     if (!cached || !isFresh(runtime, cached.readAt) || cached.registration.paused) {
-      const registration = await readRegistration(runtime, subscriber);
-      cached = { registration, readAt: now };
+      const reading = readRegistration(runtime, subscriber);
+      if (subscriber.unpinned) void recordedPlan(runtime, subscriber, reading);
+      cached = { registration: await reading, readAt: now };
     }
     return cached.registration;
   };

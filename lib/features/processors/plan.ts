@@ -1,6 +1,7 @@
 import { forwarderOf } from '../../core/contracts/index.ts';
 import {
   appendGrants,
+  checkpointStreams,
   flag,
   functionFor,
   handlerOptions,
@@ -16,7 +17,7 @@ import {
   typesOf,
 } from '../../core/planning/index.ts';
 import { distinct } from '../../core/ports/index.ts';
-import type { CheckpointLocation } from '../../core/runtime/index.ts';
+import type { CheckpointLocation, SubscriberPlan } from '../../core/runtime/index.ts';
 import { partitions, streams } from '../../core/store/index.ts';
 import { type Declared, declaredOfKind } from '../../model/app.ts';
 import type { Processor } from '../../model/processor.ts';
@@ -47,19 +48,26 @@ export function planProcessor(declared: Declared<Processor>): PlanPart {
   const refuses = on.some((type) => type.kind === 'command' && type.refusals.length > 0);
   const outbox = emits.length > 0 || refuses ? [streams.outbox(id)] : [];
   const appendsTo = input === 'sends' ? streamsOf(emits) : undefined;
-  const written = appendsTo
-    ? [...appendsTo, ...outbox]
-    : Object.entries(homes).flatMap(([stream, home]) =>
-        home === 'log' ? stream : home === 'outbox' ? streams.outbox(id) : outbox,
-      );
+  const unpinned = streamsOf(on).filter((stream) => !pinOn(definition, stream));
+  const subscriber: SubscriberPlan = {
+    id,
+    domain,
+    input,
+    on: typesOf(on),
+    homes,
+    unpinned: unpinned.length > 0 ? unpinned : undefined,
+    start: 'deploy',
+    hearsQuiet: false,
+    appendsTo,
+  };
+  const sendsElsewhere = appendsTo || Object.values(homes).includes('item');
+  const written = [...(appendsTo ?? []), ...checkpointStreams(subscriber), ...(sendsElsewhere ? outbox : [])];
   const forwarded = appendsTo?.length
     ? [partitions.progress(forwarderOf(domain), { stream: streams.outbox(id), key: '*' })]
     : [];
   const names = [...CONTEXT_FIELDS, ...Object.keys(uses), ...Object.keys(reads)];
   return {
-    subscribers: [
-      { id, domain, input, on: typesOf(on), homes, start: 'deploy', hearsQuiet: false, appendsTo },
-    ],
+    subscribers: [subscriber],
     functions: [
       functionFor(
         declared,
@@ -87,8 +95,14 @@ export function planProcessor(declared: Declared<Processor>): PlanPart {
   };
 }
 
-function checkpointLocationOn({ emits, progress }: Processor, stream: string): CheckpointLocation {
-  const pinned = typeof progress === 'string' ? progress : progress?.[stream];
+function pinOn({ progress }: Processor, stream: string): CheckpointLocation | undefined {
+  return typeof progress === 'string' ? progress : progress?.[stream];
+}
+
+/** The location for a first deploy. Later ones keep the recorded location, unless `progress` names one. */
+function checkpointLocationOn(processor: Processor, stream: string): CheckpointLocation {
+  const { emits } = processor;
+  const pinned = pinOn(processor, stream);
   if (pinned) return pinned;
   if (streamsOf(emits).includes(stream)) return 'log';
   return emits.length > 0 ? 'outbox' : 'item';

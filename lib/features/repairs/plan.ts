@@ -1,5 +1,6 @@
 import {
   appendGrants,
+  checkpointStreams,
   descriptionOption,
   func,
   functionFor,
@@ -16,7 +17,7 @@ import {
   workerGrants,
 } from '../../core/planning/index.ts';
 import type { Grants, Plan, SubscriberPlan } from '../../core/runtime/index.ts';
-import { partitions, streams } from '../../core/store/index.ts';
+import { partitions } from '../../core/store/index.ts';
 import { type App, type Declared, declaredOfKind, idOfFile } from '../../model/app.ts';
 import type { MessageType } from '../../model/messages.ts';
 import type { Repair } from '../../model/repair.ts';
@@ -65,11 +66,8 @@ export const repairPlanner: Planner = {
 /** A delegate writes corrections, and its subscriber's progress wherever that lives. */
 function repairerGrants(subscriber: SubscriberPlan): Grants {
   const { id, homes } = subscriber;
-  const logs = Object.entries(homes).flatMap(
-    ([stream, home]) => ({ log: [stream], outbox: [streams.outbox(id)], item: [], view: [] })[home],
-  );
   const views = Object.values(homes).includes('view') ? [partitions.view(id, '*')] : [];
-  return mergeGrants(workerGrants(subscriber), appendGrants(logs), {
+  return mergeGrants(workerGrants(subscriber), appendGrants(checkpointStreams(subscriber)), {
     read: views,
     write: [...views, partitions.corrections(id, '*')],
   });

@@ -26,7 +26,7 @@ export async function formerHandlings(
   if (entry.kind === 'event') return [];
   const input = entry.to === undefined ? 'events' : 'sends';
   const mayHaveEmitted = ([id, homes]: [string, Registration['homes']]): boolean =>
-    input === 'sends' ? id === entry.to : ['log', 'outbox'].includes(homes[commit.log.stream] ?? '');
+    input === 'sends' ? id === entry.to : (homes[commit.log.stream] ?? 'view') !== 'view';
   const others = [...followers].filter(([id]) => !receivers.some((receiver) => receiver.id === id));
   const results = await Promise.all(
     others.filter(mayHaveEmitted).map(async ([id, homes]): Promise<Handled> => {

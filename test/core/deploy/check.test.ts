@@ -3,8 +3,9 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import * as z from 'zod/mini';
 import { beforeDeploy } from '../../../lib/compose/deploy.ts';
 import { planApp } from '../../../lib/compose/plan.ts';
-import { listLogs } from '../../../lib/core/log/catalogue.ts';
+import { logsAfter } from '../../../lib/core/log/catalogue.ts';
 import { virtualClock } from '../../../lib/targets/embedded/virtual-clock.ts';
+import { flowOf, outline } from '../../ops/flows/tree.ts';
 import { run, tempFolder } from '../../support/run.ts';
 
 vi.mock('../../../lib/core/log/catalogue.ts', { spy: true });
@@ -177,14 +178,16 @@ describe('removing a processor', () => {
   it('is refused past 200,000 logs, unless it is retired', async () => {
     const { deploy, noting, checkBeside } = stage();
     await deploy({ mail: noting([Opened]) });
-    const logs = Array.from({ length: 1000 }, (_, n) => ({ key: `${n}` }));
-    const listing = vi.mocked(listLogs).mockReset().mockResolvedValue({ logs, cursor: 'more' });
+    let listed = 0;
+    const listing = vi.mocked(logsAfter).mockImplementation(async function* () {
+      for (;;) yield { log: { key: `${++listed}` } };
+    });
     onTestFinished(() => void listing.mockReset());
     await expect(checkBeside({})).rejects.toMatchObject(
       refusal('limit of 200000 logs', "retired({ subscriber: 'shop.mail' })"),
     );
     await checkBeside({ gone: retired({ subscriber: 'shop.mail' }) });
-    expect(listing).toHaveBeenCalledTimes(201);
+    expect(listed).toBe(200_001);
   });
 
   it('does not free its id for another kind of subscriber', async () => {
@@ -310,22 +313,79 @@ describe('changing `emits`', () => {
     Object.keys(homes).flatMap((to) => (from === to ? [] : [[from, to]])),
   );
 
-  it.each(moves)('from %s to %s names the pin, with which nothing is repeated', async (from, to) => {
-    const { deploy, publish, noting, handled } = stage();
-    const emitting = (emits, progress?) =>
-      noting([Opened, Closed], { emits, progress, returns: (data) => emits.map((type) => type(data)) });
-    await deploy({ mail: emitting(homes[from]) });
-    await publish('Opened', 'a');
-    await expect(deploy({ mail: emitting(homes[to]) })).rejects.toMatchObject(
-      refusal('shop/mail.ts', `progress: '${from}'`),
-    );
-    const next = await deploy({ mail: emitting(homes[to], from) });
-    await publish('Closed', 'a');
+  it.each(moves)(
+    'from %s to %s repeats nothing, and takes a pin only to stay in the log',
+    async (from, to) => {
+      const { deploy, publish, noting, handled } = stage();
+      const emitting = (emits, progress?) =>
+        noting([Opened, Closed], { emits, progress, returns: (data) => emits.map((type) => type(data)) });
+      await deploy({ mail: emitting(homes[from]) });
+      await publish('Opened', 'a');
+      const pinned = refusal('shop/mail.ts', `progress: '${from}'`);
+      await expect(deploy({ mail: emitting(homes[to], to) })).rejects.toMatchObject(pinned);
+      if (from === 'log') await expect(deploy({ mail: emitting(homes[to]) })).rejects.toMatchObject(pinned);
+      const next = await deploy({ mail: emitting(homes[to], from === 'log' ? from : undefined) });
+      await publish('Closed', 'a');
 
-    expect(handled).toEqual(['Opened a', 'Closed a']);
-    const stored = [...(await next.log('case', 'a')), ...(await next.log('file', 'a'))];
-    const emitted = stored.filter(({ source }) => source === 'shop.mail').map(({ type }) => type);
-    expect(emitted.sort()).toEqual([...homes[from], ...homes[to]].map(({ type }) => type).sort());
+      expect(handled).toEqual(['Opened a', 'Closed a']);
+      const stored = [...(await next.log('case', 'a')), ...(await next.log('file', 'a'))];
+      const emitted = stored.filter(({ source }) => source === 'shop.mail').map(({ type }) => type);
+      expect(emitted.sort()).toEqual([...homes[from], ...homes[to]].map(({ type }) => type).sort());
+    },
+  );
+
+  it('keeps the place of a pin that is taken away', async () => {
+    const { deploy, publish, noting, handled, checkBeside } = stage();
+    await deploy({ mail: noting([Opened], { emits: [Noted], progress: 'outbox' }) });
+    await publish('Opened', 'a');
+    const mail = noting([Opened], { emits: [Noted] });
+    await checkBeside({ mail });
+    await deploy({ mail });
+    await publish('Opened', 'a');
+    expect(handled).toEqual(['Opened a', 'Opened a']);
+  });
+
+  it('carries a retry over, and shows what was emitted in a flow, also after a removal', async () => {
+    const { deploy, publish, noting, handled, outage } = stage();
+    await deploy({ mail: noting([Opened]) });
+    await publish('Opened', 'a');
+    outage.on = true;
+    await publish('Opened', 'a');
+    outage.on = false;
+    const next = await deploy({ mail: noting([Opened], { emits: [Noted], returns: Noted }) });
+    await next.advance(86_400);
+    await next.post('/reconcile');
+    await next.idle();
+    expect(handled).toEqual(['Opened a', 'Opened a']);
+
+    const [, { id }] = await next.log('case', 'a');
+    const flow = ['Opened', '  shop.mail: done', '    Noted'];
+    expect(outline((await flowOf(next, id)).root)).toEqual(flow);
+    expect(outline((await flowOf(await deploy({}), id)).root)).toEqual(flow);
+  });
+
+  it('sees the backlog in the kept place when the processor is removed', async () => {
+    const { deploy, publish, noting, outage } = stage();
+    await deploy({ mail: noting([Opened]) });
+    await deploy({ mail: noting([Opened], { emits: [Noted] }) });
+    await publish('Opened', 'a');
+    outage.on = true;
+    await publish('Opened', 'b');
+    await expect(deploy({})).rejects.toMatchObject(refusal('has not handled Opened for key "b"'));
+  });
+
+  it('makes no more calls for the kept place than for a pinned one', async () => {
+    async function readsWith(progress) {
+      const { deploy, publish, noting } = stage();
+      await deploy({ mail: noting([Opened]) });
+      const { store } = (await deploy({ mail: noting([Opened], { emits: [Noted], progress }) })).runtime;
+      const reads = ['get', 'getMany', 'query'].map((call) => vi.spyOn(store, call));
+      for (const id of 'abcab') await publish('Opened', id);
+      return reads.map(({ mock }) => mock.calls.length);
+    }
+    const pinned = await readsWith('item');
+    expect(Math.max(...pinned)).toBeGreaterThan(4);
+    expect(await readsWith(undefined)).toEqual(pinned);
   });
 
   it('is free on the embedded target until the first event, as is a change of kind', async () => {
@@ -333,7 +393,7 @@ describe('changing `emits`', () => {
     await deploy({ mail: noting([Archive]) });
     await publish('Opened', 'a');
     await deploy({ mail: noting([Closed]) });
-    const mail = noting([Closed], { emits: [Noted] });
+    const mail = noting([Closed], { emits: [Noted], progress: 'log' });
     await expect(checkBeside({ mail })).rejects.toMatchObject(refusal("progress: 'item'"));
     await deploy({ mail });
     await publish('Closed', 'a');
@@ -436,7 +496,7 @@ it('gives every reason at once', async () => {
   const { deploy, noting, checkBeside } = stage();
   await deploy({ mail: noting([Opened]), audit: noting([Closed]) });
   await expect(
-    checkBeside({ post: noting([Opened]), audit: noting([Closed], { emits: [Noted] }) }),
+    checkBeside({ post: noting([Opened]), audit: noting([Closed], { progress: 'outbox' }) }),
   ).rejects.toMatchObject(refusal('shop/post.ts', 'shop/audit.ts'));
 });
 
