@@ -221,19 +221,19 @@ describe('a message that schedules the next', () => {
     });
 
   it('goes on past the limit of hops when it really waits', async () => {
-    const baton = await run(appOf({ ticker: ticker(() => ({ delaySeconds: 3600 })) }));
+    const baton = await run(appOf({ ticker: ticker(() => ({ delaySeconds: 10 })) }));
     await baton.post('/events', { type: 'Ticked', data: { id: 'k', n: 0 } });
-    await baton.advance(120 * 3600);
+    await baton.advance(120 * 10);
     expect(await numbersIn(baton, 'clock', 'k')).toEqual(upTo(121));
     expect(await openIncidents(baton)).toEqual([]);
   });
 
   it('goes on too when it is a workflow that sleeps and starts its next run', async () => {
     const next = ({ input: { n } }) => ({ id: `k${n + 1}`, n: n + 1 });
-    const steps = (flow) => flow.sleep('rest', 3600).publish('next', Ticked, next);
+    const steps = (flow) => flow.sleep('rest', 10).publish('next', Ticked, next);
     const baton = await run(appOf({ ticker: workflow({ name: 'tick', on: Ticked, steps }) }));
     await baton.post('/events', { type: 'Ticked', data: { id: 'k0', n: 0 } });
-    await baton.advance(105 * 3600);
+    await baton.advance(105 * 10);
     expect(await numbersIn(baton, 'clock', 'k105')).toEqual([105]);
   });
 

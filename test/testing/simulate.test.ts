@@ -43,6 +43,7 @@ it('catches a charge without the idempotency key, and its seed gives the same ru
 it('passes a charge with the key', async () => {
   const careful = till(({ cards, idempotencyKey }) => cards.charges.create({ cents: 1, idempotencyKey }));
   await simulate(careful, {
+    seeds: 25,
     scenario: (app) => Promise.all([1, 2, 3].map((n) => app.publish(Bought, n, { key: `k${n}` }))),
     invariants: {
       'each sale is paid once': async (app) => (await app.events(Paid)).length === 3,
