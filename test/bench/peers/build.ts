@@ -19,7 +19,7 @@ const documented = {
 /** Tuned: the SDK's ES modules, and credentials from the environment alone. */
 const tuned = {
   mainFields: ['module', 'main'],
-  alias: { '@aws-sdk/credential-provider-node': ownFile('aws/credentials') },
+  alias: { '@aws-sdk/credential-provider-node': ownFile('targets/aws/credentials') },
 };
 
 export function buildPeer(name: 'a' | 'a-tuned' | 'b', folder: string): Code {
