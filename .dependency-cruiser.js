@@ -74,7 +74,8 @@ export default {
     rule(
       'no-aws',
       'The engine reaches AWS through a port.',
-      { path: '^lib/(model|core|features)/' },
+      // The types of a user's middleware are those of middy and Lambda.
+      { path: '^lib/(model|core|features)/', pathNot: '^lib/model/middleware\\.ts$' },
       { path: '(^|node_modules/)(@types/)?(@?aws-|@smithy/|@middy/|constructs($|/))' },
     ),
     rule(

@@ -145,7 +145,7 @@ export function orderFlow({ orders, products, delayMs = 5 }) {
 }
 
 /** Publishers in separate functions, all on one key. One that is told to slow down sends again. Figures are for each event. */
-export function racingPublishers(publishers: number, { batch = 1, requests = 40 } = {}) {
+function racingPublishers(publishers: number, { batch = 1, requests = 40 } = {}) {
   return withCluster(hop, 5, async (app) => {
     const body = Array(batch).fill({ type: 'Requested', data: dataFor('hot') });
     const all = (work) => Promise.all(Array.from({ length: publishers }, (_, instance) => work(instance)));

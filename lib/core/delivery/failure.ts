@@ -10,7 +10,7 @@ import type { Cursor, Delivery } from './cursor.ts';
 import { openIncident } from './incident.ts';
 
 /** After this many corrections of one event by rules, it goes to a person. */
-export const MAX_REPAIRS = 3;
+const MAX_REPAIRS = 3;
 
 const NOT_READY_MS = { least: 1000, most: 30_000 };
 

@@ -22,7 +22,7 @@ export interface UnusedBlob {
   readonly waits?: number;
 }
 
-export function isRecordBlob(blob: string | undefined): blob is string {
+function isRecordBlob(blob: string | undefined): blob is string {
   return blob?.includes(`/${RECORD_BLOB}`, blob.lastIndexOf('/')) ?? false;
 }
 

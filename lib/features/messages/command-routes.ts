@@ -69,7 +69,7 @@ export const commandRoutes: readonly Route[] = [
   }),
 ];
 
-export function replyResponse(correlationId: string, reply: Reply | undefined): Response {
+function replyResponse(correlationId: string, reply: Reply | undefined): Response {
   if (!reply) return Response.json({ correlationId }, { status: 202 });
   if ('result' in reply) return Response.json({ correlationId, result: reply.result });
   return problemResponse(

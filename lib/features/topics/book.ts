@@ -32,7 +32,7 @@ export type Terms = Pick<Subscription, 'ordered' | 'ackSeconds' | 'retry'>;
 export type Leases = ReadonlyMap<number, ReadonlySet<number>>;
 
 /** The book must fit in its item, so no more is handed out while this much is open. */
-export const MAX_OPEN = 2000;
+const MAX_OPEN = 2000;
 
 type Packed = [handedOut: number, ...open: [number, Handout['state'], number, number, number, string?][]];
 

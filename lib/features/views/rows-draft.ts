@@ -10,7 +10,7 @@ import { evolveRow } from './rows.ts';
 import type { Table } from './search.ts';
 
 /** Each row is an item of the event's transaction. */
-export const MAX_ROWS_PER_EVENT = 50;
+const MAX_ROWS_PER_EVENT = 50;
 
 /** A transaction takes 4 MB. Rows beyond their share go to blobs. */
 const INLINE_BYTES_IN_ALL = 3_000_000;

@@ -8,7 +8,7 @@ import { compare } from './model.ts';
 import { observe, play } from './play.ts';
 
 /** The name under which a difference from the model is reported. */
-export const AGREES = 'the app agrees with the model';
+const AGREES = 'the app agrees with the model';
 
 /** One seed decides the app and its scenario, and by default also when faults strike. */
 export async function runGenerated(

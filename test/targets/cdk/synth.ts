@@ -18,7 +18,7 @@ vi.mock('../../../lib/toolchain/bundling/bundle.ts', () => ({
 vi.mock('../../../lib/toolchain/bundling/load-check.ts', () => ({ loadProblems: () => [] }));
 
 export const ACCOUNT = '111111111111';
-export const folder = join(import.meta.dirname, 'app');
+const folder = join(import.meta.dirname, 'app');
 export const smallApp = await loadApp(folder);
 
 const root = mkdtempSync(join(tmpdir(), 'baton-cdk-'));
