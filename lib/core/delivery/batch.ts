@@ -2,7 +2,9 @@ import type { Progress } from '../log/progress.ts';
 import type { Write } from '../ports/ports.ts';
 import { required } from '../ports/required.ts';
 import { isUnavailable } from '../ports/unavailable.ts';
+import { CONFLICT, retryOnConflict } from '../store/conflicts.ts';
 import { write } from '../store/items.ts';
+import { jsonBytes } from '../store/page.ts';
 import { discardBlobs } from '../store/record-blobs.ts';
 import { attempt, withinHops } from './attempt.ts';
 import { isDiscarded } from './backlog.ts';
@@ -24,7 +26,8 @@ export async function consumeBatch(
   invocation: Invocation<BatchConsumer>,
   all: readonly CursorRef[],
 ): Promise<void> {
-  for (let refs = all; refs.length > 0; ) {
+  let refs = all;
+  async function round(): Promise<undefined | typeof CONFLICT> {
     const ready = await allSettled(refs.map((ref) => prepareNext(invocation, ref)));
     refs = refs.filter((_, index) => ready[index]);
     const byTarget = new Map<string, CursorRef[]>();
@@ -32,10 +35,12 @@ export async function consumeBatch(
       const target = targetOf(invocation, ref.cursor);
       byTarget.set(target, [...(byTarget.get(target) ?? []), ref]);
     }
-    await allSettled(
+    const stored = await allSettled(
       [...byTarget.values()].map((group) => commitTogether(invocation, group.slice(0, CURSORS_PER_COMMIT))),
     );
+    return stored.length === 0 || stored.includes(true) ? undefined : CONFLICT;
   }
+  while (refs.length > 0) await retryOnConflict(round);
 }
 
 /** Like `Promise.all`, but nothing is still running when it rejects. */
@@ -52,16 +57,19 @@ function targetOf(
   return consumer.targetOf(delivery, cursor.id);
 }
 
-/** One transaction for cursors whose next messages have one target. With `inOrder`, a cursor that fails stops those behind it. */
+/**
+ * One transaction for cursors whose next messages have one target. Returns false if it met a conflict.
+ * With `inOrder`, a cursor that fails stops those behind it.
+ */
 export async function commitTogether(
   invocation: Invocation<BatchConsumer>,
   refs: readonly CursorRef[],
   { inOrder = false } = {},
-): Promise<void> {
+): Promise<boolean> {
   const first = required(refs[0], 'a cursor to commit');
   const target = targetOf(invocation, first.cursor);
   const draft = await open(invocation, first);
-  if (!draft) return;
+  if (!draft) return true;
   const moves: { ref: CursorRef; move: Move; progress: Progress; writes: Write[] }[] = [];
   let replyBytes = 0;
   for (const ref of refs) {
@@ -73,7 +81,7 @@ export async function commitTogether(
       ...otherWrites(ref.cursor, progress, move),
     ];
     moves.push({ ref, move, progress, writes });
-    replyBytes += Buffer.byteLength(JSON.stringify(move.value) ?? '');
+    replyBytes += jsonBytes(move.value);
     if (inOrder && move.deliveryState) break;
   }
   const writes = [...(await draft.writes()), ...moves.flatMap((one) => one.writes)];
@@ -81,13 +89,14 @@ export async function commitTogether(
   if (conflicts.length === 0) {
     draft.stored?.();
     for (const { ref, progress, move } of moves) accept(ref.cursor, progress, move);
-    return;
+    return true;
   }
   await discardBlobs(invocation.runtime, writes);
   const lost = new Set(conflicts.map(({ index }) => writes[index]));
   for (const { ref, writes: own } of moves) {
     if (own.some((mine) => lost.has(mine))) await reload(invocation, ref);
   }
+  return false;
 }
 
 /** A target that cannot be loaded, such as one whose `evolve` throws, fails the first message that needs it. */

@@ -2,6 +2,7 @@ import { type DelayEntry, readDelayQueue } from '../log/delay-queue.ts';
 import { inboxLog } from '../log/inbox.ts';
 import { isFinished } from '../log/progress.ts';
 import { required } from '../ports/required.ts';
+import { CONFLICT, retryOnConflict } from '../store/conflicts.ts';
 import { write } from '../store/items.ts';
 import { nextDelivery } from './backlog.ts';
 import { CURSORS_PER_COMMIT, commitTogether } from './batch.ts';
@@ -45,7 +46,7 @@ async function handleInOrder(
 ): Promise<void> {
   const { runtime, consumer } = invocation;
   const { subscriber } = required(woken[0], 'a woken cursor').cursor;
-  const refOf = async ({ letter: key }: DelayEntry): Promise<CursorRef> =>
+  const refOf = async ({ inboxKey: key }: DelayEntry): Promise<CursorRef> =>
     woken.find(({ cursor }) => cursor.id.key === key) ?? {
       cursor: await loadCursor(runtime, subscriber, {
         subscriber: subscriber.id,
@@ -54,25 +55,30 @@ async function handleInOrder(
     };
   const atOnce = consumer.kind === 'batch' && !invocation.recovering ? CURSORS_PER_COMMIT : 1;
 
-  for (let goesOn = true; goesOn; ) {
+  /** Returns whether to go on with the queue. */
+  async function handleEarliest(): Promise<boolean | typeof CONFLICT> {
     const [earliest, ...later] = await readDelayQueue(runtime, queue, atOnce);
-    if (!earliest) return;
+    if (!earliest) return false;
     const ref = await refOf(earliest);
     ref.isEarliest = true;
+    let outcome: boolean | typeof CONFLICT = true;
     await withCursors(invocation, [ref], async () => {
       if (!(await prepareNext(invocation, ref))) {
-        goesOn = isFinished(ref.cursor.progress);
+        outcome = isFinished(ref.cursor.progress);
         // It was finished by another worker, or by an older release that had no delay queues and left this entry.
-        if (goesOn) await write(runtime, [{ delete: earliest.key }]);
+        if (outcome) await write(runtime, [{ delete: earliest.key }]);
       } else if (consumer.kind === 'per-key') {
         await consumePerKey({ ...invocation, consumer }, ref);
       } else {
         const due = ref.recordedRevision ? [] : later.filter((entry) => entry.due <= runtime.clock.now());
         const others = await untried(invocation, await Promise.all(due.map(refOf)));
-        await commitTogether({ ...invocation, consumer }, [ref, ...others], { inOrder: true });
+        if (!(await commitTogether({ ...invocation, consumer }, [ref, ...others], { inOrder: true })))
+          outcome = CONFLICT;
       }
     });
+    return outcome;
   }
+  for (let goesOn = true; goesOn; ) goesOn = await retryOnConflict(handleEarliest);
 }
 
 /** The cursors before the first that has failed, with their messages read. They can share a transaction. */

@@ -9,7 +9,7 @@ import { type Registration, readRegistration } from '../runtime/registry.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { newToken } from '../store/items.ts';
 import { partitions } from '../store/keys.ts';
-import { itemsIn } from '../store/records.ts';
+import { itemsIn } from '../store/ranges.ts';
 import { readMore } from './backlog.ts';
 import { loadCursor } from './cursor.ts';
 import { groupedByTarget, wakeCursor, wakeupsFor } from './wake.ts';

@@ -20,7 +20,7 @@ export interface DelayEntry {
   readonly due: number;
   readonly rank: number;
   /** The key of the message's inbox log. */
-  readonly letter: string;
+  readonly inboxKey: string;
   readonly delayMs?: number;
 }
 
@@ -47,7 +47,7 @@ export function delayPlace(inboxKey: string, send: OutboxMessage): DelayPlace {
 function delayEntryOf({ pk, sk, body }: Item): DelayEntry {
   const [due, rank, ...inboxKey] = sk.split('.');
   const delayMs = body === undefined ? undefined : Number(body);
-  return { key: { pk, sk }, due: Number(due), rank: Number(rank), letter: inboxKey.join('.'), delayMs };
+  return { key: { pk, sk }, due: Number(due), rank: Number(rank), inboxKey: inboxKey.join('.'), delayMs };
 }
 
 /** The earliest entries of a queue. */

@@ -2,7 +2,7 @@ export { CONFLICT, retryOnConflict, tryWrite } from './conflicts.ts';
 export { backOff, newToken, write } from './items.ts';
 export { digest, type LogId, logOfPartition, partitions, sameLog, sortable, streams } from './keys.ts';
 export { type Listing, listRecords } from './listing.ts';
-export { fillPage, jsonBytes, newPage } from './page.ts';
+export { fillPage, jsonBytes, newPage, type OpenPage } from './page.ts';
 export { poll } from './poll.ts';
 export { hitPagesIn, hitsIn, itemsIn } from './ranges.ts';
 export { deletionOf } from './record-blobs.ts';

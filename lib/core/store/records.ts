@@ -5,8 +5,6 @@ import { assertReadable, FORMAT, newToken, payloadOf } from './items.ts';
 import { itemsIn } from './ranges.ts';
 import { noteBlob, putRecordBlob, removalOf, removalsOnReplacing } from './record-blobs.ts';
 
-export { itemsIn };
-
 /** DynamoDB limits an item to 400 KB, so a larger record goes to a blob. */
 export const INLINE_BYTES = 350_000;
 

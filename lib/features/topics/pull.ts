@@ -1,8 +1,8 @@
 import { type Cursor, isDiscarded } from '../../core/delivery/index.ts';
 import type { CursorId } from '../../core/log/index.ts';
-import { failureOf, limits } from '../../core/ports/index.ts';
+import { failureOf } from '../../core/ports/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
-import { partitions, poll } from '../../core/store/index.ts';
+import { newPage, type OpenPage, partitions, poll } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
 import { available, exhausted, type Handout, isNamed, type Leases, takeBack } from './book.ts';
@@ -25,12 +25,6 @@ export interface Pulled {
   readonly attempt: number;
   /** How long the lease lasts. */
   readonly ackSeconds: number;
-}
-
-/** What is left of one answer. */
-interface Room {
-  readonly events: number;
-  readonly bytes: number;
 }
 
 async function readPulled(runtime: Runtime, name: string): Promise<Subscription> {
@@ -71,45 +65,40 @@ async function takeFromCursors(
   );
   // Starting anywhere spreads competing consumers, and keeps a long backlog from starving the other topics.
   const first = Math.floor(runtime.random() * behind.length);
-  const pulled: Pulled[] = [];
-  let bytes: number = limits.pageBytes;
+  let page = newPage<Pulled>(limit);
   for (const [cursor, end] of [...behind.slice(first), ...behind.slice(0, first)]) {
-    if (pulled.length === limit || bytes <= 0) break;
-    const taken = await take(runtime, types, subscription, cursor, end, {
-      events: limit - pulled.length,
-      bytes,
-    });
-    pulled.push(...taken.pulled);
-    bytes -= taken.bytes;
+    if (page.isFull()) break;
+    page = await take(runtime, types, subscription, cursor, end, page);
   }
-  return pulled;
+  return page.items;
 }
 
+/** Leases events of one cursor, and returns the page with them added. */
 async function take(
   runtime: Runtime,
   types: Types,
   subscription: Subscription,
   loaded: Cursor,
   end: number,
-  room: Room,
-): Promise<{ pulled: Pulled[]; bytes: number }> {
-  let taken = { pulled: [] as Pulled[], bytes: 0 };
+  page: OpenPage<Pulled>,
+): Promise<OpenPage<Pulled>> {
+  let taken = page;
   await editBook(runtime, subscription, loaded, async (book, { id, progress }, now) => {
-    taken = { pulled: [], bytes: 0 };
+    taken = page.copy();
     const lease = progress.revision + 1;
     const { ackSeconds, ordered } = subscription;
     const due = Math.ceil(now + ackSeconds * 1000);
     const open = new Map(book.open.map((handout) => [handout.position, handout]));
-    const read = deliveryReader(runtime, id, room.events);
+    const read = deliveryReader(runtime, id, page.limit - page.items.length);
     const receiptAt = receiptsOf(id, lease);
     let { handedOut } = book;
     for (const position of available(book, subscription, end, now)) {
-      if (taken.pulled.length === room.events || taken.bytes >= room.bytes) break;
+      if (taken.isFull()) break;
       const delivery = await read(position);
       const attempts = open.get(position)?.attempts ?? 0;
       const opened = isDiscarded(delivery) ? undefined : openedFor(types, delivery.envelope);
       // In order, only the first event of a batch can fail.
-      if (opened && 'refusal' in opened && ordered && taken.pulled.length > 0) break;
+      if (opened && 'refusal' in opened && ordered && taken.items.length > page.items.length) break;
       handedOut = Math.max(handedOut, position);
       if (!opened) {
         open.delete(position);
@@ -121,14 +110,7 @@ async function take(
         continue;
       }
       open.set(position, { position, state: 'leased', due, attempts, lease });
-      const pulled = {
-        receipt: receiptAt(position),
-        event: opened.event,
-        attempt: attempts + 1,
-        ackSeconds,
-      };
-      taken.pulled.push(pulled);
-      taken.bytes += Buffer.byteLength(JSON.stringify(pulled));
+      taken.add({ receipt: receiptAt(position), event: opened.event, attempt: attempts + 1, ackSeconds });
     }
     return { handedOut, open: [...open.values()] };
   });

@@ -79,11 +79,11 @@ async function isBehindEarlier(
 ): Promise<boolean> {
   if (entry.rank === undefined) return false;
   const [earliest] = await readDelayQueue(ports, delayPlace(commit.log.key, entry as OutboxMessage).pk, 1);
-  if (!earliest || earliest.letter === commit.log.key) return false;
+  if (!earliest || earliest.inboxKey === commit.log.key) return false;
   const { progress } = await loadCursor(ports, subscriber, {
     subscriber: subscriber.id,
     ...commit.log,
-    key: earliest.letter,
+    key: earliest.inboxKey,
   });
   return Boolean(progress.deliveryState.attempts);
 }
