@@ -14,7 +14,7 @@ export interface Output {
   readonly log: LogId;
   readonly content: Content;
   /** The correlation id to index this commit under, if tracing that flow would not find it otherwise. */
-  readonly trail?: string;
+  readonly indexUnder?: string;
 }
 
 export interface Placement {
@@ -52,7 +52,9 @@ function placeCommandResults(cursor: Cursor, sends: readonly OutboxMessage[]): P
   // Each inbox message has its own cursor, so the outbox goes by the command's key to keep that key's results in order.
   const outbox = outboxOf(id.stream === streams.inbox(subscriber.id) ? { ...id, key } : id);
   const sent =
-    others.length > 0 ? [{ log: outbox, content: { events: [], sends: others }, trail: correlationId }] : [];
+    others.length > 0
+      ? [{ log: outbox, content: { events: [], sends: others }, indexUnder: correlationId }]
+      : [];
 
   const byLog = new Map<string, { log: LogId; events: OutboxMessage[] }>();
   for (const event of own) {
@@ -64,13 +66,13 @@ function placeCommandResults(cursor: Cursor, sends: readonly OutboxMessage[]): P
       cursor,
       [...byLog.values()].flatMap(({ events }) => events),
     );
-    return { outputs: [{ ...output, trail: correlationId }, ...sent], forwarding };
+    return { outputs: [{ ...output, indexUnder: correlationId }, ...sent], forwarding };
   }
   const direct = [...byLog.values()].map(({ log, events }) => ({
     log,
     content: contentFor(log, events),
     // A flow looks for a command's effects in one log, under the command's key.
-    trail: byLog.size === 1 && log.key === key ? undefined : correlationId,
+    indexUnder: byLog.size === 1 && log.key === key ? undefined : correlationId,
   }));
   return { outputs: [...direct, ...sent] };
 }

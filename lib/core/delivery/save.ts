@@ -126,8 +126,8 @@ export async function save(ports: Ports, cursor: Cursor, given: Move): Promise<b
       progress: { [cursor.id.subscriber]: next },
       wakeups: wakeupsOf(cursor, next, move),
     };
-    const commits = targets.map(({ log, head, sealed, trail }) =>
-      nextCommit(ports, log, head, sealed, carried ?? { trail }),
+    const commits = targets.map(({ log, head, sealed, indexUnder }) =>
+      nextCommit(ports, log, head, sealed, carried ?? { indexUnder }),
     );
     const startedAt = ports.clock.now();
     const conflicts = await write(ports, [...commits, ...others]);

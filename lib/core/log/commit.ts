@@ -61,7 +61,7 @@ export interface CommitExtras {
   /** The commit's time is not earlier than this. */
   readonly notBefore?: number;
   /** Lists the commit in the correlation index under this id, because its cause does not lead to it. */
-  readonly trail?: string;
+  readonly indexUnder?: string;
   /** The time and token to use, for a writer that must know its events' ids and time in advance. */
   readonly stamp?: Pick<Commit, 'time' | 'token'>;
 }
@@ -129,7 +129,7 @@ export function nextCommit(
   log: LogId,
   head: Commit | undefined,
   { events, sends, payload, blob, hasWaitedFor, waitedFor }: Sealed,
-  { progress = {}, wakeups, notBefore = 0, trail, stamp }: CommitExtras = {},
+  { progress = {}, wakeups, notBefore = 0, indexUnder, stamp }: CommitExtras = {},
 ): { readonly put: Item; readonly expect: 0 } {
   const now = ports.clock.now();
   const time = stamp?.time ?? Math.max(now, head?.time ?? 0, notBefore);
@@ -144,7 +144,7 @@ export function nextCommit(
   const sk = slotOf((head?.sequence ?? 0) + 1, (head?.number ?? 0) + 1);
   const indexes = [
     listed,
-    trail ? correlationEntry(trail, time) : undefined,
+    indexUnder ? correlationEntry(indexUnder, time) : undefined,
     waitedFor === undefined ? undefined : waitEntry(log, sk, Math.max(storedAt, waitedFor)),
   ];
   const put: Item = {

@@ -20,7 +20,7 @@ export async function postToInbox(ports: Ports, key: string, send: OutboxMessage
   const log = inboxLog(send.to, key);
   const inlineBytes = send.notBefore === undefined ? undefined : DELAYED_INLINE_BYTES;
   const sealed = await seal(ports, log, { events: [], sends: [send] }, inlineBytes);
-  return nextCommit(ports, log, undefined, sealed, { trail: send.correlationId });
+  return nextCommit(ports, log, undefined, sealed, { indexUnder: send.correlationId });
 }
 
 /**

@@ -12,7 +12,7 @@ export interface StageName {
 
 /** The few things that the targets choose differently. */
 export interface Settings {
-  /** How many races for a log a publisher may lose before it is told to slow down. */
+  /** How many races for a log a publisher may lose before it gets a 429. `MAX_CONFLICTS` applies in any case. */
   readonly publishRaces: number;
   /** How long a worker may trust what it read of its registration, such as not being paused. */
   readonly registrationCacheMs: number;
@@ -30,13 +30,16 @@ export interface Settings {
   readonly instantRelay?: boolean;
   /** How long to wait for invocations that may still write to a view's retired generation. Default: an invocation's length. */
   readonly retireWaitSeconds?: number;
-  /** A name for this process, if no other can use the store while it lives. An attempt under another name has then crashed. */
+  /**
+   * A name for this process, if it is the only one that can use the store. Work that is recorded under another name
+   * then belongs to a process that has died.
+   */
   readonly soleProcess?: string;
   /** Left out on the embedded target. */
   readonly stage?: StageName;
 }
 
-/** For each kind of declaration that a handler can list in `reads`, what makes the object that the handler gets. */
+/** For each kind of declaration that can be listed in `reads`, the function that makes its reader. */
 export type ReaderFactories = Readonly<Record<string, (runtime: Runtime, definition: never) => unknown>>;
 
 /** What the engine runs on. One per process. */
@@ -77,7 +80,7 @@ export function invocationSeconds(fn: Pick<FunctionPlan, 'settings'>): number {
   return handlerSeconds(fn) + 30;
 }
 
-/** What a deploy's steps work with. They may read and write the whole store, and do not send. */
+/** What a deploy's steps are given. They may read and write the whole store, but may not send to queues. */
 export interface Deployment {
   readonly runtime: Runtime;
   readonly app: App;

@@ -1,5 +1,5 @@
 import { limits, type Ports, type Write } from '../../core/ports/index.ts';
-import { itemsIn, putRecord, recordOf, sortable, write } from '../../core/store/index.ts';
+import { itemsIn, putRecord, recordOf, sortable, tryWrite } from '../../core/store/index.ts';
 
 // Times cannot order a topic's partitions for good: a write may land late, or come from a clock that is behind. So the
 // first reader of new events stores how far it has come in each partition. Whatever lands later is ordered after that.
@@ -81,6 +81,6 @@ export async function extendOrder(
     from = to;
   }
   while (writes.length > 0)
-    if ((await write(ports, writes.splice(0, limits.transactionItems))).length > 0) return false;
+    if (!(await tryWrite(ports, writes.splice(0, limits.transactionItems)))) return false;
   return true;
 }

@@ -130,7 +130,7 @@ async function merge(
   const heads = await Promise.all(readers.map((_, index) => next(index)));
   const page = newPage<Envelope>(limit);
   let segment: Segment | undefined = (await segments?.next())?.value;
-  for (;;) {
+  while (!page.isFull()) {
     while (segment && !isPast(segment.to, positions)) segment = (await segments?.next())?.value;
     const times = heads.map((head, index) =>
       head && head.envelope.sequence <= (segment?.to[index] ?? Infinity) ? head.commit.time : Infinity,
@@ -140,8 +140,7 @@ async function merge(
     if (!head || times[index] === Infinity) break;
     page.add(head.envelope);
     positions[index] = head.envelope.sequence;
-    if (page.isFull()) break;
-    heads[index] = await next(index);
+    if (!page.isFull()) heads[index] = await next(index);
   }
   return { events: page.items, positions };
 }
