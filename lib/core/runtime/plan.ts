@@ -54,21 +54,21 @@ export interface CommandRoute {
  */
 export type CheckpointLocation = 'log' | 'outbox' | 'item' | 'view';
 
-/** Something that follows logs. Its function and its queue have the same id. */
+/** A consumer of logs. Its function and its queue have the same id. */
 export interface SubscriberPlan {
   readonly id: string;
   readonly domain: string;
-  /** It reads a log's events, or the commands and events that a log's commits send to it. */
+  /** Whether it reads a log's events, or the outbox messages in the log that are addressed to it. */
   readonly input: 'events' | 'sends';
   /** The types that it handles. */
   readonly on: readonly string[];
-  /** The streams that it follows, with the home of its progress on each. */
+  /** The streams that it follows, with its checkpoint location for each. */
   readonly homes: Readonly<Record<string, CheckpointLocation>>;
   /** The streams on which a recorded `item` or `outbox` holds instead of `homes`. A loaded cursor's plan has that applied. */
   readonly unpinned?: readonly string[];
   /** `deploy`: it skips events from before it first listened to their type. */
   readonly start: 'deploy' | 'beginning';
-  /** It also gets the events that workflow steps record. */
+  /** Whether it also gets the events that workflow steps record. */
   readonly hearsQuiet: boolean;
   /** For a processor of commands: the streams to which it appends its events itself. */
   readonly appendsTo?: readonly string[];
@@ -78,7 +78,7 @@ export interface SubscriberPlan {
   readonly turn?: number;
   /** The name of the view that it keeps. */
   readonly view?: string;
-  /** Changes with the code of an aggregate or a projection, and so tells which snapshots and views it made. */
+  /** A hash of an aggregate's or a projection's code, which shows whether a snapshot or a view is outdated. */
   readonly fingerprint?: string;
 }
 
@@ -88,9 +88,9 @@ export interface FunctionPlan {
   readonly domain?: string;
   /** The module whose `create` makes what it runs: a path in `lib`, without its extension. */
   readonly handler: `${string}handler`;
-  /** Its handler lists something in `reads`. */
+  /** Whether the user's declaration lists anything in `reads`. */
   readonly reads?: boolean;
-  /** It looks up more of the wiring than what its grants name. */
+  /** Whether it needs the whole wiring, and not just the parts that its grants name. */
   readonly needsWholeWiring?: boolean;
   /** The most messages that one invocation gets. Default: as many as the queue gives. */
   readonly batchSize?: number;
@@ -101,7 +101,7 @@ export interface FunctionPlan {
   readonly description: string;
   /** Middleware is code, so the function takes it from the definition in its first file. */
   readonly settings: Omit<FunctionSettings, 'middleware'> & { readonly hasMiddleware?: boolean };
-  /** Beside consuming its own queue, which every one of these functions does. */
+  /** What it may do besides consuming its own queue. */
   readonly grants: Grants;
   /** Plain data for the handler. */
   readonly config?: unknown;

@@ -8,12 +8,12 @@ import type { Runtime } from './runtime.ts';
 
 /** What the store remembers of a deployed subscriber. */
 export interface Registration {
-  /** The home of its progress on each stream that it has ever followed. */
+  /** Its checkpoint location for each stream that it has ever followed. */
   readonly homes: Readonly<Record<string, CheckpointLocation>>;
-  /** For each type, the moment from which it gets events. A number is a time. */
+  /** For each event type, the moment from which it gets events. A plain number is epoch milliseconds. */
   readonly since: Readonly<Record<string, Moment | number>>;
   readonly paused?: boolean;
-  /** The branches in which it follows every log, such as a view's generations. Default: the main cursor alone. */
+  /** The side cursors that it has on every log, such as a view's generations. Default: only the main cursor. */
   readonly branches?: readonly string[];
 }
 
@@ -23,7 +23,7 @@ export function registrationKey(subscriber: string): ItemKey {
 
 /** A subscriber made at run time, `template:name`, shares the function and the plan of its template. */
 export function functionOf(subscriber: string): string {
-  return subscriber.split(':', 1)[0] as string;
+  return subscriber.split(':', 1)[0] ?? subscriber;
 }
 
 export function subscriberOf({ subscribers }: Wiring, id: string): SubscriberPlan | undefined {
@@ -31,13 +31,13 @@ export function subscriberOf({ subscribers }: Wiring, id: string): SubscriberPla
   return plan && plan.id !== id ? { ...plan, id } : plan;
 }
 
-/** Whether the subscriber took this type already when the commit was made. */
+/** Whether the subscriber was already listening to this type when the commit was made. */
 export function hadStarted({ since }: Pick<Registration, 'since'>, type: string, commit: Moment): boolean {
   const start = since[type] ?? 0;
   return !isBefore(commit, typeof start === 'number' ? { time: start } : start);
 }
 
-/** A type that is not registered yet belongs to a deploy under way, so its start is no earlier than now. */
+/** A type that is not registered yet is being added by a running deploy, so it is treated as starting now. */
 export async function readRegistration(ports: Ports, subscriber: SubscriberPlan): Promise<Registration> {
   const now = thisMoment(ports);
   const stored = (await readRecord<Registration>(ports, registrationKey(subscriber.id)))?.value;
@@ -78,13 +78,13 @@ export function recordedPlan(
   return plan;
 }
 
-/** Whether what was read of a registration at that time may still be used. It may not once the clock is set back. */
+/** Whether a registration that was read at `readAt` may still be used. Setting the clock back makes it stale. */
 export function isFresh({ clock, settings }: Runtime, readAt: number): boolean {
   const age = clock.now() - readAt;
   return age >= 0 && age < settings.registrationCacheMs;
 }
 
-/** Reads a registration now and then. A pause is never taken from the cache, so that resuming loses no wake-up. */
+/** Caches a registration. A paused one is always read again, so that no wake-up is dropped after a resume. */
 export function registrationCache(runtime: Runtime, subscriber: SubscriberPlan): () => Promise<Registration> {
   let cached: { registration: Registration; readAt: number } | undefined;
   return async () => {
