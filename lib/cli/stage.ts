@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { GetParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { BatonError } from '../model/errors.ts';
-import { apiUrlParameter } from '../targets/aws/site.ts';
+import { apiUrlParameter } from '../targets/aws/naming.ts';
 import type { Target } from './connection.ts';
 
 /** A deploy leaves its API's address in a parameter. */

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { readFileSync, realpathSync } from 'node:fs';
 import { basename, join, relative, resolve, sep } from 'node:path';
 import { build, type Metafile } from 'esbuild';
+import { required } from '../core/ports/required.ts';
 import { digest } from '../core/store/keys.ts';
 import type { App } from '../model/app.ts';
 import { dataPathsOf, filesAt } from './source/data-files.ts';
@@ -46,7 +47,10 @@ export async function fingerprintsOf(
   const data = await dataDigests(root, metafile);
   const entries = files.map(async (file, index) => {
     const name = `fingerprints/${index}.js`;
-    const bundle = outputFiles.find(({ path }) => path === join(root, name))?.text as string;
+    const bundle = required(
+      outputFiles.find(({ path }) => path === join(root, name)),
+      `the bundle ${name}`,
+    ).text;
     const { imports = [], inputs = {} } = metafile.outputs[name] ?? {};
     const versions = imports.map(({ path }) => [...(packages.get(path) ?? [])].sort().join());
     const read = Object.keys(inputs).flatMap((input) => data.get(input) ?? []);
@@ -67,7 +71,7 @@ async function dataDigests(root: string, { inputs }: Metafile): Promise<Map<stri
   );
 }
 
-/** Nothing for a folder without data, so that it counts as no input. */
+/** Returns nothing for a folder without data, so that it does not count as an input. */
 function contentsOf(path: string): string[] {
   const lines = filesAt(path).map((file) => {
     const name = relative(path, file).replaceAll(sep, '/') || basename(file);

@@ -3,7 +3,7 @@ import { findTsconfig } from 'get-tsconfig';
 
 const LOADERS = ['tsx/cjs/api', 'tsx/esm/api'];
 
-/** By `tsconfig.json`, where undefined stands for the loader's own choice: that of the working directory. */
+/** The loaders that are enabled, by `tsconfig.json`. The key undefined stands for that of the working directory. */
 const enabled = new Map<string | undefined, Promise<void>>();
 // Where this file runs from its source, the process can import TypeScript already.
 if (import.meta.url.endsWith('.ts')) enabled.set(undefined, Promise.resolve());

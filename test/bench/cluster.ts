@@ -1,7 +1,7 @@
 import { total } from '../../lib/ops/cost/prices.ts';
-import { queueName } from '../../lib/targets/aws/site.ts';
+import { queueName } from '../../lib/targets/aws/naming.ts';
 import { deployBaton, takeChanges } from './baton.ts';
-import { queueEvent, site, startLambda, streamEvent } from './lambda.ts';
+import { naming, queueEvent, startLambda, streamEvent } from './lambda.ts';
 
 const BATCH = 10;
 
@@ -46,7 +46,7 @@ export async function cluster(aws, built) {
         const work = built.plan.functions
           .map(({ id }) => ({
             id,
-            batches: batchesOf(messages.filter(({ queue }) => queue === queueName(site, id))),
+            batches: batchesOf(messages.filter(({ queue }) => queue === queueName(naming, id))),
           }))
           .filter(({ batches }) => batches.length > 0);
         if (work.length === 0) return;

@@ -1,9 +1,9 @@
 import { fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { environmentOf } from '../../lib/targets/aws/site.ts';
+import { environmentOf } from '../../lib/targets/aws/naming.ts';
 
-export const site = {
+export const naming = {
   prefix: 'bench',
   table: 'baton',
   bucket: 'blobs',
@@ -20,7 +20,7 @@ export interface Code {
 /** One execution environment of a function: a process that has not loaded its code yet. */
 export async function startLambda(aws, { name, file, memoryMb }: Code) {
   const env = {
-    ...environmentOf(site),
+    ...environmentOf(naming),
     AWS_EC2_METADATA_DISABLED: 'true',
     AWS_ACCESS_KEY_ID: name,
     AWS_SECRET_ACCESS_KEY: 'test',

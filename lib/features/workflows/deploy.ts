@@ -1,11 +1,10 @@
 import type { Deployment } from '../../core/runtime/index.ts';
 import { readRecord } from '../../core/store/index.ts';
-import { declaredOfKind } from '../../model/app.ts';
-import type { Workflow } from '../../model/workflows/workflow.ts';
+import { findWorkflow } from './machine/declared.ts';
 import { graphOf } from './machine/graph.ts';
 import { IN_FLIGHT, type Run } from './runs/stored.ts';
 
-/** Where the app lacks the steps on which a run in flight started. It reads one run for each version. */
+/** Reports runs in flight whose steps the app no longer has. It reads one run for each version of each workflow. */
 export async function workflowDeployProblems({ runtime, app }: Deployment): Promise<string[]> {
   const problems: string[] = [];
   for (let from: string | undefined; ; ) {
@@ -22,9 +21,7 @@ export async function workflowDeployProblems({ runtime, app }: Deployment): Prom
 }
 
 function problemOf(app: Deployment['app'], { workflow, key, shape, mediator }: Run): string | undefined {
-  const declared = declaredOfKind<Workflow>(app, 'workflow').find(
-    ({ definition }) => definition.name === workflow,
-  );
+  const declared = findWorkflow(app, workflow);
   const runs = `workflow ${workflow} has runs in flight, such as ${JSON.stringify(key)}`;
   if (!declared)
     return `${runs}, and is no longer in the app. Keep it until they have ended, or cancel them.`;

@@ -5,7 +5,7 @@ import { IN_FLIGHT, type Run } from './runs/stored.ts';
 
 const PAGE = 100;
 
-/** Has every run in flight look at its steps and its execution. */
+/** Wakes every run in flight, so that it checks its steps and its execution. */
 export const sweepWorkflows: Sweep = async ({ runtime }, { cursor, subscriber }) => {
   const page = await listRecords<Run>(runtime, IN_FLIGHT, { cursor, limit: PAGE });
   const runs = page.records

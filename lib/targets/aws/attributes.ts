@@ -1,4 +1,5 @@
-import { INDEX_COUNT, type IndexEntry, type Item, type ItemKey } from '../../core/ports/ports.ts';
+import { INDEX_COUNT, type Item, type ItemKey } from '../../core/ports/ports.ts';
+import { required } from '../../core/ports/required.ts';
 
 /** An item as DynamoDB and its stream carry it. */
 export type Attributes = Record<string, { readonly S?: string; readonly N?: string }>;
@@ -30,6 +31,10 @@ export const INDEXES: readonly Index[] = Array.from({ length: INDEX_COUNT }, (_,
   sort: `s${number}`,
 }));
 
+export function indexAt(number: number): Index {
+  return required(INDEXES[number], `index ${number}`);
+}
+
 export function keyAttributes({ pk, sk }: ItemKey): Record<string, { S: string }> {
   return { pk: { S: pk }, sk: { S: sk } };
 }
@@ -41,7 +46,7 @@ export function attributesOf(item: Item): Record<string, { S: string } | { N: st
     if (item[field] !== undefined) attributes[name] = { N: `${item[field]}` };
   for (const [number, entry] of item.indexes?.entries() ?? []) {
     if (!entry) continue;
-    const { partition, sort } = INDEXES[number] as Index;
+    const { partition, sort } = indexAt(number);
     attributes[partition] = { S: entry.partition };
     attributes[sort] = { S: entry.sort };
   }
@@ -53,9 +58,7 @@ export function itemOf(attributes: Attributes): Item {
   for (const [field, name] of texts) if (attributes[name]) item[field] = attributes[name].S;
   for (const [field, name] of numbers) if (attributes[name]) item[field] = Number(attributes[name].N);
   const indexes = INDEXES.map(({ partition, sort }) =>
-    attributes[partition]
-      ? ({ partition: attributes[partition].S, sort: attributes[sort]?.S } as IndexEntry)
-      : null,
+    attributes[partition] ? { partition: attributes[partition].S, sort: attributes[sort]?.S } : null,
   );
   if (indexes.some(Boolean)) item.indexes = indexes.slice(0, indexes.findLastIndex(Boolean) + 1);
   return item as Item;

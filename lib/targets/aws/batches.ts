@@ -8,7 +8,7 @@ const CONCURRENCY = 16;
 
 export type Timing = Pick<Ports, 'clock' | 'random'>;
 
-/** An API that takes several entries in a call, and may answer 200 while it leaves some undone. */
+/** An API that takes several entries in a call, and may answer 200 although some of them failed. */
 export interface BatchCall<T> {
   readonly name: string;
   readonly maxEntries: number;
@@ -18,7 +18,7 @@ export interface BatchCall<T> {
   send(batch: readonly T[]): Promise<readonly T[]>;
 }
 
-/** Resolves once every entry is done. Batches run side by side. */
+/** Resolves once every entry is done. The batches are sent concurrently. */
 export async function inBatches<T>(timing: Timing, entries: readonly T[], call: BatchCall<T>): Promise<void> {
   const complete = async (batch: readonly T[]): Promise<void> => {
     let left = await call.send(batch);

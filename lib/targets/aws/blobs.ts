@@ -1,9 +1,9 @@
 import { DeleteObjectCommand, GetObjectCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import type { Blobs } from '../../core/ports/ports.ts';
 import { clientOptions, rethrow } from './calls.ts';
-import type { Site } from './site.ts';
+import type { Naming } from './naming.ts';
 
-export function create({ bucket: Bucket }: Site): Blobs {
+export function create({ bucket: Bucket }: Naming): Blobs {
   // An emulator has no host name for each bucket.
   const client = new S3Client({ ...clientOptions, forcePathStyle: !!process.env.AWS_ENDPOINT_URL });
   return {

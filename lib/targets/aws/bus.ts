@@ -3,16 +3,16 @@ import type { Bus } from '../../core/ports/ports.ts';
 import { inBatches, type Timing } from './batches.ts';
 import { clientOptions, rethrow } from './calls.ts';
 import { forRule, sourceOf } from './messages.ts';
-import { nameOf, type Site } from './site.ts';
+import { type Naming, nameOf } from './naming.ts';
 
-const PASSING_CODES = ['InternalFailure', 'InternalException', 'ThrottlingException'];
+const TRANSIENT_CODES = ['InternalFailure', 'InternalException', 'ThrottlingException'];
 
-export function create(site: Site, timing: Timing): Bus {
+export function create(naming: Naming, timing: Timing): Bus {
   const client = new EventBridgeClient(clientOptions);
   return {
     publish(events) {
       const entries = events.map(({ domain, event, quiet, group, wake }) => ({
-        EventBusName: nameOf(site, domain),
+        EventBusName: nameOf(naming, domain),
         Source: sourceOf(domain),
         DetailType: event.type,
         Detail: JSON.stringify({ ...event, baton: { quiet, group, wake: forRule(wake) } }),
@@ -27,9 +27,9 @@ export function create(site: Site, timing: Timing): Bus {
           const { Entries = [] } = await client
             .send(new PutEventsCommand({ Entries: [...batch] }))
             .catch(rethrow);
-          const wrong = Entries.find(({ ErrorCode }) => ErrorCode && !PASSING_CODES.includes(ErrorCode));
-          if (wrong)
-            throw new Error(`EventBridge refused an event (${wrong.ErrorCode}: ${wrong.ErrorMessage})`);
+          const refused = Entries.find(({ ErrorCode }) => ErrorCode && !TRANSIENT_CODES.includes(ErrorCode));
+          if (refused)
+            throw new Error(`EventBridge refused an event (${refused.ErrorCode}: ${refused.ErrorMessage})`);
           return batch.filter((_, index) => Entries[index]?.ErrorCode);
         },
       });

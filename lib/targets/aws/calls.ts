@@ -13,7 +13,7 @@ export const clientOptions = {
   },
 } as const;
 
-const PASSING_NAME =
+const TRANSIENT_NAME =
   /Throttl|TooManyRequests|ThroughputExceeded|RequestLimitExceeded|SlowDown|Timeout|Transaction(Conflict|InProgress)|ReplicatedWriteConflict/;
 const NETWORK_CODE = /^(ECONN|ENET|EHOST|EPIPE|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|EADDRNOTAVAIL|EMFILE)/;
 
@@ -23,20 +23,21 @@ interface SdkError extends Error {
 }
 
 export function isNamed(error: unknown, ...names: readonly string[]): boolean {
-  return names.includes((error as Error).name);
+  return names.includes(Object(error).name);
 }
 
-/** Throws the error, as `Unavailable` if it may pass: throttling, a conflict, a 5xx or the network. */
+/** Throws the error, as `Unavailable` if it is transient: throttling, a conflict, a 5xx or a network failure. */
 export function rethrow(error: unknown): never {
   const { name, message, code = '', $metadata } = error as SdkError;
   const status = $metadata?.httpStatusCode ?? 0;
-  const passes = status >= 500 || status === 429 || PASSING_NAME.test(name) || NETWORK_CODE.test(code);
-  if (passes) throw new Unavailable(`AWS did not complete a call (${name}: ${message})`, { cause: error });
-  // A denial names the missing grant, and quotes no data.
+  const isTransient = status >= 500 || status === 429 || TRANSIENT_NAME.test(name) || NETWORK_CODE.test(code);
+  if (isTransient)
+    throw new Unavailable(`AWS did not complete a call (${name}: ${message})`, { cause: error });
+  // A denial is safe to log: it names the missing grant, and quotes no data.
   throw /^AccessDenied/.test(name) ? brand(error as SdkError, 'loggable') : error;
 }
 
-/** For `catch`: the errors with these names mean that there is nothing to do. */
+/** Makes a `catch` handler that ignores errors with these names, and rethrows the others. */
 export function ignoring(...names: readonly string[]): (error: unknown) => undefined {
   return (error) => (isNamed(error, ...names) ? undefined : rethrow(error));
 }

@@ -1,4 +1,4 @@
-import { variable } from './site.ts';
+import { variable } from './naming.ts';
 
 interface Credentials {
   readonly accessKeyId: string;
@@ -6,7 +6,10 @@ interface Credentials {
   readonly sessionToken?: string;
 }
 
-/** Stands in for the SDK's chain of providers in bundles. Lambda always uses the first link, and the rest is slow to load. */
+/**
+ * Replaces the SDK's chain of credential providers in bundles. On Lambda the credentials are always in the
+ * environment, and the other providers are slow to load.
+ */
 export function defaultProvider(): () => Promise<Credentials> {
   return async () => ({
     accessKeyId: variable('AWS_ACCESS_KEY_ID'),

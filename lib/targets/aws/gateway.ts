@@ -15,8 +15,8 @@ interface RouteName {
   readonly path: string;
 }
 
-/** What the two kinds of event say differently. */
-export interface Call {
+/** The parts of a request that the two kinds of event give in different forms. */
+export interface GatewayCall {
   /** The route that was matched and authorised. */
   readonly route: RouteName;
   /** Percent-encoded, without a stage or a base path. */
@@ -33,7 +33,7 @@ interface HttpAuthorizer {
 const PARAMETER = /\{(\w+)\+?\}/g;
 
 /** Lambda's 6 MB, less room for the headers. */
-const ANSWER_BYTES = 6 * 1024 * 1024 - 16_384;
+const RESPONSE_BYTES = 6 * 1024 * 1024 - 16_384;
 
 /** The caller of a route that checks a signature of its own. */
 const ANONYMOUS = 'anonymous';
@@ -43,7 +43,7 @@ export function shapeOf({ method, path }: RouteName): string {
   return `${method} ${path.replace(PARAMETER, '{}')}`;
 }
 
-export function callOf(event: GatewayEvent): Call {
+export function callOf(event: GatewayEvent): GatewayCall {
   const fill = (path: string, encode: (value: string) => string): string =>
     path.replace(PARAMETER, (_, name) => encode(event.pathParameters?.[name] ?? ''));
   if ('routeKey' in event) {
@@ -67,15 +67,15 @@ export function callOf(event: GatewayEvent): Call {
   };
 }
 
-/** Why a request cannot be what its caller sent, where API Gateway left a sign of having changed it. */
+/** Returns a problem if there is a sign that API Gateway has altered the request on its way. */
 export function damageIn(event: GatewayEvent): Problem | undefined {
   const { pathParameters, body, isBase64Encoded, headers } = event;
-  // The HTTP API decodes a path twice and cuts it at a `?`, so neither sign can arrive as itself.
+  // The HTTP API decodes a path twice and cuts it at a `?`, so neither `%` nor `?` arrives intact.
   if ('routeKey' in event && Object.values(pathParameters ?? {}).some((value = '') => /[%?]/.test(value))) {
     const message = 'API Gateway changes a path that holds % or ?. Give the key in the query, as `pathEnd`.';
     return { status: 400, code: 'invalid-path', message };
   }
-  // It takes a body of a text type for UTF-8, and puts U+FFFD in place of other bytes.
+  // API Gateway decodes a body of a text type as UTF-8, and replaces invalid bytes with U+FFFD.
   const sentBytes = Number(headers?.['content-length'] ?? headers?.['Content-Length']);
   if (!isBase64Encoded && body?.includes('\ufffd') && sentBytes < Buffer.byteLength(body)) {
     const message = 'The body is not UTF-8. Save it as UTF-8, or send it as application/octet-stream.';
@@ -84,9 +84,9 @@ export function damageIn(event: GatewayEvent): Problem | undefined {
   return undefined;
 }
 
-export function requestOf(event: GatewayEvent, { route: { method }, path, query }: Call): Request {
+export function requestOf(event: GatewayEvent, { route: { method }, path, query }: GatewayCall): Request {
   const headers = new Headers();
-  // As Node's own server reads them: a byte for a character.
+  // Headers are read as Node's own server reads them, with one character for each byte.
   for (const [name, value = ''] of Object.entries(event.headers ?? {}))
     headers.set(name, Buffer.from(value).toString('latin1'));
   const body = Buffer.from(event.body ?? '', event.isBase64Encoded ? 'base64' : 'utf8');
@@ -95,11 +95,11 @@ export function requestOf(event: GatewayEvent, { route: { method }, path, query 
   return new Request(url, { method, headers, body: method === 'GET' ? undefined : body });
 }
 
-/** Both kinds of API take this form. Every answer of Baton's is text. */
+/** Both kinds of API accept this form. Every response of Baton is text. */
 export async function resultOf(response: Response): Promise<APIGatewayProxyStructuredResultV2> {
   const body = await response.text();
   // Escaping makes a character six bytes at most.
-  if (body.length * 6 > ANSWER_BYTES && Buffer.byteLength(JSON.stringify(body)) > ANSWER_BYTES) {
+  if (body.length * 6 > RESPONSE_BYTES && Buffer.byteLength(JSON.stringify(body)) > RESPONSE_BYTES) {
     const message = "The answer is past Lambda's limit of 6 MB. Ask for less with `limit`.";
     return resultOf(problemResponse({ status: 413, code: 'answer-too-large', message }));
   }

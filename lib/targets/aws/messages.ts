@@ -13,13 +13,13 @@ interface Escaped extends Message {
   readonly json: string;
 }
 
-/** A rule writes its own JSON, which would undo the escapes. So a message that needs them travels as a text. */
+/** An EventBridge rule serialises JSON again, which undoes the escapes. A message that needs them travels as a string. */
 export function forRule(message: Message): Message | Escaped {
   const json = encode(message);
   return json === JSON.stringify(message) ? message : { kind: 'escaped', json };
 }
 
-/** Undefined for a body that is no JSON object. An event from outside Baton has no `kind`. */
+/** Returns undefined for a body that is not a JSON object. An event from outside Baton has no `kind`. */
 export function decode(body: string): Message | undefined {
   try {
     const message: Message = JSON.parse(body);

@@ -1,13 +1,13 @@
 import type { Monitor } from '../../core/ports/ports.ts';
 import { printable } from '../../core/ports/printable.ts';
-import type { Site } from './site.ts';
+import type { Naming } from './naming.ts';
 
 export const METRIC_NAMESPACE = 'Baton';
 
 /** Baton's own metrics. Each has the one dimension `Stage`. */
 export type MetricName = 'OpenIncidents' | 'LiteralMessageGroups';
 
-/** Past `console`, which Lambda wraps in a record of its own. */
+/** Writes to stdout directly, because Lambda wraps the output of `console` in a record of its own. */
 function log(line: object): void {
   process.stdout.write(`${printable(JSON.stringify(line))}\n`);
 }
@@ -24,7 +24,7 @@ export const logMonitor: Monitor = {
 };
 
 /** Writes a line in CloudWatch's embedded metric format, which needs neither a call nor a grant. */
-export function emitMetric({ prefix }: Pick<Site, 'prefix'>, Name: MetricName, value: number): void {
+export function emitMetric({ prefix }: Pick<Naming, 'prefix'>, Name: MetricName, value: number): void {
   const directive = {
     Namespace: METRIC_NAMESPACE,
     Dimensions: [['Stage']],

@@ -5,10 +5,11 @@ import {
   SQSClient,
 } from '@aws-sdk/client-sqs';
 import type { Ports, Queues } from '../../core/ports/ports.ts';
+import { required } from '../../core/ports/required.ts';
 import { inBatches, type Timing } from './batches.ts';
 import { clientOptions, ignoring, isNamed, rethrow } from './calls.ts';
 import { encode } from './messages.ts';
-import { nameOf, platform, queueName, type Site } from './site.ts';
+import { type Naming, nameOf, platform, queueName } from './naming.ts';
 
 /** The longest delay that SQS has. */
 export const MAX_DELAY_SECONDS = 900;
@@ -16,18 +17,21 @@ export const MAX_DELAY_SECONDS = 900;
 /** A deploy may be about to create a missing queue, so its messages are tried for two hours before they are dropped. */
 const MISSING = { firstWaitMs: 15_000, tries: 9 };
 
-/** A message on its way to a FIFO queue. Those have no delay per message, so one for later waits in the timer queue. */
-export interface Parcel {
+/**
+ * A message on its way to a FIFO queue. Those queues cannot delay a single message, so one that is due later waits in
+ * the timer queue, as this JSON. The field names are therefore frozen.
+ */
+export interface QueueMessage {
   /** The queue's name. */
   readonly to: string;
   readonly group: string;
   readonly body: string;
   readonly at?: number;
-  /** How often its queue was not there. */
+  /** How often its queue was found to be missing. */
   readonly misses?: number;
 }
 
-export type Deliver = (parcels: readonly Parcel[]) => Promise<void>;
+export type Deliver = (messages: readonly QueueMessage[]) => Promise<void>;
 
 type Entry = Omit<SendMessageBatchRequestEntry, 'Id'> & { readonly MessageBody: string };
 type Base = Timing & Pick<Ports, 'monitor'>;
@@ -38,13 +42,13 @@ function sqsClient(): SQSClient {
   return new SQSClient({ ...clientOptions, useQueueUrlAsEndpoint: false });
 }
 
-export function create(site: Site, base: Base): Queues {
+export function create(naming: Naming, base: Base): Queues {
   const client = sqsClient();
-  const deliver = parcelPost(site, base, client);
+  const deliver = queueSender(naming, base, client);
   return {
     async depth(queue) {
       const command = new GetQueueAttributesCommand({
-        QueueUrl: site.queueUrl + queueName(site, queue),
+        QueueUrl: naming.queueUrl + queueName(naming, queue),
         AttributeNames: [...DEPTH_ATTRIBUTES],
       });
       const answer = await client.send(command).catch(ignoring('QueueDoesNotExist'));
@@ -53,7 +57,7 @@ export function create(site: Site, base: Base): Queues {
     send: (wakeups) =>
       deliver(
         wakeups.map(({ queue, group, message, at }) => ({
-          to: queueName(site, queue),
+          to: queueName(naming, queue),
           group,
           body: encode(message),
           at,
@@ -62,7 +66,7 @@ export function create(site: Site, base: Base): Queues {
   };
 }
 
-export function parcelPost(site: Site, base: Base, client: SQSClient = sqsClient()): Deliver {
+export function queueSender(naming: Naming, base: Base, client: SQSClient = sqsClient()): Deliver {
   const send = (queue: string, entries: readonly Entry[]): Promise<void> =>
     inBatches(base, entries, {
       name: 'SendMessageBatch',
@@ -71,53 +75,52 @@ export function parcelPost(site: Site, base: Base, client: SQSClient = sqsClient
       bytesOf: ({ MessageBody }) => Buffer.byteLength(MessageBody),
       async send(batch) {
         const Entries = batch.map((entry, index) => ({ ...entry, Id: `${index}` }));
-        const command = new SendMessageBatchCommand({ QueueUrl: site.queueUrl + queue, Entries });
+        const command = new SendMessageBatchCommand({ QueueUrl: naming.queueUrl + queue, Entries });
         const { Failed = [] } = await client.send(command).catch(rethrow);
-        const wrong = Failed.find(({ SenderFault, Code = '' }) => SenderFault && !Code.includes('Throttl'));
-        if (wrong) throw new Error(`${queue} refused a message (${wrong.Code}: ${wrong.Message})`);
-        return Failed.map(({ Id }) => batch[Number(Id)] as Entry);
+        const refused = Failed.find(({ SenderFault, Code = '' }) => SenderFault && !Code.includes('Throttl'));
+        if (refused) throw new Error(`${queue} refused a message (${refused.Code}: ${refused.Message})`);
+        return Failed.map(({ Id }) => required(batch[Number(Id)], 'the entry that SQS refused'));
       },
     });
 
-  function sendLater(parcels: readonly Parcel[]): Promise<void> {
+  function sendLater(messages: readonly QueueMessage[]): Promise<void> {
     const now = base.clock.now();
-    const entries = parcels.map((parcel) => {
-      const seconds = Math.max(Math.ceil(((parcel.at ?? now) - now) / 1000), 0);
-      // The timers function books a longer wait with EventBridge Scheduler, so it gets such a parcel at once.
-      return { MessageBody: encode(parcel), DelaySeconds: seconds > MAX_DELAY_SECONDS ? 0 : seconds };
+    const entries = messages.map((message) => {
+      const seconds = Math.max(Math.ceil(((message.at ?? now) - now) / 1000), 0);
+      // The timers function hands a longer wait to EventBridge Scheduler, so such a message is not delayed here.
+      return { MessageBody: encode(message), DelaySeconds: seconds > MAX_DELAY_SECONDS ? 0 : seconds };
     });
-    return send(nameOf(site, platform.timers), entries);
+    return send(nameOf(naming, platform.timers), entries);
   }
 
-  async function sendNow(queue: string, parcels: readonly Parcel[]): Promise<void> {
+  async function sendNow(queue: string, messages: readonly QueueMessage[]): Promise<void> {
     try {
       await send(
         queue,
-        parcels.map(({ group, body }) => ({ MessageGroupId: group, MessageBody: body })),
+        messages.map(({ group, body }) => ({ MessageGroupId: group, MessageBody: body })),
       );
     } catch (error) {
       if (!isNamed(error, 'QueueDoesNotExist')) throw error;
-      const again = parcels.flatMap(({ misses = 0, ...parcel }) =>
+      const again = messages.flatMap(({ misses = 0, ...message }) =>
         misses < MISSING.tries
-          ? { ...parcel, misses: misses + 1, at: base.clock.now() + MISSING.firstWaitMs * 2 ** misses }
+          ? { ...message, misses: misses + 1, at: base.clock.now() + MISSING.firstWaitMs * 2 ** misses }
           : [],
       );
-      const dropped = parcels.length - again.length;
+      const dropped = messages.length - again.length;
       if (dropped > 0) base.monitor.report('queue-gone', { queue, dropped });
       await sendLater(again);
     }
   }
 
-  return async (parcels) => {
+  return async (messages) => {
     const now = base.clock.now();
-    const later: Parcel[] = [];
-    const due = new Map<string, Parcel[]>();
-    for (const parcel of new Map(
-      parcels.map((one) => [`${one.to} ${one.group} ${one.at} ${one.body}`, one]),
-    ).values()) {
-      if ((parcel.at ?? now) > now) later.push(parcel);
-      else if (due.has(parcel.to)) due.get(parcel.to)?.push(parcel);
-      else due.set(parcel.to, [parcel]);
+    const later: QueueMessage[] = [];
+    const due = new Map<string, QueueMessage[]>();
+    const distinct = new Map(messages.map((one) => [`${one.to} ${one.group} ${one.at} ${one.body}`, one]));
+    for (const message of distinct.values()) {
+      if ((message.at ?? now) > now) later.push(message);
+      else if (due.has(message.to)) due.get(message.to)?.push(message);
+      else due.set(message.to, [message]);
     }
     await Promise.all([sendLater(later), ...[...due].map(([queue, own]) => sendNow(queue, own))]);
   };

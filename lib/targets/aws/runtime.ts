@@ -3,7 +3,7 @@ import type { Ports } from '../../core/ports/ports.ts';
 import type { Wiring } from '../../core/runtime/plan.ts';
 import type { ReaderFactories, Runtime, Settings } from '../../core/runtime/runtime.ts';
 import { logMonitor } from './monitor.ts';
-import type { Site } from './site.ts';
+import type { Naming } from './naming.ts';
 import { dynamoStore } from './store.ts';
 
 /** The ports that need nothing of AWS. */
@@ -11,12 +11,12 @@ export type Base = Pick<Ports, 'clock' | 'random' | 'monitor'>;
 
 export const systemBase: Base = { clock: systemClock, random: Math.random, monitor: logMonitor };
 
-/** The ports beside the store. Each is `create` of the file of its name. */
+/** The ports other than the store. The file of the same name exports a `create` for each. */
 export type AdapterName = 'blobs' | 'queues' | 'bus' | 'workflows' | 'secrets';
 
-/** A function has those that its grants allow, and loads each when it first uses it. */
+/** A function has the adapters that its grants allow, and loads each on first use. */
 export type Adapters = {
-  readonly [Name in AdapterName]?: () => Promise<{ create(site: Site, base: Base): Ports[Name] }>;
+  readonly [Name in AdapterName]?: () => Promise<{ create(naming: Naming, base: Base): Ports[Name] }>;
 };
 
 const settings: Settings = {
@@ -28,14 +28,14 @@ const settings: Settings = {
   allowLoopback: false,
 };
 
-export function awsPorts(site: Site, adapters: Adapters, base: Base = systemBase): Ports {
+export function awsPorts(naming: Naming, adapters: Adapters, base: Base = systemBase): Ports {
   function lazy<Name extends AdapterName>(name: Name): Ports[Name] {
     type Port = Record<string | symbol, (...input: unknown[]) => unknown>;
     let port: Promise<unknown> | undefined;
     const call = async (method: string | symbol, input: unknown[]): Promise<unknown> => {
       const load = adapters[name];
       if (!load) throw new Error(`The plan grants this function no use of ${name}`);
-      port ??= load().then(({ create }) => create(site, base));
+      port ??= load().then(({ create }) => create(naming, base));
       return ((await port) as Port)[method]?.(...input);
     };
     const get = (_: object, method: string | symbol): unknown =>
@@ -44,7 +44,7 @@ export function awsPorts(site: Site, adapters: Adapters, base: Base = systemBase
   }
   return {
     ...base,
-    store: dynamoStore(site, base),
+    store: dynamoStore(naming, base),
     blobs: lazy('blobs'),
     queues: lazy('queues'),
     bus: lazy('bus'),
@@ -54,15 +54,15 @@ export function awsPorts(site: Site, adapters: Adapters, base: Base = systemBase
 }
 
 export function awsRuntime(
-  site: Site,
+  naming: Naming,
   adapters: Adapters,
   wiring: Wiring,
   readers: ReaderFactories = {},
 ): Runtime {
-  const [, , , region = '', account = ''] = site.machineArn.split(':');
-  const stage = { name: site.prefix, account, region };
+  const [, , , region = '', account = ''] = naming.machineArn.split(':');
+  const stage = { name: naming.prefix, account, region };
   return {
-    ...awsPorts(site, adapters),
+    ...awsPorts(naming, adapters),
     wiring,
     readers,
     settings: { ...settings, stage },

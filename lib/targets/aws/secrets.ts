@@ -3,12 +3,12 @@ import { GetParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import type { Secrets } from '../../core/ports/ports.ts';
 import { missingSecret } from '../../core/runtime/services.ts';
 import { clientOptions, ignoring } from './calls.ts';
-import { type Site, secretName } from './site.ts';
+import { type Naming, secretName } from './naming.ts';
 
-export function create(site: Site): Secrets {
+export function create(naming: Naming): Secrets {
   return {
     async get(secret) {
-      const name = secretName(site, secret);
+      const name = secretName(naming, secret);
       const value = await (secret.store === 'ssm' ? parameter(name) : secretText(name));
       if (value !== undefined) return value;
       const where = secret.store === 'ssm' ? 'SSM Parameter Store' : 'Secrets Manager';

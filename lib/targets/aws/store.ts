@@ -6,17 +6,18 @@ import {
   type QueryCommandInput,
 } from '@aws-sdk/client-dynamodb';
 import type { Clock, Item, ItemKey, Page, Range, Store, Watch } from '../../core/ports/ports.ts';
-import { type Attributes, INDEXES, type Index, itemOf, keyAttributes } from './attributes.ts';
+import { required } from '../../core/ports/required.ts';
+import { type Attributes, type Index, indexAt, itemOf, keyAttributes } from './attributes.ts';
 import { inBatches, type Timing } from './batches.ts';
 import { clientOptions, rethrow } from './calls.ts';
-import type { Site } from './site.ts';
+import type { Naming } from './naming.ts';
 import { writeItems } from './writes.ts';
 
 const KEY_BYTES = { partition: 2048, sort: 1024 };
 const POLL_MS = { first: 25, most: 500, growth: 1.5 };
 const EMPTY: Page<never> = { items: [], more: false };
 
-export function dynamoStore({ table }: Pick<Site, 'table'>, timing: Timing): Store {
+export function dynamoStore({ table }: Pick<Naming, 'table'>, timing: Timing): Store {
   const client = new DynamoDBClient(clientOptions);
 
   async function getOne(key: ItemKey): Promise<Item | undefined> {
@@ -27,7 +28,7 @@ export function dynamoStore({ table }: Pick<Site, 'table'>, timing: Timing): Sto
   }
 
   async function getMany(keys: readonly ItemKey[]): Promise<(Item | undefined)[]> {
-    if (keys.length === 1) return [await getOne(keys[0] as ItemKey)];
+    if (keys.length === 1) return Promise.all(keys.map(getOne));
     const nameOf = ({ pk, sk }: ItemKey): string => JSON.stringify([pk, sk]);
     const wanted = new Map(keys.filter(canExist).map((key) => [nameOf(key), key]));
     const found = new Map<string, Item>();
@@ -74,11 +75,11 @@ export function dynamoStore({ table }: Pick<Site, 'table'>, timing: Timing): Sto
     getMany,
     query: (pk, range = {}) => page(undefined, pk, range, itemOf),
     lookup(number, partition, range = {}) {
-      const index = INDEXES[number] as Index;
+      const index = indexAt(number);
       return page(index, partition, range, (hit) => ({
-        sort: hit[index.sort]?.S as string,
-        pk: hit.pk?.S as string,
-        sk: hit.sk?.S as string,
+        sort: required(hit[index.sort]?.S, 'the sort key of an index entry'),
+        pk: required(hit.pk?.S, 'the partition key of an item'),
+        sk: required(hit.sk?.S, 'the sort key of an item'),
       }));
     },
     write: (writes) => writeItems(client, table, writes),
@@ -86,12 +87,15 @@ export function dynamoStore({ table }: Pick<Site, 'table'>, timing: Timing): Sto
   };
 }
 
-/** Reads that start in the same tick share one call, as those of a batch's cursors do. They cost the same units. */
+/**
+ * Reads that start in the same tick, such as those of a batch's cursors, share one call. The cost in read units is the
+ * same.
+ */
 function sharingCalls(getMany: Store['getMany']): Store['get'] {
   let open: { keys: ItemKey[]; items: Promise<(Item | undefined)[]> } | undefined;
   const start = (keys: ItemKey[]): NonNullable<typeof open> => ({
     keys,
-    // From inside a microtask, the next tick comes only when all promises that can go on have done so.
+    // A tick that is queued from a microtask runs only after every other microtask, so their reads can join.
     items: new Promise((resolve) => queueMicrotask(() => process.nextTick(resolve))).then(() => {
       open = undefined;
       return getMany(keys);
@@ -113,13 +117,13 @@ function canExist({ pk, sk }: ItemKey): boolean {
   return fits(pk, KEY_BYTES.partition) && fits(sk, KEY_BYTES.sort);
 }
 
-/** It also refuses a bound longer than a key. */
+/** Shortens a bound, because DynamoDB refuses one that is longer than a key can be. */
 function clipped(bound: string): string {
   if (Buffer.byteLength(bound) <= KEY_BYTES.sort) return bound;
   return bound.slice(0, new TextEncoder().encodeInto(bound, new Uint8Array(KEY_BYTES.sort)).read);
 }
 
-/** Undefined if nothing can match. */
+/** Returns undefined if nothing can match. */
 function keyCondition(
   names: Omit<Index, 'name'>,
   partition: string,
@@ -138,7 +142,7 @@ function keyCondition(
   };
 }
 
-/** DynamoDB cannot tell a reader of a write, so the reader asks again, less and less often. */
+/** DynamoDB cannot notify a reader of a write, so the reader polls at growing intervals. */
 function pollingWatch(clock: Clock): Watch {
   let pause = POLL_MS.first;
   return {

@@ -7,7 +7,7 @@ import {
 } from '@aws-sdk/client-sfn';
 import type { Execution, Workflows } from '../../core/ports/ports.ts';
 import { clientOptions, ignoring } from './calls.ts';
-import { nameOf, type Site } from './site.ts';
+import { type Naming, nameOf } from './naming.ts';
 
 const STATUSES: Readonly<Record<string, Execution['status']>> = {
   SUCCEEDED: 'succeeded',
@@ -19,9 +19,9 @@ const STATUSES: Readonly<Record<string, Execution['status']>> = {
 /** `TaskTimedOut` is also the answer for a task that was answered before. No retry makes a token valid. */
 const ifClosed = ignoring('TaskTimedOut', 'TaskDoesNotExist', 'InvalidToken');
 
-export function create(site: Site): Workflows {
+export function create(naming: Naming): Workflows {
   const client = new SFNClient(clientOptions);
-  const arnOf = (machine: string): string => site.machineArn + nameOf(site, machine);
+  const arnOf = (machine: string): string => naming.machineArn + nameOf(naming, machine);
   return {
     async start(machine, name, input) {
       const command = new StartExecutionCommand({

@@ -9,30 +9,30 @@ import {
 } from 'aws-cdk-lib/aws-cloudwatch';
 import type { Construct } from 'constructs';
 import { METRIC_NAMESPACE, type MetricName } from '../aws/monitor.ts';
-import { nameOf, type Site } from '../aws/site.ts';
+import { type Naming, nameOf } from '../aws/naming.ts';
 import { arn, type Stage } from './stage.ts';
 
 const period = Duration.minutes(1);
 
-export function topicName(site: Site): string {
-  return nameOf(site, 'platform.alarms');
+export function topicName(naming: Naming): string {
+  return nameOf(naming, 'platform.alarms');
 }
 
 export function queueMetric(QueueName: string, metricName: string, statistic = 'Maximum'): Metric {
   return new Metric({ namespace: 'AWS/SQS', metricName, dimensionsMap: { QueueName }, statistic, period });
 }
 
-export function functionMetric(site: Site, id: string, metricName: string, statistic = 'Sum'): Metric {
+export function functionMetric(naming: Naming, id: string, metricName: string, statistic = 'Sum'): Metric {
   return new Metric({
     namespace: 'AWS/Lambda',
     metricName,
-    dimensionsMap: { FunctionName: nameOf(site, id) },
+    dimensionsMap: { FunctionName: nameOf(naming, id) },
     statistic,
     period,
   });
 }
 
-export function ownMetric({ prefix }: Site, metricName: MetricName): Metric {
+export function ownMetric({ prefix }: Naming, metricName: MetricName): Metric {
   return new Metric({
     namespace: METRIC_NAMESPACE,
     metricName,
@@ -56,13 +56,13 @@ export function deadLettersIn(queue: string): IMetric {
 }
 
 export interface AlarmSpec {
-  /** What it is about, and what is wrong with that. Together they are its name. */
+  /** What the alarm watches, and what is wrong with it. Together they make the alarm's name. */
   readonly subject: string;
   readonly fault: string;
   readonly metric: IMetric;
   /** Default: 0. */
   readonly above?: number;
-  /** It goes off when the metric has no count, instead. */
+  /** Makes the alarm go off when the metric is silent, and not when it is above a threshold. */
   readonly onSilence?: boolean;
   /** For how many minutes in a row. Default: 1. */
   readonly minutes?: number;
@@ -70,14 +70,14 @@ export interface AlarmSpec {
   readonly advice: string;
 }
 
-/** An alarm that tells the stage's topic. */
+/** Creates an alarm that notifies the stage's topic. */
 export function createAlarm(
   scope: Construct,
-  { site }: Stage,
+  { naming }: Stage,
   { subject, fault, metric, above = 0, onSilence, minutes = 1, advice }: AlarmSpec,
 ): Alarm {
   const alarm = new Alarm(scope, fault, {
-    alarmName: `${site.prefix} ${subject} ${fault}`,
+    alarmName: `${naming.prefix} ${subject} ${fault}`,
     alarmDescription: advice,
     metric,
     evaluationPeriods: minutes,
@@ -93,6 +93,6 @@ export function createAlarm(
           treatMissingData: TreatMissingData.NOT_BREACHING,
         }),
   });
-  alarm.addAlarmAction({ bind: () => ({ alarmActionArn: arn('sns', topicName(site)) }) });
+  alarm.addAlarmAction({ bind: () => ({ alarmActionArn: arn('sns', topicName(naming)) }) });
   return alarm;
 }

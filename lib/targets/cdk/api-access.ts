@@ -4,7 +4,7 @@ import { BatonError } from '../../model/errors.ts';
 import { shapeOf } from '../aws/gateway.ts';
 import { PERMISSIONS, type Permission } from './props.ts';
 
-/** IAM takes 6,144 characters in a managed policy. This leaves room for all but the routes. */
+/** IAM allows 6,144 characters in a managed policy. The routes may use this many of them. */
 const POLICY_CHARACTERS = 5600;
 
 /** What an `execute-api` ARN adds to a route's pattern, with a long Region's name. */
@@ -22,7 +22,10 @@ export function patternsFor(routes: readonly Guarded[], permission: Permission):
   return distinct(routes.filter(({ access }) => access === permission).map(patternOf)).sort();
 }
 
-/** Refuses routes that API Gateway cannot tell apart, and a class whose IAM grant is too long or opens another's route. */
+/**
+ * Refuses routes that API Gateway cannot tell apart, and a class whose IAM grant is too long or also matches a route
+ * of another class.
+ */
 export function checkRoutes(routes: readonly Guarded[], iam: boolean): void {
   const problems = routes.flatMap((route, index) => {
     const name = `${route.method} ${route.path}`;
@@ -50,17 +53,20 @@ function checkPolicySize(routes: readonly Guarded[], permission: Permission): vo
 /** Whether some request for `other` matches the pattern of `granted`. */
 function opens(granted: Guarded, other: Guarded): boolean {
   const partsOf = ({ path }: Guarded): string[] => path.split('/').slice(1);
-  return granted.method === other.method && meets(partsOf(granted), partsOf(other));
+  return granted.method === other.method && overlaps(partsOf(granted), partsOf(other));
 }
 
-/** In `pattern` every parameter takes one part or more. In `route` only a greedy one does. */
-function meets([mine, ...pattern]: string[], [theirs, ...route]: string[]): boolean {
-  if (mine === undefined || theirs === undefined) return mine === theirs;
-  const isFree = mine.startsWith('{');
-  if (!isFree && !theirs.startsWith('{') && mine !== theirs) return false;
+/**
+ * Whether some path matches both. In `pattern` every parameter matches one segment or more. In `route` only a greedy
+ * one does.
+ */
+function overlaps([granted, ...pattern]: string[], [other, ...route]: string[]): boolean {
+  if (granted === undefined || other === undefined) return granted === other;
+  const isParameter = granted.startsWith('{');
+  if (!isParameter && !other.startsWith('{') && granted !== other) return false;
   return (
-    meets(pattern, route) ||
-    (isFree && meets([mine, ...pattern], route)) ||
-    (theirs.endsWith('+}') && meets(pattern, [theirs, ...route]))
+    overlaps(pattern, route) ||
+    (isParameter && overlaps([granted, ...pattern], route)) ||
+    (other.endsWith('+}') && overlaps(pattern, [other, ...route]))
   );
 }

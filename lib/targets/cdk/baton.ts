@@ -15,6 +15,7 @@ import { planApp } from '../../compose/plan.ts';
 import { routesOf } from '../../compose/routes.ts';
 import { checkSubscriptions } from '../../core/planning/checks.ts';
 import { distinct } from '../../core/ports/distinct.ts';
+import { required } from '../../core/ports/required.ts';
 import type { FunctionPlan, MachinePlan } from '../../core/runtime/plan.ts';
 import type { App } from '../../model/app.ts';
 import { BatonError } from '../../model/errors.ts';
@@ -30,7 +31,7 @@ import { PlatformStack } from './platform-stack.ts';
 import { type BatonOptions, checkedPrefix, checkStackNames, type Permission } from './props.ts';
 import { rulesFor } from './rules.ts';
 import { platformSpecs, workerSpec } from './specs.ts';
-import { type Stage, siteOf } from './stage.ts';
+import { namingOf, type Stage } from './stage.ts';
 import { Worker } from './worker.ts';
 
 const STACK_RESOURCES = 500;
@@ -61,7 +62,7 @@ export class Baton extends Construct {
     const { changes, forced } = checkSchemas(options.folder, app);
     const stackNames = distinct([
       ...plan.wiring.domains,
-      ...plan.functions.flatMap((fn) => checkpointLocationOf(fn) ?? []),
+      ...plan.functions.flatMap((fn) => originalDomainOf(fn) ?? []),
     ]);
     checkStackNames(options, stackNames);
     const routes = routesOf({ app });
@@ -75,7 +76,7 @@ export class Baton extends Construct {
       unbundled,
     );
     const env = options.env ?? environmentAround(scope);
-    const stage: Stage = { options, site: siteOf(prefix, { ...options, env }), plan, bundles };
+    const stage: Stage = { options, naming: namingOf(prefix, { ...options, env }), plan, bundles };
     const props = (stackName: string, part: string): StackProps => ({
       env,
       stackName,
@@ -103,7 +104,7 @@ export class Baton extends Construct {
       const rest = this.platform.node.children;
       const after = createDeployStep(this.platform, stage, 'after');
       after.node.addDependency(...rest);
-      // A new stack may stand on a table that an earlier one left, whose queues went with it.
+      // A new stack may adopt the table of a deleted one. The old queues are gone, so their wake-ups are sent again.
       createDeployStep(this.platform, stage, 'reconcile').node.addDependency(after);
     } finally {
       bundles.remove();
@@ -113,7 +114,7 @@ export class Baton extends Construct {
       stack.addStackDependency(this.core);
     }
     for (const stack of [this.core, ...Object.values(this.domains)]) this.platform.addStackDependency(stack);
-    // They are loaded at synthesis, when they also have the variables that the caller has added.
+    // The functions are test-loaded at synthesis, by when they also have the variables that the caller has added.
     const functions = this.node.findAll().filter((child) => child instanceof LambdaFunction);
     this.node.addValidation({ validate: () => loadProblems(functions) });
     if (changes.length > 0) {
@@ -132,7 +133,7 @@ export class Baton extends Construct {
     return found(this.machines, id, 'state machine');
   }
 
-  /** Without a slash at its end. */
+  /** The API's URL, without a trailing slash. */
   get apiUrl(): string {
     return this.platform.gateway.url;
   }
@@ -151,19 +152,19 @@ export class Baton extends Construct {
   }
 
   private stackOf(part: Placed): Stack {
-    const home = checkpointLocationOf(part);
-    return home ? (this.domains[home] as Stack) : this.platform;
+    const domain = originalDomainOf(part);
+    return domain ? required(this.domains[domain], `the stack of ${domain}`) : this.platform;
   }
 
   private addMachine(stage: Stage, plan: MachinePlan): void {
     const stack = this.stackOf(plan);
     const machine = createMachine(stack, stage, plan);
     this.machines.set(plan.id, machine);
-    // The queue, the machine that sends to it, and only then the code that starts runs of the machine.
+    // The order is the queue, then the machine that sends to it, then the code that starts the machine.
     for (const id of plan.queues) {
       const worker = this.worker(id);
       if (worker.queue.stack !== stack) continue;
-      machine.node.addDependency(worker.queue.node.defaultChild as Construct);
+      machine.node.addDependency(required(worker.queue.node.defaultChild, `the queue of ${id}`));
       worker.function.node.addDependency(machine);
     }
   }
@@ -171,8 +172,11 @@ export class Baton extends Construct {
 
 type Placed = Pick<FunctionPlan, 'id' | 'domain'>;
 
-/** The domain in which it began. What is moved keeps its id, and so its names, which cannot change stacks. */
-function checkpointLocationOf({ id, domain }: Placed): string | undefined {
+/**
+ * The domain in which a part was first declared. A part that moves keeps its id and its AWS names, and a named
+ * resource cannot change stacks.
+ */
+function originalDomainOf({ id, domain }: Placed): string | undefined {
   return domain && id.split('.')[0];
 }
 

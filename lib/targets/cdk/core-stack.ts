@@ -6,7 +6,8 @@ import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { Bucket } from 'aws-cdk-lib/aws-s3';
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
-import { nameOf } from '../aws/site.ts';
+import { required } from '../../core/ports/required.ts';
+import { nameOf } from '../aws/naming.ts';
 import { topicName } from './alarms.ts';
 import { DeadLetters, Relay, Timers } from './delivery.ts';
 import { createDeployStep } from './deploy-step.ts';
@@ -18,7 +19,7 @@ import { createBucket, createTable } from './storage.ts';
 
 /**
  * Deployed first: the data, the check of the deploy, and what carries wake-ups.
- * The buses are here too, so that domains which hear each other make no cycle of stacks.
+ * The buses are here too, so that domains which subscribe to each other do not make a cycle of stacks.
  */
 export class CoreStack extends Stack {
   readonly table: ITable;
@@ -34,19 +35,19 @@ export class CoreStack extends Stack {
   constructor(scope: Construct, stage: Stage, specs: PlatformSpecs, props: StackProps) {
     // No domain can have this name.
     super(scope, 'Core', props);
-    const { site, plan, options } = stage;
+    const { naming, plan, options } = stage;
     const { encryptionKey } = options;
-    if (encryptionKey) admitServices(encryptionKey, site);
+    if (encryptionKey) admitServices(encryptionKey, naming);
     this.table = createTable(this, stage);
     this.bucket = createBucket(this, stage);
     this.logGroup = new LogGroup(this, 'Logs', {
-      logGroupName: logGroupName(site),
+      logGroupName: logGroupName(naming),
       retention: options.logRetention ?? RetentionDays.ONE_MONTH,
       encryptionKey,
       removalPolicy: RemovalPolicy.DESTROY,
     });
     this.alarmTopic = new Topic(this, 'Alarms', {
-      topicName: topicName(site),
+      topicName: topicName(naming),
       masterKey: encryptionKey,
       enforceSSL: true,
     });
@@ -67,12 +68,18 @@ export class CoreStack extends Stack {
     this.deadLetters = new DeadLetters(this, stage, specs.deadLetters);
     const { undelivered } = this.deadLetters;
     this.timers = new Timers(this, stage, specs.timers, undelivered);
-    this.relay = new Relay(this, stage, specs.relay, this.table.tableStreamArn as string, undelivered);
+    this.relay = new Relay(
+      this,
+      stage,
+      specs.relay,
+      required(this.table.tableStreamArn, "the table's stream"),
+      undelivered,
+    );
     for (const part of [this.deadLetters, this.timers, this.relay]) part.node.addDependency(check);
     this.relay.function.node.addDependency(this.timers.queue);
 
     const busOf = (domain: string): IEventBus => {
-      const name = nameOf(site, domain);
+      const name = nameOf(naming, domain);
       const bus = new CfnEventBus(this, `${domain}:bus`, {
         name,
         kmsKeyIdentifier: encryptionKey?.keyArn,

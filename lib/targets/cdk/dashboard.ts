@@ -1,14 +1,14 @@
 import { Aws } from 'aws-cdk-lib';
 import { Dashboard, GraphWidget, type IMetric, LogQueryWidget, Metric } from 'aws-cdk-lib/aws-cloudwatch';
 import type { Construct } from 'constructs';
-import { deadQueueName, nameOf, platform, queueName } from '../aws/site.ts';
+import { deadQueueName, nameOf, platform, queueName } from '../aws/naming.ts';
 import { functionMetric, ownMetric, queueMetric } from './alarms.ts';
 import { logGroupName, type Stage } from './stage.ts';
 
 /** From top to bottom: whether anything is stuck, where, and why. */
 export function createDashboard(
   scope: Construct,
-  { site, plan }: Stage,
+  { naming, plan }: Stage,
   apiMetrics: readonly IMetric[],
 ): Dashboard {
   const graph = (title: string, left: readonly IMetric[]): GraphWidget =>
@@ -28,42 +28,42 @@ export function createDashboard(
     new Metric({
       namespace: 'AWS/DynamoDB',
       metricName,
-      dimensionsMap: { TableName: site.table },
+      dimensionsMap: { TableName: naming.table },
       statistic: 'Sum',
     });
   const received = (queue: string): Metric => queueMetric(queue, 'NumberOfMessagesReceived', 'Sum');
   return new Dashboard(scope, 'Dashboard', {
     // Dashboards are global, and a stage may be in several regions.
-    dashboardName: `${site.prefix}-${Aws.REGION}`,
+    dashboardName: `${naming.prefix}-${Aws.REGION}`,
     widgets: [
       [
-        graph('Open incidents', [ownMetric(site, 'OpenIncidents')]),
+        graph('Open incidents', [ownMetric(naming, 'OpenIncidents')]),
         graph(
           'Oldest pending work (seconds)',
-          each(ids, (id) => queueMetric(queueName(site, id), 'ApproximateAgeOfOldestMessage')),
+          each(ids, (id) => queueMetric(queueName(naming, id), 'ApproximateAgeOfOldestMessage')),
         ),
         graph('Relay behind the table (ms)', [
-          functionMetric(site, platform.relay, 'IteratorAge', 'Maximum'),
+          functionMetric(naming, platform.relay, 'IteratorAge', 'Maximum'),
         ]),
       ],
       [
         graph('Dead letters', [
-          ...each(ids, (id) => received(deadQueueName(site, id))),
-          ...each([platform.undelivered], (id) => received(nameOf(site, id))),
+          ...each(ids, (id) => received(deadQueueName(naming, id))),
+          ...each([platform.undelivered], (id) => received(nameOf(naming, id))),
         ]),
         graph(
           'Crashes',
-          each(allIds, (id) => functionMetric(site, id, 'Errors')),
+          each(allIds, (id) => functionMetric(naming, id, 'Errors')),
         ),
         graph(
           'Throttles',
-          each(allIds, (id) => functionMetric(site, id, 'Throttles')),
+          each(allIds, (id) => functionMetric(naming, id, 'Throttles')),
         ),
       ],
       [
         graph(
           'Wake-ups',
-          each(ids, (id) => received(queueName(site, id))),
+          each(ids, (id) => received(queueName(naming, id))),
         ),
         graph('API', apiMetrics),
         graph(
@@ -79,7 +79,7 @@ export function createDashboard(
       [
         new LogQueryWidget({
           title: 'Failures',
-          logGroupNames: [logGroupName(site)],
+          logGroupNames: [logGroupName(naming)],
           queryLines: [
             'filter ispresent(what)',
             'fields @timestamp, what, subscriber, error, correlationId, message',

@@ -10,7 +10,7 @@ import { CfnScheduleGroup } from 'aws-cdk-lib/aws-scheduler';
 import type { Queue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import { TEXTS } from '../aws/attributes.ts';
-import { DEAD_SUFFIX, nameOf, platform, RECONCILE_WINDOW_SECONDS, TIMER_VARIABLES } from '../aws/site.ts';
+import { DEAD_SUFFIX, nameOf, platform, RECONCILE_WINDOW_SECONDS, TIMER_VARIABLES } from '../aws/naming.ts';
 import { createAlarm, deadLettersIn, functionMetric, queueMetric } from './alarms.ts';
 import { createFunction } from './function.ts';
 import { allow } from './grants.ts';
@@ -27,8 +27,8 @@ export class DeadLetters extends Construct {
 
   constructor(scope: Construct, stage: Stage, spec: FunctionSpec) {
     super(scope, spec.id);
-    const { site } = stage;
-    const queueName = nameOf(site, platform.undelivered);
+    const { naming } = stage;
+    const queueName = nameOf(naming, platform.undelivered);
     this.function = createFunction(this, stage, spec);
     this.undelivered = createQueue(this, 'Undelivered', stage, {
       queueName,
@@ -38,9 +38,9 @@ export class DeadLetters extends Construct {
     departsFrom(this.undelivered, NO_DLQ);
     admitRules(
       this.undelivered,
-      ['rule', 'rule/*', 'event-bus'].map((kind) => arn('events', `${kind}/${site.prefix}_*`)),
+      ['rule', 'rule/*', 'event-bus'].map((kind) => arn('events', `${kind}/${naming.prefix}_*`)),
     );
-    const queues = [this.undelivered.queueArn, arn('sqs', `${site.prefix}_*${DEAD_SUFFIX}`)];
+    const queues = [this.undelivered.queueArn, arn('sqs', `${naming.prefix}_*${DEAD_SUFFIX}`)];
     for (const statement of allow(CONSUME_ACTIONS, queues)) this.function.addToRolePolicy(statement);
     feed(this.undelivered, this.function);
     createAlarm(this, stage, {
@@ -60,7 +60,7 @@ export class Timers extends Construct {
 
   constructor(scope: Construct, stage: Stage, spec: FunctionSpec, undelivered: Queue) {
     super(scope, spec.id);
-    const name = nameOf(stage.site, spec.id);
+    const name = nameOf(stage.naming, spec.id);
     this.queue = createQueue(this, 'Queue', stage, { queueName: name, seconds: spec.seconds });
     departsFrom(this.queue, NO_DLQ);
     const group = new CfnScheduleGroup(this, 'Schedules', { name });
@@ -101,19 +101,19 @@ export class Relay extends Construct {
 
   constructor(scope: Construct, stage: Stage, spec: FunctionSpec, streamArn: string, undelivered: Queue) {
     super(scope, spec.id);
-    const { site, plan } = stage;
+    const { naming, plan } = stage;
     this.function = createFunction(this, stage, spec);
     const statements = [
       ...allow(['dynamodb:DescribeStream', 'dynamodb:GetRecords', 'dynamodb:GetShardIterator'], [streamArn]),
       ...allow(['dynamodb:ListStreams'], ['*']),
       ...allow(
         ['events:PutEvents'],
-        plan.wiring.domains.map((domain) => arn('events', `event-bus/${nameOf(site, domain)}`)),
+        plan.wiring.domains.map((domain) => arn('events', `event-bus/${nameOf(naming, domain)}`)),
       ),
       ...allow(['sqs:SendMessage'], [undelivered.queueArn]),
     ];
     for (const statement of statements) this.function.addToRolePolicy(statement);
-    // The same choice as `concernsRelay`.
+    // These filters must match the items that `concernsRelay` accepts.
     const images = [
       { [TEXTS.pk]: { S: FilterRule.beginsWith('log#') } },
       { [TEXTS.wakeups]: { S: FilterRule.exists() } },
@@ -127,14 +127,14 @@ export class Relay extends Construct {
       parallelizationFactor: 4,
       bisectBatchOnError: true,
       retryAttempts: 30,
-      // Short of the stream's day, so that a record is given up, and reported, before it vanishes.
+      // This is less than the stream's 24 hours, so that a record is given up and reported before it expires.
       maxRecordAge: Duration.hours(23),
       onFailure: { bind: () => ({ destination: undelivered.queueArn }) },
     });
     createAlarm(this, stage, {
       subject: spec.id,
       fault: 'late',
-      metric: functionMetric(site, spec.id, 'IteratorAge', 'Maximum'),
+      metric: functionMetric(naming, spec.id, 'IteratorAge', 'Maximum'),
       above: 60_000,
       minutes: 3,
       advice:

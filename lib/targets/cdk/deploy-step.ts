@@ -2,24 +2,25 @@ import { CustomResource, Duration, RemovalPolicy } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
 import { digest } from '../../core/store/keys.ts';
 import type { DeployProperties } from '../aws/handlers/deploy.ts';
-import { nameOf, platform } from '../aws/site.ts';
+import { nameOf, platform } from '../aws/naming.ts';
 import { arn, type Stage } from './stage.ts';
 
 const IDS = { before: 'BeforeDeploy', after: 'AfterDeploy', reconcile: 'Reconcile' };
 
 /**
- * Has the deploy function run a step: each of them on another table, and the first two also for a changed app.
- * Each time it is a new resource, because a rollback would run an updated one again, and get stuck if that failed.
+ * Has the deploy function run a step. Every step runs again when the table changes, and `before` and `after` also when
+ * the app does. Each run is a new resource, because a rollback would run an updated resource again, and get stuck if
+ * that failed.
  */
 export function createDeployStep(
   scope: Construct,
-  { site, bundles }: Stage,
+  { naming, bundles }: Stage,
   Step: DeployProperties['Step'],
 ): CustomResource {
   const app = Step === 'reconcile' ? '' : bundles.fingerprintOf(platform.deploy);
-  return new CustomResource(scope, `${IDS[Step]}${digest(site.table, app).slice(0, 16)}`, {
+  return new CustomResource(scope, `${IDS[Step]}${digest(naming.table, app).slice(0, 16)}`, {
     resourceType: 'Custom::BatonDeploy',
-    serviceToken: arn('lambda', `function:${nameOf(site, platform.deploy)}`),
+    serviceToken: arn('lambda', `function:${nameOf(naming, platform.deploy)}`),
     // A function that cannot start never answers, and CloudFormation would wait an hour.
     serviceTimeout: Duration.minutes(16),
     // A step leaves nothing to delete, so neither a rollback nor a destroy waits for the function.

@@ -14,7 +14,7 @@ import {
 import { LogGroup } from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';
 import { BatonError } from '../../model/errors.ts';
-import { environmentOf, nameOf } from '../aws/site.ts';
+import { environmentOf, nameOf } from '../aws/naming.ts';
 import { allow, statementsFor } from './grants.ts';
 import type { FunctionSpec } from './specs.ts';
 import { arn, departsFrom, logGroupName, type Stage } from './stage.ts';
@@ -30,7 +30,7 @@ const NETWORK_ACTIONS = [
 
 /** A function and its role, made in `scope`. */
 export function createFunction(scope: Construct, stage: Stage, spec: FunctionSpec): LambdaFunction {
-  const { site, options, bundles } = stage;
+  const { naming, options, bundles } = stage;
   const { id, settings, grants } = spec;
   checkSettings(stage, spec);
   const network = settings.vpc ? options.network : undefined;
@@ -38,10 +38,10 @@ export function createFunction(scope: Construct, stage: Stage, spec: FunctionSpe
   const statements = [
     ...allow(
       ['logs:CreateLogStream', 'logs:PutLogEvents'],
-      [arn('logs', `log-group:${logGroupName(site)}:*`)],
+      [arn('logs', `log-group:${logGroupName(naming)}:*`)],
     ),
     ...allow(NETWORK_ACTIONS, network ? ['*'] : []),
-    ...statementsFor(site, grants),
+    ...statementsFor(naming, grants),
   ];
   for (const statement of statements) role.addToPrincipalPolicy(statement);
   options.encryptionKey?.grant(role, 'kms:Decrypt', 'kms:GenerateDataKey');
@@ -53,7 +53,7 @@ export function createFunction(scope: Construct, stage: Stage, spec: FunctionSpe
     process.env[name] === undefined ? [] : [[name, process.env[name]]],
   );
   const fn = new LambdaFunction(scope, 'Function', {
-    functionName: nameOf(site, id),
+    functionName: nameOf(naming, id),
     description: spec.description.slice(0, 256),
     runtime: Runtime.NODEJS_24_X,
     architecture: Architecture.ARM_64,
@@ -62,14 +62,15 @@ export function createFunction(scope: Construct, stage: Stage, spec: FunctionSpe
     role,
     memorySize: settings.memoryMb ?? 512,
     timeout: Duration.seconds(Math.ceil(spec.seconds)),
-    environment: { ...Object.fromEntries(copied), ...settings.environment, ...environmentOf(site) },
-    logGroup: LogGroup.fromLogGroupName(scope, 'Logs', logGroupName(site)),
+    environment: { ...Object.fromEntries(copied), ...settings.environment, ...environmentOf(naming) },
+    logGroup: LogGroup.fromLogGroupName(scope, 'Logs', logGroupName(naming)),
     // Lambda's three lines for each invocation would cost about as much as the work.
     loggingFormat: LoggingFormat.JSON,
     systemLogLevelV2: SystemLogLevel.WARN,
     applicationLogLevelV2: ApplicationLogLevel.INFO,
     tracing: options.tracing ? Tracing.ACTIVE : undefined,
-    // Timers and long chains pass a function more than Lambda's 16 times. Baton's own limit on hops ends a true loop.
+    // Timers and long chains invoke a function more than the 16 times that Lambda allows. Baton's hop limit ends a
+    // true loop.
     recursiveLoop: RecursiveLoop.ALLOW,
     vpc: network?.vpc,
     vpcSubnets: network?.subnets,

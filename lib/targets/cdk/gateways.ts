@@ -4,6 +4,7 @@ import { HttpIamAuthorizer, HttpJwtAuthorizer } from 'aws-cdk-lib/aws-apigateway
 import { HttpLambdaIntegration } from 'aws-cdk-lib/aws-apigatewayv2-integrations';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
+import { required } from '../../core/ports/required.ts';
 import type { Route } from '../../http/route.ts';
 import { departsFrom, type Stage } from './stage.ts';
 
@@ -29,8 +30,8 @@ const NO_ACCESS_LOG = 'Paths hold keys, and a line for each request costs half a
 /** One permission for each function. One for each route would outgrow the function's policy. */
 const forWholeApi = { scopePermissionToRoute: false, scopePermissionToMethod: false };
 
-export const createHttpApi: Create = (scope, { site, options: { jwt } }, routes, functionOf) => {
-  const api = new http.HttpApi(scope, 'HttpApi', { apiName: site.prefix });
+export const createHttpApi: Create = (scope, { naming, options: { jwt } }, routes, functionOf) => {
+  const api = new http.HttpApi(scope, 'HttpApi', { apiName: naming.prefix });
   departsFrom(api, { APIG1: NO_ACCESS_LOG });
   const authorizer = jwt
     ? new HttpJwtAuthorizer('Jwt', jwt.issuer, { jwtAudience: [...jwt.audience] })
@@ -43,7 +44,7 @@ export const createHttpApi: Create = (scope, { site, options: { jwt } }, routes,
     const [made] = api.addRoutes({
       path: `/${partsOf(route).join('/')}`,
       methods: [http.HttpMethod[method]],
-      integration: integrations.get(functionOf(route)) as HttpLambdaIntegration,
+      integration: required(integrations.get(functionOf(route)), `the function of ${route.path}`),
       ...(access !== 'signed' && {
         authorizer,
         authorizationScopes: jwt && [jwt.scopes?.[access] ?? `baton/${access}`],
@@ -54,13 +55,13 @@ export const createHttpApi: Create = (scope, { site, options: { jwt } }, routes,
   return { api, id: api.apiId, url: api.apiEndpoint };
 };
 
-export const createRestApi: Create = (scope, { site, options }, routes, functionOf) => {
+export const createRestApi: Create = (scope, { naming, options }, routes, functionOf) => {
   const api = new rest.RestApi(scope, 'RestApi', {
-    restApiName: site.prefix,
+    restApiName: naming.prefix,
     endpointTypes: [rest.EndpointType.REGIONAL],
     cloudWatchRole: false,
     deployOptions: { stageName: REST_STAGE, tracingEnabled: options.tracing },
-    // Any other body is taken for UTF-8. JSON is left out, because in base64 5 MB would not fit Lambda's 6.
+    // API Gateway decodes any other body as UTF-8. JSON is not listed, because 5 MB in base64 exceeds Lambda's 6 MB.
     binaryMediaTypes: [
       'text/*',
       'multipart/*',

@@ -4,13 +4,13 @@ import { distinct } from '../../core/ports/distinct.ts';
 import type { Grants } from '../../core/runtime/plan.ts';
 import { blobPrefix } from '../../core/store/keys.ts';
 import { RECORD_BLOB } from '../../core/store/record-blobs.ts';
-import { nameOf, platform, queueName, type Site, secretName } from '../aws/site.ts';
+import { type Naming, nameOf, platform, queueName, secretName } from '../aws/naming.ts';
 import { arn } from './stage.ts';
 
 /** CDK spreads a role's statements over several policies, but never splits one that is too long for a policy. */
 const STATEMENT_RESOURCES = 25;
 
-/** No statement for no resources. */
+/** Returns no statement if there are no resources. */
 export function allow(
   actions: readonly string[],
   resources: readonly string[],
@@ -25,15 +25,15 @@ export function allow(
 }
 
 /** A function's grants as IAM statements. */
-export function statementsFor(site: Site, grants: Grants): PolicyStatement[] {
+export function statementsFor(naming: Naming, grants: Grants): PolicyStatement[] {
   const { secrets = [], extra = [] } = grants;
   const namesIn = (store: string): string[] =>
-    secrets.filter((secret) => secret.store === store).map((secret) => secretName(site, secret));
+    secrets.filter((secret) => secret.store === store).map((secret) => secretName(naming, secret));
   return [
-    ...storeStatements(site, grants),
-    ...wakeStatements(site, grants),
-    ...allow(['sqs:GetQueueAttributes'], grants.queueDepths ? [arn('sqs', everyQueue(site))] : []),
-    ...machineStatements(site, grants),
+    ...storeStatements(naming, grants),
+    ...wakeStatements(naming, grants),
+    ...allow(['sqs:GetQueueAttributes'], grants.queueDepths ? [arn('sqs', everyQueue(naming))] : []),
+    ...machineStatements(naming, grants),
     // Secrets Manager ends an ARN with six characters of its own.
     ...allow(
       ['secretsmanager:GetSecretValue'],
@@ -48,10 +48,10 @@ export function statementsFor(site: Site, grants: Grants): PolicyStatement[] {
 }
 
 function storeStatements(
-  site: Site,
+  naming: Naming,
   { read = [], write = [], delete: remove = [], lookup }: Grants,
 ): PolicyStatement[] {
-  const table = arn('dynamodb', `table/${site.table}`);
+  const table = arn('dynamodb', `table/${naming.table}`);
   const items = (actions: string[], patterns: readonly string[]): PolicyStatement[] => {
     const byPartition = { 'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': [...patterns].sort() } };
     return allow(
@@ -61,7 +61,7 @@ function storeStatements(
     );
   };
   const blobs = (patterns: readonly string[], start = ''): string[] =>
-    patterns.map((pattern) => `arn:${Aws.PARTITION}:s3:::${site.bucket}/${blobPrefix(pattern)}/${start}*`);
+    patterns.map((pattern) => `arn:${Aws.PARTITION}:s3:::${naming.bucket}/${blobPrefix(pattern)}/${start}*`);
   return [
     ...items(['dynamodb:GetItem', 'dynamodb:BatchGetItem', 'dynamodb:Query'], read),
     ...items(['dynamodb:PutItem'], write),
@@ -80,31 +80,31 @@ function storeStatements(
   ];
 }
 
-function everyQueue({ prefix }: Site): string {
+function everyQueue({ prefix }: Naming): string {
   return `${prefix}_*.fifo`;
 }
 
-function wakeStatements(site: Site, { wake = [] }: Grants): PolicyStatement[] {
+function wakeStatements(naming: Naming, { wake = [] }: Grants): PolicyStatement[] {
   if (wake.length === 0) return [];
-  const queues = wake.includes('*') ? [everyQueue(site)] : wake.map((id) => queueName(site, id));
+  const queues = wake.includes('*') ? [everyQueue(naming)] : wake.map((id) => queueName(naming, id));
   return allow(
     ['sqs:SendMessage'],
-    [...queues, nameOf(site, platform.timers)].map((name) => arn('sqs', name)),
+    [...queues, nameOf(naming, platform.timers)].map((name) => arn('sqs', name)),
   );
 }
 
-function machineStatements(site: Site, { machines = [] }: Grants): PolicyStatement[] {
-  const names = machines.map((id) => (id === '*' ? `${site.prefix}_*` : nameOf(site, id)));
+function machineStatements(naming: Naming, { machines = [] }: Grants): PolicyStatement[] {
+  const names = machines.map((id) => (id === '*' ? `${naming.prefix}_*` : nameOf(naming, id)));
   return [
     ...allow(
       ['states:StartExecution'],
-      names.map((name) => site.machineArn + name),
+      names.map((name) => naming.machineArn + name),
     ),
     ...allow(
       ['states:DescribeExecution'],
       names.map((name) => arn('states', `execution:${name}:*`)),
     ),
-    // These take no resource. The task's token is what limits them.
+    // These actions cannot be limited to a resource. Only the holder of a task token can use them.
     ...allow(['states:SendTaskSuccess', 'states:SendTaskFailure'], names.length > 0 ? ['*'] : []),
   ];
 }

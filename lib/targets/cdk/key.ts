@@ -1,11 +1,11 @@
 import { Aws } from 'aws-cdk-lib';
 import { PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
-import type { Site } from '../aws/site.ts';
+import type { Naming } from '../aws/naming.ts';
 import { arn, logGroupName } from './stage.ts';
 
-/** Lets the services that act in their own name use the key. It names no resource by reference, so it makes no cycle. */
-export function admitServices(key: IKey, site: Site): void {
+/** Lets AWS service principals use the key. The policy refers to no construct, so it creates no dependency cycle. */
+export function admitServices(key: IKey, naming: Naming): void {
   const admit = (service: string, actions: string[], conditions?: Record<string, unknown>): void => {
     const principals = [new ServicePrincipal(`${service}.amazonaws.com`)];
     key.addToResourcePolicy(new PolicyStatement({ principals, actions, resources: ['*'], conditions }));
@@ -16,6 +16,6 @@ export function admitServices(key: IKey, site: Site): void {
   admit('events', ['kms:DescribeKey']);
   admit('cloudwatch', send, ownAccount);
   admit(`logs.${Aws.REGION}`, [...send, 'kms:Encrypt', 'kms:ReEncrypt*', 'kms:DescribeKey'], {
-    ArnLike: { 'kms:EncryptionContext:aws:logs:arn': arn('logs', `log-group:${logGroupName(site)}*`) },
+    ArnLike: { 'kms:EncryptionContext:aws:logs:arn': arn('logs', `log-group:${logGroupName(naming)}*`) },
   });
 }

@@ -7,14 +7,14 @@ import {
 } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import type { MachinePlan } from '../../core/runtime/plan.ts';
-import { nameOf, queueName } from '../aws/site.ts';
+import { nameOf, queueName } from '../aws/naming.ts';
 import { allow } from './grants.ts';
 import { arn, departsFrom, type Stage } from './stage.ts';
 
 /** A Standard state machine that may send to the queues of its plan, and nothing else. */
 export function createMachine(
   parent: Construct,
-  { site, options }: Stage,
+  { naming, options }: Stage,
   { id, definition, queues }: MachinePlan,
 ): StateMachine {
   const scope = new Construct(parent, `${id}:machine`);
@@ -22,14 +22,14 @@ export function createMachine(
   const role = new Role(scope, 'Role', {
     assumedBy: new ServicePrincipal('states.amazonaws.com', { conditions }),
   });
-  const queueArns = queues.map((queue) => arn('sqs', queueName(site, queue)));
+  const queueArns = queues.map((queue) => arn('sqs', queueName(naming, queue)));
   for (const statement of allow(['sqs:SendMessage'], queueArns)) role.addToPrincipalPolicy(statement);
   options.encryptionKey?.grant(role, 'kms:Decrypt', 'kms:GenerateDataKey');
   const text = JSON.stringify(definition)
-    .replace(/\$\{queue:([^}]+)\}/g, (_, queue) => site.queueUrl + queueName(site, queue))
+    .replace(/\$\{queue:([^}]+)\}/g, (_, queue) => naming.queueUrl + queueName(naming, queue))
     .replaceAll('"arn:aws:states:::', () => `"arn:${Aws.PARTITION}:states:::`);
   const machine = new StateMachine(scope, 'Machine', {
-    stateMachineName: nameOf(site, id),
+    stateMachineName: nameOf(naming, id),
     definitionBody: DefinitionBody.fromString(text),
     role,
     tracingEnabled: options.tracing,

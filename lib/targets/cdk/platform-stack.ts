@@ -7,7 +7,7 @@ import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import { StringParameter } from 'aws-cdk-lib/aws-ssm';
 import { Construct } from 'constructs';
 import type { Route } from '../../http/route.ts';
-import { apiUrlParameter } from '../aws/site.ts';
+import { apiUrlParameter } from '../aws/naming.ts';
 import { createAlarm, functionMetric, ownMetric } from './alarms.ts';
 import { patternsFor } from './api-access.ts';
 import { createDashboard } from './dashboard.ts';
@@ -37,7 +37,7 @@ export class PlatformStack extends Stack {
     props: StackProps,
   ) {
     super(scope, 'platform', props);
-    const { site, options } = stage;
+    const { naming, options } = stage;
     const functionOf = (spec: FunctionSpec): LambdaFunction =>
       createFunction(new Construct(this, spec.id), stage, spec);
     this.apiFunction = functionOf(specs.api);
@@ -47,7 +47,10 @@ export class PlatformStack extends Stack {
     );
     const { api, id, url } = this.gateway;
     new CfnOutput(this, 'ApiUrl', { value: url });
-    new StringParameter(this, 'ApiUrlParameter', { parameterName: apiUrlParameter(site), stringValue: url });
+    new StringParameter(this, 'ApiUrlParameter', {
+      parameterName: apiUrlParameter(naming),
+      stringValue: url,
+    });
 
     this.statementsFor = (permission) => {
       const stageName = options.api === 'rest' ? REST_STAGE : '$default';
@@ -57,12 +60,12 @@ export class PlatformStack extends Stack {
           ['execute-api:Invoke'],
           paths.map((path) => arn('execute-api', `${id}/${stageName}/${path}`)),
         ),
-        ...allow(['ssm:GetParameter'], [arn('ssm', `parameter${apiUrlParameter(site)}`)]),
+        ...allow(['ssm:GetParameter'], [arn('ssm', `parameter${apiUrlParameter(naming)}`)]),
       ];
     };
     const policyFor = (permission: Permission): ManagedPolicy => {
       const policy = new ManagedPolicy(this, `${permission}:policy`, {
-        description: `May ${permission} through the API of ${site.prefix}`,
+        description: `May ${permission} through the API of ${naming.prefix}`,
         statements: this.statementsFor(permission),
       });
       departsFrom(policy, { IAM5: "Wildcards stand for the parameters of the class's own routes" });
@@ -86,13 +89,13 @@ export class PlatformStack extends Stack {
     createAlarm(this, stage, {
       subject,
       fault: 'open-incidents',
-      metric: ownMetric(site, 'OpenIncidents'),
+      metric: ownMetric(naming, 'OpenIncidents'),
       advice: 'An event waits for a person, and later events of its key wait with it. See `baton incidents`.',
     });
     createAlarm(this, stage, {
       subject,
       fault: 'incidents-not-counted',
-      metric: functionMetric(site, specs.metrics.id, 'Errors'),
+      metric: functionMetric(naming, specs.metrics.id, 'Errors'),
       minutes: 5,
       advice:
         'The function that counts incidents fails, so their alarm cannot go off. The log has the cause.',
@@ -100,7 +103,7 @@ export class PlatformStack extends Stack {
     createAlarm(this, stage, {
       subject: specs.relay.id,
       fault: 'silent',
-      metric: functionMetric(site, specs.relay.id, 'Invocations'),
+      metric: functionMetric(naming, specs.relay.id, 'Invocations'),
       onSilence: true,
       minutes: 10,
       advice:
@@ -116,7 +119,7 @@ export class PlatformStack extends Stack {
     createAlarm(this, stage, {
       subject,
       fault: 'literal-message-group',
-      metric: ownMetric(site, 'LiteralMessageGroups'),
+      metric: ownMetric(naming, 'LiteralMessageGroups'),
       advice:
         "Rules pass the path of the message group as text, so all keys share one lane. Nothing is lost or reordered, but it is slow. Deploy with fanOut: 'direct'.",
     });

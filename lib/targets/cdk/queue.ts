@@ -7,7 +7,7 @@ import type { Stage } from './stage.ts';
 
 export const CONSUME_ACTIONS = ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes'];
 
-/** A receive that comes to nothing uses no attempt, so a message need not stay hidden for the usual six timeouts. */
+/** A wasted receive does not count as an attempt, so a message need not stay hidden for the usual six function timeouts. */
 const VISIBILITY_MARGIN_SECONDS = 30;
 
 /** An encrypted queue for a function with this timeout. */

@@ -3,13 +3,13 @@ import { distinct } from '../../core/ports/distinct.ts';
 import type { FunctionPlan } from '../../core/runtime/plan.ts';
 import { digest } from '../../core/store/keys.ts';
 import { RULE_PATHS, sourceOf } from '../aws/messages.ts';
-import { nameOf } from '../aws/site.ts';
+import { nameOf } from '../aws/naming.ts';
 import type { Stage } from './stage.ts';
 
-/** EventBridge takes a pattern of 2,048 characters. The rest of one is shorter than what this leaves. */
+/** EventBridge allows 2,048 characters in a pattern. The event types may use this many of them. */
 const TYPES_CHARACTERS = 1850;
 
-/** One way from a bus into a function's queue. */
+/** A rule that sends events from a bus to a function's queue. */
 export interface RuleSpec {
   /** Unique among the function's rules. */
   readonly id: string;
@@ -29,15 +29,15 @@ function outsideRules(fn: FunctionPlan): RuleSpec[] {
   return rule ? [{ ...rule, id: `outside-${digest(rule.bus).slice(0, 8)}`, group: '$.id' }] : [];
 }
 
-/** The same choice as `listenersOf`, which the relay makes when it wakes queues itself. */
-function wakeRules({ site, plan: { wiring } }: Stage, fn: FunctionPlan): RuleSpec[] {
+/** These rules must match `listenersOf`, which the relay uses when it wakes queues itself. */
+function wakeRules({ naming, plan: { wiring } }: Stage, fn: FunctionPlan): RuleSpec[] {
   const subscriber = wiring.subscribers[fn.id];
   if (wiring.fanOut === 'direct' || subscriber?.input !== 'events') return [];
   const domainOf = (type: string): string | undefined => wiring.events[type]?.domain;
   return distinct(subscriber.on.flatMap((type) => domainOf(type) ?? [])).flatMap((domain) =>
     inPatterns(subscriber.on.filter((type) => domainOf(type) === domain).sort()).map((types, index) => ({
       id: index === 0 ? `on-${domain}` : `on${index + 1}-${domain}`,
-      bus: nameOf(site, domain),
+      bus: nameOf(naming, domain),
       pattern: {
         source: [sourceOf(domain)],
         'detail-type': types,
@@ -60,7 +60,7 @@ function inPatterns(types: readonly string[]): string[][] {
 }
 
 /** Tells a machine's watcher of each execution that ends in anything but success. */
-function executionRules({ site, plan }: Stage, fn: FunctionPlan): RuleSpec[] {
+function executionRules({ naming, plan }: Stage, fn: FunctionPlan): RuleSpec[] {
   return plan.machines
     .filter(({ watcher }) => watcher === fn.id)
     .map(({ id }) => ({
@@ -70,7 +70,7 @@ function executionRules({ site, plan }: Stage, fn: FunctionPlan): RuleSpec[] {
         source: ['aws.states'],
         'detail-type': ['Step Functions Execution Status Change'],
         detail: {
-          stateMachineArn: [site.machineArn + nameOf(site, id)],
+          stateMachineArn: [naming.machineArn + nameOf(naming, id)],
           status: ['FAILED', 'TIMED_OUT', 'ABORTED'],
         },
       },

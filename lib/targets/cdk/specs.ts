@@ -6,8 +6,8 @@ import { invocationSeconds } from '../../core/runtime/runtime.ts';
 import { JOBS_FUNCTION } from '../../core/store/keys.ts';
 import type { App } from '../../model/app.ts';
 import type { Entry } from '../../toolchain/bundling/entries.ts';
+import { HEARTBEAT, platform } from '../aws/naming.ts';
 import type { AdapterName } from '../aws/runtime.ts';
-import { HEARTBEAT, platform } from '../aws/site.ts';
 
 /** One Lambda function: what it is made of, and what it may do. */
 export interface FunctionSpec

@@ -2,13 +2,13 @@ import { Aws, Validations } from 'aws-cdk-lib';
 import type { IConstruct } from 'constructs';
 import type { Plan } from '../../core/runtime/plan.ts';
 import type { Bundles } from '../../toolchain/bundling/bundle.ts';
-import type { Site } from '../aws/site.ts';
+import type { Naming } from '../aws/naming.ts';
 import type { BatonOptions } from './props.ts';
 
-/** What every construct of one stage knows. They refer to each other's resources by name, never by export. */
+/** What the constructs of one stage share. They refer to each other's resources by name, never by export. */
 export interface Stage {
   readonly options: BatonOptions;
-  readonly site: Site;
+  readonly naming: Naming;
   readonly plan: Plan;
   readonly bundles: Bundles;
 }
@@ -18,7 +18,7 @@ export function arn(service: string, resource: string): string {
   return `arn:${Aws.PARTITION}:${service}:${Aws.REGION}:${Aws.ACCOUNT_ID}:${resource}`;
 }
 
-export function siteOf(prefix: string, { restoredTable, env }: BatonOptions): Site {
+export function namingOf(prefix: string, { restoredTable, env }: BatonOptions): Naming {
   return {
     prefix,
     table: restoredTable?.name ?? prefix,
@@ -29,7 +29,7 @@ export function siteOf(prefix: string, { restoredTable, env }: BatonOptions): Si
   };
 }
 
-export function logGroupName({ prefix }: Site): string {
+export function logGroupName({ prefix }: Naming): string {
   return `/baton/${prefix}`;
 }
 

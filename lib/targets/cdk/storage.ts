@@ -18,16 +18,16 @@ const RECOVERY_DAYS = 35;
 
 export function createTable(
   scope: Construct,
-  { site, options: { restoredTable, encryptionKey } }: Stage,
+  { naming, options: { restoredTable, encryptionKey } }: Stage,
 ): ITable {
   if (restoredTable)
     return Table.fromTableAttributes(scope, 'RestoredTable', {
-      tableName: site.table,
+      tableName: naming.table,
       tableStreamArn: restoredTable.streamArn,
     });
   const text = (name: string) => ({ name, type: AttributeType.STRING });
   const table = new Table(scope, 'Table', {
-    tableName: site.table,
+    tableName: naming.table,
     partitionKey: text(TEXTS.pk),
     sortKey: text(TEXTS.sk),
     billingMode: BillingMode.PAY_PER_REQUEST,
@@ -50,9 +50,9 @@ export function createTable(
   return table;
 }
 
-export function createBucket(scope: Construct, { site, options: { encryptionKey } }: Stage): Bucket {
+export function createBucket(scope: Construct, { naming, options: { encryptionKey } }: Stage): Bucket {
   const bucket = new Bucket(scope, 'Blobs', {
-    bucketName: site.bucket,
+    bucketName: naming.bucket,
     encryption: encryptionKey ? BucketEncryption.KMS : BucketEncryption.S3_MANAGED,
     encryptionKey,
     bucketKeyEnabled: encryptionKey && true,

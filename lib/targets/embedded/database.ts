@@ -34,7 +34,7 @@ export interface Database {
   run(sql: string, ...values: Value[]): void;
   /** Resolves once `work` is on disk. All the work of one turn of the event loop shares a transaction and a sync. */
   transact<T>(work: () => T): Promise<T>;
-  /** Like `transact`, but a power cut may undo it, with all that followed and was not synced either. */
+  /** Like `transact`, but without a sync. A power cut may undo it, along with any later work that was not synced. */
   transactLightly<T>(work: () => T): Promise<T>;
   close(): void;
 }
@@ -94,8 +94,9 @@ function databaseOn(sqlite: Sqlite.Database, lock?: Sqlite.Database): Database {
 
   function prepared(sql: string): Sqlite.Statement {
     if (closed) throw new Unavailable('The store is closed');
-    if (!statements.has(sql)) statements.set(sql, sqlite.prepare(sql));
-    return statements.get(sql) as Sqlite.Statement;
+    const statement = statements.get(sql) ?? sqlite.prepare(sql);
+    statements.set(sql, statement);
+    return statement;
   }
 
   function flush(): void {

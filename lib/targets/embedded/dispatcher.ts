@@ -2,8 +2,8 @@ import { loggable } from '../../core/ports/error-text.ts';
 import type { Ports } from '../../core/ports/ports.ts';
 import { Unavailable } from '../../core/ports/unavailable.ts';
 import type { Receiver } from '../../core/runtime/runtime.ts';
+import { isolation } from './isolation.ts';
 import { BATCH_SIZE, type Group, type Queued, type SqliteQueues } from './queues.ts';
-import { turns } from './turns.ts';
 
 /** How many groups of one queue are handled at once. */
 const CONCURRENCY = 128;
@@ -13,31 +13,31 @@ const REDELIVERY_MS = 1000;
 
 interface QueueState {
   readonly ready: Set<string>;
-  /** Kept, because a new iterator would first step over all that were taken. */
-  readonly line: Iterator<string>;
+  /** One iterator is kept, because a new one would first step over every deleted entry of the set. */
+  readonly nextReady: Iterator<string>;
   readonly busy: Map<string, 'running' | 'again'>;
   invocations: number;
 }
 
 function emptyQueue(): QueueState {
   const ready = new Set<string>();
-  return { ready, line: ready.values(), busy: new Map(), invocations: 0 };
+  return { ready, nextReady: ready.values(), busy: new Map(), invocations: 0 };
 }
 
 export interface LocalFunction {
   readonly receive: Receiver;
   readonly invocationMs: number;
   readonly concurrency?: number;
-  /** It runs none of the app's code, so it is not what killed a process. */
+  /** The function runs none of the app's code, so it is never suspected of a crash. */
   readonly harmless?: boolean;
 }
 
 export interface Dispatcher {
-  /** The group has a message. */
+  /** Tells the dispatcher that a group has a message. */
   offer(group: Group): void;
   /** Starts no more invocations. */
   stop(): void;
-  /** Takes back the starts that this process has counted, since it ends by a clean stop and not by a death. */
+  /** Takes back the starts that this process has counted, because it is stopping cleanly and has not crashed. */
   forgetStarts(): Promise<void>;
 }
 
@@ -51,7 +51,7 @@ export function dispatcher(
   const states = new Map<string, QueueState>();
   const failedBefore = new Set<string>();
   const counted = new Set<string>();
-  const suspects = turns(clock);
+  const suspects = isolation(clock);
   let stopped = false;
 
   function offer({ queue, group }: Group): void {
@@ -63,11 +63,11 @@ export function dispatcher(
   }
 
   function startReady(queue: string, state: QueueState): void {
-    const { ready, line, busy } = state;
+    const { ready, nextReady, busy } = state;
     const limit = functions.get(queue)?.concurrency;
     while (!stopped && ready.size > 0 && state.invocations < (limit ?? CONCURRENCY)) {
       const length = Math.min(ready.size, limit ? GROUPS_PER_BATCH : 1);
-      const groups = Array.from({ length }, (): string => line.next().value);
+      const groups = Array.from({ length }, (): string => nextReady.next().value);
       for (const group of groups) {
         ready.delete(group);
         busy.set(group, 'running');
@@ -91,11 +91,11 @@ export function dispatcher(
     }
   }
 
-  /** Says whether the groups may have more. */
+  /** Returns whether the groups may have more messages. */
   async function deliver(queue: string, groups: readonly string[]): Promise<boolean> {
     const records = groups.flatMap((group) => queues.peek({ queue, group }));
     if (records.length === 0) return false;
-    const failed = new Set(await inTurn(queue, records, () => invoke(queue, records)));
+    const failed = new Set(await isolated(queue, records, () => invoke(queue, records)));
     const done = records.map(({ id }) => id).filter((id) => !failed.has(id));
     await queues.remove(done);
     for (const id of done) {
@@ -106,13 +106,16 @@ export function dispatcher(
     return records.length >= BATCH_SIZE;
   }
 
-  /** One death proves nothing, so a backlog runs at full speed. Only what a second one cut short is suspected. */
-  async function inTurn<T>(queue: string, records: readonly Queued[], work: () => Promise<T>): Promise<T> {
+  /**
+   * One crash proves nothing, so a backlog runs at full speed. Only messages that a second crash interrupted are
+   * suspects.
+   */
+  async function isolated<T>(queue: string, records: readonly Queued[], work: () => Promise<T>): Promise<T> {
     const starts = Math.max(...records.map((record) => record.starts));
-    if (starts > 0) return starts === 1 ? suspects.short(work) : suspects.whole(work);
-    if (records.some(({ leftOver }) => leftOver)) await suspects.over();
-    // New work could end the process during a suspect's last turn, and the suspect would get the blame.
-    else if (suspects.hasWholeTurn() && !functions.get(queue)?.harmless) await suspects.over();
+    if (starts > 0) return starts === 1 ? suspects.briefly(work) : suspects.alone(work);
+    if (records.some(({ leftOver }) => leftOver)) await suspects.finished();
+    // New work could crash the process during a suspect's last attempt, and the suspect would get the blame.
+    else if (suspects.hasLoneRun() && !functions.get(queue)?.harmless) await suspects.finished();
     return work();
   }
 

@@ -12,7 +12,7 @@ export interface Group {
 export interface Queued extends Omit<QueueRecord, 'redelivered'> {
   /** An earlier process left it in the queue. */
   readonly leftOver: boolean;
-  /** How many processes have started on it since then. */
+  /** How many later processes have started to handle it. */
   readonly starts: number;
 }
 
@@ -23,7 +23,7 @@ export interface SqliteQueues extends Queues {
   /** The oldest messages of a group. They stay until they are removed. */
   peek(group: Group): Queued[];
   countStart(ids: readonly string[]): Promise<void>;
-  /** For what a clean stop cuts short, which says nothing against it. */
+  /** Undoes `countStart` for messages that a clean stop has interrupted. */
   uncountStart(ids: readonly string[]): Promise<void>;
   remove(ids: readonly string[]): Promise<void>;
   /** The time of the next timer. */

@@ -21,7 +21,7 @@ export async function serveLocally(api: Api, port: number): Promise<LocalServer>
       overrideGlobalObjects: false,
     }),
   );
-  // The rest of a refused body must be read past, or the connection's next request is lost with it.
+  // The rest of a refused body must be drained, or the connection's next request is lost.
   server.on('request', (request, response) =>
     response.once('finish', () => request.removeAllListeners('data').resume()),
   );
@@ -40,14 +40,14 @@ export async function serveLocally(api: Api, port: number): Promise<LocalServer>
   };
 }
 
-/** The listener's request only looks like one, and cannot be copied, as reading a body of unstated length does. */
+/** Makes a real `Request`. The listener's imitation cannot be copied, and reading a body of unknown length copies it. */
 function native(request: Request): Request {
   if (request.headers.has('content-length') || !['POST', 'PUT'].includes(request.method)) return request;
   const { url, method, headers, body, signal } = request;
   return new Request(url, { method, headers, body, signal, duplex: 'half' } as RequestInit);
 }
 
-/** Nothing here asks for credentials, so no web page may reach it: neither directly nor by rebinding a name. */
+/** This server asks for no credentials, so it refuses other sites' pages, whether they call directly or by DNS rebinding. */
 function refuseForeign({ headers }: Request): Response | undefined {
   const host = headers.get('host') ?? '';
   const origin = headers.get('origin');

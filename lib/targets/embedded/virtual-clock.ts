@@ -4,7 +4,7 @@ import type { Clock } from '../../core/ports/ports.ts';
 export interface VirtualClock extends Clock {
   /** The time of the next callback. */
   next(): number | undefined;
-  /** Moves forward to `time` in one jump, and makes the callbacks that are due by then. */
+  /** Moves forward to `time` in one jump, and runs the callbacks that are due by then. */
   set(time: number): void;
 }
 
@@ -13,7 +13,7 @@ export function virtualClock(start: number = Date.UTC(2030, 0, 1)): VirtualClock
   const timers = new Set<{ at: number; callback: () => void }>();
   return {
     now: () => now,
-    // A pause only gives way to other work, so that nothing waits for a clock that stands still.
+    // A sleep only yields to other work, so that nothing waits for a clock that stands still.
     sleep: () => new Promise((resolve) => setImmediate(resolve)),
     after(ms, callback) {
       const timer = { at: now + ms, callback };

@@ -1,9 +1,10 @@
+import { required } from '../../core/ports/required.ts';
 import type { AslFlow, AslState } from '../../core/ports/state-machine.ts';
 
-/** The whole machine, or one branch of a Parallel state, where it has come to rest. */
+/** The stored state of an execution, or of one branch of a Parallel state, while it waits or after it has ended. */
 export interface Thread {
   readonly data: Readonly<Record<string, unknown>>;
-  /** Left out once it has ended. */
+  /** The state in which it waits. It is unset once the thread has ended. */
   readonly state?: string;
   readonly token?: string;
   readonly branches?: readonly Thread[];
@@ -22,7 +23,7 @@ export interface Effects {
 
 /** Runs from a state until every branch waits for a task or has ended. */
 export function enter(flow: AslFlow, name: string, data: Thread['data'], effects: Effects): Thread {
-  const state = flow.States[name] as AslState;
+  const state = stateOf(flow, name);
   switch (state.Type) {
     case 'Succeed':
       return { data };
@@ -39,7 +40,7 @@ export function enter(flow: AslFlow, name: string, data: Thread['data'], effects
   }
 }
 
-/** Goes on from the task with this token. Returns the same thread if none of its tasks has it. */
+/** Continues from the task with this token. Returns the same thread if none of its tasks has the token. */
 export function resume(
   flow: AslFlow,
   thread: Thread,
@@ -49,9 +50,9 @@ export function resume(
 ): Thread {
   if (thread.token === token) return leave(flow, thread, outcome, effects);
   if (!thread.branches) return thread;
-  const { Branches = [] } = flow.States[thread.state as string] as AslState;
+  const { Branches = [] } = stateOf(flow, thread.state);
   const branches = thread.branches.map((branch, index) =>
-    resume(Branches[index] as AslFlow, branch, token, outcome, effects),
+    resume(required(Branches[index], 'a parallel branch'), branch, token, outcome, effects),
   );
   const moved = branches.some((branch, index) => branch !== thread.branches?.[index]);
   return moved ? join(flow, { ...thread, branches }, effects) : thread;
@@ -66,18 +67,23 @@ function join(flow: AslFlow, thread: Thread, effects: Effects): Thread {
   return leave(flow, thread, { output: branches.map(({ data }) => data) }, effects);
 }
 
-function leave(flow: AslFlow, { state: name, data }: Thread, outcome: TaskOutcome, effects: Effects): Thread {
-  const { Retry = [], Catch = [], ResultPath, Next } = flow.States[name as string] as AslState;
+function leave(flow: AslFlow, { state, data }: Thread, outcome: TaskOutcome, effects: Effects): Thread {
+  const name = required(state, 'the state of a running thread');
+  const { Retry = [], Catch = [], ResultPath, Next } = stateOf(flow, name);
   if ('error' in outcome) {
     const matches = (rule: { ErrorEquals: readonly string[] }): boolean =>
       rule.ErrorEquals.includes(outcome.error);
     // Only a timeout is ever retried here, and its attempts outlast an execution on AWS.
-    if (Retry.some(matches)) return enter(flow, name as string, data, effects);
+    if (Retry.some(matches)) return enter(flow, name, data, effects);
     const catcher = Catch.find(matches);
     return catcher ? enter(flow, catcher.Next, data, effects) : { data, error: outcome.error };
   }
   const next = ResultPath ? { ...data, [ResultPath.slice('$.'.length)]: outcome.output } : data;
   return Next === undefined ? { data: next } : enter(flow, Next, next, effects);
+}
+
+function stateOf({ States }: AslFlow, name = ''): AslState {
+  return required(States[name], `the state ${name}`);
 }
 
 function filled(template: unknown, roots: object): unknown {

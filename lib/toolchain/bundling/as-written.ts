@@ -1,4 +1,5 @@
-// Bundling renames classes and functions, and moves every module into one file. This keeps both from the code that is bundled.
+// Bundling renames classes and functions, and moves every module into one file. This plugin hides both changes from
+// the bundled code.
 import { readFileSync } from 'node:fs';
 import { dirname, posix, sep } from 'node:path';
 import { type Plugin, transform } from 'esbuild';
@@ -16,7 +17,7 @@ const BATON = dirname(ownFile('index')) + sep;
 /** Like Baton, the SDK sets the names of its errors itself. */
 const SDK = /[\\/]node_modules[\\/]@(aws|aws-sdk|aws-crypto|smithy)[\\/]/;
 
-/** `data` gets what each of the project's own modules may read. */
+/** The plugin fills `data` with the files that each of the project's own modules may read. */
 export function asWritten(folder: string, data: Map<string, ModuleData>): Plugin {
   return {
     name: 'as-written',
@@ -46,7 +47,7 @@ export function asWritten(folder: string, data: Map<string, ModuleData>): Plugin
   };
 }
 
-/** Has a module take itself to be at `place` in the function's folder, where its files are copied beside it. */
+/** Rewrites a module so that it sees itself at `place` in the function's folder, where its data files are copied. */
 async function placed(code: string, place: string): Promise<string> {
   const quoted = JSON.stringify;
   const url = `./${place.split('/').map(encodeURIComponent).join('/')}`;

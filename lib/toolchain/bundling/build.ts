@@ -24,9 +24,9 @@ const common = {
   target: 'node20',
   format: 'esm',
   outExtension: { '.js': '.mjs' },
-  // The SDK's ES modules can be shaken, and its CommonJS ones cannot.
+  // The SDK's ES modules can be tree-shaken, and its CommonJS ones cannot.
   mainFields: ['module', 'main'],
-  // Names stay, so that an incident's stack trace can be read. It costs less at start than `keepNames` does.
+  // Names are not minified, so that an incident's stack trace can be read. That starts faster than `keepNames` does.
   minifySyntax: true,
   minifyWhitespace: true,
   lineLimit: 500,

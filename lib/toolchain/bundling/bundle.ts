@@ -12,13 +12,16 @@ import { runNode } from './subprocess.ts';
 export interface Bundles {
   /** The folder with a function's code. */
   folderOf(id: string): string;
-  /** Changes when its main file does. */
+  /** A digest that changes when the function's main file does. */
   fingerprintOf(id: string): string;
-  /** For when CDK has copied them into its assembly. */
+  /** Deletes the bundles. Call it once CDK has copied them into its assembly. */
   remove(): void;
 }
 
-/** Builds every function. That takes a process of its own, because esbuild has plugins only where it is awaited. */
+/**
+ * Builds every function in a subprocess, because esbuild has plugins only in its asynchronous API, and a construct
+ * cannot await.
+ */
 export function bundle(folder: string, entries: readonly Entry[], unbundled: readonly string[]): Bundles {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'baton-')));
   const remove = (): void => rmSync(root, { recursive: true, force: true });

@@ -8,14 +8,14 @@ import { packagesAround } from '../source/installed.ts';
 export interface ModuleData {
   readonly file: string;
   readonly paths: readonly DataPath[];
-  /** It imports the file system. */
+  /** The module imports Node's file system module. */
   readonly readsFiles: boolean;
 }
 
 /** Lambda takes 250 MB in all. */
 const MAX_MEGABYTES = 200;
 
-/** Where a module, or a file that it finds from its own place, is in a function's folder. */
+/** The path in a function's folder of a module, or of a file that the module finds relative to itself. */
 export function placeOf(path: string, appFolder: string, module = path): string | undefined {
   const project = packagesAround(appFolder).at(-1) ?? dirname(appFolder);
   if (inside(project, module) !== undefined) return inside(project, path);
@@ -54,7 +54,7 @@ export function copyData(modules: readonly ModuleData[], appFolder: string, targ
   for (const [place, file] of copies) cpSync(file, join(target, place), { dereference: true, force: false });
 }
 
-/** The way from a folder to a path in it, or undefined for a path elsewhere. */
+/** The relative path from a folder to a path inside it, or undefined for a path elsewhere. */
 function inside(folder: string, path: string): string | undefined {
   const way = relative(folder, path);
   return way.split(sep)[0] === '..' || isAbsolute(way) ? undefined : way.replaceAll(sep, '/');

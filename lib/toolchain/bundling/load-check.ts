@@ -9,7 +9,7 @@ import { MAIN_FILE, ownFile } from './entries.ts';
 import type { Load, Loaded } from './load.ts';
 import { runNode } from './subprocess.ts';
 
-/** Loads each function's code as Lambda will, and says which would die there. */
+/** Loads each function's code as Lambda will, and returns a problem for each that would fail there. */
 export function loadProblems(functions: readonly LambdaFunction[]): string[] {
   // Inside the project, a bundle would find packages that it does not have.
   const root = mkdtempSync(join(tmpdir(), 'baton-'));
@@ -38,7 +38,7 @@ export function loadProblems(functions: readonly LambdaFunction[]): string[] {
   }
 }
 
-/** A value that only the deploy knows is taken from this shell, where the app has loaded with it or without it. */
+/** A variable whose value only the deploy knows is taken from this shell, since the app has already loaded here. */
 function environmentOf(fn: LambdaFunction): Load['environment'] {
   const { environment } = fn.node.defaultChild as CfnFunction;
   const variables: object = Stack.of(fn).resolve(environment)?.variables ?? {};

@@ -18,8 +18,8 @@ export interface Loaded {
   readonly error?: string;
 }
 
-/** A bundle that still waits after this long is not judged. */
-const PATIENCE_MS = 10_000;
+/** A bundle that is still loading after this long is not reported as failing. */
+const LOAD_TIMEOUT_MS = 10_000;
 
 const LAMBDA_VARIABLES = {
   PATH: process.env.PATH,
@@ -31,7 +31,7 @@ const LAMBDA_VARIABLES = {
   AWS_LAMBDA_FUNCTION_NAME: 'synthesis',
 };
 
-/** Ends the present load without a verdict, since what it needs may well be there on Lambda. */
+/** Ends the current load without reporting a failure, since what the bundle needs may well be there on Lambda. */
 let giveUp = (): void => {};
 
 function offline(): never {
@@ -57,7 +57,7 @@ async function load({ main, environment }: Load): Promise<Loaded> {
     giveUp = resolve;
   });
   try {
-    await Promise.race([givenUp, import(pathToFileURL(main).href), sleep(PATIENCE_MS)]);
+    await Promise.race([givenUp, import(pathToFileURL(main).href), sleep(LOAD_TIMEOUT_MS)]);
     return {};
   } catch (error) {
     // Native code is built for Lambda's processor, which need not be this machine's.
@@ -67,7 +67,7 @@ async function load({ main, environment }: Load): Promise<Loaded> {
 
 const loads = (await json(process.stdin)) as Load[];
 cutNetwork();
-// What an earlier bundle has left running is not the present one's fault.
+// An error from work that an earlier bundle left running must not be blamed on the current bundle.
 process.on('uncaughtException', () => {});
 for (const one of loads) writeSync(3, `${JSON.stringify(await load(one))},`);
 process.exit();

@@ -1,12 +1,12 @@
 import { spawnSync } from 'node:child_process';
 
-/** What a script wrote to descriptor 3, and why it ended if it did not end well. */
+/** What a script wrote to file descriptor 3, and the reason if it failed. */
 export interface Output {
   readonly text: string;
   readonly failure?: string;
 }
 
-/** Runs Node to its end, since a construct cannot await. The script reads `input` from stdin. */
+/** Runs Node synchronously, since a construct cannot await. The script reads `input` from stdin. */
 export function runNode(args: readonly string[], input: object, env = process.env): Output {
   const { output, status, signal, stderr, error } = spawnSync(process.execPath, args, {
     input: JSON.stringify(input),

@@ -8,13 +8,13 @@ import { SOURCE_FILE } from './syntax.ts';
 /** A file or a folder that a module may read. */
 export interface DataPath {
   readonly path: string;
-  /** What the module finds it from: its own place, the working directory, or the root of the machine. */
+  /** What the path is relative to: the module, the working directory, or the root of the file system. */
   readonly from: 'module' | 'cwd' | 'root';
 }
 
 const NOT_DATA = ['node_modules', 'cdk.out', LOCK_FILE];
 
-/** What a module may read. Where only the beginning of a path is known, that is the folder which it names. */
+/** The paths that a module may read. If only the beginning of a path is known, the whole folder counts. */
 export function dataPathsOf(program: Program, file: string): DataPath[] {
   return pathsIn(program, file).flatMap((found): DataPath[] => {
     const path = existing(found);
@@ -33,7 +33,7 @@ function existing({ text, fromModule, open, read }: Path): string | undefined {
   return !open && extname(text) && !SOURCE_FILE.test(text) && statOf(path)?.isFile() ? path : undefined;
 }
 
-/** The file itself, or all in a folder but source code and hidden files. */
+/** Lists the file itself, or everything in a folder except source code and hidden files. */
 export function filesAt(path: string, above: readonly string[] = []): string[] {
   const stats = statOf(path);
   if (!stats?.isDirectory()) return stats?.isFile() ? [path] : [];
@@ -53,7 +53,7 @@ function statOf(path: string): Stats | undefined {
   try {
     return statSync(path);
   } catch {
-    // Any text is tried, also one that cannot be a path.
+    // Every string is tried, including those that cannot be paths.
     return undefined;
   }
 }

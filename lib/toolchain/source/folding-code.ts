@@ -19,8 +19,9 @@ const BESIDE_THE_FOLD = [
 ];
 
 /**
- * A bundle without what cannot change a fold. A bundler must keep every call, but Baton's declarations have no side
- * effects, so they are marked as such and shaken out. What is not recognised stays in, which only costs a rebuild.
+ * Removes from a bundle the code that cannot change a fold. A bundler must keep every call, but Baton's declarations
+ * have no side effects, so they are marked as pure and tree-shaken. Code that is not recognised stays in, which at
+ * worst causes a needless rebuild.
  */
 export async function foldingCode(bundle: string, types: ReadonlySet<unknown>): Promise<string> {
   const program = syntaxOf(bundle);

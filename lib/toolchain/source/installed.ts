@@ -29,7 +29,7 @@ export function packagesAround(folder: string): string[] {
   return isPackage(folder) ? [folder, ...outer] : outer;
 }
 
-/** For a real path. That of a workspace package is outside `node_modules`. */
+/** Whether a real path is in an installed package. The real path of a workspace package is outside `node_modules`. */
 export function isInstalled(path: string): boolean {
   return path.split(sep).includes('node_modules');
 }

@@ -8,18 +8,18 @@ import { nameOf } from './syntax.ts';
 export interface Path {
   /** Absolute if it starts from the module. Otherwise it is as written. */
   readonly text: string;
-  /** It starts from the module's own place, as with `import.meta.url` or `__dirname`. */
+  /** The path is relative to the module, as with `import.meta.url` or `__dirname`. */
   readonly fromModule?: boolean;
-  /** `text` is only its beginning. */
+  /** `text` is only the beginning of the path. */
   readonly open?: boolean;
-  /** It is given straight to a function such as `readFile`. */
+  /** The path is passed directly to a function such as `readFile`. */
   readonly read?: boolean;
 }
 
 const UNKNOWN: Path = { text: '', open: true };
 const READER = /^(read(File|dir|Json)|createReadStream|open(dir)?|glob)(Sync)?$/i;
 
-/** Every text in the module that is not just a part of a longer one. Most are no paths at all. */
+/** Every string in the module that is not just a part of a longer one. Most of them are not paths at all. */
 export function pathsIn(program: Program, file: string): Path[] {
   const { constants, exported } = constantsOf(program);
   const values = new Map<AnyNode, Path>();
@@ -130,7 +130,7 @@ function asUrl(relative: Path, base: Path): Path {
   };
 }
 
-/** The variables that get a value once and share their name with no other, so that scopes do not matter. */
+/** Finds the variables that are assigned once and have a unique name, so that scopes can be ignored. */
 function constantsOf(program: Program): { constants: Map<string, AnyNode>; exported: Set<unknown> } {
   const counts = new Map<unknown, number>();
   const all = new Map<string, AnyNode>();

@@ -17,7 +17,7 @@ const DECLARERS = [
   'workflow',
 ];
 
-/** The kinds of the declarations that a module makes and then drops. Loading it shows nothing of them. */
+/** The kinds of the declarations that a module makes and then discards. Importing the module cannot reveal them. */
 export function droppedDeclarations(program: Program): string[] {
   const batonName = batonNames(program);
   const used = new Set<string>();

@@ -6,8 +6,8 @@ import { installed, isInstalled, manifestOf, packagesAround } from './installed.
 const UNVERSIONED = /^(?!npm:|catalog:).*[:/]/;
 
 /**
- * Leaves published packages out of a build, since their versions stand for their code. Everything else is built in:
- * workspace packages, `paths` and `imports`. `versions` gets those behind each import that is left out.
+ * Leaves published packages out of a build, since their versions stand for their code. Workspace packages, `paths` and
+ * `imports` are bundled. For each import that is left out, the plugin adds the versions behind it to `versions`.
  */
 export function publishedPackages(versions: Map<string, Set<string>>): Plugin {
   const inner = Symbol();
@@ -43,7 +43,7 @@ function isVersioned(name: string, folder: string, importerFolder: string): bool
   return Boolean(manifest.version) && !manifest.private && !ranges.some((range) => UNVERSIONED.test(range));
 }
 
-/** Of a package and all that it depends on. Optional dependencies differ between machines, and are left out. */
+/** The versions of a package and all its dependencies. Optional ones differ between machines, and are left out. */
 function versionsBehind(first: string): string {
   const folders = new Set([first]);
   const versions = [];

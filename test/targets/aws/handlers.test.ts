@@ -12,7 +12,7 @@ import * as deploy from '../../../lib/targets/aws/handlers/deploy.ts';
 import * as metrics from '../../../lib/targets/aws/handlers/metrics.ts';
 import * as timers from '../../../lib/targets/aws/handlers/timers.ts';
 import * as worker from '../../../lib/targets/aws/handlers/worker.ts';
-import { TIMER_VARIABLES } from '../../../lib/targets/aws/site.ts';
+import { TIMER_VARIABLES } from '../../../lib/targets/aws/naming.ts';
 import { notesApp } from '../../support/notes.ts';
 import { awsError, inLambda, inputsOf, mocked, mockedSqs, NOW, sqsRecord } from './mocks.ts';
 
@@ -77,13 +77,13 @@ describe('timers', () => {
     'deliver once after %i s, never early, and within a second',
     async (seconds) => {
       const { invoke, sent, scheduler } = setUp();
-      const parcel = {
+      const message = {
         to: 'a.fifo',
         group: 'g',
         body: '{"key":"<aws.scheduler.execution-id>"}',
         at: NOW + seconds * 1000,
       };
-      await invoke(parcel);
+      await invoke(message);
       for (const { ScheduleExpression, Target } of inputsOf(scheduler, CreateScheduleCommand)) {
         expect(Target.Input).not.toContain('<');
         vi.setSystemTime(Date.parse(`${ScheduleExpression.slice(3, -1)}Z`) + 59_500);
@@ -92,17 +92,17 @@ describe('timers', () => {
       const [delayed] = sent();
       vi.setSystemTime(Date.now() + delayed.DelaySeconds * 1000);
       await invoke(delayed.MessageBody);
-      expect(sent().slice(1)).toEqual([{ queue: 'a.fifo', MessageGroupId: 'g', MessageBody: parcel.body }]);
-      expect(Math.floor((Date.now() - parcel.at) / 1000)).toBe(0);
+      expect(sent().slice(1)).toEqual([{ queue: 'a.fifo', MessageGroupId: 'g', MessageBody: message.body }]);
+      expect(Math.floor((Date.now() - message.at) / 1000)).toBe(0);
     },
   );
 
-  it('book a repeated parcel once, and keep one that could not be booked', async () => {
+  it('book a repeated message once, and keep one that could not be booked', async () => {
     const { invoke, scheduler } = setUp();
-    const parcel = { to: 'a.fifo', group: 'g', body: '{}', at: NOW + 86_400_000 };
+    const message = { to: 'a.fifo', group: 'g', body: '{}', at: NOW + 86_400_000 };
     scheduler.rejectsOnce(awsError('ConflictException')).rejects(awsError('ThrottlingException'));
-    expect((await invoke(parcel)).batchItemFailures).toEqual([]);
-    expect((await invoke(parcel)).batchItemFailures).toEqual([{ itemIdentifier: '1' }]);
+    expect((await invoke(message)).batchItemFailures).toEqual([]);
+    expect((await invoke(message)).batchItemFailures).toEqual([{ itemIdentifier: '1' }]);
   });
 });
 

@@ -12,12 +12,12 @@ import { secret } from 'baton-events';
 import { describe, expect, it } from 'vitest';
 import { allAdapters } from '../../../lib/targets/aws/adapters.ts';
 import { decode } from '../../../lib/targets/aws/messages.ts';
-import { parcelPost } from '../../../lib/targets/aws/queues.ts';
+import { nameOf } from '../../../lib/targets/aws/naming.ts';
+import { queueSender } from '../../../lib/targets/aws/queues.ts';
 import { awsPorts } from '../../../lib/targets/aws/runtime.ts';
-import { nameOf } from '../../../lib/targets/aws/site.ts';
-import { awsError, inputsOf, mocked, mockedSqs, NOW, site, stillBase } from './mocks.ts';
+import { awsError, inputsOf, mocked, mockedSqs, NOW, naming, stillBase } from './mocks.ts';
 
-const ports = () => awsPorts(site, allAdapters, stillBase());
+const ports = () => awsPorts(naming, allAdapters, stillBase());
 const wakeup = (key: string, at?: number) => ({
   queue: 'a.b',
   group: 'g',
@@ -76,17 +76,17 @@ describe('queues', () => {
   it('that are missing are waited for, in case a deploy is making them, and then given up', async () => {
     const { sqs, sent } = mockedSqs();
     sqs
-      .on(SendMessageBatchCommand, { QueueUrl: `${site.queueUrl}new.fifo` })
+      .on(SendMessageBatchCommand, { QueueUrl: `${naming.queueUrl}new.fifo` })
       .rejects(awsError('QueueDoesNotExist'));
     const base = stillBase();
-    let parcel = { to: 'new.fifo', group: 'g', body: '{}' };
+    let message = { to: 'new.fifo', group: 'g', body: '{}' };
     let waited = 0;
     while (base.reports.length === 0) {
-      await parcelPost(site, base)([parcel]);
+      await queueSender(naming, base)([message]);
       if (sent().at(-1).queue === 'new.fifo') continue;
       const { at, ...again } = JSON.parse(sent().at(-1).MessageBody);
       waited += at - NOW;
-      parcel = again;
+      message = again;
     }
     expect(Math.round(waited / 3_600_000)).toBe(2);
     expect(base.reports).toEqual([{ what: 'queue-gone', queue: 'new.fifo', dropped: 1 }]);
@@ -143,7 +143,7 @@ describe('state machines', () => {
       await ports().workflows.start('a.flow', 'run', {});
       await ports().workflows.succeed('token', undefined);
       expect(inputsOf(sfn, StartExecutionCommand)[0].stateMachineArn).toBe(
-        `${site.machineArn}baton-test_a_flow`,
+        `${naming.machineArn}baton-test_a_flow`,
       );
       expect(inputsOf(sfn, SendTaskSuccessCommand)[0].output).toBe('null');
     },
@@ -171,7 +171,7 @@ it("a secret is the stage's own, and a missing one says where to put it", async 
 
 it('names fit AWS, and stay distinct', () => {
   const ids = ['a.b.c', 'a.b_c', 'a.b-c', 'a._courier', `a.${'x'.repeat(97)}1`, `a.${'x'.repeat(97)}2`];
-  const names = ids.map((id) => nameOf(site, id));
+  const names = ids.map((id) => nameOf(naming, id));
   expect(new Set(names).size).toBe(ids.length);
   for (const name of names) expect(name).toMatch(/^baton-test_[\w-]{1,53}$/);
 });

@@ -1,11 +1,11 @@
 import { SendMessageBatchCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { mockClient } from 'aws-sdk-client-mock';
 import { onTestFinished, vi } from 'vitest';
-import { environmentOf } from '../../../lib/targets/aws/site.ts';
+import { environmentOf } from '../../../lib/targets/aws/naming.ts';
 
 export const NOW = Date.UTC(2030, 0, 1);
 
-export const site = {
+export const naming = {
   prefix: 'baton-test',
   table: 'table',
   bucket: 'bucket',
@@ -42,14 +42,14 @@ export function mockedSqs() {
   sqs.on(SendMessageBatchCommand).resolves({});
   const sent = () =>
     inputsOf(sqs, SendMessageBatchCommand).flatMap(({ QueueUrl, Entries }) =>
-      Entries.map(({ Id: _, ...entry }) => ({ queue: QueueUrl.slice(site.queueUrl.length), ...entry })),
+      Entries.map(({ Id: _, ...entry }) => ({ queue: QueueUrl.slice(naming.queueUrl.length), ...entry })),
     );
   return { sqs, sent };
 }
 
 /** Gives the test a function's environment and a frozen date, and collects its log. */
 export function inLambda(variables = {}) {
-  for (const [name, value] of Object.entries({ ...environmentOf(site), ...variables }))
+  for (const [name, value] of Object.entries({ ...environmentOf(naming), ...variables }))
     vi.stubEnv(name, value);
   vi.useFakeTimers({ now: NOW, toFake: ['Date'] });
   const lines = [];

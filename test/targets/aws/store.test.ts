@@ -12,11 +12,11 @@ import { write } from '../../../lib/core/store/items.ts';
 import { itemsIn } from '../../../lib/core/store/ranges.ts';
 import { attributesOf, itemOf } from '../../../lib/targets/aws/attributes.ts';
 import { awsPorts } from '../../../lib/targets/aws/runtime.ts';
-import { awsError, inputsOf, mocked, site, stillBase } from './mocks.ts';
+import { awsError, inputsOf, mocked, naming, stillBase } from './mocks.ts';
 
 function setUp() {
   const base = stillBase();
-  const ports = awsPorts(site, {}, base);
+  const ports = awsPorts(naming, {}, base);
   return { dynamo: mocked(DynamoDBClient), ports, store: ports.store, base };
 }
 

@@ -2,10 +2,10 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { environmentOf } from '../../../lib/targets/aws/site.ts';
+import { environmentOf } from '../../../lib/targets/aws/naming.ts';
 import { bundle } from '../../../lib/toolchain/bundling/bundle.ts';
 import { project } from '../../support/project.ts';
-import { site } from '../aws/mocks.ts';
+import { naming } from '../aws/mocks.ts';
 
 /** Bundles `lambdas/mail/a.ts`. */
 function built(files: Record<string, string>) {
@@ -36,7 +36,7 @@ it('a bundle has the files that its modules read, and the names of its classes',
     'node_modules/cards/package.json': '{}',
     'node_modules/cards/index.js': 'export class Declined extends Error {}',
   });
-  const env = { ...process.env, ...environmentOf(site) };
+  const env = { ...process.env, ...environmentOf(naming) };
   const output = execFileSync(process.execPath, ['--no-warnings', join(code, 'index.mjs')], { env });
   expect(`${output}`).toBe("Welcome Goodbye Hallo Declined Declined [ 'is' ]\n");
   const shipped = readdirSync(code, { recursive: true }).filter((name) => name.includes('.'));
@@ -66,7 +66,7 @@ it('a bundle keeps the names of functions, and leaves out those that nothing use
     'lambdas/mail/ours.ts': rules,
     'lambdas/mail/theirs.ts': rules,
   });
-  const env = { ...process.env, ...environmentOf(site) };
+  const env = { ...process.env, ...environmentOf(naming) };
   const output = execFileSync(process.execPath, ['--no-warnings', join(code, 'index.mjs')], { env });
   const names = 'tooLarge,tooLate,isBlocked,refused';
   expect(`${output}`).toBe(`${names},${names} 1\n`);

@@ -4,12 +4,12 @@ import { dirname, join } from 'node:path';
 import { defineApp, processor } from 'baton-events';
 import { expect, it, onTestFinished } from 'vitest';
 import { planApp } from '../../../lib/compose/plan.ts';
-import { environmentOf } from '../../../lib/targets/aws/site.ts';
+import { environmentOf } from '../../../lib/targets/aws/naming.ts';
 import { workerSpec } from '../../../lib/targets/cdk/specs.ts';
 import { bundle } from '../../../lib/toolchain/bundling/bundle.ts';
 import { loadApp } from '../../../lib/toolchain/load-app.ts';
 import { tempFolder } from '../../support/run.ts';
-import { site } from '../aws/mocks.ts';
+import { naming } from '../aws/mocks.ts';
 
 const folder = join(import.meta.dirname, 'app');
 const app = await loadApp(folder);
@@ -81,7 +81,7 @@ it('a bundle loads away from its app, with a CommonJS package that requires a bu
   };
   const elsewhere = tempFolder();
   cpSync(build(join(root, 'app'), [entry], ['heavy']).folderOf(spec.id), elsewhere, { recursive: true });
-  const env = { ...process.env, ...environmentOf(site) };
+  const env = { ...process.env, ...environmentOf(naming) };
   const output = execFileSync(process.execPath, ['--no-warnings', join(elsewhere, 'index.mjs')], { env });
   expect(`${output}`).toBe('.oldstring data and part function\n');
 });

@@ -1,9 +1,9 @@
 import { spawnSync } from 'node:child_process';
 import { expect, it, onTestFinished } from 'vitest';
-import { environmentOf } from '../../../lib/targets/aws/site.ts';
+import { environmentOf } from '../../../lib/targets/aws/naming.ts';
 import { bundle } from '../../../lib/toolchain/bundling/bundle.ts';
 import { project } from '../../support/project.ts';
-import { site } from '../aws/mocks.ts';
+import { naming } from '../aws/mocks.ts';
 
 /** Stands in for Lambda's runtime, with a listener that exits from before the bundle loads and one from after. */
 const runtime = `
@@ -25,7 +25,7 @@ it("a bundle outlives a rejection that nobody awaits, and keeps the app's own li
   const run = (variables: object) =>
     spawnSync(process.execPath, ['--no-warnings', '--input-type=module', '--eval', runtime], {
       cwd: bundles.folderOf('a'),
-      env: { ...process.env, ...environmentOf(site), ...variables },
+      env: { ...process.env, ...environmentOf(naming), ...variables },
       encoding: 'utf8',
     });
 

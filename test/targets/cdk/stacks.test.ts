@@ -14,7 +14,7 @@ import { planApp } from '../../../lib/compose/plan.ts';
 import { progressKeyOf } from '../../../lib/core/delivery/cursor.ts';
 import { partitions } from '../../../lib/core/store/keys.ts';
 import { SUBSCRIPTIONS } from '../../../lib/features/topics/subscription.ts';
-import { nameOf, queueName } from '../../../lib/targets/aws/site.ts';
+import { nameOf, queueName } from '../../../lib/targets/aws/naming.ts';
 import { referenceApp } from '../../support/run.ts';
 import { ACCOUNT, allows, batonIn, cdkApp, smallApp, synth, synthesized } from './synth.ts';
 

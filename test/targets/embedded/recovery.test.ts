@@ -2,7 +2,7 @@ import { cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { openDatabase } from '../../../lib/targets/embedded/database.ts';
-import { turns } from '../../../lib/targets/embedded/turns.ts';
+import { turns } from '../../../lib/targets/embedded/isolation.ts';
 import { virtualClock } from '../../../lib/targets/embedded/virtual-clock.ts';
 import { gate, never } from '../../support/by-hand.ts';
 import { copies, copy, noteAll, notesApp } from '../../support/notes.ts';

@@ -1,5 +1,6 @@
 import type { Item, Ports } from '../../../core/ports/index.ts';
 import { itemsIn, type Listing, listRecords, newPage, sortable } from '../../../core/store/index.ts';
+import { stepRecordOf } from '../runs/run.ts';
 import {
   keyIn,
   OPEN_TASKS,
@@ -14,9 +15,9 @@ import {
 
 /** Larger inputs and results are left out of what the API shows of a run. */
 const SHOWN_CHARACTERS = 16_000;
-/** The same, for a list of runs. */
+/** The same limit for each result in a list of runs. */
 const LISTED_CHARACTERS = 1000;
-/** Few enough that the largest tasks do not take a page far past its limit. */
+/** Tasks are read this many at a time, so that large ones do not take a page far past its size limit. */
 const TASKS_AT_ONCE = 10;
 
 export interface Listed<T> {
@@ -24,16 +25,18 @@ export interface Listed<T> {
   readonly cursor: string | null;
 }
 
-/** The value of an item of a run, unless it is too large to show beside others. */
-export function previewOf(
-  item: Item | undefined,
-  characters = SHOWN_CHARACTERS,
-): { value?: unknown; omitted?: true } {
+interface Preview {
+  readonly value?: unknown;
+  readonly omitted?: true;
+}
+
+/** The data of a run's item, unless it is too large to show in a list. */
+export function previewOf(item: Item | undefined, characters = SHOWN_CHARACTERS): Preview {
   if (item?.blob || (item?.payload?.length ?? 0) > characters) return { omitted: true };
   return item?.payload ? { value: (JSON.parse(item.payload) as Versioned).data } : {};
 }
 
-/** In the order in which they began. The cursor is the number of the last. */
+/** Lists a run's steps in the order in which they began. The cursor is the number of the last step listed. */
 export async function listSteps(
   ports: Ports,
   run: Run,
@@ -43,11 +46,7 @@ export async function listSteps(
   const range = { from: keyIn(run, 'step', after + 1).sk, to: keyIn(run, 'step', run.steps).sk, limit };
   for await (const item of itemsIn(ports, runPartition(run), range)) {
     const { value, omitted } = previewOf(item);
-    const step = {
-      ...(JSON.parse(item.body as string) as StepRecord),
-      result: value,
-      resultOmitted: omitted,
-    };
+    const step = { ...stepRecordOf(item), result: value, resultOmitted: omitted };
     page.add(step);
     if (page.isFull()) break;
   }
@@ -56,32 +55,25 @@ export async function listSteps(
   return { items, cursor: last < run.steps ? String(last) : null };
 }
 
-/** The newest first. */
+/** Lists a workflow's runs, the newest first. */
 export async function listRuns(
   ports: Ports,
   workflow: string,
   { status, ...page }: Listing & { status?: RunStatus },
 ): Promise<Listed<Run>> {
-  const { records, cursor } = await listRecords<Run>(ports, runIndex(workflow, status), {
-    ...page,
-    reverse: true,
-  });
-  return {
-    items: records.map(({ value }) => value).filter((run) => !status || run.status === status),
-    cursor,
-  };
+  const index = runIndex(workflow, status);
+  const { records, cursor } = await listRecords<Run>(ports, index, { ...page, reverse: true });
+  const items = records.map(({ value }) => value).filter((run) => !status || run.status === status);
+  return { items, cursor };
 }
 
 /** The results of runs, in their order. */
-export async function resultsOf(
-  { store }: Ports,
-  runs: readonly Run[],
-): Promise<ReturnType<typeof previewOf>[]> {
+export async function resultsOf({ store }: Ports, runs: readonly Run[]): Promise<Preview[]> {
   const items = await store.getMany(runs.map((run) => keyIn(run, 'result')));
   return items.map((item) => previewOf(item, LISTED_CHARACTERS));
 }
 
-/** The most urgent first. */
+/** Lists open tasks, the nearest deadline first. */
 export async function listOpenTasks(ports: Ports, page: Listing): Promise<Listed<Task>> {
   const unexpired = sortable(ports.clock.now() + 1, 14);
   let cursor: string | null = page.cursor && page.cursor > unexpired ? page.cursor : unexpired;

@@ -4,11 +4,12 @@ import { limits } from '../../../core/ports/index.ts';
 import { CONFLICT, poll, retryOnConflict, tryWrite } from '../../../core/store/index.ts';
 import { keyInput, paging, wholeNumber } from '../../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../../http/route.ts';
-import { type App, type Declared, declaredOfKind } from '../../../model/app.ts';
+import type { App, Declared } from '../../../model/app.ts';
 import { BatonError } from '../../../model/errors.ts';
 import type { Schema } from '../../../model/schema.ts';
 import { everyStep } from '../../../model/workflows/steps.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
+import { findWorkflow, workflowsOf } from '../machine/declared.ts';
 import { graphOf } from '../machine/graph.ts';
 import { startEventTime } from '../runs/mediator.ts';
 import { cancelRun, readRun } from '../runs/run.ts';
@@ -34,7 +35,7 @@ export const workflowRoutes: readonly Route[] = [
     access: 'consume',
     summary: "List the app's workflows",
     handle: (_, { app }) => ({
-      workflows: declaredOfKind<Workflow>(app, 'workflow').map(({ id, domain, definition }) => ({
+      workflows: workflowsOf(app).map(({ id, domain, definition }) => ({
         name: definition.name,
         id,
         domain,
@@ -55,11 +56,8 @@ export const workflowRoutes: readonly Route[] = [
       results: z.optional(z.enum(['true', 'false'])),
     }),
     async handle({ params, query }, { app, runtime }) {
-      const { items, cursor } = await listRuns(
-        runtime,
-        workflowNamed(app, params.name).definition.name,
-        query,
-      );
+      const { name } = workflowNamed(app, params.name).definition;
+      const { items, cursor } = await listRuns(runtime, name, query);
       const results = query.results === 'true' ? await resultsOf(runtime, items) : [];
       const runs = items.map((run, index) => ({
         ...summaryOf(run),
@@ -85,17 +83,15 @@ export const workflowRoutes: readonly Route[] = [
       if (!run) {
         const time = await startEventTime(runtime, { id, workflow }, key);
         if (time === undefined) throw unknownRun(workflow.name, key);
-        const times = { startedAt: iso(time), updatedAt: iso(time) };
-        const incidents = await incidentsOfStart(runtime, { id, workflow }, key);
-        return {
+        const summary = {
           workflow: workflow.name,
           key,
           status: 'running',
-          ...times,
-          incidents,
-          steps: [],
-          cursor: null,
+          startedAt: iso(time),
+          updatedAt: iso(time),
         };
+        const incidents = await incidentsOfStart(runtime, { id, workflow }, key);
+        return { ...summary, incidents, steps: [], cursor: null };
       }
       const { items, cursor } = await listSteps(runtime, run, { limit: query.limit, after: query.cursor });
       const [input, result] = (await runtime.store.getMany([keyIn(run, 'input'), keyIn(run, 'result')])).map(
@@ -184,10 +180,6 @@ export const workflowRoutes: readonly Route[] = [
   }),
 ];
 
-function findWorkflow(app: App, name: string): Declared<Workflow> | undefined {
-  return declaredOfKind<Workflow>(app, 'workflow').find(({ definition }) => definition.name === name);
-}
-
 function workflowNamed(app: App, name: string): Declared<Workflow> {
   const found = findWorkflow(app, name);
   if (found) return found;
@@ -204,7 +196,7 @@ function iso(time: number | undefined): string | undefined {
   return time === undefined ? undefined : new Date(time).toISOString();
 }
 
-/** Names each field, because a run also holds task tokens. */
+/** Picks the fields one by one, because a run also holds task tokens, which must not be shown. */
 function summaryOf(run: Run): object {
   const { workflow, key, status, parent } = run;
   return {

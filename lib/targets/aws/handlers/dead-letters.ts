@@ -1,19 +1,19 @@
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
 import { startJob } from '../../../core/jobs/job.ts';
 import { decode, encode } from '../messages.ts';
-import { MAX_DELAY_SECONDS, type Parcel, parcelPost } from '../queues.ts';
+import { DEAD_SUFFIX, namingFromEnvironment, queueName, RECONCILE_WINDOW_SECONDS } from '../naming.ts';
+import { MAX_DELAY_SECONDS, type QueueMessage, queueSender } from '../queues.ts';
 import { awsPorts } from '../runtime.ts';
-import { DEAD_SUFFIX, queueName, RECONCILE_WINDOW_SECONDS, siteFromEnvironment } from '../site.ts';
 import { type Handler, lambda, settleEach } from './lambda.ts';
 
 const FIRST_WAIT_SECONDS = 60;
 
 /** Drains every dead-letter queue: those of the functions, and the one of the rules, the stream and the schedules. */
 export function create({ sources }: { sources: readonly string[] }): Handler<SQSEvent, SQSBatchResponse> {
-  const site = siteFromEnvironment();
-  const ports = awsPorts(site, {});
-  const deliver = parcelPost(site, ports);
-  const outsideQueues = sources.map((id) => queueName(site, id));
+  const naming = namingFromEnvironment();
+  const ports = awsPorts(naming, {});
+  const deliver = queueSender(naming, ports);
+  const outsideQueues = sources.map((id) => queueName(naming, id));
 
   async function drain(record: SQSRecord): Promise<void> {
     const { messageId, body, attributes, messageAttributes, eventSourceARN } = record;
@@ -28,7 +28,7 @@ export function create({ sources }: { sources: readonly string[] }): Handler<SQS
     const now = ports.clock.now();
     if (queue.endsWith(DEAD_SUFFIX)) {
       const to = `${queue.slice(0, -DEAD_SUFFIX.length)}.fifo`;
-      return deliver([{ to, group: attributes.MessageGroupId ?? messageId, ...revived(record, now) }]);
+      return deliver([{ to, group: attributes.MessageGroupId ?? messageId, ...redriven(record, now) }]);
     }
     // An event from outside is in no log yet, so reconciling would not find it.
     if (outsideQueues.includes(target)) return deliver([{ to: target, group: messageId, body }]);
@@ -44,10 +44,13 @@ function nameIn(arn: string): string {
   return arn.slice(arn.lastIndexOf(':') + 1);
 }
 
-/** Each death doubles the wait, so that a function which cannot start at all is tried four times an hour. */
-function revived({ body, messageId }: SQSRecord, now: number): Pick<Parcel, 'body' | 'at'> {
+/**
+ * Prepares a dead letter for its original queue. The delay doubles each time, so a function that cannot start at all
+ * is tried only four times an hour. `careful` and `deaths` are in flight, so their names are frozen.
+ */
+function redriven({ body, messageId }: SQSRecord, now: number): Pick<QueueMessage, 'body' | 'at'> {
   const message = decode(body);
-  // An outside event goes back unchanged, so it waits until its queue has forgotten it.
+  // An outside event goes back unchanged, so it must wait until its queue's deduplication window has passed.
   if (!message?.kind) return { body, at: now + MAX_DELAY_SECONDS * 1000 };
   const { deaths = 0 } = message as { deaths?: number };
   const seconds = deaths === 0 ? 0 : Math.min(FIRST_WAIT_SECONDS * 2 ** (deaths - 1), MAX_DELAY_SECONDS);

@@ -13,7 +13,7 @@ export interface DeployProperties {
 
 type Request = CloudFormationCustomResourceEvent<DeployProperties>;
 
-/** CloudFormation takes an answer of 4,096 bytes. */
+/** CloudFormation accepts a response of up to 4,096 bytes. */
 const REASON_BYTES = 2500;
 const ANSWER_TRIES = 5;
 
@@ -32,7 +32,7 @@ export function create(setup: Omit<Setup, 'wiring'> & Pick<Deployment, 'neverSto
     const { ResponseURL, StackId, RequestId, LogicalResourceId } = request;
     const PhysicalResourceId =
       'PhysicalResourceId' in request ? request.PhysicalResourceId : LogicalResourceId;
-    // As bytes, because the URL is signed for a request without a content type.
+    // The body is sent as bytes, because the URL is signed for a request without a content type.
     const body = Buffer.from(
       JSON.stringify({ ...outcome, StackId, RequestId, LogicalResourceId, PhysicalResourceId }),
     );

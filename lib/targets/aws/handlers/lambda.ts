@@ -5,9 +5,9 @@ import type { Plan, Wiring } from '../../../core/runtime/plan.ts';
 import type { Deployment, ReaderFactories } from '../../../core/runtime/runtime.ts';
 import { type App, defineApp, type Modules } from '../../../model/app.ts';
 import { logMonitor } from '../monitor.ts';
+import { namingFromEnvironment } from '../naming.ts';
 import { surviveRejections } from '../rejections.ts';
 import { type Adapters, awsRuntime } from '../runtime.ts';
-import { siteFromEnvironment } from '../site.ts';
 
 /** What a bundle's entry gives to `create` of its handler's file. Each handler takes the parts that it needs. */
 export interface Setup {
@@ -44,7 +44,7 @@ export function deploymentOf({
   fingerprints,
 }: Omit<Setup, 'wiring'>): Deployment {
   return {
-    runtime: awsRuntime(siteFromEnvironment(), adapters, plan.wiring, readers),
+    runtime: awsRuntime(namingFromEnvironment(), adapters, plan.wiring, readers),
     app: defineApp(modules, fingerprints),
     plan,
   };

@@ -1,21 +1,21 @@
 import { incidentIndex } from '../../../core/delivery/incident.ts';
 import { FORMAT, newToken } from '../../../core/store/items.ts';
 import { emitMetric } from '../monitor.ts';
+import { HEARTBEAT, namingFromEnvironment } from '../naming.ts';
 import { systemBase } from '../runtime.ts';
-import { HEARTBEAT, siteFromEnvironment } from '../site.ts';
 import { dynamoStore } from '../store.ts';
 import { type Handler, lambda } from './lambda.ts';
 
-/** The count stops here, so that a flood of incidents does not make it slow and dear. */
+/** The count stops here, so that a flood of incidents does not make it slow and expensive. */
 const MOST_COUNTED = 1000;
 
-/** Publishes, once a minute, what no AWS service counts. */
+/** Runs once a minute. It publishes the number of open incidents, and writes the heartbeat for the relay. */
 export function create(): Handler<unknown> {
-  const site = siteFromEnvironment();
-  const store = dynamoStore(site, systemBase);
+  const naming = namingFromEnvironment();
+  const store = dynamoStore(naming, systemBase);
   return lambda(async () => {
     const { items } = await store.lookup(...incidentIndex('open'), { limit: MOST_COUNTED });
-    emitMetric(site, 'OpenIncidents', items.length);
+    emitMetric(naming, 'OpenIncidents', items.length);
     await store.write([
       { put: { ...HEARTBEAT, format: FORMAT, token: newToken(systemBase), wakeups: '[]' } },
     ]);

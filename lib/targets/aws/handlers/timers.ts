@@ -2,18 +2,18 @@ import { CreateScheduleCommand, SchedulerClient } from '@aws-sdk/client-schedule
 import type { SQSBatchResponse, SQSEvent } from 'aws-lambda';
 import { digest } from '../../../core/store/keys.ts';
 import { clientOptions, ignoring } from '../calls.ts';
-import { MAX_DELAY_SECONDS, type Parcel, parcelPost } from '../queues.ts';
+import { nameOf, namingFromEnvironment, platform, TIMER_VARIABLES, variable } from '../naming.ts';
+import { MAX_DELAY_SECONDS, type QueueMessage, queueSender } from '../queues.ts';
 import { systemBase } from '../runtime.ts';
-import { nameOf, platform, siteFromEnvironment, TIMER_VARIABLES, variable } from '../site.ts';
 import { type Handler, lambda, settleEach } from './lambda.ts';
 
 /** A schedule fires up to a minute late. So it is set this much early, and the queue's delay does the rest. */
 const LEAD_MS = 5 * 60_000;
 
-/** Passes on the parcels that are due, and has the others come back: after the queue's delay, or by a schedule. */
+/** Sends on the messages that are due. The others return later, after the queue's delay or through a schedule. */
 export function create(): Handler<SQSEvent, SQSBatchResponse> {
-  const site = siteFromEnvironment();
-  const deliver = parcelPost(site, systemBase);
+  const naming = namingFromEnvironment();
+  const deliver = queueSender(naming, systemBase);
   const scheduler = new SchedulerClient(clientOptions);
   const target = {
     Arn: variable(TIMER_VARIABLES.queue),
@@ -23,7 +23,7 @@ export function create(): Handler<SQSEvent, SQSBatchResponse> {
 
   async function schedule(body: string, at: number): Promise<void> {
     const command = new CreateScheduleCommand({
-      GroupName: nameOf(site, platform.timers),
+      GroupName: nameOf(naming, platform.timers),
       Name: digest(body),
       ScheduleExpression: `at(${new Date(at - LEAD_MS).toISOString().slice(0, 19)})`,
       ScheduleExpressionTimezone: 'UTC',
@@ -37,10 +37,10 @@ export function create(): Handler<SQSEvent, SQSBatchResponse> {
 
   return lambda(({ Records }) =>
     settleEach(Records, async ({ body }) => {
-      const parcel: Parcel = JSON.parse(body);
-      const { at = 0 } = parcel;
+      const message: QueueMessage = JSON.parse(body);
+      const { at = 0 } = message;
       const isFar = at - systemBase.clock.now() > MAX_DELAY_SECONDS * 1000;
-      await (isFar ? schedule(body, at) : deliver([parcel]));
+      await (isFar ? schedule(body, at) : deliver([message]));
     }),
   );
 }

@@ -4,8 +4,8 @@ import { definitionOf, type FunctionContext, type HandlerFactory } from '../../.
 import type { SubscriberOptions } from '../../../model/subscriber.ts';
 import { decode } from '../messages.ts';
 import { emitMetric } from '../monitor.ts';
+import { namingFromEnvironment } from '../naming.ts';
 import { awsRuntime } from '../runtime.ts';
-import { siteFromEnvironment } from '../site.ts';
 import { batchResponse, type Handler, lambda, type Setup } from './lambda.ts';
 import { withMiddleware } from './middleware.ts';
 
@@ -23,15 +23,15 @@ export function create({
   createReceiver: HandlerFactory;
   self: FunctionContext['self'];
 }): Handler<SQSEvent, SQSBatchResponse> {
-  const site = siteFromEnvironment();
-  const runtime = awsRuntime(site, adapters, wiring, readers);
+  const naming = namingFromEnvironment();
+  const runtime = awsRuntime(naming, adapters, wiring, readers);
   const receive = createReceiver({ runtime, self, modules });
   let warnedAt = -Infinity;
 
   function warnOfLiteralGroup(now: number): void {
     if (now - warnedAt < WARNING_INTERVAL_MS) return;
     warnedAt = now;
-    emitMetric(site, 'LiteralMessageGroups', 1);
+    emitMetric(naming, 'LiteralMessageGroups', 1);
     runtime.monitor.report('literal-message-group', { subscriber: self.id, remedy: "fanOut: 'direct'" });
   }
 

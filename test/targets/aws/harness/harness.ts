@@ -5,8 +5,8 @@ import { EventBridgeClient, PutEventsCommand, type PutEventsRequestEntry } from 
 import { App } from 'aws-cdk-lib';
 import type { Secret } from '../../../../lib/model/services.ts';
 import { allAdapters } from '../../../../lib/targets/aws/adapters.ts';
+import { nameOf, namingFromEnvironment, secretName } from '../../../../lib/targets/aws/naming.ts';
 import { awsPorts, systemBase } from '../../../../lib/targets/aws/runtime.ts';
-import { nameOf, secretName, siteFromEnvironment } from '../../../../lib/targets/aws/site.ts';
 import { Baton, type BatonOptions } from '../../../../lib/targets/cdk/index.ts';
 import { PERMISSIONS, type Permission } from '../../../../lib/targets/cdk/props.ts';
 import { httpTo } from '../../../support/run.ts';
@@ -34,10 +34,10 @@ const ALARMING =
 /** A message that can never pass comes back every few minutes, so skipping days would not end. */
 const MOST_FAULTS = 100;
 
-const site = { prefix: 'baton-dev' };
+const naming = { prefix: 'baton-dev' };
 
 /** The name on AWS of what has this id. */
-export const named = (id: string): string => nameOf(site, id);
+export const named = (id: string): string => nameOf(naming, id);
 
 /** Synthesizes an app, and deploys its templates on a moto of its own. */
 export async function startHarness(options: BatonOptions, prepare?: Prepare) {
@@ -104,8 +104,8 @@ export async function startHarness(options: BatonOptions, prepare?: Prepare) {
     templates = await synthesize();
     if (prepare) {
       await stacks.apply([storageIn(templates[0] as Template)]);
-      await prepare(cloud, { table: site.prefix, bucket: `${site.prefix}-${ACCOUNT}-${REGION}` });
-      await parts.stream.forget(site.prefix);
+      await prepare(cloud, { table: naming.prefix, bucket: `${naming.prefix}-${ACCOUNT}-${REGION}` });
+      await parts.stream.forget(naming.prefix);
     }
     await deploy(templates);
   } catch (error) {
@@ -127,7 +127,7 @@ export async function startHarness(options: BatonOptions, prepare?: Prepare) {
   return {
     ...parts,
     ...httpAs(callerWith(...PERMISSIONS)),
-    ports: awsPorts(siteFromEnvironment(), allAdapters, { ...systemBase, clock }),
+    ports: awsPorts(namingFromEnvironment(), allAdapters, { ...systemBase, clock }),
     templates,
     logs,
     synthesize,
@@ -154,7 +154,7 @@ export async function startHarness(options: BatonOptions, prepare?: Prepare) {
       await cloud.idle();
     },
     async putSecret(secret: Omit<Secret, 'kind'>, value: string): Promise<void> {
-      const Name = secretName(site, { kind: 'secret', ...secret });
+      const Name = secretName(naming, { kind: 'secret', ...secret });
       if (secret.store === 'ssm')
         await gateway.call('ssm', 'PutParameter', { Name, Value: value, Type: 'SecureString' });
       else await gateway.call('secretsmanager', 'CreateSecret', { Name, SecretString: value });

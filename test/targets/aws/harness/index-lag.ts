@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { variable } from '../../../../lib/targets/aws/site.ts';
+import { variable } from '../../../../lib/targets/aws/naming.ts';
 import type { Json } from './gateway.ts';
 import type { Harness } from './harness.ts';
 

@@ -2,8 +2,11 @@ import type { ItemKey } from '../../core/ports/ports.ts';
 import { digest } from '../../core/store/keys.ts';
 import type { Secret } from '../../model/services.ts';
 
-/** Where one stage's resources are. Their names follow from this, so no stack imports from another. */
-export interface Site {
+/**
+ * What the names of one stage's resources follow from. Stacks and functions work the names out, so no stack imports
+ * from another.
+ */
+export interface Naming {
   /** `{name}-{stage}`. */
   readonly prefix: string;
   readonly table: string;
@@ -13,7 +16,7 @@ export interface Site {
   readonly machineArn: string;
 }
 
-const VARIABLES: Readonly<Record<keyof Site, string>> = {
+const VARIABLES: Readonly<Record<keyof Naming, string>> = {
   prefix: 'BATON_PREFIX',
   table: 'BATON_TABLE',
   bucket: 'BATON_BUCKET',
@@ -21,8 +24,10 @@ const VARIABLES: Readonly<Record<keyof Site, string>> = {
   machineArn: 'BATON_MACHINE_ARN',
 };
 
-export function environmentOf(site: Site): Record<string, string> {
-  return Object.fromEntries(Object.entries(VARIABLES).map(([key, name]) => [name, site[key as keyof Site]]));
+export function environmentOf(naming: Naming): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(VARIABLES).map(([key, name]) => [name, naming[key as keyof Naming]]),
+  );
 }
 
 export function variable(name: string): string {
@@ -31,41 +36,41 @@ export function variable(name: string): string {
   return value;
 }
 
-export function siteFromEnvironment(): Site {
+export function namingFromEnvironment(): Naming {
   const entries = Object.entries(VARIABLES).map(([key, name]) => [key, variable(name)]);
   return Object.fromEntries(entries);
 }
 
-type Prefixed = Pick<Site, 'prefix'>;
+type Prefixed = Pick<Naming, 'prefix'>;
 
 /** The shortest limit among functions, rules and schedule groups. */
 const NAME_LENGTH = 64;
 
-/** The name of what has this id. A prefix has no underscore, so `{prefix}_*` matches one stage alone. */
+/** The AWS name of the resource with this id. A prefix has no underscore, so `{prefix}_*` matches only one stage. */
 export function nameOf({ prefix }: Prefixed, id: string): string {
   const name = `${prefix}_${id.replace(/[^\w-]/g, '_')}`;
   const isUnique = name.length <= NAME_LENGTH && /^[A-Za-z0-9.-]+$/.test(id);
   return isUnique ? name : `${name.slice(0, NAME_LENGTH - 9)}-${digest(id).slice(0, 8)}`;
 }
 
-export function queueName(site: Prefixed, id: string): string {
-  return `${nameOf(site, id)}.fifo`;
+export function queueName(naming: Prefixed, id: string): string {
+  return `${nameOf(naming, id)}.fifo`;
 }
 
 export const DEAD_SUFFIX = '__dead.fifo';
 
-export function deadQueueName(site: Prefixed, id: string): string {
-  return nameOf(site, id) + DEAD_SUFFIX;
+export function deadQueueName(naming: Prefixed, id: string): string {
+  return nameOf(naming, id) + DEAD_SUFFIX;
 }
 
-/** The ids of what the AWS target has beside the plan. */
+/** The ids of the AWS target's own functions and queues, which are not in the plan. Deployed names depend on them. */
 export const platform = {
   relay: 'platform.relay',
   api: 'platform.api',
   viewsApi: 'platform.views-api',
   timers: 'platform.timers',
   deadLetters: 'platform.dead-letters',
-  /** The queue of what a rule, the stream or a schedule gave up on. */
+  /** The queue for messages that a rule, the stream or a schedule could not deliver. */
   undelivered: 'platform.undelivered',
   deploy: 'platform.deploy',
   metrics: 'platform.metrics',
@@ -88,8 +93,8 @@ export const TIMER_VARIABLES = {
   undelivered: 'BATON_UNDELIVERED_ARN',
 } as const;
 
-/** Deliveries that are given up within this time share one reconciliation. */
+/** Deliveries that fail for good within one such window share one reconciliation. */
 export const RECONCILE_WINDOW_SECONDS = 300;
 
-/** Written every minute, so that a relay which is not invoked can be told from one with nothing to do. */
+/** This item is written every minute, so that an alarm can tell a relay that has stopped from one that is idle. */
 export const HEARTBEAT: ItemKey = { pk: 'heartbeat#relay', sk: '-' };
