@@ -23,7 +23,11 @@ describe('a worker', () => {
   function setUp(failing: string[] = []) {
     const { context, lines } = inLambda();
     const receive = vi.fn(async () => failing);
-    const handler = worker.create({ adapters: {}, createReceiver: () => receive, self: { id: 'a.b' } });
+    const handler = worker.create({
+      adapters: {},
+      createReceiver: () => receive,
+      self: { id: 'a.b', settings: {} },
+    });
     return { lines, receive, invoke: (...Records) => handler({ Records }, context) };
   }
 
@@ -224,7 +228,8 @@ describe('a deploy step', () => {
 it('the metrics function counts open incidents, and writes a heartbeat that reaches the relay', async () => {
   const { context, lines } = inLambda();
   const dynamo = mocked(DynamoDBClient).resolves({});
-  dynamo.on(QueryCommand, { IndexName: 'index0' }).resolves({ Items: [{}, {}] });
+  const Items = ['a', 'b'].map((id) => ({ pk: { S: id }, sk: { S: '-' }, s0: { S: id } }));
+  dynamo.on(QueryCommand, { IndexName: 'index0' }).resolves({ Items });
   await metrics.create()({}, context);
   expect(lines).toMatchObject([{ OpenIncidents: 2, _aws: { CloudWatchMetrics: [{ Namespace: 'Baton' }] } }]);
   expect(itemsPut(dynamo).map(concernsRelay)).toEqual([true]);
