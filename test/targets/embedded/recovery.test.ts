@@ -2,7 +2,7 @@ import { cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { openDatabase } from '../../../lib/targets/embedded/database.ts';
-import { turns } from '../../../lib/targets/embedded/isolation.ts';
+import { isolation } from '../../../lib/targets/embedded/isolation.ts';
 import { virtualClock } from '../../../lib/targets/embedded/virtual-clock.ts';
 import { gate, never } from '../../support/by-hand.ts';
 import { copies, copy, noteAll, notesApp } from '../../support/notes.ts';
@@ -42,18 +42,18 @@ describe('after a kill', () => {
     open();
   });
 
-  it('a whole turn is shared with nothing', async () => {
+  it('a suspect that runs alone overlaps with no other', async () => {
     const clock = virtualClock();
-    const suspects = turns(clock);
+    const suspects = isolation(clock);
     const [slow, last, over] = [gate(), vi.fn(never), vi.fn()];
     const aMinutePasses = async () => {
       await new Promise(setImmediate);
       clock.set(clock.now() + 60_000);
       await new Promise(setImmediate);
     };
-    suspects.short(() => slow.opened);
-    suspects.whole(last);
-    suspects.over().then(over);
+    suspects.briefly(() => slow.opened);
+    suspects.alone(last);
+    suspects.finished().then(over);
 
     await aMinutePasses();
     expect(last).not.toHaveBeenCalled();
