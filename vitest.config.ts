@@ -4,15 +4,14 @@ import { defineConfig } from 'vitest/config';
 const lib = fileURLToPath(new URL('./lib', import.meta.url));
 
 /** Suites that are slow, or need something beside Node, are named `*.{name}.test.ts` and run by a script of their own. */
-const slowSuites = ['process', 'aws', 'postgres', 'browser', 'package'];
+const slowSuites = ['process', 'simulation', 'aws', 'postgres', 'browser', 'package'];
 const slow = slowSuites.map((name) => `test/**/*.${name}.test.ts`);
 
+/** These synthesize or bundle, and each loads the CDK anew. They are a slow suite too. */
+const cdk = 'test/{targets/cdk,ops/cost}/*.test.ts';
+
 /** These replace modules, so they cannot share them with other files. */
-const mocking = [
-  'test/{targets/cdk,ops/cost}/*.test.ts',
-  'test/core/deploy/{check,kept-progress}.test.ts',
-  'test/simulation/broken-engine.test.ts',
-];
+const mocking = ['test/core/deploy/{check,kept-progress}.test.ts'];
 
 export default defineConfig({
   resolve: {
@@ -44,11 +43,12 @@ export default defineConfig({
         test: {
           name: 'quick',
           include: ['test/**/*.test.ts'],
-          exclude: [...slow, ...mocking],
+          exclude: [...slow, cdk, ...mocking],
           isolate: false,
         },
       },
       { extends: true, test: { name: 'quick-isolated', include: mocking, exclude: slow } },
+      { extends: true, test: { name: 'cdk', include: [cdk], exclude: slow } },
       ...slowSuites.map((name) => ({
         extends: true as const,
         test: { name, include: [`test/**/*.${name}.test.ts`], testTimeout: 600_000, hookTimeout: 600_000 },
