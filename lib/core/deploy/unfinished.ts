@@ -26,9 +26,9 @@ export interface Unfinished {
 
 export type Wanted = (stream: string, type: string) => boolean;
 
-/** On AWS it works on until the deploy ends. On the embedded target it has stopped, so what is stored is all there is. */
+/** Whether the old version goes on working until the deploy ends. If not, what is stored now is all there is. */
 export function oldVersionRuns({ settings }: Runtime): boolean {
-  return settings.soleProcess === undefined;
+  return !settings.stopsBeforeDeploy;
 }
 
 /** Every log of the streams, or undefined if there are too many to check. */

@@ -58,7 +58,7 @@ function stage() {
     checkBeside(files, meanwhile = async () => {}) {
       const app = appOf(files);
       const plan = planApp(app, { fanOut: 'direct' });
-      const settings = { ...live.runtime.settings, soleProcess: undefined };
+      const settings = { ...live.runtime.settings, stopsBeforeDeploy: false };
       const clock = { ...folder.clock, sleep: meanwhile };
       return beforeDeploy({ app, plan, runtime: { ...live.runtime, wiring: plan.wiring, settings, clock } });
     },

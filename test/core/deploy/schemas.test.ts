@@ -30,7 +30,7 @@ async function stage() {
       await live.idle();
     },
     checkAsOnAws(app, neverStored?) {
-      const settings = { ...live.runtime.settings, soleProcess: undefined };
+      const settings = { ...live.runtime.settings, stopsBeforeDeploy: false };
       return beforeDeploy({ app, plan: live.plan, runtime: { ...live.runtime, settings }, neverStored });
     },
   };
