@@ -50,7 +50,6 @@ export type {
 export type { Middleware, MiddlewareRequest } from './model/middleware.ts';
 export { type Processor, type ProcessorOptions, type ProgressHome, processor } from './model/processor.ts';
 export {
-  type Failed,
   type Repair,
   type RepairContext,
   type RepairOptions,

@@ -33,7 +33,9 @@ export interface Client {
   /** Up to 1,000, in order. One that is invalid refuses them all. */
   publishAll(
     events: readonly EventInput[],
-    options?: { readonly signal?: AbortSignal },
+    options?: {
+      readonly signal?: AbortSignal;
+    },
   ): Promise<Published[]>;
   /** Resolves once the command is stored. */
   send<C extends AnyCommand>(
@@ -59,7 +61,10 @@ export interface Client {
   query<Q extends Pick<Query, 'name' | 'data' | 'result'>>(
     query: Q,
     data: InputOf<Q['data']>,
-    options?: { readonly includes?: string; readonly signal?: AbortSignal },
+    options?: {
+      readonly includes?: string;
+      readonly signal?: AbortSignal;
+    },
   ): Promise<OutputOf<Q['result']>>;
   /** Pulls a subscription. An event is acknowledged when the loop asks for the next. */
   subscribe<E extends AnyEvent = never>(

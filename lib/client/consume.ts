@@ -1,13 +1,11 @@
 import { BatonError } from '../model/errors.ts';
-import type { AnyEvent, Envelope } from '../model/messages.ts';
-import type { InputOf } from '../model/schema.ts';
+import type { AnyEvent, Envelope, Stored } from '../model/messages.ts';
 import { LONG_POLL_SECONDS, path, type Transport } from './transport.ts';
 
 /** The envelopes of these events as they are stored, or any envelope if there are none. */
 export type EventOf<E extends AnyEvent> = [E] extends [never] ? Envelope : Stored<E>;
-type Stored<E> = E extends AnyEvent ? Envelope<E['type'], InputOf<E['schema']>> : never;
 
-interface ConsumeOptions<E extends AnyEvent> {
+export interface ConsumeOptions<E extends AnyEvent> {
   /** Gives the events their types. Those of other types are passed over. */
   readonly types?: readonly E[];
   /** How many to fetch at once. */

@@ -2,6 +2,7 @@ import type { Key, SendOptions } from '../model/messages.ts';
 import type { Transport } from './transport.ts';
 
 export interface PublishOptions extends SendOptions {
+  readonly key?: Key;
   /** Default: a random one. With your own, publishing again after a crash is safe too. */
   readonly id?: Key;
   readonly topics?: readonly string[];

@@ -187,6 +187,11 @@ export type Received<T extends MessageType> = T extends MessageType
   ? Envelope<T['type'], OutputOf<T['schema']>>
   : never;
 
+/** The envelopes of the given types as they are stored, without their schemas' defaults and transforms. */
+export type Stored<T extends MessageType> = T extends MessageType
+  ? Envelope<T['type'], InputOf<T['schema']>>
+  : never;
+
 /** One event, command or answer that a handler returns. */
 export type Returned<On extends MessageType, Emits extends MessageType> =
   Outgoing<Emits['type']> | Answer<Extract<On, AnyCommand>['type']> | undefined;

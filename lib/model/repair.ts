@@ -1,6 +1,6 @@
 import { withDefaults } from './defaults.ts';
 import type { LoggerOption, WithLog } from './log.ts';
-import type { Envelope, MessageType } from './messages.ts';
+import type { Envelope, MessageType, Stored } from './messages.ts';
 import type { InputOf } from './schema.ts';
 import type { None, Provided, Uses } from './services.ts';
 import type { FunctionSettings, HandlerContext } from './subscriber.ts';
@@ -12,16 +12,11 @@ export interface RepairContext extends Pick<HandlerContext, 'signal' | 'now'> {
 }
 
 /**
- * The envelope of an event that a subscriber gave up on. After a schema mismatch, its data does not fully match this
- * type.
+ * A function that returns the corrected data of an event, or `undefined` if it does not apply to the event. After a
+ * schema mismatch, the event's data does not fully match its type.
  */
-export type Failed<On extends MessageType> = On extends MessageType
-  ? Envelope<On['type'], InputOf<On['schema']>>
-  : never;
-
-/** A function that returns the corrected data of an event, or `undefined` if it does not apply to the event. */
 export type RepairRule<On extends MessageType, U extends Uses> = (
-  event: Failed<On>,
+  event: Stored<On>,
   context: RepairContext & WithLog<Provided<U>>,
 ) => InputOf<On['schema']> | undefined | Promise<InputOf<On['schema']> | undefined>;
 

@@ -6,19 +6,30 @@ import type { OutboxMessage } from '../core/log/entries.ts';
 import { inboxLog } from '../core/log/inbox.ts';
 import { eventsAfter } from '../core/log/read.ts';
 import type { Failure } from '../core/ports/error-text.ts';
-import { addressCommand, type CommandRequest, sendCommand } from '../core/publish/commands.ts';
+import { addressCommand, sendCommand } from '../core/publish/commands.ts';
 import { publicationOf, type Receipt } from '../core/publish/publication.ts';
 import { publish } from '../core/publish/publish.ts';
 import type { SubscriberPlan } from '../core/runtime/plan.ts';
 import { subscriberOf } from '../core/runtime/registry.ts';
 import type { Deployment, Runtime } from '../core/runtime/runtime.ts';
 import { BatonError } from '../model/errors.ts';
-import type { AnyCommand, AnyEvent, Envelope, SendOptions } from '../model/messages.ts';
+import type { AnyCommand, AnyEvent, Envelope, Key, SendOptions, Stored } from '../model/messages.ts';
 import type { InputOf, Schema } from '../model/schema.ts';
 import type { Http } from './http.ts';
 
-export type RequestOptions = Pick<CommandRequest, 'key' | 'idempotencyKey' | 'expectedVersion'>;
+/** The options of a command that a test sends. */
+export interface RequestOptions {
+  /** The key, for a command whose type declares none. Default: the type's `key` gives it. */
+  readonly key?: Key;
+  /** A command that is sent again with the same value is carried out once. Default: each call is a new command. */
+  readonly idempotencyKey?: string;
+  /**
+   * Refuses the command with `version-conflict` unless the aggregate's log ends at this sequence. Default: no check.
+   */
+  readonly expectedVersion?: number;
+}
 
+/** A message that a subscriber gave up on, and that waits for an operator. */
 export interface Incident {
   readonly id: string;
   readonly subscriber: string;
@@ -29,14 +40,12 @@ export interface Incident {
   readonly attempts: number;
 }
 
-/** Events as they are stored, without their schema's defaults and transforms. */
-export type Stored<E extends AnyEvent> = E extends AnyEvent
-  ? Envelope<E['type'], InputOf<E['schema']>>
-  : never;
-
-/** What a test does to an app and reads of it, the same in a test app and in a simulation. */
+/** What a test can do to an app and read from it. It is the same in a test app and in a simulation. */
 export interface Driver extends Http {
-  /** Sends any command, open or not, and gives its result. A refusal is thrown, with its `code` and status 409. */
+  /**
+   * Sends any command, open or not, and resolves to its result. A refusal is thrown as a `BatonError` with its `code`
+   * and status 409.
+   */
   send<S extends Schema, R extends Schema>(
     command: AnyCommand<string, S, R>,
     data: InputOf<S>,
@@ -46,15 +55,18 @@ export interface Driver extends Http {
   publish<S extends Schema>(
     event: AnyEvent<string, S>,
     data: InputOf<S>,
-    options?: SendOptions & { readonly id?: string },
+    options?: SendOptions & {
+      /** An event that is published again with the same id is stored once. Default: each call is a new event. */
+      readonly id?: string;
+    },
   ): Promise<Receipt>;
-  /** Every event of one log. */
+  /** Reads every event of one log. */
   log(stream: string, key: string): Promise<Envelope[]>;
-  /** Every event of one type: log by log, the oldest log first. */
+  /** Reads every event of one type, log by log, starting with the oldest log. */
   events<E extends AnyEvent>(type: E): Promise<Stored<E>[]>;
-  /** A view's value for a key, or undefined if it has none. */
+  /** Reads a view's value for a key, or `undefined` if it has none. */
   view<Value>(name: string, key: string): Promise<Value | undefined>;
-  /** The open incidents. */
+  /** Lists the open incidents. */
   incidents(): Promise<Incident[]>;
 }
 

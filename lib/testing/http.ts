@@ -1,17 +1,26 @@
+/** A response of the app's HTTP API. */
 export interface HttpAnswer<Body = unknown> {
   readonly status: number;
   readonly headers: Headers;
-  /** Parsed, if it is JSON. */
+  /** The body, which is parsed if it is JSON. */
   readonly body: Body;
 }
 
-type HeaderFields = Readonly<Record<string, string>>;
+/** The headers of a request, by name. */
+export type HeaderFields = Readonly<Record<string, string>>;
 
-/** Calls to the HTTP interface. Strings and bytes go as they are, other bodies as JSON. No status throws. */
+/**
+ * Calls to the app's HTTP API. A body that is a string or bytes is sent as it is, and any other as JSON. An error
+ * status is returned, not thrown.
+ */
 export interface Http {
+  /** Sends a request with any method to the app's HTTP API. An error status is returned, not thrown. */
   call<Body>(method: string, path: string, body?: unknown, headers?: HeaderFields): Promise<HttpAnswer<Body>>;
+  /** Sends a GET request. */
   get<Body>(path: string): Promise<HttpAnswer<Body>>;
+  /** Sends a POST request. A body that is a string or bytes is sent as it is, and any other as JSON. */
   post<Body>(path: string, body?: unknown, headers?: HeaderFields): Promise<HttpAnswer<Body>>;
+  /** Sends a PUT request. */
   put<Body>(path: string, body?: unknown): Promise<HttpAnswer<Body>>;
 }
 

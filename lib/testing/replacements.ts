@@ -3,6 +3,7 @@ import type { App } from '../model/app.ts';
 import { BatonError } from '../model/errors.ts';
 import type { Uses } from '../model/services.ts';
 
+/** Fakes for services and values for secrets, by the names that they were declared with. */
 export type Replacements = Readonly<Record<string, unknown>>;
 
 /** The service through which the engine posts to a subscription's URL. */

@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url';
 import type { App } from '../model/app.ts';
 import { loadApp } from '../toolchain/load-app.ts';
 
-/** An app's folder, or what `defineApp` or `loadApp` gave. */
+/** The path or URL of an app's folder, or an app from `defineApp` or `loadApp`. */
 export type AppSource = App | string | URL;
 
 export async function appOf(source: AppSource): Promise<App> {

@@ -1,5 +1,4 @@
 import { apiOf } from '../compose/routes.ts';
-import type { PlanOptions } from '../core/planning/plan.ts';
 import type { LogLine, Monitor } from '../core/ports/ports.ts';
 import { awaitReply } from '../core/publish/commands.ts';
 import { BatonError } from '../model/errors.ts';
@@ -11,29 +10,50 @@ import { httpTo } from './http.ts';
 import { checkedReplacements, type Replacements, usesOf } from './replacements.ts';
 import { type AppSource, appOf } from './source.ts';
 
-export interface TestAppOptions extends PlanOptions {
-  /** Replacements for services and secrets, by the name that they were declared with. */
+/** The options of `testApp`. */
+export interface TestAppOptions {
+  /** How subscribers are woken, as in the CDK option of the same name. Default: `bus`. */
+  readonly fanOut?: 'bus' | 'direct';
+  /**
+   * Replacements for services and secrets, by the names that they were declared with. Default: the real ones are used.
+   */
   readonly services?: Replacements;
-  /** Where the clock starts. Default: 2030-01-01T00:00:00Z. */
+  /** The time at which the clock starts. Default: `2030-01-01T00:00:00Z`. */
   readonly now?: Date | string;
-  /** A data folder, to test what a restart keeps. Default: memory. */
+  /** A data folder, for testing what survives a restart. Default: the data is kept in memory. */
   readonly data?: string;
 }
 
-/** A whole app in this process, under a clock that moves only when it is told to. */
+/** A whole app in this process, under a clock that moves only when the test moves it. */
 export interface TestApp extends Driver {
-  /** Runs until nothing is left to do but wait for a later time. `send` and `publish` end with it. */
+  /**
+   * Runs the app until all that is left is to wait for a later time. `send` and `publish` do this before they resolve.
+   */
   settle(): Promise<void>;
-  /** Lets time pass, and works off each retry, delay, deadline and schedule as it comes. */
+  /** Moves the clock forward, and handles each retry, delay, deadline and schedule as it becomes due. */
   advance(duration: Duration): Promise<void>;
+  /** Returns the time on the app's clock. */
   now(): Date;
-  /** What the engine would have logged: one entry for each failure. */
+  /** What the engine would have logged, with one entry for each failure. */
   readonly reports: readonly Readonly<Record<string, unknown>>[];
-  /** The lines of the handlers' `log`. Those of a handler with a `logger` go there instead. */
+  /** The lines that handlers wrote to their `log`. Those of a handler with a `logger` go to that logger instead. */
   readonly logged: readonly LogLine[];
+  /** Stops the app. Call it at the end of each test. */
   close(): Promise<void>;
 }
 
+/**
+ * Starts a whole app in this process, under a virtual clock.
+ *
+ * @example
+ * ```ts
+ * const shop = await testApp('lambdas', { services: { payments: { charge: async () => {} } } });
+ * await shop.send(PlaceOrder, { orderId: 'A1', cents: 500 });
+ * await shop.advance({ minutes: 5 });
+ * console.log(await shop.events(OrderPaid));
+ * await shop.close();
+ * ```
+ */
 export async function testApp(source: AppSource, options: TestAppOptions = {}): Promise<TestApp> {
   // Fake timers mark what they replace, and the engine would wait on them for ever.
   if ('clock' in setImmediate)

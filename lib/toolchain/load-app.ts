@@ -14,7 +14,7 @@ import { enableTypeScript } from './typescript.ts';
 const COMMONJS = /\.c[jt]s$/;
 const SKIPPED = /(^|\/)(\.|node_modules\/|__tests__\/)|\.(test|spec|d)\.[^./]+$/;
 
-/** Imports every source file in an app's folder, tests aside. */
+/** Imports every source file in an app's folder, except tests, and returns the app that they declare. */
 export async function loadApp(folder: string): Promise<App> {
   await enableTypeScript(folder);
   const names = await readdir(folder, { recursive: true }).catch((cause: Error) => {

@@ -36,11 +36,13 @@ export interface Claimed {
   readonly places: readonly (LogId & { readonly sequence: number })[];
 }
 
+/** The acknowledgement of a published event. An event that goes to several logs is stored as one copy in each. */
 export interface Receipt {
   /** The id of the first copy. */
   readonly id: string;
+  /** True if an event with this id had been stored already. */
   readonly duplicate: boolean;
-  /** The ids of all copies, unless it is a duplicate. */
+  /** The ids of all copies. It is left out for a duplicate. */
   readonly ids?: readonly string[];
 }
 

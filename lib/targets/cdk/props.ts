@@ -2,12 +2,10 @@ import type { Environment } from 'aws-cdk-lib';
 import type { ISecurityGroup, IVpc, SubnetSelection } from 'aws-cdk-lib/aws-ec2';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
-import type { Wiring } from '../../core/runtime/plan.ts';
-import type { Access } from '../../http/route.ts';
 import { BatonError } from '../../model/errors.ts';
 
 /** The classes of routes that a caller can be granted. */
-export type Permission = Exclude<Access, 'signed'>;
+export type Permission = 'publish' | 'consume' | 'operate';
 
 export const PERMISSIONS: readonly Permission[] = ['publish', 'consume', 'operate'];
 
@@ -29,7 +27,7 @@ export interface BatonOptions {
   /** Default: that of the stack or the CDK stage around the construct, if there is one. */
   readonly env?: Environment;
   /** `direct`: the relay wakes queues itself, and only shared events go to the bus. Default: `bus`. */
-  readonly fanOut?: Wiring['fanOut'];
+  readonly fanOut?: 'bus' | 'direct';
   /** The kind of API Gateway. Default: `http`. */
   readonly api?: 'http' | 'rest';
   /** Authorises callers by token, in place of IAM. For the HTTP API alone. */
@@ -47,7 +45,10 @@ export interface BatonOptions {
     readonly securityGroups?: readonly ISecurityGroup[];
   };
   /** A table restored from a backup, used in place of the stage's own. Its stream must carry new images. */
-  readonly restoredTable?: { readonly name: string; readonly streamArn: string };
+  readonly restoredTable?: {
+    readonly name: string;
+    readonly streamArn: string;
+  };
 }
 
 /** A bucket's name has 63 characters, and also holds the account and the region. */

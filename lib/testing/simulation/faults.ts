@@ -38,6 +38,7 @@ const MAX_CHANCE = {
   rebuild: 0.5,
 } as const;
 
+/** The name of a fault that a simulation can inject. */
 export type Fault = keyof typeof MAX_CHANCE;
 
 export const FAULTS = Object.keys(MAX_CHANCE) as readonly Fault[];

@@ -1,10 +1,12 @@
-/** Choices that a seed decides. */
+/** Random choices that are the same each time a seed runs. */
 export interface Random {
-  /** From 0 up to 1. */
+  /** Returns a number that is at least 0 and less than 1. */
   next(): number;
-  /** A whole number from `min` to `max`, both included. */
+  /** Returns a whole number from `min` to `max`, both included. */
   int(min: number, max: number): number;
+  /** Returns true with this probability, from 0 to 1. */
   chance(probability: number): boolean;
+  /** Returns one of the values. */
   pick<T>(values: readonly T[]): T;
 }
 

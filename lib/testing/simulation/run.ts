@@ -30,14 +30,17 @@ const HEAD_START_SECONDS = 60;
 /** A retry is always waited for, and the engine's other timers if they are this near. */
 const NEAR_MS = 900_000;
 
-/** What a scenario and its invariants work with. */
+/** The simulated app, as a scenario and its invariants see it. */
 export interface Simulation extends Driver {
+  /** The seed of this run. */
   readonly seed: number;
-  /** For the scenario's own choices. */
+  /** The source of the scenario's own random choices. */
   readonly random: Random;
-  /** Waits until nothing is left to do but delays, deadlines and schedules. Retries are waited for. */
+  /** Waits until only delays, deadlines and schedules are left. It does wait for retries. */
   settle(): Promise<void>;
+  /** Lets this much simulated time pass. */
   advance(duration: Duration): Promise<void>;
+  /** Returns the simulated time. */
   now(): Date;
 }
 

@@ -10,16 +10,25 @@ import { seededRandom } from './random.ts';
 import { runSeed, type SeedResult, type Simulation, type Violation } from './run.ts';
 import { shortTrace, textOf } from './trace.ts';
 
+/** The options of `simulate`. */
 export interface SimulationOptions<Result = unknown, Fakes extends Replacements = Replacements> {
-  /** What callers do, while faults strike. What it returns is given to the invariants. */
+  /** Does what the app's callers would do, while faults strike. What it returns is passed to the invariants. */
   scenario(simulation: Simulation, services: Fakes): Result | Promise<Result>;
-  /** Run once the app is quiet. One fails by throwing, or by returning false. */
+  /**
+   * Named checks that run once the app is idle. A check fails by throwing or by returning false. Default: only Baton's
+   * own guarantees are checked.
+   */
   readonly invariants?: Readonly<
     Record<string, (simulation: Simulation, result: Result, services: Fakes) => unknown>
   >;
-  /** Makes the replacements for services and secrets, anew for each seed. They outlive crashes. */
+  /**
+   * Makes new replacements for services and secrets for each seed. They survive the simulated crashes. Default: the
+   * real ones are used.
+   */
   services?(): Fakes;
-  /** Services or their methods, such as `rates.get`, that may be called again without the idempotency key. */
+  /**
+   * The services or methods, such as `rates.get`, that may be called again without the idempotency key. Default: none.
+   */
   readonly repeatable?: readonly string[];
   /** How many seeds to run. Default: 100. */
   readonly seeds?: number;
@@ -27,23 +36,30 @@ export interface SimulationOptions<Result = unknown, Fakes extends Replacements 
   readonly from?: number;
   /** The faults that may strike. Default: all of them. */
   readonly faults?: readonly Fault[];
-  /** An app that is still busy after this many steps of one seed is taken to loop. Default: 500,000. */
+  /** An app that is still busy after this many steps of one seed is reported as looping. Default: 500,000. */
   readonly maxSteps?: number;
 }
 
+/** What `simulate` resolves to when every seed has passed. */
 export interface SimulationReport {
+  /** How many seeds ran. */
   readonly seeds: number;
   /** How often each fault struck. */
   readonly faults: Readonly<Partial<Record<Fault, number>>>;
 }
 
-/** A broken promise or invariant. Its message has the seed and the end of the trace. */
+/**
+ * `simulate` throws this when a guarantee or an invariant is broken. Its message gives the seed and the end of the
+ * trace.
+ */
 export class SimulationFailure extends Error {
+  /** The seed whose run failed. */
   readonly seed: number;
-  /** One of Baton's promises, the name of an invariant, or `scenario`. */
+  /** What was broken: one of Baton's guarantees, the name of an invariant, or `scenario`. */
   readonly broken: string;
   readonly #trace: SeedResult['trace'];
 
+  /** @internal */
   constructor(seed: number, { broken, detail, subject, cause }: Violation, trace: SeedResult['trace']) {
     const lines = shortTrace(trace, subject).map(textOf);
     const again = `Run it again with { from: ${seed}, seeds: 1 }.`;
@@ -54,13 +70,25 @@ export class SimulationFailure extends Error {
     this.#trace = trace;
   }
 
-  /** Everything that happened in the seed's run. */
+  /** Returns everything that happened in the seed's run. */
   fullTrace(): string {
     return this.#trace.map(textOf).join('\n');
   }
 }
 
-/** Runs a scenario on the real engine and handlers, once for each seed, and throws at the first violation. */
+/**
+ * Runs a scenario on the real engine and handlers under injected faults, once for each seed, and throws at the first
+ * violation.
+ *
+ * @example
+ * ```ts
+ * await simulate('lambdas', {
+ *   services: () => ({ payments: { charge: async () => {} } }),
+ *   scenario: (shop) => shop.send(PlaceOrder, { orderId: 'A1', cents: 500 }),
+ *   invariants: { paidOnce: async (shop) => (await shop.events(OrderPaid)).length === 1 },
+ * });
+ * ```
+ */
 export async function simulate<Result, Fakes extends Replacements = Replacements>(
   source: AppSource,
   options: SimulationOptions<Result, Fakes>,

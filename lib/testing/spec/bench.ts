@@ -10,12 +10,13 @@ import { environmentSecrets } from '../../targets/embedded/secrets.ts';
 import type { VirtualClock } from '../../targets/embedded/virtual-clock.ts';
 import { clockAt, type TestAppOptions } from '../test-app.ts';
 
+/** The options of `spec` for an aggregate, a processor or a projection. */
 export interface SpecOptions extends Pick<TestAppOptions, 'services' | 'now'> {
   /** The key of messages whose type declares none. Default: `test`. */
   readonly key?: string;
-  /** A stand-in for each of the definition's `reads`, by its name there. */
+  /** A fake for each of the definition's `reads`, under its name there. Default: none. */
   readonly reads?: Readonly<Record<string, unknown>>;
-  /** Takes the lines of the handler's `log`, unless it has a `logger`. Default: they are printed. */
+  /** Receives the lines of the handler's `log`, unless the handler has a `logger`. Default: the lines are printed. */
   readonly onLog?: (line: LogLine) => void;
 }
 

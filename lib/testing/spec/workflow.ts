@@ -12,12 +12,19 @@ import { type TestApp, testApp } from '../test-app.ts';
 import { bench, type SpecOptions } from './bench.ts';
 import { type Emitted, type Happened, type Verdict, verdict } from './verdict.ts';
 
+/** The options of `spec` for a workflow. */
 export interface WorkflowSpecOptions extends Pick<SpecOptions, 'key' | 'now'> {
-  /** How each command is answered, by its type. One that is left out is carried out, with no result. */
+  /**
+   * For each type of command, a function that gives its reply or refusal. Default: every command succeeds, with no
+   * result.
+   */
   readonly replies?: Readonly<Record<string, (data: never) => Answer>>;
 }
 
-/** An event or a signal, time that passes, or a person's answer to the run's most urgent task. */
+/**
+ * Something that happens to a run: an event or a signal, time that passes, or a person's answer to its most urgent
+ * task.
+ */
 export type RunInput = Outgoing | { readonly after: Duration } | { readonly answer: unknown };
 
 interface RunView {
