@@ -46,6 +46,7 @@ export type {
   Refusal,
   Returned,
   SendOptions,
+  Stored,
 } from './model/messages.ts';
 export type { Middleware, MiddlewareRequest } from './model/middleware.ts';
 export { type Processor, type ProcessorOptions, type ProgressHome, processor } from './model/processor.ts';

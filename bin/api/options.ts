@@ -8,6 +8,7 @@ import {
   isMethodSignatureDeclaration,
   isPropertyDeclaration,
   isPropertySignatureDeclaration,
+  isTypeAliasDeclaration,
   isTypeParameterDeclaration,
   isTypeReferenceNode,
   type Node,
@@ -97,6 +98,8 @@ function written(checker: Checker, node: Node): string {
     if (!WRAPPERS.includes(name)) {
       const symbol = checker.getSymbolAtLocation(node.typeName);
       const parameter = symbol && declarationsOf(symbol).find(isTypeParameterDeclaration);
+      const alias = symbol && declarationsOf(symbol).find(isTypeAliasDeclaration);
+      if (alias && /^('[\w-]+'( \| )?)+$/.test(alias.type.getText())) return alias.type.getText();
       if (!parameter) return name;
       return parameter.constraint ? written(checker, parameter.constraint) : 'any JSON';
     }

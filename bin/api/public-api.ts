@@ -1,6 +1,6 @@
 // Reads the package's entry points through the compiler.
 import { join } from 'node:path';
-import { type Node, SyntaxKind } from 'typescript/ast';
+import { isExportDeclaration, isExportSpecifier, type Node, SyntaxKind } from 'typescript/ast';
 import { API, type Checker, SymbolFlags, type Symbol as TypeSymbol } from 'typescript/sync';
 
 export const ROOT = join(import.meta.dirname, '../..');
@@ -53,9 +53,11 @@ export function withApi<T>(
 }
 
 function isTypeOnly(exported: TypeSymbol): boolean {
-  return declarationsOf(exported).some(
-    (node) => node.getText().startsWith('type ') || node.parent.parent.getText().startsWith('export type '),
-  );
+  return declarationsOf(exported)
+    .filter(isExportSpecifier)
+    .some(
+      (node) => node.isTypeOnly || (isExportDeclaration(node.parent.parent) && node.parent.parent.isTypeOnly),
+    );
 }
 
 function resolved(checker: Checker, symbol: TypeSymbol): TypeSymbol {

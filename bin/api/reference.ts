@@ -57,7 +57,7 @@ export function reference({ checker, entries }: PublicApi, shared: string): Refe
     return [
       `${isValue(symbol) ? '###' : '####'} \`${name}\``,
       ...comments.flatMap(({ text, example: code }) => [text, ...example(name, code)]).filter(Boolean),
-      ...(rows.length > 0 ? [table(rows, OPTIONS.test(name))] : []),
+      ...(rows.length > 0 ? [table(name, rows)] : []),
       ...rows.flatMap((row) => example(`${name}.${row.name}`, row.example)),
       ...tablesUsedBy(checker, symbol).flatMap(sections),
     ];
@@ -91,26 +91,33 @@ function tablesUsedBy(checker: Checker, symbol: TypeSymbol, seen = new Set([symb
   return declarationsOf(symbol)
     .flatMap((node) => typesIn(checker, node))
     .flatMap((type) => {
-      if (seen.has(type.id)) return [];
+      // A class has its own section, and the options of a single message belong under `domain`.
+      if (seen.has(type.id) || isValue(type) || type.name === 'Outgoing') return [];
       seen.add(type.id);
       return hasTable(type) && !BASES.test(type.name) ? [type] : tablesUsedBy(checker, type, seen);
     });
 }
 
-function problemOf(owner: string, { name, meaning, fallback, isOptional }: Row): string | undefined {
+/** A member of an options type, or an option that a method declares inline. */
+function isOption(owner: string, { name }: Row): boolean {
+  return OPTIONS.test(owner) || name.includes('(');
+}
+
+function problemOf(owner: string, row: Row): string | undefined {
+  const { name, meaning, fallback, isOptional } = row;
   if (!meaning) return `${owner}.${name} has no comment.`;
-  const needsDefault = isOptional && !fallback && !meaning.includes('Give either');
+  const needsDefault = isOption(owner, row) && isOptional && !fallback && !meaning.includes('Give either');
   return needsDefault ? `The comment on ${owner}.${name} does not end with "Default: …".` : undefined;
 }
 
-function table(rows: readonly Row[], areOptions: boolean): string {
-  const hasDefaults = areOptions || rows.some(({ fallback }) => fallback);
+function table(owner: string, rows: readonly Row[]): string {
+  const hasDefaults = rows.some((row) => isOption(owner, row));
   const line = (name: string, type: string, meaning: string, fallback: string): string =>
     `| ${[name, type, meaning, ...(hasDefaults ? [fallback] : [])].map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
   return [
     line('Name', 'Type', 'Meaning', 'Default'),
     line('---', '---', '---', '---'),
-    ...rows.map((row) => line(`\`${row.name}\``, codeOf(row.type), row.meaning, defaultOf(row, areOptions))),
+    ...rows.map((row) => line(`\`${row.name}\``, codeOf(row.type), row.meaning, defaultOf(owner, row))),
   ].join('\n');
 }
 
@@ -118,10 +125,9 @@ function codeOf(text: string): string {
   return text.includes('`') ? `\`\` ${text} \`\`` : `\`${text}\``;
 }
 
-function defaultOf({ name, fallback, isOptional }: Row, isOption: boolean): string {
-  if (fallback) return fallback.replace(/\.$/, '');
-  const isInlineOption = name.includes('(');
-  return !isOptional && (isOption || isInlineOption) ? '**required**' : '';
+function defaultOf(owner: string, row: Row): string {
+  if (row.fallback) return row.fallback.replace(/\.$/, '');
+  return isOption(owner, row) && !row.isOptional ? '**required**' : '';
 }
 
 function errorCodes(exports: readonly TypeSymbol[]): string {

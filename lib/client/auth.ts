@@ -1,24 +1,30 @@
 import { BatonError } from '../model/errors.ts';
 
+/** The AWS credentials with which requests are signed. */
 export interface AwsCredentials {
   readonly accessKeyId: string;
   readonly secretAccessKey: string;
   readonly sessionToken?: string;
 }
 
+/** The options for signing requests, given as `sigv4`. */
 export interface SigV4Options {
-  /** Default: the region in an API Gateway address, or else `AWS_REGION`. */
+  /** The Region to sign for. Default: the Region in an API Gateway address, or else `AWS_REGION`. */
   readonly region?: string;
-  /** Default: the AWS SDK's usual chain. */
+  /** The credentials, or a function that gives them. Default: the AWS SDK's usual chain of providers. */
   readonly credentials?: AwsCredentials | (() => Promise<AwsCredentials>);
-  /** The profile for that chain. */
+  /** The profile that this chain uses. Default: the one that the AWS SDK chooses. */
   readonly profile?: string;
 }
 
+/** The options that say how the client proves who it is. */
 export interface AuthOptions {
-  /** Signs requests for IAM. Default: on for an API Gateway address, unless there is a `token`. */
+  /**
+   * Signs requests for IAM. It is ignored if there is a `token`. Default: on for an API Gateway address, and otherwise
+   * off.
+   */
   readonly sigv4?: boolean | SigV4Options;
-  /** A JWT, or a function that is asked for one before each request. */
+  /** A JWT, or a function that is asked for one before each request. Default: none. */
   readonly token?: string | (() => string | Promise<string>);
 }
 

@@ -22,61 +22,85 @@ import { type EventInput, type Published, type PublishOptions, publishAll } from
 import { openReplyQueue, type ReplyQueue } from './reply-queue.ts';
 import { path, type Transport, type TransportOptions, transport } from './transport.ts';
 
-/** An app's HTTP API, typed by the app's own declarations. Every call may be repeated, and is. */
+/**
+ * An app's HTTP API, typed by the app's own declarations. A call that fails for a passing reason is retried, and takes
+ * effect once.
+ */
 export interface Client {
-  /** Resolves once the event is stored. A type that the app does not declare is given by name, with `topics`. */
+  /**
+   * Publishes an event, and resolves once it is stored. For a type that the app does not declare, give its name and
+   * `topics`.
+   */
   publish<E extends AnyEvent | string>(
     type: E,
     data: E extends AnyEvent ? InputOf<E['schema']> : unknown,
     options?: PublishOptions,
   ): Promise<Published>;
-  /** Up to 1,000, in order. One that is invalid refuses them all. */
+  /** Publishes up to 1,000 events, in order. If one is invalid, all are refused. */
   publishAll(
     events: readonly EventInput[],
     options?: {
+      /** Cancels the call when it is aborted. Default: none. */
       readonly signal?: AbortSignal;
     },
   ): Promise<Published[]>;
-  /** Resolves once the command is stored. */
+  /** Sends a command, and resolves once it is stored, without waiting for the reply. */
   send<C extends AnyCommand>(
     command: C,
     data: InputOf<C['schema']>,
     options?: SendOptions,
   ): Promise<{ correlationId: string }>;
-  /** Sends a command and resolves to its result. A refusal is thrown as an `ApiError` with its code. */
+  /** Sends a command, and resolves to its result. A refusal is thrown as an `ApiError` with the refusal's code. */
   request<C extends AnyCommand>(
     command: C,
     data: InputOf<C['schema']>,
     options?: RequestOptions,
   ): Promise<ResultOf<C>>;
-  /** The result of a command that was sent earlier, by any process. */
+  /** Waits for the result of a command that any process sent earlier. */
   reply<C extends AnyCommand>(
     command: C,
     correlationId: string,
     options?: ReplyOptions,
   ): Promise<ResultOf<C>>;
-  /** A temporary queue through which many requests get their replies with one poll. It ends after `seconds`. Default: 300. */
-  replyQueue(options?: { readonly seconds?: number }): Promise<ReplyQueue>;
-  /** With `includes`, a log such as `stream/key`, it waits until the views have all that this log holds. */
+  /** Opens a temporary queue through which many requests get their replies with one poll. */
+  replyQueue(options?: {
+    /** How long the queue lasts. Default: 300. */
+    readonly seconds?: number;
+  }): Promise<ReplyQueue>;
+  /** Asks a query, and resolves to its result. */
   query<Q extends Pick<Query, 'name' | 'data' | 'result'>>(
     query: Q,
     data: InputOf<Q['data']>,
     options?: {
+      /**
+       * A log, such as `order/1042`. The query waits until its views include every event of that log. Default: it does
+       * not wait.
+       */
       readonly includes?: string;
+      /** Cancels the call when it is aborted. Default: none. */
       readonly signal?: AbortSignal;
     },
   ): Promise<OutputOf<Q['result']>>;
-  /** Pulls a subscription. An event is acknowledged when the loop asks for the next. */
+  /** Pulls the events of a subscription. An event is acknowledged when the loop asks for the next one. */
   subscribe<E extends AnyEvent = never>(
     name: string,
     options?: SubscribeOptions<E>,
   ): AsyncGenerator<Delivery<EventOf<E>>, void>;
-  /** Follows a topic with no subscription: the server remembers nothing. */
+  /** Follows a topic without a subscription, so the server does not remember the position. */
   tail<E extends AnyEvent = never>(topic: string, options?: TailOptions<E>): AsyncGenerator<EventOf<E>, void>;
-  /** Any other route. */
+  /** Calls any other route, and resolves to the JSON of its response. */
   readonly call: Transport['call'];
 }
 
+/**
+ * Makes a typed client for an app's HTTP API.
+ *
+ * @example
+ * ```ts
+ * const shop = connect({ url: 'http://127.0.0.1:4700' });
+ * const { orderId } = await shop.request(PlaceOrder, { orderId: 'A1', cents: 500 });
+ * ```
+ */
 export function connect(options: TransportOptions): Client {
   const api = transport(options);
   return {

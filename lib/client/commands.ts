@@ -3,23 +3,38 @@ import type { AnyCommand, Key } from '../model/messages.ts';
 import type { InputOf } from '../model/schema.ts';
 import { LONG_POLL_SECONDS, path, type Transport } from './transport.ts';
 
+/** The result of a command, as the API returns it. */
 export type ResultOf<C extends AnyCommand> = InputOf<NonNullable<C['result']>>;
 
+/** The options of the client's `send`. */
 export interface SendOptions {
-  /** Default: a random one. With your own, sending again after a crash is safe too. */
+  /**
+   * A command that is sent again with the same value is carried out once. Give your own to be safe across a crash of
+   * your process. Default: a random one.
+   */
   readonly idempotencyKey?: string;
-  /** For a command that declares no key. */
+  /** The key, for a command whose type declares none. Default: the type's `key` gives it. */
   readonly key?: Key;
+  /**
+   * Refuses the command with `version-conflict` unless the aggregate's log ends at this sequence. Default: no check.
+   */
   readonly expectedVersion?: number;
+  /** Cancels the call when it is aborted. Default: none. */
   readonly signal?: AbortSignal;
 }
 
+/** The options of the client's `reply`. */
 export interface ReplyOptions {
-  /** Then `no-reply` is thrown, with the `correlationId`. The command is still carried out. Default: 60. */
+  /**
+   * How long to wait for the reply. After that, `no-reply` is thrown with the `correlationId`, and the command is still
+   * carried out. Default: 60.
+   */
   readonly timeoutSeconds?: number;
+  /** Cancels the call when it is aborted. Default: none. */
   readonly signal?: AbortSignal;
 }
 
+/** The options of the client's `request`. */
 export interface RequestOptions extends SendOptions, ReplyOptions {}
 
 type Exchange = { status: number; body: { correlationId: string; result?: unknown } };

@@ -2,37 +2,53 @@ import { BatonError } from '../model/errors.ts';
 import type { AnyEvent, Envelope, Stored } from '../model/messages.ts';
 import { LONG_POLL_SECONDS, path, type Transport } from './transport.ts';
 
-/** The envelopes of these events as they are stored, or any envelope if there are none. */
+/** The envelopes of these events as they are stored, or any envelope if no types are given. */
 export type EventOf<E extends AnyEvent> = [E] extends [never] ? Envelope : Stored<E>;
 
+/** The options that `subscribe` and `tail` have in common. */
 export interface ConsumeOptions<E extends AnyEvent> {
-  /** Gives the events their types. Those of other types are passed over. */
+  /**
+   * The types of events to yield, which also gives the events their TypeScript types. Others are skipped. Default: all
+   * events.
+   */
   readonly types?: readonly E[];
-  /** How many to fetch at once. */
+  /** How many events to fetch at once, up to 1,000. Default: 10 for `subscribe`, and 100 for `tail`. */
   readonly limit?: number;
-  /** Ends the loop, without an error. */
+  /** Ends the loop without an error when it is aborted. Default: none. */
   readonly signal?: AbortSignal;
 }
 
+/** The options of the client's `subscribe`. */
 export type SubscribeOptions<E extends AnyEvent> = ConsumeOptions<E>;
 
-/** With none of `after`, `since` and `last`, it starts at the beginning. */
+/** The options of the client's `tail`. Give at most one of `after`, `since` and `last`. */
 export interface TailOptions<E extends AnyEvent> extends ConsumeOptions<E> {
-  /** An event id. */
+  /** Starts after the event with this id. Default: from the beginning. */
   readonly after?: string;
+  /** Starts at this time. Default: from the beginning. */
   readonly since?: Date | string;
-  /** This many events before the end of each partition. 0 is the end. */
+  /**
+   * Starts this many events before the end of each partition, so 0 gives only new events. Default: from the beginning.
+   */
   readonly last?: number;
+  /** Reads only this partition. Default: all partitions. */
   readonly partition?: number;
 }
 
+/** One event of a subscription, with the means to acknowledge or reject it. */
 export interface Delivery<Event = Envelope> {
   readonly event: Event;
-  /** From 1. */
+  /** The number of this attempt, counted from 1. */
   readonly attempt: number;
-  /** Only needed before leaving the loop, which otherwise counts as this event's failure. */
+  /**
+   * Acknowledges the event. You need this only before you leave the loop, because leaving otherwise counts as a failure
+   * of this event.
+   */
   ack(): void;
-  /** The event comes again as the subscription's retry policy says, and in the end becomes an incident with this reason. */
+  /**
+   * Rejects the event. It comes again as the subscription's retry policy says, and in the end becomes an incident with
+   * this reason.
+   */
   nack(reason?: string): void;
 }
 

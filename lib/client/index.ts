@@ -3,7 +3,7 @@ export type { Envelope } from '../model/messages.ts';
 export type { AuthOptions, AwsCredentials, SigV4Options } from './auth.ts';
 export { type Client, connect } from './client.ts';
 export type { ReplyOptions, RequestOptions, ResultOf, SendOptions } from './commands.ts';
-export type { Delivery, EventOf, SubscribeOptions, TailOptions } from './consume.ts';
+export type { ConsumeOptions, Delivery, EventOf, SubscribeOptions, TailOptions } from './consume.ts';
 export type { EventInput, Published, PublishOptions } from './publish.ts';
 export type { ReplyQueue } from './reply-queue.ts';
 export {

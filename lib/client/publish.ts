@@ -1,23 +1,31 @@
 import type { Key, SendOptions } from '../model/messages.ts';
 import type { Transport } from './transport.ts';
 
+/** The options of the client's `publish`. */
 export interface PublishOptions extends SendOptions {
+  /** The key of the log, for an event whose type declares none. Default: the type's `key` gives it. */
   readonly key?: Key;
-  /** Default: a random one. With your own, publishing again after a crash is safe too. */
+  /**
+   * An event that is published again with the same id is stored once. Give your own to be safe across a crash of your
+   * process. Default: a random one.
+   */
   readonly id?: Key;
+  /** The topics to publish the event to. Default: none. */
   readonly topics?: readonly string[];
+  /** Cancels the call when it is aborted. Default: none. */
   readonly signal?: AbortSignal;
 }
 
-/** What calling an event's declaration gives will do. */
+/** One event for `publishAll`. Calling a declared type of event with its data makes one. */
 export interface EventInput extends Omit<PublishOptions, 'signal'> {
   readonly type: string;
   readonly data: unknown;
 }
 
+/** The acknowledgement of a published event. */
 export interface Published {
   readonly id: string;
-  /** The id was stored already, perhaps by a try of this call whose answer was lost. */
+  /** True if the id had been stored already, perhaps by an earlier try of this call whose response was lost. */
   readonly duplicate: boolean;
 }
 

@@ -3,14 +3,16 @@ import type { InputOf } from '../model/schema.ts';
 import { awaitReply, countdown, post, type RequestOptions, type ResultOf } from './commands.ts';
 import { ApiError, LONG_POLL_SECONDS, path, type Transport } from './transport.ts';
 
+/** A temporary queue through which many requests get their replies with one poll. */
 export interface ReplyQueue {
   readonly name: string;
+  /** Sends a command and resolves to its result, as the client's `request` does. */
   request<C extends AnyCommand>(
     command: C,
     data: InputOf<C['schema']>,
     options?: RequestOptions,
   ): Promise<ResultOf<C>>;
-  /** Ends it before its time. Requests that still wait get their replies by correlation id. */
+  /** Closes the queue before it expires. Requests that are still waiting get their replies by their correlation ids. */
   close(): Promise<void>;
 }
 

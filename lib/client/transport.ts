@@ -1,31 +1,37 @@
 import { BatonError, brand } from '../model/errors.ts';
 import { type AuthOptions, authoriser } from './auth.ts';
 
+/** The options of `connect` and `transport`. */
 export interface TransportOptions extends AuthOptions {
-  /** The API's address, with its stage if it has one. */
+  /** The address of the API, including its stage if it has one. */
   readonly url: string;
-  /** How often a call that is safe to repeat is tried in all. Default: 6. */
+  /** How many times in all a call is tried, if it is safe to repeat. Default: 6. */
   readonly attempts?: number;
-  /** For each try. Default: 35, which outlasts the longest wait. */
+  /** How long each try may take. Default: 35, which is longer than the API's longest wait. */
   readonly timeoutSeconds?: number;
+  /** The function that sends each request. Default: the global `fetch`. */
   readonly fetch?: (request: Request) => Response | Promise<Response>;
 }
 
+/** The options of `call`. */
 export interface CallOptions {
-  /** Fields that are undefined or null are left out. */
+  /** The query parameters. Those that are `undefined` or null are left out. Default: none. */
   readonly query?: Readonly<Record<string, string | number | boolean | null | undefined>>;
-  /** Sent as JSON. Bytes are sent as they are. */
+  /** The body. Bytes are sent as they are, and anything else as JSON. Default: none. */
   readonly body?: unknown;
+  /** Further headers of the request. Default: none. */
   readonly headers?: Readonly<Record<string, string>>;
-  /** Whether sending it twice does no harm. Default: true, except for a POST. */
+  /** Says that sending the request twice does no harm, so that it may be retried. Default: true, except for a POST. */
   readonly repeatable?: boolean;
+  /** Cancels the call when it is aborted. Default: none. */
   readonly signal?: AbortSignal;
 }
 
+/** Untyped calls to an app's HTTP API, with authentication and retries. */
 export interface Transport {
-  /** Resolves to a 2xx answer's JSON. Any other answer is thrown as an `ApiError`. */
+  /** Resolves to the JSON of a 2xx response. Any other response is thrown as an `ApiError`. */
   call<T = unknown>(method: string, path: string, options?: CallOptions): Promise<T>;
-  /** The same, with the status. */
+  /** Works like `call`, and also gives the status of the response. */
   exchange<T = unknown>(
     method: string,
     path: string,
@@ -33,9 +39,12 @@ export interface Transport {
   ): Promise<{ status: number; body: T }>;
 }
 
-/** The API's answer was not a 2xx. `code`, `status` and `message` come from its problem document. */
+/**
+ * The client throws this when the API's response is not a 2xx. `code`, `status` and `message` come from the response's
+ * problem document.
+ */
 export class ApiError extends BatonError {
-  /** The whole document, with members such as `correlationId`. */
+  /** The whole problem document, with members such as `correlationId`. */
   readonly problem: Readonly<Record<string, unknown>>;
 
   constructor(status: number, problem: Readonly<Record<string, unknown>>) {
@@ -48,7 +57,14 @@ export class ApiError extends BatonError {
   }
 }
 
-/** A path whose values are percent-encoded: path`/logs/${stream}/${key}`. */
+/**
+ * A template tag that percent-encodes the values in a path.
+ *
+ * @example
+ * ```ts
+ * const route = path`/logs/order/${'2030/17'}`;
+ * ```
+ */
 export function path(literals: TemplateStringsArray, ...values: readonly (string | number)[]): string {
   return String.raw(literals, ...values.map(encodeURIComponent));
 }
@@ -58,6 +74,7 @@ export const LONG_POLL_SECONDS = 20;
 
 const MAX_PAUSE_SECONDS = 20;
 
+/** Makes an untyped client for an app's HTTP API, with the same authentication and retries as `connect`. */
 export function transport(options: TransportOptions): Transport {
   const { attempts = 6, timeoutSeconds = 35, fetch: send = (request) => fetch(request) } = options;
   const base = baseOf(options.url);

@@ -55,6 +55,7 @@ export type ErrorCode =
   | 'missing-reader'
   | 'newer-format'
   | 'no-app'
+  | 'no-console'
   | 'no-definition'
   | 'no-events'
   | 'no-file'

@@ -8,7 +8,14 @@ import type { FunctionSettings, HandlerContext } from './subscriber.ts';
 /** What a repair rule is given beside the event, its services and `log`. */
 export interface RepairContext extends Pick<HandlerContext, 'signal' | 'now'> {
   /** The error with which the subscriber gave up on the event. */
-  readonly error: { readonly name: string; readonly message: string; readonly code?: string };
+  readonly error: {
+    /** The name of the error's class. */
+    readonly name: string;
+    /** The error's message. */
+    readonly message: string;
+    /** The error's code, if it has one. */
+    readonly code?: string;
+  };
 }
 
 /**

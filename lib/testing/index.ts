@@ -1,8 +1,12 @@
+export type { Failure } from '../core/ports/error-text.ts';
 export type { LogLine } from '../core/ports/ports.ts';
+export type { Receipt } from '../core/publish/publication.ts';
+export type { RunStatus } from '../features/workflows/runs/stored.ts';
 export { loadApp } from '../toolchain/load-app.ts';
 export type { Driver, Incident, RequestOptions } from './driver.ts';
 export type { Duration } from './duration.ts';
-export type { Http, HttpAnswer } from './http.ts';
+export type { HeaderFields, Http, HttpAnswer } from './http.ts';
+export type { Replacements } from './replacements.ts';
 export type { Fault } from './simulation/faults.ts';
 export type { Random } from './simulation/random.ts';
 export type { Simulation } from './simulation/run.ts';
@@ -14,7 +18,14 @@ export {
 } from './simulation/simulate.ts';
 export type { AppSource } from './source.ts';
 export type { SpecOptions } from './spec/bench.ts';
-export { type Spec, spec } from './spec/spec.ts';
+export {
+  type HandlerSpec,
+  type MessageOf,
+  type RefusalCodeOf,
+  type ReplyTo,
+  type Spec,
+  spec,
+} from './spec/spec.ts';
 export type { Emitted, Happened, Verdict } from './spec/verdict.ts';
 export type { RunInput, WorkflowSpecOptions } from './spec/workflow.ts';
 export { type TestApp, type TestAppOptions, testApp } from './test-app.ts';

@@ -97,7 +97,7 @@ function kindOf({ name, code }: Failure): string {
   return code ? `${name} ${code}` : name;
 }
 
-/** Why a handler failed, cut to a size that always fits. */
+/** The error with which a handler failed, shortened so that it can always be stored. */
 export interface Failure {
   readonly name: string;
   readonly message: string;

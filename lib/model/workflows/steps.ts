@@ -95,7 +95,9 @@ export type Block =
 
 /** A whole flow, as plain data. */
 export interface Steps<Result = unknown> {
+  /** The steps so far, as plain data that Baton reads. */
   readonly blocks: readonly Block[];
+  /** The function that was given to `returns`, if there was one. */
   readonly result?: FromRun<Result>;
 }
 

@@ -36,20 +36,33 @@ import { Worker } from './worker.ts';
 
 const STACK_RESOURCES = 500;
 
+/** The props of the `Baton` constructor, for an app that is already loaded. */
 export interface BatonProps extends BatonOptions {
-  /** What `loadApp` made of `folder`. */
+  /** The app, as `loadApp` returned it for `folder`. */
   readonly app: App;
 }
 
-/** One stage of an app: a core stack, a stack for each domain, and a platform stack, deployed in that order. */
+/**
+ * One stage of an app. It has a core stack, a stack for each domain and a platform stack, which are deployed in that
+ * order. Make it with `Baton.load`.
+ *
+ * @example
+ * ```ts
+ * const cdk = new App();
+ * await Baton.load(cdk, 'Shop', { folder: 'lambdas', name: 'shop', ...optionsFromContext(cdk) });
+ * ```
+ */
 export class Baton extends Construct {
   /** Imports the app's folder and makes its stacks. */
   static async load(scope: Construct, id: string, options: BatonOptions): Promise<Baton> {
     return new Baton(scope, id, { ...options, app: await loadApp(options.folder) });
   }
 
+  /** The stack with the data, the buses and the relay. */
   readonly core: CoreStack;
+  /** The stack of each domain, by the domain's name. */
   readonly domains: Readonly<Record<string, Stack>>;
+  /** The stack with the API and the dashboard. */
   readonly platform: PlatformStack;
   private readonly workers = new Map<string, Worker>();
   private readonly machines = new Map<string, StateMachine>();
@@ -124,16 +137,17 @@ export class Baton extends Construct {
     Tags.of(this).add('baton:stage', prefix);
   }
 
-  /** The function, queues and rules of a processor, an aggregate or another subscriber, such as `orders.payment`. */
+  /** Returns the function, queues and rules of a subscriber, by its id, such as `orders.payment`. */
   worker(id: string): Worker {
     return found(this.workers, id, 'function');
   }
 
+  /** Returns the state machine of a workflow, by the workflow's id. */
   machine(id: string): StateMachine {
     return found(this.machines, id, 'state machine');
   }
 
-  /** The API's URL, without a trailing slash. */
+  /** The URL of the API, without a slash at its end. */
   get apiUrl(): string {
     return this.platform.gateway.url;
   }

@@ -1,7 +1,10 @@
 import type { Construct } from 'constructs';
 import type { BatonOptions } from './props.ts';
 
-/** The options that can be given as `cdk deploy -c stage=prod`, or under `context` in cdk.json. The construct checks them. */
+/**
+ * Reads the options that were given as `cdk deploy -c stage=prod`, or under `context` in cdk.json. They are `name`,
+ * `stage`, `fanOut`, `api`, `tracing`, `restoredTable` and `restoredStream`. The construct checks their values.
+ */
 export function optionsFromContext({ node }: Construct): Partial<BatonOptions> {
   const text = (key: string): string | undefined => node.tryGetContext(key)?.toString();
   const [name, streamArn] = [text('restoredTable'), text('restoredStream')];

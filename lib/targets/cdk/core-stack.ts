@@ -18,20 +18,21 @@ import { logGroupName, type Stage } from './stage.ts';
 import { createBucket, createTable } from './storage.ts';
 
 /**
- * Deployed first: the data, the check of the deploy, and what carries wake-ups.
- * The buses are here too, so that domains which subscribe to each other do not make a cycle of stacks.
+ * The stack that is deployed first. It holds the data, the check of the deploy, and the resources that wake
+ * subscribers. The buses are here too, so that domains which use each other's events form no cycle of stacks.
  */
 export class CoreStack extends Stack {
   readonly table: ITable;
   readonly bucket: Bucket;
   readonly logGroup: LogGroup;
   readonly alarmTopic: Topic;
-  /** By domain. */
+  /** The event bus of each domain, by the domain's name. */
   readonly buses: Readonly<Record<string, IEventBus>>;
   readonly relay: Relay;
   readonly timers: Timers;
   readonly deadLetters: DeadLetters;
 
+  /** @internal */
   constructor(scope: Construct, stage: Stage, specs: PlatformSpecs, props: StackProps) {
     // No domain can have this name.
     super(scope, 'Core', props);

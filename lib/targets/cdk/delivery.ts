@@ -20,11 +20,15 @@ import { arn, departsFrom, type Stage } from './stage.ts';
 
 const NO_DLQ = { SQS3: 'A message stays until it is handled, under an alarm on its age' };
 
-/** The function that drains every dead-letter queue, and the queue for what rules, the stream and schedules give up on. */
+/**
+ * The function that drains every dead-letter queue, and the queue for messages that rules, the stream and schedules
+ * could not deliver.
+ */
 export class DeadLetters extends Construct {
   readonly function: LambdaFunction;
   readonly undelivered: Queue;
 
+  /** @internal */
   constructor(scope: Construct, stage: Stage, spec: FunctionSpec) {
     super(scope, spec.id);
     const { naming } = stage;
@@ -53,11 +57,14 @@ export class DeadLetters extends Construct {
   }
 }
 
-/** The timer queue, its function, and the group of schedules for waits beyond the queue's 15 minutes. */
+/**
+ * The timer queue and its function, and the group of schedules for waits that are longer than the queue's 15 minutes.
+ */
 export class Timers extends Construct {
   readonly function: LambdaFunction;
   readonly queue: Queue;
 
+  /** @internal */
   constructor(scope: Construct, stage: Stage, spec: FunctionSpec, undelivered: Queue) {
     super(scope, spec.id);
     const name = nameOf(stage.naming, spec.id);
@@ -95,10 +102,11 @@ export class Timers extends Construct {
   }
 }
 
-/** The function on the table's stream. */
+/** The function that reads the table's stream and wakes the subscribers. */
 export class Relay extends Construct {
   readonly function: LambdaFunction;
 
+  /** @internal */
   constructor(scope: Construct, stage: Stage, spec: FunctionSpec, streamArn: string, undelivered: Queue) {
     super(scope, spec.id);
     const { naming, plan } = stage;

@@ -8,10 +8,11 @@ import { required } from '../../core/ports/required.ts';
 import type { Route } from '../../http/route.ts';
 import { departsFrom, type Stage } from './stage.ts';
 
+/** The stage's API Gateway. */
 export interface Gateway {
   readonly api: http.HttpApi | rest.RestApi;
   readonly id: string;
-  /** Without a slash at its end. */
+  /** The URL of the API, without a slash at its end. */
   readonly url: string;
 }
 

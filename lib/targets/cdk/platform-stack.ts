@@ -18,17 +18,23 @@ import { PERMISSIONS, type Permission } from './props.ts';
 import type { FunctionSpec, PlatformSpecs } from './specs.ts';
 import { arn, departsFrom, type Stage } from './stage.ts';
 
-/** Deployed last: the API, the functions that belong to no domain, and the dashboard. */
+/** The stack that is deployed last. It holds the API, the functions that belong to no domain, and the dashboard. */
 export class PlatformStack extends Stack {
   readonly gateway: Gateway;
   readonly apiFunction: LambdaFunction;
   readonly viewsFunction: LambdaFunction;
-  /** To attach to the roles of callers. Empty when tokens authorise them. */
+  /**
+   * A policy for each class of routes, to attach to the roles of callers. There are none when tokens authorise callers.
+   */
   readonly policies: Readonly<Partial<Record<Permission, ManagedPolicy>>>;
-  /** What such a policy says: the routes of one class, and the parameter with the API's URL. */
+  /**
+   * Returns the statements of such a policy. They allow the routes of one class, and reading the parameter that holds
+   * the API's URL.
+   */
   readonly statementsFor: (permission: Permission) => PolicyStatement[];
   readonly dashboard: Dashboard;
 
+  /** @internal */
   constructor(
     scope: Construct,
     stage: Stage,

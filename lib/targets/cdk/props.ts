@@ -4,49 +4,69 @@ import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { BatonError } from '../../model/errors.ts';
 
-/** The classes of routes that a caller can be granted. */
+/** A class of routes to which a caller can be granted access. */
 export type Permission = 'publish' | 'consume' | 'operate';
 
 export const PERMISSIONS: readonly Permission[] = ['publish', 'consume', 'operate'];
 
+/** The options for authorising callers by token, given as `jwt`. */
 export interface JwtOptions {
   /** The URL of the tokens' issuer. */
   readonly issuer: string;
+  /** The audiences that are accepted. A token must name one of them. */
   readonly audience: readonly string[];
-  /** The scope that a token needs for each class. Default: `baton/publish`, `baton/consume` and `baton/operate`. */
+  /**
+   * The scope that a token needs for each class of routes. Default: `baton/publish`, `baton/consume` and
+   * `baton/operate`.
+   */
   readonly scopes?: Readonly<Partial<Record<Permission, string>>>;
 }
 
+/** The options of the `Baton` construct. */
 export interface BatonOptions {
-  /** The app's folder. */
+  /** The path of the app's folder. */
   readonly folder: string;
-  /** Starts the name of every stack and resource. Default: `baton`. */
+  /** The first part of the name of every stack and resource. Default: `baton`. */
   readonly name?: string;
-  /** Follows it. Default: `dev`. */
+  /** The second part of those names, which tells deployments of one app apart. Default: `dev`. */
   readonly stage?: string;
-  /** Default: that of the stack or the CDK stage around the construct, if there is one. */
+  /**
+   * The account and Region to deploy to. Default: those of the stack or the CDK stage around the construct, if there is
+   * one.
+   */
   readonly env?: Environment;
-  /** `direct`: the relay wakes queues itself, and only shared events go to the bus. Default: `bus`. */
+  /**
+   * How subscribers are woken. With `bus`, every event goes through EventBridge. With `direct`, the relay wakes the
+   * queues itself, and only shared events go to the bus. Default: `bus`.
+   */
   readonly fanOut?: 'bus' | 'direct';
   /** The kind of API Gateway. Default: `http`. */
   readonly api?: 'http' | 'rest';
-  /** Authorises callers by token, in place of IAM. For the HTTP API alone. */
+  /** Authorises callers by token instead of IAM. It works only with the HTTP API. Default: IAM authorises callers. */
   readonly jwt?: JwtOptions;
-  /** Encrypts the table, the bucket, the queues, the buses, the state machines, the logs and the alarms' topic. Default: AWS's keys. */
+  /**
+   * The key that encrypts the table, the bucket, the queues, the buses, the state machines, the logs and the alarms'
+   * topic. Default: AWS's own keys.
+   */
   readonly encryptionKey?: IKey;
-  /** X-Ray for functions, state machines and the REST API. Default: off. */
+  /** Turns on X-Ray for the functions, the state machines and the REST API. Default: false. */
   readonly tracing?: boolean;
-  /** Default: one month. */
+  /** How long the logs are kept. Default: one month. */
   readonly logRetention?: RetentionDays;
-  /** For the functions that declare `lambda: { vpc: true }`. */
+  /** The network of the functions that declare `lambda: { vpc: true }`. Default: none. */
   readonly network?: {
+    /** The VPC in which they run. */
     readonly vpc: IVpc;
+    /** The subnets in which they run. Default: those that CDK selects for a function. */
     readonly subnets?: SubnetSelection;
+    /** Their security groups. Default: CDK makes one for each function. */
     readonly securityGroups?: readonly ISecurityGroup[];
   };
-  /** A table restored from a backup, used in place of the stage's own. Its stream must carry new images. */
+  /** A table that was restored from a backup, to use instead of the stage's own. Default: the stage's own table. */
   readonly restoredTable?: {
+    /** The name of the restored table. */
     readonly name: string;
+    /** The ARN of its stream, which must carry new images. */
     readonly streamArn: string;
   };
 }

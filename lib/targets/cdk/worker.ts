@@ -16,13 +16,14 @@ const RECEIVES = 5;
 /** Work counts as late after this long, or after the time that a message may take to become a dead letter. */
 const LATE_SECONDS = 600;
 
-/** A function of the plan with its queue, dead-letter queue, rules and alarms. */
+/** A subscriber's function, with its queue, dead-letter queue, rules and alarms. */
 export class Worker extends Construct {
   readonly function: LambdaFunction;
   readonly queue: Queue;
   readonly deadLetterQueue: Queue;
   readonly rules: readonly CfnRule[];
 
+  /** @internal */
   constructor(scope: Construct, stage: Stage, spec: FunctionSpec, rules: readonly RuleSpec[]) {
     super(scope, spec.id);
     const { naming } = stage;
