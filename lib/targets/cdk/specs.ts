@@ -36,7 +36,7 @@ function adaptersFor({
 }
 
 /** The part of the wiring that a function uses, so that a change elsewhere in the app leaves its bundle alone. */
-export function wiringFor(
+function wiringFor(
   wiring: Wiring,
   { id, needsWholeWiring, grants: { read = [], write = [] } }: FunctionPlan,
 ): Wiring {
