@@ -17,6 +17,7 @@ export { awaitingKeys } from './runs/buffer.ts';
 export { readRun } from './runs/run.ts';
 export { isCompensating } from './runs/status.ts';
 export {
+  ALL_BUFFERED,
   IN_FLIGHT,
   listenerOf,
   OPEN_TASKS,

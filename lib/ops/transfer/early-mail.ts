@@ -4,6 +4,7 @@ import type { Item, Ports } from '../../core/ports/index.ts';
 import type { Runtime, SubscriberPlan } from '../../core/runtime/index.ts';
 import { digest, hitsIn, itemsIn, type LogId, putRecord, recordOf, write } from '../../core/store/index.ts';
 import {
+  ALL_BUFFERED,
   awaitingKeys,
   listenerOf,
   type RunName,
@@ -90,7 +91,7 @@ async function awaitingKeysIn(
 async function earlyMail(ports: Ports, run: RunName): Promise<MailLine[]> {
   if (await readRun(ports, run)) return [];
   const lines: MailLine[] = [];
-  for await (const item of itemsIn(ports, runPartition(run), { from: 'mail#', to: 'mail#~' })) {
+  for await (const item of itemsIn(ports, runPartition(run), ALL_BUFFERED)) {
     const isImported = item.body !== undefined;
     if (!isImported) lines.push(await mailLine(ports, run, item));
   }

@@ -57,7 +57,10 @@ function conflict(index: number, existing: Attributes | undefined): Conflict {
   return { index, existing: existing && itemOf(existing) };
 }
 
-/** An item whose condition was not looked at may hold the writer's own token, so conflicts count only if all were. */
+/**
+ * Conflicts count only if every condition was evaluated, because an item that was not checked may hold the writer's
+ * own token.
+ */
 function conflictsIn(error: TransactionCanceledException): Conflict[] {
   const reasons = error.CancellationReasons ?? [];
   const codes = reasons.map(({ Code = 'None' }) => Code).filter((code) => code !== 'None');

@@ -106,21 +106,21 @@ async function run(
     relayChanges();
   });
 
-  const keepTime = background('timers', async () => {
+  const runTimers = background('timers', async () => {
     cancelTimer();
     const next = queues.nextTimer();
     if (next === undefined) return;
     if (next > clock.now()) {
-      cancelTimer = clock.after(next - clock.now(), keepTime);
+      cancelTimer = clock.after(next - clock.now(), runTimers);
       return;
     }
     await queues.fireTimers();
-    keepTime();
+    runTimers();
   });
 
   const queues = sqliteQueues(database, clock, {
     onMessage: (group) => deliveries?.offer(group),
-    onTimer: keepTime,
+    onTimer: runTimers,
   });
   const ports: Omit<Ports, 'workflows'> = {
     store: sqliteStore(database, clock, relayChanges),
@@ -159,7 +159,7 @@ async function run(
   deliveries = dispatcher(runtime, queues, functions, track);
   for (const group of queues.groups()) deliveries.offer(group);
   relayChanges();
-  keepTime();
+  runTimers();
   const expire = background('expiry', async () => {
     if ((await expireItems(database, clock.now())) > 0) expire();
   });
@@ -170,7 +170,7 @@ async function run(
     const now = clock.now();
     if (now < lastTime) await afterClockStep(deployment);
     lastTime = now;
-    if ((queues.nextTimer() ?? Infinity) <= now) keepTime();
+    if ((queues.nextTimer() ?? Infinity) <= now) runTimers();
   });
   const clockChecks = setInterval(checkClock, CLOCK_CHECK_MS).unref();
 
@@ -188,7 +188,7 @@ async function run(
       await Promise.race([idle(), sleep(CLOSE_MS, undefined, { ref: false })]);
       stopping.abort(new Unavailable('The server is stopping'));
       await Promise.race([idle(), sleep(INTERRUPT_MS, undefined, { ref: false })]);
-      // If the disk refuses this, the next start only takes more care than it must.
+      // If the disk refuses this, the next start only suspects a crash that did not happen.
       await stopped.forgetStarts().catch(() => undefined);
       cancelTimer();
       database.close();

@@ -21,7 +21,7 @@ const PAGE = { items: 1000, bytes: 1_000_000, firstRead: 16 };
 /** Sorts after every key. */
 const LAST = '\u{10ffff}'.repeat(300);
 
-// The driver cuts bound text at a NUL. This stands in for it and keeps the order of keys.
+// The driver cuts bound text at a NUL. This escaping avoids NULs, and keeps the order of keys.
 const escaped = (text: string): string => text.replaceAll('\x01', '\x01\x03').replaceAll('\0', '\x01\x02');
 const unescaped = (text: string): string => text.replaceAll('\x01\x02', '\0').replaceAll('\x01\x03', '\x01');
 

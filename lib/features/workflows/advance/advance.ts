@@ -10,7 +10,7 @@ import { giveUp, recordAttempt, recoveryFor, setAttempt } from './crashes.ts';
 import { answerMachine, receive } from './execution.ts';
 import { proceed, resume } from './proceed.ts';
 
-/** What a batch says about one run. */
+/** The messages of a queue's batch that concern one run. */
 export interface RunBatch {
   readonly id: string;
   readonly messages: readonly RunMessage[];
@@ -18,7 +18,7 @@ export interface RunBatch {
   readonly recovering: boolean;
 }
 
-/** Takes a run as far as it can go, in one write. Repeated, late and reordered news does no harm. */
+/** Takes a run as far as it can go, in one transaction. Repeated, late and reordered messages do no harm. */
 export async function advance(mediator: Mediator, { id, messages, recovering }: RunBatch): Promise<void> {
   const { runtime, workflow } = mediator;
   let recorded: Stored<Run> | undefined;
@@ -32,12 +32,8 @@ export async function advance(mediator: Mediator, { id, messages, recovering }: 
         if (!recorded) return CONFLICT;
         stored = recorded;
       }
-      const update = await prepareUpdate(
-        mediator,
-        stored.value,
-        messages,
-        action === 'give-up' ? giveUp : proceed,
-      );
+      const act = action === 'give-up' ? giveUp : proceed;
+      const update = await prepareUpdate(mediator, stored.value, messages, act);
       return (await commit(update, stored)) ? undefined : CONFLICT;
     });
   } catch (error) {
@@ -71,7 +67,7 @@ async function prepareUpdate(
     // The workflow's functions are pure, so trying again cannot help until they are changed.
     update = await begin();
     const { code = 'step-failed', message } = failureOf(error);
-    // Steps that were dropped took their machine with them.
+    // A deploy that removed the run's steps also removed their machine, so a retry needs a new execution.
     await holdRun(update, { code, message, restart: graphFor(update) === undefined });
   }
   if (update.run.trouble) update.run.status = 'failed';
@@ -79,14 +75,13 @@ async function prepareUpdate(
   return update;
 }
 
-/** False if another writer has changed the run, or a task or a called run, since the turn read it. */
+/** Returns false if another writer has changed the run, a task or a called run since the update read it. */
 async function commit(update: RunUpdate, { value: before, revision }: Stored<Run>): Promise<boolean> {
   const { runtime, run, writes, wakeups, shortcuts } = update;
   if (isFull(update)) wakeups.push(wakeRun(run, `more-${revision}`));
   if (writes.size + wakeups.length === 0 && JSON.stringify(run) === JSON.stringify(before)) return true;
   const put = await putRun(runtime, { ...run, updatedAt: runtime.clock.now() }, revision, wakeups);
   if ((await write(runtime, [put, ...writes.values()])).length > 0) return false;
-  // A relay in this same process has no delay to save.
   if (shortcuts.length > 0 && !runtime.settings.instantRelay)
     await runtime.queues.send(shortcuts).catch(() => undefined);
   return true;

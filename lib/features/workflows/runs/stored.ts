@@ -199,6 +199,9 @@ export function bufferKey(run: RunName, type: string, number: number): ItemKey {
   return keyIn(run, `mail#${type}`, number);
 }
 
+/** A run's buffered messages of every type. */
+export const ALL_BUFFERED: Range = { from: 'mail#', to: 'mail#~' };
+
 /** A run's buffered messages of one type, from this number on. */
 export function bufferRange(run: RunName, type: string, number: number): Range {
   return { from: bufferKey(run, type, number).sk, to: `mail#${type}#~` };

@@ -1,7 +1,7 @@
 import { opened, parse } from '../../../core/contracts/index.ts';
 import { required } from '../../../core/ports/index.ts';
 import { recordOf } from '../../../core/store/index.ts';
-import type { AnyCommand, Envelope, MessageType } from '../../../model/messages.ts';
+import type { Envelope, MessageType } from '../../../model/messages.ts';
 import { everyStep, type FromRun, type RunData, type Step } from '../../../model/workflows/steps.ts';
 import type { Graph } from '../machine/graph.ts';
 import { stepRecordOf } from '../runs/run.ts';
@@ -52,7 +52,7 @@ export function dataOf(type: MessageType, { version = 1, data }: Versioned): unk
 }
 
 export function replyOf(type: MessageType, result: unknown): unknown {
-  const schema = (type as AnyCommand).result;
+  const schema = type.kind === 'command' && type.result;
   return schema ? parse(schema, result, `${type.type}.result`) : result;
 }
 
