@@ -17,6 +17,7 @@ import type { Refusal } from '../../../model/messages.ts';
 import type { Step } from '../../../model/workflows/steps.ts';
 
 export const RUN_STATUSES = ['running', 'waiting', 'succeeded', 'compensated', 'failed'] as const;
+/** The status of a workflow's run. */
 export type RunStatus = (typeof RUN_STATUSES)[number];
 
 /** Identifies a run in the store. `id` is the digest of the run's key. */
