@@ -35,7 +35,7 @@ export interface OutgoingRequest {
   readonly body?: string | Uint8Array;
 }
 
-/** Gives the headers to send a request with. */
+/** Returns the request's headers with the authentication added. */
 export type Authorise = (request: OutgoingRequest) => Promise<Record<string, string>>;
 
 const GATEWAY_HOST = /\.execute-api\.([a-z0-9-]+)\.amazonaws\.com(\.cn)?$/;
@@ -52,7 +52,7 @@ export function authoriser(base: URL, { token, sigv4 }: AuthOptions): Authorise 
   const options = typeof sigv4 === 'object' ? sigv4 : {};
   const region = options.region ?? regionOfHost ?? globalThis.process?.env.AWS_REGION;
   if (!region) throw new BatonError('no-region', `sigv4.region: is needed to sign for ${base.host}`);
-  // Loaded on first use, so that callers with a token never pay for it.
+  // The signer is loaded on first use, so that callers with a token never load it.
   let signer: Promise<Authorise> | undefined;
   return async (request) => {
     signer ??= import('./sigv4.ts').then(({ sigV4 }) => sigV4({ ...options, region }));

@@ -37,7 +37,7 @@ export interface ReplyOptions {
 /** The options of the client's `request`. */
 export interface RequestOptions extends SendOptions, ReplyOptions {}
 
-type Exchange = { status: number; body: { correlationId: string; result?: unknown } };
+type CommandResponse = { status: number; body: { correlationId: string; result?: unknown } };
 
 export function post(
   api: Transport,
@@ -45,7 +45,7 @@ export function post(
   body: unknown,
   { idempotencyKey = crypto.randomUUID(), key, expectedVersion, signal }: SendOptions,
   query: { wait: number; replyTo?: string },
-): Promise<Exchange> {
+): Promise<CommandResponse> {
   return api.exchange('POST', path`/commands/${type}`, {
     body,
     query: { ...query, key, expectedVersion },
@@ -64,7 +64,7 @@ export async function send(
   return { correlationId: (await post(api, command, data, options, { wait: 0 })).body.correlationId };
 }
 
-/** Starts the clock, and returns what tells the seconds that are left. */
+/** Starts the timeout, and returns a function that gives the seconds that are left. */
 export function countdown({ timeoutSeconds = 60 }: ReplyOptions): () => number {
   const end = Date.now() + timeoutSeconds * 1000;
   return () => Math.max(end - Date.now(), 0) / 1000;
@@ -93,7 +93,11 @@ export async function awaitReply<T>(
   const left = countdown(options);
   do {
     const call = { query: { wait: Math.min(left(), LONG_POLL_SECONDS) }, signal: options.signal };
-    const { status, body }: Exchange = await api.exchange('GET', path`/replies/${correlationId}`, call);
+    const { status, body }: CommandResponse = await api.exchange(
+      'GET',
+      path`/replies/${correlationId}`,
+      call,
+    );
     if (status === 200) return body.result as T;
   } while (left() > 0);
   const message = `No reply came in time. The command is stored, and ${correlationId} finds its reply later.`;

@@ -59,8 +59,9 @@ interface Pulled {
   readonly ackSeconds: number;
 }
 
-interface Verdict {
-  readonly failure?: string;
+/** What the consumer made of one event. An event without a failure is acknowledged. */
+interface Outcome {
+  failure?: string;
 }
 
 /** A generator cannot tell a `break` from an error, so leaving the loop has to count as a failure. */
@@ -70,7 +71,7 @@ function isWanted({ types }: ConsumeOptions<AnyEvent>, event: Envelope): boolean
   return types?.some(({ type }) => type === event.type) ?? true;
 }
 
-/** Undefined once the signal has aborted. */
+/** Resolves to undefined, instead of rejecting, once the signal has aborted. */
 function unlessAborted<T>(signal: AbortSignal | undefined, call: Promise<T>): Promise<T | undefined> {
   return call.catch((error) => (signal?.aborted ? undefined : Promise.reject(error)));
 }
@@ -81,7 +82,7 @@ export async function* tail<E extends AnyEvent>(
   options: TailOptions<E> = {},
 ): AsyncGenerator<EventOf<E>, void> {
   const { after, since, last, partition, limit, signal } = options;
-  // The first read does not wait: if it had to be repeated, `last` would mean a later place.
+  // The first read does not wait, because `last` would mean a later position if that read had to be repeated.
   let from: object = { after, last, since: since instanceof Date ? since.toISOString() : since };
   for (;;) {
     const call = { query: { ...from, partition, limit }, signal };
@@ -96,7 +97,7 @@ export async function* tail<E extends AnyEvent>(
     if (!page) return;
     for (const event of page.events) {
       if (!isWanted(options, event) || signal?.aborted) continue;
-      // Its data is in an older version than the caller's types promise.
+      // The event's data is in an older version than the caller's types promise.
       if (options.types && event.upcastError)
         throw new BatonError('upcast-failed', `Event ${event.id}: ${event.upcastError}`, { status: 500 });
       yield event as EventOf<E>;
@@ -123,26 +124,31 @@ export async function* subscribe<E extends AnyEvent>(
     );
     if (!pulled) return;
     const batch = pulled.deliveries;
-    // Past half of the lease the rest is given back, before another consumer can be given it too.
+    // After half of the lease, the rest of the batch is released, so that no other consumer gets it while this one has
+    // it.
     const cutOff = Date.now() + (batch[0]?.ackSeconds ?? 0) * 500;
-    const verdicts: Verdict[] = [];
+    const outcomes: Outcome[] = [];
     try {
       for (const { event, attempt } of batch) {
-        if (signal?.aborted || (verdicts.length > 0 && Date.now() > cutOff)) break;
-        const verdict: Verdict = { failure: LEFT };
-        verdicts.push(verdict);
-        const ack = (): void => void Object.assign(verdict, { failure: undefined });
-        const nack = (reason = ''): void => void Object.assign(verdict, { failure: reason });
+        if (signal?.aborted || (outcomes.length > 0 && Date.now() > cutOff)) break;
+        const outcome: Outcome = { failure: LEFT };
+        outcomes.push(outcome);
+        const ack = (): void => {
+          outcome.failure = undefined;
+        };
+        const nack = (reason = ''): void => {
+          outcome.failure = reason;
+        };
         if (isWanted(options, event)) yield { event: event as EventOf<E>, attempt, ack, nack };
-        if (verdict.failure === LEFT) ack();
-        if (verdict.failure !== undefined) break;
+        if (outcome.failure === LEFT) ack();
+        if (outcome.failure !== undefined) break;
       }
     } finally {
-      const { failure } = verdicts.at(-1) ?? {};
-      const done = verdicts.length - (failure === undefined ? 0 : 1);
+      const { failure } = outcomes.at(-1) ?? {};
+      const done = outcomes.length - (failure === undefined ? 0 : 1);
       await answer('ack', batch.slice(0, done));
-      await answer('nack', batch.slice(done, verdicts.length), failure);
-      await answer('release', batch.slice(verdicts.length));
+      await answer('nack', batch.slice(done, outcomes.length), failure);
+      await answer('release', batch.slice(outcomes.length));
     }
   }
 }

@@ -34,10 +34,11 @@ export async function publishAll(
   events: readonly EventInput[],
   signal?: AbortSignal,
 ): Promise<Published[]> {
-  // Events that were read from JSON may have null for what is left out. Without an id, a second try would repeat one.
+  // Events that were read from JSON may have null for a missing field. Each event gets an id, so that a retry cannot
+  // store it twice.
   const body = events.map(({ type, data, id, key, topics, deliverAt, delaySeconds }) => {
     const due = deliverAt ?? timeAfter(delaySeconds ?? undefined);
-    // An invalid date would go as null.
+    // `toISOString` throws for an invalid date, which JSON would turn into null.
     const time = due instanceof Date ? due.toISOString() : due;
     return { type, data, id: id ?? crypto.randomUUID(), key, topics, deliverAt: time };
   });

@@ -18,7 +18,7 @@ export interface ReplyQueue {
 
 type Reply = { readonly result: unknown } | { readonly refusal: Refusal };
 
-/** A reply can overtake the answer that tells its request's correlation id. This many are kept for that. */
+/** A reply can arrive before the response that gives its correlation id, so this many unclaimed replies are kept. */
 const UNCLAIMED = 10_000;
 
 export async function openReplyQueue(
@@ -30,7 +30,7 @@ export async function openReplyQueue(
     repeatable: true,
   });
   const unclaimed = new Map<string, Reply>();
-  /** Each is called with its reply, or with nothing to stop waiting. */
+  /** A waiter's `settle` is called with its reply, or with nothing to make it stop waiting. */
   const waiting = new Set<{ correlationId: string; settle(reply?: Reply): void }>();
   let cursor: string | undefined;
   let polling: AbortController | undefined;
@@ -64,7 +64,7 @@ export async function openReplyQueue(
         clearTimeout(timer);
         signal?.removeEventListener('abort', giveUp);
         waiting.delete(waiter);
-        // With nobody waiting, no request is left open to keep the process alive.
+        // Polling stops when nobody waits, so that no open request keeps the process alive.
         if (waiting.size === 0) polling?.abort();
         resolve(reply);
       };

@@ -120,7 +120,10 @@ function baseOf(url: string): URL {
   throw new BatonError('invalid-url', `url: ${JSON.stringify(url)} is not an http or https address`);
 }
 
-/** API Gateway spoils `%` and `?` in a path, and any URL loses a part that is only dots. Such a key goes in the query. */
+/**
+ * API Gateway corrupts `%` and `?` in a path, and URLs drop a segment that is only dots. Such a key is sent in the
+ * query.
+ */
 function targetOf(route: string, query: CallOptions['query']): string {
   if (/\/\.\.?\//.test(route)) throw new BatonError('invalid-path', `${route}: a name cannot be only dots`);
   const start = route.lastIndexOf('/') + 1;
@@ -129,7 +132,7 @@ function targetOf(route: string, query: CallOptions['query']): string {
   return `${route.slice(0, start)}-${queryOf({ ...query, pathEnd: decodeURIComponent(end) })}`;
 }
 
-/** Not `URLSearchParams`, whose `+` for a space API Gateway would not sign as a space. */
+/** `URLSearchParams` is not used, because it writes a space as `+`, which API Gateway does not sign as a space. */
 function queryOf(query: CallOptions['query'] = {}): string {
   const fields = Object.entries(query).flatMap(([name, value]) =>
     value === undefined || value === null ? [] : `${encodeURIComponent(name)}=${encodeURIComponent(value)}`,
@@ -171,7 +174,8 @@ function unreachable(base: URL, error: Error): BatonError {
   });
 }
 
-// Not `AbortSignal.any`, which on Node 20 keeps something of every call for as long as the caller's signal lives.
+// `AbortSignal.any` is not used, because on Node 20 it leaks memory with each call for as long as the caller's signal
+// lives.
 async function within<T>(
   seconds: number,
   outer: AbortSignal | undefined,
@@ -189,7 +193,7 @@ async function within<T>(
   }
 }
 
-/** Ends early when the signal aborts. */
+/** Sleeps, and ends early when the signal aborts. */
 function pause(seconds: number, outer: AbortSignal | undefined): Promise<unknown> {
   return within(
     seconds,

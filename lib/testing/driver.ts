@@ -6,10 +6,10 @@ import type { OutboxMessage } from '../core/log/entries.ts';
 import { inboxLog } from '../core/log/inbox.ts';
 import { eventsAfter } from '../core/log/read.ts';
 import type { Failure } from '../core/ports/error-text.ts';
+import { required } from '../core/ports/required.ts';
 import { addressCommand, sendCommand } from '../core/publish/commands.ts';
 import { publicationOf, type Receipt } from '../core/publish/publication.ts';
 import { publish } from '../core/publish/publish.ts';
-import type { SubscriberPlan } from '../core/runtime/plan.ts';
 import { subscriberOf } from '../core/runtime/registry.ts';
 import type { Deployment, Runtime } from '../core/runtime/runtime.ts';
 import { BatonError } from '../model/errors.ts';
@@ -71,16 +71,16 @@ export interface Driver extends Http {
 }
 
 /** What differs between a test app and a simulation. */
-export interface Stage extends Pick<Deployment, 'app'> {
+export interface DriverBackend extends Pick<Deployment, 'app'> {
   readonly http: Http;
   /** Runs what the API would run for one request. */
   request<T>(work: (runtime: Runtime) => Promise<T>): Promise<T>;
   replyTo(send: OutboxMessage & { id: string }): Promise<Reply>;
-  /** The id for an event that was given none. A caller who may have to send it again needs one. */
+  /** Makes an id for an event that has none. A caller that retries needs the id to avoid storing the event twice. */
   newId?(): string;
 }
 
-export function driver({ app, http, request, replyTo, newId }: Stage): Driver {
+export function driver({ app, http, request, replyTo, newId }: DriverBackend): Driver {
   const types = byType(app.messages.map(({ type }) => type));
 
   function declared<T extends AnyEvent | AnyCommand>({ type, kind }: T): T {
@@ -121,7 +121,7 @@ export function driver({ app, http, request, replyTo, newId }: Stage): Driver {
       const [receipt] = await request((runtime) =>
         publish(runtime, [publicationOf(runtime, declared(event), input)]),
       );
-      return receipt as Receipt;
+      return required(receipt, 'the receipt of the event');
     },
     async events<E extends AnyEvent>(event: E) {
       const { stream, type } = declared(event);
@@ -135,7 +135,8 @@ export function driver({ app, http, request, replyTo, newId }: Stage): Driver {
       return found.filter((envelope) => envelope.type === type) as Stored<E>[];
     },
     async view<Value>(name: string, key: string) {
-      // Listing fails for a view that does not exist, which a missing key must not be mistaken for.
+      // A missing key and a missing view both give a 404. Listing the view tells them apart, by failing for a missing
+      // view.
       const { status, body } = await http.get<{ value: Value }>(`/views/${name}/${encodeURIComponent(key)}`);
       if (status === 200) return body.value;
       await read(status === 404 ? `/views/${name}?limit=1` : `/views/${name}/${encodeURIComponent(key)}`);
@@ -156,12 +157,12 @@ export function driver({ app, http, request, replyTo, newId }: Stage): Driver {
   };
 }
 
-/** The error for a command that a quiet app has not answered. It says what the handler threw. */
+/** Makes the error for a command that an idle app has not answered. The error says what the handler threw. */
 export async function noReply(
   runtime: Runtime,
   { to, id, type }: OutboxMessage & { id: string },
 ): Promise<BatonError> {
-  const subscriber = subscriberOf(runtime.wiring, to) as SubscriberPlan;
+  const subscriber = required(subscriberOf(runtime.wiring, to), `the subscriber ${to}`);
   const { progress } = await loadCursor(runtime, subscriber, { subscriber: to, ...inboxLog(to, id) });
   const { error, incident } = progress.deliveryState;
   const retried = error && `failed with ${error.name}: ${error.message}. It runs again after \`advance\``;

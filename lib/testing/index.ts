@@ -17,7 +17,7 @@ export {
   simulate,
 } from './simulation/simulate.ts';
 export type { AppSource } from './source.ts';
-export type { SpecOptions } from './spec/bench.ts';
+export type { SpecOptions } from './spec/harness.ts';
 export {
   type HandlerSpec,
   type MessageOf,

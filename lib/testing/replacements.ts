@@ -13,7 +13,7 @@ export function usesOf({ declared }: App): Uses[] {
   return declared.map(({ definition }) => (definition as { uses?: Uses }).uses ?? {});
 }
 
-/** Refuses fakes that would silently leave a real service to be called: a misspelt name, or no plain object. */
+/** Refuses replacements that would silently leave a real service in use, such as a misspelt name or a promise. */
 export function checkedReplacements(uses: readonly Uses[], given: Replacements = {}): Replacements {
   if (typeof given !== 'object' || given === null || given instanceof Promise || given instanceof Map)
     throw new BatonError('invalid-option', 'services: must give an object of replacements by name');

@@ -55,7 +55,7 @@ export interface TestApp extends Driver {
  * ```
  */
 export async function testApp(source: AppSource, options: TestAppOptions = {}): Promise<TestApp> {
-  // Fake timers mark what they replace, and the engine would wait on them for ever.
+  // Fake timers put a `clock` on the functions that they replace. The engine would wait for those timers for ever.
   if ('clock' in setImmediate)
     throw new BatonError(
       'fake-timers',
@@ -80,7 +80,7 @@ export function clockAt(now: TestAppOptions['now']): VirtualClock {
   return virtualClock(start);
 }
 
-/** A test's hold on an embedded app that runs under `clock`. */
+/** Gives a test the methods to drive an embedded app that runs under `clock`. */
 export function drive(embedded: Embedded, clock: VirtualClock): Omit<TestApp, 'reports' | 'logged'> {
   const { app, runtime, idle, close } = embedded;
   const api = apiOf(embedded);

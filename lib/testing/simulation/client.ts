@@ -7,7 +7,7 @@ import { BatonError, isBatonError } from '../../model/errors.ts';
 import { type Driver, driver, noReply } from '../driver.ts';
 import { type Duration, millisecondsOf } from '../duration.ts';
 import { httpTo } from '../http.ts';
-import type { Blueprint, Fleet, Instance } from './fleet.ts';
+import type { Instance, PlannedApp, ProcessPool } from './process-pool.ts';
 import type { World } from './world.ts';
 
 /** API Gateway gives up after this long, and the function is stopped. */
@@ -15,14 +15,14 @@ const REQUEST_MS = 29_000;
 const MAX_TRIES = 100;
 const REPLY_SECONDS = 5;
 
-/** Calls the app as a careful caller does: what gets no answer, a 429 or a 503 is sent again with the same ids. */
+/** Calls the app with retries. A request that gets no response, a 429 or a 503 is sent again with the same ids. */
 export interface Client extends Driver {
   advance(duration: Duration): Promise<void>;
-  /** The ids of the events that `publish` was told are stored. */
+  /** The ids of the events that the app has acknowledged as stored. */
   readonly acknowledged: readonly string[];
 }
 
-export function client(world: World, { app, plan }: Blueprint, fleet: Fleet): Client {
+export function client(world: World, { app, plan }: PlannedApp, processes: ProcessPool): Client {
   const { scheduler, random } = world;
   const apis = new WeakMap<Runtime, Api>();
   const acknowledged: string[] = [];
@@ -49,7 +49,7 @@ export function client(world: World, { app, plan }: Blueprint, fleet: Fleet): Cl
           if (process.isAlive()) cancel();
         }
       };
-      fleet.invoke('api', timed).then(resolve, reject);
+      processes.invoke('api', timed).then(resolve, reject);
     });
   }
 
@@ -58,7 +58,7 @@ export function client(world: World, { app, plan }: Blueprint, fleet: Fleet): Cl
       try {
         return await once(work);
       } catch (error) {
-        if (!isBatonError(error) || !mayPass(error.status) || tries === MAX_TRIES) throw error;
+        if (!isBatonError(error) || !isRetryable(error.status) || tries === MAX_TRIES) throw error;
         await sleep(random.int(10, 1000));
       }
     }
@@ -74,7 +74,7 @@ export function client(world: World, { app, plan }: Blueprint, fleet: Fleet): Cl
       apis.set(runtime, api);
       const response = await api(new Request(url, { method, headers, body }), { actor: 'simulation' });
       const { status } = response;
-      if (mayPass(status)) throw new BatonError('try-again', await response.text(), { status });
+      if (isRetryable(status)) throw new BatonError('try-again', await response.text(), { status });
       return response;
     });
   });
@@ -86,7 +86,7 @@ export function client(world: World, { app, plan }: Blueprint, fleet: Fleet): Cl
     newId,
     async replyTo(send) {
       const read = (seconds: number) => request((runtime) => awaitReply(runtime, send.to, send.id, seconds));
-      const reply = (await read(REPLY_SECONDS)) ?? (await scheduler.quiet().then(() => read(0)));
+      const reply = (await read(REPLY_SECONDS)) ?? (await scheduler.untilIdle().then(() => read(0)));
       if (reply) return reply;
       throw await request((runtime) => noReply(runtime, send));
     },
@@ -104,6 +104,6 @@ export function client(world: World, { app, plan }: Blueprint, fleet: Fleet): Cl
   };
 }
 
-function mayPass(status: number): boolean {
+function isRetryable(status: number): boolean {
   return status === 429 || status === 503;
 }

@@ -1,10 +1,10 @@
 import type { Random } from './random.ts';
 
-/** Each fault, with the highest chance that it has at one opportunity. */
+/** Each fault, with the highest probability with which it strikes at one opportunity. */
 const MAX_CHANCE = {
-  /** A process dies at an await. What it has already sent may still arrive. */
+  /** A process dies at an await. The calls that it has already sent may still arrive. */
   crash: 0.02,
-  /** A call takes up to minutes, so that others take over while its caller still lives. */
+  /** A call takes up to several minutes, so other processes take over while the caller is still alive. */
   stall: 0.03,
   /** A call is refused, or a batch is received and never handed to its function. */
   throttle: 0.15,
@@ -14,11 +14,11 @@ const MAX_CHANCE = {
   'late-write': 0.05,
   /** A queue or the bus takes only some entries of a batch. */
   'refused-entries': 0.2,
-  /** A wake-up, or a change for the relay, comes twice. */
+  /** A wake-up, or a change for the relay, arrives twice. */
   duplicate: 0.3,
-  /** A wake-up, a change for the relay or an index entry comes up to a minute late. */
+  /** A wake-up, a change for the relay or an index entry arrives up to a minute late. */
   delay: 0.3,
-  /** A wake-up comes beside its message group, or again while it is handled, so that two workers run on one key. */
+  /** A wake-up arrives outside its message group, or again while it is handled, so two workers run on one key. */
   overlap: 0.8,
   /** A wake-up or a timer is lost for good, and an operator reconciles a while later. */
   loss: 0.01,
@@ -43,19 +43,19 @@ export type Fault = keyof typeof MAX_CHANCE;
 
 export const FAULTS = Object.keys(MAX_CHANCE) as readonly Fault[];
 
-/** A fault is over once it has struck this often. Nothing that takes many calls could end under one that never is. */
+/** A fault stops after this many strikes. Work that takes many calls could never finish under an endless fault. */
 const MAX_STRIKES = 100;
 
 export interface Faults {
   strikes(fault: Fault): boolean;
-  /** How often each has struck. */
+  /** How often each fault has struck. */
   readonly counts: Partial<Record<Fault, number>>;
-  /** Faults strike only between these two. */
+  /** Faults strike only between `start` and `stop`. */
   start(): void;
   stop(): void;
 }
 
-/** Each seed leaves some faults out, since one that is always there hides what the others would find. */
+/** Each seed leaves some faults out, because a fault that is always present hides the bugs that others would find. */
 export function faultsOf(random: Random, allowed: readonly Fault[]): Faults {
   const chances = new Map(
     allowed.map((fault) => [fault, random.chance(0.6) ? random.next() * MAX_CHANCE[fault] : 0]),

@@ -6,8 +6,8 @@ import { BadEvent } from '../../model/errors.ts';
 import type { Envelope, Outcome } from '../../model/messages.ts';
 import type { Processor } from '../../model/processor.ts';
 import type { Projection } from '../../model/views/index.ts';
-import { type OutsideCall, watched } from './outside.ts';
 import type { Process } from './process.ts';
+import { observedService, type ServiceCall } from './services.ts';
 import type { World } from './world.ts';
 
 /** One run of a processor's or an aggregate's handler. */
@@ -15,51 +15,51 @@ export interface HandlerRun {
   readonly process: Process;
   readonly invocation: number;
   readonly messageId: string;
-  /** The JSON of the data that it was given. */
+  /** The JSON of the data that the handler was given. */
   readonly given: string;
   /** The JSON of the state that an aggregate decided on. */
   readonly state?: string;
   readonly idempotencyKey?: string;
-  readonly calls: OutsideCall[];
-  /** Unset unless it has returned. */
+  readonly calls: ServiceCall[];
+  /** What the handler returned. It is unset while the handler runs, and if the handler threw. */
   outcome?: Outcome;
 }
 
-export interface Witness {
+export interface HandlerObserver {
   started(run: HandlerRun): void;
-  called(run: HandlerRun, call: OutsideCall): void;
+  called(run: HandlerRun, call: ServiceCall): void;
 }
 
-/** Watches the user's handlers, and makes some of them fail. */
+/** Observes the app's handlers, and injects faults into some of their runs. */
 export interface Handlers {
-  /** The definition as this process runs it. */
+  /** Returns a copy of the definition whose handler is observed as a part of this process. */
   wrap(process: Process, definition: Definition): Definition;
-  /** Ends what the simulation does to a message. False if it has done nothing to it since it was last cured. */
-  cure(subscriber: string, messageId: string): boolean;
+  /** Stops injecting faults for a message. Returns whether one has struck the message since the last call. */
+  clearFault(subscriber: string, messageId: string): boolean;
 }
 
-/** What is done to each run for one message. A number is how many more of them throw. */
-type Affliction = number | 'bad' | 'poison';
+/** The fault that is injected into the runs of one message. A number says how many more runs throw. */
+type HandlerFault = number | 'bad' | 'poison';
 
-export function handlers(world: World, witness: Witness): Handlers {
+export function handlers(world: World, observer: HandlerObserver): Handlers {
   const { faults, random } = world;
-  const afflictions = new Map<string, Affliction>();
-  const harmed = new Set<string>();
+  const faultsByMessage = new Map<string, HandlerFault>();
+  const struck = new Set<string>();
 
-  function newAffliction(): Affliction {
+  function drawFault(): HandlerFault {
     if (faults.strikes('poison')) return 'poison';
     return faults.strikes('handler-error') ? random.pick([1, 1, 2, 'bad']) : 0;
   }
 
-  function afflict(process: Process, { id, type }: Envelope): void {
+  function injectFault(process: Process, { id, type }: Envelope): void {
     const name = `${process.fn} ${id}`;
-    const affliction = afflictions.get(name) ?? newAffliction();
-    afflictions.set(name, typeof affliction === 'number' ? Math.max(affliction - 1, 0) : affliction);
-    if (affliction === 0) return;
-    harmed.add(name);
-    if (affliction === 'poison') process.crash(`is killed by ${type}`);
+    const fault = faultsByMessage.get(name) ?? drawFault();
+    faultsByMessage.set(name, typeof fault === 'number' ? Math.max(fault - 1, 0) : fault);
+    if (fault === 0) return;
+    struck.add(name);
+    if (fault === 'poison') process.crash(`is killed by ${type}`);
     const message = 'Simulated: the handler failed';
-    throw affliction === 'bad' ? new BadEvent(message) : new Error(message);
+    throw fault === 'bad' ? new BadEvent(message) : new Error(message);
   }
 
   function observe<T extends Outcome | Promise<Outcome>>(
@@ -77,8 +77,8 @@ export function handlers(world: World, witness: Witness): Handlers {
       given: jsonOf(message.data),
       calls: [],
     };
-    witness.started(run);
-    afflict(process, message);
+    observer.started(run);
+    injectFault(process, message);
     const returned = <O extends Outcome>(outcome: O): O => {
       run.outcome = outcome ?? [];
       return outcome;
@@ -91,54 +91,60 @@ export function handlers(world: World, witness: Witness): Handlers {
     const { process } = run;
     const caller = {
       process,
-      onCall: (call: OutsideCall) => witness.called(run, call),
-      onOutage: () => void harmed.add(`${process.fn} ${run.messageId}`),
+      onCall: (call: ServiceCall) => observer.called(run, call),
+      onOutage: () => void struck.add(`${process.fn} ${run.messageId}`),
     };
     const services = Object.entries(uses).map(([name, used]) => [
       name,
-      watched(world, caller, Reflect.get(context, name), used.name),
+      observedService(world, caller, Reflect.get(context, name), used.name),
     ]);
     return Object.fromEntries(services);
   }
 
-  const watchers = {
-    processor: (process: Process, processor: Processor): Pick<Processor, 'handle'> => ({
-      handle: (message, context) =>
-        observe(process, message, { idempotencyKey: context.idempotencyKey }, (run) =>
-          processor.handle(message, Object.assign(context, servicesFor(run, processor, context))),
-        ),
-    }),
-    aggregate: (process: Process, aggregate: Aggregate): Pick<Aggregate, 'decide'> => ({
-      decide: (state, command, ...rest) =>
-        observe(process, command, { state: jsonOf(state) }, () => aggregate.decide(state, command, ...rest)),
-    }),
-    projection: (process: Process, projection: Projection): Pick<Projection, 'evolve'> => ({
-      evolve(value, event, key) {
-        assertAlive(process);
-        afflict(process, event);
-        return projection.evolve(value, event, key);
-      },
-    }),
-  };
-
   return {
     wrap(process, definition) {
-      const watcher = watchers[definition.kind as keyof typeof watchers];
-      return watcher ? { ...definition, ...watcher(process, definition as never) } : definition;
+      if (isOfKind<Processor>(definition, 'processor')) {
+        const handle: Processor['handle'] = (message, context) =>
+          observe(process, message, { idempotencyKey: context.idempotencyKey }, (run) =>
+            definition.handle(message, Object.assign(context, servicesFor(run, definition, context))),
+          );
+        return { ...definition, handle };
+      }
+      if (isOfKind<Aggregate>(definition, 'aggregate')) {
+        const decide: Aggregate['decide'] = (state, command, ...rest) =>
+          observe(process, command, { state: jsonOf(state) }, () =>
+            definition.decide(state, command, ...rest),
+          );
+        return { ...definition, decide };
+      }
+      if (!isOfKind<Projection>(definition, 'projection')) return definition;
+      const evolve: Projection['evolve'] = (value, event, key) => {
+        assertAlive(process);
+        injectFault(process, event);
+        return definition.evolve(value, event, key);
+      };
+      return { ...definition, evolve };
     },
-    cure(subscriber, messageId) {
-      afflictions.set(`${subscriber} ${messageId}`, 0);
-      return harmed.delete(`${subscriber} ${messageId}`);
+    clearFault(subscriber, messageId) {
+      faultsByMessage.set(`${subscriber} ${messageId}`, 0);
+      return struck.delete(`${subscriber} ${messageId}`);
     },
   };
 }
 
-/** A process that is killed in one handler still has the others of its batch on the stack. */
+export function isOfKind<D extends Definition>(
+  definition: Definition | undefined,
+  kind: D['kind'],
+): definition is D {
+  return definition?.kind === kind;
+}
+
+/** When a process is killed in one handler, the rest of its batch is still on the stack and must not run. */
 function assertAlive(process: Process): void {
   if (!process.isAlive()) throw new Error('Simulated: the process is dead');
 }
 
-/** A schema may turn stored data into what JSON cannot hold. */
+/** Unlike `JSON.stringify`, this accepts whatever a schema has turned the stored data into, such as a bigint. */
 export function jsonOf(value: unknown): string {
   return stringify(value) ?? '';
 }

@@ -1,28 +1,28 @@
 import type { Conflict, IndexHit, Item, ItemKey, Page, Range, Write } from '../../core/ports/ports.ts';
 import { assertTransaction, conflictsOf, keyOf } from '../../targets/embedded/writes.ts';
 
-// DynamoDB's limits.
+// These are DynamoDB's limits.
 const ITEM_BYTES = 400 * 1024;
 const PAGE_BYTES = 1024 * 1024;
 
-/** The store's operations, made at once. The simulation decides when. */
+/** A synchronous store. The simulation decides when each operation is called. */
 export interface MemoryStore {
   get(key: ItemKey): Item | undefined;
   query(pk: string, range?: Range): Page<Item>;
-  /** Every item of a partition, however many. */
+  /** Returns every item of a partition, without paging. */
   all(pk: string): Item[];
   lookup(index: number, partition: string, range?: Range): Page<IndexHit>;
   write(writes: readonly Write[]): readonly Conflict[];
 }
 
-/** `later` is given each update of the indexes, to make when it likes. */
+/** Each update of the indexes is passed to `later`, which may delay it. */
 export function memoryStore(later: (update: () => void) => void = (update) => update()): MemoryStore {
   const items = new Map<string, Map<string, Item>>();
   const indexes = new Map<string, Map<string, IndexHit>>();
   const indexed = new Map<string, Item['indexes']>();
   const get = ({ pk, sk }: ItemKey): Item | undefined => items.get(pk)?.get(sk);
 
-  /** Takes the item as it is by then, so that updates may be made in any order. */
+  /** Reads the item's current value, so that updates of the indexes may run in any order. */
   function reindex({ pk, sk }: ItemKey): void {
     const name = JSON.stringify([pk, sk]);
     const entries = get({ pk, sk })?.indexes;
@@ -49,7 +49,7 @@ export function memoryStore(later: (update: () => void) => void = (update) => up
       if (conflicts.length > 0) return conflicts;
       for (const [index, write] of writes.entries()) {
         const key = keyOf(write);
-        if ('put' in write) within(items, key.pk).set(key.sk, withoutGaps(write.put));
+        if ('put' in write) within(items, key.pk).set(key.sk, withoutUndefined(write.put));
         else items.get(key.pk)?.delete(key.sk);
         if (before[index]?.indexes || get(key)?.indexes) later(() => reindex(key));
       }
@@ -59,11 +59,12 @@ export function memoryStore(later: (update: () => void) => void = (update) => up
 }
 
 function within<T>(maps: Map<string, Map<string, T>>, name: string): Map<string, T> {
-  if (!maps.has(name)) maps.set(name, new Map());
-  return maps.get(name) as Map<string, T>;
+  const map = maps.get(name) ?? new Map<string, T>();
+  maps.set(name, map);
+  return map;
 }
 
-function withoutGaps(item: Item): Item {
+function withoutUndefined(item: Item): Item {
   return Object.fromEntries(Object.entries(item).filter(([, value]) => value !== undefined)) as Item;
 }
 
@@ -93,11 +94,11 @@ function page<T>(
     .filter((value) => from === undefined || compare(sortKeyOf(value), from) >= 0)
     .filter((value) => to === undefined || compare(sortKeyOf(value), to) <= 0)
     .sort((a, b) => compare(sortKeyOf(a), sortKeyOf(b)));
-  // Like DynamoDB, it does not look past a full page to see whether more follows.
+  // Like DynamoDB, the store does not look past a full page to see whether more items follow.
   return { items: (reverse ? found.reverse() : found).slice(0, limit), more: found.length >= limit };
 }
 
-/** By UTF-8 bytes, which differs from JavaScript's order only where there are surrogates. */
+/** Compares by UTF-8 bytes, which differs from JavaScript's order only where there are surrogates. */
 function compare(a: string, b: string): number {
   const surrogate = /[\ud800-\udfff]/;
   if (surrogate.test(a) || surrogate.test(b)) return Buffer.compare(Buffer.from(a), Buffer.from(b));

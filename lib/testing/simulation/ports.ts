@@ -10,19 +10,19 @@ import type { Process } from './process.ts';
 import type { SimulatedQueues } from './queues.ts';
 import type { World } from './world.ts';
 
-/** What outlives every process. */
+/** The simulated AWS services, which outlive every process. */
 export interface Cloud {
   readonly wiring: Wiring;
   readonly store: MemoryStore;
   readonly blobs: Map<string, string>;
   readonly queues: SimulatedQueues;
-  /** Called when a process sends a write. What it returns is called if that write is stored. */
+  /** Called when a process sends a write. The function that it returns is called if the write is stored. */
   onWrite(process: Process, writes: readonly Write[]): () => void;
 }
 
 type Permit = (grant: 'read' | 'write' | 'delete' | 'wake', names: readonly string[]) => void;
 
-/** One process's ports. With `grants`, a call that IAM would deny is a violation. */
+/** Creates the ports of one process. With `grants`, a call that IAM would deny is a violation. */
 export function portsOf(
   world: World,
   cloud: Cloud,
@@ -87,10 +87,10 @@ export function portsOf(
     random: world.random.next,
     monitor: {
       report(what, { message }) {
-        if (message && process.isAlive()) world.note(name, `reports ${what}: ${message}`, { fn });
+        if (message && process.isAlive()) world.trace(name, `reports ${what}: ${message}`, { fn });
       },
       log({ message }) {
-        if (process.isAlive()) world.note(name, `logs ${message}`, { fn });
+        if (process.isAlive()) world.trace(name, `logs ${message}`, { fn });
       },
     },
   };
@@ -103,7 +103,7 @@ function matches(pattern: string, name: string): boolean {
 function storeOf({ faults, random }: World, cloud: Cloud, process: Process, permit: Permit): Store {
   const { call, clock } = process;
 
-  /** A megabyte holds at least two items. */
+  /** A short page keeps at least two items, because that many always fit in DynamoDB's megabyte. */
   function shortened<T>(page: Page<T>): Page<T> {
     if (page.items.length < 2 || !faults.strikes('short-page')) return page;
     return { items: page.items.slice(0, random.int(2, page.items.length)), more: true };
@@ -133,8 +133,8 @@ function storeOf({ faults, random }: World, cloud: Cloud, process: Process, perm
       });
     },
     watch() {
-      let looks = 0;
-      return { next: (ms) => clock.sleep(Math.min(ms, 100 * 2 ** looks++, 5000)), close() {} };
+      let polls = 0;
+      return { next: (ms) => clock.sleep(Math.min(ms, 100 * 2 ** polls++, 5000)), close() {} };
     },
   };
 }

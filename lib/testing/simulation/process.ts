@@ -6,23 +6,25 @@ const MAX_SKEW_MS = 2000;
 const MAX_STALL_MS = 200_000;
 const MAX_LATE_MS = 3000;
 
-/** One instance of a function. It runs one invocation at a time, and a dead one is never heard from again. */
+/** One instance of a function. It runs one invocation at a time, and none of its code is resumed after it dies. */
 export interface Process {
-  /** `orders.payment#2`. */
+  /** The function's id and a number, such as `orders.payment#2`. */
   readonly name: string;
   readonly fn: string;
   readonly clock: Clock;
   isAlive(): boolean;
-  /** How many invocations it has started. */
+  /** How many invocations the process has started. */
   invocation(): number;
-  /** When the latest of them started, by the scheduler's time. */
+  /** When the latest invocation started, by the scheduler's time. */
   invokedAt(): number;
   /** Starts an invocation. The promise never settles if the process dies, and `onDeath` is called instead. */
   invoke<T>(work: () => Promise<T>, onDeath: () => void): Promise<T>;
   crash(why: string): void;
-  /** A call to a port: it travels, has its effect, and its answer travels back. Any of that can go wrong. */
+  /**
+   * Simulates a call to a port: the request travels, has its effect, and the response travels back. Each part can fail.
+   */
   call<T>(kind: 'read' | 'write', effect: () => T): Promise<T>;
-  /** A call that is never answered. */
+  /** Simulates a call that is never answered. */
   hang(): Promise<never>;
 }
 
@@ -31,7 +33,7 @@ export const never = <T>(): Promise<T> => new Promise(() => {});
 export function startProcess(world: World, fn: string, number: number): Process {
   const { scheduler, random, faults } = world;
   const name = `${fn}#${number}`;
-  const note = (what: string): void => world.note(name, what, { fn });
+  const trace = (what: string): void => world.trace(name, what, { fn });
   const skew = faults.strikes('skew') ? random.int(-MAX_SKEW_MS, MAX_SKEW_MS) : 0;
   let alive = true;
   let invocations = 0;
@@ -43,8 +45,8 @@ export function startProcess(world: World, fn: string, number: number): Process 
   function crash(why: string): void {
     if (!alive) return;
     alive = false;
-    world.bereaved.add(fn);
-    note(why);
+    world.crashedFunctions.add(fn);
+    trace(why);
     died?.();
     died = undefined;
   }
@@ -56,7 +58,7 @@ export function startProcess(world: World, fn: string, number: number): Process 
 
   function travel(arrive: () => void, ms = random.int(1, 10)): void {
     const stall = faults.strikes('stall') ? random.int(1, random.pick([300, 3000, MAX_STALL_MS])) : 0;
-    if (stall) note(`stalls for ${stall / 1000} s`);
+    if (stall) trace(`stalls for ${stall / 1000} s`);
     scheduler.after(stall + ms, arrive);
   }
 
@@ -74,17 +76,17 @@ export function startProcess(world: World, fn: string, number: number): Process 
     calls++;
     return new Promise((resolve, reject) => {
       const fail = (why: string): void => {
-        note(why);
+        trace(why);
         answer(() => reject(new Unavailable(`Simulated: the caller ${why}`)));
       };
-      const arrive = (isHeard: boolean): void => {
+      const arrive = (isAwaited: boolean): void => {
         try {
           const result = effect();
-          if (!isHeard) return;
+          if (!isAwaited) return;
           if (kind === 'write' && faults.strikes('lost-answer')) fail('loses the answer to a write');
           else answer(() => resolve(result));
         } catch (error) {
-          if (isHeard) answer(() => reject(error));
+          if (isAwaited) answer(() => reject(error));
         }
       };
       if (faults.strikes('throttle')) return fail('is throttled');

@@ -4,21 +4,21 @@ import { deliver, type World } from './world.ts';
 const BATCH_SIZE = 10;
 const DEDUP_MS = 300_000;
 
-/** After this many receives a message is a dead letter, and the consumer of those sends it again. */
+/** After this many receives a message goes to the dead-letter queue, whose consumer sends it again. */
 const MAX_RECEIVES = 5;
 
 /** A function as its queue sees it. */
 export interface Poller {
   /** How long a received message stays hidden, and its group blocked. */
   readonly visibilityMs: number;
-  /** Gives the ids of the records that failed. It never settles if the function dies. */
+  /** Returns the ids of the records that failed. The promise never settles if the process dies. */
   invoke(records: readonly QueueRecord[]): Promise<readonly string[]>;
 }
 
 export interface SimulatedQueues {
   accept(wakeup: Wakeup): void;
   depth(queue: string): number;
-  /** The wake-ups whose time has not come. */
+  /** The wake-ups that are not due yet. */
   readonly timers: ReadonlySet<Wakeup>;
 }
 
@@ -34,7 +34,7 @@ interface Group {
   blocked: boolean;
 }
 
-/** FIFO queues that drop repeats by content and hand batches to their functions, as SQS and Lambda do. */
+/** FIFO queues that deduplicate by content and hand batches to their functions, as SQS and Lambda do. */
 export function simulatedQueues(
   world: World,
   pollerOf: (queue: string) => Poller,
@@ -133,7 +133,7 @@ export function simulatedQueues(
       [...(queues.get(queue)?.values() ?? [])].reduce((sum, { messages }) => sum + messages.length, 0),
     accept(wakeup) {
       if (faults.strikes('loss')) {
-        world.note('a queue', `loses ${JSON.stringify(wakeup.message)}`, { fn: wakeup.queue });
+        world.trace('a queue', `loses ${JSON.stringify(wakeup.message)}`, { fn: wakeup.queue });
         return onLoss();
       }
       if ((wakeup.at ?? 0) <= scheduler.now()) return arrive(wakeup);

@@ -1,25 +1,28 @@
 import type { CursorId } from '../../core/log/wake.ts';
-import { type HandlerRun, jsonOf, type Witness } from './handlers.ts';
-import { type Effects, type Ledger, type Logged, nameOf } from './ledger.ts';
+import { required } from '../../core/ports/required.ts';
+import { type HandlerObserver, type HandlerRun, jsonOf } from './handlers.ts';
+import { type Effects, type History, type Logged, nameOf, startOf } from './history.ts';
+import type { Oracle } from './oracle.ts';
 import { labelOf } from './trace.ts';
-import type { Truth } from './truth.ts';
 import type { World } from './world.ts';
 
-/** A handler may make an id of a part of its key. This much of it must be there. */
+/** A handler may use only the start of its idempotency key. A call must contain this many characters of the key. */
 const KEY_CHARACTERS = 12;
 
-/** A handler may run again. Then it must get the same idempotency key, and what it calls must get that key too. */
-export function outsideCallChecks(
+/**
+ * Checks that a repeated run gets the same idempotency key, and passes that key to the services that it calls again.
+ */
+export function idempotencyChecks(
   world: World,
-  { ledger }: Truth,
+  { history }: Oracle,
   repeatable: readonly string[],
-): { started(run: HandlerRun, message: Logged): void; called: Witness['called'] } {
+): { started(run: HandlerRun, message: Logged): void; called: HandlerObserver['called'] } {
   const byKey = new Map<string, { fn: string; message: Logged; runs: HandlerRun[] }>();
   const keyCounts = new Map<string, number>();
 
-  /** Each correction and each replay brings one more. */
+  /** Each correction and each replay gives a message a new idempotency key. */
   function keysAllowed(fn: string, message: Logged): number {
-    return (1 + (ledger.correctionOf(fn, message)?.number ?? 0)) * (1 + replaysOf(ledger, fn));
+    return (1 + (history.correctionOf(fn, message)?.number ?? 0)) * (1 + replaysOf(history, fn));
   }
 
   return {
@@ -44,9 +47,9 @@ export function outsideCallChecks(
     called(run, call) {
       const { idempotencyKey = '', process } = run;
       const { method, args } = call;
-      const { fn, message, runs } = byKey.get(idempotencyKey) as NonNullable<ReturnType<typeof byKey.get>>;
+      const { fn, message, runs } = required(byKey.get(idempotencyKey), 'the run that made a call');
       const subject = { fn, log: nameOf(message.log) };
-      world.note(process.name, `calls ${method}`, subject);
+      world.trace(process.name, `calls ${method}`, subject);
       run.calls.push(call);
       const isRepeat = runs.some(
         (other) => other !== run && other.calls.some((one) => one.method === method),
@@ -62,17 +65,17 @@ export function outsideCallChecks(
 }
 
 /**
- * A processor does not run a message again that was committed or discarded. Only an invocation that was under way
- * by then may still run it, since it may have read the progress before.
+ * Checks that a processor does not run a message again after it was committed or discarded. An invocation that had
+ * already started may still run the message, because it may have read the progress earlier.
  */
 export function finishedChecks(
   world: World,
-  { ledger }: Truth,
+  { history }: Oracle,
 ): { stored(effects: Effects): void; started(run: HandlerRun, message: Logged): void } {
   const finishedAt = new Map<string, number>();
 
   function finish(cursor: CursorId, isFinished: (position: number) => boolean): void {
-    for (const { position, envelope } of ledger.messagesFor(cursor.subscriber, cursor)) {
+    for (const { position, envelope } of history.messagesFor(cursor.subscriber, cursor)) {
       const name = `${cursor.subscriber} ${envelope.id}`;
       if (isFinished(position) && !finishedAt.has(name)) finishedAt.set(name, world.scheduler.now());
     }
@@ -80,30 +83,32 @@ export function finishedChecks(
 
   return {
     stored({ moves, incidents }) {
-      for (const { cursor, from, to } of moves) {
-        const start = from?.position ?? (to.until === undefined ? 0 : to.position);
+      for (const move of moves) {
+        const { cursor, to } = move;
+        const start = startOf(move);
         const isSetAside = (position: number): boolean =>
-          ledger.progressOf({ ...cursor, branch: `only-${position}` })?.position === position - 1;
+          history.progressOf({ ...cursor, branch: `only-${position}` })?.position === position - 1;
         finish(cursor, (position) => position > start && position <= to.position && !isSetAside(position));
       }
       for (const { lane: cursor, position } of incidents) {
-        const correction = ledger.correctionOf(cursor.subscriber, { log: cursor, position });
+        const correction = history.correctionOf(cursor.subscriber, { log: cursor, position });
         if (correction && !correction.replacement) finish(cursor, (other) => other === position);
       }
     },
     started({ process, messageId, idempotencyKey }, message) {
-      // An aggregate's `decide` has no key. It is pure, and may still run after its `consult` was given up.
+      // An aggregate's `decide` has no idempotency key. It is pure, and may still run after its `consult` was
+      // abandoned.
       if (idempotencyKey === undefined) return;
       const { fn } = process;
       const time = finishedAt.get(`${fn} ${messageId}`) ?? Infinity;
-      if (time >= process.invokedAt() || replaysOf(ledger, fn) > 0) return;
+      if (time >= process.invokedAt() || replaysOf(history, fn) > 0) return;
       const detail = `${fn} ran ${labelOf(message)} again, after it was committed or discarded`;
       world.violated('Once', detail, { fn, log: nameOf(message.log) });
     },
   };
 }
 
-function replaysOf({ cursors }: Ledger, fn: string): number {
+function replaysOf({ cursors }: History, fn: string): number {
   return [...cursors.values()].filter(
     ({ cursor }) => cursor.subscriber === fn && cursor.branch?.startsWith('replay-'),
   ).length;

@@ -6,28 +6,28 @@ import type { Wakeup } from '../../core/ports/ports.ts';
 import type { Driver } from '../driver.ts';
 import type { Duration } from '../duration.ts';
 import { audit } from './audit.ts';
+import { createChecker } from './checker.ts';
 import { client } from './client.ts';
 import { type Fault, type Faults, faultsOf } from './faults.ts';
-import { type Blueprint, fleet } from './fleet.ts';
 import { handlers } from './handlers.ts';
-import { type Ledger, ledger } from './ledger.ts';
+import { createHistory, type History } from './history.ts';
 import { memoryStore } from './memory-store.ts';
 import { operator } from './operator.ts';
+import { createOracle } from './oracle.ts';
 import type { Cloud } from './ports.ts';
+import { type PlannedApp, processPool } from './process-pool.ts';
 import { simulatedQueues } from './queues.ts';
 import { type Random, seededRandom } from './random.ts';
-import { referee } from './referee.ts';
 import { scheduler } from './scheduler.ts';
-import { noteEffects, type TraceLine } from './trace.ts';
-import { truthOf } from './truth.ts';
+import { type TraceLine, traceEffects } from './trace.ts';
 import { type Subject, transitMs, type World } from './world.ts';
 
 const START = Date.UTC(2030, 0, 1);
 
-/** The app is deployed this long before the scenario starts, which is more than any clock is off. */
+/** The app is deployed this long before the scenario starts, which is more than the largest clock skew. */
 const HEAD_START_SECONDS = 60;
 
-/** A retry is always waited for, and the engine's other timers if they are this near. */
+/** The app is not idle while a retry is pending, or while another of the engine's timers is due within this time. */
 const NEAR_MS = 900_000;
 
 /** The simulated app, as a scenario and its invariants see it. */
@@ -44,18 +44,18 @@ export interface Simulation extends Driver {
   now(): Date;
 }
 
-export interface SeedPlan {
+export interface SeedOptions {
   readonly seed: number;
   readonly faults: readonly Fault[];
   readonly repeatable: readonly string[];
   readonly services: ReadonlyMap<string, unknown>;
   readonly maxSteps: number;
-  /** Runs under faults. Gives the checks to make once the app is quiet, by name. */
+  /** Runs the scenario under faults. Returns the named checks to make once the app is idle. */
   play(simulation: Simulation): Promise<Readonly<Record<string, () => unknown>>>;
 }
 
 export interface Violation {
-  /** One of Baton's promises, the name of an invariant, or `scenario`. */
+  /** One of Baton's guarantees, the name of an invariant, or `scenario`. */
   readonly broken: string;
   readonly detail: string;
   readonly subject: Subject;
@@ -68,7 +68,7 @@ export interface SeedResult {
   readonly faults: Faults['counts'];
 }
 
-export async function runSeed(blueprint: Blueprint, plan: SeedPlan): Promise<SeedResult> {
+export async function runSeed(planned: PlannedApp, plan: SeedOptions): Promise<SeedResult> {
   const random = seededRandom(plan.seed, 'faults');
   const trace: TraceLine[] = [];
   let violation: Violation | undefined;
@@ -77,20 +77,20 @@ export async function runSeed(blueprint: Blueprint, plan: SeedPlan): Promise<See
   };
   const world: World = {
     random,
-    bereaved: new Set(),
+    crashedFunctions: new Set(),
     faults: faultsOf(random, plan.faults),
-    scheduler: scheduler(START, () => stage.awaitsTimer()),
-    note(who, what, subject) {
+    scheduler: scheduler(START, () => system.awaitsTimer()),
+    trace(who, what, subject) {
       if (!violation) trace.push({ ms: world.scheduler.now() - START, who, what, ...subject });
     },
     violated(broken, detail, subject) {
       violation ??= { broken, detail, subject };
     },
   };
-  const stage = stageOf(world, blueprint, plan, failed);
+  const system = assemble(world, planned, plan, failed);
   let done = false;
-  stage
-    .perform()
+  system
+    .run()
     .catch((error) => failed('scenario', error))
     .finally(() => {
       done = true;
@@ -108,23 +108,24 @@ export async function runSeed(blueprint: Blueprint, plan: SeedPlan): Promise<See
   return { violation, trace, faults: world.faults.counts };
 }
 
-function stageOf(
+/** Connects the simulated services, the processes, the checks and the operator for one seed. */
+function assemble(
   world: World,
-  blueprint: Blueprint,
-  plan: SeedPlan,
+  planned: PlannedApp,
+  plan: SeedOptions,
   failed: (broken: string, cause: unknown) => void,
-): { perform(): Promise<void>; awaitsTimer(): boolean } {
+): { run(): Promise<void>; awaitsTimer(): boolean } {
   const { scheduler: time, faults, random } = world;
-  const { app, plan: wired } = blueprint;
+  const { app, plan: appPlan } = planned;
   const blobs = new Map<string, string>();
-  const books = ledger(wired.wiring, blobs);
-  const truth = truthOf(app, wired.wiring, books);
-  const judge = referee(world, truth, plan.repeatable);
-  const watched = handlers(world, judge);
+  const history = createHistory(appPlan.wiring, blobs);
+  const oracle = createOracle(app, appPlan.wiring, history);
+  const checker = createChecker(world, oracle, plan.repeatable);
+  const observed = handlers(world, checker);
   let commits = 0;
-  let meddleAt = random.int(1, 30);
+  let interveneAt = random.int(1, 30);
   const cloud: Cloud = {
-    wiring: wired.wiring,
+    wiring: appPlan.wiring,
     blobs,
     store: memoryStore((update) => time.after(transitMs(world), update)),
     queues: simulatedQueues(
@@ -133,45 +134,45 @@ function stageOf(
       () => onCall.lost(),
     ),
     onWrite(process, writes) {
-      const check = judge.judgeOf(process);
+      const check = checker.onWrite(process);
       return () => {
-        const effects = books.record(writes);
-        noteEffects(world, process, effects);
+        const effects = history.record(writes);
+        traceEffects(world, process, effects);
         check(effects);
         for (const write of writes)
           if ('put' in write && concernsRelay(write.put)) processes.changed(write.put);
         for (const incident of effects.incidents) if (!incident.resolution) onCall.opened(incident);
         commits += effects.commits.length;
-        if (commits < meddleAt) return;
-        meddleAt = Infinity;
-        onCall.meddle().catch(onError);
+        if (commits < interveneAt) return;
+        interveneAt = Infinity;
+        onCall.intervene().catch(onError);
       };
     },
   };
   const onError = (error: unknown): void => failed('operator', error);
-  const processes = fleet(world, blueprint, { cloud, handlers: watched, services: plan.services });
-  const calls = client(world, blueprint, processes);
-  const onCall = operator(world, blueprint, { truth, handlers: watched, client: calls, onError });
+  const processes = processPool(world, planned, { cloud, handlers: observed, services: plan.services });
+  const calls = client(world, planned, processes);
+  const onCall = operator(world, planned, { oracle, handlers: observed, client: calls, onError });
   const simulation: Simulation = {
     ...calls,
     seed: plan.seed,
     random: seededRandom(plan.seed, 'scenario'),
-    settle: time.quiet,
+    settle: time.untilIdle,
     now: () => new Date(time.now()),
   };
 
   return {
-    async perform() {
+    async run() {
       await processes.invoke('deploy', async ({ runtime }) => {
-        await beforeDeploy({ runtime, app, plan: wired });
-        await afterDeploy({ runtime, app, plan: wired });
+        await beforeDeploy({ runtime, app, plan: appPlan });
+        await afterDeploy({ runtime, app, plan: appPlan });
       });
       await calls.advance(HEAD_START_SECONDS);
       faults.start();
       const invariants = await plan.play(simulation);
-      await time.quiet();
+      await time.untilIdle();
       faults.stop();
-      audit(world, truth, cloud, calls.acknowledged);
+      audit(world, oracle, cloud, calls.acknowledged);
       for (const [name, check] of Object.entries(invariants)) {
         try {
           if ((await check()) === false) throw new Error('It returned false');
@@ -180,14 +181,16 @@ function stageOf(
         }
       }
     },
-    awaitsTimer: () => [...cloud.queues.timers].some((timer) => isWork(books, timer, time.now())),
+    awaitsTimer: () => [...cloud.queues.timers].some((timer) => isWork(history, timer, time.now())),
   };
 }
 
-/** Whether a timer is the engine's own, for a retry, a careful run or a job, and not a delay that the app asked for. */
-function isWork(books: Ledger, { message, at = 0 }: Wakeup, now: number): boolean {
+/**
+ * Whether a timer is the engine's own, for a retry, a crash recovery or a job, and not a delay that the app asked for.
+ */
+function isWork(history: History, { message, at = 0 }: Wakeup, now: number): boolean {
   const isNear = at < now + NEAR_MS;
   if (message.kind !== 'wake') return message.kind === 'job' && isNear;
-  const { state, attempts } = books.progressOf(message as Wake & CursorId)?.deliveryState ?? {};
+  const { state, attempts } = history.progressOf(message as Wake & CursorId)?.deliveryState ?? {};
   return state === 'waiting' ? attempts !== undefined : isNear;
 }

@@ -3,19 +3,23 @@ import { setImmediate, setTimeout } from 'node:timers/promises';
 /** Decides what happens next, and owns the time. Code under simulation runs only when a task resumes it. */
 export interface Scheduler {
   now(): number;
-  /** Work that keeps the app from being quiet. Returns the function that cancels it. */
+  /** Schedules work, which keeps the app from being idle. Returns a function that cancels the work. */
   after(ms: number, run: () => void): () => void;
-  /** A timer, which a quiet app may still have. */
+  /** Schedules a timer. An app with only timers left can be idle. */
   at(time: number, run: () => void): void;
-  /** Resolves when there is no work, and no timer that is `awaited`. */
-  quiet(): Promise<void>;
-  /** Called by a task that resumes code: nothing else happens until `isBlocked` says that it needs the scheduler again. */
+  /** Resolves when no work is left, and no timer that must be waited for. */
+  untilIdle(): Promise<void>;
+  /** A task calls this when it resumes code. No other task runs until `isBlocked` says that the code waits again. */
   resumed(isBlocked: () => boolean): void;
-  /** Runs one task, or releases those who wait for quiet. False if there is neither. */
+  /** Runs one task, or resolves the pending calls of `untilIdle`. Returns false if there is nothing to do. */
   step(): boolean;
-  /** With nothing to run, the scenario waits for something that is not simulated. Resolves when that is over. */
+  /**
+   * Waits in real time until there is something to do. The scenario may be waiting for something that is not simulated.
+   */
   untilWork(isDone: () => boolean): Promise<void>;
-  /** Lets what the last step resumed run on. Undefined if it resumed nothing. */
+  /**
+   * Waits until the code that the last step resumed is blocked again. Returns undefined if the step resumed nothing.
+   */
   drain(): Promise<void> | undefined;
 }
 
@@ -25,11 +29,11 @@ interface Task {
   readonly run: () => void;
 }
 
-/** How long, in real time, code may wait for something that is not simulated before it is taken to hang. */
-const PATIENCE_MS = 500;
+/** How long, in real time, code may wait for something that is not simulated before it counts as hanging. */
+const MAX_REAL_WAIT_MS = 500;
 
-export function scheduler(start: number, awaited: () => boolean): Scheduler {
-  /** The next one last. */
+export function scheduler(start: number, awaitsTimer: () => boolean): Scheduler {
+  /** The tasks are sorted so that the next one to run is last. */
   const tasks: Task[] = [];
   let now = start;
   let work = 0;
@@ -43,7 +47,7 @@ export function scheduler(start: number, awaited: () => boolean): Scheduler {
 
   async function untilBlocked(): Promise<void> {
     await setImmediate();
-    for (let waited = 0; waited < PATIENCE_MS && !running.every((isBlocked) => isBlocked()); waited++) {
+    for (let waited = 0; waited < MAX_REAL_WAIT_MS && !running.every((isBlocked) => isBlocked()); waited++) {
       await setTimeout(1);
     }
     running = [];
@@ -60,10 +64,10 @@ export function scheduler(start: number, awaited: () => boolean): Scheduler {
       };
     },
     at: (time, run) => add({ time: Math.max(time, now), isWork: false, run }),
-    quiet: () => new Promise((resolve) => waiting.push(resolve)),
+    untilIdle: () => new Promise((resolve) => waiting.push(resolve)),
     resumed: (isBlocked) => void running.push(isBlocked),
     step() {
-      if (work === 0 && waiting.length > 0 && (tasks.length === 0 || !awaited())) {
+      if (work === 0 && waiting.length > 0 && (tasks.length === 0 || !awaitsTimer())) {
         for (const release of waiting) release();
         waiting = [];
         running.push(() => true);

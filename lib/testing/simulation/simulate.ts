@@ -5,7 +5,7 @@ import { loadHandler } from '../../targets/embedded/functions.ts';
 import { checkedReplacements, type Replacements, usesOf, WEBHOOKS } from '../replacements.ts';
 import { type AppSource, appOf } from '../source.ts';
 import { FAULTS, type Fault } from './faults.ts';
-import type { Blueprint } from './fleet.ts';
+import type { PlannedApp } from './process-pool.ts';
 import { seededRandom } from './random.ts';
 import { runSeed, type SeedResult, type Simulation, type Violation } from './run.ts';
 import { shortTrace, textOf } from './trace.ts';
@@ -106,7 +106,7 @@ export async function simulate<Result, Fakes extends Replacements = Replacements
   return { seeds, faults };
 }
 
-/** Does once what all seeds share, and gives the function that runs one. */
+/** Loads and plans the app once for all seeds, and returns a function that runs one seed. */
 export async function simulator<Result, Fakes extends Replacements>(
   source: AppSource,
   options: SimulationOptions<Result, Fakes>,
@@ -128,7 +128,7 @@ export async function simulator<Result, Fakes extends Replacements>(
   );
 
   return (seed) => {
-    const blueprint: Blueprint = { app, factories, plan: seededRandom(seed, 'wiring').pick(plans) };
+    const planned: PlannedApp = { app, factories, plan: seededRandom(seed, 'wiring').pick(plans) };
     const fakes = checkedReplacements(usesOf(app), options.services?.()) as Fakes;
     const services: Runtime['services'] = new Map(Object.entries({ [WEBHOOKS]: noWebhooks, ...fakes }));
     const play = async (simulation: Simulation): Promise<Record<string, () => unknown>> => {
@@ -137,7 +137,7 @@ export async function simulator<Result, Fakes extends Replacements>(
         Object.entries(invariants).map(([name, check]) => [name, () => check(simulation, result, fakes)]),
       );
     };
-    return runSeed(blueprint, { seed, faults, repeatable, maxSteps, services, play });
+    return runSeed(planned, { seed, faults, repeatable, maxSteps, services, play });
   };
 }
 

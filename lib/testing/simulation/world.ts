@@ -2,13 +2,13 @@ import type { Faults } from './faults.ts';
 import type { Random } from './random.ts';
 import type { Scheduler } from './scheduler.ts';
 
-export type PromiseName = 'Durable' | 'Once' | 'Ordered' | 'Held' | 'Visible' | 'Rebuildable' | 'Grants';
+export type Guarantee = 'Durable' | 'Once' | 'Ordered' | 'Held' | 'Visible' | 'Rebuildable' | 'Grants';
 
-/** What a line of the trace, or a violation, is about. The trace of a violation keeps the lines about the same. */
+/** What a line of the trace, or a violation, is about. A violation's short trace keeps the lines with its subject. */
 export interface Subject {
   /** The id of a function. */
   readonly fn?: string;
-  /** `stream/key`. */
+  /** The name of a log, as `stream/key`. */
   readonly log?: string;
 }
 
@@ -17,22 +17,22 @@ export interface World {
   readonly scheduler: Scheduler;
   readonly random: Random;
   readonly faults: Faults;
-  /** The functions of which a process has died, or has outlived its time. */
-  readonly bereaved: Set<string>;
+  /** The functions that have had a process die or run past its time limit. */
+  readonly crashedFunctions: Set<string>;
   /** Adds a line to the trace. */
-  note(who: string, what: string, subject: Subject): void;
-  /** Ends the run. */
-  violated(promise: PromiseName, detail: string, subject: Subject): void;
+  trace(who: string, what: string, subject: Subject): void;
+  /** Records a broken guarantee, which ends the run. */
+  violated(guarantee: Guarantee, detail: string, subject: Subject): void;
 }
 
 export const MAX_DELAY_MS = 60_000;
 
-/** How long a message or a change travels. */
+/** Draws how long a message or a change takes to arrive. */
 export function transitMs({ random, faults }: World): number {
   return faults.strikes('delay') ? random.int(1, random.pick([500, MAX_DELAY_MS])) : random.int(1, 30);
 }
 
-/** Makes something arrive, perhaps late and perhaps twice. */
+/** Schedules an arrival, which faults may delay or duplicate. */
 export function deliver(world: World, arrive: (isRepeat: boolean) => void): void {
   world.scheduler.after(transitMs(world), () => arrive(false));
   if (world.faults.strikes('duplicate')) world.scheduler.after(transitMs(world), () => arrive(true));

@@ -2,6 +2,7 @@ import { jsonCopy } from '../../core/contracts/fold.ts';
 import { byType, opened } from '../../core/contracts/values.ts';
 import { attempt } from '../../core/delivery/attempt.ts';
 import { contract } from '../../core/delivery/outcome.ts';
+import { required } from '../../core/ports/required.ts';
 import { handlerLog, messageFields } from '../../core/runtime/log.ts';
 import { handlerSeconds } from '../../core/runtime/runtime.ts';
 import { provide } from '../../core/runtime/services.ts';
@@ -9,12 +10,12 @@ import { decider, tentative } from '../../features/aggregates/decide.ts';
 import { evolve } from '../../features/aggregates/state.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import { BatonError } from '../../model/errors.ts';
-import type { AnyEvent, Outgoing } from '../../model/messages.ts';
+import type { Outgoing } from '../../model/messages.ts';
 import type { Processor } from '../../model/processor.ts';
 import type { Projection } from '../../model/views/index.ts';
 import { checkedReplacements } from '../replacements.ts';
 import { foldInto } from '../rows.ts';
-import { bench, readersFrom, type SpecOptions } from './bench.ts';
+import { harness, readersFrom, type SpecOptions } from './harness.ts';
 import { emittedOf, type Happened, type Verdict, verdict } from './verdict.ts';
 
 export function runProcessor(
@@ -23,7 +24,7 @@ export function runProcessor(
   given: readonly Outgoing[],
   message: Outgoing,
 ): Verdict<undefined> {
-  const { runtime, store, deliver } = bench([...processor.on, ...processor.emits], options);
+  const { runtime, store, deliver } = harness([...processor.on, ...processor.emits], options);
   const { open, settle } = contract(runtime, 'The processor', processor);
   const handlerMs = handlerSeconds({ settings: processor.lambda ?? {} }) * 1000;
   let key: string | undefined;
@@ -58,7 +59,7 @@ export function runAggregate<State>(
   command: Outgoing,
 ): Verdict<State> {
   const { stream, on, events, sends: sent } = aggregate;
-  const { runtime, store, deliver } = bench([...on, ...events, ...sent], options, stream);
+  const { runtime, store, deliver } = harness([...on, ...events, ...sent], options, stream);
   let key: string | undefined;
 
   function fold(before: unknown, event: Outgoing): unknown {
@@ -74,7 +75,7 @@ export function runAggregate<State>(
     key = store(command).target.key;
     const state = JSON.stringify(given.reduce(fold, jsonCopy(aggregate.initial, 'state')));
     const delivery = deliver(command);
-    // The given events stand in the same commit as the decision, since nothing is stored.
+    // Nothing is stored, so the given events count as a part of the same commit as the decision.
     const { commit } = tentative(runtime, { stream, key }, { state, unsaved: 0 });
     const before = { state, commit: { ...commit, sequence: given.length } };
     const decide = decider(runtime, aggregate).begin(
@@ -91,14 +92,15 @@ export function runProjection<Value>(
   options: SpecOptions,
   events: readonly Outgoing[],
 ): Verdict<Record<string, Value>> {
-  const { store, deliver } = bench(projection.on, options);
+  const { store, deliver } = harness(projection.on, options);
   const types = byType(projection.on);
 
   async function run(): Promise<Happened<Record<string, Value>>> {
     const rows = new Map<string, unknown>();
     for (const next of events) {
       const { envelope } = deliver(next);
-      foldInto(rows, projection, opened(types.get(envelope.type) as AnyEvent, envelope));
+      const type = required(types.get(envelope.type), `the type ${envelope.type}`);
+      foldInto(rows, projection, opened(type, envelope));
     }
     const state = Object.fromEntries([...rows].filter(([, value]) => value !== null));
     return { emitted: [], state: state as Record<string, Value> };

@@ -6,8 +6,8 @@ import type { Processor } from '../../model/processor.ts';
 import type { InputOf, Schema } from '../../model/schema.ts';
 import type { Projection } from '../../model/views/index.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';
-import type { SpecOptions } from './bench.ts';
 import { runAggregate, runProcessor, runProjection } from './handlers.ts';
+import type { SpecOptions } from './harness.ts';
 import type { Verdict } from './verdict.ts';
 import { type RunInput, runWorkflow, type WorkflowSpecOptions } from './workflow.ts';
 

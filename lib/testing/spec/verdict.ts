@@ -58,7 +58,7 @@ export function emittedOf({ type, target, data, notBefore, onRefusal }: OutboxMe
   };
 }
 
-/** `store` gives what the engine would make of an expected message. */
+/** Adds the checks to an outcome. `store` turns an expected message into what the engine would store for it. */
 export function verdict<State>(
   happened: Promise<Happened<State>>,
   store: (expected: Outgoing) => OutboxMessage,

@@ -1,15 +1,15 @@
 import { byType } from '../../core/contracts/values.ts';
-import type { OutboxMessage } from '../../core/log/entries.ts';
+import { required } from '../../core/ports/required.ts';
 import type { RunStatus } from '../../features/workflows/runs/stored.ts';
 import { type App, defineApp } from '../../model/app.ts';
 import { BatonError } from '../../model/errors.ts';
-import type { Answer, AnyCommand, Envelope, MessageType, Outgoing } from '../../model/messages.ts';
+import type { Answer, AnyCommand, Envelope, Outgoing } from '../../model/messages.ts';
 import { processor } from '../../model/processor.ts';
 import { everyStep } from '../../model/workflows/steps.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';
 import type { Duration } from '../duration.ts';
 import { type TestApp, testApp } from '../test-app.ts';
-import { bench, type SpecOptions } from './bench.ts';
+import { harness, type SpecOptions } from './harness.ts';
 import { type Emitted, type Happened, type Verdict, verdict } from './verdict.ts';
 
 /** The options of `spec` for a workflow. */
@@ -41,15 +41,15 @@ export function runWorkflow(
 ): Verdict<RunStatus> {
   const workflows = withCallees(workflow);
   const types = workflows.flatMap(({ on, emits }) => [...on, ...emits]);
-  const { store } = bench(types, options);
+  const { store } = harness(types, options);
   let emitted: Emitted[] = [];
   let key: string | undefined;
 
   async function take(app: TestApp, input: RunInput): Promise<void> {
     if ('after' in input) return app.advance(input.after);
     if ('answer' in input) return answerTask(app, input.answer);
-    const { type, data, target }: OutboxMessage = store(input, key);
-    const declared = byType(types).get(type) as MessageType;
+    const { type, data, target } = store(input, key);
+    const declared = required(byType(types).get(type), `the type ${type}`);
     if (declared.kind === 'event') await app.publish(declared, data, { key: target.key });
     else await app.send(declared, data, { key: target.key });
   }
@@ -115,7 +115,7 @@ function appAround(
     });
     return [`${type.domain}/stand-in-${index}.ts`, { default: standIn }];
   });
-  // A workflow may be started by another domain's event, and its own commands and events say where it belongs.
+  // A workflow may be started by another domain's event, so its domain is taken from its own commands and events.
   const own = [...signals, ...[...sent].filter(({ kind, shared }) => kind === 'event' || !shared)];
   const domain = (own[0] ?? workflows[0]?.start)?.domain;
   const files = workflows.map((one) => [`${domain}/${one.name}.ts`, { default: one }]);

@@ -7,23 +7,25 @@ import { eventEnvelope, sendEnvelope } from '../../core/log/envelope.ts';
 import { decodeProgress, type Progress } from '../../core/log/progress.ts';
 import type { CursorId } from '../../core/log/wake.ts';
 import type { Item, ItemKey, Write } from '../../core/ports/ports.ts';
+import { required } from '../../core/ports/required.ts';
 import type { SubscriberPlan, Wiring } from '../../core/runtime/plan.ts';
 import { type LogId, logOfPartition, streams } from '../../core/store/keys.ts';
 
-/** An event or a send, where a commit put it. */
+/** An event or an outbox message, with its place in its log. */
 export interface Logged extends Pick<Delivery, 'position' | 'envelope' | 'entry'> {
   readonly log: LogId;
 }
 
 export interface LoggedCommit {
   readonly commit: Commit;
-  /** The log's last commit before it. */
+  /** The commit before this one in the same log. */
   readonly previous?: Commit;
   readonly events: readonly Logged[];
   readonly sends: readonly Logged[];
 }
 
-export interface Move {
+/** A change of a cursor's progress. */
+export interface CursorMove {
   readonly cursor: CursorId;
   readonly from?: Progress;
   readonly to: Progress;
@@ -32,7 +34,7 @@ export interface Move {
 /** What one stored write did. */
 export interface Effects {
   readonly commits: LoggedCommit[];
-  readonly moves: Move[];
+  readonly moves: CursorMove[];
   readonly incidents: IncidentRecord[];
 }
 
@@ -42,19 +44,19 @@ export interface LoggedLog extends LogId {
   readonly sends: Logged[];
 }
 
-/** The simulation's own account of what is stored. It shares the engine's formats, and none of its logic. */
-export interface Ledger {
+/** The simulation's own record of what is stored. It shares the engine's formats, and none of its logic. */
+export interface History {
   record(writes: readonly Write[]): Effects;
   readonly logs: ReadonlyMap<string, LoggedLog>;
-  readonly cursors: ReadonlyMap<string, Move>;
+  readonly cursors: ReadonlyMap<string, CursorMove>;
   readonly incidents: ReadonlyMap<string, IncidentRecord>;
   progressOf(cursor: CursorId): Progress | undefined;
   /** The messages of a log that are for a subscriber, in order. */
   messagesFor(subscriber: string, log: LogId): Logged[];
-  /** The message with this id, as the subscriber would find it. */
+  /** Finds the event or the outbox message with this id. */
   find(input: SubscriberPlan['input'], id: string): Logged | undefined;
   correctionOf(subscriber: string, message: Pick<Logged, 'log' | 'position'>): Correction | undefined;
-  /** The value that an item holds. */
+  /** Parses the value of an item, from its blob if the value was offloaded. */
   valueOf<T>(item: Item): T | undefined;
 }
 
@@ -62,13 +64,18 @@ export function nameOf({ stream, key }: LogId): string {
   return `${stream}/${key}`;
 }
 
+/** The position from which a cursor moved. A side cursor, which has an end, is created at its first position. */
+export function startOf({ from, to }: CursorMove): number {
+  return from?.position ?? (to.until === undefined ? 0 : to.position);
+}
+
 function cursorName(cursor: CursorId): string {
   return `${cursor.subscriber} ${cursor.branch ?? ''} ${nameOf(cursor)}`;
 }
 
-export function ledger({ subscribers }: Wiring, blobs: ReadonlyMap<string, string>): Ledger {
+export function createHistory({ subscribers }: Wiring, blobs: ReadonlyMap<string, string>): History {
   const logs = new Map<string, LoggedLog>();
-  const cursors = new Map<string, Move>();
+  const cursors = new Map<string, CursorMove>();
   const incidents = new Map<string, IncidentRecord>();
   const corrections = new Map<string, Correction>();
   const byId = { events: new Map<string, Logged>(), sends: new Map<string, Logged>() };
@@ -112,24 +119,24 @@ export function ledger({ subscribers }: Wiring, blobs: ReadonlyMap<string, strin
     logs.set(nameOf(id), log);
   }
 
-  /** The cursor whose progress an item holds, if it holds one. */
+  /** Returns the cursor whose progress is stored under this key, if there is one. */
   function cursorAt({ pk, sk }: ItemKey): CursorId | undefined {
     const [kind, subscriber, rest] = partsOf(pk);
     if (kind === 'progress') return { subscriber, ...split(rest, '#'), branch: sk === '-' ? undefined : sk };
-    const [[stream = '', home] = []] = Object.entries(subscribers[subscriber]?.homes ?? {});
-    return kind === 'view' && home === 'view' ? { subscriber, stream, key: sk, branch: rest } : undefined;
+    const [[stream = '', location] = []] = Object.entries(subscribers[subscriber]?.homes ?? {});
+    return kind === 'view' && location === 'view' ? { subscriber, stream, key: sk, branch: rest } : undefined;
   }
 
   function recordItem(effects: Effects, item: Item): void {
     const [kind, subscriber, rest] = partsOf(item.pk);
     const cursor = cursorAt(item);
     if (cursor) {
-      move(effects, cursor, decodeProgress(JSON.parse(item.body as string)));
+      move(effects, cursor, decodeProgress(JSON.parse(required(item.body, `the progress in ${item.pk}`))));
     } else if (kind === 'correction') {
-      const correction = valueIn<Correction>(item) as Correction;
+      const correction = required(valueIn<Correction>(item), `the correction in ${item.pk}`);
       corrections.set(`${subscriber} ${correction.position} ${nameOf(split(rest, '#'))}`, correction);
     } else if (kind === 'incident' && !item.sk.endsWith('~history')) {
-      const incident = valueIn<IncidentRecord>(item) as IncidentRecord;
+      const incident = required(valueIn<IncidentRecord>(item), `the incident in ${item.pk}`);
       incidents.set(incident.id, incident);
       effects.incidents.push(incident);
     }

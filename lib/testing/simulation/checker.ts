@@ -1,58 +1,67 @@
 import { forwarderOf } from '../../core/contracts/address.ts';
 import type { Entry } from '../../core/log/entries.ts';
-import type { SubscriberPlan } from '../../core/runtime/plan.ts';
+import { required } from '../../core/ports/required.ts';
 import type { Answer, Outgoing } from '../../model/messages.ts';
-import { type HandlerRun, jsonOf, type Witness } from './handlers.ts';
-import { type Effects, type Logged, type LoggedCommit, type Move, nameOf } from './ledger.ts';
+import { type HandlerObserver, type HandlerRun, jsonOf } from './handlers.ts';
+import { type CursorMove, type Effects, type Logged, type LoggedCommit, nameOf, startOf } from './history.ts';
+import type { Oracle } from './oracle.ts';
 import type { Process } from './process.ts';
-import { finishedChecks, outsideCallChecks } from './repeats.ts';
+import { finishedChecks, idempotencyChecks } from './repeats.ts';
 import { labelOf } from './trace.ts';
-import type { Truth } from './truth.ts';
-import type { PromiseName, World } from './world.ts';
+import type { Guarantee, World } from './world.ts';
 
 /** Checks each run of a handler and each stored write against the logs, as they happen. */
-export interface Referee extends Witness {
-  /** Called when a write is sent, since only the runs until then can be in it. */
-  judgeOf(process: Process): (effects: Effects) => void;
+export interface Checker extends HandlerObserver {
+  /**
+   * Called when a write is sent, because only the runs so far can be in that write. Returns the check to make if the
+   * write is stored.
+   */
+  onWrite(process: Process): (effects: Effects) => void;
 }
 
-/** A message that a write passes, with the run that it takes the result of. */
-interface Passed {
+/** A message that a write moves its cursor past, with the run whose result the write stores. */
+interface PassedMessage {
   readonly message: Logged;
   readonly run?: Pick<HandlerRun, 'given' | 'state' | 'outcome'>;
 }
 
-export function referee(world: World, truth: Truth, repeatable: readonly string[]): Referee {
-  const { ledger, subscribers } = truth;
+export function createChecker(world: World, oracle: Oracle, repeatable: readonly string[]): Checker {
+  const { history, subscribers } = oracle;
   const runsOf = new Map<Process, HandlerRun[]>();
-  const outside = outsideCallChecks(world, truth, repeatable);
-  const finished = finishedChecks(world, truth);
-  const violated = (promise: PromiseName, fn: string, { log }: Pick<Logged, 'log'>, detail: string): void =>
-    world.violated(promise, detail, { fn, log: nameOf(log) });
+  const idempotency = idempotencyChecks(world, oracle, repeatable);
+  const finished = finishedChecks(world, oracle);
+  const violated = (guarantee: Guarantee, fn: string, { log }: Pick<Logged, 'log'>, detail: string): void =>
+    world.violated(guarantee, detail, { fn, log: nameOf(log) });
   const isForwarder = (fn: string): boolean => fn === forwarderOf(subscribers[fn]?.domain ?? '');
-  const isWatched = (fn: string): boolean =>
-    ['processor', 'aggregate'].includes(truth.definitionOf(fn)?.kind ?? '');
+  const isObserved = (fn: string): boolean =>
+    ['processor', 'aggregate'].includes(oracle.definitionOf(fn)?.kind ?? '');
 
-  /** Whatever comes before a message has been passed, or has just been handled and waits for the same commit. */
+  /** Every earlier message must be committed, or have been handled in this invocation and wait for the same commit. */
   function checkOrder(run: HandlerRun, message: Logged, earlier: readonly HandlerRun[]): void {
     const { fn } = run.process;
-    if ((truth.definitionOf(fn) as { ordered?: boolean }).ordered === false) return;
-    const { position = 0, deliveryState } = ledger.progressOf({ ...message.log, subscriber: fn }) ?? {};
+    const definition = oracle.definitionOf(fn);
+    if (definition && 'ordered' in definition && definition.ordered === false) return;
+    const { position = 0, deliveryState } = history.progressOf({ ...message.log, subscriber: fn }) ?? {};
     const isHandled = ({ envelope }: Logged): boolean =>
       earlier.some(
         ({ messageId, invocation, outcome }) =>
           messageId === envelope.id && invocation === run.invocation && outcome !== undefined,
       );
-    const overtaken = ledger
+    const overtaken = history
       .messagesFor(fn, message.log)
       .filter((other) => other.position > position && other.position < message.position)
-      .find((other) => !isHandled(other) && truth.currentOf(fn, other));
+      .find((other) => !isHandled(other) && oracle.currentOf(fn, other));
     if (!overtaken) return;
-    const promise = deliveryState?.attempts ? 'Held' : 'Ordered';
-    violated(promise, fn, message, `${fn} got ${labelOf(message)} before ${labelOf(overtaken)} was handled`);
+    const guarantee = deliveryState?.attempts ? 'Held' : 'Ordered';
+    violated(
+      guarantee,
+      fn,
+      message,
+      `${fn} got ${labelOf(message)} before ${labelOf(overtaken)} was handled`,
+    );
   }
 
-  function checkSlot({ commit, previous }: LoggedCommit, { fn }: Process): void {
+  function checkCommit({ commit, previous }: LoggedCommit, { fn }: Process): void {
     const name = nameOf(commit.log);
     if (commit.number !== (previous?.number ?? 0) + 1 || commit.after !== (previous?.sequence ?? 0)) {
       const detail = `${fn} stored commit ${commit.number} of ${name}, which had ${previous?.number ?? 0}`;
@@ -61,9 +70,10 @@ export function referee(world: World, truth: Truth, repeatable: readonly string[
     if (commit.time < (previous?.time ?? 0)) violated('Ordered', fn, commit, `Time went back in ${name}`);
   }
 
-  function passedBy({ cursor, from, to }: Move, runs: readonly HandlerRun[], effects: Effects): Passed[] {
+  function passedBy(move: CursorMove, runs: readonly HandlerRun[], effects: Effects): PassedMessage[] {
+    const { cursor, from, to } = move;
     const fn = cursor.subscriber;
-    const start = from?.position ?? (to.until === undefined ? 0 : to.position);
+    const start = startOf(move);
     if (to.position < start) {
       violated(
         'Once',
@@ -72,16 +82,16 @@ export function referee(world: World, truth: Truth, repeatable: readonly string[
         `${fn} went back from ${start} to ${to.position} in ${nameOf(cursor)}`,
       );
     }
-    const incident = ledger.incidents.get(from?.deliveryState.incident ?? '');
+    const incident = history.incidents.get(from?.deliveryState.incident ?? '');
     if (incident && !incident.resolution && to.deliveryState.incident !== incident.id) {
       violated('Held', fn, { log: cursor }, `${fn} went on in ${nameOf(cursor)} while its incident was open`);
     }
     const isSetAside = ({ position }: Logged): boolean =>
       effects.moves.some((side) => side.cursor.branch === `only-${position}` && !side.from);
-    return ledger
+    return history
       .messagesFor(fn, cursor)
       .filter(({ position }) => position > start && position <= to.position)
-      .filter((message) => !isSetAside(message) && truth.currentOf(fn, message))
+      .filter((message) => !isSetAside(message) && oracle.currentOf(fn, message))
       .map((message) => ({
         message,
         run:
@@ -89,8 +99,8 @@ export function referee(world: World, truth: Truth, repeatable: readonly string[
       }));
   }
 
-  /** A command that expects another version than its log has is refused without its handler. */
-  function staleVersion(fn: string, message: Logged, { commits }: Effects): Passed['run'] {
+  /** A command whose `expectedVersion` differs from its log's version is refused without a run of its handler. */
+  function staleVersion(fn: string, message: Logged, { commits }: Effects): PassedMessage['run'] {
     const { expectedVersion, type, target } = message.entry;
     if (expectedVersion === undefined || !target?.stream) return undefined;
     const results = commits
@@ -104,21 +114,21 @@ export function referee(world: World, truth: Truth, repeatable: readonly string[
     const wasRefused = commits.some(({ sends }) =>
       sends.some(({ entry }) => entry.causationId === message.envelope.id),
     );
-    return { given: jsonOf(truth.currentOf(fn, message)?.data), outcome: wasRefused ? outcome : [] };
+    return { given: jsonOf(oracle.currentOf(fn, message)?.data), outcome: wasRefused ? outcome : [] };
   }
 
-  function checkPassed(fn: string, { message, run }: Passed): void {
+  function checkPassed(fn: string, { message, run }: PassedMessage): void {
     const label = labelOf(message);
     if (!run) violated('Durable', fn, message, `${fn} passed ${label} without handling it`);
     else if (run.outcome === undefined) violated('Held', fn, message, `${fn} passed ${label}, which failed`);
-    else if (run.given !== jsonOf(truth.currentOf(fn, message)?.data))
+    else if (run.given !== jsonOf(oracle.currentOf(fn, message)?.data))
       violated('Held', fn, message, `${fn} committed a run of ${label} from before its correction`);
   }
 
-  /** What a message brings about: what its handler returned, or for a forwarder the event itself. */
-  function resultsOf(fn: string, { message, run }: Passed): string[] {
+  /** The signatures of what a message must produce: what its handler returned, or for a forwarder the event itself. */
+  function resultsOf(fn: string, { message, run }: PassedMessage): string[] {
     const { entry, envelope } = message;
-    if (isForwarder(fn)) return [signature({ ...entry, ...ledger.correctionOf(fn, message)?.replacement })];
+    if (isForwarder(fn)) return [signature({ ...entry, ...history.correctionOf(fn, message)?.replacement })];
     const parts = [run?.outcome].flat().filter((part) => part !== undefined) as (Outgoing | Answer)[];
     const mapped = parts.findLast((part) => 'command' in part)?.kind === 'refusal' && !entry.awaited;
     return [
@@ -127,7 +137,7 @@ export function referee(world: World, truth: Truth, repeatable: readonly string[
     ].map(({ type, data }) => signature({ type, data, causationId: envelope.id }));
   }
 
-  function checkResults(fn: string, byCursor: readonly Passed[][], { commits }: Effects): void {
+  function checkResults(fn: string, byCursor: readonly PassedMessage[][], { commits }: Effects): void {
     const lists = commits.flatMap(({ events, sends }) => [events, sends]);
     const expected = byCursor.map((passed) => passed.flatMap((one) => resultsOf(fn, one)));
     const missing = expected.flat();
@@ -143,18 +153,19 @@ export function referee(world: World, truth: Truth, repeatable: readonly string[
       const stored = [...new Set(list.map(({ entry }) => signature(entry)))];
       for (const results of expected) {
         const places = stored.map((one) => results.indexOf(one)).filter((place) => place >= 0);
-        if (places.some((place, index) => place < (places[index - 1] ?? 0)))
-          violated('Ordered', fn, list[0] as Logged, `${fn} stored the results of one log out of order`);
+        const [first] = list;
+        if (first && places.some((place, index) => place < (places[index - 1] ?? 0)))
+          violated('Ordered', fn, first, `${fn} stored the results of one log out of order`);
       }
     }
   }
 
-  /** A decision that records events was made on the state of all the events before them. */
-  function checkState(fn: string, { message, run }: Passed, { commits }: Effects): void {
+  /** A decision that records events must have been made on the state of all the events before them. */
+  function checkState(fn: string, { message, run }: PassedMessage, { commits }: Effects): void {
     const { id } = message.envelope;
     const first = commits.flatMap(({ events }) => events).find(({ entry }) => entry.causationId === id);
     if (run?.state === undefined || !first) return;
-    const state = jsonOf(truth.stateOf(fn, first.log, first.position - 1));
+    const state = jsonOf(oracle.stateOf(fn, first.log, first.position - 1));
     if (state === run.state) return;
     const detail = `${fn} decided ${labelOf(message)} on ${run.state}, but its log adds up to ${state}`;
     violated('Rebuildable', fn, first, detail);
@@ -164,31 +175,32 @@ export function referee(world: World, truth: Truth, repeatable: readonly string[
     started(run) {
       const { process } = run;
       const runs = runsOf.get(process) ?? [];
-      const message = ledger.find((subscribers[process.fn] as SubscriberPlan).input, run.messageId) as Logged;
-      world.note(process.name, `runs ${labelOf(message)}`, { fn: process.fn, log: nameOf(message.log) });
+      const { input } = required(subscribers[process.fn], `the subscriber ${process.fn}`);
+      const message = required(history.find(input, run.messageId), `the message ${run.messageId}`);
+      world.trace(process.name, `runs ${labelOf(message)}`, { fn: process.fn, log: nameOf(message.log) });
       checkOrder(run, message, runs);
       finished.started(run, message);
-      outside.started(run, message);
+      idempotency.started(run, message);
       runs.push(run);
       runsOf.set(process, runs);
     },
-    called: outside.called,
-    judgeOf(process) {
+    called: idempotency.called,
+    onWrite(process) {
       const { fn } = process;
       const count = runsOf.get(process)?.length ?? 0;
       return (effects) => {
         const runs = runsOf.get(process)?.slice(0, count) ?? [];
         finished.stored(effects);
-        for (const commit of effects.commits) checkSlot(commit, process);
-        // A topic's subscription is not part of the app, and may be moved at will.
+        for (const commit of effects.commits) checkCommit(commit, process);
+        // A topic's subscription is not part of the app, and its cursor may be moved anywhere.
         const moves = effects.moves.filter(({ cursor }) => subscribers[cursor.subscriber]);
         const byCursor = moves.map((move) => {
           const passed = passedBy(move, runs, effects);
-          if (isWatched(move.cursor.subscriber))
+          if (isObserved(move.cursor.subscriber))
             for (const one of passed) checkPassed(move.cursor.subscriber, one);
           return passed;
         });
-        if (isWatched(fn) || isForwarder(fn)) checkResults(fn, byCursor, effects);
+        if (isObserved(fn) || isForwarder(fn)) checkResults(fn, byCursor, effects);
         for (const passed of byCursor.flat()) checkState(fn, passed, effects);
       };
     },

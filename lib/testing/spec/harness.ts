@@ -20,18 +20,18 @@ export interface SpecOptions extends Pick<TestAppOptions, 'services' | 'now'> {
   readonly onLog?: (line: LogLine) => void;
 }
 
-/** As much of the engine as one definition needs to run by itself. */
-export interface Bench {
-  /** Has a clock, services and the routes of commands, and no store. */
+/** The part of the engine that one definition needs to run by itself. */
+export interface Harness {
+  /** This runtime has a clock, services and the routes of commands, but no store. */
   readonly runtime: Runtime;
   readonly clock: VirtualClock;
   /** Validates a message and works out where it goes, as the engine does. */
   store(message: Outgoing, defaultKey?: string): OutboxMessage;
-  /** The message as the next of its log. */
+  /** Returns the message as a delivery at the next position of its log. */
   deliver(message: Outgoing, defaultKey?: string): Delivery;
 }
 
-export function bench(declared: readonly MessageType[], options: SpecOptions, stream?: string): Bench {
+export function harness(declared: readonly MessageType[], options: SpecOptions, stream?: string): Harness {
   const types = byType(declared);
   const clock = clockAt(options.now);
   const commands = Object.fromEntries(declared.map(({ type }) => [type, { handler: 'test', stream }]));

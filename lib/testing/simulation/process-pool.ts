@@ -2,6 +2,7 @@ import { readers } from '../../compose/features.ts';
 import { relay } from '../../compose/relay.ts';
 import { failureOf } from '../../core/ports/error-text.ts';
 import type { Item } from '../../core/ports/ports.ts';
+import { required } from '../../core/ports/required.ts';
 import type { FunctionPlan } from '../../core/runtime/plan.ts';
 import {
   type Deployment,
@@ -10,7 +11,6 @@ import {
   type Receiver,
   type Runtime,
 } from '../../core/runtime/runtime.ts';
-import type { Definition } from '../../model/app.ts';
 import { localWorkflows } from '../../targets/embedded/workflows.ts';
 import type { Handlers } from './handlers.ts';
 import { type Cloud, portsOf } from './ports.ts';
@@ -18,39 +18,39 @@ import { type Process, startProcess } from './process.ts';
 import type { Poller } from './queues.ts';
 import { deliver, type World } from './world.ts';
 
-/** As on AWS. */
+/** These are the settings that the engine has on AWS. */
 const SETTINGS = { publishRaces: 6, registrationCacheMs: 5000, indexLagMs: 60_000, allowLoopback: false };
 
-/** A message comes back this long after its invocation's time is up. */
+/** A message becomes visible again this long after its invocation's time limit. */
 const VISIBILITY_MARGIN_MS = 5000;
 
-/** What is the same for every seed. */
-export interface Blueprint extends Omit<Deployment, 'runtime'> {
+/** An app with its plan and the factories of its handlers. */
+export interface PlannedApp extends Omit<Deployment, 'runtime'> {
   readonly factories: ReadonlyMap<string, HandlerFactory>;
 }
 
-/** A process with the engine in it. */
+/** A simulated process with its own runtime. */
 export interface Instance {
   readonly process: Process;
   readonly runtime: Runtime;
-  /** Made at its first invocation. */
+  /** The receiver is created at the first invocation. */
   receive?: Receiver;
 }
 
-/** Every process of an app. Like Lambda, it takes an idle one or starts another. */
-export interface Fleet {
-  /** Never settles if the process dies. */
+/** All the processes of an app. As on Lambda, an invocation reuses an idle process or starts a new one. */
+export interface ProcessPool {
+  /** The promise never settles if the process dies. */
   invoke<T>(fn: string, work: (instance: Instance) => Promise<T>, onDeath?: () => void): Promise<T>;
   pollerOf(queue: string): Poller;
   /** Hands a stored item to the relay, as the table's stream does. */
   changed(item: Item): void;
 }
 
-export function fleet(
+export function processPool(
   world: World,
-  { app, plan, factories }: Blueprint,
+  { app, plan, factories }: PlannedApp,
   parts: { cloud: Cloud; handlers: Handlers; services: ReadonlyMap<string, unknown> },
-): Fleet {
+): ProcessPool {
   const { scheduler, random } = world;
   const functions = new Map(plan.functions.map((fn) => [fn.id, fn]));
   const pools = new Map<string, { idle: Instance[]; started: number }>();
@@ -68,10 +68,10 @@ export function fleet(
     return { process, runtime, receive: receivers.get(fn) };
   }
 
-  const invoke: Fleet['invoke'] = async (fn, work, onDeath = () => {}) => {
+  const invoke: ProcessPool['invoke'] = async (fn, work, onDeath = () => {}) => {
     const pool = pools.get(fn) ?? { idle: [], started: 0 };
     pools.set(fn, pool);
-    // One may die while idle, of a call that its last invocation did not wait for.
+    // A process may die while it is idle, in a call that its last invocation did not wait for.
     pool.idle = pool.idle.filter(({ process }) => process.isAlive());
     const instance = pool.idle.pop() ?? start(fn, ++pool.started);
     return instance.process.invoke(() => work(instance), onDeath).finally(() => pool.idle.push(instance));
@@ -80,12 +80,14 @@ export function fleet(
   function receiverOf({ process, runtime }: Instance, self: FunctionPlan | undefined): Receiver {
     if (!self) return async () => [];
     const file = self.files[0] ?? '';
-    const definition = app.modules[file]?.default as Definition | undefined;
-    const isOwn = definition && app.declared.some((found) => found.file === file && found.id === self.id);
-    const own = isOwn && {
-      [file]: { ...app.modules[file], default: parts.handlers.wrap(process, definition) },
+    const declared = app.declared.find((found) => found.file === file && found.id === self.id);
+    const own = declared && {
+      [file]: { ...app.modules[file], default: parts.handlers.wrap(process, declared.definition) },
     };
-    return (factories.get(self.handler) as HandlerFactory)({
+    return required(
+      factories.get(self.handler),
+      `the handler ${self.handler}`,
+    )({
       runtime,
       self,
       modules: own ? { ...app.modules, ...own } : app.modules,
@@ -100,16 +102,16 @@ export function fleet(
       invoke: (records) =>
         invoke(queue, async (instance) => {
           const { process } = instance;
-          // Half of those that overrun live on, which is what a write that is slow to arrive looks like.
+          // Half of the processes that overrun stay alive, which simulates a write that is slow to arrive.
           const cancel = scheduler.after(invocationMs, () => {
-            world.bereaved.add(queue);
+            world.crashedFunctions.add(queue);
             if (random.chance(0.5)) process.crash('is stopped: its time is up');
           });
           try {
             instance.receive ??= receiverOf(instance, self);
             return await instance.receive(records, process.clock.now() + invocationMs);
           } catch (error) {
-            world.note(process.name, `fails: ${failureOf(error).message}`, { fn: queue });
+            world.trace(process.name, `fails: ${failureOf(error).message}`, { fn: queue });
             return records.map(({ id }) => id);
           } finally {
             cancel();

@@ -5,29 +5,35 @@ import type { World } from './world.ts';
 const MAX_ANSWER_MS = 2000;
 
 /** One call that a handler made to a service. */
-export interface OutsideCall {
-  /** The service's name and the path of the method: `gateway.charge`. */
+export interface ServiceCall {
+  /** The service's name and the path of the method, such as `gateway.charge`. */
   readonly method: string;
   readonly args: readonly unknown[];
 }
 
 export interface Caller {
   readonly process: Process;
-  onCall(call: OutsideCall): void;
-  /** A call that had its effect is about to fail. */
+  onCall(call: ServiceCall): void;
+  /** Called when a call that has had its effect is about to fail. */
   onOutage(): void;
 }
 
-/** Stands in for a service. Each call is reported, and each promised answer comes by way of the scheduler. */
-export function watched(world: World, caller: Caller, value: unknown, path: string, owner?: object): unknown {
+/** Wraps a service in a proxy that reports each call, and delivers each asynchronous result through the scheduler. */
+export function observedService(
+  world: World,
+  caller: Caller,
+  value: unknown,
+  path: string,
+  owner?: object,
+): unknown {
   const isCallable = typeof value === 'function';
   if (!isCallable && (typeof value !== 'object' || value === null)) return value;
-  // The target is a dummy, since a proxy must repeat whatever a frozen target has.
+  // The target is a dummy, because a proxy must return a frozen target's members unchanged.
   return new Proxy(isCallable ? () => {} : {}, {
     get(_, name) {
       const member = Reflect.get(value, name);
       if (typeof name === 'symbol') return typeof member === 'function' ? member.bind(value) : member;
-      return isData(member) ? member : watched(world, caller, member, `${path}.${name}`, value);
+      return isData(member) ? member : observedService(world, caller, member, `${path}.${name}`, value);
     },
     set: (_, name, member) => Reflect.set(value, name, member),
     has: (_, name) => name in value,
@@ -46,7 +52,7 @@ export function watched(world: World, caller: Caller, value: unknown, path: stri
   });
 }
 
-/** Nothing in it can be called. */
+/** Whether a value is a primitive, or a plain object or array of primitives, and so has no methods to observe. */
 function isData(value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return typeof value !== 'function';
   const isPlain = Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype;

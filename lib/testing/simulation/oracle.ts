@@ -4,19 +4,22 @@ import type { LogId } from '../../core/store/keys.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import type { App, Definition } from '../../model/app.ts';
 import type { Envelope } from '../../model/messages.ts';
-import { type Ledger, type Logged, nameOf } from './ledger.ts';
+import { isOfKind } from './handlers.ts';
+import { type History, type Logged, nameOf } from './history.ts';
 
-/** What follows from the logs and the app's definitions alone. The engine's work is compared with it. */
-export interface Truth extends Pick<Wiring, 'subscribers'> {
-  readonly ledger: Ledger;
+/**
+ * Computes the expected results from the logs and the app's definitions alone. The engine's work is compared with them.
+ */
+export interface Oracle extends Pick<Wiring, 'subscribers'> {
+  readonly history: History;
   definitionOf(subscriber: string): Definition | undefined;
-  /** A message as its subscriber must get it now, with its correction. Undefined if it is discarded. */
+  /** Returns a message as its subscriber must get it now, with any correction, or undefined if it was discarded. */
   currentOf(subscriber: string, message: Logged): Envelope | undefined;
   /** An aggregate's state after the event at `sequence`. */
   stateOf(subscriber: string, log: LogId, sequence: number): unknown;
 }
 
-export function truthOf(app: App, { subscribers }: Wiring, ledger: Ledger): Truth {
+export function createOracle(app: App, { subscribers }: Wiring, history: History): Oracle {
   const types = byType(app.messages.map(({ type }) => type));
   const definitions = new Map(app.declared.map(({ id, definition }) => [id, definition]));
 
@@ -25,23 +28,24 @@ export function truthOf(app: App, { subscribers }: Wiring, ledger: Ledger): Trut
     try {
       return type ? opened(type, envelope) : envelope;
     } catch {
-      // No handler gets what fails its schema, so there is nothing to compare it with.
+      // No handler gets a message that fails its schema, so there is no run to compare this one with.
       return envelope;
     }
   }
 
   return {
-    ledger,
+    history,
     subscribers,
     definitionOf: (subscriber) => definitions.get(subscriber),
     currentOf(subscriber, message) {
-      const correction = ledger.correctionOf(subscriber, message);
+      const correction = history.correctionOf(subscriber, message);
       if (correction && !correction.replacement) return undefined;
       return open({ ...message.envelope, ...correction?.replacement });
     },
     stateOf(subscriber, log, sequence) {
-      const aggregate = definitions.get(subscriber) as Aggregate;
-      return (ledger.logs.get(nameOf(log))?.events ?? [])
+      const aggregate = definitions.get(subscriber);
+      if (!isOfKind<Aggregate>(aggregate, 'aggregate')) throw new Error(`${subscriber} is not an aggregate`);
+      return (history.logs.get(nameOf(log))?.events ?? [])
         .slice(0, sequence)
         .filter(({ entry }) => aggregate.events.some(({ type }) => type === entry.type))
         .reduce(
