@@ -44,12 +44,8 @@ export function createApi(deployment: Deployment, routes: readonly Route[]): Api
       ),
     );
   }
-  hono.notFound(({ req }) =>
-    problemResponse({
-      status: 404,
-      code: 'not-found',
-      message: `There is no route ${req.method} ${req.path}`,
-    }),
+  hono.notFound(({ req: { method, path } }) =>
+    problemResponse({ status: 404, code: 'not-found', message: `There is no route ${method} ${path}` }),
   );
   hono.onError((error, { req }) => failed(deployment, error, { method: req.method }));
   return (request, caller) => hono.fetch(request, caller);
@@ -89,7 +85,7 @@ async function answer(
   return result instanceof Response ? result : Response.json(result);
 }
 
-/** API Gateway's HTTP API spoils `%` and `?` in a path, so a route's last part may come as `pathEnd` instead. */
+/** API Gateway's HTTP API corrupts `%` and `?` in a path, so a route's last part may come in the query as `pathEnd`. */
 function pathEnd({ path }: Route, { searchParams }: URL): Record<string, string> {
   const [, name] = /\{(\w+)\+\}$/.exec(path) ?? [];
   const value = searchParams.get('pathEnd');
@@ -108,10 +104,6 @@ function assertDecodable(path: string): void {
 
 function bodyOf(schema: NonNullable<Route['body']>, bytes: Uint8Array): unknown {
   if (schema === 'raw') return bytes;
-  return parse(
-    schema,
-    bytes.length === 0 ? undefined : parseJson(decodeText(bytes)),
-    'body',
-    'invalid-request',
-  );
+  const json = bytes.length === 0 ? undefined : parseJson(decodeText(bytes));
+  return parse(schema, json, 'body', 'invalid-request');
 }

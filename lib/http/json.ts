@@ -1,7 +1,7 @@
 import { compareNumber } from 'lossless-json';
 import { BatonError } from '../model/errors.ts';
 
-/** Only a number with this many digits, or such an exponent, can change on its way through a double. */
+/** Only a number with 16 digits or more, or with a three-digit exponent, can change when it is parsed as a double. */
 const MAYBE_INEXACT = /[\d.]{16}|\d[eE][+-]?\d{3}/;
 
 /** This many digits tell any two doubles apart. */

@@ -16,14 +16,14 @@ const problem = {
 const json = (schema: JsonSchema): object => ({ 'application/json': { schema } });
 
 /** A command or a query that callers may send. It gets a path of its own. */
-interface Call {
+interface Operation {
   readonly name: string;
   readonly description?: string;
-  /** The name of its data's schema among the components. */
+  /** The name of the data's schema among the document's components. */
   readonly component: string;
   readonly data: Schema;
   readonly result?: Schema;
-  /** What its answer holds beside the result. */
+  /** What the response holds beside the result. */
   readonly members?: object;
 }
 
@@ -31,39 +31,35 @@ interface Call {
 export function openApiDocument(routes: readonly Route[], app: App): object {
   const types = app.messages.map(({ type }) => type);
   const open = types.filter((type) => type.open);
-  const calls: Record<string, Call[]> = {
-    '/commands/{name}': commandCalls(open),
-    '/queries/{name}': queryCalls(app),
+  const operations: Record<string, Operation[]> = {
+    '/commands/{name}': commandOperations(open),
+    '/queries/{name}': queryOperations(app),
   };
   const paths: Record<string, Record<string, object>> = {};
   const schemas: Record<string, JsonSchema> = { 'baton.Problem': problem };
-  const component = (name: string, schema: Schema): JsonSchema => {
+  const addSchema = (name: string, schema: Schema): JsonSchema => {
     schemas[name] = relocated(jsonSchemaOf(schema), name);
     return reference(name);
   };
   const add = (route: Route, overrides: object = {}): void => {
     const path = route.path.replaceAll('+}', '}');
-    paths[path] = { ...paths[path], [route.method.toLowerCase()]: { ...operationOf(route), ...overrides } };
+    paths[path] = { ...paths[path], [route.method.toLowerCase()]: { ...describeRoute(route), ...overrides } };
   };
-  for (const { type, schema } of types) component(type, schema);
+  for (const { type, schema } of types) addSchema(type, schema);
   for (const route of routes) {
-    for (const call of calls[route.path] ?? []) {
-      const result = call.result ? component(`${call.component}.result`, call.result) : {};
-      const answer = json({ type: 'object', properties: { ...call.members, result } });
-      add(
-        { ...route, path: route.path.replace('{name}', call.name), summary: call.description ?? call.name },
-        {
-          requestBody: { required: true, content: json(component(call.component, call.data)) },
-          responses: { ...operationOf(route).responses, 200: { description: 'The result', content: answer } },
-        },
-      );
+    for (const { name, description, component, data, result, members } of operations[route.path] ?? []) {
+      const properties = { ...members, result: result ? addSchema(`${component}.result`, result) : {} };
+      const success = { description: 'The result', content: json({ type: 'object', properties }) };
+      const requestBody = { required: true, content: json(addSchema(component, data)) };
+      const own = { ...route, path: route.path.replace('{name}', name), summary: description ?? name };
+      add(own, { requestBody, responses: { ...describeRoute(route).responses, 200: success } });
     }
     add(route, route.method === 'POST' && route.path === '/events' ? eventOverrides(open) : {});
   }
   return { openapi: '3.1.0', info: { title: 'Baton', version: '1' }, paths, components: { schemas } };
 }
 
-function commandCalls(open: readonly MessageType[]): Call[] {
+function commandOperations(open: readonly MessageType[]): Operation[] {
   return open
     .filter((type) => type.kind === 'command')
     .map(({ type: name, description, schema: data, result }) => ({
@@ -76,7 +72,7 @@ function commandCalls(open: readonly MessageType[]): Call[] {
     }));
 }
 
-function queryCalls(app: App): Call[] {
+function queryOperations(app: App): Operation[] {
   return declaredOfKind<Query>(app, 'query').flatMap(({ definition }) =>
     definition.open ? { ...definition, component: `query.${definition.name}` } : [],
   );
@@ -91,30 +87,17 @@ export function relocated(schema: JsonSchema, name: string): JsonSchema {
   return JSON.parse(JSON.stringify(schema).replaceAll('"$ref":"#', `"$ref":"#/components/schemas/${name}`));
 }
 
-function operationOf({
-  path,
-  access,
-  summary,
-  query,
-  body,
-  responses = { 200: 'OK' },
-}: Route): { responses: object } & JsonSchema {
-  const inPath = [...path.matchAll(/\{(\w+)\+?\}/g)].map(([, name]) => ({
-    name,
-    in: 'path',
-    required: true,
-    schema: text,
-  }));
-  const { properties = {}, required = [] } = (query ? jsonSchemaOf(query) : {}) as {
-    properties?: object;
-    required?: string[];
-  };
-  const inQuery = Object.entries(properties).map(([name, schema]) => ({
-    name,
-    in: 'query',
-    required: required.includes(name),
-    schema,
-  }));
+function parameter(name: string | undefined, place: string, required: boolean, schema: unknown): object {
+  return { name, in: place, required, schema };
+}
+
+function describeRoute(route: Route): { responses: object } & JsonSchema {
+  const { path, access, summary, query, body, responses = { 200: 'OK' } } = route;
+  const inPath = [...path.matchAll(/\{(\w+)\+?\}/g)].map(([, name]) => parameter(name, 'path', true, text));
+  const { properties, required } = query ? jsonSchemaOf(query) : {};
+  const inQuery = Object.entries(properties ?? {}).map(([name, schema]) =>
+    parameter(name, 'query', Array.isArray(required) && required.includes(name), schema),
+  );
   return {
     summary,
     tags: [access],

@@ -14,7 +14,7 @@ export const paging = {
   cursor: z.optional(z.string().check(z.maxLength(8000))),
 };
 
-/** Seconds to wait. More than the limit waits as long as the limit allows. */
+/** A number of seconds to wait. A number above the limit is lowered to the limit. */
 export function waitSeconds(byDefault: number): z.ZodMiniType<number, string | undefined> {
   const seconds = z.string().check(z.regex(/^\d+(\.\d+)?$/, 'must be a number of seconds'));
   return z._default(
@@ -42,7 +42,7 @@ export const lowerBound = z.pipe(
   z.transform((text: string) => timeIn(text)),
 );
 
-/** The same, but a date stands for the end of its day. */
+/** Like `lowerBound`, but a date stands for the end of its day. */
 export const upperBound = z.pipe(
   timeText,
   z.transform((text: string) => timeIn(throughDay(text))),

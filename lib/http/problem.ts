@@ -1,7 +1,10 @@
 import { STATUS_CODES } from 'node:http';
 import { type BatonError, hasBrand, isBatonError } from '../model/errors.ts';
 
-/** Whether an error is meant for the caller. What another API told a route's client is not: its 404 or 401 is not ours. */
+/**
+ * Whether an error is meant for the caller. An error that a route's client got from another API is not, because that
+ * API's 404 or 401 says nothing about this request.
+ */
 export function isAnswer(error: unknown): error is BatonError {
   return isBatonError(error) && !hasBrand(error, 'remote') && error.status >= 400 && error.status <= 599;
 }

@@ -7,7 +7,10 @@ import type { OutputOf, Schema } from '../model/schema.ts';
 // Without a locale, zod's small build says no more than "Invalid input".
 z.config(en());
 
-/** Who may call a route: each has its own IAM grant and JWT scope. `signed` routes check a signature of their own. */
+/**
+ * Who may call a route. Each kind of access has its own IAM grant and JWT scope, but `signed` routes check a signature
+ * themselves.
+ */
 export type Access = 'publish' | 'consume' | 'operate' | 'signed';
 
 /** What routes work with. */
@@ -45,11 +48,11 @@ export interface RouteSpec<
   /** `{name}` is one part. `{name+}` takes the rest, slashes too: API Gateway decodes those before it routes. */
   readonly path: Path;
   readonly access: Access;
-  /** It only reads views, so on AWS it is served by the function that has no write grant. */
+  /** The route only reads views, so on AWS the function without a write grant serves it. */
   readonly readsViewsOnly?: boolean;
   readonly summary: string;
   readonly query?: Query;
-  /** The schema of its JSON, or `raw` for the bytes. An empty body is `undefined`. */
+  /** The schema of the JSON body, or `raw` for the bytes. An empty JSON body is `undefined`. */
   readonly body?: Body;
   /** For the OpenAPI document: what each status means. Default: `{ 200: 'OK' }`. */
   readonly responses?: Readonly<Record<number, string>>;

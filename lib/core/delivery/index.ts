@@ -27,6 +27,7 @@ export {
   type Delivery,
   loadCursor,
   newCursor,
+  outboxMessageOf,
   outboxOf,
   progressKeyOf,
   progressLogOf,

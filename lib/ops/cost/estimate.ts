@@ -18,17 +18,25 @@ export interface Estimate {
   readonly byFunction: ReadonlyMap<string, Usage>;
 }
 
-/** A commit's keys, ids and progress. */
+/** The size of a commit's keys, ids and progress. */
 const COMMIT_OVERHEAD_BYTES = 400;
-/** Two calls to DynamoDB and the work between them. A handler's own outside calls come on top. */
+/** The time for two calls to DynamoDB and the work between them. A handler's own outside calls are not included. */
 const INVOCATION_SECONDS = 0.025;
 
-export const API = 'platform.api';
-export const RELAY = 'platform.relay';
-/** Stands for the bus's rules among the functions. */
+const API = 'platform.api';
+const RELAY = 'platform.relay';
+/** The bus's rules are counted as if they were a function with this id. */
 export const RULES = 'platform.rules';
 
-/** Counts what the engine does for each message. It assumes that a batch's messages have different keys, and that every handler emits. */
+export function memoryGbOf({ functions }: Plan, id: string): number {
+  if (id === API || id === RELAY) return 1;
+  return (functions.find((fn) => fn.id === id)?.settings.memoryMb ?? 512) / 1024;
+}
+
+/**
+ * Counts what the engine does for each message. It assumes that a batch's messages have different keys, and that every
+ * handler emits.
+ */
 export function estimate(plan: Plan, traffic: Traffic): Estimate {
   const byFunction = new Map<string, Usage>();
   const add = (id: string, rate: number, ...each: Partial<Usage>[]): void =>
@@ -36,17 +44,15 @@ export function estimate(plan: Plan, traffic: Traffic): Estimate {
   const { events, commands, fanOut } = plan.wiring;
   const { batchSize } = traffic;
   const { commit, fetch } = commitUsage(traffic.dataBytes);
-  const memoryOf = (id: string): number =>
-    plan.functions.find((fn) => fn.id === id)?.settings.memoryMb ?? 512;
-  const invocation = (memoryMb: number): Partial<Usage> => ({
+  const invocation = (id: string): Partial<Usage> => ({
     invocations: 1,
-    gbSeconds: (INVOCATION_SECONDS * memoryMb) / 1024,
+    gbSeconds: INVOCATION_SECONDS * memoryGbOf(plan, id),
   });
-  const request = total(invocation(1024), { apiRequests: 1 });
-  const relayed = scaled(invocation(1024), 1 / batchSize);
+  const request = total(invocation(API), { apiRequests: 1 });
+  const relayed = scaled(invocation(RELAY), 1 / batchSize);
   // Lambda receives and deletes a batch with a request each.
   const received = (id: string): Usage =>
-    total(scaled(total(invocation(memoryOf(id)), { queueRequests: 2 }), 1 / batchSize), fetch);
+    total(scaled(total(invocation(id), { queueRequests: 2 }), 1 / batchSize), fetch);
   const woken = { queueRequests: 1 / batchSize };
 
   add(API, traffic.newKeysPerSecond, { writeUnits: 1 });
@@ -54,16 +60,12 @@ export function estimate(plan: Plan, traffic: Traffic): Estimate {
     const command = commands[type];
     const event = events[type];
     if (command) {
-      // A letter is a new log, so it has an entry in the catalogue.
+      // An inbox message is a new log, so it has an entry in the catalogue.
       if (command.open) add(API, rate, request, commit, { writeUnits: 1, queueRequests: 1 });
       if (command.open) add(RELAY, rate, relayed);
       add(RELAY, rate, woken);
-      add(
-        command.handler,
-        rate,
-        received(command.handler),
-        commandUsage(commit, command.stream !== undefined),
-      );
+      const { handler, stream } = command;
+      add(handler, rate, received(handler), commandUsage(commit, stream !== undefined));
     }
     if (!event) continue;
     const isFromOutside =
@@ -72,12 +74,12 @@ export function estimate(plan: Plan, traffic: Traffic): Estimate {
     const onBus = fanOut === 'bus' || event.shared;
     add(RELAY, rate, relayed, { blobReads: fetch.blobReads, busEvents: onBus ? 1 : 0 });
     const listeners = listenersOf(plan.wiring, type, false);
-    const rivals = listeners.filter(({ homes }) => homes[event.stream] === 'log').length;
+    const writers = listeners.filter(({ homes }) => homes[event.stream] === 'log').length;
     for (const listener of listeners) {
-      const home = listener.homes[event.stream] ?? 'item';
+      const location = listener.homes[event.stream] ?? 'item';
       add(fanOut === 'bus' ? RULES : RELAY, rate, fanOut === 'bus' ? { queueRequests: 1 } : woken);
-      add(listener.id, rate, received(listener.id), eventUsage(listener, home, commit, rivals));
-      if (home === 'outbox') add(RELAY, rate, relayed);
+      add(listener.id, rate, received(listener.id), eventUsage(listener, location, commit, writers));
+      if (location === 'outbox') add(RELAY, rate, relayed);
       const machine = plan.machines.find(({ watcher }) => watcher === listener.id);
       if (machine) add(listener.id, rate, { transitions: transitionsOf(machine.definition) });
     }
@@ -85,7 +87,7 @@ export function estimate(plan: Plan, traffic: Traffic): Estimate {
   return { usage: total(...byFunction.values()), byFunction };
 }
 
-/** To store one message, and for each reader to get it. */
+/** What it takes to store one message, and what it takes each reader to fetch the message. */
 function commitUsage(dataBytes: number): { commit: Partial<Usage>; fetch: Partial<Usage> } {
   const bytes = dataBytes + COMMIT_OVERHEAD_BYTES;
   if (bytes > limits.commitBytes)
@@ -96,7 +98,10 @@ function commitUsage(dataBytes: number): { commit: Partial<Usage>; fetch: Partia
   };
 }
 
-/** Progress and the commit are one transaction, which costs double. Reads: progress, command, head, and state. */
+/**
+ * The progress and the commit are written in one transaction, which costs double. The four reads are the progress, the
+ * command, the log's head and the state.
+ */
 function commandUsage(commit: Partial<Usage>, isAggregate: boolean): Usage {
   const transaction = { ...commit, writeUnits: 2 * (1 + (commit.writeUnits ?? 0)) };
   return total(transaction, { readUnits: 4, writeUnits: isAggregate ? 0 : 1 });
@@ -104,24 +109,25 @@ function commandUsage(commit: Partial<Usage>, isAggregate: boolean): Usage {
 
 function eventUsage(
   { view }: SubscriberPlan,
-  home: CheckpointLocation,
+  location: CheckpointLocation,
   commit: Partial<Usage>,
-  rivals: number,
+  writers: number,
 ): Usage {
-  if (home === 'log') {
-    // All but one of the rivals lose the first race, and the more there are, the more lose another.
-    const lost = ((rivals - 1) / rivals) * (1 + Math.max(rivals - 3, 0) / 12);
+  if (location === 'log') {
+    // Of the subscribers that write to the same log, all but one lose the first race. The more there are, the more of
+    // them lose a second race.
+    const lost = ((writers - 1) / writers) * (1 + Math.max(writers - 3, 0) / 12);
     return total(commit, {
-      readUnits: 1 + (rivals > 2 ? lost : 0),
+      readUnits: 1 + (writers > 2 ? lost : 0),
       writeUnits: lost * (commit.writeUnits ?? 0),
     });
   }
-  if (home === 'outbox') return total(commit, { readUnits: 2, writeUnits: 1 });
-  const isAcrossKeys = home === 'item' && view !== undefined;
+  if (location === 'outbox') return total(commit, { readUnits: 2, writeUnits: 1 });
+  const isAcrossKeys = location === 'item' && view !== undefined;
   return total(isAcrossKeys ? { readUnits: 3, writeUnits: 4 } : { readUnits: 2, writeUnits: 1 });
 }
 
-/** As if a run passed each of the machine's states once, beside its start and its end. */
+/** Assumes that a run passes each state of the machine once, and adds its start and its end. */
 function transitionsOf(definition: MachinePlan['definition']): number {
   return (JSON.stringify(definition).match(/"Type":"\w+"/g)?.length ?? 0) + 2;
 }

@@ -9,8 +9,8 @@ const MONITORING = { alarmMetric: 0.1, customMetric: 0.3, dashboard: 3 };
 /** Lambda keeps two long polls open on an idle queue, and five if its concurrency is capped. Each lasts 20 seconds. */
 const POLLERS = { plain: 2, capped: 5, seconds: 20 };
 
-/** What the stacks hold that is billed by the month. A test compares it with the templates. */
-export function deliveryStateParts({ functions }: Plan): {
+/** The resources in the stacks that are billed by the month. A test compares these counts with the templates. */
+export function monthlyResources({ functions }: Plan): {
   polledQueues: number;
   cappedQueues: number;
   alarmMetrics: number;
@@ -24,7 +24,7 @@ export function deliveryStateParts({ functions }: Plan): {
 
 /** Dollars a month with no traffic at all. */
 export function idleDollars(plan: Plan): { polling: number; monitoring: number } {
-  const { polledQueues, cappedQueues, alarmMetrics } = deliveryStateParts(plan);
+  const { polledQueues, cappedQueues, alarmMetrics } = monthlyResources(plan);
   const pollers = polledQueues * POLLERS.plain + cappedQueues * (POLLERS.capped - POLLERS.plain);
   const incidentCounts = dollars({ invocations: 1, readUnits: 0.5 }) * (MONTH_SECONDS / 60);
   return {

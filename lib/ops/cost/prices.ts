@@ -1,19 +1,5 @@
-/** What AWS bills, as counts. */
-export interface Usage {
-  readonly writeUnits: number;
-  readonly readUnits: number;
-  readonly invocations: number;
-  readonly gbSeconds: number;
-  readonly busEvents: number;
-  readonly queueRequests: number;
-  readonly blobWrites: number;
-  readonly blobReads: number;
-  readonly transitions: number;
-  readonly apiRequests: number;
-}
-
 /** List prices in dollars for a million of each: us-east-1, first tier, on demand, arm64, no free tier. */
-export const PRICES: Usage = {
+export const PRICES = {
   writeUnits: 0.625,
   readUnits: 0.125,
   invocations: 0.2,
@@ -26,15 +12,23 @@ export const PRICES: Usage = {
   apiRequests: 1,
 };
 
+/** What AWS bills, as counts. */
+export type Usage = Readonly<typeof PRICES>;
+
 const METERS = Object.keys(PRICES) as (keyof Usage)[];
 
 export function total(...parts: readonly Partial<Usage>[]): Usage {
-  const sums = METERS.map((meter) => [meter, parts.reduce((sum, part) => sum + (part[meter] ?? 0), 0)]);
-  return Object.fromEntries(sums);
+  return usageOf((meter) => parts.reduce((sum, part) => sum + (part[meter] ?? 0), 0));
 }
 
 export function scaled(usage: Partial<Usage>, factor: number): Usage {
-  return Object.fromEntries(METERS.map((meter) => [meter, (usage[meter] ?? 0) * factor])) as unknown as Usage;
+  return usageOf((meter) => (usage[meter] ?? 0) * factor);
+}
+
+function usageOf(count: (meter: keyof Usage) => number): Usage {
+  const usage = { ...PRICES };
+  for (const meter of METERS) usage[meter] = count(meter);
+  return usage;
 }
 
 export function dollars(usage: Partial<Usage>): number {

@@ -1,5 +1,5 @@
 import type { Plan } from '../../core/runtime/index.ts';
-import { API, type Estimate, RELAY, RULES } from './estimate.ts';
+import { type Estimate, memoryGbOf, RULES } from './estimate.ts';
 
 export interface Strain {
   readonly quota: string;
@@ -11,13 +11,15 @@ export interface Strain {
 const RAISE = 'ask AWS to raise it';
 
 /** What the traffic needs of each default quota in us-east-1, the most strained first. */
-export function strains({ wiring, functions }: Plan, { usage, byFunction }: Estimate): Strain[] {
+export function strains(plan: Plan, { usage, byFunction }: Estimate): Strain[] {
+  const { wiring } = plan;
   const most = (ids: readonly string[], pick: (id: string) => number | undefined): number =>
     Math.max(0, ...ids.map((id) => pick(id) ?? 0));
   const views = Object.values(wiring.subscribers).flatMap(({ id, view }) => (view ? id : []));
-  const memoryGb = (id: string): number =>
-    id === API || id === RELAY ? 1 : (functions.find((fn) => fn.id === id)?.settings.memoryMb ?? 512) / 1024;
-  const concurrency = [...byFunction].reduce((sum, [id, { gbSeconds }]) => sum + gbSeconds / memoryGb(id), 0);
+  const concurrency = [...byFunction].reduce(
+    (sum, [id, use]) => sum + use.gbSeconds / memoryGbOf(plan, id),
+    0,
+  );
   const ruleTargets = byFunction.get(RULES)?.queueRequests ?? 0;
   const all: [quota: string, limit: number, used: number, remedy: string][] = [
     ['DynamoDB write units for one table', 40_000, usage.writeUnits, RAISE],

@@ -9,26 +9,19 @@ import {
 import { type Commit, progressInItem, readBackwards } from '../../core/log/index.ts';
 import type { Registration, Runtime, SubscriberPlan } from '../../core/runtime/index.ts';
 import { type LogId, partitions } from '../../core/store/index.ts';
-import { type Located, messagesIn } from './locate.ts';
-import { mainCursor } from './verdict.ts';
+import { mainCursor } from './handling.ts';
+import { messagesIn, type StoredMessage } from './locate.ts';
+import type { Backlog } from './types.ts';
 
-/** A log is first judged by this many commits at its end. */
+/** This many commits at the end of a log are read first, and often no more are needed. */
 export const TAIL_COMMITS = 10;
 
 const SIDE_CURSORS = { from: 'only-', to: 'only.', limit: 1000 };
 
-/** The messages that are due and not handled yet. */
-export interface Backlog {
-  readonly pending: number;
-  readonly oldestAt?: string;
-  /** Otherwise there may be more, and older ones. */
-  readonly exact: boolean;
-}
-
-/** One subscriber, while its lag is measured. */
-export interface Measuring {
+/** What it takes to measure the lag of one subscriber. */
+export interface LagContext {
   readonly runtime: Runtime;
-  /** Remembers what it reads, since many subscribers ask about the ends of the same logs. */
+  /** Caches its reads, since many subscribers ask about the ends of the same logs. */
   readonly cached: Runtime;
   readonly subscriber: SubscriberPlan;
   readonly registration: Registration;
@@ -42,10 +35,11 @@ export function sumOf(backlogs: readonly Backlog[]): Backlog {
   };
 }
 
-/** Reads beyond a log's end only if something waits there, or if the subscriber is known to be `held`. */
-export async function backlogOn(measuring: Measuring, log: LogId, held: boolean): Promise<Backlog> {
-  const { cached, subscriber, registration } = measuring;
-  // The end is read first: what is written and handled in between then does not look pending.
+/** Reads more than the end of a log only if a message is pending there, or if the subscriber is known to be `held`. */
+export async function backlogOn(context: LagContext, log: LogId, held: boolean): Promise<Backlog> {
+  const { cached, subscriber, registration } = context;
+  // The log is read before the progress, so that a message that is written and handled in between does not look
+  // pending.
   const tail = (await readBackwards(cached, log, { limit: TAIL_COMMITS })).reverse();
   const isWhole = (tail[0]?.number ?? 1) === 1;
   const messages = (await Promise.all(tail.map((commit) => messagesIn(cached, commit)))).flat();
@@ -54,34 +48,29 @@ export async function backlogOn(measuring: Measuring, log: LogId, held: boolean)
 
   const cursor = await loadCursor(cached, subscriber, mainCursor(subscriber, registration, log));
   const beforeTail = (subscriber.input === 'sends' ? tail[0]?.sent : tail[0]?.after) ?? 0;
-  let backlog = await dueIn(measuring, cursor, tail);
+  let backlog = await dueIn(context, cursor, tail);
   if (!isWhole && cursor.progress.position < beforeTail) {
-    const longer = held || backlog.pending > 0 ? await dueIn(measuring, cursor) : undefined;
+    const longer = held || backlog.pending > 0 ? await dueIn(context, cursor) : undefined;
     backlog = longer && longer.pending >= backlog.pending ? longer : { ...backlog, exact: false };
   }
-  return sumOf([backlog, await setAside(measuring, cursor)]);
+  return sumOf([backlog, await sideCursorBacklog(context, cursor)]);
 }
 
-function concerns(subscriber: SubscriberPlan, { entry }: Located): boolean {
+function concerns(subscriber: SubscriberPlan, { entry }: StoredMessage): boolean {
   return entry.to === undefined
     ? subscriber.input === 'events' && listensTo(subscriber, entry)
     : entry.to === subscriber.id;
 }
 
-/** What is due in these commits, or else in one stretch of the log from the cursor's position. */
+/** Counts the due messages in `commits`, or without them in one read of the log from the cursor's position. */
 async function dueIn(
-  { runtime, registration }: Measuring,
+  { runtime, registration }: LagContext,
   { subscriber, id, progress }: Cursor,
   commits?: readonly Commit[],
 ): Promise<Backlog> {
-  // With its standing, a cursor that has failed would read only one message.
-  const cursor = newCursor(
-    subscriber,
-    id,
-    [],
-    { ...progress, deliveryState: {} },
-    { source: commits?.values() },
-  );
+  // The delivery state is cleared, because a cursor that has failed reads only one message at a time.
+  const unblocked = { ...progress, deliveryState: {} };
+  const cursor = newCursor(subscriber, id, [], unblocked, { source: commits?.values() });
   await readMore(runtime, cursor, registration);
   const times = cursor.pending
     .filter(({ entry: { notBefore = 0 } }) => notBefore <= runtime.clock.now())
@@ -90,7 +79,10 @@ async function dueIn(
 }
 
 /** The failed messages that an unordered subscriber has passed, each of which waits in a side cursor. */
-async function setAside({ runtime }: Measuring, { subscriber, id, progress }: Cursor): Promise<Backlog> {
+async function sideCursorBacklog(
+  { runtime }: LagContext,
+  { subscriber, id, progress }: Cursor,
+): Promise<Backlog> {
   if (progress.position === 0 || checkpointLocationOf(subscriber, id) === 'view')
     return { pending: 0, exact: true };
   const { items, more } = await runtime.store.query(partitions.progress(subscriber.id, id), SIDE_CURSORS);

@@ -2,40 +2,54 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Cursor, outboxOf, progressLogOf } from '../../core/delivery/index.ts';
 import { progressIn } from '../../core/log/index.ts';
 import { distinct } from '../../core/ports/index.ts';
-import type { Deployment, Runtime } from '../../core/runtime/index.ts';
-import type { LogId } from '../../core/store/index.ts';
-import { commitsSince, type Located, messagesIn } from './locate.ts';
+import type { Deployment, Registration, Runtime } from '../../core/runtime/index.ts';
+import type { LogId, Stored } from '../../core/store/index.ts';
+import { commitsSince, messagesIn, type StoredMessage } from './locate.ts';
 import type { Handling } from './types.ts';
 
-/** Where no progress marks the place, a log is searched from the time of the cause for this long. */
+/** If a log holds no progress that points to an effect, this much of it is searched from the time of the cause. */
 const SEARCH = { commits: 300, bytes: 3_000_000 };
 
 /** The clocks of two functions may differ. */
 const SKEW_MS = 100;
 
-/** One tracing of a flow. */
-export interface Search {
-  /** Reads each thing once. */
+/** The state of one request that traces a flow. */
+export interface Trace {
+  /** Caches its reads. */
   readonly runtime: Runtime;
   readonly deployment: Deployment;
   /** The streams that each subscriber's events go to. */
   readonly outputs: ReadonlyMap<string, readonly string[]>;
-  /** The ids of the messages that have their place in the tree. */
+  /** The ids of the messages that are already in the tree. */
   readonly placed: Set<string>;
+  /** Messages found without a search: those in the correlation index, and the causes of the one that was asked for. */
+  readonly known: readonly StoredMessage[];
+  readonly startedAt: number;
+  /** Every subscriber that was ever deployed. */
+  readonly registered: readonly Stored<Registration>[];
   partial: boolean;
 }
 
-/** How a subscriber stands with a message, and the effects that were found. */
+type Recipient = Pick<Cursor, 'subscriber' | 'id'>;
+
+/** A subscriber's handling of a message, and the effects that were found for it. */
 export interface Handled {
   readonly handling: Omit<Handling, 'effects'>;
-  readonly found: readonly Located[];
+  readonly found: readonly StoredMessage[];
 }
 
-/** What a cursor committed when it passed a message. What left a trail is not looked for here. */
-export async function effectsOf(search: Search, cursor: Cursor, cause: Located): Promise<Located[]> {
-  const { runtime } = search;
-  const { subscriber, id } = cursor;
-  const isEffect = ({ envelope }: Located): boolean =>
+/**
+ * What a subscriber committed when it handled a message. Effects that the correlation index lists are not looked for
+ * here.
+ */
+export async function effectsOf(
+  trace: Trace,
+  { subscriber, id }: Recipient,
+  cause: StoredMessage,
+  outputs: readonly string[] | undefined = trace.outputs.get(subscriber.id),
+): Promise<StoredMessage[]> {
+  const { runtime } = trace;
+  const isEffect = ({ envelope }: StoredMessage): boolean =>
     envelope.causationId === cause.envelope.id &&
     (subscriber.input === 'sends' || envelope.source === subscriber.id);
 
@@ -48,60 +62,55 @@ export async function effectsOf(search: Search, cursor: Cursor, cause: Located):
     ).next();
     return (await messagesIn(runtime, commit)).filter(isEffect);
   }
-  for (const log of likelyLogs(search, cursor, cause)) {
-    const effects = await firstAfter(search, log, cause, isEffect);
+  for (const log of outputs ? likelyLogs({ subscriber, id }, cause, outputs) : []) {
+    const effects = await firstAfter(trace, log, cause, isEffect);
     if (effects.length > 0) return effects;
   }
   return [];
 }
 
-function likelyLogs({ outputs }: Search, { subscriber, id }: Cursor, { envelope }: Located): LogId[] {
-  const streams = outputs.get(subscriber.id);
-  if (!streams) return [];
+function likelyLogs(
+  { subscriber, id }: Recipient,
+  { envelope }: StoredMessage,
+  streams: readonly string[],
+): LogId[] {
   if (subscriber.input === 'events') return [subscriber.homes[id.stream] === 'log' ? id : outboxOf(id)];
   if (envelope.stream) return [envelope];
   return [...distinct(streams).map((stream) => ({ stream, key: envelope.key })), outboxOf(id)];
 }
 
-/** The event that a send has become in its target's log. */
-export async function arrivalOf(search: Search, send: Located): Promise<Located | undefined> {
-  const { entry, envelope } = send;
-  const alike = await firstAfter(
-    search,
-    envelope,
-    send,
-    (other) =>
-      other.entry.to === undefined &&
-      other.entry.id === entry.id &&
-      other.envelope.causationId === envelope.causationId &&
-      other.entry.source === entry.source &&
-      other.entry.type === entry.type &&
-      !search.placed.has(other.envelope.id),
-  );
+/** The event that an outbox message has become in its target's log. */
+export async function arrivalOf(trace: Trace, message: StoredMessage): Promise<StoredMessage | undefined> {
+  const { entry, envelope } = message;
+  const isAlike = (other: StoredMessage): boolean =>
+    other.entry.to === undefined &&
+    other.entry.id === entry.id &&
+    other.envelope.causationId === envelope.causationId &&
+    other.entry.source === entry.source &&
+    other.entry.type === entry.type &&
+    !trace.placed.has(other.envelope.id);
+  const alike = await firstAfter(trace, envelope, message, isAlike);
   // A correction may have changed the data on the way.
   return alike.find((other) => isDeepStrictEqual(other.entry.data, entry.data)) ?? alike[0];
 }
 
-/** The matches in the first commit after a message that has any. */
+/** Searches a log from the time of a message, and returns the matches of the first commit that has any. */
 async function firstAfter(
-  search: Search,
+  trace: Trace,
   { stream, key }: LogId,
-  { envelope }: Located,
-  matches: (message: Located) => boolean,
-): Promise<Located[]> {
+  { envelope }: StoredMessage,
+  matches: (message: StoredMessage) => boolean,
+): Promise<StoredMessage[]> {
   const since = Date.parse(envelope.time) - SKEW_MS;
   let [commits, bytes] = [0, 0];
-  // Read anew: what was read earlier may be older than the progress that says that the effect is there.
-  for await (const commit of commitsSince(
-    search.deployment.runtime,
-    { stream, key },
-    ({ time }) => time >= since,
-  )) {
+  // The cache is bypassed, since a cached read may be older than the progress that shows that the effect exists.
+  const { runtime: uncached } = trace.deployment;
+  for await (const commit of commitsSince(uncached, { stream, key }, ({ time }) => time >= since)) {
     if (++commits > SEARCH.commits || bytes > SEARCH.bytes) {
-      search.partial = true;
+      trace.partial = true;
       break;
     }
-    const found = (await messagesIn(search.runtime, commit)).filter(matches);
+    const found = (await messagesIn(trace.runtime, commit)).filter(matches);
     if (found.length > 0) return found;
     bytes += commit.content.blob ? SEARCH.bytes / 10 : (commit.content.payload?.length ?? 0);
   }

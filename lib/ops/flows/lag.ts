@@ -2,52 +2,54 @@ import pMap from 'p-map';
 import { type IncidentRecord, incidentIndex } from '../../core/delivery/index.ts';
 import { listLogs } from '../../core/log/index.ts';
 import type { IndexHit } from '../../core/ports/index.ts';
-import {
-  type Runtime,
-  readRegistration,
-  registrationKey,
-  type SubscriberPlan,
-} from '../../core/runtime/index.ts';
+import { type Runtime, readRegistration } from '../../core/runtime/index.ts';
 import { type LogId, partitions, readRecords } from '../../core/store/index.ts';
-import { type Backlog, backlogOn, sumOf, TAIL_COMMITS } from './backlog.ts';
-import { readingOnce } from './reading.ts';
-import type { LagReport, SubscriberLag } from './types.ts';
+import { OPEN_TASKS } from '../../features/workflows/index.ts';
+import { backlogOn, type LagContext, sumOf, TAIL_COMMITS } from './backlog.ts';
+import { withReadCache } from './reading.ts';
+import type { Attention, Backlog, LagReport, SubscriberLag } from './types.ts';
 
 // Nothing is counted as events are written, so lag is measured on a sample whose size does not depend on the store's.
 // A paused subscriber drops its wake-ups, so its queue says nothing, and its sample is larger.
 const SAMPLE = { logs: 5, pausedLogs: 200, commits: TAIL_COMMITS };
-const INCIDENT_LIMIT = 100;
+
+/** Open incidents and open tasks are counted up to this number. */
+const COUNT_LIMIT = 100;
 
 /** Logs that are not reached in this time are left out, so that the API answers in time. */
 const MEASURE_MS = 10_000;
 
-export async function measureLag(runtime: Runtime): Promise<LagReport> {
-  const cached = readingOnce(runtime);
-  const deadline = runtime.clock.now() + MEASURE_MS;
-  const planned = Object.values(runtime.wiring.subscribers);
-  await cached.store.getMany(planned.map(({ id }) => registrationKey(id)));
-  const subscribers = await pMap(planned, (subscriber) => lagOf(runtime, cached, subscriber, deadline), {
-    concurrency: 8,
-  });
-  return { sample: SAMPLE, incidentLimit: INCIDENT_LIMIT, subscribers };
+/** This takes only two short reads of an index, so that every page of the console can afford to ask. */
+export async function countAttention({ store }: Runtime): Promise<Attention> {
+  const [incidents, tasks] = await Promise.all([
+    store.lookup(...incidentIndex('open'), { limit: COUNT_LIMIT }),
+    store.lookup(...OPEN_TASKS, { limit: COUNT_LIMIT }),
+  ]);
+  return { incidents: incidents.items.length, tasks: tasks.items.length, limit: COUNT_LIMIT };
 }
 
-/** While the whole app has few, one read lists them for every subscriber. */
+export async function measureLag(runtime: Runtime): Promise<LagReport> {
+  const cached = withReadCache(runtime);
+  const deadline = runtime.clock.now() + MEASURE_MS;
+  // The registrations are read at the same time, so that they share one call to the store.
+  const contexts = await pMap(Object.values(runtime.wiring.subscribers), async (subscriber) => {
+    return { runtime, cached, subscriber, registration: await readRegistration(runtime, subscriber) };
+  });
+  const subscribers = await pMap(contexts, (context) => lagOf(context, deadline), { concurrency: 8 });
+  return { sample: SAMPLE, incidentLimit: COUNT_LIMIT, subscribers };
+}
+
+/** While the whole app has few open incidents, one cached read lists them for every subscriber. */
 async function openIncidents({ store }: Runtime, subscriber: string): Promise<readonly IndexHit[]> {
-  const range = { limit: INCIDENT_LIMIT };
+  const range = { limit: COUNT_LIMIT };
   const all = await store.lookup(...incidentIndex('open'), range);
   if (all.more) return (await store.lookup(...incidentIndex('open', { subscriber }), range)).items;
   return all.items.filter(({ pk }) => pk === partitions.incidents(subscriber));
 }
 
-async function lagOf(
-  runtime: Runtime,
-  cached: Runtime,
-  subscriber: SubscriberPlan,
-  deadline: number,
-): Promise<SubscriberLag> {
+async function lagOf(context: LagContext, deadline: number): Promise<SubscriberLag> {
+  const { runtime, cached, subscriber, registration } = context;
   const { id, homes } = subscriber;
-  const registration = await readRegistration(cached, subscriber);
   const { paused = false } = registration;
   const limit = paused ? SAMPLE.pausedLogs : SAMPLE.logs;
   const [queued, hits, ...pages] = await Promise.all([
@@ -56,7 +58,7 @@ async function lagOf(
     ...Object.keys(homes).map((stream) => listLogs(cached, stream, { limit, reverse: true })),
   ]);
   // The index may still list an incident that has been resolved.
-  const incidents = (hits.length > 0 ? await readRecords<IncidentRecord>(runtime, hits) : [])
+  const incidents = (await readRecords<IncidentRecord>(runtime, hits))
     .map(({ value }) => value)
     .filter(({ resolution }) => !resolution);
 
@@ -66,18 +68,17 @@ async function lagOf(
   for (const log of pages.flatMap((page) => page.logs)) add(log, paused);
   for (const { lane: cursor } of incidents) add(cursor, true);
 
-  const measuring = { runtime, cached, subscriber, registration };
   const backlogs = await pMap(
     logs.values(),
     ({ log, held }): Backlog | Promise<Backlog> =>
-      runtime.clock.now() < deadline ? backlogOn(measuring, log, held) : { pending: 0, exact: false },
+      runtime.clock.now() < deadline ? backlogOn(context, log, held) : { pending: 0, exact: false },
     { concurrency: 20 },
   );
   const { pending, oldestAt, exact } = sumOf(backlogs);
   return {
     id,
     paused,
-    incidents: hits.length < INCIDENT_LIMIT ? incidents.length : INCIDENT_LIMIT,
+    incidents: hits.length < COUNT_LIMIT ? incidents.length : COUNT_LIMIT,
     pending,
     oldestAt,
     exact: exact && pages.every(({ cursor }) => cursor === null),

@@ -14,29 +14,29 @@ import {
   sendEnvelope,
   slotOf,
 } from '../../core/log/index.ts';
-import type { ItemKey, Ports } from '../../core/ports/index.ts';
+import { type ItemKey, type Ports, required } from '../../core/ports/index.ts';
 import { type Claimed, claimKey, inboxKeyOfClaim } from '../../core/publish/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
-import { type LogId, logOfPartition, partitions, readRecord } from '../../core/store/index.ts';
+import { jsonBytes, type LogId, logOfPartition, partitions, readRecord } from '../../core/store/index.ts';
 import type { Envelope } from '../../model/messages.ts';
 
-/** An event or a send, where it is stored. */
-export interface Located {
+/** An event or an outbox message, with the commit that holds it. */
+export interface StoredMessage {
   readonly envelope: Envelope;
   readonly entry: Entry & Partial<OutboxMessage>;
   readonly commit: Commit;
-  /** What a cursor's position is once it has passed it. */
+  /** The position of a cursor that has just passed this message. */
   readonly position: number;
 }
 
-/** So that the largest flow fits one answer. */
+/** Larger data is left out, so that the largest flow fits in one response. */
 const DATA_BYTES = 4000;
 
 export function ifSmall<T>(value: T): T | undefined {
-  return Buffer.byteLength(JSON.stringify(value) ?? '') <= DATA_BYTES ? value : undefined;
+  return jsonBytes(value) <= DATA_BYTES ? value : undefined;
 }
 
-export async function messagesIn(ports: Ports, commit: Commit | undefined): Promise<Located[]> {
+export async function messagesIn(ports: Ports, commit: Commit | undefined): Promise<StoredMessage[]> {
   if (!commit) return [];
   const { events, sends } = await contentOf(ports, commit);
   return [
@@ -55,17 +55,17 @@ export async function messagesIn(ports: Ports, commit: Commit | undefined): Prom
   ];
 }
 
-export async function messagesAt(ports: Ports, keys: readonly ItemKey[]): Promise<Located[]> {
+export async function messagesAt(ports: Ports, keys: readonly ItemKey[]): Promise<StoredMessage[]> {
   const items = await ports.store.getMany(keys.map(({ pk, sk }) => ({ pk, sk })));
-  const commits = items.map((item) => item && commitOf(logOfPartition(item.pk) as LogId, item));
+  const commits = items.map((item) => item && commitOf(required(logOfPartition(item.pk), 'a log'), item));
   return (await Promise.all(commits.map((commit) => messagesIn(ports, commit)))).flat();
 }
 
 /** The event or command with this id. */
-export async function locate(runtime: Runtime, id: string): Promise<Located | undefined> {
-  const withId = (messages: Located[]): Located | undefined =>
+export async function locate(runtime: Runtime, id: string): Promise<StoredMessage | undefined> {
+  const withId = (messages: StoredMessage[]): StoredMessage | undefined =>
     messages.find(({ envelope }) => envelope.id === id);
-  const at = async (place: ReturnType<typeof placeOfId>): Promise<Located | undefined> => {
+  const at = async (place: ReturnType<typeof placeOfId>): Promise<StoredMessage | undefined> => {
     if (!place) return undefined;
     const log = { stream: place.stream, key: place.key };
     return withId(
@@ -74,21 +74,25 @@ export async function locate(runtime: Runtime, id: string): Promise<Located | un
         : await messagesIn(runtime, await commitAt(runtime, log, place.sequence)),
     );
   };
-  const made = await at(placeOfId(id));
-  if (made) return made;
+  // An id that Baton made says where its message is. An id that a caller chose has a claim, or names an inbox log.
+  const found = await at(placeOfId(id));
+  if (found) return found;
 
   const claimed = (await readRecord<Claimed>(runtime, claimKey({ scope: 'event', id })))?.value;
   if (claimed?.places[0]) return at(claimed.places[0]);
   const key = claimed ? inboxKeyOfClaim(id) : id;
-  const letters = Object.values(runtime.wiring.subscribers)
+  const inboxCommits = Object.values(runtime.wiring.subscribers)
     .filter(({ input }) => input === 'sends')
     .map((receiver) => ({ pk: partitions.log(inboxLog(receiver.id, key)), sk: slotOf(1, 1) }));
-  return withId(await messagesAt(runtime, letters));
+  return withId(await messagesAt(runtime, inboxCommits));
 }
 
 const PAGE = 25;
 
-/** A log's commits from the first of which `reached` is true, found by bisection. It must stay true from there on. */
+/**
+ * A log's commits, starting at the first for which `reached` is true. That commit is found by bisection, so `reached`
+ * must be true for all later commits too.
+ */
 export async function* commitsSince(
   ports: Ports,
   log: LogId,

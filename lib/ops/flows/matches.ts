@@ -4,8 +4,8 @@ import type { Deployment, Runtime } from '../../core/runtime/index.ts';
 import { projectionsOf, viewReader } from '../../features/views/index.ts';
 import { isBatonError } from '../../model/errors.ts';
 import type { Projection } from '../../model/views/index.ts';
-import { spellingsOf } from './leads.ts';
 import { runAt } from './runs.ts';
+import { spellingsOf } from './search.ts';
 import type { Matches } from './types.ts';
 
 const ROWS_PER_INDEX = 10;
@@ -45,7 +45,7 @@ async function rowsIn(
       }
     }
   } catch (error) {
-    // A view that is being filled must not hide what the others have.
+    // A view that is still being filled is skipped, so that the matches in other views are still shown.
     if (!isBatonError(error) || error.code !== 'view-not-ready') throw error;
   }
   return distinct(keys).map((key) => ({ view: view.name, key }));

@@ -9,12 +9,11 @@ import { type ApiContext, type Route, route } from '../../http/route.ts';
 import { declaredOfKind } from '../../model/app.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { AppRoute } from '../../model/route.ts';
-import { countAttention } from './attention.ts';
 import { traceFlow } from './flow.ts';
-import { measureLag } from './lag.ts';
-import { findFlows, recentFlows } from './leads.ts';
+import { countAttention, measureLag } from './lag.ts';
 import { findMatches } from './matches.ts';
 import { positionIn } from './position.ts';
+import { findFlows, recentFlows } from './search.ts';
 import type { AppMap, MessageInfo } from './types.ts';
 
 export const insightRoutes: readonly Route[] = [
@@ -85,7 +84,7 @@ export const insightRoutes: readonly Route[] = [
   }),
 ];
 
-/** A `stream/key` may be longer than a key. */
+/** Checks a search text. A `stream/key` may be longer than a key, so the stream does not count towards the limit. */
 function searchText(text: string, path = 'find'): string {
   const [, stream = ''] = /^([\w-]{1,100}\/)./s.exec(text) ?? [];
   checkedId(Buffer.byteLength(text) > limits.keyBytes ? text.slice(stream.length) : text, path);

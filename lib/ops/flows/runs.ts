@@ -3,7 +3,7 @@ import type { NodePlan, Plan } from '../../core/runtime/index.ts';
 import { isCompensating, listenerOf, readRun, runName } from '../../features/workflows/index.ts';
 import type { RunLink } from './types.ts';
 
-/** The workflow that a subscriber is part of. It has two: one for its events, and one for its signals. */
+/** The workflow that a subscriber belongs to. A workflow has one subscriber for events, and one for signals. */
 export function workflowOf({ nodes }: Plan, subscriber: string): NodePlan | undefined {
   return nodes.find(
     ({ id, kind }) => kind === 'workflow' && (id === subscriber || listenerOf(id) === subscriber),

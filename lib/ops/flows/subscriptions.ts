@@ -12,18 +12,18 @@ import {
   subscriberIdOf,
   topicOfStream,
 } from '../../features/topics/index.ts';
-import type { Located } from './locate.ts';
+import { handlingStatus } from './handling.ts';
+import type { StoredMessage } from './locate.ts';
 import type { Handling } from './types.ts';
-import { verdictOn } from './verdict.ts';
 
-/** A flow looks at this many subscriptions, by name. */
+/** A flow shows this many subscriptions at most, the first by name. */
 const SUBSCRIPTIONS_SEEN = 100;
 
-/** How the subscriptions of an event's topics stand with it. `more` means that there are others. */
+/** How far the subscriptions of an event's topics have got with the event. `more` means that some were left out. */
 export async function deliveriesTo(
   runtime: Runtime,
   plan: Plan,
-  event: Located,
+  event: StoredMessage,
 ): Promise<{ handlings: Handling[]; more: boolean }> {
   const copies = await copiesOf(runtime, plan, event);
   if (copies.length === 0) return { handlings: [], more: false };
@@ -36,14 +36,14 @@ export async function deliveriesTo(
   return { handlings: found.flatMap((handling) => handling ?? []), more: cursor !== null };
 }
 
-/** The event as it stands in each of its topics. */
-async function copiesOf(runtime: Runtime, { nodes }: Plan, event: Located): Promise<Located[]> {
+/** The event's copy in each of its topics. */
+async function copiesOf(runtime: Runtime, { nodes }: Plan, event: StoredMessage): Promise<StoredMessage[]> {
   const { envelope, entry, commit, position } = event;
   const claims: Pick<Claim, 'scope' | 'id'>[] = nodes
     .filter(({ kind, on }) => kind === 'topic' && on.includes(entry.type))
     .map(({ name = '' }) => copyClaim(name, envelope.id));
   if (entry.id !== undefined) claims.push({ scope: 'event', id: entry.id });
-  const claimed = claims.length > 0 ? await readRecords<Claimed>(runtime, claims.map(claimKey)) : [];
+  const claimed = await readRecords<Claimed>(runtime, claims.map(claimKey));
   const places = [{ ...commit.log, sequence: position }, ...claimed.flatMap(({ value }) => value.places)];
   return [...new Map(places.map((place) => [place.stream, place])).values()]
     .filter(({ stream }) => topicOfStream(stream) !== undefined)
@@ -53,22 +53,22 @@ async function copiesOf(runtime: Runtime, { nodes }: Plan, event: Located): Prom
 async function deliveryOf(
   runtime: Runtime,
   subscription: Subscription,
-  copy: Located,
+  copy: StoredMessage,
 ): Promise<Handling | undefined> {
   const { name, url, paused, createdAt } = subscription;
   const id = { ...copy.commit.log, subscriber: subscriberIdOf(name) };
   if (!follows(subscription, id)) return undefined;
-  const { verdict, cursor } = await verdictOn(runtime, planOf(runtime, id), copy);
+  const { status, cursor } = await handlingStatus(runtime, planOf(runtime, id), copy);
   const { handedOut, open } = bookOf(cursor);
-  const handling = { subscriber: name, ...verdict, effects: [] };
+  const handling = { subscriber: name, ...status, effects: [] };
   const acknowledged = copy.position <= handedOut && !open.some(({ position }) => position === copy.position);
-  if (acknowledged && verdict.state !== 'discarded') {
-    // One that was made later has passed the event, and may never have had it.
+  if (acknowledged && status.state !== 'discarded') {
+    // A subscription that was created after the event is past it, but may never have received it.
     return createdAt > copy.commit.time
       ? undefined
-      : { subscriber: name, state: 'done', corrected: verdict.corrected, effects: [] };
+      : { subscriber: name, state: 'done', corrected: status.corrected, effects: [] };
   }
-  if (verdict.incident || verdict.state === 'discarded') return handling;
+  if (status.incident || status.state === 'discarded') return handling;
   if (paused) return { ...handling, state: 'paused' };
   return url ? handling : { subscriber: name, state: 'offered', effects: [] };
 }

@@ -1,5 +1,5 @@
 import type { NodeWithAudience } from '../../features/workflows/index.ts';
-import type { Envelope, Refusal } from '../../model/messages.ts';
+import type { Envelope, MessageType, Refusal } from '../../model/messages.ts';
 
 /** What an app consists of. */
 export interface AppMap {
@@ -12,34 +12,28 @@ export interface AppMap {
 }
 
 export interface RouteInfo {
-  /** The id of its node. */
+  /** The id of the route's node in the map. */
   readonly id: string;
   readonly method: string;
   readonly path: string;
   readonly description?: string;
-  /** It takes only requests that a provider has signed. */
+  /** The route accepts only requests that a provider has signed. */
   readonly signed: boolean;
 }
 
-export interface MessageInfo {
-  readonly kind: 'event' | 'command';
-  readonly type: string;
-  readonly domain: string;
+export interface MessageInfo
+  extends Pick<MessageType, 'kind' | 'type' | 'domain' | 'description' | 'version' | 'open' | 'shared'> {
   readonly file: string;
-  readonly description?: string;
-  readonly version: number;
-  readonly open: boolean;
-  readonly shared: boolean;
   /** The stream of an event, or of the aggregate that decides a command. */
   readonly stream?: string;
-  /** Its key is not in its data, so a sender must give one. */
+  /** The message's key is not in its data, so a sender must give one. */
   readonly needsKey: boolean;
   /** JSON Schema 2020-12. */
   readonly schema: Record<string, unknown>;
 }
 
 /**
- * How one subscriber stands with one message.
+ * How far one subscriber has got with one message.
  * - `skipped`: the message is older than the subscriber.
  * - `pending`: queued or running.
  * - `scheduled`: it is to be delivered at `due`.
@@ -60,7 +54,7 @@ export type HandlingState =
   | 'held'
   | 'failed';
 
-export interface Verdict {
+export interface HandlingStatus {
   readonly state: HandlingState;
   readonly due?: string;
   /** The open incident: the message's own, or the one that holds it. */
@@ -79,36 +73,38 @@ export interface RunLink {
   readonly compensating?: boolean;
 }
 
-export interface Handling extends Verdict {
+export interface Handling extends HandlingStatus {
   readonly subscriber: string;
-  /** It handled the message then, and no longer takes such messages. */
+  /** The subscriber handled this message, but no longer takes messages of its type. */
   readonly former?: boolean;
   /** The workflow run that the message started or continued. */
   readonly run?: RunLink;
   readonly effects: readonly FlowMessage[];
 }
 
-/** Large data is left out. */
+/** An event or a command in a flow. Large data is left out. */
 export interface FlowMessage extends Omit<Envelope, 'data'> {
   readonly kind: 'event' | 'command';
   readonly data?: unknown;
-  /** Since the flow's first message. */
+  /** The time since the flow's first message. */
   readonly offsetMs: number;
   readonly handlings: readonly Handling[];
 }
 
-/** `waiting` is for a time, a signal, a consumer or a person's answer. `stuck` needs an operator. */
+/** A `waiting` flow needs a time, a signal, a consumer or a person's answer. A `stuck` flow needs an operator. */
 export type FlowStatus = 'finished' | 'running' | 'waiting' | 'stuck';
 
 /** Everything that followed from one outside request. */
 export interface Flow {
   readonly correlationId: string;
   readonly status: FlowStatus;
-  /** From the first message to the last that has happened. */
+  /** The time from the first message to the last one that is not in the future. */
   readonly durationMs: number;
-  /** A limit or an imported event ended the search, so effects may be missing and `status` speaks only of what is here. */
+  /** A limit or an imported event ended the search, so effects may be missing, and `status` ignores those. */
   readonly partial: boolean;
-  /** It looks finished, but is so recent that the index may still lack a delayed send or a workflow's. */
+  /**
+   * The flow looks finished, but is so recent that the index may still lack a delayed message or one from a workflow.
+   */
   readonly provisional: boolean;
   readonly root: FlowMessage;
 }
@@ -119,16 +115,16 @@ export type FlowLead = Pick<
   'id' | 'correlationId' | 'type' | 'stream' | 'key' | 'time' | 'data'
 >;
 
-/** The flows that a page of logs leads to. */
+/** One page of the flows that a search found. */
 export interface FlowLeads {
   readonly flows: readonly FlowLead[];
   /** Set when no index had the text: the number of logs whose latest messages were searched for it. */
   readonly searchedLogs?: number;
-  /** Searches on in older logs. */
+  /** Pass this to continue the search in older logs. */
   readonly cursor?: string | null;
 }
 
-/** What else has a text as its key. */
+/** The view rows and workflow runs that a search text matches. */
 export interface Matches {
   readonly rows: readonly { readonly view: string; readonly key: string }[];
   readonly runs: readonly RunLink[];
@@ -141,17 +137,20 @@ export interface LogPosition {
   readonly sequence: number | null;
 }
 
-export interface SubscriberLag {
-  readonly id: string;
-  readonly paused: boolean;
-  /** Open ones, counted up to `LagReport.incidentLimit`. */
-  readonly incidents: number;
-  /** Messages in the logs that were read that are due and not handled yet, and the time of the oldest. */
+/** The messages that are due and not handled yet, in the logs that were read. */
+export interface Backlog {
   readonly pending: number;
   readonly oldestAt?: string;
-  /** Every log was read. Otherwise more may be pending, and for longer. */
+  /** False if only a part was read, so that more messages may be pending, and older ones. */
   readonly exact: boolean;
-  /** About how many wake-ups its queue holds, for all logs. A paused subscriber drops them. */
+}
+
+export interface SubscriberLag extends Backlog {
+  readonly id: string;
+  readonly paused: boolean;
+  /** Its open incidents, counted up to `LagReport.incidentLimit`. */
+  readonly incidents: number;
+  /** The approximate number of wake-ups in its queue, for all logs. A paused subscriber drops its wake-ups. */
   readonly queued: number;
   readonly sampledLogs: number;
 }

@@ -1,38 +1,33 @@
 import { readable } from '../../core/contracts/index.ts';
 import {
   type Correction,
+  type Delivery,
   type IncidentRecord,
   type IncidentStatus,
-  type Resolution,
   readCorrections,
   subscriberName,
 } from '../../core/delivery/index.ts';
 import { type Aftermath, aftermathOf, countHeld, deliveryOfIncident } from '../../core/incidents/index.ts';
-import type { Failure } from '../../core/ports/index.ts';
-import type { Deployment } from '../../core/runtime/index.ts';
+import type { Deployment, Runtime } from '../../core/runtime/index.ts';
 import { type Involvement, involvementOf } from '../../features/workflows/index.ts';
 import type { Envelope } from '../../model/messages.ts';
-import { effectOfDiscard } from './discarding.ts';
 
 /** An incident as the API shows it. */
-export interface Incident extends Involvement {
-  readonly id: string;
+export interface Incident
+  extends Involvement,
+    Pick<IncidentRecord, 'id' | 'error' | 'cause' | 'attempts' | 'resolution'> {
   readonly subscriber: string;
-  /** The log whose later events wait. For a command, what it is addressed to. */
+  /** The log whose later events are held. For a command, this is the log that the command is addressed to. */
   readonly stream: string;
   readonly key: string;
   readonly status: IncidentStatus;
-  /** As the handler got it, with the corrections made before this incident. */
+  /** The message as the handler got it, with the corrections that were made before this incident. */
   readonly event: Envelope;
-  /** The data as it is stored, where that differs. */
+  /** The stored data, if a correction has replaced it. */
   readonly original?: unknown;
   readonly corrections: readonly Correction[];
-  readonly error: Failure;
-  readonly cause: string;
-  readonly attempts: number;
   readonly held: number;
   readonly openedAt: string;
-  readonly resolution?: Resolution;
   readonly aftermath?: Aftermath;
 }
 
@@ -71,24 +66,33 @@ export async function describeMessage(
     readCorrections(runtime, cursor, position, position),
   ]);
   const { envelope } = delivery;
-  const { run, ifDiscarded = effectOfDiscard(runtime, record, delivery) } = await involvementOf(
-    deployment,
-    record,
-    delivery,
-  );
+  const { run, ifDiscarded } = await involvementOf(deployment, record, delivery);
   const replacement = corrections.find(({ number }) => number === record.correction)?.replacement;
   return {
     stream: envelope.stream,
     key: envelope.key,
-    event: current(deployment, { ...envelope, ...replacement }),
+    event: upcastIfPossible(deployment, { ...envelope, ...replacement }),
     original: replacement && envelope.data,
     corrections,
     run,
-    ifDiscarded: resolution ? undefined : ifDiscarded,
+    ifDiscarded: resolution ? undefined : (ifDiscarded ?? effectOfDiscard(runtime, record, delivery)),
   };
 }
 
-/** Upcast if that works: a failing upcaster may be what the incident is about. */
-export function current({ app }: Pick<Deployment, 'app'>, envelope: Envelope): Envelope {
+/** Leaves the message as it is stored if an upcaster fails, since that failure may be the incident's cause. */
+export function upcastIfPossible({ app }: Pick<Deployment, 'app'>, envelope: Envelope): Envelope {
   return readable(app.messages.find(({ type }) => type.type === envelope.type)?.type, envelope);
+}
+
+/** Tells a person what discarding a message leads to, if no workflow waits for the message. */
+function effectOfDiscard({ wiring }: Runtime, { lane: cursor }: IncidentRecord, { entry }: Delivery): string {
+  const name = subscriberName(cursor.subscriber);
+  const view = wiring.subscribers[cursor.subscriber]?.view;
+  if (entry.kind === 'command') {
+    const refusal = entry.awaited ? 'Its caller gets the refusal "discarded".' : 'Its sender is not told.';
+    return `${name} never carries out ${entry.type}. ${refusal}`;
+  }
+  if (entry.kind === 'event') return `${entry.type} never reaches its log, so no subscriber gets it.`;
+  if (view) return `The view ${view} leaves out this ${entry.type} for good, also when it is rebuilt.`;
+  return `${name} skips this ${entry.type} for good, and goes on with what is held. The event stays in its log.`;
 }

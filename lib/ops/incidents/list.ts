@@ -7,12 +7,12 @@ import {
   subscriberName,
 } from '../../core/delivery/index.ts';
 import { openIncidentKeys } from '../../core/incidents/index.ts';
-import type { Failure, IndexHit } from '../../core/ports/index.ts';
+import type { IndexHit } from '../../core/ports/index.ts';
 import type { Deployment, Runtime } from '../../core/runtime/index.ts';
 import { type Listing, listRecords, newPage, readRecords } from '../../core/store/index.ts';
 import { describeIncident, type Incident } from './describe.ts';
 
-/** Counting what is held can take long, and a request must not. */
+/** Counting the held messages can take long, so a page ends after this time. */
 const PAGE_MS = 15_000;
 
 const LISTED_CAUSES = 200;
@@ -23,7 +23,7 @@ export interface IncidentFilter {
   readonly cause?: string;
 }
 
-/** Open incidents oldest first, resolved ones newest first. */
+/** Lists open incidents with the oldest first, or resolved incidents with the newest first. */
 export async function listIncidents(
   deployment: Deployment,
   { status, subscriber, cause, ...listing }: IncidentFilter & Listing,
@@ -36,9 +36,7 @@ export async function listIncidents(
   const records = page.records
     .map(({ value }) => value)
     .filter(({ resolution }) => (resolution ? 'resolved' : 'open') === status)
-    .filter(
-      ({ lane: cursor }) => subscriber === undefined || subscriberName(cursor.subscriber) === subscriber,
-    );
+    .filter(({ lane }) => subscriber === undefined || subscriberName(lane.subscriber) === subscriber);
   const described = newPage<Incident>();
   const { clock } = deployment.runtime;
   const end = clock.now() + PAGE_MS;
@@ -54,13 +52,11 @@ export async function listIncidents(
   return { incidents: described.items, cursor: page.cursor };
 }
 
-export interface Cause {
-  readonly cause: string;
+/** A group of open incidents. The type and the error are those of the oldest. */
+export interface Cause extends Pick<IncidentRecord, 'cause' | 'type' | 'error'> {
   readonly subscriber: string;
-  readonly type: string;
-  readonly error: Failure;
   readonly count: number;
-  /** When the oldest of them was opened. */
+  /** When the oldest incident of the group was opened. */
   readonly openedAt: string;
 }
 

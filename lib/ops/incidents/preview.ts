@@ -14,11 +14,11 @@ const EXAMPLE_CHARACTERS = 300;
 /** What a person should see before deciding on all the incidents of a cause. */
 export interface CausePreview {
   readonly subscriber: string;
-  /** The oldest open incidents. A decision that names them touches no other. */
+  /** The oldest open incidents. A decision that names these ids leaves all other incidents alone. */
   readonly ids: readonly string[];
-  /** More are open than `ids` can hold. */
+  /** More incidents are open than `ids` can hold. */
   readonly more: boolean;
-  /** The first of them. Incidents share a cause although their values differ. */
+  /** The first few incidents, since incidents with different values can share a cause. */
   readonly examples: readonly Example[];
 }
 

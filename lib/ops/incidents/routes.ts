@@ -1,10 +1,11 @@
 import * as z from 'zod/mini';
 import { parse } from '../../core/contracts/index.ts';
+import type { Delivery } from '../../core/delivery/index.ts';
 import { heldBehind, readIncident, resolveIncident, startBulkJob } from '../../core/incidents/index.ts';
-import { jsonBytes, newPage } from '../../core/store/index.ts';
+import { fillPage, jsonBytes } from '../../core/store/index.ts';
 import { paging } from '../../http/parameters.ts';
 import { type Route, route } from '../../http/route.ts';
-import { current, describeIncident } from './describe.ts';
+import { describeIncident, upcastIfPossible } from './describe.ts';
 import { listCauses, listIncidents } from './list.ts';
 import { NAMED_INCIDENTS, previewCause } from './preview.ts';
 
@@ -27,11 +28,8 @@ const decisionRoutes = (['retry', 'discard'] as const).flatMap((action) => [
     body: decisions[action].body,
     responses: { 200: 'Resolved', 409: 'It was resolved already' },
     async handle({ params: { id }, body, actor }, context) {
-      return {
-        id,
-        status: 'resolved',
-        resolution: await resolveIncident(context, id, { ...body, action, by: actor }),
-      };
+      const resolution = await resolveIncident(context, id, { ...body, action, by: actor });
+      return { id, status: 'resolved', resolution };
     },
   }),
   route({
@@ -78,17 +76,15 @@ export const incidentRoutes: readonly Route[] = [
     summary: 'Get the first events that wait behind an incident',
     query: z.object({ limit: paging.limit }),
     async handle({ params, query }, context) {
-      const page = newPage<object>(query.limit);
-      for await (const { deliveries } of heldBehind(
-        context.runtime,
-        (await readIncident(context.runtime, params.id)).value,
-      )) {
-        for (const { envelope } of deliveries) {
-          if (page.isFull()) return { events: page.items, more: true };
-          page.add(current(context, envelope), jsonBytes(envelope));
-        }
+      const { value: incident } = await readIncident(context.runtime, params.id);
+      async function* held(): AsyncGenerator<Delivery> {
+        for await (const { deliveries } of heldBehind(context.runtime, incident)) yield* deliveries;
       }
-      return { events: page.items, more: false };
+      const { items, next } = await fillPage(held(), query.limit, ({ envelope }) => jsonBytes(envelope));
+      return {
+        events: items.map(({ envelope }) => upcastIfPossible(context, envelope)),
+        more: next !== undefined,
+      };
     },
   }),
   route({

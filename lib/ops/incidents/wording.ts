@@ -1,10 +1,10 @@
-// What the CLI and the console both say about a decision on many incidents.
+// The sentences that both the CLI and the console show about a decision on many incidents.
 import type { BulkJob } from '../../core/incidents/index.ts';
 import type { CausePreview } from './preview.ts';
 
 const number = (count: number): string => count.toLocaleString('en');
 
-/** The different things that discarding them leads to. */
+/** One sentence for each distinct effect of discarding the incidents. */
 export function effectsOf({ ids, examples }: CausePreview): string[] {
   const counts = new Map<string, number>();
   for (const { ifDiscarded = '' } of examples) counts.set(ifDiscarded, (counts.get(ifDiscarded) ?? 0) + 1);
@@ -17,7 +17,7 @@ export function effectsOf({ ids, examples }: CausePreview): string[] {
     : effects;
 }
 
-/** What a job has done itself, and what it left alone. */
+/** Says how many incidents a job has resolved, and how many it left alone. */
 export function reportOf({ params: { action }, done, total = 0, result }: BulkJob): string {
   const { alreadyResolved = 0, unknown = 0 } = result ?? {};
   const verb = action === 'retry' ? 'Retried' : 'Discarded';

@@ -1,18 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { opened } from '../../core/contracts/index.ts';
 import { oldVersionRuns, storedEvents } from '../../core/deploy/index.ts';
-import type { ItemKey } from '../../core/ports/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
 import { readRecord, updateRecord } from '../../core/store/index.ts';
 import type { Envelope, MessageType } from '../../model/messages.ts';
-import { breakages, LOCK_FILE, type Lock, type Locked, lockOf } from './lock.ts';
+import { breakages, LOCK_FILE, type Locked, lockOf } from './lock.ts';
+import { type Shapes, schemasKey } from './stored.ts';
 
-/** The shape in which each event was last deployed. Types that the app has dropped stay, as their events do. */
-type Shapes = Lock['events'];
-
-const schemasKey: ItemKey = { pk: 'registry#deploy', sk: 'schemas' };
-
-/** On AWS no search can prove that a type has no events, so it only has to catch a mistaken `--force`. */
+/** On AWS no search can prove that a type has no events, so the search only has to catch a mistaken `--force`. */
 const SEARCHED_COMMITS = 2000;
 
 /** The changes of schemas that events in the store would not survive, each with its file and its remedy. */

@@ -6,12 +6,12 @@ import type { App } from '../../model/app.ts';
 import { BatonError } from '../../model/errors.ts';
 import { narrowings } from './narrowing.ts';
 
-/** Kept in the app's folder, and committed. */
+/** This file is kept in the app's folder, and is committed. */
 export const LOCK_FILE = 'schemas.lock.json';
 
 const lockSchema = z.object({
   format: z.literal(1),
-  /** Written with `--force`, which a deploy takes as the word that no event of an earlier shape is stored. */
+  /** The lock was written with `--force`, which tells a deploy that no event of an earlier shape is stored. */
   forced: z.optional(z.literal(true)),
   events: z.record(
     z.string(),
@@ -25,7 +25,9 @@ export type Lock = z.infer<typeof lockSchema>;
 export interface LockReport {
   /** Changes that stored events would not survive, each with its file and its remedy. */
   readonly problems: readonly string[];
-  /** Safe changes that the lock does not have yet. Until it does, undoing one would go unnoticed. */
+  /**
+   * Safe changes that the lock does not have yet. Until the lock has a change, undoing the change would go unnoticed.
+   */
   readonly changes: readonly string[];
   /** Events whose schema library gives no JSON Schema, so that only their stream and version are compared. */
   readonly unchecked: readonly string[];
@@ -85,7 +87,7 @@ export function compareWithLock(app: App, lock: Lock): LockReport {
 
 export type Locked = Lock['events'][string];
 
-/** A higher version may have any shape: the wiring check sees to it that it has its upcasters. */
+/** A higher version may have any shape, because the wiring check makes sure that it has upcasters. */
 export function breakages(before: Locked, after: Locked): string[] {
   if (after.stream !== before.stream)
     return [

@@ -6,7 +6,7 @@ type Node = JsonSchema | boolean | undefined;
 const LOWER_BOUNDS = ['minLength', 'minItems', 'minProperties'];
 const UPPER_BOUNDS = ['maxLength', 'maxItems', 'maxProperties'];
 
-/** Rules whose changes cannot be compared, so any new one counts as narrower. */
+/** Two values of these rules cannot be compared, so any new or changed value counts as narrower. */
 const OPAQUE = [
   'pattern',
   'format',
@@ -25,7 +25,9 @@ interface Comparison {
   readonly open: readonly (readonly [Node, Node])[];
 }
 
-/** The ways in which `after` refuses a value that `before` accepted, each with its path. In doubt, it reports. */
+/**
+ * The ways in which `after` refuses a value that `before` accepted, each with its path. A doubtful case is reported.
+ */
 export function narrowings(before: JsonSchema, after: JsonSchema, path: string): string[] {
   return [...new Set(compare(before, after, path, { roots: [before, after], open: [] }))];
 }

@@ -5,35 +5,37 @@ import { newPage } from '../../core/store/index.ts';
 import { IN_FLIGHT } from '../../features/workflows/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import { EXPORT_FORMAT, type Line } from './lines.ts';
-import { sectionsOf } from './sections.ts';
+import { bookmarkSchema, type LeftBehind, leftBehindSchema } from './parts.ts';
+import { copySections } from './sections.ts';
 import { NAMED, recountSections, surveySections } from './survey.ts';
-import type { LeftBehind, Section } from './walk.ts';
 
 const PAGE_MS = 5000;
 
 const LEAVE = 'To export without it, add --leave-unfinished (over HTTP, unfinished=leave).';
 
-/** No clock decides what an export holds. It surveys the store, copies it, and then proves that it has not changed. */
+/**
+ * An export looks for unfinished work, copies the store, and then counts again to prove that nothing has changed. It
+ * relies on no clock for that.
+ */
 const PASSES = ['survey', 'copy', 'recount'] as const;
+
+const SECTIONS = { survey: surveySections, copy: copySections, recount: recountSections };
 
 const cursorSchema = z.object({
   pass: z.enum(PASSES),
   /** Work that is not finished may be left behind, so the copy is the only pass. */
   leave: z.boolean(),
   section: z.string(),
-  bookmark: z.object({
-    listed: z.optional(z.string()),
-    open: z.optional(z.object({ key: z.string(), after: z.int() })),
-  }),
-  /** The messages that the survey has counted, less those that the recount has. */
+  bookmark: bookmarkSchema,
+  /** The number of messages that the survey counted, minus the number that the recount has counted so far. */
   balance: z.int(),
-  leftBehind: z.array(z.object({ description: z.string(), underWay: z.optional(z.boolean()) })),
+  leftBehind: z.array(leftBehindSchema),
 });
 
-type Cursor = z.output<typeof cursorSchema>;
+type ExportCursor = z.output<typeof cursorSchema>;
 
 export interface ExportPage {
-  /** It may be empty before the last page. */
+  /** Any page but the last may be empty. */
   readonly lines: readonly Line[];
   /** Null on the last page. */
   readonly cursor: string | null;
@@ -45,7 +47,7 @@ export async function exportPage(
 ): Promise<ExportPage> {
   const { runtime } = deployment;
   const began = runtime.clock.now();
-  const at: Cursor = cursor
+  const at: ExportCursor = cursor
     ? decoded(cursor)
     : { pass: leave ? 'copy' : 'survey', leave, section: '', bookmark: {}, balance: 0, leftBehind: [] };
   const page = newPage<Line>();
@@ -53,7 +55,8 @@ export async function exportPage(
     const from = pass === at.pass ? at : { section: '', bookmark: {} };
     if (pass === 'copy' && from.section === '')
       page.add({ kind: 'header', format: EXPORT_FORMAT, time: new Date(began).toISOString() });
-    for (const { name, read } of await sectionsIn(deployment, pass)) {
+    const sections = Object.entries(await SECTIONS[pass](deployment));
+    for (const [name, read] of sections.sort(([a], [b]) => (a < b ? -1 : 1))) {
       if (name < from.section) continue;
       for await (const part of read(name === from.section ? from.bookmark : {})) {
         const { lines: own = [], leftBehind = [], messages = 0, bookmark } = part;
@@ -62,7 +65,7 @@ export async function exportPage(
         at.leftBehind = [...at.leftBehind, ...leftBehind];
         if (at.leftBehind.length > NAMED.pieces) throw unfinishedWork(at.leftBehind);
         if (!page.isFull() && Math.abs(runtime.clock.now() - began) < PAGE_MS) continue;
-        const next: Cursor = { ...at, pass, section: name, bookmark };
+        const next: ExportCursor = { ...at, pass, section: name, bookmark };
         return { lines: page.items, cursor: Buffer.from(JSON.stringify(next)).toString('base64url') };
       }
     }
@@ -75,11 +78,6 @@ export async function exportPage(
   return { lines: [...page.items, await endLine(runtime)], cursor: null };
 }
 
-function sectionsIn({ runtime, app }: Deployment, pass: Cursor['pass']): Promise<Section[]> {
-  if (pass === 'copy') return sectionsOf(runtime, app);
-  return pass === 'survey' ? surveySections(runtime) : recountSections(runtime);
-}
-
 function unfinishedWork(found: readonly LeftBehind[]): BatonError {
   const named = found.slice(0, NAMED.pieces).map(({ description }) => `\n  ${description}`);
   const more = found.length > named.length ? '\n  and more' : '';
@@ -90,7 +88,7 @@ function unfinishedWork(found: readonly LeftBehind[]): BatonError {
   );
 }
 
-function decoded(cursor: string): Cursor {
+function decoded(cursor: string): ExportCursor {
   try {
     return cursorSchema.parse(JSON.parse(Buffer.from(cursor, 'base64url').toString()));
   } catch {

@@ -10,7 +10,7 @@ import {
   readHead,
   seal,
 } from '../../core/log/index.ts';
-import { limits, type Ports, type Write } from '../../core/ports/index.ts';
+import { limits, type Ports, required, type Write } from '../../core/ports/index.ts';
 import { CONFLICT, type LogId, newToken, retryOnConflict, tryWrite } from '../../core/store/index.ts';
 import { pushersOf, topicOfStream } from '../../features/topics/index.ts';
 import { BatonError } from '../../model/errors.ts';
@@ -18,7 +18,7 @@ import type { LineOf } from './lines.ts';
 
 type Event = LineOf<'event'>;
 
-/** Each is at most `limits.commitBytes`, and a transaction takes 4 MB. */
+/** A commit is at most `limits.commitBytes`, and a transaction takes 4 MB. */
 const COMMITS_AT_ONCE = 25;
 
 export function logOf({ log, stream, key }: Event): LogId {
@@ -34,37 +34,34 @@ function refusal(event: Event, reason: string): BatonError {
 
 /** Appends events of one log with their own ids, times and sequences, and returns how many were new. */
 export async function appendHistory(ports: Ports, events: readonly Event[]): Promise<number> {
-  const log = logOf(events[0] as Event);
+  const log = logOf(required(events[0], 'an event to import'));
   let imported = 0;
   return retryOnConflict(async () => {
     let head = await readHead(ports, log);
     const end = head?.sequence ?? 0;
-    await assertStored(
-      ports,
-      log,
-      events.filter(({ sequence }) => sequence <= end),
-    );
+    await assertStored(ports, log, events, end);
     const fresh = events.filter(({ sequence }) => sequence > end);
     if (fresh[0]) await assertNotPushed(ports, fresh[0]);
     const commits = commitsOf(fresh, head);
     while (commits.length > 0) {
       const writes: Write[] = [];
-      const before = head?.sequence ?? 0;
-      for (const { time, entries } of commits.splice(0, COMMITS_AT_ONCE)) {
+      const batch = commits.splice(0, COMMITS_AT_ONCE);
+      for (const { time, entries } of batch) {
         const sealed = await seal(ports, log, { events: entries, sends: [] });
         const next = nextCommit(ports, log, head, sealed, { stamp: { time, token: newToken(ports) } });
         head = commitOf(log, next.put);
         writes.push(next);
       }
       if (!(await tryWrite(ports, writes))) return CONFLICT;
-      imported += (head as Commit).sequence - before;
+      imported += batch.flatMap(({ entries }) => entries).length;
     }
     return imported;
   });
 }
 
-async function assertStored(ports: Ports, log: LogId, events: readonly Event[]): Promise<void> {
-  const unseen = new Map(events.map((event) => [event.sequence, event]));
+/** The events up to `end` are in the log already, and must equal the stored ones. */
+async function assertStored(ports: Ports, log: LogId, events: readonly Event[], end: number): Promise<void> {
+  const unseen = new Map(events.filter(({ sequence }) => sequence <= end).map((one) => [one.sequence, one]));
   if (unseen.size === 0) return;
   for await (const { envelope } of eventsAfter(ports, log, Math.min(...unseen.keys()) - 1, unseen.size)) {
     const event = unseen.get(envelope.sequence);
@@ -75,7 +72,7 @@ async function assertStored(ports: Ports, log: LogId, events: readonly Event[]):
   }
 }
 
-/** A push subscription follows its topic wherever the events came from. */
+/** A push subscription pushes every new event of its topic, imported events too. */
 async function assertNotPushed(ports: Ports, event: Event): Promise<void> {
   const topic = topicOfStream(logOf(event).stream);
   const [pusher] = topic ? (await ports.store.query(pushersOf(topic), { limit: 1 })).items : [];
@@ -83,7 +80,7 @@ async function assertNotPushed(ports: Ports, event: Event): Promise<void> {
     throw refusal(event, `subscription ${pusher.sk} would push it again. Make it after the import.`);
 }
 
-/** Events share a commit's time, so only neighbours of one time can share a commit. */
+/** All events of a commit have the commit's time, so only consecutive events with equal times can share a commit. */
 function commitsOf(events: readonly Event[], head: Commit | undefined): { time: number; entries: Entry[] }[] {
   const commits: { time: number; entries: Entry[]; bytes: number }[] = [];
   for (const [index, event] of events.entries()) {
@@ -104,33 +101,13 @@ function commitsOf(events: readonly Event[], head: Commit | undefined): { time: 
 }
 
 function entryOf(event: Event): Entry {
-  const {
-    id,
-    type,
-    version,
-    source,
-    hops,
-    quiet,
-    heardBy,
-    command,
-    correlationId,
-    causationId,
-    stream,
-    key,
-  } = event;
+  // The log and the commit hold an event's place and time. All its other fields belong to the entry.
+  const { kind: _kind, time: _time, log, stream, key, sequence, ...fields } = event;
   return {
-    id,
-    type,
-    version,
-    data: storable(event.data, `Event ${event.sequence} of ${stream}/${key}: data`),
-    source,
-    hops,
-    quiet,
-    heardBy,
-    command,
-    correlationId,
-    causationId: causationId ?? undefined,
-    origin: event.log && { stream, key },
+    ...fields,
+    data: storable(event.data, `Event ${sequence} of ${stream}/${key}: data`),
+    causationId: event.causationId ?? undefined,
+    origin: log && { stream, key },
     imported: true,
   };
 }

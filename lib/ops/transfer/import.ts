@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { putAnswered, putCorrection } from '../../core/delivery/index.ts';
 import { type OutboxMessage, postInQueue, postToInbox } from '../../core/log/index.ts';
-import type { Item, Ports } from '../../core/ports/index.ts';
+import { type Ports, required } from '../../core/ports/index.ts';
 import { type Claimed, claimIndexes, claimKey, idConflict } from '../../core/publish/index.ts';
 import { type Runtime, subscriberOf } from '../../core/runtime/index.ts';
 import { partitions, putRecord, recordOf, write } from '../../core/store/index.ts';
@@ -19,14 +19,14 @@ import {
   topicLimits,
 } from '../../features/topics/index.ts';
 import { BatonError } from '../../model/errors.ts';
-import { importMail } from './early-mail.ts';
 import { appendHistory, logOf } from './history.ts';
 import type { Line, LineOf } from './lines.ts';
+import { putImported } from './stored.ts';
 
 const AT_ONCE = 50;
 
 export interface Imported {
-  /** Events that were stored now, and those that were there already. */
+  /** `imported` counts the events that this request stored, and `known` those that were there already. */
   readonly imported: number;
   readonly known: number;
 }
@@ -34,7 +34,7 @@ export interface Imported {
 /** Stores lines of an export. Every write is conditional, so sending lines again changes nothing. */
 export async function importLines(runtime: Runtime, lines: readonly Line[]): Promise<Imported> {
   const ofKind = <Kind extends Line['kind']>(kind: Kind): LineOf<Kind>[] =>
-    lines.filter((line) => line.kind === kind) as LineOf<Kind>[];
+    lines.filter((line): line is LineOf<Kind> => line.kind === kind);
   const each = <T, R>(all: Iterable<T>, store: (one: T) => Promise<R>): Promise<R[]> =>
     pMap(all, store, { concurrency: AT_ONCE });
 
@@ -48,9 +48,9 @@ export async function importLines(runtime: Runtime, lines: readonly Line[]): Pro
     write(runtime, [await putCorrection(runtime, { ...log, subscriber }, correction)]),
   );
   const counts = await each(byLog.values(), (events) => appendHistory(runtime, events));
-  await each([...ofKind('answered'), ...ofKind('delayed')], (line) => importLetter(runtime, line));
+  await each([...ofKind('answered'), ...ofKind('delayed')], (line) => importInboxMessage(runtime, line));
   await each(ofKind('id'), (line) => importId(runtime, line));
-  await each(ofKind('mail'), (line) => importMail(runtime, line));
+  await each(ofKind('mail'), async (line) => write(runtime, [await putImported(runtime, line)]));
   await each(new Set(ofKind('order').map(({ topic }) => topic)), (topic) =>
     importOrder(runtime, topic, ofKind('order')),
   );
@@ -68,23 +68,25 @@ async function importTopic(ports: Ports, { name, partitions, schema }: LineOf<'t
   if (!stored) await putTopic(ports, { name, partitions, schema: schema as TopicRecord['schema'] });
 }
 
-/** An answered command is stored with the progress that has passed it, so it never runs here. */
-async function importLetter(runtime: Runtime, line: LineOf<'answered' | 'delayed'>): Promise<void> {
+/** An answered command is stored together with progress that has passed it, so the command never runs again. */
+async function importInboxMessage(runtime: Runtime, line: LineOf<'answered' | 'delayed'>): Promise<void> {
   const send = line.send as unknown as OutboxMessage;
   if (line.kind === 'delayed' && !subscriberOf(runtime.wiring, send.to)) {
     const message = `A delayed ${send.type} is for ${send.to}, which this app does not have`;
     throw new BatonError('unknown-subscriber', message, { status: 409 });
   }
-  const then = { ...runtime, clock: { ...runtime.clock, now: () => Date.parse(line.time) } };
+  const backdated = { ...runtime, clock: { ...runtime.clock, now: () => Date.parse(line.time) } };
   const isQueued = line.kind === 'delayed' && send.rank !== undefined;
   const writes = isQueued
-    ? await postInQueue(then, line.key, send)
-    : [await postToInbox(then, line.key, send)];
+    ? await postInQueue(backdated, line.key, send)
+    : [await postToInbox(backdated, line.key, send)];
   if (line.kind === 'answered') writes.push(await putAnswered(runtime, send.to, line.key, line.reply));
   await write(runtime, writes);
 }
 
-/** The export of an app that had traffic may order events that it lacks. */
+/**
+ * If the app had traffic during its export, the order may name events that the export lacks. Those lines are skipped.
+ */
 async function importOrder(ports: Ports, name: string, lines: readonly LineOf<'order'>[]): Promise<void> {
   const ends = await Promise.all(logsOf(await readTopic(ports, name)).map((log) => endOf(ports, log)));
   const known = lines
@@ -96,11 +98,12 @@ async function importOrder(ports: Ports, name: string, lines: readonly LineOf<'o
 
 async function importId(ports: Ports, claim: LineOf<'id'>): Promise<void> {
   const [place] = claim.places;
-  // A request that came during the export may be known without its events. Sent again, it must not count as a repeat.
+  // A request that arrived during the export may have its id in the file without its events. The id is dropped, so that
+  // the request does not count as a repeat when it is sent again.
   if (claim.scope === 'request' && place && (await endOf(ports, place)) < place.sequence) return;
   const claimed: Claimed = { fingerprint: claim.fingerprint, places: claim.places };
   const put = await putRecord(ports, claimKey(claim), claimed, { expect: 0, indexes: claimIndexes(claim) });
   const [conflict] = await write(ports, [put]);
-  const stored = conflict && (await recordOf<Claimed>(ports, conflict.existing as Item));
+  const stored = conflict && (await recordOf<Claimed>(ports, required(conflict.existing, 'a claim')));
   if (stored && stored.value.fingerprint !== claim.fingerprint) throw idConflict(claim);
 }

@@ -1,7 +1,8 @@
 import * as z from 'zod/mini';
 import { limits } from '../../core/ports/index.ts';
+import { isoTime as time } from '../../http/parameters.ts';
 
-/** The version of an export. */
+/** The version of the export's file format. */
 export const EXPORT_FORMAT = 1;
 
 const fits = (bytes: number) => (text: string) => Buffer.byteLength(text) <= bytes;
@@ -10,11 +11,10 @@ const text = (bytes: number): z.ZodMiniString<string> =>
 
 const digits = z.pipe(z.int(), z.transform(String));
 const key = z.union([text(limits.keyBytes), digits], 'must be text, or a whole number of up to 15 digits');
-/** An id that Baton made holds a key. */
+/** An id that Baton made contains a key, so an id may be longer than a key. */
 const id = text(1000);
 const name = z.string().check(z.regex(/^[\w.-]{1,200}$/));
 const stream = z.string().check(z.regex(/^([\w-]{1,100}|topic:[\w.-]{1,100})$/, "is not a stream's name"));
-const time = z.iso.datetime({ offset: true, error: 'must be an ISO 8601 time with a zone' });
 const count = z.int().check(z.minimum(0));
 const ordinal = z.int().check(z.minimum(1));
 const data = z.unknown().check(z.refine((value) => value !== undefined, 'is required'));
@@ -44,7 +44,7 @@ const schemas = {
     time,
   }),
   topic: z.object({ kind: z.literal('topic'), name, partitions: ordinal, schema: z.optional(z.unknown()) }),
-  /** As readers see it, but never upcast. `log` is the partition that holds a topic's copy. */
+  /** An event as readers see it, but never upcast. For a topic's copy, `log` is the partition that holds the copy. */
   event: z
     .object({
       kind: z.literal('event'),
@@ -84,11 +84,11 @@ const schemas = {
     fingerprint: key,
     places: z.array(z.extend(log, { sequence: ordinal })),
   }),
-  /** A command from the API with its reply, which its `Idempotency-Key` goes on giving. */
+  /** A command from the API with its reply, so that its `Idempotency-Key` still gets that reply after an import. */
   answered: z.object({ kind: z.literal('answered'), key, time, send, reply: data }),
-  /** What was delayed, and is not delivered yet. It is the one thing that an import delivers. */
+  /** A delayed message that is not delivered yet. An import delivers no other kind of line. */
   delayed: z.object({ kind: z.literal('delayed'), key, time, send: z.extend(send, { notBefore: count }) }),
-  /** An event or a signal that a workflow keeps for a run that has not started. */
+  /** An event or a signal that a workflow buffers for a run that has not started. */
   mail: z.object({
     kind: z.literal('mail'),
     workflow: name,
@@ -99,7 +99,7 @@ const schemas = {
   }),
   /** How far readers had come in each partition of a topic. These lines keep the order that they saw. */
   order: z.object({ kind: z.literal('order'), topic: name, positions: z.array(count) }),
-  /** Its absence shows that a file was cut short. It counts the work that stays behind. */
+  /** A file without this line was cut short. The line also counts the work that stays behind. */
   end: z.object({ kind: z.literal('end'), openIncidents: count, runsInFlight: count }),
 };
 

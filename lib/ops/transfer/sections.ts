@@ -3,15 +3,21 @@ import { loadCursor, readCorrections } from '../../core/delivery/index.ts';
 import { pastStreams } from '../../core/deploy/index.ts';
 import {
   contentOf,
+  type Entry,
   logsAfter,
-  type OutboxMessage,
   readHead,
   readPage,
   type StoredEvent,
 } from '../../core/log/index.ts';
-import { distinct, type ItemKey, type Ports } from '../../core/ports/index.ts';
+import { distinct, type Ports, required } from '../../core/ports/index.ts';
 import { type Claimed, claimKey } from '../../core/publish/index.ts';
-import { type Registration, type Runtime, type SubscriberPlan, streamsIn } from '../../core/runtime/index.ts';
+import {
+  type Deployment,
+  type Registration,
+  type Runtime,
+  type SubscriberPlan,
+  streamsIn,
+} from '../../core/runtime/index.ts';
 import {
   hitPagesIn,
   type LogId,
@@ -22,16 +28,15 @@ import {
   streams,
 } from '../../core/store/index.ts';
 import { segmentsFrom, type TopicRecord, topicPartitions, topicStream } from '../../features/topics/index.ts';
-import type { App } from '../../model/app.ts';
-import { mailSections } from './early-mail.ts';
+import { bufferedSections } from './buffered.ts';
 import type { Line, LineOf } from './lines.ts';
-import { type Bookmark, byName, eachLog, LISTED, LOGS_AT_ONCE, type Part, type Section } from './walk.ts';
+import { type Bookmark, eachLog, LOGS_AT_ONCE, type Part, READ_AT_ONCE, type Sections } from './parts.ts';
 
 async function topicsOf(ports: Ports): Promise<TopicRecord[]> {
   return (await recordsIn<TopicRecord>(ports, topicPartitions.lasting)).map(({ value }) => value);
 }
 
-/** The streams of the app and of its topics, with those that the app no longer declares. */
+/** The streams of the app and of its topics, including streams that the app no longer declares. */
 export async function exportedStreams(runtime: Runtime): Promise<string[]> {
   const registered = await recordsIn<Registration>(runtime, partitions.registry);
   const followed = registered.flatMap(({ value }) => Object.keys(value.homes));
@@ -43,32 +48,20 @@ export async function exportedStreams(runtime: Runtime): Promise<string[]> {
   ]);
 }
 
-/** All that an export holds, by name: topics come before their logs, and logs before what points into them. */
-export async function sectionsOf(runtime: Runtime, app: App): Promise<Section[]> {
+/** All that an export holds. Topics come before their logs, and logs come before the lines that point into them. */
+export async function copySections({ runtime, app }: Deployment): Promise<Sections> {
   const topics = await topicsOf(runtime);
-  const receivers = Object.values(runtime.wiring.subscribers).filter(({ input }) => input === 'sends');
-  return byName([
-    { name: '1 topics', read: (from) => topicParts(topics, from) },
-    ...(await exportedStreams(runtime)).map((stream) => ({
-      name: `2 ${stream}`,
-      read: (from: Bookmark) => eventParts(runtime, stream, from),
-    })),
-    ...receivers.map((receiver) => ({
-      name: `3 ${receiver.id}`,
-      read: eachLog(runtime, streams.inbox(receiver.id), async (log) => ({
-        lines: await letterLines(runtime, receiver, log),
-      })),
-    })),
-    ...[...'0123456789abcdef'].map((shard) => ({
-      name: `4 ${shard}`,
-      read: (from: Bookmark) => requestParts(runtime, shard, from),
-    })),
-    ...mailSections(runtime, app),
-    ...topics.map(({ name }) => ({
-      name: `6 ${name}`,
-      read: (from: Bookmark) => orderParts(runtime, name, from),
-    })),
-  ]);
+  const sections: Sections = { '1 topics': (from) => topicParts(topics, from) };
+  for (const stream of await exportedStreams(runtime))
+    sections[`2 ${stream}`] = (from) => eventParts(runtime, stream, from);
+  for (const receiver of Object.values(runtime.wiring.subscribers).filter(({ input }) => input === 'sends'))
+    sections[`3 ${receiver.id}`] = eachLog(runtime, streams.inbox(receiver.id), async (log) => ({
+      lines: await inboxLines(runtime, receiver, log),
+    }));
+  for (const shard of '0123456789abcdef')
+    sections[`4 ${shard}`] = (from) => requestParts(runtime, shard, from);
+  for (const { name } of topics) sections[`6 ${name}`] = (from) => orderParts(runtime, name, from);
+  return { ...sections, ...bufferedSections(runtime, app) };
 }
 
 async function* topicParts(topics: readonly TopicRecord[], { listed = '' }: Bookmark): AsyncGenerator<Part> {
@@ -82,21 +75,21 @@ async function* orderParts(ports: Ports, topic: string, { listed }: Bookmark): A
 }
 
 async function* eventParts(runtime: Runtime, stream: string, from: Bookmark): AsyncGenerator<Part> {
-  const corrected = await correctedOn(runtime, stream);
+  const corrected = await subscribersWithCorrections(runtime, stream);
 
-  async function stretch(log: LogId, listed: string | undefined, after: number): Promise<Part[]> {
-    const { events, more } = await readPage(runtime, log, after, LISTED);
-    const [ids, corrections] = await Promise.all([
-      idLines(
-        runtime,
-        events.flatMap(({ entry }) => entry.id ?? []),
-      ),
-      correctionLines(runtime, corrected, log, after + 1, after + events.length),
-    ]);
+  async function pageOfLog(log: LogId, listed: string | undefined, after: number): Promise<Part[]> {
+    const { events, more } = await readPage(runtime, log, after, READ_AT_ONCE);
+    const entries = events.map(({ entry }) => entry);
+    const correctionsOf = async (subscriber: string): Promise<LineOf<'correction'>[]> => {
+      const found = await readCorrections(runtime, { ...log, subscriber }, after + 1, after + events.length);
+      return found.map((correction) => ({ kind: 'correction', subscriber, log, ...correction }));
+    };
+    const [ids, ...found] = await Promise.all([idLines(runtime, entries), ...corrected.map(correctionsOf)]);
+    const corrections = found.flat();
     return events.map((event, index) => {
       const { id, sequence } = event.envelope;
       const open = more || index < events.length - 1 ? { key: log.key, after: sequence } : undefined;
-      // A view may meet an event as soon as it is imported, so its corrections go first.
+      // A view may handle an event as soon as it is imported, so the event's corrections go first.
       const before = corrections.filter(({ position }) => position === sequence);
       return {
         lines: [...before, eventLine(event), ...[ids.get(id) ?? []].flat()],
@@ -107,7 +100,7 @@ async function* eventParts(runtime: Runtime, stream: string, from: Bookmark): As
 
   async function* restAfter(start: Bookmark | undefined): AsyncGenerator<Part> {
     for (let bookmark = start; bookmark?.open; ) {
-      const parts = await stretch({ stream, key: bookmark.open.key }, bookmark.listed, bookmark.open.after);
+      const parts = await pageOfLog({ stream, key: bookmark.open.key }, bookmark.listed, bookmark.open.after);
       yield* parts;
       bookmark = parts.at(-1)?.bookmark;
     }
@@ -115,7 +108,7 @@ async function* eventParts(runtime: Runtime, stream: string, from: Bookmark): As
 
   yield* restAfter(from);
   const logs = logsAfter(runtime, stream, from);
-  for await (const parts of pMapIterable(logs, ({ log, listed }) => stretch(log, listed, 0), {
+  for await (const parts of pMapIterable(logs, ({ log, listed }) => pageOfLog(log, listed, 0), {
     concurrency: LOGS_AT_ONCE,
   })) {
     yield* parts;
@@ -123,46 +116,25 @@ async function* eventParts(runtime: Runtime, stream: string, from: Bookmark): As
   }
 }
 
-function eventLine({
-  envelope,
-  entry: { hops, quiet, heardBy, command, origin },
-  commit,
-}: StoredEvent): Line {
+function eventLine({ envelope, entry, commit }: StoredEvent): Line {
+  const { hops, quiet, heardBy, command, origin } = entry;
   return { kind: 'event', ...envelope, hops, quiet, heardBy, command, log: origin && commit.log };
 }
 
-/** Only a repair or an incident makes a correction, which spares a read for every other subscriber on every log. */
-async function correctedOn({ wiring, store }: Runtime, stream: string): Promise<string[]> {
-  const followers = Object.values(wiring.subscribers).filter(
-    ({ input, homes }) => input === 'events' && homes[stream],
-  );
-  const found = followers.map(async ({ id, repairer }) =>
-    repairer || (await store.query(partitions.incidents(id), { limit: 1 })).items.length > 0 ? [id] : [],
-  );
+/** Only a repair or an incident makes a correction, so no other subscriber needs a read for each log. */
+async function subscribersWithCorrections({ wiring, store }: Runtime, stream: string): Promise<string[]> {
+  const found = Object.values(wiring.subscribers)
+    .filter(({ input, homes }) => input === 'events' && homes[stream])
+    .map(async ({ id, repairer }) =>
+      repairer || (await store.query(partitions.incidents(id), { limit: 1 })).items.length > 0 ? [id] : [],
+    );
   return (await Promise.all(found)).flat();
 }
 
-async function correctionLines(
-  ports: Ports,
-  subscribers: readonly string[],
-  log: LogId,
-  from: number,
-  to: number,
-): Promise<LineOf<'correction'>[]> {
-  const found = subscribers.map(async (subscriber) =>
-    (await readCorrections(ports, { ...log, subscriber }, from, to)).map((correction) => ({
-      kind: 'correction' as const,
-      subscriber,
-      log,
-      ...correction,
-    })),
-  );
-  return (await Promise.all(found)).flat();
-}
-
-async function idLines(ports: Ports, ids: readonly string[]): Promise<Map<string, Line>> {
-  const keys: ItemKey[] = ids.map((id) => claimKey({ scope: 'event', id }));
-  const claims = keys.length > 0 ? await readRecords<Claimed>(ports, keys) : [];
+/** The lines for the ids that callers chose for these messages, by id. */
+async function idLines(ports: Ports, entries: readonly Entry[]): Promise<Map<string, Line>> {
+  const keys = entries.flatMap(({ id }) => (id === undefined ? [] : claimKey({ scope: 'event', id })));
+  const claims = await readRecords<Claimed>(ports, keys);
   return new Map(claims.map((claim) => idLine('event', claim)).map((line) => [line.id, line]));
 }
 
@@ -171,24 +143,25 @@ function idLine(scope: 'event' | 'request', { key, value }: Stored<Claimed>): Li
   return { kind: 'id', scope, id, fingerprint: value.fingerprint, places: [...value.places] };
 }
 
-async function letterLines(ports: Ports, receiver: SubscriberPlan, log: LogId): Promise<Line[]> {
+async function inboxLines(ports: Ports, receiver: SubscriberPlan, log: LogId): Promise<Line[]> {
   const commit = await readHead(ports, log);
   if (!commit) return [];
-  const [send] = (await contentOf(ports, commit)).sends as [OutboxMessage];
+  const send = required((await contentOf(ports, commit)).sends[0], 'the message of an inbox log');
   const { id, notBefore } = send;
   if (notBefore === undefined && (!send.awaited || id !== log.key)) return [];
-  const letter = { key: log.key, time: new Date(commit.time).toISOString() };
+  const posted = { key: log.key, time: new Date(commit.time).toISOString() };
   const { progress, value: reply } = await loadCursor(ports, receiver, { ...log, subscriber: receiver.id });
-  // Its progress says whether it was delivered. Its time does not, since timers run late and clocks are set.
+  // Only the progress shows whether the message was delivered. The time does not, since timers run late and clocks are
+  // reset.
   if (notBefore !== undefined && progress.position === 0) {
-    const ids = await idLines(ports, id === undefined ? [] : [id]);
-    return [{ kind: 'delayed', ...letter, send: { ...send, notBefore } }, ...ids.values()];
+    const ids = await idLines(ports, [send]);
+    return [{ kind: 'delayed', ...posted, send: { ...send, notBefore } }, ...ids.values()];
   }
-  return reply && id === log.key ? [{ kind: 'answered', ...letter, send: { ...send }, reply }] : [];
+  return reply && id === log.key ? [{ kind: 'answered', ...posted, send: { ...send }, reply }] : [];
 }
 
 async function* requestParts(ports: Ports, shard: string, from: Bookmark): AsyncGenerator<Part> {
-  const scan = { after: from.listed, limit: LISTED };
+  const scan = { after: from.listed, limit: READ_AT_ONCE };
   for await (const hits of hitPagesIn(ports, [0, `ids#request#${shard}`], scan)) {
     const lines = (await readRecords<Claimed>(ports, hits)).map((claim) => idLine('request', claim));
     if (lines.length > 0) yield { lines, bookmark: { listed: hits.at(-1)?.sort } };

@@ -2,9 +2,9 @@ import type { Cursor, Delivery } from '../../core/delivery/index.ts';
 import { unfinishedOn } from '../../core/deploy/index.ts';
 import { type Job, jobKey } from '../../core/jobs/index.ts';
 import { readHead } from '../../core/log/index.ts';
-import { distinct } from '../../core/ports/index.ts';
 import { STORE_REQUEST } from '../../core/publish/index.ts';
 import {
+  type Deployment,
   isRebuildable,
   type Runtime,
   readRegistration,
@@ -22,62 +22,67 @@ import {
   topicPartitions,
 } from '../../features/topics/index.ts';
 import { IN_FLIGHT, type Run } from '../../features/workflows/index.ts';
+import { eachLog, type LeftBehind, type Part, type Section, type Sections } from './parts.ts';
 import { exportedStreams } from './sections.ts';
-import { type Bookmark, byName, eachLog, type LeftBehind, type Part, type Section } from './walk.ts';
 
-/** A failed export names this many pieces of work at most, with so much of each key. They must fit in a cursor. */
+/**
+ * A refused export names this many pieces of work at most, and shortens their keys, because the list must fit in a
+ * cursor.
+ */
 export const NAMED = { pieces: 8, keyCharacters: 60 };
 
-/** Counts the messages in every log, and finds all that an import would not go on with. */
-export async function surveySections(runtime: Runtime): Promise<Section[]> {
-  const followers = await Promise.all(
-    workers(runtime).map(async (subscriber) => ({
+/** Counts the messages in every log, and finds all the work that would not continue after an import. */
+export async function surveySections({ runtime }: Deployment): Promise<Sections> {
+  const registered = await Promise.all(
+    surveyed(runtime).map(async (subscriber) => ({
       subscriber,
       registration: await readRegistration(runtime, subscriber),
     })),
   );
   async function survey(log: LogId): Promise<Omit<Part, 'bookmark'>> {
-    // Counted first, so that whatever is added after the look at the cursors shows in the second count.
-    const messages = await messagesIn(runtime, log);
-    const found = followers
+    // The count comes first, so that a message that is added after the cursors are read shows in the recount.
+    const messages = await countMessages(runtime, log);
+    const found = registered
       .filter(({ subscriber }) => Object.hasOwn(subscriber.homes, log.stream))
       .map(async ({ subscriber, registration }) =>
         (await unfinishedOn(runtime, subscriber, log, registration)).flatMap(({ cursor, delivery }) =>
-          leftIn(cursor, delivery, registration.paused),
+          leftInCursor(cursor, delivery, registration.paused),
         ),
       );
     return { messages, leftBehind: (await Promise.all(found)).flat() };
   }
-  return byName([
+  return {
     ...(await logSections(runtime, survey)),
-    { name: '2 subscriptions', read: (from) => subscriptionParts(runtime, from) },
-    { name: '2 reply queues', read: (from) => replyQueueParts(runtime, from) },
-    { name: '2 replays', read: (from) => jobParts(runtime, from) },
-    { name: '2 runs', read: () => runParts(runtime) },
-  ]);
+    '2 subscriptions': eachRecord(runtime, SUBSCRIPTIONS, leftInSubscription),
+    '2 reply queues': eachRecord(runtime, topicPartitions.temporary, leftInReplyQueue),
+    '2 replays': eachRecord(runtime, jobKey('').pk, leftInJob),
+    '2 runs': () => runParts(runtime),
+  };
 }
 
-/** Counts the messages again. Logs only grow, so an equal count proves that none has changed. */
-export async function recountSections(runtime: Runtime): Promise<Section[]> {
-  return byName(await logSections(runtime, async (log) => ({ messages: await messagesIn(runtime, log) })));
+/** Counts the messages again. Logs only grow, so an equal count proves that no log has changed. */
+export function recountSections({ runtime }: Deployment): Promise<Sections> {
+  return logSections(runtime, async (log) => ({ messages: await countMessages(runtime, log) }));
 }
 
-/** Views are left out, because an import fills them again. */
-function workers({ wiring }: Runtime): SubscriberPlan[] {
+/** The subscribers whose unfinished work matters. Views are left out, because an import fills them again. */
+function surveyed({ wiring }: Runtime): SubscriberPlan[] {
   return Object.values(wiring.subscribers).filter((subscriber) => !isRebuildable(subscriber));
 }
 
-async function logSections(runtime: Runtime, visit: Parameters<typeof eachLog>[2]): Promise<Section[]> {
-  const followed = workers(runtime).flatMap(({ homes }) => Object.keys(homes));
-  return distinct([...(await exportedStreams(runtime)), ...followed]).map((stream) => ({
-    name: `1 ${stream}`,
-    read: eachLog(runtime, stream, visit),
-  }));
+async function logSections(runtime: Runtime, visit: Parameters<typeof eachLog>[2]): Promise<Sections> {
+  const followed = surveyed(runtime).flatMap(({ homes }) => Object.keys(homes));
+  const names = [...(await exportedStreams(runtime)), ...followed];
+  return Object.fromEntries(names.map((stream) => [`1 ${stream}`, eachLog(runtime, stream, visit)]));
 }
 
-/** Ticks do not count, since a schedule cannot be stopped for an export. What they bring about does. */
-async function messagesIn(runtime: Runtime, log: LogId): Promise<number> {
-  const isTick = workers(runtime).some(({ id, on }) => log.stream === streams.inbox(id) && on.includes(TICK));
+/**
+ * Ticks are not counted, since a schedule cannot be stopped for an export. The messages that ticks cause are counted.
+ */
+async function countMessages(runtime: Runtime, log: LogId): Promise<number> {
+  const isTick = surveyed(runtime).some(
+    ({ id, on }) => log.stream === streams.inbox(id) && on.includes(TICK),
+  );
   const head = isTick ? undefined : await readHead(runtime, log);
   return head ? head.sequence + head.sent : 0;
 }
@@ -86,9 +91,9 @@ function quoted(key: string): string {
   return JSON.stringify(key.length > NAMED.keyCharacters ? `${key.slice(0, NAMED.keyCharacters)}…` : key);
 }
 
-function leftIn({ id, progress }: Cursor, { envelope, entry }: Delivery, paused = false): LeftBehind[] {
+function leftInCursor({ id, progress }: Cursor, { envelope, entry }: Delivery, paused = false): LeftBehind[] {
   const { incident, error, resumed } = progress.deliveryState;
-  // A delayed message travels, and the target's schedules make their own ticks.
+  // A delayed message is part of the export, and the importing app's schedules make their own ticks.
   if (!incident && !error && !resumed && (entry.notBefore !== undefined || entry.type === TICK)) return [];
   const reason = incident
     ? `incident ${incident} is open`
@@ -99,41 +104,35 @@ function leftIn({ id, progress }: Cursor, { envelope, entry }: Delivery, paused 
   return [{ description: reason ? `${what}: ${reason}` : what, underWay: !reason }];
 }
 
-/** One part for each record of a partition. */
-async function* recordParts<T>(
+/** One part for each record of a partition. `describe` says what work the record would leave behind, if any. */
+function eachRecord<T>(
   runtime: Runtime,
   pk: string,
-  { listed }: Bookmark,
-  describe: (value: T) => Promise<string | undefined> | string | undefined,
-): AsyncGenerator<Part> {
-  for await (const item of itemsIn(runtime, pk, { after: listed })) {
-    const description = await describe((await recordOf<T>(runtime, item)).value);
-    yield { leftBehind: description ? [{ description }] : [], bookmark: { listed: item.sk } };
-  }
+  describe: (value: T, runtime: Runtime) => Promise<string | undefined> | string | undefined,
+): Section {
+  return async function* ({ listed }) {
+    for await (const item of itemsIn(runtime, pk, { after: listed })) {
+      const description = await describe((await recordOf<T>(runtime, item)).value, runtime);
+      yield { leftBehind: description ? [{ description }] : [], bookmark: { listed: item.sk } };
+    }
+  };
 }
 
-function subscriptionParts(runtime: Runtime, from: Bookmark): AsyncIterable<Part> {
-  return recordParts<Subscription>(runtime, SUBSCRIPTIONS, from, async (subscription) => {
-    const { name, lag } = await describeSubscription(runtime, subscription);
-    return lag > 0 ? `subscription ${name} has not acknowledged ${lag} of its events` : undefined;
-  });
+async function leftInSubscription(subscription: Subscription, runtime: Runtime): Promise<string | undefined> {
+  const { name, lag } = await describeSubscription(runtime, subscription);
+  return lag > 0 ? `subscription ${name} has not acknowledged ${lag} of its events` : undefined;
 }
 
-function replyQueueParts(runtime: Runtime, from: Bookmark): AsyncIterable<Part> {
-  return recordParts<TopicRecord>(runtime, topicPartitions.temporary, from, async (queue) => {
-    const isOpen = (queue.expiresAt ?? 0) > runtime.clock.now();
-    return isOpen && (await describeTopic(runtime, queue)).size > 0
-      ? `reply queue ${queue.name} is open, and holds replies`
-      : undefined;
-  });
+async function leftInReplyQueue(queue: TopicRecord, runtime: Runtime): Promise<string | undefined> {
+  const isOpen = (queue.expiresAt ?? 0) > runtime.clock.now();
+  const hasReplies = isOpen && (await describeTopic(runtime, queue)).size > 0;
+  return hasReplies ? `reply queue ${queue.name} is open, and holds replies` : undefined;
 }
 
-function jobParts(runtime: Runtime, from: Bookmark): AsyncIterable<Part> {
-  return recordParts<Job<ReplayParams>>(runtime, jobKey('').pk, from, ({ id, kind, status, params }) => {
-    if (status !== 'running') return undefined;
-    if (kind === STORE_REQUEST) return `job ${id} is taking a large request to its logs`;
-    return kind === 'replay' && !params.dryRun ? `job ${id} is replaying ${params.subscriber}` : undefined;
-  });
+function leftInJob({ id, kind, status, params }: Job<ReplayParams>): string | undefined {
+  if (status !== 'running') return undefined;
+  if (kind === STORE_REQUEST) return `job ${id} is taking a large request to its logs`;
+  return kind === 'replay' && !params.dryRun ? `job ${id} is replaying ${params.subscriber}` : undefined;
 }
 
 async function* runParts(runtime: Runtime): AsyncGenerator<Part> {

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { planApp } from '../../../lib/compose/plan.ts';
 import { monthlyBill, ratesOf } from '../../../lib/ops/cost/bill.ts';
-import { deliveryStateParts } from '../../../lib/ops/cost/idle.ts';
+import { monthlyResources } from '../../../lib/ops/cost/idle.ts';
 import { notesApp } from '../../support/notes.ts';
 import { smallApp, synth } from '../../targets/cdk/synth.ts';
 
@@ -20,7 +20,7 @@ it('counts the idle queues and alarms that the templates have', () => {
   const mappings = all('Lambda::EventSourceMapping').filter(({ StartingPosition }) => !StartingPosition);
   const metricsOf = ({ Metrics }) => Metrics?.filter(({ MetricStat }) => MetricStat).length ?? 1;
 
-  expect(deliveryStateParts(planApp(smallApp))).toEqual({
+  expect(monthlyResources(planApp(smallApp))).toEqual({
     polledQueues: mappings.length,
     cappedQueues: mappings.filter(({ ScalingConfig }) => ScalingConfig).length,
     alarmMetrics: all('CloudWatch::Alarm').reduce((sum, alarm) => sum + metricsOf(alarm), 0),

@@ -3,18 +3,20 @@ import { catalogueEntry, listLogs, readBackwards } from '../../core/log/index.ts
 import { distinct } from '../../core/ports/index.ts';
 import { type Runtime, streamsIn } from '../../core/runtime/index.ts';
 import { type LogId, streams } from '../../core/store/index.ts';
-import { ifSmall, type Located, locate, messagesIn } from './locate.ts';
+import { ifSmall, locate, messagesIn, type StoredMessage } from './locate.ts';
 import type { FlowLead, FlowLeads } from './types.ts';
 
-const LEADS = 30;
+const LISTED_FLOWS = 30;
 /** One flow may start several logs, so the list reads more logs than it shows flows. */
-const RECENT = { ofEachStream: LEADS, inAll: 4 * LEADS };
-/** One page of a search that no index answers. */
+const RECENT = { ofEachStream: LISTED_FLOWS, inAll: 4 * LISTED_FLOWS };
+/** How much one page of a search reads when no index has the text. */
 const SEARCHED = { logs: 200, messages: 100 };
 /** A log may end in commits that hold only progress. */
 const EMPTY_COMMITS = 10;
 
-/** The latest flows that touch an id, a key or a `stream/key`. Failing those, the text is searched for in messages. */
+/**
+ * The latest flows that touch an id, a key or a `stream/key`. If there are none, messages are searched for the text.
+ */
 export async function findFlows(runtime: Runtime, text: string, cursor?: string): Promise<FlowLeads> {
   for (const spelling of cursor ? [] : spellingsOf(text)) {
     const flows = await lookUp(runtime, spelling);
@@ -33,19 +35,20 @@ async function lookUp(runtime: Runtime, text: string): Promise<FlowLead[]> {
     { stream, key: text },
     ...(text.startsWith(`${stream}/`) ? [{ stream, key: text.slice(stream.length + 1) }] : []),
   ]);
-  const [byId, byKey] = await Promise.all([locate(runtime, text), latestIn(runtime, logs, LEADS)]);
-  return leadsOf(byId ? [byId, ...byKey] : byKey);
+  const [byId, byKey] = await Promise.all([locate(runtime, text), latestIn(runtime, logs, LISTED_FLOWS)]);
+  return flowsOf(byId ? [byId, ...byKey] : byKey);
 }
 
 /** Nothing indexes types, data or the keys of commands, so those are searched for a page of logs at a time. */
 async function search(runtime: Runtime, texts: readonly string[], cursor?: string): Promise<FlowLeads> {
   const { wiring } = runtime;
-  const home = texts.flatMap((type) => wiring.events[type]?.stream ?? []);
+  // If the text is an event type, only the stream of that type is searched.
+  const ofType = texts.flatMap((type) => wiring.events[type]?.stream ?? []);
   const all = [
     ...streamsIn(wiring),
     ...Object.values(wiring.subscribers).flatMap(({ homes }) => Object.keys(homes)),
   ];
-  const page = await newestLogs(runtime, home.length > 0 ? home : distinct(all), SEARCHED.logs, cursor);
+  const page = await newestLogs(runtime, ofType.length > 0 ? ofType : distinct(all), SEARCHED.logs, cursor);
   const has = (value: unknown): boolean =>
     typeof value === 'object' && value !== null
       ? Object.values(value).some(has)
@@ -53,7 +56,7 @@ async function search(runtime: Runtime, texts: readonly string[], cursor?: strin
   const found = await latestIn(runtime, page.logs, SEARCHED.messages, ({ envelope: { type, key, data } }) =>
     has([type, key, data]),
   );
-  return { flows: leadsOf(found), searchedLogs: page.logs.length, cursor: page.cursor };
+  return { flows: flowsOf(found), searchedLogs: page.logs.length, cursor: page.cursor };
 }
 
 /** The flows of the newest logs and of the newest commands from outside. */
@@ -62,10 +65,12 @@ export async function recentFlows(runtime: Runtime): Promise<FlowLeads> {
   const handlers = Object.values(wiring.commands).flatMap(({ open, handler }) => (open ? handler : []));
   const names = [...streamsIn(wiring), ...distinct(handlers).map(streams.inbox)];
   const { logs } = await newestLogs(runtime, names, RECENT.ofEachStream, undefined, RECENT.inAll);
-  return { flows: leadsOf(await latestIn(runtime, logs, LEADS)) };
+  return { flows: flowsOf(await latestIn(runtime, logs, LISTED_FLOWS)) };
 }
 
-/** The newest logs of several streams. Their places in the catalogue start with a time, so one cursor serves all. */
+/**
+ * The newest logs of several streams. The catalogue's sort keys start with a time, so one cursor serves all streams.
+ */
 async function newestLogs(
   runtime: Runtime,
   names: readonly string[],
@@ -78,11 +83,11 @@ async function newestLogs(
   });
   const listed = pages
     .flatMap((page) => page.logs)
-    .map((log) => ({ log, place: catalogueEntry(log, log.createdAt).sort }))
-    .sort((a, b) => b.place.localeCompare(a.place));
-  const cut = listed.length > inAll ? listed[inAll - 1]?.place : undefined;
+    .map((log) => ({ log, sortKey: catalogueEntry(log, log.createdAt).sort }))
+    .sort((a, b) => b.sortKey.localeCompare(a.sortKey));
+  const cut = listed.length > inAll ? listed[inAll - 1]?.sortKey : undefined;
   return {
-    logs: listed.filter(({ place }) => place >= (cut ?? '')).map(({ log }) => log),
+    logs: listed.filter(({ sortKey }) => sortKey >= (cut ?? '')).map(({ log }) => log),
     cursor:
       [cut, ...pages.map((page) => page.cursor)]
         .flatMap((end) => end ?? [])
@@ -91,15 +96,15 @@ async function newestLogs(
   };
 }
 
-/** The messages at the end of each log: about `count` of them, less those that are not wanted. */
+/** Reads about `count` messages at the end of each log, and returns the wanted ones. */
 async function latestIn(
   runtime: Runtime,
   logs: readonly LogId[],
   count: number,
-  wanted: (message: Located) => boolean = () => true,
-): Promise<Located[]> {
-  const latest = async ({ stream, key }: LogId): Promise<Located[]> => {
-    const messages: Located[] = [];
+  wanted: (message: StoredMessage) => boolean = () => true,
+): Promise<StoredMessage[]> {
+  const latest = async ({ stream, key }: LogId): Promise<StoredMessage[]> => {
+    const messages: StoredMessage[] = [];
     for (const commit of await readBackwards(runtime, { stream, key }, { limit: count + EMPTY_COMMITS })) {
       if (messages.length >= count) break;
       messages.unshift(...(await messagesIn(runtime, commit)).slice(-count));
@@ -109,9 +114,9 @@ async function latestIn(
   return (await pMap(logs, latest, { concurrency: 20 })).flat();
 }
 
-/** Of each flow its earliest message, the newest flow first. */
-function leadsOf(messages: readonly Located[]): FlowLead[] {
-  const earliest = new Map<string, Located>();
+/** The earliest message of each flow, with the newest flow first. */
+function flowsOf(messages: readonly StoredMessage[]): FlowLead[] {
+  const earliest = new Map<string, StoredMessage>();
   for (const message of messages) {
     const { correlationId } = message.envelope;
     if (message.entry.hops < (earliest.get(correlationId)?.entry.hops ?? Infinity)) {
@@ -120,7 +125,7 @@ function leadsOf(messages: readonly Located[]): FlowLead[] {
   }
   return [...earliest.values()]
     .sort((a, b) => b.commit.time - a.commit.time || b.position - a.position)
-    .slice(0, LEADS)
+    .slice(0, LISTED_FLOWS)
     .map(({ envelope: { id, correlationId, type, stream, key, time, data } }) => ({
       id,
       correlationId,

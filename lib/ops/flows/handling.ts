@@ -4,15 +4,10 @@ import {
   type IncidentRecord,
   incidentKey,
   loadCursor,
+  outboxMessageOf,
   readCorrections,
 } from '../../core/delivery/index.ts';
-import {
-  type CursorId,
-  type DeliveryState,
-  delayPlace,
-  type OutboxMessage,
-  readDelayQueue,
-} from '../../core/log/index.ts';
+import { type CursorId, delayPlace, readDelayQueue } from '../../core/log/index.ts';
 import type { Ports } from '../../core/ports/index.ts';
 import {
   hadStarted,
@@ -22,10 +17,10 @@ import {
 } from '../../core/runtime/index.ts';
 import { type LogId, readRecord } from '../../core/store/index.ts';
 import type { ViewRegistration } from '../../features/views/index.ts';
-import type { Located } from './locate.ts';
-import type { Verdict } from './types.ts';
+import type { StoredMessage } from './locate.ts';
+import type { HandlingStatus } from './types.ts';
 
-/** The cursor whose work users see: of a view's generations, the one that is live. */
+/** The cursor whose results users see. For a view, that is the cursor of the live generation. */
 export function mainCursor(
   { id }: SubscriberPlan,
   { generations }: ViewRegistration,
@@ -35,12 +30,12 @@ export function mainCursor(
   return { subscriber: id, stream, key, branch: generation?.id };
 }
 
-/** How a subscriber stands with a message, and the cursor that has it. */
-export async function verdictOn(
+/** How far a subscriber has got with a message, and the cursor that is responsible for the message. */
+export async function handlingStatus(
   ports: Ports,
   subscriber: SubscriberPlan,
-  message: Located,
-): Promise<{ verdict: Verdict; cursor: Cursor }> {
+  message: StoredMessage,
+): Promise<{ status: HandlingStatus; cursor: Cursor }> {
   const { commit, entry, position } = message;
   const registration = await readRegistration(ports, subscriber);
   const cursor = await cursorWith(
@@ -52,33 +47,33 @@ export async function verdictOn(
   const startsLater = subscriber.input === 'events' && subscriber.start === 'deploy';
   const isOlder = entry.imported || !hadStarted(registration, entry.type, commit);
   if (startsLater && isOlder && !cursor.id.branch) {
-    return { verdict: { state: 'skipped' }, cursor };
+    return { status: { state: 'skipped' }, cursor };
   }
   if (cursor.progress.position < position) {
-    const verdict = unfinished(cursor, message, registration, ports.clock.now());
-    if (verdict.state === 'pending' && (await isBehindEarlier(ports, subscriber, message)))
-      return { verdict: { state: 'held' }, cursor };
-    if (verdict.state !== 'failed') return { verdict, cursor };
-    const incident = await readRecord<IncidentRecord>(ports, incidentKey(verdict.incident ?? ''));
-    return { verdict: { ...verdict, error: incident?.value.error.message }, cursor };
+    const status = unfinished(cursor, message, registration, ports.clock.now());
+    if (status.state === 'pending' && (await isBehindEarlier(ports, subscriber, message)))
+      return { status: { state: 'held' }, cursor };
+    if (status.state !== 'failed') return { status, cursor };
+    const incident = await readRecord<IncidentRecord>(ports, incidentKey(status.incident ?? ''));
+    return { status: { ...status, error: incident?.value.error.message }, cursor };
   }
   const correction = (await readCorrections(ports, cursor.id, position, position)).at(-1);
-  const verdict: Verdict = {
+  const status: HandlingStatus = {
     state: correction && !correction.replacement ? 'discarded' : 'done',
     corrected: correction?.replacement && true,
-    reply: entry.awaited ? (cursor.value as Verdict['reply']) : undefined,
+    reply: entry.awaited ? (cursor.value as HandlingStatus['reply']) : undefined,
   };
-  return { verdict, cursor };
+  return { status, cursor };
 }
 
-/** Whether an earlier message of its delay queue has failed, and so holds it. */
+/** Whether this message is held because an earlier message in its delay queue has failed. */
 async function isBehindEarlier(
   ports: Ports,
   subscriber: SubscriberPlan,
-  { entry, commit }: Located,
+  { entry, commit }: StoredMessage,
 ): Promise<boolean> {
   if (entry.rank === undefined) return false;
-  const [earliest] = await readDelayQueue(ports, delayPlace(commit.log.key, entry as OutboxMessage).pk, 1);
+  const [earliest] = await readDelayQueue(ports, delayPlace(commit.log.key, outboxMessageOf(entry)).pk, 1);
   if (!earliest || earliest.inboxKey === commit.log.key) return false;
   const { progress } = await loadCursor(ports, subscriber, {
     subscriber: subscriber.id,
@@ -88,7 +83,7 @@ async function isBehindEarlier(
   return Boolean(progress.deliveryState.attempts);
 }
 
-/** An unordered subscriber passes a failed message, and goes on with it in a side cursor. */
+/** An unordered subscriber moves past a failed message, and retries the message in a side cursor. */
 async function cursorWith(
   ports: Ports,
   subscriber: SubscriberPlan,
@@ -101,8 +96,13 @@ async function cursorWith(
   return side.progress.revision > 0 ? side : main;
 }
 
-function unfinished({ progress }: Cursor, message: Located, { paused }: Registration, now: number): Verdict {
-  const { state, incident, attempts, error, due }: DeliveryState = progress.deliveryState;
+function unfinished(
+  { progress }: Cursor,
+  message: StoredMessage,
+  { paused }: Registration,
+  now: number,
+): HandlingStatus {
+  const { state, incident, attempts, error, due } = progress.deliveryState;
   const isNext = progress.position + 1 === message.position;
   const failure = isNext ? { attempts, error: error?.message } : {};
   if (state === 'parked') return { state: isNext ? 'failed' : 'held', incident, ...failure };
