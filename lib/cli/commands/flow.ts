@@ -1,6 +1,6 @@
 import { path } from '../../client/transport.ts';
 import { BatonError } from '../../model/errors.ts';
-import type { Flow, FlowLead } from '../../ops/flows/types.ts';
+import type { Flow, FlowSummary } from '../../ops/flows/types.ts';
 import { connect, type Target, withTarget } from '../connection.ts';
 import { printFlow } from '../flow-tree.ts';
 import { examples } from '../options.ts';
@@ -16,7 +16,7 @@ export const define: Define = (command, terminal) => {
     .action(async (find: string | undefined, options: Target & { all?: boolean }) => {
       if (find === '') throw new BatonError('usage', 'The key or id is empty.');
       const api = await connect(options);
-      const { flows } = await api.call<{ flows: FlowLead[] }>('GET', '/flows', { query: { find } });
+      const { flows } = await api.call<{ flows: FlowSummary[] }>('GET', '/flows', { query: { find } });
       if (find === undefined) {
         const rows = flows.map(({ time, type, stream, key }) => [
           time,

@@ -5,7 +5,7 @@ import { streamsIn } from '../../core/runtime/registry.ts';
 import { idOfFile } from '../../model/app.ts';
 import type { Outgoing } from '../../model/messages.ts';
 import type { TourGuide } from '../../model/tour.ts';
-import type { Flow, FlowLead } from '../../ops/flows/types.ts';
+import type { Flow, FlowSummary } from '../../ops/flows/types.ts';
 import type { Embedded } from '../../targets/embedded/embedded.ts';
 import { printFlow } from '../flow-tree.ts';
 import { problemOf, type Terminal } from '../terminal.ts';
@@ -30,7 +30,7 @@ export async function playTour(embedded: Embedded, url: string, terminal: Termin
     async show(stream, key) {
       await Promise.race([embedded.idle(), sleep(SETTLE_MS)]);
       const query = { find: `${stream}/${key}` };
-      const { flows } = await api.call<{ flows: FlowLead[] }>('GET', '/flows', { query });
+      const { flows } = await api.call<{ flows: FlowSummary[] }>('GET', '/flows', { query });
       for (const { id } of flows.toReversed())
         printFlow(terminal, await api.call<Flow>('GET', path`/flows/${id}`));
     },

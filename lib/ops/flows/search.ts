@@ -4,7 +4,7 @@ import { distinct } from '../../core/ports/index.ts';
 import { type Runtime, streamsIn } from '../../core/runtime/index.ts';
 import { type LogId, streams } from '../../core/store/index.ts';
 import { ifSmall, locate, messagesIn, type StoredMessage } from './locate.ts';
-import type { FlowLead, FlowLeads } from './types.ts';
+import type { FlowSummary, FoundFlows } from './types.ts';
 
 const LISTED_FLOWS = 30;
 /** One flow may start several logs, so the list reads more logs than it shows flows. */
@@ -17,7 +17,7 @@ const EMPTY_COMMITS = 10;
 /**
  * The latest flows that touch an id, a key or a `stream/key`. If there are none, messages are searched for the text.
  */
-export async function findFlows(runtime: Runtime, text: string, cursor?: string): Promise<FlowLeads> {
+export async function findFlows(runtime: Runtime, text: string, cursor?: string): Promise<FoundFlows> {
   for (const spelling of cursor ? [] : spellingsOf(text)) {
     const flows = await lookUp(runtime, spelling);
     if (flows.length > 0) return { flows };
@@ -30,7 +30,7 @@ export function spellingsOf(text: string): string[] {
   return distinct([text, text.trim()]).filter(Boolean);
 }
 
-async function lookUp(runtime: Runtime, text: string): Promise<FlowLead[]> {
+async function lookUp(runtime: Runtime, text: string): Promise<FlowSummary[]> {
   const logs = streamsIn(runtime.wiring).flatMap((stream) => [
     { stream, key: text },
     ...(text.startsWith(`${stream}/`) ? [{ stream, key: text.slice(stream.length + 1) }] : []),
@@ -40,7 +40,7 @@ async function lookUp(runtime: Runtime, text: string): Promise<FlowLead[]> {
 }
 
 /** Nothing indexes types, data or the keys of commands, so those are searched for a page of logs at a time. */
-async function search(runtime: Runtime, texts: readonly string[], cursor?: string): Promise<FlowLeads> {
+async function search(runtime: Runtime, texts: readonly string[], cursor?: string): Promise<FoundFlows> {
   const { wiring } = runtime;
   // If the text is an event type, only the stream of that type is searched.
   const ofType = texts.flatMap((type) => wiring.events[type]?.stream ?? []);
@@ -60,7 +60,7 @@ async function search(runtime: Runtime, texts: readonly string[], cursor?: strin
 }
 
 /** The flows of the newest logs and of the newest commands from outside. */
-export async function recentFlows(runtime: Runtime): Promise<FlowLeads> {
+export async function recentFlows(runtime: Runtime): Promise<FoundFlows> {
   const { wiring } = runtime;
   const handlers = Object.values(wiring.commands).flatMap(({ open, handler }) => (open ? handler : []));
   const names = [...streamsIn(wiring), ...distinct(handlers).map(streams.inbox)];
@@ -115,7 +115,7 @@ async function latestIn(
 }
 
 /** The earliest message of each flow, with the newest flow first. */
-function flowsOf(messages: readonly StoredMessage[]): FlowLead[] {
+function flowsOf(messages: readonly StoredMessage[]): FlowSummary[] {
   const earliest = new Map<string, StoredMessage>();
   for (const message of messages) {
     const { correlationId } = message.envelope;

@@ -110,14 +110,14 @@ export interface Flow {
 }
 
 /** A message from which a flow can be traced. */
-export type FlowLead = Pick<
+export type FlowSummary = Pick<
   FlowMessage,
   'id' | 'correlationId' | 'type' | 'stream' | 'key' | 'time' | 'data'
 >;
 
 /** One page of the flows that a search found. */
-export interface FlowLeads {
-  readonly flows: readonly FlowLead[];
+export interface FoundFlows {
+  readonly flows: readonly FlowSummary[];
   /** Set when no index had the text: the number of logs whose latest messages were searched for it. */
   readonly searchedLogs?: number;
   /** Pass this to continue the search in older logs. */

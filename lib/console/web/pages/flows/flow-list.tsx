@@ -1,6 +1,6 @@
 import { type Query, useQueries } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import type { Flow, FlowLead, FlowMessage } from '../../../../ops/flows/types.ts';
+import type { Flow, FlowMessage, FlowSummary } from '../../../../ops/flows/types.ts';
 import { api, path } from '../../api.ts';
 import { glimpse, logName } from '../../format.ts';
 import { href } from '../../location.ts';
@@ -13,24 +13,30 @@ const REFRESH_MS = { open: 10_000, finished: 300_000 };
 const EVENTS_SHOWN = 3;
 
 interface Row {
-  readonly lead: FlowLead;
+  readonly summary: FlowSummary;
   /** Undefined until it is traced. */
   readonly flow?: Flow;
   readonly error: Error | null;
 }
 
 const columns: readonly Column<Row>[] = [
-  { title: 'Request', cell: ({ lead, flow }) => (flow?.root ?? lead).type },
+  { title: 'Request', cell: ({ summary, flow }) => (flow?.root ?? summary).type },
   { title: 'Status', cell: statusOf },
-  { title: 'Key', cell: ({ lead, flow }) => <LogLink log={(flow && logsOf(flow)[0]?.[0]) ?? lead} /> },
+  { title: 'Key', cell: ({ summary, flow }) => <LogLink log={(flow && logsOf(flow)[0]?.[0]) ?? summary} /> },
   { title: 'Outcome', style: 'fill', cell: ({ flow }) => flow && <Outcome flow={flow} /> },
-  { title: 'Time', cell: ({ lead, flow }) => <Time of={(flow?.root ?? lead).time} /> },
+  { title: 'Time', cell: ({ summary, flow }) => <Time of={(flow?.root ?? summary).time} /> },
 ];
 
 /** Each flow is traced by a request of its own, so that the list is there at once. */
-export function FlowList({ leads, empty }: { leads: readonly FlowLead[]; empty: ReactNode }): ReactNode {
+export function FlowList({
+  summaries,
+  empty,
+}: {
+  summaries: readonly FlowSummary[];
+  empty: ReactNode;
+}): ReactNode {
   const traces = useQueries({
-    queries: leads.map(({ id }) => ({
+    queries: summaries.map(({ id }) => ({
       queryKey: ['flow-list', id],
       queryFn: ({ signal }: { signal: AbortSignal }) => api.call<Flow>('GET', path`/flows/${id}`, { signal }),
       refetchInterval: refreshMsFor,
@@ -40,14 +46,14 @@ export function FlowList({ leads, empty }: { leads: readonly FlowLead[]; empty: 
   return (
     <Table
       stacks
-      rows={leads.map((lead, index) => ({
-        lead,
+      rows={summaries.map((summary, index) => ({
+        summary,
         flow: traces[index]?.data,
         error: traces[index]?.error ?? null,
       }))}
       columns={columns}
-      keyOf={({ lead }) => lead.id}
-      hrefOf={({ lead }) => href(['flows', lead.id])}
+      keyOf={({ summary }) => summary.id}
+      hrefOf={({ summary }) => href(['flows', summary.id])}
       empty={empty}
     />
   );

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { Link, Redirect } from 'wouter';
-import type { FlowLeads } from '../../../../ops/flows/types.ts';
+import type { FoundFlows } from '../../../../ops/flows/types.ts';
 import { useGet } from '../../api.ts';
 import { counted } from '../../format.ts';
 import { here, href, useParam } from '../../location.ts';
@@ -27,8 +27,8 @@ function RecentPage(): ReactNode {
       about="A flow is all that follows from one request. These are the latest in the newest logs; search for any other."
     >
       <Card flush>
-        <Loaded query={useGet<FlowLeads>('/flows', { seconds: 10 })}>
-          {({ flows }) => <FlowList leads={flows} empty={empty} />}
+        <Loaded query={useGet<FoundFlows>('/flows', { seconds: 10 })}>
+          {({ flows }) => <FlowList summaries={flows} empty={empty} />}
         </Loaded>
       </Card>
     </Page>
@@ -37,19 +37,19 @@ function RecentPage(): ReactNode {
 
 function SearchPage({ find }: { find: string }): ReactNode {
   const from = useParam('cursor');
-  const leads = useGet<FlowLeads>('/flows', { query: { find, cursor: from }, seconds: 30 });
-  const { flows: [only, another] = [], searchedLogs } = leads.data ?? {};
-  if (only && !another && searchedLogs === undefined && !leads.isFetching)
+  const found = useGet<FoundFlows>('/flows', { query: { find, cursor: from }, seconds: 30 });
+  const { flows: [only, another] = [], searchedLogs } = found.data ?? {};
+  if (only && !another && searchedLogs === undefined && !found.isFetching)
     return <Redirect replace href={href(['flows', only.id])} />;
   return (
     <Page title={find} up={['Flows', href(['flows'])]} about="What has this as its key, id, name or data.">
       <OtherMatches find={find} />
       <Card title="The latest flows" flush>
-        <Loaded query={leads}>
+        <Loaded query={found}>
           {({ flows, cursor }) => (
             <>
               <FlowList
-                leads={flows}
+                summaries={flows}
                 empty={
                   <Empty title="No flow was found">
                     A key, an id or a value must match exactly. A log can also be named as stream/key.
