@@ -45,6 +45,11 @@ export class BatonError extends Error {
   }
 }
 
+/** The error for a request that names something which does not exist. */
+export function notFound(code: AnyErrorCode, message: string): BatonError {
+  return new BatonError(code, message, { status: 404 });
+}
+
 /**
  * Tells whether an error is a `BatonError`, and has this `code` if one is given. Unlike `instanceof`, it also works
  * when two copies of the package are loaded.

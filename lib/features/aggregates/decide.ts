@@ -10,29 +10,29 @@ import {
 import { type Runtime, readersOf, readingOnce } from '../../core/runtime/index.ts';
 import { type LogId, sameLog } from '../../core/store/index.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
-import type { Answer, Envelope, Outcome } from '../../model/messages.ts';
+import type { Envelope, Outcome } from '../../model/messages.ts';
 import { evolve, type Instance, subscriberOfAggregate } from './state.ts';
 
 /** An instance with decisions in it that are not stored yet. */
 export interface Tentative {
   readonly state: string;
-  /** The commit that they will be. Its time and token are fixed, so `evolve` sees each event as it will be read. */
+  /** The commit that will store them. Its time and token are fixed, so `evolve` sees each event as it will be read. */
   readonly commit: Commit;
 }
 
 export interface Decision {
   readonly next: Tentative;
   readonly reply: Reply;
-  /** What it adds to the aggregate's own log. */
+  /** The events for the aggregate's own log. */
   readonly events: readonly Envelope[];
-  /** Everything that it brings about, those events included. */
+  /** Every message that the decision produces, including `events`. */
   readonly sends: readonly OutboxMessage[];
 }
 
 type Decide = (before: Tentative, delivery: Delivery) => Promise<Decision>;
 
 export interface Decider extends Pick<Contract, 'retryOf'> {
-  /** For the commands of one commit, which share what they look up. A test may bring its own readers. */
+  /** Starts to decide the commands of one commit, which share their reads. A test may pass its own readers. */
   begin(readers?: object): Decide;
 }
 
@@ -42,7 +42,7 @@ export function tentative(runtime: Runtime, log: LogId, { state, head }: Instanc
   return { state, commit: commitOf(log, put) };
 }
 
-export function staysIn({ log }: Commit, send: OutboxMessage): boolean {
+export function isOwnEvent({ log }: Commit, send: OutboxMessage): boolean {
   return send.kind === 'event' && send.notBefore === undefined && sameLog(send.target, log);
 }
 
@@ -52,21 +52,21 @@ export function decider(runtime: Runtime, aggregate: Aggregate): Decider {
   const emits = [...aggregate.events, ...aggregate.sends];
   const { open, settle, retryOf } = contract(runtime, id, { ...aggregate, emits });
 
-  async function outcomeOf(
-    { state, commit }: Tentative,
-    delivery: Delivery,
-    readers: object,
-  ): Promise<Outcome> {
-    const { expectedVersion = commit.sequence, type } = delivery.entry;
-    if (expectedVersion !== commit.sequence) return versionConflict(type, expectedVersion, commit.sequence);
+  async function outcomeOf(before: Tentative, delivery: Delivery, readers: object): Promise<Outcome> {
+    const { sequence } = before.commit;
+    const { expectedVersion = sequence, type: command } = delivery.entry;
+    if (expectedVersion !== sequence) {
+      const detail = `expectedVersion: is ${expectedVersion}, but the log is at ${sequence}`;
+      return { kind: 'refusal', command, refusal: { code: 'version-conflict', detail } };
+    }
     const facts = aggregate.consult && (await aggregate.consult(open(delivery), readers));
-    return aggregate.decide(JSON.parse(state), open(delivery), facts);
+    return aggregate.decide(JSON.parse(before.state), open(delivery), facts);
   }
 
   async function decide(before: Tentative, delivery: Delivery, readers: object): Promise<Decision> {
     const { commit } = before;
     const { sends, reply } = settle(delivery, await outcomeOf(before, delivery, readers));
-    const own = sends.filter((send) => staysIn(commit, send));
+    const own = sends.filter((send) => isOwnEvent(commit, send));
     if (own.length === 0) return { next: before, reply, events: [], sends };
     const first = commit.sequence - commit.after;
     const events = own.map((send, index) => eventEnvelope(commit, entryOf(send), first + index));
@@ -85,9 +85,4 @@ export function decider(runtime: Runtime, aggregate: Aggregate): Decider {
   }
 
   return { begin, retryOf };
-}
-
-function versionConflict(command: string, expected: number, actual: number): Answer {
-  const detail = `expectedVersion: is ${expected}, but the log is at ${actual}`;
-  return { kind: 'refusal', command, refusal: { code: 'version-conflict', detail } };
 }

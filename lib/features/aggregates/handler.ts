@@ -5,8 +5,8 @@ import { definitionOf, type HandlerFactory } from '../../core/runtime/index.ts';
 import { write } from '../../core/store/index.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import { decider, tentative } from './decide.ts';
-import { putSnapshot, type Snapshot } from './snapshots.ts';
 import { type Instance, loadInstance, subscriberOfAggregate, weightOf } from './state.ts';
+import { putSnapshot, type Snapshot } from './stored.ts';
 
 const CACHE = { max: 1000, maxSize: 16_000_000 };
 

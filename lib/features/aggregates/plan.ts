@@ -19,7 +19,7 @@ import {
 import { partitions } from '../../core/store/index.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import { declaredOfKind } from '../../model/app.ts';
-import { snapshotPartition } from './snapshots.ts';
+import { snapshotPartition } from './stored.ts';
 
 const planAggregates: Planner['parts'] = (app) =>
   declaredOfKind<Aggregate>(app, 'aggregate').map((declared, _, all) => {

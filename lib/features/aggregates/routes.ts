@@ -7,14 +7,14 @@ import { paging, upperBound, wholeNumber } from '../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../http/route.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import { declaredOfKind } from '../../model/app.ts';
-import { BatonError } from '../../model/errors.ts';
-import { type Moment, stateAt, whatIf } from './history.ts';
+import { notFound } from '../../model/errors.ts';
+import { type LogPoint, stateAt, whatIf } from './history.ts';
 
-const moment = z
+const point = z
   .object({ sequence: z.optional(wholeNumber(0, 1e11)), at: z.optional(upperBound) })
   .check(
     z.refine(
-      ({ sequence, at }: Moment) => sequence === undefined || at === undefined,
+      ({ sequence, at }: LogPoint) => sequence === undefined || at === undefined,
       'give sequence or at, not both',
     ),
   );
@@ -25,7 +25,7 @@ export const aggregateRoutes: readonly Route[] = [
     path: '/states/{stream}/{key+}',
     access: 'consume',
     summary: "An aggregate's state: now, after a sequence, or at a time",
-    query: moment,
+    query: point,
     handle: ({ params: { stream, key }, query }, context) =>
       stateAt(context.runtime, aggregateOf(context, stream), checkedKey(key, 'key'), query),
   }),
@@ -34,7 +34,7 @@ export const aggregateRoutes: readonly Route[] = [
     path: '/what-if/{stream}/{key+}',
     access: 'operate',
     summary: 'The state after commands that are decided and not stored',
-    query: moment,
+    query: point,
     body: z.strictObject({
       commands: z
         .array(z.strictObject({ type: z.string(), data: z.optional(z.unknown()) }))
@@ -79,7 +79,5 @@ function aggregateOf({ app }: ApiContext, stream: string): Aggregate {
     ({ definition }) => definition.stream === stream,
   );
   if (found) return found.definition;
-  throw new BatonError('unknown-aggregate', `Stream ${JSON.stringify(stream)} has no aggregate`, {
-    status: 404,
-  });
+  throw notFound('unknown-aggregate', `Stream ${JSON.stringify(stream)} has no aggregate`);
 }

@@ -1,10 +1,10 @@
 import { checkedKey, nextState, opened } from '../../core/contracts/index.ts';
 import { type Commit, commitsFrom, contentOf, eventEnvelope, slotOf } from '../../core/log/index.ts';
+import { required } from '../../core/ports/index.ts';
 import type { Runtime, SubscriberPlan, Wiring } from '../../core/runtime/index.ts';
-import type { LogId } from '../../core/store/index.ts';
 import type { Aggregate, AggregateReader } from '../../model/aggregate.ts';
 import type { Envelope } from '../../model/messages.ts';
-import { readSnapshot, type Snapshot, spanOf } from './snapshots.ts';
+import { readSnapshot, type Snapshot, spanOf } from './stored.ts';
 import { type TrackedState, trackedState, Untrackable } from './tracked-state.ts';
 
 /** Reading this much of a commit costs about as much as one more small event. */
@@ -18,7 +18,7 @@ const EVENTS_BEFORE_TRACKING = 20;
 
 /** One instance of an aggregate, as of the commit `head`. */
 export interface Instance {
-  /** As JSON text, which no handler can change. */
+  /** The state is JSON text, so that no handler can change it. */
   readonly state: string;
   readonly head?: Commit;
   /** What a load has to read beyond the last snapshot, counted in small events. */
@@ -28,17 +28,20 @@ export interface Instance {
 export interface LoadOptions {
   /** Stops after the event with this sequence. Default: the log's end. */
   readonly sequence?: number;
-  /** An earlier instance to go on from, unless the log has grown much since. */
+  /** An earlier instance to continue from. It is ignored if the log has grown by more than `snapshotEvery` commits. */
   readonly known?: Instance;
   /** Gets a snapshot now and then during a long load, so that the work outlasts the invocation. */
   checkpoint?(snapshot: Snapshot): Promise<unknown>;
 }
 
 export function subscriberOfAggregate({ commands, subscribers }: Wiring, { on }: Aggregate): SubscriberPlan {
-  return subscribers[commands[on[0]?.type ?? '']?.handler ?? ''] as SubscriberPlan;
+  return required(subscribers[commands[on[0]?.type ?? '']?.handler ?? ''], "the aggregate's subscriber");
 }
 
-/** The state after one more event. The one passed in is used up. Events that the aggregate does not list leave it alone. */
+/**
+ * The state after one more event. It may change the state passed in. Events that the aggregate does not list are
+ * ignored.
+ */
 export function evolve(aggregate: Aggregate, state: unknown, event: Envelope): unknown {
   const type = aggregate.events.find((candidate) => candidate.type === event.type);
   return type ? nextState(aggregate, 'state', () => aggregate.evolve(state, opened(type, event))) : state;
@@ -78,72 +81,46 @@ export async function loadInstance(
   runtime: Runtime,
   aggregate: Aggregate,
   key: string,
-  options: LoadOptions = {},
+  { known, sequence, checkpoint }: LoadOptions = {},
 ): Promise<Instance> {
   const { snapshotEvery, stream } = aggregate;
-  const { known, sequence } = options;
-  const continued =
-    known && (await fold(runtime, aggregate, key, known, options, snapshotEvery || undefined));
+  const log = { stream, key };
+  const end = sequence ?? Infinity;
+
+  /** Returns undefined if more than `maxCommits` follow the start. */
+  async function fold(start: Instance, maxCommits?: number, tracks = true): Promise<Instance | undefined> {
+    const folder = folderOf(aggregate, start.state, tracks ? EVENTS_BEFORE_TRACKING : Infinity);
+    let { head, unsaved } = start;
+    let savedAt = runtime.clock.now();
+    const from = head && slotOf(head.sequence + 1, head.number + 1);
+    try {
+      for await (const commit of commitsFrom(runtime, log, from, maxCommits && maxCommits + 1)) {
+        if (commit.after >= end) break;
+        if (commit.number - (start.head?.number ?? 0) > (maxCommits ?? Infinity)) return undefined;
+        const due =
+          spanOf(commit.sequence) > spanOf(commit.after) || runtime.clock.now() - savedAt > CHECKPOINT_MS;
+        if (checkpoint && head && unsaved > 0 && due) {
+          await checkpoint({ state: folder.text(), head });
+          savedAt = runtime.clock.now();
+        }
+        const events = (await contentOf(runtime, commit)).events.slice(0, end - commit.after);
+        for (const [index, entry] of events.entries()) folder.add(eventEnvelope(commit, entry, index));
+        head = { ...commit, sequence: commit.after + events.length, content: {} };
+        unsaved += weightOf(commit);
+      }
+      return head === start.head ? start : { state: folder.text(), head, unsaved };
+    } catch (error) {
+      if (tracks && error instanceof Untrackable) return fold(start, maxCommits, false);
+      throw error;
+    }
+  }
+
+  const continued = known && (await fold(known, snapshotEvery || undefined));
   if (continued) return continued;
   const { fingerprint = '' } = subscriberOfAggregate(runtime.wiring, aggregate);
-  const snapshot = snapshotEvery && (await readSnapshot(runtime, { stream, key }, fingerprint, sequence));
+  const snapshot = snapshotEvery && (await readSnapshot(runtime, log, fingerprint, sequence));
   const start = { state: JSON.stringify(aggregate.initial), ...snapshot, unsaved: 0 };
-  return (await fold(runtime, aggregate, key, start, options)) as Instance;
-}
-
-/** Undefined if more than `maxCommits` follow the start. */
-async function fold(
-  runtime: Runtime,
-  aggregate: Aggregate,
-  key: string,
-  start: Instance,
-  options: LoadOptions,
-  maxCommits?: number,
-): Promise<Instance | undefined> {
-  const log = { stream: aggregate.stream, key };
-  const attempt = (eventsBeforeTracking: number): Promise<Instance | undefined> =>
-    foldWith(
-      runtime,
-      folderOf(aggregate, start.state, eventsBeforeTracking),
-      log,
-      start,
-      options,
-      maxCommits,
-    );
-  try {
-    return await attempt(EVENTS_BEFORE_TRACKING);
-  } catch (error) {
-    if (error instanceof Untrackable) return attempt(Infinity);
-    throw error;
-  }
-}
-
-async function foldWith(
-  runtime: Runtime,
-  folder: Folder,
-  log: LogId,
-  start: Instance,
-  { sequence = Infinity, checkpoint }: LoadOptions,
-  maxCommits?: number,
-): Promise<Instance | undefined> {
-  let { head, unsaved } = start;
-  let savedAt = runtime.clock.now();
-  const from = head && slotOf(head.sequence + 1, head.number + 1);
-  for await (const commit of commitsFrom(runtime, log, from, maxCommits && maxCommits + 1)) {
-    if (commit.after >= sequence) break;
-    if (commit.number - (start.head?.number ?? 0) > (maxCommits ?? Infinity)) return undefined;
-    const due =
-      spanOf(commit.sequence) > spanOf(commit.after) || runtime.clock.now() - savedAt > CHECKPOINT_MS;
-    if (checkpoint && head && unsaved > 0 && due) {
-      await checkpoint({ state: folder.text(), head });
-      savedAt = runtime.clock.now();
-    }
-    const events = (await contentOf(runtime, commit)).events.slice(0, sequence - commit.after);
-    for (const [index, entry] of events.entries()) folder.add(eventEnvelope(commit, entry, index));
-    head = { ...commit, sequence: commit.after + events.length, content: {} };
-    unsaved += weightOf(commit);
-  }
-  return head === start.head ? start : { state: folder.text(), head, unsaved };
+  return required(await fold(start), 'the folded state');
 }
 
 export function aggregateReader(runtime: Runtime, aggregate: Aggregate): AggregateReader<unknown> {

@@ -1,5 +1,5 @@
 import { isPlain } from '../../core/contracts/index.ts';
-import { limits } from '../../core/ports/index.ts';
+import { limits, required } from '../../core/ports/index.ts';
 
 // Copying the whole state after each event makes a long fold quadratic. Here the state's objects are proxies that note
 // which fields `evolve` touches, and only those are copied. Lists stay plain, because spreading a proxy is slow.
@@ -7,10 +7,10 @@ import { limits } from '../../core/ports/index.ts';
 /** The state may be wrong, and must be folded again with whole copies. That fold also gives any error its message. */
 export class Untrackable extends Error {}
 
-/** Has the value that `nextState` would give after the same calls. */
+/** A state that always has the value which `nextState` would give after the same calls. */
 export interface TrackedState {
   evolve(step: (state: unknown) => unknown): void;
-  /** Only for reading. */
+  /** The caller must not change the result. */
   current(): unknown;
 }
 
@@ -19,7 +19,7 @@ const LISTED_FIELDS = { atFirst: 10_000, perEvent: 50 };
 
 type Fields = Record<string, unknown>;
 
-/** What stands behind a proxy. */
+/** The target of a proxy. */
 interface Node {
   readonly fields: Fields;
   /** How deep the fields are in the state. */
@@ -33,7 +33,7 @@ export function trackedState(start: unknown): TrackedState {
   let hasGivenUp = false;
   let mayList = LISTED_FIELDS.atFirst;
 
-  /** The flag counts even if `evolve` catches the error. */
+  /** Sets a flag as well as throwing, because `evolve` may catch the error. */
   function giveUp(): never {
     hasGivenUp = true;
     throw new Untrackable();
@@ -47,7 +47,7 @@ export function trackedState(start: unknown): TrackedState {
     if (Array.isArray(value)) node.fields[name] = value.slice();
   }
 
-  /** A list can be changed unseen, so reading one counts as touching it. */
+  /** A list has no proxy, so its changes go unseen. Reading a list therefore counts as touching it. */
   function reach(node: Node, name: string | symbol): Fields {
     if (typeof name === 'string' && Array.isArray(node.fields[name])) touch(node, name);
     return node.fields;
@@ -73,9 +73,11 @@ export function trackedState(start: unknown): TrackedState {
     setPrototypeOf: giveUp,
   };
 
-  const nodeOf = (fields: Fields): Node => nodes.get(fields) as Node;
+  const nodeOf = (fields: Fields): Node => required(nodes.get(fields), 'a tracked object');
 
-  /** A copy of the value, which reuses what stood at the same place before. So no object gets two places. */
+  /**
+   * Copies a value, and reuses only the parts that were at the same place before, so that no object is in two places.
+   */
   function copy(value: unknown, before: unknown, depth: number): unknown {
     if (typeof value === 'string' || typeof value === 'boolean' || value === null) return value;
     if (typeof value === 'number' && Number.isFinite(value)) return value + 0;
@@ -140,7 +142,7 @@ export function trackedState(start: unknown): TrackedState {
 
   const holder = copyObject({ state: start }, undefined, 0);
   return {
-    current: () => (nodes.get(holder) as Node).fields.state,
+    current: () => nodeOf(holder).fields.state,
     evolve(step) {
       mayList += LISTED_FIELDS.perEvent;
       // `structuredClone` throws on a proxy, and an `evolve` that caught this would go on to another result.

@@ -6,6 +6,7 @@ import {
   functionFor,
   handlerOptions,
   listeningProblems,
+  mergeGrants,
   messageList,
   nodeFor,
   options,
@@ -17,13 +18,10 @@ import {
   typesOf,
 } from '../../core/planning/index.ts';
 import { distinct } from '../../core/ports/index.ts';
-import type { CheckpointLocation, SubscriberPlan } from '../../core/runtime/index.ts';
+import type { CheckpointLocation, FunctionPlan, SubscriberPlan } from '../../core/runtime/index.ts';
 import { partitions, streams } from '../../core/store/index.ts';
 import { type Declared, declaredOfKind } from '../../model/app.ts';
 import type { Processor } from '../../model/processor.ts';
-
-const planProcessors: Planner['parts'] = (app) =>
-  declaredOfKind<Processor>(app, 'processor').map((declared) => planProcessor(declared));
 
 export const processorPlanner: Planner = {
   options: {
@@ -32,12 +30,12 @@ export const processorPlanner: Planner = {
       'kind',
     ),
   },
-  parts: planProcessors,
+  parts: (app) => declaredOfKind<Processor>(app, 'processor').map(planProcessor),
 };
 
 const CONTEXT_FIELDS = ['idempotencyKey', 'signal', 'attempt', 'now'];
 
-export function planProcessor(declared: Declared<Processor>): PlanPart {
+function planProcessor(declared: Declared<Processor>): PlanPart {
   const { id, domain, file, definition } = declared;
   const { on, emits, uses, reads } = definition;
   const input = on.some(({ kind }) => kind === 'command') ? 'sends' : 'events';
@@ -48,7 +46,7 @@ export function planProcessor(declared: Declared<Processor>): PlanPart {
   const refuses = on.some((type) => type.kind === 'command' && type.refusals.length > 0);
   const outbox = emits.length > 0 || refuses ? [streams.outbox(id)] : [];
   const appendsTo = input === 'sends' ? streamsOf(emits) : undefined;
-  const unpinned = streamsOf(on).filter((stream) => !pinOn(definition, stream));
+  const unpinned = streamsOf(on).filter((stream) => !pinnedLocation(definition, stream));
   const subscriber: SubscriberPlan = {
     id,
     domain,
@@ -65,18 +63,11 @@ export function planProcessor(declared: Declared<Processor>): PlanPart {
   const forwarded = appendsTo?.length
     ? [partitions.progress(forwarderOf(domain), { stream: streams.outbox(id), key: '*' })]
     : [];
+  const grants = [appendGrants(written), { read: forwarded }, serviceGrants(uses)];
   const names = [...CONTEXT_FIELDS, ...Object.keys(uses), ...Object.keys(reads)];
   return {
     subscribers: [subscriber],
-    functions: [
-      functionFor(
-        declared,
-        'features/processors/handler',
-        appendGrants(written),
-        { read: forwarded },
-        serviceGrants(uses),
-      ),
-    ],
+    functions: [functionFor(declared, 'features/processors/handler', ...grants)],
     reader: { declared, reads },
     senders: [{ id, domain, file, streams: distinct(written), emits }],
     nodes: [nodeFor(declared, on, emits)],
@@ -95,14 +86,31 @@ export function planProcessor(declared: Declared<Processor>): PlanPart {
   };
 }
 
-function pinOn({ progress }: Processor, stream: string): CheckpointLocation | undefined {
+/** Plans a declaration that runs as an `inboxProcessor`. `own` is what its function has beyond a processor's. */
+export function planInboxProcessor(
+  declared: Declared,
+  processor: Processor,
+  own: Partial<FunctionPlan>,
+  ownProblems: readonly string[],
+): PlanPart {
+  const { functions = [], problems = [], ...part } = planProcessor({ ...declared, definition: processor });
+  const grants = mergeGrants(own.grants ?? {}, { write: [partitions.stream(streams.inbox(declared.id))] });
+  return {
+    ...part,
+    functions: functions.map((fn) => ({ ...fn, ...own, grants: mergeGrants(fn.grants, grants) })),
+    nodes: [nodeFor(declared, [], processor.emits)],
+    problems: [...problems, ...ownProblems.map((problem) => `${declared.file}: ${problem}`)],
+  };
+}
+
+function pinnedLocation({ progress }: Processor, stream: string): CheckpointLocation | undefined {
   return typeof progress === 'string' ? progress : progress?.[stream];
 }
 
 /** The location for a first deploy. Later ones keep the recorded location, unless `progress` names one. */
 function checkpointLocationOn(processor: Processor, stream: string): CheckpointLocation {
   const { emits } = processor;
-  const pinned = pinOn(processor, stream);
+  const pinned = pinnedLocation(processor, stream);
   if (pinned) return pinned;
   if (streamsOf(emits).includes(stream)) return 'log';
   return emits.length > 0 ? 'outbox' : 'item';

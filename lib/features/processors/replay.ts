@@ -24,35 +24,12 @@ import {
 } from '../../core/runtime/index.ts';
 import { itemsIn, type LogId, partitions, write } from '../../core/store/index.ts';
 import { PermanentError } from '../../model/errors.ts';
-
-export interface ReplayParams {
-  /** A processor of events. */
-  readonly subscriber: string;
-  /** Epoch milliseconds. The replay ends at the time when it was asked for. */
-  readonly since: number;
-  /** Only the logs with this key. */
-  readonly key?: string;
-  /** Counts, and runs nothing. */
-  readonly dryRun: boolean;
-}
-
-interface Tally {
-  readonly logs: number;
-  readonly events: number;
-  /** Logs whose replay stopped at an incident. Each goes on when that is resolved. */
-  readonly parked: number;
-}
-
-interface ReplayState extends Tally {
-  readonly walk: Walk;
-  readonly behind: readonly Goal[];
-  readonly idle: number;
-}
+import type { ReplayParams, ReplayState, Tally } from './stored.ts';
 
 /** The part of one log that is replayed. */
-type Stretch = Goal & { readonly events: number };
+type ReplayRange = Goal & { readonly events: number };
 
-/** Runs a processor over old events again, in a side cursor on each log. Its own cursors go on undisturbed. */
+/** Runs a processor over old events again, with a side cursor on each log. The main cursors are not affected. */
 export const replay: JobKind<ReplayParams, ReplayState> = async ({ runtime }, job) => {
   const { key, dryRun } = job.params;
   const subscriber = subscriberOf(runtime.wiring, job.params.subscriber);
@@ -61,9 +38,9 @@ export const replay: JobKind<ReplayParams, ReplayState> = async ({ runtime }, jo
   const start = { walk: { streams: Object.keys(subscriber.homes) }, behind: [], idle: 0 };
   const { state = { ...start, logs: 0, events: 0, parked: 0 } } = job;
   const { since } = await readRegistration(runtime, subscriber);
-  const visit = (log: LogId): Promise<Stretch[]> => replayLog({ runtime, subscriber, job, since }, log);
+  const visit = (log: LogId): Promise<ReplayRange[]> => replayLog({ runtime, subscriber, job, since }, log);
 
-  async function nextPage(): Promise<{ walk: Walk; results: Stretch[][] }> {
+  async function nextPage(): Promise<{ walk: Walk; results: ReplayRange[][] }> {
     if (state.behind.length >= LOGS_PER_STEP) return { walk: state.walk, results: [] };
     if (key === undefined) return walkOn(runtime, state.walk, visit);
     const results = await Promise.all(state.walk.streams.map((stream) => visit({ stream, key })));
@@ -97,11 +74,11 @@ interface Replay {
   readonly since: Registration['since'];
 }
 
-async function replayLog({ runtime, subscriber, job, since }: Replay, log: LogId): Promise<Stretch[]> {
+async function replayLog({ runtime, subscriber, job, since }: Replay, log: LogId): Promise<ReplayRange[]> {
   const main = { ...log, subscriber: subscriber.id };
   const side = await loadCursor(runtime, subscriber, { ...main, branch: `${REPLAY_BRANCH}${job.id}` });
   const position = await sequenceBefore(runtime, log, job.params.since);
-  // What the processor has yet to handle is left to its own cursor, or it would run twice and out of order.
+  // Events that the processor has yet to handle are left to its main cursor, or they would run twice and out of order.
   const unhandled = await nextDelivery(runtime, await loadCursor(runtime, subscriber, main), { since });
   // A step that runs again keeps the end that it chose the first time.
   const end =
@@ -109,14 +86,14 @@ async function replayLog({ runtime, subscriber, job, since }: Replay, log: LogId
     Math.min(await endWhenAsked(runtime, log, job), (unhandled?.position ?? Infinity) - 1);
 
   const progress: Progress = { position, revision: 1, until: end, deliveryState: { state: 'more' } };
-  const { events, target } = await survey(runtime, { ...side, progress, scanned: { position } });
+  const { events, target } = await countEvents(runtime, { ...side, progress, scanned: { position } });
   if (events === 0) return [];
   if (!job.params.dryRun)
     await write(runtime, [await putProgress(runtime, side, { ...progress, until: target }, { passed: 0 })]);
   return [{ ...side.id, target, events }];
 }
 
-/** The end of the log when the job was asked for. Where times decide, an event that may have been there counts. */
+/** The end of the log when the job was requested. Where clocks decide, an event that may have existed is included. */
 async function endWhenAsked(runtime: Runtime, log: LogId, { createdAt, order }: Job): Promise<number> {
   const asked = { time: createdAt + MAX_SKEW_MS, order };
   for await (const item of itemsIn(runtime, partitions.log(log), { reverse: true, limit: 10 })) {
@@ -127,7 +104,7 @@ async function endWhenAsked(runtime: Runtime, log: LogId, { createdAt, order }: 
 }
 
 /** How many events a cursor would hand to the handler, and the position of the last. */
-async function survey(runtime: Runtime, cursor: Cursor): Promise<{ events: number; target: number }> {
+async function countEvents(runtime: Runtime, cursor: Cursor): Promise<{ events: number; target: number }> {
   let events = 0;
   let target = 0;
   while (await nextDelivery(runtime, cursor, { since: {} })) {

@@ -3,9 +3,9 @@ import { checkedKey } from '../../core/contracts/index.ts';
 import { startJob } from '../../core/jobs/index.ts';
 import { keyInput, lowerBound } from '../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../http/route.ts';
-import { BatonError } from '../../model/errors.ts';
+import { BatonError, notFound } from '../../model/errors.ts';
 import type { Processor } from '../../model/processor.ts';
-import type { ReplayParams } from './replay.ts';
+import type { ReplayParams } from './stored.ts';
 
 export const replayRoutes: readonly Route[] = [
   route({
@@ -33,7 +33,7 @@ function assertReplayable({ app }: ApiContext, subscriber: string): void {
   const definition = app.declared.find(({ id }) => id === subscriber)?.definition;
   if (!definition) {
     const message = `body.subscriber: there is no ${JSON.stringify(subscriber.slice(0, 200))}`;
-    throw new BatonError('unknown-subscriber', message, { status: 404 });
+    throw notFound('unknown-subscriber', message);
   }
   if (definition.kind === 'processor' && (definition as Processor).on[0]?.kind === 'event') return;
   const hint = definition.kind.endsWith('projection') ? ' A view is rebuilt instead.' : '';

@@ -16,7 +16,7 @@ import {
   save,
 } from '../../core/delivery/index.ts';
 import type { Wake } from '../../core/log/index.ts';
-import { type Failure, failureOf, isUnavailable } from '../../core/ports/index.ts';
+import { type Failure, failureOf, isUnavailable, required } from '../../core/ports/index.ts';
 import {
   definitionOf,
   eachRecord,
@@ -38,8 +38,8 @@ export const create: HandlerFactory = (context) =>
     const { subscriber: id = '', stream, key, branch } = record.message;
     const subscriber = subscriberOf(context.runtime.wiring, id);
     if (!subscriber) return;
-    // A writer that moves the cursor also wakes it. But a conflict with another cursor's correction of the same event
-    // leaves this cursor unchanged and unwoken, so that is tried again here.
+    // A writer that moves the cursor also wakes it, so that conflict needs no retry. A conflict with another cursor's
+    // correction of the same event leaves this cursor unchanged and wakes nothing, so it is retried here.
     let tried: number | undefined;
     await retryOnConflict(async () => {
       const cursor = await loadCursor(context.runtime, subscriber, { subscriber: id, stream, key, branch });
@@ -62,7 +62,7 @@ async function takeOver(context: FunctionContext, cursor: Cursor, suspected: boo
     return save(runtime, cursor, await giveUp(context, cursor, delivery, 'its rules never came back'));
   const started = { passed: 0, deliveryState: { ...deliveryState, crashes: crashes + 1 } };
   if (action === 'record' && !(await save(runtime, cursor, started))) return false;
-  const move = await mend(context, cursor, delivery).catch(async (error) => {
+  const move = await applyRules(context, cursor, delivery).catch(async (error) => {
     if (isUnavailable(error) && cursor.progress.deliveryState.crashes)
       await save(runtime, cursor, { passed: 0, deliveryState });
     throw error;
@@ -70,7 +70,7 @@ async function takeOver(context: FunctionContext, cursor: Cursor, suspected: boo
   return save(runtime, cursor, move);
 }
 
-async function mend(context: FunctionContext, cursor: Cursor, delivery: Delivery): Promise<Move> {
+async function applyRules(context: FunctionContext, cursor: Cursor, delivery: Delivery): Promise<Move> {
   const { runtime, self } = context;
   const { deliveryState } = cursor.progress;
   const faults: string[] = [];
@@ -78,19 +78,15 @@ async function mend(context: FunctionContext, cursor: Cursor, delivery: Delivery
     attempt(
       { runtime, handlerMs: handlerSeconds(self) * 1000 },
       { cursor: cursor.id, delivery, deliveryState },
-      ({ signal, now }) =>
-        firstRepair(context, delivery, { signal, now, error: deliveryState.error as Failure }, faults),
+      ({ signal, now }) => firstRepair(context, delivery, { signal, now, error: errorOf(cursor) }, faults),
     ),
   ).catch((error) => {
     if (isUnavailable(error)) throw error;
     faults.push(failureOf(error).message);
   });
   if (!found) return giveUp(context, cursor, delivery, faults[0]);
-  const correction = await correct(runtime, cursor.id, {
-    position: delivery.position,
-    by: self.id,
-    ...found,
-  });
+  const { position } = delivery;
+  const correction = await correct(runtime, cursor.id, { position, by: self.id, ...found });
   const repairs = (deliveryState.repairs ?? 0) + 1;
   return {
     passed: 0,
@@ -132,10 +128,12 @@ async function giveUp(
   fault: string | undefined,
 ): Promise<Move> {
   const { deliveryState } = cursor.progress;
-  const error = deliveryState.error as Failure;
+  const error = errorOf(cursor);
   const message = fault ? `${error.message} (Repair failed too: ${fault})` : error.message;
-  return {
-    passed: 0,
-    ...(await openIncident(runtime, cursor, delivery, deliveryState, { ...error, message })),
-  };
+  const parked = await openIncident(runtime, cursor, delivery, deliveryState, { ...error, message });
+  return { passed: 0, ...parked };
+}
+
+function errorOf({ progress }: Cursor): Failure {
+  return required(progress.deliveryState.error, 'the error that is to be repaired');
 }

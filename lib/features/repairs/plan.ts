@@ -22,26 +22,26 @@ import { type App, type Declared, declaredOfKind, idOfFile } from '../../model/a
 import type { MessageType } from '../../model/messages.ts';
 import type { Repair } from '../../model/repair.ts';
 
-function patientOf({ declared }: App, { file }: Declared): Declared | undefined {
+function subscriberBeside({ declared }: App, { file }: Declared): Declared | undefined {
   return declared.find((other) => `${idOfFile(other.file)}.repair` === idOfFile(file));
 }
 
 const planRepairs: Planner['parts'] = (app) =>
   declaredOfKind<Repair>(app, 'repair').map((declared) => {
     const { file, definition } = declared;
-    const patient = patientOf(app, declared);
-    if (!patient)
+    const subscriber = subscriberBeside(app, declared);
+    if (!subscriber)
       return {
         problems: [
           `${file}: must be named after the subscriber beside it, as payment.repair.ts is for payment.ts`,
         ],
       };
-    const { on = [] } = patient.definition as { on?: readonly MessageType[] };
-    const strangers = definition.on.filter(({ type }) => !on.some((handled) => handled.type === type));
+    const { on = [] } = subscriber.definition as { on?: readonly MessageType[] };
+    const unhandled = definition.on.filter(({ type }) => !on.some((handled) => handled.type === type));
     return {
       functions: [functionFor(declared, 'features/repairs/handler', serviceGrants(definition.uses))],
-      nodes: [nodeFor(declared, definition.on, [], patient.id)],
-      problems: strangers.map(({ type }) => `${file}: ${patient.file} does not handle ${type}`),
+      nodes: [nodeFor(declared, definition.on, [], subscriber.id)],
+      problems: unhandled.map(({ type }) => `${file}: ${subscriber.file} does not handle ${type}`),
     };
   });
 
@@ -63,7 +63,7 @@ export const repairPlanner: Planner = {
   amend: withRepairers,
 };
 
-/** A delegate writes corrections, and its subscriber's progress wherever that lives. */
+/** A repair function writes corrections, and its subscriber's progress at any checkpoint location. */
 function repairerGrants(subscriber: SubscriberPlan): Grants {
   const { id, homes } = subscriber;
   const views = Object.values(homes).includes('view') ? [partitions.view(id, '*')] : [];
@@ -77,7 +77,7 @@ function withRepairers(app: App, plan: Plan): { plan: Plan } {
   const subscribers = { ...plan.wiring.subscribers };
   const grants = new Map<string, Grants>();
   for (const declared of declaredOfKind(app, 'repair')) {
-    const subscriber = subscribers[patientOf(app, declared)?.id ?? ''];
+    const subscriber = subscribers[subscriberBeside(app, declared)?.id ?? ''];
     if (!subscriber) continue;
     subscribers[subscriber.id] = { ...subscriber, repairer: declared.id };
     grants.set(declared.id, repairerGrants(subscriber));

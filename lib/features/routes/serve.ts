@@ -10,7 +10,7 @@ import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
 import { BatonError, isBatonError } from '../../model/errors.ts';
 import type { Log } from '../../model/log.ts';
 import type { AppRoute, RawRequest } from '../../model/route.ts';
-import { storeAccepted } from './store.ts';
+import { storeAccepted } from './accepted.ts';
 
 type Services = Record<string, unknown> & { readonly log: Log };
 
@@ -55,27 +55,22 @@ function routeFor({ id: source, file, definition }: Declared<AppRoute>): Route {
         json: () => parseJson(text()),
       };
       const log = handlerLog(runtime, definition.logger, { subscriber: source, request: id });
-      const services = await admit(runtime, definition, request, log);
+      const services = await verifiedServices(runtime, definition, request, log);
       const accepted = await definition.handle(request, services);
-      const claim: Claim | undefined =
-        key === null
-          ? undefined
-          : {
-              scope: 'request',
-              id,
-              fingerprint: createHash('sha256')
-                .update(url.pathname + url.search)
-                .update(bytes)
-                .digest('base64url'),
-            };
+      const claim = key === null ? undefined : claimOf(id, url, bytes);
       await storeAccepted(runtime, { source, emits, claim }, accepted);
       return Response.json(accepted.reply ?? {}, { status: 202 });
     },
   });
 }
 
+function claimOf(id: string, { pathname, search }: URL, body: Uint8Array): Claim {
+  const hash = createHash('sha256').update(`${pathname}${search}`).update(body);
+  return { scope: 'request', id, fingerprint: hash.digest('base64url') };
+}
+
 /** Checks the request's signature, if the route has one, and returns the route's services. */
-async function admit(
+async function verifiedServices(
   runtime: Runtime,
   definition: AppRoute,
   request: RawRequest,
@@ -91,7 +86,10 @@ async function admit(
   throw new BatonError('bad-signature', "The request's signature is missing or wrong", { status: 401 });
 }
 
-/** Signature libraries throw for a wrong signature. So does a mistake in `verify`, which only the log can tell apart. */
+/**
+ * Signature libraries throw for a wrong signature, and so does a bug in `verify`. The error is logged to tell them
+ * apart.
+ */
 async function isSigned(
   { monitor }: Runtime,
   definition: AppRoute,

@@ -10,9 +10,13 @@ import {
 } from '../../core/store/index.ts';
 import { declaredOfKind } from '../../model/app.ts';
 import type { Schedule } from '../../model/schedule.ts';
-import { type NextTick, putTickAfter, scheduleKey, tickAfter, timerFor } from './ticks.ts';
+import { type NextTick, scheduleKey } from './stored.ts';
+import { putTickAfter, tickAfter, timerFor } from './ticks.ts';
 
-/** Starts new and changed schedules from now, and also those that a clock which was ahead has moved past their next tick. */
+/**
+ * Starts new and changed schedules from now. It also restarts a schedule whose next tick is too far off, which happens
+ * after the clock has been ahead.
+ */
 export async function deploySchedules({ runtime, app }: Deployment): Promise<void> {
   const now = runtime.clock.now();
   for (const { id, definition } of declaredOfKind<Schedule>(app, 'schedule')) {
@@ -21,7 +25,8 @@ export async function deploySchedules({ runtime, app }: Deployment): Promise<voi
       const isAhead = (value?.at ?? 0) > (tickAfter(definition, now) ?? Infinity);
       const unchanged = value?.cron === definition.cron && value.timeZone === definition.timeZone && !isAhead;
       if (unchanged && (value.at ?? Infinity) > now) return undefined;
-      // An overdue tick may have found no queue, while the schedule was out of the app.
+      // The timer of an overdue tick is set again, because it may have fired while the schedule was out of the app and
+      // had no queue.
       const put = unchanged
         ? putRecord(runtime, scheduleKey(id), value, {
             expect: revision,

@@ -1,3 +1,3 @@
 export { deploySchedules, sweepSchedules } from './deploy.ts';
 export { schedulePlanner } from './plan.ts';
-export { TICK } from './ticks.ts';
+export { TICK } from './stored.ts';

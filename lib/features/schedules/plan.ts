@@ -1,38 +1,17 @@
-import {
-  handlerOptions,
-  mergeGrants,
-  nodeFor,
-  options,
-  type Planner,
-  progressOption,
-  text,
-} from '../../core/planning/index.ts';
-import { partitions, streams } from '../../core/store/index.ts';
+import { handlerOptions, options, type Planner, progressOption, text } from '../../core/planning/index.ts';
 import { declaredOfKind } from '../../model/app.ts';
 import type { Schedule } from '../../model/schedule.ts';
-import { planProcessor } from '../processors/index.ts';
-import { asProcessor, scheduleKey, tickAfter } from './ticks.ts';
+import { planInboxProcessor } from '../processors/index.ts';
+import { scheduleKey } from './stored.ts';
+import { asProcessor, tickAfter } from './ticks.ts';
 
 const planSchedules: Planner['parts'] = (app) =>
   declaredOfKind<Schedule>(app, 'schedule').map((declared) => {
-    const { id, domain, file, definition } = declared;
-    const part = planProcessor({ ...declared, definition: asProcessor(definition, domain) });
+    const { id, domain, definition } = declared;
     const { pk } = scheduleKey(id);
-    const own = { read: [pk], write: [pk, partitions.stream(streams.inbox(id))] };
-    return {
-      ...part,
-      functions: part.functions?.map((fn) => ({
-        ...fn,
-        handler: 'features/schedules/handler',
-        needsWholeWiring: true,
-        grants: mergeGrants(fn.grants, own),
-      })),
-      nodes: [nodeFor(declared, [], definition.emits)],
-      problems: [
-        ...(part.problems ?? []),
-        ...timetableProblems(definition).map((problem) => `${file}: ${problem}`),
-      ],
-    };
+    const grants = { read: [pk], write: [pk] };
+    const own = { handler: 'features/schedules/handler', needsWholeWiring: true, grants } as const;
+    return planInboxProcessor(declared, asProcessor(definition, domain), own, timetableProblems(definition));
   });
 
 export const schedulePlanner: Planner = {

@@ -1,33 +1,25 @@
 import { checkedKey, parse } from '../../core/contracts/index.ts';
-import { type OutboxMessage, postToInbox } from '../../core/log/index.ts';
+import { postToInbox } from '../../core/log/index.ts';
 import type { Ports } from '../../core/ports/index.ts';
 import type { Receipt } from '../../core/publish/index.ts';
 import { digest, write } from '../../core/store/index.ts';
-import { commandType } from '../../model/messages.ts';
 import type { Processor } from '../../model/processor.ts';
-import type { Schema } from '../../model/schema.ts';
 import type { OutsideEvent, Source } from '../../model/source.ts';
+import { inboxCommand, inboxProcessor } from '../processors/index.ts';
 
-/** No type of an app can have a colon in its name. */
+/** The stored type of an outside event. No type of an app can have a colon in its name. */
 const TYPE = 'outside:event';
 
-/** `opened` checks the detail, so that errors name its fields. */
-const anyEvent: Schema = { '~standard': { version: 1, vendor: 'baton', validate: (value) => ({ value }) } };
-
+/** The detail is checked here and not by the command's type, so that errors name the detail's fields. */
 function opened(source: Source, raw: OutsideEvent): { event: OutsideEvent; sourceId: string } {
   const event = { ...raw, detail: parse(source.detail, raw.detail, 'data.detail', 'schema-mismatch') };
   return { event, sourceId: checkedKey(source.idOf(event), 'The result of idOf') };
 }
 
-/** A stored outside event is a command for its source, and so gets retries, repair and incidents like any other. */
-export function asProcessor(source: Source, domain: string): Processor {
-  return {
-    ...source,
-    kind: 'processor',
-    on: [commandType(domain, TYPE, { data: anyEvent })],
-    ordered: true,
-    handle: ({ data }, context) => source.handle(opened(source, data as OutsideEvent).event, context),
-  };
+export function asProcessor(source: Source, domain?: string): Processor {
+  const handle: Processor['handle'] = ({ data }, context) =>
+    source.handle(opened(source, data as OutsideEvent).event, context);
+  return inboxProcessor(TYPE, { ...source, handle }, domain);
 }
 
 /** Stores an event as it came, once for each source id. */
@@ -39,18 +31,8 @@ export async function admit(
 ): Promise<Receipt> {
   const key = sourceIdOf(source, event);
   const id = `src_${digest(subscriber, key)}`;
-  const send: OutboxMessage = {
-    kind: 'command',
-    type: TYPE,
-    version: 1,
-    data: event,
-    id,
-    source: event.source,
-    hops: 0,
-    to: subscriber,
-    target: { stream: '', key },
-  };
-  const conflicts = await write(ports, [await postToInbox(ports, id, send)]);
+  const command = inboxCommand({ type: TYPE, data: event, id, source: event.source, to: subscriber }, key);
+  const conflicts = await write(ports, [await postToInbox(ports, id, command)]);
   return { id, duplicate: conflicts.length > 0 };
 }
 
@@ -58,7 +40,7 @@ function sourceIdOf(source: Source, event: OutsideEvent): string {
   try {
     return opened(source, structuredClone(event)).sourceId;
   } catch {
-    // It must be kept all the same. The handler meets the same error, and that opens the incident.
+    // The event must still be stored. The handler meets the same error, which opens an incident.
     return event.id;
   }
 }

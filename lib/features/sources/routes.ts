@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { checkedKey, storable } from '../../core/contracts/index.ts';
 import { type Route, route } from '../../http/route.ts';
 import { declaredOfKind } from '../../model/app.ts';
-import { BatonError } from '../../model/errors.ts';
+import { notFound } from '../../model/errors.ts';
 import type { OutsideEvent, Source } from '../../model/source.ts';
 import { admit } from './outside.ts';
 
@@ -22,10 +22,8 @@ export const sourceRoutes: readonly Route[] = [
     responses: { 202: 'Stored' },
     async handle({ params, body }, { runtime, app }) {
       const found = declaredOfKind<Source>(app, 'source').find(({ id }) => id === params.id);
-      if (!found) {
-        const message = `There is no source ${JSON.stringify(params.id.slice(0, 200))}`;
-        throw new BatonError('unknown-source', message, { status: 404 });
-      }
+      if (!found)
+        throw notFound('unknown-source', `There is no source ${JSON.stringify(params.id.slice(0, 200))}`);
       checkedKey(body.id, 'body.id');
       const event = storable(body, 'body') as OutsideEvent;
       return Response.json(await admit(runtime, found.id, found.definition, event), { status: 202 });

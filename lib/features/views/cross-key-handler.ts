@@ -1,15 +1,16 @@
 import { worker } from '../../core/delivery/index.ts';
 import type { HandlerFactory } from '../../core/runtime/index.ts';
+import type { Projection } from '../../model/views/index.ts';
 import { projector } from './projector.ts';
 import { rowsDraft } from './rows-draft.ts';
 
 /** Keeps rows that many logs change. Rows and progress share a transaction, so each event counts once. */
 export const create: HandlerFactory = (context) => {
-  const { projection, consumer, open, tableOf } = projector(context);
+  const { projection, consumer, open, tableFor } = projector<Projection>(context);
   return worker(context, {
     ...consumer,
     kind: 'batch',
     targetOf: (_, { branch = '' }) => branch,
-    open: async (_, cursor) => rowsDraft(context.runtime, projection, tableOf(cursor), open),
+    open: async (_, cursor) => rowsDraft(context.runtime, projection, tableFor(cursor), open),
   });
 };

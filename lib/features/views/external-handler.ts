@@ -1,7 +1,6 @@
-import { contract, worker } from '../../core/delivery/index.ts';
+import { worker } from '../../core/delivery/index.ts';
 import { failureOf, loggable, type QueueRecord } from '../../core/ports/index.ts';
 import {
-  definitionOf,
   doubtSecrets,
   eachRecord,
   type HandlerFactory,
@@ -14,18 +13,15 @@ import {
 } from '../../core/runtime/index.ts';
 import { putRecord, write } from '../../core/store/index.ts';
 import type { ExternalProjection } from '../../model/views/index.ts';
-import { generationCursors } from './cursors.ts';
 import { readGenerations } from './generations.ts';
-import { type HookCall, type HookOutcome, hookKey } from './hooks.ts';
+import { projector } from './projector.ts';
+import { type HookMessage, type HookOutcome, hookKey } from './stored.ts';
 
-/** Hands batches of events to the user's own database, and commits its progress after theirs. */
+/** Hands batches of events to the user's own database, and stores its progress after the user's `write` has ended. */
 export const create: HandlerFactory = (context) => {
   const { runtime, self } = context;
-  const projection = definitionOf<ExternalProjection>(context);
-  const { open, retryOf } = contract(runtime, self.id, { ...projection, emits: [] });
-  const { cursorsOf, revisits } = generationCursors(context);
-
-  const following = new Set<Promise<unknown>>();
+  const { projection, consumer, open } = projector<ExternalProjection>(context);
+  const running = new Set<Promise<unknown>>();
 
   async function toolsFor(generation: number, about: object): Promise<{ generation: number }> {
     const log = handlerLog(runtime, projection.logger, { subscriber: self.id, ...about, generation });
@@ -33,30 +29,28 @@ export const create: HandlerFactory = (context) => {
     return { ...tools, generation };
   }
 
-  const follow = worker(context, {
+  const consume = worker(context, {
+    ...consumer,
     kind: 'per-key',
-    cursorsOf,
-    revisits,
-    retryOf,
     handle(delivery) {
       // An event that does not fit its schema fails here, alone, and not with its whole batch.
       open(delivery);
       return {};
     },
     async flush(deliveries, { signal }, { branch, key }) {
-      // A line about several events has only their key, since the ids of one would mislead.
+      // A log line about several events names only their key, because the ids of one event would mislead.
       const only = deliveries.length === 1 ? deliveries[0] : undefined;
       const tools = await toolsFor(Number(branch), only ? messageFields(self.id, only.envelope) : { key });
       await projection.write(deliveries.map(open), { ...tools, signal });
     },
   });
 
-  async function runHook({ message: call }: QueueRecord<HookCall>): Promise<void> {
+  async function runHook({ message: call }: QueueRecord<HookMessage>): Promise<void> {
     const live = (await readGenerations(runtime, self.id)).find(({ status }) => status === 'live');
     // A late message must not point readers back at a generation that has been replaced.
     if (call.hook === 'activate' && live?.id !== call.generation) return;
-    // The job waits out other processes, but not this one.
-    if (call.hook === 'drop') await Promise.allSettled(following);
+    // The rebuild has waited for other processes to stop writing, but this process may still be writing.
+    if (call.hook === 'drop') await Promise.allSettled(running);
     let outcome: HookOutcome = { nonce: call.nonce };
     try {
       const tools = await toolsFor(Number(call.generation), {});
@@ -64,19 +58,15 @@ export const create: HandlerFactory = (context) => {
       await projection[call.hook]?.({ ...tools, signal });
     } catch (error) {
       outcome = { ...outcome, error: failureOf(error) };
-      runtime.monitor.report('handler-failed', {
-        subscriber: self.id,
-        type: call.hook,
-        ...loggable(error),
-      });
+      runtime.monitor.report('handler-failed', { subscriber: self.id, type: call.hook, ...loggable(error) });
       doubtSecrets(runtime);
     }
     await write(runtime, [await putRecord(runtime, hookKey(self.id, call), outcome)]);
   }
 
   return splitByKind('hook', eachRecord(context, runHook), (records, deadline) => {
-    const work: ReturnType<Receiver> = follow(records, deadline).finally(() => following.delete(work));
-    following.add(work);
+    const work: ReturnType<Receiver> = consume(records, deadline).finally(() => running.delete(work));
+    running.add(work);
     return work;
   });
 };

@@ -4,7 +4,7 @@ import { digest } from '../../core/store/index.ts';
 import { PermanentError } from '../../model/errors.ts';
 import type { AnyIndex } from '../../model/views/projection.ts';
 
-/** An index's sort key takes 1,024 bytes, so it holds only the start of a long text. */
+/** An index's sort key is limited to 1,024 bytes, so it holds only the start of a long text. */
 const SORT_CHARACTERS = 800;
 
 const DECIMAL = /^[+-]?(\d+(\.\d+)?|\.\d+)(e[+-]?\d+)?$/i;
@@ -45,7 +45,7 @@ export function rankOf({ as }: AnyIndex, value: unknown): string | undefined {
   if (!Number.isFinite(number)) return undefined;
   const bytes = Buffer.alloc(8);
   bytes.writeDoubleBE(Math.abs(number));
-  bytes[0] = (bytes[0] as number) | 0x80;
+  bytes[0] = bytes.readUInt8(0) | 0x80;
   return Buffer.from(number < 0 ? bytes.map((byte) => ~byte) : bytes).toString('hex');
 }
 

@@ -1,17 +1,17 @@
 import { decodeProgress } from '../../core/log/index.ts';
-import type { IndexHit, Item, ItemKey, Page, Range, Store } from '../../core/ports/index.ts';
+import type { Item, ItemKey, Page, Range, Store } from '../../core/ports/index.ts';
 import { ViewNotReady } from './not-ready.ts';
-import type { Table } from './search.ts';
+import type { Table } from './stored.ts';
 
 /**
- * A store in which the first table has the rows of all of them. For each log, that is the row which includes the most
- * events, or the earliest of those. An index can be used only if every table has it.
+ * A store in which the first table appears to hold the rows of all the tables. For each log it gives the row that
+ * includes the most events, and in a tie that of the earlier table. An index can be used only if every table has it.
  */
 export function overlay(store: Store, view: string, tables: readonly [Table, ...Table[]]): Store {
   const [first] = tables;
 
   function positionOf({ body }: Item): number {
-    // Only a row of one log has progress. Generations that 0.1.0 started do not say which kind they hold.
+    // Only a per-key row has progress. Generations that 0.1.0 started do not record which kind of row they hold.
     if (body === undefined) throw new ViewNotReady(`The view ${view} is being rebuilt with other keys`);
     return decodeProgress(JSON.parse(body)).position;
   }
@@ -45,22 +45,17 @@ export function overlay(store: Store, view: string, tables: readonly [Table, ...
           return store.lookup(own, rows + partition.slice(first.rows.length), range);
         }),
       );
-      return merged<IndexHit>(
-        pages,
-        range,
-        ({ sort }) => sort,
-        (hit) => hit,
-      );
+      return merged(pages, range, ({ sort }) => sort);
     },
   };
 }
 
-/** One page with an entry for each place. It ends where the first of the unfinished pages does. */
+/** Merges pages into one, with one entry for each place. It ends at the earliest end of a page that has more. */
 function merged<T>(
   pages: readonly Page<T>[],
   { reverse }: Range,
   placeOf: (entry: T) => string,
-  choose: (earlier: T, later: T) => T,
+  choose: (earlier: T, later: T) => T = (earlier) => earlier,
 ): Page<T> {
   const byPlace = new Map<string, T>();
   for (const entry of pages.flatMap(({ items }) => items))

@@ -52,13 +52,13 @@ export const viewPlanner: Planner = { options: viewOptions, parts: planViews };
 function planProjection(app: App, declared: Declared<AnyProjection>): PlanPart {
   const { id, domain, file, definition } = declared;
   const { on, name } = definition;
-  const home = definition.kind === 'projection' && !definition.key ? 'view' : 'item';
+  const location = definition.kind === 'projection' && !definition.key ? 'view' : 'item';
   const subscriber = {
     id,
     domain,
     input: 'events',
     on: typesOf(on),
-    homes: Object.fromEntries(streamsOf(on).map((stream) => [stream, home] as const)),
+    homes: Object.fromEntries(streamsOf(on).map((stream) => [stream, location] as const)),
     start: 'beginning',
     hearsQuiet: true,
     view: name,
@@ -83,11 +83,11 @@ function rowGrants({ id, definition }: Declared<Projection>): Grants {
 function planReading(declared: Declared<Projection>): Pick<PlanPart, 'readable' | 'viewGrants'> {
   const { id, definition } = declared;
   const logs = streamsOf(definition.on).map(partitions.stream);
-  // A handler's read of one key also takes in the events that the view has yet to get.
+  // A handler's read of one key also reads the events that the view has yet to handle.
   const pending = definition.key ? [] : [...logs, partitions.corrections(id, '*')];
   return {
     readable: { declared, grants: mergeGrants(rowGrants(declared), { read: pending }) },
-    // A caller can wait until the view includes a log, which takes that log and the view's progress on it.
+    // A caller can wait until the view includes a log. That reads the log and the view's progress on it.
     viewGrants: { read: definition.key ? [...logs, partitions.progress(id, '*')] : logs },
   };
 }
@@ -96,12 +96,8 @@ function functionOfProjection(declared: Declared<AnyProjection>): FunctionPlan {
   const { id, definition } = declared;
   const rows = [partitions.view(id, '*')];
   if (definition.kind === 'external-projection') {
-    return functionFor(
-      declared,
-      'features/views/external-handler',
-      { write: rows },
-      serviceGrants(definition.uses),
-    );
+    const services = serviceGrants(definition.uses);
+    return functionFor(declared, 'features/views/external-handler', { write: rows }, services);
   }
   if (!definition.key)
     return functionFor(declared, 'features/views/per-key-handler', { read: rows, write: rows });

@@ -1,28 +1,60 @@
-import { type Consumer, type Contract, contract } from '../../core/delivery/index.ts';
+import { type Consumer, type Contract, contract, wakeCursor } from '../../core/delivery/index.ts';
 import type { CursorId } from '../../core/log/index.ts';
-import { definitionOf, type FunctionContext } from '../../core/runtime/index.ts';
-import { partitions } from '../../core/store/index.ts';
-import type { Projection } from '../../model/views/index.ts';
-import { generationCursors } from './cursors.ts';
-import type { Table } from './search.ts';
+import { type Ports, required } from '../../core/ports/index.ts';
+import { definitionOf, type FunctionContext, subscriberOf } from '../../core/runtime/index.ts';
+import { digest, putRecord, write } from '../../core/store/index.ts';
+import { knownGenerations, madeBy } from './generations.ts';
+import type { AnyProjection } from './plan.ts';
+import { type Generation, postponedKey, type Table, tableOf } from './stored.ts';
 
-/** What the workers of both kinds of stored view start from. */
-export interface Projector extends Pick<Contract, 'open'> {
-  readonly projection: Projection;
+/** A wake-up that is postponed during a deploy comes again after one to two of these periods. */
+const POSTPONE_MS = 10_000;
+
+/** What the workers of all kinds of view share. */
+interface Projector<P> extends Pick<Contract, 'open'> {
+  readonly projection: P;
   readonly consumer: Pick<Consumer, 'cursorsOf' | 'revisits' | 'retryOf'>;
-  /** The rows of the cursor's generation. */
-  tableOf(cursor: CursorId): Table;
+  /** The table of the cursor's generation. */
+  tableFor(cursor: CursorId): Table;
 }
 
-export function projector(context: FunctionContext): Projector {
+/** Makes a worker follow each log once for every generation of its own code. */
+export function projector<P extends AnyProjection>(context: FunctionContext): Projector<P> {
   const { runtime, self } = context;
-  const projection = definitionOf<Projection>(context);
+  const projection = definitionOf<P>(context);
   const { open, retryOf } = contract(runtime, self.id, { ...projection, emits: [] });
-  const { indexesIn, ...cursors } = generationCursors(context);
+  const isOwn = madeBy(required(subscriberOf(runtime.wiring, self.id), `the subscriber ${self.id}`));
+  const seen = new Map<string | undefined, Generation>();
+
+  async function cursorsOf(cursor: CursorId): Promise<CursorId[]> {
+    const generations = await knownGenerations(runtime, self.id);
+    const [newest] = generations;
+    if (!newest || !isOwn(newest)) {
+      await postpone(runtime, cursor);
+      return [];
+    }
+    for (const generation of generations) seen.set(generation.id, generation);
+    // The newest generation gets events first, so that readers never see older rows after a switch.
+    return generations
+      .filter((generation) => isOwn(generation) && (cursor.branch ?? generation.id) === generation.id)
+      .map(({ id }) => ({ ...cursor, branch: id }));
+  }
+
   return {
     projection,
     open,
-    consumer: { ...cursors, retryOf },
-    tableOf: ({ branch = '' }) => ({ rows: partitions.view(self.id, branch), indexes: indexesIn(branch) }),
+    consumer: { cursorsOf, retryOf, revisits: ({ branch }) => seen.get(branch)?.status === 'building' },
+    tableFor: ({ branch = '' }) => tableOf(self.id, seen.get(branch) ?? { id: branch, indexes: [] }),
   };
+}
+
+/**
+ * New code runs before its deploy has given it a generation, and the deploy may yet be rolled back. So the wake-up is
+ * kept for whichever code stays. The wake-ups of one cursor and period share a record, and only the first is written.
+ */
+async function postpone(ports: Ports, cursor: CursorId): Promise<void> {
+  const at = (Math.floor(ports.clock.now() / POSTPONE_MS) + 2) * POSTPONE_MS;
+  const nonce = digest(cursor.stream, cursor.key, cursor.branch ?? '', at);
+  const options = { expect: 0, expires: at / 1000, wakeups: [{ ...wakeCursor(cursor, { nonce }), at }] };
+  await write(ports, [await putRecord(ports, postponedKey(cursor.subscriber, nonce), undefined, options)]);
 }

@@ -24,3 +24,7 @@ export async function ask(
     throw new BatonError('invalid-result', (cause as Error).message, { cause, status: 500 });
   }
 }
+
+export function queryReader(runtime: Runtime, query: Query): (data: unknown) => unknown {
+  return (data) => ask(runtime, query, data);
+}

@@ -1,15 +1,43 @@
+import { byType, checkedKey, opened } from '../../core/contracts/index.ts';
+import { isDiscarded, loadCursor, nextDelivery } from '../../core/delivery/index.ts';
+import { required } from '../../core/ports/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
-import type { Projection, Query } from '../../model/views/index.ts';
-import { currentRow } from './current.ts';
-import { ask } from './queries.ts';
+import { rereading } from '../../core/store/index.ts';
+import type { Projection } from '../../model/views/index.ts';
+import { knownGenerations, madeBy, subscriberOfView } from './generations.ts';
 import { viewReader } from './read.ts';
+import { evolveRow } from './rows.ts';
 
-/** A handler's `get` on a view with a row for each log also folds in the events that the view has yet to get. */
+/** The reader for handlers. On a per-key view, its `get` includes the events that the view has yet to handle. */
 export function projectionReader(runtime: Runtime, projection: Projection): object {
   const stored = viewReader(runtime, projection);
   return projection.key ? stored : { ...stored, get: (key: string) => currentRow(runtime, projection, key) };
 }
 
-export function queryReader(runtime: Runtime, query: Query): (data: unknown) => unknown {
-  return (data) => ask(runtime, query, data);
+/**
+ * Reads one row of a per-key view, and folds in the events that the view has yet to handle. Nothing is stored.
+ * It starts from the newest generation of this code. During a deploy there may be none, and the whole log is folded.
+ */
+export async function currentRow(runtime: Runtime, projection: Projection, key: string): Promise<unknown> {
+  const subscriber = subscriberOfView(runtime, projection.name);
+  const own = (await knownGenerations(runtime, subscriber.id)).find(madeBy(subscriber));
+  const types = byType(projection.on);
+  const id = {
+    subscriber: subscriber.id,
+    stream: required(projection.on[0], 'an event of the view').stream,
+    key: checkedKey(key, 'key'),
+    branch: own?.id ?? 'none',
+  };
+  const cursor = await rereading(() => loadCursor(runtime, subscriber, id));
+  // A cursor with no stored item may belong to a generation that was just deleted.
+  const options = { since: {}, revisits: own?.status === 'building' || cursor.progress.revision === 0 };
+  let row = cursor.value;
+  while (await nextDelivery(runtime, cursor, options)) {
+    for (const delivery of cursor.pending.splice(0)) {
+      if (isDiscarded(delivery)) continue;
+      const event = opened(required(types.get(delivery.envelope.type), 'the event type'), delivery.envelope);
+      row = evolveRow(projection, row, event, key);
+    }
+  }
+  return row ?? undefined;
 }

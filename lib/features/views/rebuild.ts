@@ -13,39 +13,22 @@ import {
   watchGoals,
 } from '../../core/delivery/index.ts';
 import type { Job, JobKind, JobStep } from '../../core/jobs/index.ts';
-import { limits } from '../../core/ports/index.ts';
+import { limits, required } from '../../core/ports/index.ts';
 import {
   type Deployment,
-  type FunctionPlan,
   invocationSeconds,
   type Runtime,
   type SubscriberPlan,
   subscriberOf,
 } from '../../core/runtime/index.ts';
 import { newToken } from '../../core/store/index.ts';
-import { type RebuildParams, updateGenerations } from './deploy.ts';
-import { type Generation, readGenerations } from './generations.ts';
+import { updateGenerations } from './deploy.ts';
+import { readGenerations } from './generations.ts';
 import { callHook } from './hooks.ts';
 import { deleteSome } from './retire.ts';
+import type { Generation, RebuildParams, RebuildState } from './stored.ts';
 
-export interface RebuildState {
-  readonly phase: 'counting' | 'filling' | 'activating' | 'retiring' | 'deleting';
-  readonly walk?: Walk;
-  /** Cursors that were woken and have not caught up. */
-  readonly behind?: readonly Goal[];
-  /** How many of those wait for a retry or a person. */
-  readonly held?: number;
-  /** How many events those cursors have yet to pass. */
-  readonly eventsLeft?: number;
-  /** The sum of the fractions of their logs that they have passed, so that a long log moves a progress bar. */
-  readonly partlyDone?: number;
-  /** Steps in a row in which nothing moved. */
-  readonly idle?: number;
-  /** Why an external projection's hook has failed so far. */
-  readonly problem?: string;
-}
-
-type Step = JobStep<RebuildState>;
+type NextStep = JobStep<RebuildState>;
 
 interface Rebuild {
   readonly deployment: Deployment;
@@ -57,7 +40,7 @@ interface Rebuild {
   readonly state: RebuildState;
 }
 
-const phases: Record<RebuildState['phase'], (rebuild: Rebuild) => Promise<Step>> = {
+const phases: Record<RebuildState['phase'], (rebuild: Rebuild) => Promise<NextStep>> = {
   counting: count,
   filling: fill,
   activating: activate,
@@ -74,32 +57,29 @@ export const rebuild: JobKind<RebuildParams, RebuildState> = async (deployment, 
   const status = generations.find(({ id }) => id === generation)?.status;
   if (!subscriber || (status !== 'building' && status !== 'live'))
     return { finished: true, result: { generation: Number(generation), superseded: true } };
-  const { state = { phase: 'counting', walk: wholeWalk(subscriber) } } = job;
+  const { state = { phase: 'counting', walk: allLogs(subscriber) } } = job;
   return phases[state.phase]({ deployment, runtime, subscriber, generation, generations, job, state });
 };
 
-function wholeWalk({ homes }: SubscriberPlan): Walk {
+function allLogs({ homes }: SubscriberPlan): Walk {
   return { streams: Object.keys(homes) };
 }
 
-/** Long enough for every process to read the generations anew. */
+/** The time after which every process's cache of the generations has expired. */
 function settleSeconds({ settings }: Runtime): number {
   return (2 * settings.registrationCacheMs) / 1000;
 }
 
-async function count({ runtime, subscriber, job, state }: Rebuild): Promise<Step> {
-  const { walk, logs } = await nextLogs(runtime, state.walk as Walk, limits.pageSize);
+async function count({ runtime, subscriber, job, state }: Rebuild): Promise<NextStep> {
+  const { walk, logs } = await nextLogs(runtime, required(state.walk, 'the logs to count'), limits.pageSize);
   const total = (job.total ?? 0) + logs.length;
   if (walk.streams.length > 0) return { total, state: { phase: 'counting', walk } };
-  // After the wait every new event reaches the new generation by itself, and filling brings the older ones.
-  return {
-    total,
-    state: { phase: 'filling', walk: wholeWalk(subscriber) },
-    waitSeconds: settleSeconds(runtime) + (runtime.settings.indexLagMs ?? 0) / 1000,
-  };
+  // After the wait, every new event reaches the new generation by itself. Filling brings the older events.
+  const waitSeconds = settleSeconds(runtime) + (runtime.settings.indexLagMs ?? 0) / 1000;
+  return { total, state: { phase: 'filling', walk: allLogs(subscriber) }, waitSeconds };
 }
 
-async function fill(rebuild: Rebuild): Promise<Step> {
+async function fill(rebuild: Rebuild): Promise<NextStep> {
   const { runtime, subscriber, generation, job, state } = rebuild;
   const { behind: earlier = [], walk: from = { streams: [] } } = state;
   const { walk, results: added } =
@@ -113,7 +93,7 @@ async function fill(rebuild: Rebuild): Promise<Step> {
   const nonce = newToken(runtime);
   if (goals.length > 0) await runtime.queues.send(goals.map((goal) => wakeCursor(goal, { nonce })));
   const watched = await watchGoals(runtime, subscriber, goals);
-  const behind = await inTheWay(rebuild, watched.behind);
+  const behind = await blocking(rebuild, watched.behind);
 
   const passed = earlier.length + added.length - behind.length;
   const done = job.done + passed;
@@ -125,24 +105,17 @@ async function fill(rebuild: Rebuild): Promise<Step> {
   const held = behind.filter(({ progress }) => isHeld(progress)).length;
   const eventsLeft = behind.reduce((sum, { goal, progress }) => sum + goal.target - progress.position, 0);
   const partlyDone = behind.reduce((sum, { goal, progress }) => sum + progress.position / goal.target, 0);
+  const unmet = behind.map(({ goal }) => goal);
   return {
     done,
     total: Math.max(job.total ?? 0, done + behind.length),
-    state: {
-      phase: 'filling',
-      walk,
-      behind: behind.map(({ goal }) => goal),
-      held,
-      eventsLeft,
-      partlyDone,
-      idle,
-    },
+    state: { phase: 'filling', walk, behind: unmet, held, eventsLeft, partlyDone, idle },
     waitSeconds: idleSeconds(idle),
   };
 }
 
-/** A cursor with an open incident holds up the switch only if readers would lose something by it. */
-async function inTheWay(
+/** The cursors that hold up the switch. A parked one does so only if the live generation got further in its log. */
+async function blocking(
   { runtime, subscriber, generations }: Rebuild,
   behind: Lagging[],
 ): Promise<Lagging[]> {
@@ -164,28 +137,29 @@ function switched(generations: readonly Generation[], id: string): readonly Gene
   });
 }
 
-async function activate({ deployment, runtime, subscriber, generation, state }: Rebuild): Promise<Step> {
+async function activate({ deployment, runtime, subscriber, generation, state }: Rebuild): Promise<NextStep> {
   const outcome = await callHook(deployment, subscriber.id, { hook: 'activate', generation });
   if (!outcome.done) return waitForHook(state, outcome.problem);
   return { state: { phase: 'retiring' }, waitSeconds: settleSeconds(runtime) };
 }
 
-function waitForHook(state: RebuildState, problem: string | undefined): Step {
+function waitForHook(state: RebuildState, problem: string | undefined): NextStep {
   const idle = (state.idle ?? 0) + 1;
   return { state: { ...state, idle, problem }, waitSeconds: idleSeconds(idle) };
 }
 
-async function retire({ deployment, runtime, subscriber, generation }: Rebuild): Promise<Step> {
+async function retire({ deployment, runtime, subscriber, generation }: Rebuild): Promise<NextStep> {
   await updateGenerations(runtime, subscriber.id, (all) =>
     all.map((found) => (Number(found.id) < Number(generation) ? { ...found, status: 'retired' } : found)),
   );
   // An invocation elsewhere may have just started on an old generation, and would write to it after the deletion.
-  const own = deployment.plan.functions.find(({ id }) => id === subscriber.id) as FunctionPlan;
-  const running = runtime.settings.retireWaitSeconds ?? invocationSeconds(own);
+  const own = deployment.plan.functions.find(({ id }) => id === subscriber.id);
+  const running =
+    runtime.settings.retireWaitSeconds ?? invocationSeconds(required(own, "the view's function"));
   return { state: { phase: 'deleting' }, waitSeconds: settleSeconds(runtime) + running };
 }
 
-async function remove(rebuild: Rebuild): Promise<Step> {
+async function remove(rebuild: Rebuild): Promise<NextStep> {
   const { deployment, runtime, subscriber, generation, generations, job, state } = rebuild;
   const old = generations.findLast(({ id }) => Number(id) < Number(generation))?.id;
   if (old === undefined)

@@ -13,7 +13,10 @@ import { type Deployment, readRegistration, type SubscriberPlan } from '../../co
 import { deletionOf, hitPagesIn, partitions, readRecords, write } from '../../core/store/index.ts';
 import { isBatonError } from '../../model/errors.ts';
 
-/** Deletes one page of a retired generation: its rows, then its progress. Returns where to go on, if anywhere. */
+/**
+ * Deletes one page of a retired generation: first its rows, then its progress. Returns where to continue, or undefined
+ * at the end.
+ */
 export async function deleteSome(
   deployment: Deployment,
   subscriber: SubscriberPlan,
@@ -21,7 +24,7 @@ export async function deleteSome(
   from: Walk | undefined,
 ): Promise<Walk | undefined> {
   const { runtime } = deployment;
-  // One at a time, because a delete in a transaction costs double.
+  // Each item is deleted by itself, because a delete in a transaction costs double.
   const remove = (item: ItemKey): Promise<unknown> => write(runtime, deletionOf(runtime, item));
   const walk = from ?? (await logsWithProgress(deployment, subscriber));
   const rows = await runtime.store.query(partitions.view(subscriber.id, generation), {
@@ -44,16 +47,12 @@ async function logsWithProgress({ runtime }: Deployment, subscriber: SubscriberP
   return { streams: Object.keys(homes).filter(hasItems) };
 }
 
-/** An event that the new generation fails on too has an incident of its own. */
+/** Closes a replaced generation's incidents. If the new generation fails on the same event, it opens its own. */
 async function closeIncidents(deployment: Deployment, subscriber: string, generation: string): Promise<void> {
   const index = incidentIndex('open', { subscriber });
-  const decision = {
-    action: 'retry',
-    by: 'rebuild',
-    reason: `Generation ${generation} was replaced`,
-  } as const;
+  const reason = `Generation ${generation} was replaced`;
   const close = (id: string): Promise<unknown> =>
-    resolveIncident(deployment, id, decision).catch((error) => {
+    resolveIncident(deployment, id, { action: 'retry', by: 'rebuild', reason }).catch((error) => {
       if (!isBatonError(error, 'already-resolved')) throw error;
     });
   for await (const hits of hitPagesIn(deployment.runtime, index, { limit: 100 })) {

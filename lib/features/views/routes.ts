@@ -5,13 +5,13 @@ import { streamsOf } from '../../core/planning/index.ts';
 import { paging, waitSeconds } from '../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../http/route.ts';
 import { type Declared, declaredOfKind } from '../../model/app.ts';
-import { BatonError } from '../../model/errors.ts';
+import { BatonError, notFound } from '../../model/errors.ts';
 import type { Projection, Query, ViewSearch } from '../../model/views/index.ts';
 import { startRebuild } from './deploy.ts';
-import { readGenerations, sourcesIn } from './generations.ts';
+import { generationsToRead, readGenerations, subscriberOfView } from './generations.ts';
 import { type AnyProjection, projectionsOf } from './plan.ts';
 import { ask } from './queries.ts';
-import { type Freshness, subscriberOfView, viewReader } from './read.ts';
+import { type Freshness, viewReader } from './read.ts';
 
 /** `includes` names a log. The answer waits until the view has all that this log holds now. */
 const freshness = {
@@ -67,9 +67,7 @@ export const viewRoutes: readonly Route[] = [
       const view = storedView(context, name);
       const value = await viewReader(context.runtime, view, freshnessIn(query, [view])).get(key);
       if (value !== undefined) return { key, value };
-      throw new BatonError('not-found', `The view ${name} has no row ${JSON.stringify(key)}`, {
-        status: 404,
-      });
+      throw notFound('not-found', `The view ${name} has no row ${JSON.stringify(key)}`);
     },
   }),
   route({
@@ -94,8 +92,7 @@ export const viewRoutes: readonly Route[] = [
     responses: { 200: 'The result', ...notReady },
     async handle({ params: { name }, query, body }, { runtime, app }) {
       const found = declaredOfKind<Query>(app, 'query').find(({ definition }) => definition.name === name);
-      if (!found)
-        throw new BatonError('unknown-query', `There is no query ${JSON.stringify(name)}`, { status: 404 });
+      if (!found) throw notFound('unknown-query', `There is no query ${JSON.stringify(name)}`);
       if (!found.definition.open)
         throw new BatonError('not-open', `${name} is not open to outside callers`, { status: 403 });
       const fresh = freshnessIn(query, Object.values(found.definition.reads) as Projection[]);
@@ -107,13 +104,13 @@ export const viewRoutes: readonly Route[] = [
 function viewNamed({ app }: ApiContext, name: string): Declared<AnyProjection> {
   const found = projectionsOf(app).find(({ definition }) => definition.name === name);
   if (found) return found;
-  throw new BatonError('unknown-view', `There is no view ${JSON.stringify(name)}`, { status: 404 });
+  throw notFound('unknown-view', `There is no view ${JSON.stringify(name)}`);
 }
 
 function storedView(context: ApiContext, name: string): Projection {
   const { definition } = viewNamed(context, name);
   if (definition.kind === 'projection') return definition;
-  throw new BatonError('external-view', `The view ${name} is kept in a database of its own`, { status: 404 });
+  throw notFound('external-view', `The view ${name} is kept in a database of its own`);
 }
 
 function freshnessIn(
@@ -158,7 +155,7 @@ async function describe({ runtime }: ApiContext, declared: Declared<AnyProjectio
     kind: stored ? (stored.key ? 'cross-key' : 'per-key') : 'external',
     on: definition.on.map(({ type }) => type),
     indexes: stored?.indexes ?? [],
-    ready: sourcesIn(generations, subscriberOfView(runtime, definition.name)) !== undefined,
+    ready: generationsToRead(generations, subscriberOfView(runtime, definition.name)) !== undefined,
     generations: generations.map(({ id, status }) => ({ generation: Number(id), status })),
     rebuild: (job && (await readJob(runtime, job))) ?? null,
   };

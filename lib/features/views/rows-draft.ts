@@ -7,21 +7,21 @@ import type { Envelope } from '../../model/messages.ts';
 import type { Projection } from '../../model/views/index.ts';
 import { indexEntries } from './indexes.ts';
 import { evolveRow } from './rows.ts';
-import type { Table } from './search.ts';
+import type { Table } from './stored.ts';
 
 /** Each row is an item of the event's transaction. */
 const MAX_ROWS_PER_EVENT = 50;
 
-/** A transaction takes 4 MB. Rows beyond their share go to blobs. */
+/** A transaction is limited to 4 MB, so a row that is larger than its share goes to a blob. */
 const INLINE_BYTES_IN_ALL = 3_000_000;
 
 interface Row {
   readonly value: unknown;
-  /** As it was read. */
+  /** The revision that was read, which the write expects. */
   readonly revision: number;
 }
 
-/** Collects changes to the rows of a view across logs. */
+/** Collects the changes to the rows of a cross-key view. */
 export function rowsDraft(
   ports: Ports,
   projection: Projection,

@@ -1,5 +1,5 @@
 import { throughDay } from '../../core/contracts/index.ts';
-import { limits, type Ports, type Range } from '../../core/ports/index.ts';
+import { limits, type Ports, type Range, required } from '../../core/ports/index.ts';
 import {
   digest,
   hitPagesIn,
@@ -14,6 +14,7 @@ import { BatonError } from '../../model/errors.ts';
 import type { AnyIndex } from '../../model/views/projection.ts';
 import type { Bounds, ViewPage, ViewRow, ViewSearch } from '../../model/views/reader.ts';
 import { type Fields, highest, indexEntry, indexPartition, KINDS, lowest, rankOf } from './indexes.ts';
+import type { Table } from './stored.ts';
 
 /** Rows may be large, so they are fetched this many at a time. */
 const ROWS_AT_ONCE = 100;
@@ -27,14 +28,8 @@ const OPERATORS: Record<keyof Bounds, (rank: string, bound: string) => boolean> 
   lte: (rank, bound) => rank <= bound,
 };
 
-/** A row, and where a cursor goes on after it. */
+/** A row with its sort key, from which the next page continues. */
 type Found = ViewRow & { readonly place: string };
-
-/** The rows of one generation. */
-export interface Table {
-  readonly rows: string;
-  readonly indexes: readonly AnyIndex[];
-}
 
 const invalid = (message: string): BatonError => new BatonError('invalid-query', message);
 
@@ -42,13 +37,12 @@ function conditionsOf({ where = {} }: ViewSearch): Fields {
   return Object.fromEntries(Object.entries(where).filter(([, condition]) => condition !== undefined));
 }
 
-export function needsIndex(search: ViewSearch): boolean {
-  return search.sort !== undefined || Object.keys(conditionsOf(search)).length > 0;
-}
+export const NO_INDEX = -1;
 
-/** The number of the index that answers a search, or -1. */
-export function indexFor(indexes: readonly AnyIndex[], search: ViewSearch): number {
+/** The number of the index that answers a search, or `NO_INDEX`. It is undefined if the search needs no index. */
+export function indexFor(indexes: readonly AnyIndex[], search: ViewSearch): number | undefined {
   const where = conditionsOf(search);
+  if (search.sort === undefined && Object.keys(where).length === 0) return undefined;
   return indexes.findIndex(
     ({ by = [], sort }) =>
       (search.sort ?? sort) === sort &&
@@ -67,13 +61,12 @@ export async function findRows(
   const { limit = 100, descending: reverse = false } = search;
   if (!Number.isInteger(limit) || limit < 1 || limit > limits.pageSize)
     throw invalid(`limit: must be a whole number from 1 to ${limits.pageSize}`);
-  const order = JSON.stringify([
-    needsIndex(search) && table.indexes[indexFor(table.indexes, search)],
-    reverse,
-  ]);
+  const number = indexFor(table.indexes, search);
+  const order = JSON.stringify([number !== undefined && table.indexes[number], reverse]);
   const after = search.cursor ? placeIn(search.cursor, order) : undefined;
   const range = { [reverse ? 'to' : 'from']: after, reverse, limit: limit + 2 };
-  const found = needsIndex(search) ? byIndex(ports, table, search, range, fresh) : byKey(ports, table, range);
+  const found =
+    number === undefined ? byKey(ports, table, range) : byIndex(ports, table, number, search, range, fresh);
   const page = newPage<ViewRow>(limit);
   let last = '';
   for await (const { key, value, place } of found) {
@@ -85,7 +78,7 @@ export async function findRows(
   return { items: page.items, cursor: null };
 }
 
-/** A place means nothing in another order, so a cursor starts with a check of both. */
+/** A place means nothing in another order, so a cursor starts with a checksum of the place and the order. */
 function cursorAt(place: string, order: string): string {
   return digest(order, place).slice(0, CHECK_CHARACTERS) + Buffer.from(place).toString('base64url');
 }
@@ -106,12 +99,12 @@ async function* byKey(ports: Ports, { rows }: Table, range: Range): AsyncGenerat
 async function* byIndex(
   ports: Ports,
   { rows, indexes }: Table,
+  number: number,
   search: ViewSearch,
   range: Range,
   fresh: string | undefined,
 ): AsyncGenerator<Found> {
-  const number = indexFor(indexes, search);
-  const index = indexes[number] as AnyIndex;
+  const index = required(indexes[number], 'the index of the search');
   const where = conditionsOf(search);
   const partition = indexPartition(index, rows, where);
   const bounds = boundsOf(index, where);
@@ -120,44 +113,43 @@ async function* byIndex(
   const from = [...starts, range.from ?? []].flat().sort().at(-1);
   const to = [...ends, range.to ?? []].flat().sort()[0];
 
-  /** The row, if it belongs in the answer as it is now. The index may be behind. */
-  function matching(key: string, value: unknown): Found | undefined {
-    const entry =
-      value === null || value === undefined ? null : indexEntry(index, rows, key, value as Fields);
+  /** Returns the row if its current value matches the search. The index may be out of date. */
+  function matching(key: string, value: Fields): Found | undefined {
+    const entry = indexEntry(index, rows, key, value);
     if (entry?.partition !== partition || entry.sort < (from ?? '') || entry.sort > (to ?? entry.sort))
       return undefined;
-    const rank = rankOf(index, (value as Fields)[index.sort ?? '']) ?? '';
+    const rank = rankOf(index, value[index.sort ?? '']) ?? '';
     const within = bounds.every(([operator, bound]) => OPERATORS[operator](rank, bound));
     return within ? { key, value, place: entry.sort } : undefined;
   }
 
-  // A row is given where its value puts it now, even if the index still has it elsewhere, and only once.
+  // Each row is returned once, at the place of its current value, even if the index still has it elsewhere.
   const waiting = new Map<string, Found>();
-  const given = new Set<string>();
+  const seen = new Set<string>();
   let last: string | undefined;
   const compare = (a: string, b: string): number => (a === b ? 0 : a < b !== range.reverse ? -1 : 1);
-  function note(key: string, value: unknown): void {
-    const row = matching(key, value);
-    if (row && !given.has(key) && (last === undefined || compare(last, row.place) < 0)) waiting.set(key, row);
+  function consider(key: string, value: Fields | null = null): void {
+    const row = value !== null && matching(key, value);
+    if (row && !seen.has(key) && (last === undefined || compare(last, row.place) < 0)) waiting.set(key, row);
     else waiting.delete(key);
   }
-  function* giveUpTo(end: string | undefined): Generator<Found> {
+  function* yieldUpTo(end: string | undefined): Generator<Found> {
     for (const row of [...waiting.values()].sort((a, b) => compare(a.place, b.place))) {
       if (end !== undefined && compare(row.place, end) > 0) return;
       waiting.delete(row.key);
-      given.add(row.key);
+      seen.add(row.key);
       last = row.place;
       yield row;
     }
   }
 
-  if (fresh) note(fresh, (await readRecord(ports, { pk: rows, sk: fresh }))?.value);
+  if (fresh) consider(fresh, (await readRecord<Fields | null>(ports, { pk: rows, sk: fresh }))?.value);
   const limit = Math.min(range.limit ?? ROWS_AT_ONCE, ROWS_AT_ONCE);
   for await (const hits of hitPagesIn(ports, [number, partition], { ...range, from, to, limit })) {
-    for (const { key, value } of await readRecords(ports, hits)) note(key.sk, value);
-    if (hits.length > 0) yield* giveUpTo(hits.at(-1)?.sort);
+    for (const { key, value } of await readRecords<Fields | null>(ports, hits)) consider(key.sk, value);
+    if (hits.length > 0) yield* yieldUpTo(hits.at(-1)?.sort);
   }
-  yield* giveUpTo(undefined);
+  yield* yieldUpTo(undefined);
 }
 
 function boundsOf(index: AnyIndex, where: Fields): [keyof Bounds, string][] {

@@ -2,7 +2,7 @@ import type { CursorId, Wake } from '../../core/log/wake.ts';
 import type { Wakeup } from '../../core/ports/ports.ts';
 import { type Registration, registrationKey } from '../../core/runtime/registry.ts';
 import { partitions, sameLog } from '../../core/store/keys.ts';
-import type { ViewRegistration } from '../../features/views/generations.ts';
+import type { ViewRegistration } from '../../features/views/stored.ts';
 import type { Projection } from '../../model/views/index.ts';
 import { foldInto } from '../rows.ts';
 import { isOfKind, jsonOf } from './handlers.ts';

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { Job } from '../../../core/jobs/job.ts';
-import type { RebuildState } from '../../../features/views/rebuild.ts';
+import type { RebuildState } from '../../../features/views/stored.ts';
 import { counted } from '../format.ts';
 import { JobProgress } from './job.tsx';
 import { Time } from './values.tsx';

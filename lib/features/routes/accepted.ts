@@ -18,17 +18,17 @@ import type { Accepted } from '../../model/route.ts';
 type Command = OutboxMessage & { readonly id: string };
 
 /** A request to one of the app's own routes. */
-export interface RouteCall {
+export interface RouteRequest {
   readonly source: string;
   readonly emits: readonly MessageType[];
-  /** Set if the caller may send it again. */
+  /** It is set if the request has an idempotency key, and so may be sent again. */
   readonly claim?: Claim;
 }
 
-/** Validates all that a route made of a request, and then stores all of it or none. */
+/** Validates the messages that a route returned, and then stores all of them or none. */
 export async function storeAccepted(
   runtime: Runtime,
-  { source, emits, claim }: RouteCall,
+  { source, emits, claim }: RouteRequest,
   { send }: Accepted,
 ): Promise<void> {
   const types = byType(emits);
@@ -40,20 +40,12 @@ export async function storeAccepted(
     const ownId = outgoing.id ?? (claim && `${claim.id}-${index}`);
     if (type.kind === 'command') {
       // Nobody waits for the answer, so a refusal must become an incident.
-      commands.push({
-        ...addressCommand(runtime, type, { ...outgoing, idempotencyKey: ownId, source }),
-        awaited: undefined,
-      });
+      const command = addressCommand(runtime, type, { ...outgoing, idempotencyKey: ownId, source });
+      commands.push({ ...command, awaited: undefined });
     } else {
       const delayed = outgoing.deliverAt !== undefined || outgoing.delaySeconds !== undefined;
-      publications.push(
-        publicationOf(
-          runtime,
-          type,
-          { ...outgoing, id: delayed ? ownId : outgoing.id },
-          { source, path: `${type.type}.` },
-        ),
-      );
+      const event = { ...outgoing, id: delayed ? ownId : outgoing.id };
+      publications.push(publicationOf(runtime, type, event, { source, path: `${type.type}.` }));
     }
   }
   if (commands.length > limits.eventsPerRequest) {
@@ -78,7 +70,7 @@ export async function storeAccepted(
     .catch(() => undefined);
 }
 
-/** Letters keep no order. So commands that share a handler and a key go through a delay queue, due at once. */
+/** Inbox messages have no order, so commands that share a handler and a key go through a delay queue, due at once. */
 function inOrder(commands: readonly Command[], now: number): Command[] {
   const nameOf = ({ to, target }: Command): string => `${to} ${target.key}`;
   const counts = new Map<string, number>();

@@ -2,18 +2,18 @@ import type { Commit } from '../../core/log/index.ts';
 import type { Ports, Write } from '../../core/ports/index.ts';
 import { type LogId, putRecord, recordOf, rereading, sortable } from '../../core/store/index.ts';
 
-/** A snapshot replaces the one before it within a span of this many events. So a past state is never far from one. */
+/** One snapshot is kept for each span of this many events, so that a past state is never far from a snapshot. */
 const SPAN = 10_000;
 
-/** Snapshots of code that is gone are never read again, and leave this way. */
+/** Snapshots expire, because those of replaced code are never read again. */
 const KEEP_SECONDS = 180 * 86_400;
 
 /** The version of the engine's rules for folding. A snapshot that was made by other rules may differ from its log. */
 const FOLD = 2;
 
-/** The state after the commit `head`. Only a cache: any of them may be deleted at any time. */
+/** The state after the commit `head`. Snapshots are only a cache, and may be deleted at any time. */
 export interface Snapshot {
-  /** As JSON text, which no handler can change. */
+  /** The state is JSON text, so that no handler can change it. */
   readonly state: string;
   readonly head: Commit;
 }

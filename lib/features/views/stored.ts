@@ -1,0 +1,101 @@
+import type { Goal, Walk } from '../../core/delivery/index.ts';
+import type { Failure, ItemKey } from '../../core/ports/index.ts';
+import type { Registration } from '../../core/runtime/index.ts';
+import { partitions } from '../../core/store/index.ts';
+import type { AnyIndex } from '../../model/views/projection.ts';
+
+// The keys and shapes that views store or send. Deployed stages hold them, so their field names must not change.
+
+/** One build of a view from its logs. Its id is also the branch of its cursors. */
+export interface Generation {
+  /** A number from 1. */
+  readonly id: string;
+  /**
+   * - `building`: it follows the logs, and is not complete yet.
+   * - `live`: readers use it. It gets no more events once its code has been replaced.
+   * - `outgoing`: it has been replaced, but gets events until every reader has switched.
+   * - `retired`: it is waiting to be deleted.
+   */
+  readonly status: 'building' | 'live' | 'outgoing' | 'retired';
+  /** The fingerprint of the code that it was started for. */
+  readonly fingerprint: string;
+  /** Its rows keep these indexes, whatever later code declares. */
+  readonly indexes: readonly AnyIndex[];
+  /** The stream whose logs have a row each, or null if its rows are of another kind. 0.1.0 did not store this. */
+  readonly rowsOf?: string | null;
+  /** The id of the job that fills it. */
+  readonly job?: string;
+}
+
+export interface ViewRegistration extends Registration {
+  /** The newest comes first. */
+  readonly generations?: readonly Generation[];
+}
+
+export function withGenerations(
+  registration: ViewRegistration,
+  generations: readonly Generation[],
+): ViewRegistration {
+  const branches = generations.filter(({ status }) => status !== 'retired').map(({ id }) => id);
+  return { ...registration, generations, branches };
+}
+
+/** Where one generation keeps its rows. */
+export interface Table {
+  /** The partition key. A row's own key is its sort key. */
+  readonly rows: string;
+  readonly indexes: readonly AnyIndex[];
+}
+
+export function tableOf(subscriber: string, { id, indexes }: Pick<Generation, 'id' | 'indexes'>): Table {
+  return { rows: partitions.view(subscriber, id), indexes };
+}
+
+/** The record that carries a wake-up which was postponed during a deploy. */
+export function postponedKey(subscriber: string, nonce: string): ItemKey {
+  return { pk: partitions.view(subscriber, 'put-off'), sk: nonce };
+}
+
+export interface Hook {
+  readonly hook: 'activate' | 'drop';
+  readonly generation: string;
+}
+
+/** Asks an external projection's own function, which can reach its database, to run a hook. */
+export interface HookMessage extends Hook {
+  readonly kind: 'hook';
+  readonly nonce: string;
+}
+
+export interface HookOutcome {
+  readonly nonce: string;
+  readonly error?: Failure;
+}
+
+/** The record in which the function leaves a hook's outcome. */
+export function hookKey(subscriber: string, { hook, generation }: Hook): ItemKey {
+  return { pk: partitions.view(subscriber, generation), sk: hook };
+}
+
+export interface RebuildParams {
+  readonly view: string;
+  readonly subscriber: string;
+  readonly generation: string;
+}
+
+export interface RebuildState {
+  readonly phase: 'counting' | 'filling' | 'activating' | 'retiring' | 'deleting';
+  readonly walk?: Walk;
+  /** Cursors that were woken and have not caught up. */
+  readonly behind?: readonly Goal[];
+  /** How many of those cursors wait for a retry or a person. */
+  readonly held?: number;
+  /** How many events those cursors have yet to pass. */
+  readonly eventsLeft?: number;
+  /** The sum of the fraction of its log that each has passed, so that a long log moves a progress bar. */
+  readonly partlyDone?: number;
+  /** The number of steps in a row in which no cursor moved. */
+  readonly idle?: number;
+  /** Why an external projection's hook has failed so far. */
+  readonly problem?: string;
+}
