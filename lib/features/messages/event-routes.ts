@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { parse } from '../../core/contracts/index.ts';
-import { limits, Unavailable } from '../../core/ports/index.ts';
-import { type Publication, publicationOf, storeWhole } from '../../core/publish/index.ts';
+import { distinct, limits, Unavailable } from '../../core/ports/index.ts';
+import { type Publication, storeWhole } from '../../core/publish/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
 import { isoTime, keyInput } from '../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../http/route.ts';
@@ -34,10 +34,10 @@ export const eventRoutes: readonly Route[] = [
       }
       const find = destinations(context.runtime);
       const publications: Publication[] = [];
-      for (const [index, entry] of entries.entries())
-        publications.push(
-          await accept(context, find, entry, Array.isArray(body) ? `body[${index}]` : 'body'),
-        );
+      for (const [index, entry] of entries.entries()) {
+        const path = Array.isArray(body) ? `body[${index}]` : 'body';
+        publications.push(await accept(context, find, entry, path));
+      }
       const events = await storeWhole(context.runtime, { source: 'api', publications });
       // A 202 says that the events are in their logs, and gives their ids.
       if (!events) throw new Unavailable('The events are stored, and are still on their way to their logs.');
@@ -69,16 +69,18 @@ async function accept(
   const { topics = [], data, ...fields } = parse(eventInput, entry, path, 'invalid-request');
   const input = { ...fields, data };
   const type = openEvent(context, input.type, path);
-  if (topics.length > 0) {
-    const found = await Promise.all([...new Set(topics)].map((name) => find(name, `${path}.topics`)));
-    return topicPublication(context.runtime, type, input, found, `${path}.`);
+  if (!type && topics.length === 0) {
+    const name = JSON.stringify(input.type.slice(0, 200));
+    throw new BatonError(
+      'unknown-type',
+      `${path}.type: the app has no event ${name}, so it needs \`topics\``,
+    );
   }
-  if (type) return publicationOf(context.runtime, type, input, { path: `${path}.` });
-  const name = JSON.stringify(input.type.slice(0, 200));
-  throw new BatonError('unknown-type', `${path}.type: the app has no event ${name}, so it needs \`topics\``);
+  const found = await Promise.all(distinct(topics).map((name) => find(name, `${path}.topics`)));
+  return topicPublication(context.runtime, type, input, found, `${path}.`);
 }
 
-/** Undefined for a type that the app does not declare. */
+/** Returns the event type if outside callers may publish it, or undefined if the app does not declare it. */
 function openEvent({ types }: ApiContext, name: string, path: string): AnyEvent | undefined {
   const type = types.get(name);
   if (type?.kind === 'command')

@@ -25,16 +25,11 @@ export const logRoutes: readonly Route[] = [
       limit: paging.limit,
       cursor: z.optional(wholeNumber(0, 1e11)),
     }),
-    async handle({ params, query }, context) {
+    async handle({ params, query: { after = 0, cursor = after, limit } }, { runtime, types }) {
       const log = { stream: checkedStream(params.stream), key: checkedKey(params.key, 'key') };
-      const { events, more } = await readPage(
-        context.runtime,
-        log,
-        query.cursor ?? query.after ?? 0,
-        query.limit,
-      );
+      const { events, more } = await readPage(runtime, log, cursor, limit);
       return {
-        events: events.map(({ envelope }) => readable(context.types.get(envelope.type), envelope)),
+        events: events.map(({ envelope }) => readable(types.get(envelope.type), envelope)),
         cursor: more ? String(events.at(-1)?.envelope.sequence) : null,
       };
     },

@@ -1,7 +1,7 @@
 import type { Deployment } from '../../core/runtime/index.ts';
 import { type App, declaredOfKind } from '../../model/app.ts';
 import type { Topic } from '../../model/topics/topic.ts';
-import { findTopic, objectionTo, putTopic, type TopicSettings } from './topic.ts';
+import { findTopic, putTopic, settingsConflict, type TopicSettings } from './topic.ts';
 
 function declaredTopics(app: App): (TopicSettings & { file: string })[] {
   return declaredOfKind<Topic>(app, 'topic').map(({ id, file, definition }) => {
@@ -10,12 +10,12 @@ function declaredTopics(app: App): (TopicSettings & { file: string })[] {
   });
 }
 
-/** Where the app's topics clash with those that are stored, each starting with its file. */
+/** Lists the conflicts between the app's topics and the stored ones. Each message starts with the topic's file. */
 export async function topicProblems({ runtime, app }: Deployment): Promise<string[]> {
   const problems = declaredTopics(app).map(async (settings) => {
     const stored = await findTopic(runtime, settings.name);
-    const objection = stored && objectionTo(stored, settings);
-    return objection ? [`${settings.file}: ${objection}`] : [];
+    const conflict = stored && settingsConflict(stored, settings);
+    return conflict ? [`${settings.file}: ${conflict}`] : [];
   });
   return (await Promise.all(problems)).flat();
 }

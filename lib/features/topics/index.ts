@@ -1,35 +1,36 @@
-export { bookOf } from './book.ts';
-export { copyClaim } from './copies.ts';
+// Topics, their subscriptions and reply queues. Start with stored.ts for the data, and routes.ts for the API.
+//
+//   publishing/     puts events into topics: from callers, from the app, and after a delay
+//   schemas/        checks a topic's JSON Schema, and events against it
+//   reading/        reads a topic forwards and backwards, and finds positions in it
+//   subscriptions/  makes, moves, describes and wakes subscriptions of both kinds
+//   pull/           leases events to consumers
+//   push/           calls webhooks
+
 export { deployTopics, topicProblems } from './deploy.ts';
-export { describeSubscription, describeTopic } from './describe.ts';
-export { extendOrder, isPast, orderedUpTo, segmentsFrom } from './order.ts';
-export { pageOf } from './page.ts';
+export { checkedName, pageOf } from './names.ts';
 export { topicPlanner } from './plan.ts';
-export { findById } from './positions.ts';
-export { type Destination, topicPublication } from './publication.ts';
+export { type Destination, topicPublication } from './publishing/publication.ts';
+export { leaseTableOf } from './pull/lease-table.ts';
+export { extendOrder, isPast, orderedUpTo, segmentsFrom } from './reading/order.ts';
+export { findById } from './reading/positions.ts';
 export { replyToQueue } from './reply-queues.ts';
 export { topicRoutes } from './routes.ts';
-export { dataCheck } from './schema.ts';
+export { dataCheck } from './schemas/data-check.ts';
 export {
-  follows,
-  planOf,
+  copyClaim,
+  logsOf,
   pushersOf,
   SUBSCRIPTIONS,
   type Subscription,
   subscriberIdOf,
-} from './subscription.ts';
-export { sweepTopics } from './sweep.ts';
-export {
-  checkedName,
-  endOf,
-  findTopic,
-  logsOf,
-  putTopic,
-  readTopic,
   type TopicRecord,
-  topicLimits,
   topicOfStream,
   topicPartitions,
   topicStream,
-} from './topic.ts';
-export { topicWakeups } from './wakeups.ts';
+} from './stored.ts';
+export { describeSubscription } from './subscriptions/describe.ts';
+export { follows, planOf } from './subscriptions/subscription.ts';
+export { sweepTopics } from './subscriptions/sweep.ts';
+export { topicWakeups } from './subscriptions/wakeups.ts';
+export { describeTopic, endOf, findTopic, putTopic, readTopic, topicLimits } from './topic.ts';

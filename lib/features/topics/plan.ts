@@ -23,30 +23,21 @@ import { partitions } from '../../core/store/index.ts';
 import { type App, type Declared, declaredOfKind, isMessageType } from '../../model/app.ts';
 import type { AnyEvent } from '../../model/messages.ts';
 import type { Topic } from '../../model/topics/topic.ts';
-import { copyClaims } from './copies.ts';
-import { schemaProblem } from './schema-check.ts';
+import { NAME, NAME_RULE } from './names.ts';
+import { schemaProblem } from './schemas/schema-check.ts';
 import {
-  MAX_PUSH_SECONDS,
+  copyClaims,
   pushersOf,
+  REPLY_QUEUE_PREFIX,
   SUBSCRIPTIONS,
   SUBSCRIPTIONS_FUNCTION,
   subscriberIdOf,
-} from './subscription.ts';
-import {
-  NAME,
-  NAME_RULE,
-  REPLY_QUEUE_PREFIX,
   TOPICS_FUNCTION,
-  topicLimits,
   topicPartitions,
   topicStream,
-} from './topic.ts';
-
-const planTopics: Planner['parts'] = (app) => [
-  ...declaredOfKind<Topic>(app, 'topic').map((declared, _, all) => planTopic(app, declared, all)),
-  planSubscriptions(app),
-  planArrivals(),
-];
+} from './stored.ts';
+import { MAX_PUSH_SECONDS } from './subscriptions/subscription.ts';
+import { topicLimits } from './topic.ts';
 
 export const topicPlanner: Planner = {
   options: {
@@ -63,7 +54,11 @@ export const topicPlanner: Planner = {
       'kind',
     ),
   },
-  parts: planTopics,
+  parts: (app) => [
+    ...declaredOfKind<Topic>(app, 'topic').map((declared, _, all) => planTopic(app, declared, all)),
+    planSubscriptions(app),
+    planArrivals(),
+  ],
 };
 
 const nameOf = ({ id, definition }: Declared<Topic>): string => definition.name ?? id;
@@ -88,14 +83,13 @@ function planTopic(app: App, declared: Declared<Topic>, all: readonly Declared<T
   if (on.length === 0) return { nodes, problems };
 
   const homes = Object.fromEntries(streamsOf(on).map((stream) => [stream, 'item' as const]));
-  const router = functionFor(declared, 'features/topics/copy-handler', copyGrants(name));
-  // A pattern names no module, so the function also loads those that declare what it matches.
-  const sources = app.messages
-    .filter(({ type }) => on.includes(type as AnyEvent))
-    .map((message) => message.file);
+  const copying = functionFor(declared, 'features/topics/publishing/copy-handler', copyGrants(name));
+  // A pattern imports no module, so the function also loads the files that declare the matching events.
+  const sources = app.messages.filter(({ type }) => type.kind === 'event' && on.includes(type));
+  const files = distinct([file, ...sources.map((message) => message.file)]);
   return {
     subscribers: [{ id, domain, input: 'events', on: typesOf(on), homes, start: 'deploy', hearsQuiet: true }],
-    functions: [{ ...router, needsWholeWiring: true, files: distinct([file, ...sources]) }],
+    functions: [{ ...copying, needsWholeWiring: true, files }],
     nodes,
     problems: [...problems, ...listeningProblems(declared, on)],
   };
@@ -121,20 +115,20 @@ function settingProblems(declared: Declared<Topic>, all: readonly Declared<Topic
   ].filter((problem) => typeof problem === 'string');
 }
 
-/** To append copies to a topic. The name may end in `*`. */
+/** The grants for appending copies to a topic. The topic's name may end in `*`. */
 function copyGrants(topic: string): Grants {
-  const touched = [logsOf(topic), copyClaims(topic)];
+  const touched = [logGrant(topic), copyClaims(topic)];
   return { read: touched, write: touched };
 }
 
-function logsOf(topic: string): string {
+function logGrant(topic: string): string {
   return topic.endsWith('*') ? `log#${topicStream(topic)}` : partitions.stream(topicStream(topic));
 }
 
 const platformSubscriber = { domain: 'platform', homes: {}, start: 'beginning', hearsQuiet: true } as const;
 
 function planSubscriptions({ messages }: App): PlanPart {
-  // It upcasts what it pushes, so it loads the files that have an event with a later version.
+  // The function upcasts what it pushes, so it loads the files that declare an event with a later version.
   const versioned = messages.filter(({ type }) => type.kind === 'event' && type.version > 1);
   const id = SUBSCRIPTIONS_FUNCTION;
   const any = subscriberIdOf('*');
@@ -145,7 +139,7 @@ function planSubscriptions({ messages }: App): PlanPart {
     functions: [
       {
         id,
-        handler: 'features/topics/subscriptions-handler',
+        handler: 'features/topics/subscriptions/handler',
         needsWholeWiring: true,
         // A slow webhook would hold up the other subscriptions of its batch.
         batchSize: 1,
@@ -153,7 +147,7 @@ function planSubscriptions({ messages }: App): PlanPart {
         description: 'Calls the webhooks of push subscriptions, and ends the leases of pull subscriptions',
         settings: { timeoutSeconds: MAX_PUSH_SECONDS + 5 },
         grants: {
-          read: [SUBSCRIPTIONS, logsOf('*'), progress, `correction#${any}`],
+          read: [SUBSCRIPTIONS, logGrant('*'), progress, `correction#${any}`],
           write: [progress, partitions.incidents(any)],
           delete: [progress],
         },
@@ -171,16 +165,16 @@ function planArrivals(): PlanPart {
     functions: [
       {
         id,
-        handler: 'features/topics/arrivals-handler',
+        handler: 'features/topics/publishing/arrivals-handler',
         needsWholeWiring: true,
         files: [],
         description: 'Appends delayed events and replies to topics, and removes reply queues that have ended',
         settings: {},
         grants: {
-          // A reply is kept in the progress of its command's handler, which may be any.
+          // A reply is kept in the progress of its command's handler, and any handler may have one.
           read: [...read, topicPartitions.temporary, 'progress#*'],
           write,
-          delete: [topicPartitions.temporary, logsOf(queues), copyClaims(queues)],
+          delete: [topicPartitions.temporary, logGrant(queues), copyClaims(queues)],
         },
       },
     ],

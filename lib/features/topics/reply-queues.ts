@@ -1,6 +1,6 @@
 import type { Reply } from '../../core/delivery/index.ts';
 import { eventsAfter, inboxLog, type OutboxMessage } from '../../core/log/index.ts';
-import { limits, type Ports, type Wakeup, type Write } from '../../core/ports/index.ts';
+import { type ItemKey, limits, type Ports, type Wakeup, type Write } from '../../core/ports/index.ts';
 import { claimKey, type Publication } from '../../core/publish/index.ts';
 import {
   digest,
@@ -14,37 +14,23 @@ import {
   write,
 } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
-import { copyClaim, copyOf } from './copies.ts';
+import { copyOf } from './publishing/copies.ts';
 import {
-  findTopic,
+  copyClaim,
   logForKey,
+  type QueueEnded,
   REPLY_QUEUE_PREFIX,
-  readTopic,
+  type ReplyReady,
   TOPICS_FUNCTION,
   type TopicRecord,
   topicKey,
-} from './topic.ts';
+} from './stored.ts';
+import { findTopic, readTopic } from './topic.ts';
 
-// A reply queue is a topic that ends. The write that makes it also sets the timer that removes it.
+// A reply queue is a topic that expires. The write that makes it also sets the timer that removes it.
 
-/** Longer than any request or invocation that saw the queue open can still write to it. */
+/** A queue is removed this long after it ends, when no request or invocation that saw it open can still write to it. */
 const GRACE_MS = 120_000;
-
-export interface ReplyReady {
-  readonly kind: 'reply';
-  readonly queue: string;
-  readonly handler: string;
-  readonly command: string;
-  readonly correlationId: string;
-}
-
-export interface QueueEnded {
-  readonly kind: 'queue-ended';
-  readonly queue: string;
-  /** These only set it apart from an earlier one. */
-  readonly expiresAt: number;
-  readonly nonce?: string;
-}
 
 export function removalOf({ name, expiresAt = 0 }: TopicRecord, nonce?: string): Wakeup<QueueEnded> {
   const message: QueueEnded = { kind: 'queue-ended', queue: name, expiresAt, nonce };
@@ -61,7 +47,7 @@ export async function openReplyQueue(ports: Ports, seconds: number): Promise<Top
   return queue;
 }
 
-/** Callers that may only publish can read reply queues, so a topic's name must not pass for one. */
+/** Callers that may only publish can read reply queues, so this refuses the name of an ordinary topic. */
 export async function readReplyQueue(ports: Ports, name: string, path = 'name'): Promise<TopicRecord> {
   if (name.startsWith(REPLY_QUEUE_PREFIX)) return readTopic(ports, name, path);
   throw new BatonError('unknown-topic', `${path}: is not the name of a reply queue`, { status: 404 });
@@ -81,22 +67,18 @@ export async function closeReplyQueue(ports: Ports, name: string): Promise<void>
 export async function replyToQueue(
   ports: Ports,
   queue: string,
-  send: OutboxMessage & { id: string },
+  { to: handler, type: command, id: correlationId }: OutboxMessage & { id: string },
 ): Promise<Wakeup<ReplyReady>> {
   await readReplyQueue(ports, queue, 'replyTo');
-  const message: ReplyReady = {
-    kind: 'reply',
-    queue,
-    handler: send.to,
-    command: send.type,
-    correlationId: send.id,
-  };
+  const message: ReplyReady = { kind: 'reply', queue, handler, command, correlationId };
   return { queue: TOPICS_FUNCTION, group: queue, message };
 }
 
 const logOf = (queue: string): LogId => logForKey({ name: queue, partitions: 1 }, '');
 
-/** A stored reply as an event for its queue. Nothing if the queue has ended: the reply stays where it is. */
+/**
+ * Turns a stored reply into an event for its queue. If the queue has ended, the reply only stays where it is stored.
+ */
 export async function replyCopies(ports: Ports, ready: ReplyReady): Promise<Publication[]> {
   const { queue, handler, command, correlationId } = ready;
   const pk = partitions.progress(handler, inboxLog(handler, correlationId));
@@ -119,21 +101,15 @@ export async function replyCopies(ports: Ports, ready: ReplyReady): Promise<Publ
   return [copyOf(event, logOf(queue))];
 }
 
-/** Deletes a queue that has ended. Its record goes last, so that a removal that is cut short is done again. */
+/** Deletes a queue that has ended. Its record is deleted last, so that the sweep repeats an interrupted removal. */
 export async function removeReplyQueue(ports: Ports, queue: string): Promise<void> {
   const log = logOf(queue);
-  const doomed: Write[] = [];
-  const flush = async (atLeast: number): Promise<void> => {
-    if (doomed.length >= atLeast) await write(ports, doomed.splice(0));
+  const pending: Write[] = [];
+  const remove = async (key: ItemKey): Promise<void> => {
+    if (pending.push({ delete: key }) >= limits.transactionItems) await write(ports, pending.splice(0));
   };
-  for await (const { entry } of eventsAfter(ports, log, 0)) {
-    if (entry.source !== 'api') doomed.push({ delete: claimKey(copyClaim(queue, entry.id as string)) });
-    await flush(limits.transactionItems);
-  }
-  for await (const { pk, sk } of itemsIn(ports, partitions.log(log))) {
-    doomed.push({ delete: { pk, sk } });
-    await flush(limits.transactionItems);
-  }
-  doomed.push({ delete: topicKey(queue) });
-  await flush(1);
+  for await (const { entry, envelope } of eventsAfter(ports, log, 0))
+    if (entry.source !== 'api') await remove(claimKey(copyClaim(queue, envelope.id)));
+  for await (const { pk, sk } of itemsIn(ports, partitions.log(log))) await remove({ pk, sk });
+  await write(ports, [...pending, { delete: topicKey(queue) }]);
 }

@@ -7,36 +7,30 @@ import { isoTime, paging, waitSeconds, wholeNumber } from '../../http/parameters
 import { type Route, route } from '../../http/route.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { TopicSchema } from '../../model/topics/topic.ts';
-import { describeTopic } from './describe.ts';
-import { readTopicEvent, readTopicHistory } from './history.ts';
-import { pageOf } from './page.ts';
-import { readTopicPage, type TopicRead } from './read.ts';
+import { checkedName, pageOf } from './names.ts';
+import { readTopicEvent, readTopicHistory } from './reading/history.ts';
+import type { ReadStart } from './reading/positions.ts';
+import { readTopicPage } from './reading/read.ts';
 import { closeReplyQueue, openReplyQueue, readReplyQueue } from './reply-queues.ts';
-import { schemaProblem } from './schema-check.ts';
-import { subscriptionRoutes } from './subscription-routes.ts';
-import { checkedName, putTopic, readTopic, type TopicRecord, topicLimits, topicPartitions } from './topic.ts';
-import { readableInTopic, upcastPage } from './upcast.ts';
+import { schemaProblem } from './schemas/schema-check.ts';
+import { type TopicRecord, topicPartitions } from './stored.ts';
+import { subscriptionRoutes } from './subscriptions/routes.ts';
+import { describeTopic, putTopic, readTopic, topicLimits } from './topic.ts';
 
 const reading = { ...paging, wait: waitSeconds(0) };
+
+/** A time zone's `+` arrives as a space if it was not percent-encoded. */
+const restorePlus = (time: string): string => time.replace(/ (?=\d\d:\d\d$)/, '+');
 
 const readQuery = z.object({
   ...reading,
   after: z.optional(z.string()),
-  // A zone's `+` that was not percent-encoded arrives as a space.
-  since: z.optional(
-    z.pipe(
-      z.pipe(
-        z.string(),
-        z.transform((text) => text.replace(/ (?=\d\d:\d\d$)/, '+')),
-      ),
-      isoTime,
-    ),
-  ),
+  since: z.optional(z.pipe(z.pipe(z.string(), z.transform(restorePlus)), isoTime)),
   last: z.optional(wholeNumber(0, limits.pageSize)),
   partition: z.optional(wholeNumber(0)),
 });
 
-function startOf({ after, since, cursor, last }: z.output<typeof readQuery>): TopicRead['from'] {
+function startOf({ after, since, cursor, last }: z.output<typeof readQuery>): ReadStart {
   const given = Object.entries({ after, since, cursor, last }).filter(([, value]) => value !== undefined);
   if (given.length > 1)
     throw new BatonError('invalid-query', `${given.map(([name]) => name).join(', ')}: give only one of them`);
@@ -63,10 +57,8 @@ export const topicRoutes: readonly Route[] = [
     query: z.object(paging),
     async handle({ query }, { runtime }) {
       const { values, cursor } = await pageOf<TopicRecord>(runtime, topicPartitions.lasting, query);
-      return {
-        topics: await pMap(values, (topic) => describeTopic(runtime, topic), { concurrency: 16 }),
-        cursor,
-      };
+      const topics = await pMap(values, (topic) => describeTopic(runtime, topic), { concurrency: 16 });
+      return { topics, cursor };
     },
   }),
   route({
@@ -88,11 +80,8 @@ export const topicRoutes: readonly Route[] = [
       }),
     ),
     async handle({ params, body: { partitions, schema } = {} }, { runtime }) {
-      const settings = {
-        name: checkedName(params.topic, 'topic'),
-        partitions,
-        schema: checkedSchema(schema),
-      };
+      const name = checkedName(params.topic, 'topic');
+      const settings = { name, partitions, schema: checkedSchema(schema) };
       return describeTopic(runtime, await putTopic(runtime, settings));
     },
   }),
@@ -102,12 +91,9 @@ export const topicRoutes: readonly Route[] = [
     access: 'consume',
     summary: "Read a topic's events",
     query: readQuery,
-    async handle({ params, query }, { runtime, types }) {
+    async handle({ params, query }, context) {
       const from = startOf(query);
-      return upcastPage(
-        types,
-        await readTopicPage(runtime, await readTopic(runtime, params.topic), { ...query, from }),
-      );
+      return readTopicPage(context, await readTopic(context.runtime, params.topic), { ...query, from });
     },
   }),
   route({
@@ -116,19 +102,16 @@ export const topicRoutes: readonly Route[] = [
     access: 'consume',
     summary: "Read a topic's events backwards, from its end or from a cursor",
     query: z.object(paging),
-    handle: async ({ params, query }, { runtime, types }) =>
-      upcastPage(types, await readTopicHistory(runtime, await readTopic(runtime, params.topic), query)),
+    handle: async ({ params, query }, context) =>
+      readTopicHistory(context, await readTopic(context.runtime, params.topic), query),
   }),
   route({
     method: 'GET',
     path: '/topics/{topic}/history/{id+}',
     access: 'consume',
     summary: "Get one of a topic's events by its id",
-    handle: async ({ params }, { runtime, types }) =>
-      readableInTopic(
-        types,
-        await readTopicEvent(runtime, await readTopic(runtime, params.topic), checkedId(params.id, 'id')),
-      ),
+    handle: async ({ params }, context) =>
+      readTopicEvent(context, await readTopic(context.runtime, params.topic), checkedId(params.id, 'id')),
   }),
   ...subscriptionRoutes,
   route({
@@ -151,14 +134,10 @@ export const topicRoutes: readonly Route[] = [
     access: 'publish',
     summary: 'Read a reply queue',
     query: z.object(reading),
-    handle: async ({ params, query }, { runtime, types }) =>
-      upcastPage(
-        types,
-        await readTopicPage(runtime, await readReplyQueue(runtime, params.name), {
-          ...query,
-          from: startOf(query),
-        }),
-      ),
+    async handle({ params, query }, context) {
+      const queue = await readReplyQueue(context.runtime, params.name);
+      return readTopicPage(context, queue, { ...query, from: startOf(query) });
+    },
   }),
   route({
     method: 'DELETE',

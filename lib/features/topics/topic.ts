@@ -1,13 +1,11 @@
 import { readHead } from '../../core/log/index.ts';
-import type { ItemKey, Ports } from '../../core/ports/index.ts';
-import { digest, type LogId, readRecord, updateRecord } from '../../core/store/index.ts';
+import { type Ports, required } from '../../core/ports/index.ts';
+import { type LogId, readRecord, updateRecord } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { TopicSchema } from '../../model/topics/topic.ts';
+import { logsOf, REPLY_QUEUE_PREFIX, type TopicRecord, topicKey } from './stored.ts';
 
-/** Appends delayed events and replies to topics, and removes reply queues. */
-export const TOPICS_FUNCTION = 'platform.topics';
-
-/** The counts keep a publication, and a subscription with all its positions, within one transaction. */
+/** The limits on counts let a publication, or a subscription with all its positions, fit in one transaction. */
 export const topicLimits = {
   partitions: 64,
   topicsPerEvent: 20,
@@ -16,62 +14,9 @@ export const topicLimits = {
   schemaBytes: 100_000,
   /** The validator compares each item of a list with every other. */
   uniqueItems: 2000,
-  /** For checking one event against a schema. */
+  /** The longest that checking one event against a schema may take. */
   checkSeconds: 1,
 } as const;
-
-export const topicPartitions = { lasting: 'topic#all', temporary: 'topic#temporary' } as const;
-
-/** No name that a user chooses starts like this. */
-export const REPLY_QUEUE_PREFIX = '_reply-';
-
-export const NAME = /^[A-Za-z0-9][\w.-]{0,99}$/;
-export const NAME_RULE =
-  'must be up to 100 letters, digits, dots, hyphens and underscores, from a letter or digit';
-
-export interface TopicRecord {
-  readonly name: string;
-  readonly partitions: number;
-  readonly schema?: TopicSchema;
-  /** Set if the app's code declares it: the id of that file, and whether outside callers may publish. */
-  readonly declared?: { readonly id: string; readonly open: boolean };
-  readonly createdAt: number;
-  /** Set for a reply queue. */
-  readonly expiresAt?: number;
-}
-
-/** All that it takes to find a topic's logs. */
-export type TopicShape = Pick<TopicRecord, 'name' | 'partitions'>;
-
-export function checkedName(name: string, path: string): string {
-  if (NAME.test(name)) return name;
-  throw new BatonError('invalid-name', `${path}: ${NAME_RULE}`);
-}
-
-export function topicKey(name: string): ItemKey {
-  return { pk: topicPartitions[name.startsWith(REPLY_QUEUE_PREFIX) ? 'temporary' : 'lasting'], sk: name };
-}
-
-export function topicStream(name: string): string {
-  return `topic:${name}`;
-}
-
-export function topicOfStream(stream: string): string | undefined {
-  return stream.startsWith('topic:') ? stream.slice('topic:'.length) : undefined;
-}
-
-/** Each partition is a log. */
-export function logsOf({ name, partitions }: TopicShape): LogId[] {
-  return Array.from({ length: partitions }, (_, number) => ({
-    stream: topicStream(name),
-    key: String(number),
-  }));
-}
-
-export function logForKey({ name, partitions }: TopicShape, key: string): LogId {
-  const number = partitions === 1 ? 0 : Number.parseInt(digest(key).slice(0, 8), 16) % partitions;
-  return { stream: topicStream(name), key: String(number) };
-}
 
 export async function endOf(ports: Ports, log: LogId): Promise<number> {
   return (await readHead(ports, log))?.sequence ?? 0;
@@ -91,14 +36,14 @@ export async function readTopic(ports: Ports, name: string, path = 'topic'): Pro
   throw new BatonError('unknown-topic', message, { status: 404 });
 }
 
-/** What is left out stays as it is. A schema is removed by `null`. */
+/** A setting that is left out keeps its value. `null` removes the schema. */
 export interface TopicSettings extends Pick<TopicRecord, 'name' | 'declared'> {
   readonly partitions?: number;
   readonly schema?: TopicSchema | null;
 }
 
-/** Why a topic that exists cannot take these settings. */
-export function objectionTo(
+/** Says why an existing topic cannot take these settings, if it cannot. */
+export function settingsConflict(
   stored: TopicRecord,
   { partitions, declared }: TopicSettings,
 ): string | undefined {
@@ -115,12 +60,28 @@ export function objectionTo(
 export async function putTopic(ports: Ports, settings: TopicSettings): Promise<TopicRecord> {
   const { name, declared } = settings;
   const topic = await updateRecord<TopicRecord>(ports, topicKey(name), (stored) => {
-    const objection = stored && objectionTo(stored, settings);
-    if (objection) throw new BatonError('topic-conflict', objection, { status: 409 });
+    const conflict = stored && settingsConflict(stored, settings);
+    if (conflict) throw new BatonError('topic-conflict', conflict, { status: 409 });
     const { partitions = settings.partitions ?? 1, createdAt = ports.clock.now() } = stored ?? {};
     const schema = settings.schema === null ? undefined : (settings.schema ?? stored?.schema);
     const next = { name, partitions, schema, declared, createdAt };
     return JSON.stringify(next) === JSON.stringify(stored) ? undefined : next;
   });
-  return topic as TopicRecord;
+  return required(topic, 'the topic');
+}
+
+export const sum = (numbers: readonly number[]): number => numbers.reduce((a, b) => a + b, 0);
+
+/** A topic as the API shows it. */
+export interface TopicSummary extends Pick<TopicRecord, 'name' | 'partitions' | 'schema'> {
+  /** Whether the app's code declares the topic. */
+  readonly declared: boolean;
+  /** How many events the topic holds. */
+  readonly size: number;
+}
+
+export async function describeTopic(ports: Ports, topic: TopicRecord): Promise<TopicSummary> {
+  const { name, schema, declared } = topic;
+  const ends = await Promise.all(logsOf(topic).map((log) => endOf(ports, log)));
+  return { name, partitions: topic.partitions, schema, declared: declared !== undefined, size: sum(ends) };
 }

@@ -2,9 +2,9 @@ import { type Claim, type Claimed, claimKey } from '../../core/publish/index.ts'
 import type { Plan, Runtime } from '../../core/runtime/index.ts';
 import { readRecords } from '../../core/store/index.ts';
 import {
-  bookOf,
   copyClaim,
   follows,
+  leaseTableOf,
   pageOf,
   planOf,
   SUBSCRIPTIONS,
@@ -59,9 +59,10 @@ async function deliveryOf(
   const id = { ...copy.commit.log, subscriber: subscriberIdOf(name) };
   if (!follows(subscription, id)) return undefined;
   const { status, cursor } = await handlingStatus(runtime, planOf(runtime, id), copy);
-  const { handedOut, open } = bookOf(cursor);
+  const { leasedUpTo, open } = leaseTableOf(cursor);
   const handling = { subscriber: name, ...status, effects: [] };
-  const acknowledged = copy.position <= handedOut && !open.some(({ position }) => position === copy.position);
+  const acknowledged =
+    copy.position <= leasedUpTo && !open.some(({ position }) => position === copy.position);
   if (acknowledged && status.state !== 'discarded') {
     // A subscription that was created after the event is past it, but may never have received it.
     return createdAt > copy.commit.time

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { topicKey } from '../../../lib/features/topics/topic.ts';
+import { topicKey } from '../../../lib/features/topics/stored.ts';
 import { deployOnMoto } from '../../targets/aws/harness/suite.ts';
 
 // The paths that delete, or that use blobs. The harness fails a test in which IAM refuses a call.

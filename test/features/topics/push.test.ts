@@ -1,7 +1,7 @@
 import { Webhook } from 'standardwebhooks';
 import { describe, expect, test, vi } from 'vitest';
-import { checkWebhookUrl, mayCall } from '../../../lib/features/topics/address-guard.ts';
-import { poster } from '../../../lib/features/topics/poster.ts';
+import { checkWebhookUrl, mayCall } from '../../../lib/features/topics/push/address-guard.ts';
+import { poster } from '../../../lib/features/topics/push/poster.ts';
 import { virtualClock } from '../../../lib/targets/embedded/virtual-clock.ts';
 import { bus, numbers, receiver } from './support.ts';
 

@@ -13,7 +13,7 @@ import * as z from 'zod/mini';
 import { planApp } from '../../../lib/compose/plan.ts';
 import { progressKeyOf } from '../../../lib/core/delivery/cursor.ts';
 import { partitions } from '../../../lib/core/store/keys.ts';
-import { SUBSCRIPTIONS } from '../../../lib/features/topics/subscription.ts';
+import { SUBSCRIPTIONS } from '../../../lib/features/topics/stored.ts';
 import { nameOf, queueName } from '../../../lib/targets/aws/naming.ts';
 import { referenceApp } from '../../support/run.ts';
 import { ACCOUNT, allows, batonIn, cdkApp, smallApp, synth, synthesized } from './synth.ts';

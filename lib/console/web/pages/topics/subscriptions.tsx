@@ -1,6 +1,9 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { PartitionPosition, SubscriptionSummary } from '../../../../features/topics/describe.ts';
+import type {
+  PartitionPosition,
+  SubscriptionSummary,
+} from '../../../../features/topics/subscriptions/describe.ts';
 import { api, path, useGet, usePage } from '../../api.ts';
 import { counted } from '../../format.ts';
 import { href, navigate } from '../../location.ts';

@@ -1,6 +1,6 @@
 import { keepPreviousData, type UseQueryResult, useQuery } from '@tanstack/react-query';
 import { LONG_POLL_SECONDS } from '../../../../client/transport.ts';
-import type { TopicHistory } from '../../../../features/topics/history.ts';
+import type { TopicHistory } from '../../../../features/topics/reading/history.ts';
 import { api, path } from '../../api.ts';
 
 const PAGE_SIZE = 50;

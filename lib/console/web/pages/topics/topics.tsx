@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
-import type { TopicSummary } from '../../../../features/topics/describe.ts';
-import type { TopicHistory } from '../../../../features/topics/history.ts';
+import type { TopicHistory } from '../../../../features/topics/reading/history.ts';
+import type { TopicSummary } from '../../../../features/topics/topic.ts';
 import type { Envelope } from '../../../../model/messages.ts';
 import { path, useGet, usePage } from '../../api.ts';
 import { counted } from '../../format.ts';

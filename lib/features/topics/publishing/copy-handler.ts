@@ -1,0 +1,38 @@
+import { byType, opened, upcast } from '../../../core/contracts/index.ts';
+import { worker } from '../../../core/delivery/index.ts';
+import { required } from '../../../core/ports/index.ts';
+import { definitionOf, type HandlerFactory } from '../../../core/runtime/index.ts';
+import { defineApp } from '../../../model/app.ts';
+import type { Envelope } from '../../../model/messages.ts';
+import type { Topic } from '../../../model/topics/topic.ts';
+import { dataCheck } from '../schemas/data-check.ts';
+import { logForKey } from '../stored.ts';
+import { copier, copyOf } from './copies.ts';
+
+/**
+ * Copies the app's events into a declared topic. Each copy has a claim, so it is stored once however often this runs.
+ */
+export const create: HandlerFactory = (context) => {
+  const { runtime, self, modules } = context;
+  const { name = self.id, partitions, schema, where } = definitionOf<Topic>(context);
+  const types = byType(defineApp(modules).messages.map(({ type }) => type));
+  const check = dataCheck({ name, schema });
+  const store = copier(runtime);
+  const wanted = new WeakMap<Envelope, Envelope>();
+
+  return worker(context, {
+    kind: 'per-key',
+    handle({ envelope }) {
+      const type = required(types.get(envelope.type), 'the type of an event');
+      if (where && !where(opened(type, envelope))) return {};
+      const current = upcast(type, envelope);
+      check(current.data, 'data');
+      wanted.set(envelope, current);
+      return {};
+    },
+    flush(deliveries) {
+      const events = deliveries.flatMap(({ envelope }) => wanted.get(envelope) ?? []);
+      return store(events.map((event) => copyOf(event, logForKey({ name, partitions }, event.key))));
+    },
+  });
+};
