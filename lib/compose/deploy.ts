@@ -1,14 +1,14 @@
 import { checkDeploy, finishDeploy } from '../core/deploy/index.ts';
 import type { Deployment } from '../core/runtime/index.ts';
 import { recordSchemas, schemaProblems } from '../ops/schemas/index.ts';
-import { clockSteps, deployChecks, deploySteps, partsIn } from './features.ts';
+import { clockSteps, deployChecks, deploySteps, partsIn, replaceableKinds } from './features.ts';
 
 /** Runs before any function is changed, and throws if the new app would lose or repeat something. */
 export async function beforeDeploy(deployment: Deployment): Promise<void> {
   const problems = await Promise.all(
     [schemaProblems, ...partsIn(deployChecks)].map((check) => check(deployment)),
   );
-  await checkDeploy(deployment, problems.flat());
+  await checkDeploy(deployment, problems.flat(), replaceableKinds);
 }
 
 /** Runs once every function, queue and rule is live. Running it again changes nothing. */

@@ -96,6 +96,9 @@ export const deployChecks: ForEachFeature<(deployment: Deployment) => Promise<re
   sources: null,
 };
 
+/** The kinds of subscriber that can be renamed without `formerly`, once the old one has stopped and caught up. */
+export const replaceableKinds: readonly string[] = ['processor', 'aggregate'];
+
 export const deploySteps: ForEachFeature<DeployStep> = {
   views: deployViews,
   topics: deployTopics,
@@ -122,7 +125,7 @@ export const jobKinds: ForEachFeature<JobKinds> = {
   topics: null,
 };
 
-/** What a reconciliation wakes beside the subscribers of logs. A running one has stored its place, so add at the end. */
+/** What a reconciliation wakes besides the subscribers of logs. Add at the end, because a running job stores its index here. */
 export const sweeps: ForEachFeature<Sweep> = {
   topics: sweepTopics,
   workflows: sweepWorkflows,

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { path } from '../../client/transport.ts';
 import { assertJson } from '../../core/contracts/values.ts';
-import type { BulkJob } from '../../core/incidents/bulk.ts';
+import type { BulkJob } from '../../core/incidents/stored.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Incident } from '../../ops/incidents/describe.ts';
 import type { Cause } from '../../ops/incidents/list.ts';

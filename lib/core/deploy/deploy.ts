@@ -1,9 +1,17 @@
+import { isDeepStrictEqual } from 'node:util';
+import { startJob } from '../jobs/job.ts';
 import { MAX_SKEW_MS, type Moment, thisMoment } from '../ports/moment.ts';
-import type { SubscriberPlan } from '../runtime/plan.ts';
-import { isRebuildable, type Registration, registrationKey, withRecordedHomes } from '../runtime/registry.ts';
+import type { SubscriberPlan, Wiring } from '../runtime/plan.ts';
+import {
+  isRebuildable,
+  type Registration,
+  registrationKey,
+  subscriberOf,
+  withRecordedHomes,
+} from '../runtime/registry.ts';
 import type { Deployment, Runtime } from '../runtime/runtime.ts';
 import { updateRecord } from '../store/records.ts';
-import { recordDeploy, wasDeployed } from './check.ts';
+import { type Deployed, deployedKey, readDeployed } from './stored.ts';
 
 /** Running a step again must change nothing. */
 export type DeployStep = (deployment: Deployment) => Promise<void>;
@@ -11,31 +19,67 @@ export type DeployStep = (deployment: Deployment) => Promise<void>;
 /** Registers the subscribers, runs the steps in order, and records the deploy. */
 export async function finishDeploy(deployment: Deployment, steps: readonly DeployStep[]): Promise<void> {
   const { runtime } = deployment;
+  const before = await readDeployed(runtime);
   // Nothing is older than the first deploy, so its subscribers take every event, whatever its time.
-  const start = (await wasDeployed(runtime)) ? thisMoment(runtime) : 0;
+  const start = before ? thisMoment(runtime) : 0;
   const started = await Promise.all(
     Object.values(runtime.wiring.subscribers).map((subscriber) => register(runtime, subscriber, start)),
   );
-  for (const step of [...steps, recordDeploy]) await step(deployment);
-  // Where times decide, the deploy ends only once every process's clock has passed the start of the new subscribers.
+  for (const step of steps) await step(deployment);
+  await recordDeploy(runtime, before);
+  // If the store does not number its commits, new subscribers start by time, so wait until every clock has passed it.
   if (start !== 0 && start.order === undefined && started.includes(true))
     await runtime.clock.sleep(MAX_SKEW_MS);
 }
 
-/** Says whether the subscriber takes a type only from `start` on. */
+/** Returns whether the subscriber has a new type, whose events it gets only from `start` on. */
 async function register(runtime: Runtime, subscriber: SubscriberPlan, start: Moment | 0): Promise<boolean> {
   const { id, on } = subscriber;
-  // A bare time is what earlier releases read, whose functions come back if the deploy is rolled back.
+  // Earlier releases can read only a plain time, and a rollback brings their functions back.
   const now = start !== 0 && start.order === undefined ? start.time : start;
   let isNew = false;
   await updateRecord<Registration>(runtime, registrationKey(id), (stored) => {
     isNew = on.some((type) => stored?.since[type] === undefined);
     const since = Object.fromEntries(on.map((type) => [type, stored?.since[type] ?? now]));
-    // A view's earlier generations keep their progress where it was. Any other home only moves while it is empty.
+    // A rebuildable subscriber keeps its recorded locations, which its side cursors use. Others move only while empty.
     const current = withRecordedHomes(subscriber, stored?.homes ?? {}).homes;
     const homes = { ...stored?.homes, ...current, ...(isRebuildable(subscriber) && stored?.homes) };
     const next = { ...stored, homes, since };
     return JSON.stringify(next) === JSON.stringify(stored) ? undefined : next;
   });
   return isNew && subscriber.start === 'deploy';
+}
+
+async function recordDeploy(runtime: Runtime, before: Deployed | undefined): Promise<void> {
+  const { wiring } = runtime;
+  const isGone = ({ id }: SubscriberPlan): boolean => !subscriberOf(wiring, id);
+  for (const { id } of Object.values(before?.wiring.subscribers ?? {}).filter(isGone)) {
+    // A subscriber that comes back starts from then, like a new one, and skips what it missed.
+    await updateRecord<Registration>(
+      runtime,
+      registrationKey(id),
+      (stored) => stored && { ...stored, since: {}, paused: undefined },
+    );
+  }
+  if (before && isRewired(before.wiring, wiring)) await startJob(runtime, 'reconcile', {}, 'deploy');
+  const gone = Object.values({ ...before?.removed, ...before?.wiring.subscribers }).filter(isGone);
+  const removed = Object.fromEntries(gone.map((old) => [old.id, old]));
+  const declared = [before?.wiring, wiring].flatMap((one) => Object.values(one?.events ?? {}));
+  const streams = [...new Set([...(before?.streams ?? []), ...declared.map(({ stream }) => stream)])];
+  const next: Deployed = JSON.parse(JSON.stringify({ wiring, removed, streams }));
+  await updateRecord<Deployed>(runtime, deployedKey, (stored) =>
+    isDeepStrictEqual(stored, next) ? undefined : next,
+  );
+}
+
+/** Whether a wake-up may have gone to a rule or a queue that this deploy took down. */
+function isRewired(before: Wiring, after: Wiring): boolean {
+  const hasMoved = (old: SubscriberPlan): boolean => {
+    const { domain, repairer } = subscriberOf(after, old.id) ?? old;
+    return domain !== old.domain || (old.repairer ?? repairer) !== repairer;
+  };
+  const changedBus = Object.entries(before.events).some(
+    ([type, { domain }]) => (after.events[type]?.domain ?? domain) !== domain,
+  );
+  return changedBus || before.fanOut !== after.fanOut || Object.values(before.subscribers).some(hasMoved);
 }

@@ -1,4 +1,5 @@
-export { checkDeploy, pastStreams } from './check.ts';
+export { checkDeploy } from './check.ts';
 export { type DeployStep, finishDeploy } from './deploy.ts';
+export { pastStreams } from './stored.ts';
 export { storedEvents } from './stored-events.ts';
 export { oldVersionRuns, unfinishedOn } from './unfinished.ts';

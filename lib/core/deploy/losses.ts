@@ -3,7 +3,7 @@ import type { Retired } from '../../model/retired.ts';
 import { incidentIndex } from '../delivery/incident.ts';
 import type { SubscriberPlan, Wiring } from '../runtime/plan.ts';
 import { isRebuildable, readRegistration, subscriberOf } from '../runtime/registry.ts';
-import type { Deployment, Runtime } from '../runtime/runtime.ts';
+import type { Deployment } from '../runtime/runtime.ts';
 import { streams } from '../store/keys.ts';
 import {
   findUnfinished,
@@ -11,7 +11,6 @@ import {
   MAX_CHECKED_LOGS,
   oldVersionRuns,
   type Unfinished,
-  type Wanted,
 } from './unfinished.ts';
 
 export function fileOf({ declared }: App, id: string): string | undefined {
@@ -23,6 +22,7 @@ export async function lossProblems(
   deployment: Deployment,
   before: Wiring,
   old: SubscriberPlan,
+  replaceableKinds: readonly string[],
 ): Promise<string[]> {
   const { runtime, app } = deployment;
   const next = subscriberOf(runtime.wiring, old.id);
@@ -44,25 +44,26 @@ export async function lossProblems(
   const atRisk = Object.keys(old.homes).filter((stream) => kept.some((type) => isLost(stream, type)));
   if (atRisk.length === 0) return [];
 
-  const heir = next ? undefined : heirOf(deployment, before, old, dropped);
-  if (heir && !(await canTakeOver(runtime, heir, old, atRisk, isLost))) {
-    return [
-      `${heir.file}: is new and takes over from ${old.id}, which is removed. If it is the same subscriber, add \`formerly: '${old.id}'\`. If not, ${giveUp(old.id)}.`,
-    ];
-  }
+  const successor = next ? undefined : successorOf(deployment, before, old, dropped);
+  const rename = successor && [
+    `${successor.file}: is new and takes over from ${old.id}, which is removed. If it is the same subscriber, add \`formerly: '${old.id}'\`. If not, ${giveUp(old.id)}.`,
+  ];
+  // While the old version runs, the two subscribers would both run for a while, or neither would.
+  if (rename && (oldVersionRuns(runtime) || !replaceableKinds.includes(successor.definition.kind)))
+    return rename;
   const logs = await logsToCheck(runtime, atRisk);
   if (!logs) {
-    return [
-      `${old.id}: proving that it leaves nothing behind is past the limit of ${MAX_CHECKED_LOGS} logs. See that it has caught up, then ${giveUp(old.id, next && dropped)}.`,
-    ];
+    const tooMany = `${old.id}: proving that it leaves nothing behind is past the limit of ${MAX_CHECKED_LOGS} logs. See that it has caught up, then ${giveUp(old.id, next && dropped)}.`;
+    return rename ?? [tooMany];
   }
+  const requests = logs.filter(({ stream }) => stream === streams.inbox(old.id));
+  if (rename && (requests.length > 0 || (await readRegistration(runtime, old)).paused)) return rename;
   const unfinished = await findUnfinished(runtime, old, logs, isLost);
-  if (unfinished) return [describe(unfinished, next)];
+  if (unfinished) return rename ?? [describe(unfinished, next)];
 
   return dropped.flatMap((type) => {
     const handler = runtime.wiring.commands[type]?.handler;
-    const hasKey = logs.some(({ stream, key }) => stream === streams.inbox(old.id) && isKeyed(type, key));
-    return handler && hasKey
+    return handler && requests.some(({ key }) => isKeyed(type, key))
       ? `${fileOf(app, handler) ?? handler}: takes over ${type} from ${old.id}, which remembers the Idempotency-Keys of earlier requests, so a repeated one would be carried out again. Leave the command where it is or, once no caller will repeat one, ${giveUp(old.id, [type])}.`
       : [];
   });
@@ -75,7 +76,7 @@ function isRetired(app: App, id: string, type: string): boolean {
 }
 
 /** A new subscriber that looks like the old one under another name. */
-function heirOf(
+function successorOf(
   { app, runtime }: Deployment,
   before: Wiring,
   old: SubscriberPlan,
@@ -88,24 +89,9 @@ function heirOf(
     .find((found) => found !== undefined);
 }
 
-/** Whether the heir, starting from now, misses and repeats nothing. On AWS both would run for a while, or neither. */
-async function canTakeOver(
-  runtime: Runtime,
-  heir: Declared,
-  old: SubscriberPlan,
-  atRisk: readonly string[],
-  isLost: Wanted,
-): Promise<boolean> {
-  if (oldVersionRuns(runtime) || !['processor', 'aggregate'].includes(heir.definition.kind)) return false;
-  const logs = await logsToCheck(runtime, atRisk);
-  const remembersRequests = logs?.some(({ stream }) => stream === streams.inbox(old.id));
-  if (!logs || remembersRequests || (await readRegistration(runtime, old)).paused) return false;
-  return !(await findUnfinished(runtime, old, logs, isLost));
-}
-
-/** The letter of a request with an Idempotency-Key is named by the key's digest. */
-function isKeyed(type: string, letter: string): boolean {
-  return letter.startsWith(`${type}_`) && /^[0-9a-f]{32}$/.test(letter.slice(type.length + 1));
+/** The inbox key of a request with an Idempotency-Key ends in that key's digest. */
+function isKeyed(type: string, inboxKey: string): boolean {
+  return inboxKey.startsWith(`${type}_`) && /^[0-9a-f]{32}$/.test(inboxKey.slice(type.length + 1));
 }
 
 function describe({ cursor, delivery }: Unfinished, next: SubscriberPlan | undefined): string {

@@ -8,7 +8,7 @@ import { distinct } from '../ports/distinct.ts';
 import { subscriberOf } from '../runtime/registry.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 
-/** The events of a type in its stream, and those that are delayed or on their way to it. It reads at most so many commits. */
+/** The events of a type in its stream, and those that are delayed or on their way to it. It stops after `commits` commits. */
 export async function* storedEvents(
   runtime: Runtime,
   { type, domain }: MessageType,

@@ -15,7 +15,7 @@ export const MAX_CHECKED_LOGS = 200_000;
 
 const LOGS_AT_ONCE = 50;
 
-/** How long the old version gets to finish what is merely on its way. */
+/** How long the old version gets to handle messages that are already on their way. */
 const GRACE_MS = 3000;
 
 /** A message that a subscriber has yet to handle. */
@@ -24,7 +24,7 @@ export interface Unfinished {
   readonly delivery: Delivery;
 }
 
-export type Wanted = (stream: string, type: string) => boolean;
+type Wanted = (stream: string, type: string) => boolean;
 
 /** Whether the old version goes on working until the deploy ends. If not, what is stored now is all there is. */
 export function oldVersionRuns({ settings }: Runtime): boolean {
@@ -61,7 +61,7 @@ export async function findUnfinished(
     async (log) => {
       for (const cursor of found ? [] : await cursorsOn(runtime, subscriber.id, log)) {
         if (!(await firstIn(cursor))) continue;
-        // All that the log holds now must get done. A long backlog that merely shrinks would be cut off.
+        // The subscriber must reach the present end of the log, because a backlog that only shrinks would still be lost.
         const end = (await readHead(runtime, log))?.[subscriber.input === 'sends' ? 'sent' : 'sequence'] ?? 0;
         if (oldVersionRuns(runtime)) await runtime.clock.sleep(GRACE_MS);
         const delivery = await firstIn(cursor);
@@ -104,7 +104,7 @@ export async function hasNoProgress(
   return logs !== undefined;
 }
 
-/** The main cursor, and the side cursors of replays and of failed events that hold no other. */
+/** The main cursor, and the side cursors of replays and of an unordered subscriber's failed events. */
 async function cursorsOn(runtime: Runtime, subscriber: string, log: LogId): Promise<CursorId[]> {
   const cursors: CursorId[] = [{ subscriber, ...log }];
   for await (const { sk } of itemsIn(runtime, partitions.progress(subscriber, log))) {

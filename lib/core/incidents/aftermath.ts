@@ -1,11 +1,11 @@
 import { loadCursor } from '../delivery/cursor.ts';
 import type { IncidentRecord } from '../delivery/incident.ts';
 import type { Failure } from '../ports/error-text.ts';
-import type { ItemKey, Ports, Write } from '../ports/ports.ts';
+import type { Ports, Write } from '../ports/ports.ts';
 import { subscriberOf } from '../runtime/registry.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { digest, partitions } from '../store/keys.ts';
 import { putRecord, readRecord } from '../store/records.ts';
+import { historyKey } from './stored.ts';
 
 /** What became of a message after its incident was retried. */
 export type Aftermath =
@@ -13,12 +13,7 @@ export type Aftermath =
   | { readonly state: 'retrying'; readonly error: Failure }
   | { readonly state: 'failed'; readonly incident: string };
 
-/** Holds the ids of one message's resolved incidents, in order. */
-function historyKey({ lane: { subscriber, stream, key, branch = '' }, position }: IncidentRecord): ItemKey {
-  return { pk: partitions.incidents(subscriber), sk: `${digest(stream, key, branch, position)}~history` };
-}
-
-/** The writes that add a resolved incident to its message's history, where an earlier or a later one can need it. */
+/** The writes that add a resolved incident to its message's history, unless no retry of that message can need it. */
 export async function addToHistory(ports: Ports, incident: IncidentRecord): Promise<Write[]> {
   const key = historyKey(incident);
   const stored = await readRecord<string[]>(ports, key);

@@ -1,31 +1,21 @@
 import pMap from 'p-map';
 import { isBatonError } from '../../model/errors.ts';
 import { type Job, type JobKind, newJob, putJob } from '../jobs/job.ts';
-import type { ItemKey, Ports } from '../ports/ports.ts';
+import type { Ports } from '../ports/ports.ts';
 import type { Deployment } from '../runtime/runtime.ts';
 import { write } from '../store/items.ts';
-import { sortable } from '../store/keys.ts';
 import { putRecord, readRecord } from '../store/records.ts';
 import { findIncident, openIncidentIds, readIncident } from './list.ts';
-import { type Decision, resolveIncident } from './resolve.ts';
+import { resolveIncident } from './resolve.ts';
+import {
+  type BulkJob,
+  type BulkParams,
+  type BulkState,
+  IDS_PER_RECORD,
+  listKey,
+  type Skipped,
+} from './stored.ts';
 
-type Params = Pick<Decision, 'action' | 'reason'> & { readonly cause: string };
-
-interface State {
-  /** The place in the job's list of the next incident. Undefined until the list is stored. */
-  readonly next?: number;
-}
-
-/** The incidents that a job left alone. Its `done` counts only those that it resolved itself. */
-export interface Skipped {
-  readonly alreadyResolved: number;
-  /** Ids that name no incident of the cause. */
-  readonly unknown: number;
-}
-
-export type BulkJob = Job<Params, State> & { readonly result?: Skipped };
-
-const IDS_PER_RECORD = 1000;
 /** It divides `IDS_PER_RECORD`, so a step reads one record. */
 const IDS_PER_STEP = 100;
 const KEEP_LIST_SECONDS = 90 * 86_400;
@@ -33,7 +23,7 @@ const KEEP_LIST_SECONDS = 90 * 86_400;
 /** Starts the job that resolves these incidents of a cause. Without `ids`, it takes those that are open now. */
 export async function startBulkJob(
   ports: Ports,
-  params: Params,
+  params: BulkParams,
   by: string,
   ids?: readonly string[],
 ): Promise<Job> {
@@ -47,11 +37,6 @@ export async function startBulkJob(
   return job;
 }
 
-/** The list is kept beside the job, whose own record is written at every step. */
-function listKey(job: string, place: number): ItemKey {
-  return { pk: `job-list#${job}`, sk: sortable(Math.floor(place / IDS_PER_RECORD)) };
-}
-
 async function storeList(ports: Ports, job: string, ids: readonly string[]): Promise<void> {
   const expires = Math.floor(ports.clock.now() / 1000) + KEEP_LIST_SECONDS;
   for (let place = 0; place < ids.length; place += IDS_PER_RECORD) {
@@ -61,7 +46,7 @@ async function storeList(ports: Ports, job: string, ids: readonly string[]): Pro
 }
 
 /** Resolves the incidents in the job's list. Those that open later, or open again, are left for a person. */
-export const resolveCause: JobKind<Params, State> = async (deployment, job) => {
+export const resolveCause: JobKind<BulkParams, BulkState> = async (deployment, job) => {
   const { runtime } = deployment;
   const { id, params, state: { next } = {}, done, total = 0, createdAt } = job;
   const skipped = (job as BulkJob).result ?? { alreadyResolved: 0, unknown: 0 };
@@ -73,8 +58,10 @@ export const resolveCause: JobKind<Params, State> = async (deployment, job) => {
   const from = next % IDS_PER_RECORD;
   const list = (await readRecord<string[]>(runtime, listKey(id, next)))?.value ?? [];
   const ids = list.slice(from, from + IDS_PER_STEP);
-  const fates = await pMap(ids, (incident) => resolveListed(deployment, job, incident), { concurrency: 16 });
-  const count = (fate: Fate): number => fates.filter((found) => found === fate).length;
+  const outcomes = await pMap(ids, (incident) => resolveListed(deployment, job, incident), {
+    concurrency: 16,
+  });
+  const count = (outcome: Outcome): number => outcomes.filter((found) => found === outcome).length;
   const resolved = done + count('resolved');
   const result: Skipped = {
     alreadyResolved: skipped.alreadyResolved + count('alreadyResolved'),
@@ -84,13 +71,13 @@ export const resolveCause: JobKind<Params, State> = async (deployment, job) => {
   return { state: { next: next + ids.length }, done: resolved, result, finished };
 };
 
-type Fate = 'resolved' | keyof Skipped;
+type Outcome = 'resolved' | keyof Skipped;
 
 async function resolveListed(
   deployment: Deployment,
-  { id: job, params: { cause, ...decision }, by }: Job<Params, State>,
+  { id: job, params: { cause, ...decision }, by }: Job<BulkParams, BulkState>,
   id: string,
-): Promise<Fate> {
+): Promise<Outcome> {
   const { runtime } = deployment;
   if ((await findIncident(runtime, id))?.value.cause !== cause) return 'unknown';
   try {
@@ -98,7 +85,7 @@ async function resolveListed(
     return 'resolved';
   } catch (error) {
     if (!isBatonError(error, 'already-resolved')) throw error;
-    // A step may run twice, and then meets its own work.
+    // A step may run twice, and then finds incidents that its first run resolved.
     return (await readIncident(runtime, id)).value.resolution?.job === job ? 'resolved' : 'alreadyResolved';
   }
 }

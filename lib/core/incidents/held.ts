@@ -1,22 +1,19 @@
 import { readMore } from '../delivery/backlog.ts';
 import { type Cursor, type Delivery, loadCursor } from '../delivery/cursor.ts';
-import { type IncidentRecord, incidentKey } from '../delivery/incident.ts';
+import type { IncidentRecord } from '../delivery/incident.ts';
 import { readRegistration, subscriberOf } from '../runtime/registry.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { write } from '../store/items.ts';
 import { putRecord, readRecord } from '../store/records.ts';
+import { type HeldCount, heldCountKey } from './stored.ts';
 
-/** A count that takes longer goes on from there at the next request. */
+/** Counting stops after this long, and the next request continues it. */
 const COUNT_MS = 5000;
+/** A count that grew by more than this is stored, to save the next request the work. */
 const WORTH_KEEPING = 100;
 const KEEP_COUNT_SECONDS = 30 * 86_400;
 
-interface Count {
-  readonly held: number;
-  readonly scanned: Cursor['scanned'];
-}
-
-/** What waits behind an incident, a stretch of the log at a time, from `from` on. */
+/** Yields the messages that wait behind an incident, a page of the log at a time. */
 export async function* heldBehind(
   runtime: Runtime,
   { id, lane: cursorId, position, slot }: IncidentRecord,
@@ -28,16 +25,10 @@ export async function* heldBehind(
     loadCursor(runtime, subscriber, cursorId),
     readRegistration(runtime, subscriber),
   ]);
-  if (parked.progress.deliveryState.incident !== id) return;
-  const cursor: Cursor = {
-    ...parked,
-    progress: {
-      ...parked.progress,
-      ...from,
-      deliveryState: { corrected: parked.progress.deliveryState.corrected },
-    },
-    scanned: from,
-  };
+  const { incident, corrected } = parked.progress.deliveryState;
+  if (incident !== id) return;
+  const progress = { ...parked.progress, ...from, deliveryState: { corrected } };
+  const cursor: Cursor = { ...parked, progress, scanned: from };
   while (!cursor.exhausted) {
     await readMore(runtime, cursor, registration);
     yield { deliveries: cursor.pending.splice(0), scanned: cursor.scanned };
@@ -46,20 +37,19 @@ export async function* heldBehind(
 
 /** Nothing is counted as events arrive, since that would cost a write each. A long count is remembered instead. */
 export async function countHeld(runtime: Runtime, incident: IncidentRecord): Promise<number> {
-  const { pk, sk } = incidentKey(incident.id);
-  const key = { pk, sk: `${sk}~held` };
+  const key = heldCountKey(incident.id);
   const start = runtime.clock.now();
-  let count = (await readRecord<Count>(runtime, key))?.value;
+  let count = (await readRecord<HeldCount>(runtime, key))?.value;
   const known = count?.held ?? 0;
-  let stretches = 0;
+  let pages = 0;
   for await (const { deliveries, scanned } of heldBehind(runtime, incident, count?.scanned)) {
     count = { held: (count?.held ?? 0) + deliveries.length, scanned };
-    stretches++;
+    pages++;
     if (runtime.clock.now() - start > COUNT_MS) break;
   }
   const expires = Math.floor(start / 1000) + KEEP_COUNT_SECONDS;
   const held = count?.held ?? 0;
-  if (stretches > 1 || held - known > WORTH_KEEPING)
+  if (pages > 1 || held - known > WORTH_KEEPING)
     await write(runtime, [await putRecord(runtime, key, count, { expires })]);
   return held;
 }

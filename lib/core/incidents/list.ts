@@ -3,7 +3,8 @@ import { deliveriesOf } from '../delivery/backlog.ts';
 import type { Delivery } from '../delivery/cursor.ts';
 import { type IncidentRecord, incidentId, incidentIndex, incidentKey } from '../delivery/incident.ts';
 import { commitOf } from '../log/commit.ts';
-import type { IndexHit, Item, Ports } from '../ports/ports.ts';
+import type { IndexHit, Ports } from '../ports/ports.ts';
+import { required } from '../ports/required.ts';
 import { partitions } from '../store/keys.ts';
 import { hitsIn } from '../store/ranges.ts';
 import { readRecord, type Stored } from '../store/records.ts';
@@ -45,7 +46,7 @@ export async function openIncidentIds(
   for await (const hit of openIncidentKeys(ports, cause, Infinity)) {
     if (ids.length === limit) break;
     const openedAt = Number.parseInt(hit.sort, 10);
-    // A time that has yet to come is from a clock that was ahead, and does not show that the incident is new.
+    // A time in the future is from a clock that was ahead, and does not show that the incident is new.
     if (openedAt <= openedBy || openedAt > ports.clock.now()) ids.push(incidentId(hit));
   }
   return ids;
@@ -57,7 +58,7 @@ export async function deliveryOfIncident(
   { lane: cursor, slot, position, input }: IncidentRecord,
 ): Promise<Delivery> {
   const log = { stream: cursor.stream, key: cursor.key };
-  const item = (await ports.store.get({ pk: partitions.log(log), sk: slot })) as Item;
+  const item = required(await ports.store.get({ pk: partitions.log(log), sk: slot }), "an incident's commit");
   const deliveries = await deliveriesOf(ports, commitOf(log, item), input, (_, at) => at === position);
-  return deliveries[0] as Delivery;
+  return required(deliveries[0], "an incident's message");
 }

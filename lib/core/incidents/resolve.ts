@@ -20,7 +20,7 @@ export interface Decision {
   readonly job?: string;
 }
 
-/** Null stands for data that is left out, unless the type's data may be null. */
+/** Null means that no data was given, unless the type's schema accepts null. */
 function isEdit(type: MessageType | undefined, data: unknown): boolean {
   if (data !== null) return data !== undefined;
   try {

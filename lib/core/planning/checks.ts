@@ -47,8 +47,8 @@ function membersOf(value: unknown): unknown[] {
 }
 
 /**
- * Refuses a subscription that would wait for ever. `planApp` does not, because a test can publish any event. Views are
- * exempt, because they also read stored and imported events of types that nothing emits any longer.
+ * Refuses a subscription that would wait for ever. `planApp` does not, because a test can publish any event. Rebuildable
+ * subscribers are exempt, because they also read stored and imported events of types that nothing emits any longer.
  */
 export function checkSubscriptions({ declared }: App, { nodes, wiring }: Plan): void {
   const emitted = new Set(nodes.flatMap(({ emits }) => emits));
@@ -87,12 +87,10 @@ export function declarationProblems({ declared }: App, functions: readonly Funct
 
 function retryProblems({ file, definition }: App['declared'][number]): string[] {
   const { retry } = definition as SubscriberOptions;
-  try {
-    if (retry !== undefined && typeof retry !== 'function') checkedRetry(retry);
-    return [];
-  } catch (error) {
-    return [`${file}: ${(error as Error).message}. Use fixed() or exponential().`];
-  }
+  if (retry === undefined || typeof retry === 'function') return [];
+  return thrownBy(() => checkedRetry(retry)).map(
+    (problem) => `${file}: ${problem}. Use fixed() or exponential().`,
+  );
 }
 
 export function messageProblems({ messages }: App): string[] {
@@ -146,12 +144,16 @@ export function emitProblems({ domain, file, emits }: Sender): string[] {
   });
 }
 
-/** Why a first state could not be stored. */
+/** The reasons why a value could not be stored as JSON. */
 export function jsonProblems(value: unknown, path: string): string[] {
+  return thrownBy(() => assertJson(value, path));
+}
+
+function thrownBy(check: () => unknown): string[] {
   try {
-    assertJson(value, path);
+    check();
     return [];
   } catch (error) {
-    return [(error as Error).message];
+    return [error instanceof Error ? error.message : String(error)];
   }
 }

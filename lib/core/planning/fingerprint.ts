@@ -4,8 +4,8 @@ import { digest } from '../store/keys.ts';
 const FOLDING_FIELDS = ['on', 'events', 'initial', 'key', 'evolve', 'indexes', 'write'];
 
 /**
- * Stands for the code of a definition. An app that was not loaded from files, as in a test, has only the
- * definition's own text to go by, and not that of the helpers that it calls.
+ * A hash of a definition's code. For an app that was not loaded from files, as in a test, the hash covers only the
+ * definition's own text, and not the helpers that it calls.
  */
 export function codeFingerprint({ fingerprints }: App, { file, definition }: Declared): string {
   const parts = Object.entries(definition).filter(([name]) => FOLDING_FIELDS.includes(name));

@@ -2,6 +2,7 @@ import { forwarderOf } from '../contracts/address.ts';
 import { distinct } from '../ports/distinct.ts';
 import { appendGrants, type Planner, streamsOf, typesOf } from './parts.ts';
 
+/** Each domain that has events gets a forwarder. */
 export const planForwarders: Planner['parts'] = (app) => {
   const events = app.messages.map(({ type }) => type).filter(({ kind }) => kind === 'event');
   return distinct(events.map(({ domain }) => domain)).map((domain) => {

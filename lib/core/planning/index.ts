@@ -1,5 +1,6 @@
 export { jsonProblems } from './checks.ts';
 export { codeFingerprint } from './fingerprint.ts';
+export { planForwarders } from './forwarders.ts';
 export {
   descriptionOption,
   functionOptions,
@@ -9,6 +10,7 @@ export {
   messageList,
   progressOption,
   readsOption,
+  retiredOptions,
   subscriberOptions,
   usesOption,
 } from './options.ts';
@@ -21,6 +23,7 @@ export {
   nodeFor,
   type Planner,
   type PlanPart,
+  readableOf,
   serviceGrants,
   streamsOf,
   typesOf,

@@ -68,9 +68,9 @@ const secret = options<Secret, 'kind' | 'name'>(
   'name',
 );
 
-const home = oneOf('log', 'outbox', 'item');
+const location = oneOf('log', 'outbox', 'item');
 export const progressOption = optional((value, path) =>
-  (isRecord(value) ? recordOf(home) : home)(value, path),
+  (isRecord(value) ? recordOf(location) : location)(value, path),
 );
 export const readsOption = recordOf(record);
 export const functionOptions = {
@@ -110,7 +110,7 @@ const MESSAGES = {
 /** The options of every kind of declaration. */
 export type ShapesByKind = ReadonlyMap<unknown, Shape>;
 
-/** Options that are unknown, missing or of the wrong type. The other checks take it that there are none. */
+/** Options that are unknown, missing or of the wrong type. The other checks assume that there are none. */
 export function optionProblems({ declared, messages: types }: App, shapes: ShapesByKind): string[] {
   return [
     ...declared.flatMap(({ file, definition }) =>

@@ -33,7 +33,7 @@ export function mergeGrants(...all: readonly Grants[]): Grants {
   };
 }
 
-/** To read the logs of these streams, and to append to them. */
+/** The grants to read the logs of these streams and to append to them. */
 export function appendGrants(streams: readonly string[]): Grants {
   const patterns = streams.map(partitions.stream);
   return { read: patterns, write: patterns };
@@ -69,15 +69,11 @@ export function serviceGrants(uses: Uses): Grants {
 
 /** The function of a definition. If it is a subscriber's, the plan adds the worker's own grants. */
 export function functionFor(
-  {
-    id,
-    domain,
-    file,
-    definition,
-  }: Declared<{ kind: string; description?: string; lambda?: FunctionSettings }>,
+  declared: Declared<{ kind: string; description?: string; lambda?: FunctionSettings }>,
   handler: FunctionPlan['handler'],
   ...grants: readonly Grants[]
 ): FunctionPlan {
+  const { id, domain, file, definition } = declared;
   const { middleware, ...settings } = definition.lambda ?? {};
   const description = definition.description ?? `The ${definition.kind} in ${file}`;
   return {
@@ -101,7 +97,7 @@ export function nodeFor(
   return { id, kind, name, domain, file, description, on: typesOf(on), emits: typesOf(emits) };
 }
 
-/** A definition may hear another domain's shared events, and carries out only its own domain's commands. */
+/** A definition may listen to another domain's shared events, and carries out only its own domain's commands. */
 export function listeningProblems({ domain, file }: Declared, on: readonly MessageType[]): string[] {
   if (on.length === 0) return [`${file}: \`on\` is empty`];
   return on.flatMap(({ kind, type, domain: owner, shared }) => {
@@ -131,6 +127,10 @@ export interface PlanPart {
   readonly problems?: readonly string[];
 }
 
+export function readableOf(parts: readonly PlanPart[], definition: unknown): PlanPart['readable'] {
+  return parts.find(({ readable }) => readable?.declared.definition === definition)?.readable;
+}
+
 /** A function that returns or posts events and commands. The plan finds out from this who must read its commits. */
 export interface Sender {
   readonly id: string;
@@ -146,6 +146,8 @@ export interface Planner {
   /** The options of each kind of declaration that it owns. */
   readonly options: Readonly<Record<string, Shape>>;
   parts(app: App): readonly PlanPart[];
+  /** Finds the mistakes that show only among the parts of all features. */
+  check?(parts: readonly PlanPart[]): readonly string[];
   /** Adds what depends on the other features' parts. */
   amend?(app: App, plan: Plan): { readonly plan: Plan; readonly problems?: readonly string[] };
 }

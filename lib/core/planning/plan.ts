@@ -9,11 +9,8 @@ import {
   messageProblems,
   wiringError,
 } from './checks.ts';
-import { planForwarders } from './forwarders.ts';
-import { planJobs } from './jobs.ts';
-import { optionProblems, retiredOptions } from './options.ts';
-import { mergeGrants, type Planner, type PlanPart, workerGrants } from './parts.ts';
-import { readGrants, readProblems } from './reads.ts';
+import { optionProblems } from './options.ts';
+import { mergeGrants, type Planner, type PlanPart, readableOf, workerGrants } from './parts.ts';
 import { inboxGrants, withSources, withTurn } from './routing.ts';
 
 export interface PlanOptions {
@@ -23,17 +20,21 @@ export interface PlanOptions {
 
 /** Checks an app, and joins what the features plan for it. */
 export function planWith(planners: readonly Planner[], app: App, { fanOut = 'bus' }: PlanOptions = {}): Plan {
-  const shapes = new Map([retiredOptions, ...planners.map(({ options }) => options)].flatMap(Object.entries));
+  const shapes = new Map(planners.flatMap(({ options }) => Object.entries(options)));
   const malformed = [...exportProblems(app, shapes), ...optionProblems(app, shapes)];
   if (malformed.length > 0) throw wiringError(malformed);
 
-  const parts = [
-    ...planners.flatMap((planner) => planner.parts(app)),
-    ...planForwarders(app),
-    ...planJobs(app),
-  ];
+  const parts = planners.flatMap((planner) => planner.parts(app));
   let plan = joined(app, parts, fanOut);
-  const problems = problemsOf(app, parts);
+  const subscribers = all(parts, (part) => part.subscribers);
+  const problems = [
+    ...declarationProblems(app, plan.functions),
+    ...messageProblems(app),
+    ...all(parts, (part) => part.problems),
+    ...planners.flatMap((planner) => planner.check?.(parts) ?? []),
+    ...commandProblems(app, subscribers),
+    ...all(parts, (part) => part.senders).flatMap(emitProblems),
+  ];
   for (const { amend } of planners) {
     const amended = amend?.(app, plan) ?? { plan };
     plan = amended.plan;
@@ -47,27 +48,8 @@ function all<T>(parts: readonly PlanPart[], pick: (part: PlanPart) => T | readon
   return parts.flatMap((part) => pick(part) ?? []);
 }
 
-function problemsOf(app: App, parts: readonly PlanPart[]): string[] {
-  const readables = all(parts, (part) => part.readable);
-  return [
-    ...declarationProblems(
-      app,
-      all(parts, (part) => part.functions),
-    ),
-    ...messageProblems(app),
-    ...all(parts, (part) => part.problems),
-    ...all(parts, ({ reader }) => reader && readProblems(reader, readables)),
-    ...commandProblems(
-      app,
-      all(parts, (part) => part.subscribers),
-    ),
-    ...all(parts, (part) => part.senders).flatMap(emitProblems),
-  ];
-}
-
 function joined(app: App, parts: readonly PlanPart[], fanOut: Wiring['fanOut']): Plan {
   const senders = all(parts, (part) => part.senders);
-  const readables = all(parts, (part) => part.readable);
   const routes = routesOf(app, parts);
   const subscribers = all(parts, (part) => part.subscribers)
     .map(withTurn)
@@ -78,7 +60,7 @@ function joined(app: App, parts: readonly PlanPart[], fanOut: Wiring['fanOut']):
       reads: Object.keys(reader?.reads ?? {}).length > 0 || undefined,
       grants: mergeGrants(
         fn.grants,
-        reader ? readGrants(reader, readables) : {},
+        ...Object.values(reader?.reads ?? {}).map((read) => readableOf(parts, read)?.grants ?? {}),
         ...subscribers.filter(({ id }) => id === fn.id).map(workerGrants),
         inboxGrants(routes, senders, fn.id),
       ),

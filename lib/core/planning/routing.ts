@@ -5,16 +5,15 @@ import type { Grants, SubscriberPlan, Wiring } from '../runtime/plan.ts';
 import { partitions, streams } from '../store/keys.ts';
 import type { Sender } from './parts.ts';
 
-function receiverOf(
-  { commands }: Pick<Wiring, 'commands'>,
-  { kind, type, domain }: MessageType,
-): string | undefined {
+type Routes = Pick<Wiring, 'commands'>;
+
+function receiverOf({ commands }: Routes, { kind, type, domain }: MessageType): string | undefined {
   return kind === 'event' ? forwarderOf(domain) : commands[type]?.handler;
 }
 
-/** A subscriber of sends follows its letters, and every stream whose commits can hold something for it. */
+/** A subscriber that reads outbox messages follows its inbox, and every stream whose commits can hold one for it. */
 export function withSources(
-  wiring: Pick<Wiring, 'commands'>,
+  wiring: Routes,
   senders: readonly Sender[],
   subscriber: SubscriberPlan,
 ): SubscriberPlan {
@@ -30,19 +29,13 @@ export function withSources(
   const sources = [...direct, ...senders.filter(({ id }) => handlers.includes(id))].flatMap(
     (sender) => sender.streams,
   );
-  const homes = distinct([streams.inbox(subscriber.id), ...sources]).map((stream) => [
-    stream,
-    'item' as const,
-  ]);
-  return { ...subscriber, homes: { ...Object.fromEntries(homes), ...subscriber.homes } };
+  const followed = distinct([streams.inbox(subscriber.id), ...sources]);
+  const homes = Object.fromEntries(followed.map((stream) => [stream, 'item'] as const));
+  return { ...subscriber, homes: { ...homes, ...subscriber.homes } };
 }
 
-/** What a function delays goes as a letter to its receiver, and into one of that receiver's delay queues. */
-export function inboxGrants(
-  wiring: Pick<Wiring, 'commands'>,
-  senders: readonly Sender[],
-  id: string,
-): Grants {
+/** A function writes each delayed message to the receiver's inbox, and to one of the receiver's delay queues. */
+export function inboxGrants(wiring: Routes, senders: readonly Sender[], id: string): Grants {
   const sendsTo = ({ emits }: Sender): boolean =>
     emits.some((type) => type.kind === 'command' && receiverOf(wiring, type) === id);
   const sent = [
@@ -58,6 +51,7 @@ export function inboxGrants(
   };
 }
 
+/** Numbers the subscribers that commit to one log for the same event, so that they take turns after a lost race. */
 export function withTurn(
   subscriber: SubscriberPlan,
   index: number,

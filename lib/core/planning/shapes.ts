@@ -1,6 +1,6 @@
 import { isMessageType } from '../../model/app.ts';
 
-/** The problems of the value that an option has. */
+/** Checks an option's value, and returns its problems. */
 export type Shape = (value: unknown, path: string) => string[];
 
 /** A shape for every option of `T`, so that a new option does not compile until it is listed. */

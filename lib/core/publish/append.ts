@@ -6,15 +6,17 @@ import { eventId } from '../log/envelope.ts';
 import { postToInbox } from '../log/inbox.ts';
 import { readHead } from '../log/read.ts';
 import type { Write } from '../ports/ports.ts';
+import { required } from '../ports/required.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { CONFLICT, retryOnConflict } from '../store/conflicts.ts';
 import { backOff, newToken, write } from '../store/items.ts';
-import { digest, type LogId, partitions } from '../store/keys.ts';
+import { type LogId, partitions } from '../store/keys.ts';
 import { putRecord } from '../store/records.ts';
-import { type Claimed, claimIndexes, claimKey, type Publication, type Receipt } from './publication.ts';
-import { markOf, type Outcome, repeatOf } from './repeats.ts';
+import { inboxMessagesOf, type Receipt } from './publication.ts';
+import { dedupKeyOf, type Outcome, repeatOf } from './repeats.ts';
+import { type Claimed, claimIndexes, claimKey, inboxKeyOfClaim, type Publication } from './stored.ts';
 
-/** Other writers kept getting to a log first. Nothing of the write is stored. */
+/** The write lost too many races for a log, and nothing of it is stored. */
 export class HotKey extends BatonError {
   constructor() {
     super('hot-key', 'Too many writers race for this key. Send it again, or in batches.', { status: 429 });
@@ -41,7 +43,7 @@ export async function append(
 
     const known = outcomes.size;
     for (const { existing } of conflicts) {
-      const repeated = existing && open.find((publication) => markOf(publication)?.pk === existing.pk);
+      const repeated = existing && open.find((publication) => dedupKeyOf(publication)?.pk === existing.pk);
       if (!repeated || outcomes.has(repeated)) continue;
       const outcome = await repeatOf(runtime, repeated, existing);
       const concerned =
@@ -59,61 +61,59 @@ async function prepare(
   runtime: Runtime,
   publications: readonly Publication[],
 ): Promise<{ writes: Write[]; receipts: Map<Publication, Receipt> }> {
-  const byLog = new Map<string, { log: LogId; events: Entry[]; commit?: Commit }>();
-  const places = publications.map(({ copies }) =>
-    copies.map(({ log, entry }) => {
-      const target = byLog.get(partitions.log(log)) ?? { log, events: [] };
-      byLog.set(partitions.log(log), target);
-      return { target, entry, index: target.events.push(entry) - 1 };
-    }),
-  );
+  const byLog = new Map<string, { log: LogId; events: Entry[] }>();
+  const placed = publications.map((publication) => {
+    const places = publication.copies.map(({ log, entry }) => {
+      const name = partitions.log(log);
+      const events = byLog.get(name)?.events ?? [];
+      byLog.set(name, { log, events });
+      return { name, entry, index: events.push(entry) - 1 };
+    });
+    return { publication, places };
+  });
+  const commits = new Map<string, Commit>();
   const writes: Write[] = await Promise.all(
-    [...byLog.values()].map(async (target) => {
-      const { log, events } = target;
+    [...byLog].map(async ([name, { log, events }]) => {
       const sealed = await seal(runtime, log, { events, sends: [] });
-      const commit = nextCommit(runtime, log, await readHead(runtime, log), sealed);
-      target.commit = commitOf(log, commit.put);
-      return commit;
+      const next = nextCommit(runtime, log, await readHead(runtime, log), sealed);
+      commits.set(name, commitOf(log, next.put));
+      return next;
     }),
   );
-  writes.push(...(await postLetters(runtime, publications)));
+  writes.push(...(await inboxWrites(runtime, publications)));
   const receipts = new Map<Publication, Receipt>();
-  for (const [number, publication] of publications.entries()) {
-    const { claim, letters = [], command } = publication;
-    const mine = places[number] ?? [];
+  for (const { publication, places } of placed) {
+    const { claim } = publication;
+    const ids: string[] = [];
+    const firsts = new Map<string, Claimed['places'][number]>();
+    for (const { name, entry, index } of places) {
+      const commit = required(commits.get(name), `the commit to ${name}`);
+      ids.push(eventId(commit, entry, index));
+      if (!firsts.has(name)) firsts.set(name, { ...commit.log, sequence: commit.after + index + 1 });
+    }
     if (claim) {
-      const firsts = new Map(mine.toReversed().map(({ target, index }) => [target, index]));
-      const claimed: Claimed = {
-        fingerprint: claim.fingerprint,
-        places: [...firsts]
-          .reverse()
-          .map(([{ log, commit }, index]) => ({ ...log, sequence: (commit as Commit).after + index + 1 })),
-      };
+      const claimed: Claimed = { fingerprint: claim.fingerprint, places: [...firsts.values()] };
       writes.push(
         await putRecord(runtime, claimKey(claim), claimed, { expect: 0, indexes: claimIndexes(claim) }),
       );
     }
-    const ids = mine.map(({ target, entry, index }) => eventId(target.commit as Commit, entry, index));
-    receipts.set(publication, { id: ids[0] ?? letters[0]?.id ?? command?.id ?? '', duplicate: false, ids });
+    const id = ids[0] ?? inboxMessagesOf(publication)[0]?.id ?? '';
+    receipts.set(publication, { id, duplicate: false, ids });
   }
   return { writes, receipts };
 }
 
-async function postLetters(runtime: Runtime, publications: readonly Publication[]): Promise<Write[]> {
+/** The writes that post the publications' commands and delayed events. */
+export async function inboxWrites(runtime: Runtime, publications: readonly Publication[]): Promise<Write[]> {
   const keys = new Map<OutboxMessage, string>();
   for (const { claim, letters = [], command } of publications) {
     if (command) keys.set(command, command.id);
-    for (const [index, letter] of letters.entries())
-      keys.set(letter, claim ? inboxKeyOfClaim(claim.id, index) : newToken(runtime) + newToken(runtime));
+    for (const [index, send] of letters.entries())
+      keys.set(send, claim ? inboxKeyOfClaim(claim.id, index) : newToken(runtime) + newToken(runtime));
   }
   const undelayed = [...keys].filter(([{ notBefore }]) => notBefore === undefined);
   return [
     ...(await Promise.all(undelayed.map(([send, key]) => postToInbox(runtime, key, send)))),
-    ...(await postDelayed(runtime, [...keys.keys()], (send) => keys.get(send) as string)),
+    ...(await postDelayed(runtime, [...keys.keys()], (send) => required(keys.get(send), 'an inbox key'))),
   ];
-}
-
-/** The key of a claimed publication's letter, by which an id leads to a delayed event. */
-export function inboxKeyOfClaim(id: string, index = 0): string {
-  return digest('claim', id, index);
 }

@@ -1,21 +1,19 @@
-import { isDeepStrictEqual } from 'node:util';
-import { BatonError } from '../../model/errors.ts';
 import type { AnyCommand, Key } from '../../model/messages.ts';
 import { address } from '../contracts/address.ts';
 import { checkedKey } from '../contracts/values.ts';
 import type { Reply } from '../delivery/replies.ts';
-import { commitOf, contentOf } from '../log/commit.ts';
-import { postDelayed } from '../log/delay-queue.ts';
 import type { OutboxMessage } from '../log/entries.ts';
-import { inboxLog, postToInbox, wakeForSend } from '../log/inbox.ts';
+import { inboxLog, wakeForSend } from '../log/inbox.ts';
 import { isFinished, progressInItem } from '../log/progress.ts';
 import { readHead } from '../log/read.ts';
-import type { Item, Ports } from '../ports/ports.ts';
+import { required } from '../ports/required.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { newToken, write } from '../store/items.ts';
 import { digest, partitions } from '../store/keys.ts';
 import { poll } from '../store/poll.ts';
 import { recordOf } from '../store/records.ts';
+import { inboxWrites } from './append.ts';
+import { assertNoConflict, repeatOf } from './repeats.ts';
 
 export interface CommandRequest {
   readonly data: unknown;
@@ -25,7 +23,7 @@ export interface CommandRequest {
   readonly source?: string;
 }
 
-/** Validates a command from outside. Its id is the correlation id of all that follows, and finds its reply. */
+/** Validates a command from outside. Its id is the correlation id of all its effects, and the key of its reply. */
 export function addressCommand(
   runtime: Runtime,
   type: AnyCommand,
@@ -45,36 +43,14 @@ export function addressCommand(
 
 /** Stores a command for its handler, once for each id. */
 export async function sendCommand(runtime: Runtime, send: OutboxMessage & { id: string }): Promise<void> {
-  const log = inboxLog(send.to, send.id);
-  const writes =
-    send.notBefore === undefined
-      ? [await postToInbox(runtime, send.id, send)]
-      : await postDelayed(runtime, [send], () => send.id);
-  const [conflict] = await write(runtime, writes);
-  if (!conflict) {
-    // The relay sends the same. This one only saves its delay, so losing it is harmless.
-    await runtime.queues.send([wakeForSend(log, send)]).catch(() => undefined);
-    return;
+  const publication = { copies: [], command: send };
+  const [conflict] = await write(runtime, await inboxWrites(runtime, [publication]));
+  if (conflict) {
+    const stored = required(conflict.existing, `the stored command ${send.id}`);
+    return assertNoConflict([await repeatOf(runtime, publication, stored)]);
   }
-  const error = await conflictWithStored(runtime, send, conflict.existing as Item);
-  if (error) throw error;
-}
-
-/** The error for a command whose id is that of a stored letter with other content. */
-export async function conflictWithStored(
-  ports: Ports,
-  send: OutboxMessage & { id: string },
-  letter: Item,
-): Promise<Error | undefined> {
-  const { sends } = await contentOf(ports, commitOf(inboxLog(send.to, send.id), letter));
-  return conflictBetween(send, sends[0]);
-}
-
-export function conflictBetween(send: OutboxMessage, first: OutboxMessage | undefined): Error | undefined {
-  if (isDeepStrictEqual([first?.data, first?.target.key], [send.data, send.target.key])) return undefined;
-  return new BatonError('id-conflict', 'Idempotency-Key: was already used for other content', {
-    status: 409,
-  });
+  // The relay sends the same wake-up. This one only saves the relay's delay, so losing it is harmless.
+  await runtime.queues.send([wakeForSend(inboxLog(send.to, send.id), send)]).catch(() => undefined);
 }
 
 /** The subscriber that answers the command with this correlation id. */
@@ -87,7 +63,7 @@ export async function wasRequested(runtime: Runtime, handler: string, key: strin
   return (await readHead(runtime, inboxLog(handler, key))) !== undefined;
 }
 
-/** The reply to the letter with this key. Undefined if there is none after `seconds`. */
+/** The reply to the inbox message with this key. Undefined if there is none after `seconds`. */
 export function awaitReply(
   runtime: Runtime,
   handler: string,

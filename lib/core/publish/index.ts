@@ -1,19 +1,16 @@
-export { inboxKeyOfClaim } from './append.ts';
 export { addressCommand, awaitReply, handlerOfRequest, sendCommand, wasRequested } from './commands.ts';
+export { checkedId, fingerprintOf, idConflict, publicationOf, type Receipt } from './publication.ts';
+export { publish } from './publish.ts';
+export { claimedInRuns } from './runs.ts';
+export { storeRequest, unfinishedRequests } from './staged.ts';
+export { stagedInLogsAt } from './staged-waits.ts';
 export {
   type Claim,
   type Claimed,
-  checkedId,
   claimIndexes,
   claimKey,
-  fingerprintOf,
-  idConflict,
+  inboxKeyOfClaim,
   type Publication,
-  publicationOf,
-  type Receipt,
-} from './publication.ts';
-export { publish } from './publish.ts';
-export { claimedInRuns } from './runs.ts';
-export { STORE_REQUEST, storeRequest, unfinishedRequests } from './staged.ts';
-export { stagedInLogsAt } from './staged-waits.ts';
+  STORE_REQUEST,
+} from './stored.ts';
 export { storeWhole } from './whole.ts';

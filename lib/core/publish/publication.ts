@@ -3,38 +3,12 @@ import { BatonError } from '../../model/errors.ts';
 import type { AnyEvent, Key, SendOptions } from '../../model/messages.ts';
 import { address } from '../contracts/address.ts';
 import { checkedKey } from '../contracts/values.ts';
-import { type Entry, entryOf, type OutboxMessage } from '../log/entries.ts';
+import { entryOf, type OutboxMessage } from '../log/entries.ts';
 import { placeOfId } from '../log/envelope.ts';
-import type { Item, ItemKey } from '../ports/ports.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { newToken } from '../store/items.ts';
-import { digest, type LogId, partitions } from '../store/keys.ts';
-
-/** Entries from outside that are stored together or not at all. As a rule, one event. */
-export interface Publication {
-  /** Makes it count once, for good. */
-  readonly claim?: Claim;
-  readonly copies: readonly { readonly log: LogId; readonly entry: Entry }[];
-  /** What is to be delivered later. */
-  readonly letters?: readonly OutboxMessage[];
-  /** A command counts once by its id, so it needs no claim. */
-  readonly command?: OutboxMessage & { readonly id: string };
-}
-
-export interface Claim {
-  /** `copy`: an event that reaches a topic later than its own request. `part`: a part of a request without a key. */
-  readonly scope: 'event' | 'request' | 'copy' | 'part';
-  readonly id: string;
-  /** Tells a repeat from a different use of the same id. */
-  readonly fingerprint: string;
-}
-
-/** What is stored for a claim. */
-export interface Claimed {
-  readonly fingerprint: string;
-  /** Where the first copy in each log is. */
-  readonly places: readonly (LogId & { readonly sequence: number })[];
-}
+import { digest } from '../store/keys.ts';
+import type { Claim, Publication } from './stored.ts';
 
 /** The acknowledgement of a published event. An event that goes to several logs is stored as one copy in each. */
 export interface Receipt {
@@ -46,25 +20,18 @@ export interface Receipt {
   readonly ids?: readonly string[];
 }
 
-export function claimKey({ scope, id }: Pick<Claim, 'scope' | 'id'>): ItemKey {
-  return { pk: partitions.knownId(scope, id), sk: '-' };
-}
-
-/** No event leads to a request's claim, so an export finds it in one of 16 partitions of the first index. */
-export function claimIndexes({ scope, id }: Pick<Claim, 'scope' | 'id'>): Item['indexes'] {
-  return scope === 'request' ? [{ partition: `ids#request#${digest(id)[0]}`, sort: digest(id) }] : undefined;
-}
-
 /** The same for equal values, whatever the order of their fields. */
 export function fingerprintOf(content: unknown): string {
   return digest(stringify(content) ?? '');
 }
 
-export function idConflict({ scope, id }: Claim): BatonError {
+export function idConflict({ scope, id }: Pick<Claim, 'scope' | 'id'>): BatonError {
   const what = scope === 'event' ? `id: ${JSON.stringify(id)}` : 'Idempotency-Key:';
-  return new BatonError('id-conflict', `${what} was already used for other content`, {
-    status: 409,
-  });
+  return new BatonError('id-conflict', `${what} was already used for other content`, { status: 409 });
+}
+
+export function inboxMessagesOf({ letters = [], command }: Publication): readonly OutboxMessage[] {
+  return command ? [command] : letters;
 }
 
 /** An id that Baton made may come back from a caller, and may be longer than the caller's own. */
@@ -72,7 +39,7 @@ export function checkedId(id: unknown, path: string): string {
   return typeof id === 'string' && id.length < 1000 && placeOfId(id) ? id : checkedKey(id, path);
 }
 
-/** A declared event from outside, for its own log. `path` starts the field paths of errors. */
+/** Validates a declared event from outside and addresses it to its log. `path` prefixes field names in errors. */
 export function publicationOf(
   runtime: Runtime,
   type: AnyEvent,
@@ -82,7 +49,7 @@ export function publicationOf(
   const given = input.id === undefined || input.id === null ? undefined : checkedId(input.id, `${path}id`);
   const context = { wiring: runtime.wiring, now: runtime.clock.now() };
   const send = address(context, type, input, { provenance: { source, hops: 0, id: given }, path });
-  // A delayed event has no place yet to make an id of.
+  // An id is normally made from the event's place in its log, which a delayed event does not have yet.
   const id =
     given ?? (send.notBefore === undefined ? undefined : `dly_${newToken(runtime)}${newToken(runtime)}`);
   const claim: Claim | undefined = id

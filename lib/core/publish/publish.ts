@@ -2,15 +2,17 @@ import pMap from 'p-map';
 import { itemsOfDelayed } from '../log/delay-queue.ts';
 import { bytesOf } from '../log/entries.ts';
 import { limits } from '../ports/limits.ts';
+import { required } from '../ports/required.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { partitions } from '../store/keys.ts';
 import { append } from './append.ts';
-import type { Publication, Receipt } from './publication.ts';
-import { assertNoConflict, markOf, type Outcome, repeatsIn } from './repeats.ts';
+import { inboxMessagesOf, type Receipt } from './publication.ts';
+import { assertNoConflict, dedupKeyOf, type Outcome, repeatsIn } from './repeats.ts';
+import type { Publication } from './stored.ts';
 
 const LOGS_AT_ONCE = 200;
 
-/** The lines for a publication with several logs or none, and for a group with several logs. */
+/** Each log has a write queue. These two more are for a publication with several logs or none, and for a group with several logs. */
 const SEVERAL_LOGS = 'several';
 const GROUPS = 'groups';
 
@@ -29,10 +31,10 @@ export function receiptsOf(
   publications: readonly Publication[],
   outcomes: ReadonlyMap<Publication, Outcome>,
 ): Receipt[] {
-  assertNoConflict(outcomes.values());
   return publications.map((publication) => {
-    const { id, duplicate } = outcomes.get(publication) as Receipt;
-    return { id, duplicate };
+    const outcome = required(outcomes.get(publication), "a publication's outcome");
+    if (outcome instanceof Error) throw outcome;
+    return { id: outcome.id, duplicate: outcome.duplicate };
   });
 }
 
@@ -43,21 +45,21 @@ export async function publishRest(
   outcomes: Map<Publication, Outcome>,
 ): Promise<void> {
   const rest = publications.filter((publication) => !outcomes.has(publication));
-  // Publications for several logs tie those logs' orders together, so they all go through one line.
+  // Publications for several logs tie those logs' orders together, so they all go through one queue.
   const entangled = rest.some((publication) => logsOf([publication]).length > 1);
-  const lines = new Map<string, Publication[]>();
+  const queues = new Map<string, Publication[]>();
   for (const publication of rest) {
     const name = (!entangled && logsOf([publication])[0]) || SEVERAL_LOGS;
-    if (!lines.get(name)?.push(publication)) lines.set(name, [publication]);
+    if (!queues.get(name)?.push(publication)) queues.set(name, [publication]);
   }
   const errors: unknown[] = [];
   await pMap(
-    lines,
-    async ([name, line]) => {
+    queues,
+    async ([name, queue]) => {
       if (errors.length > 0) return;
       await Promise.all(
-        line.map((publication) =>
-          joinLine(runtime, name, [publication], outcomes).catch((error) => errors.push(error)),
+        queue.map((publication) =>
+          enqueue(runtime, name, [publication], outcomes).catch((error) => errors.push(error)),
         ),
       );
     },
@@ -66,14 +68,14 @@ export async function publishRest(
   if (errors.length > 0) throw errors[0];
 }
 
-/** Stores publications in one atomic write, and adds their outcomes. They must fit one. */
+/** Stores publications in one atomic write, and adds their outcomes. They must fit one transaction. */
 export function publishTogether(
   runtime: Runtime,
   group: readonly Publication[],
   outcomes: Map<Publication, Outcome>,
 ): Promise<void> {
   const [log = SEVERAL_LOGS, another] = logsOf(group);
-  return joinLine(runtime, another ? (group.length > 1 ? GROUPS : SEVERAL_LOGS) : log, group, outcomes);
+  return enqueue(runtime, another ? (group.length > 1 ? GROUPS : SEVERAL_LOGS) : log, group, outcomes);
 }
 
 export function logsOf(publications: readonly Publication[]): string[] {
@@ -82,74 +84,75 @@ export function logsOf(publications: readonly Publication[]): string[] {
 
 /** What publications add to a transaction, beside one commit for each of their logs. */
 export function sizeOf(publications: readonly Publication[]): { items: number; bytes: number } {
-  const letters = publications.flatMap(({ letters = [], command }) => (command ? [command] : letters));
-  const delayed = letters.filter(({ notBefore }) => notBefore !== undefined).length;
+  const messages = publications.flatMap(inboxMessagesOf);
+  const delayed = messages.filter(({ notBefore }) => notBefore !== undefined).length;
   const claims = publications.filter(({ claim }) => claim).length;
   const events = publications.flatMap(({ copies }) => copies.map(({ entry }) => entry));
   return {
-    items: claims + letters.length - delayed + itemsOfDelayed(delayed),
-    bytes: bytesOf([...events, ...letters]),
+    items: claims + messages.length - delayed + itemsOfDelayed(delayed),
+    bytes: bytesOf([...events, ...messages]),
   };
 }
 
-interface Ticket {
+interface Waiting {
   readonly group: readonly Publication[];
   readonly outcomes: Map<Publication, Outcome>;
   resolve(): void;
   reject(error: unknown): void;
 }
 
-const linesOfProcess = new WeakMap<Runtime, Map<string, Ticket[]>>();
+const writeQueues = new WeakMap<Runtime, Map<string, Waiting[]>>();
 
-/** Publications for one log wait in line and share commits, so that requests in one process never race each other. */
-function joinLine(
+/** Publications for one log wait in a queue and share commits, so that requests in one process never race each other. */
+function enqueue(
   runtime: Runtime,
   name: string,
-  group: Ticket['group'],
-  outcomes: Ticket['outcomes'],
+  group: Waiting['group'],
+  outcomes: Waiting['outcomes'],
 ): Promise<void> {
-  const lines = linesOfProcess.get(runtime) ?? new Map<string, Ticket[]>();
-  linesOfProcess.set(runtime, lines);
+  const queues = writeQueues.get(runtime) ?? new Map<string, Waiting[]>();
+  writeQueues.set(runtime, queues);
   return new Promise((resolve, reject) => {
-    const ticket: Ticket = { group, outcomes, resolve, reject };
-    if (lines.get(name)?.push(ticket)) return;
-    const line = [ticket];
-    lines.set(name, line);
+    const waiting: Waiting = { group, outcomes, resolve, reject };
+    if (queues.get(name)?.push(waiting)) return;
+    const queue = [waiting];
+    queues.set(name, queue);
     queueMicrotask(async () => {
-      while (line.length > 0)
-        await serve(runtime, line, name === GROUPS ? GROUP_RACES : runtime.settings.publishRaces);
-      lines.delete(name);
+      while (queue.length > 0)
+        await writeBatch(runtime, queue, name === GROUPS ? GROUP_RACES : runtime.settings.publishRaces);
+      queues.delete(name);
     });
   });
 }
 
-async function serve(runtime: Runtime, line: Ticket[], maxRaces: number): Promise<void> {
-  const tickets = line.splice(0, howManyFit(line));
+async function writeBatch(runtime: Runtime, queue: Waiting[], maxRaces: number): Promise<void> {
+  const batch = queue.splice(0, howManyFit(queue));
   try {
     const all = await append(
       runtime,
-      tickets.map(({ group }) => group),
+      batch.map(({ group }) => group),
       maxRaces,
     );
-    for (const { group, outcomes, resolve } of tickets) {
-      for (const publication of group) outcomes.set(publication, all.get(publication) as Outcome);
+    for (const { group, outcomes, resolve } of batch) {
+      for (const publication of group)
+        outcomes.set(publication, required(all.get(publication), "a publication's outcome"));
       resolve();
     }
   } catch (error) {
-    // What waits behind them must not overtake them.
-    for (const { reject } of [...tickets, ...line.splice(0)]) reject(error);
+    // Later writes fail too, because they must not overtake the failed ones.
+    for (const { reject } of [...batch, ...queue.splice(0)]) reject(error);
   }
 }
 
-function howManyFit(line: readonly Ticket[]): number {
-  if (line.length === 1) return 1;
+function howManyFit(queue: readonly Waiting[]): number {
+  if (queue.length === 1) return 1;
   const logs = new Set<string>();
-  const marks = new Set<string>();
+  const keys = new Set<string>();
   const total = { items: 0, bytes: 0 };
-  for (const [index, { group }] of line.entries()) {
-    const own = group.flatMap((publication) => markOf(publication)?.pk ?? []);
-    if (own.some((mark) => marks.has(mark))) return index;
-    for (const mark of own) marks.add(mark);
+  for (const [index, { group }] of queue.entries()) {
+    const own = group.flatMap((publication) => dedupKeyOf(publication)?.pk ?? []);
+    if (own.some((key) => keys.has(key))) return index;
+    for (const key of own) keys.add(key);
     for (const log of logsOf(group)) logs.add(log);
     const { items, bytes } = sizeOf(group);
     total.items += items;
@@ -157,5 +160,5 @@ function howManyFit(line: readonly Ticket[]): number {
     if (total.bytes > limits.commitBytes || logs.size + total.items > limits.transactionItems)
       return Math.max(index, 1);
   }
-  return line.length;
+  return queue.length;
 }

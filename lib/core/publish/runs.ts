@@ -1,16 +1,16 @@
 import { bytesOf } from '../log/entries.ts';
 import { limits } from '../ports/limits.ts';
 import { partitions } from '../store/keys.ts';
-import type { Claim, Publication } from './publication.ts';
+import type { Claim, Publication } from './stored.ts';
 
-/** A publication that counts once, and the publications of the request that it stands for. */
+/** A deduplicated publication, and those of the request's publications that it contains. */
 export interface Part {
   readonly publication: Publication;
   readonly members: readonly Publication[];
 }
 
 /**
- * Makes every publication count once. Events without an id are joined into runs of one log that fit a commit,
+ * Gives every publication a claim, so that it can be sent again. Events without an id are joined into runs of one log that fit a commit,
  * since a claim for each run costs far less than one for each event. The same request always gives the same claims.
  */
 export function claimedInRuns(publications: readonly Publication[], claim: Claim): Part[] {

@@ -1,36 +1,25 @@
 import type { Entry, OutboxMessage } from '../log/entries.ts';
-import type { ItemKey, Ports, Write } from '../ports/ports.ts';
+import type { Ports, Write } from '../ports/ports.ts';
 import { partitions, sortable } from '../store/keys.ts';
 import { itemsIn } from '../store/ranges.ts';
 import { putRecord, recordOf } from '../store/records.ts';
-import type { Publication } from './publication.ts';
+import { inboxMessagesOf } from './publication.ts';
+import { type Notice, noticeKey, type Publication, type StoredNotice } from './stored.ts';
 
 // A staged request can be acknowledged before it is in its logs. If workflows wait for any of its messages,
-// it leaves a notice, by which a deadline knows to wait for it.
+// the request leaves a notice, so that a wait does not time out before those messages arrive.
 
-/** A run that looks at its deadline later than this finds the request's messages long delivered. */
+/** A finished request's notice is kept this long, by when its messages have long been delivered. */
 const KEEP_SECONDS = 30 * 86_400;
-
-export interface Notice {
-  readonly key: ItemKey;
-  readonly types: readonly string[];
-}
-
-interface StoredNotice {
-  readonly types: readonly string[];
-  /** When the last part was in its log. */
-  readonly finishedAt?: number;
-}
 
 /** Undefined if no workflow waits for anything in the parts. */
 export function noticeFor(parts: readonly Publication[], id: string, now: number): Notice | undefined {
-  const entries = parts.flatMap(({ copies, letters = [], command }): Entry[] => [
-    ...copies.map(({ entry }) => entry),
-    ...(command ? [command] : letters),
+  const entries = parts.flatMap((part) => [
+    ...part.copies.map(({ entry }) => entry),
+    ...inboxMessagesOf(part),
   ]);
   const types = [...new Set(entries.flatMap(({ waitedFor, type }) => (waitedFor ? type : [])))];
-  const key = { pk: partitions.stagedWaits, sk: `${sortable(now, 14)}.${id}` };
-  return types.length > 0 ? { key, types } : undefined;
+  return types.length > 0 ? { key: noticeKey(now, id), types } : undefined;
 }
 
 export function putNotice(ports: Ports, { key, types }: Notice, finishedAt?: number): Promise<Write> {

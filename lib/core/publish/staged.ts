@@ -2,35 +2,27 @@ import { type Job, type JobKind, jobKey, newJob, putJob } from '../jobs/job.ts';
 import type { ItemKey, Ports, Write } from '../ports/ports.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { backOff, write } from '../store/items.ts';
-import { partitions, sortable } from '../store/keys.ts';
+import { partitions } from '../store/keys.ts';
 import { itemsIn } from '../store/ranges.ts';
 import { deletionOf } from '../store/record-blobs.ts';
 import { putRecord, readRecord } from '../store/records.ts';
 import { HotKey } from './append.ts';
-import type { Publication } from './publication.ts';
+import { inboxMessagesOf } from './publication.ts';
 import { logsOf, publishRest } from './publish.ts';
 import { type Outcome, repeatsIn } from './repeats.ts';
-import { type Notice, noticeFor, putNotice, sentAt } from './staged-waits.ts';
+import { noticeFor, putNotice, sentAt } from './staged-waits.ts';
+import { type Publication, requestKey, STORE_REQUEST, type StagedParams } from './stored.ts';
 
 // A request that is too large for one transaction is staged: one write stores all of it, together with a job.
 // The API then publishes it part by part. If the API runs out of time or dies, the job publishes the rest.
-
-export const STORE_REQUEST = 'store-request';
 
 /** The job starts by itself this long after staging, by when the API has finished or stopped. */
 const JOB_DELAY_SECONDS = 20;
 const JOB_STEP_MS = 10_000;
 const PARTS_AT_ONCE = 500;
 
-interface Params {
-  readonly request: ItemKey;
-  /** Staged requests of the same sender that were unfinished when this one came. */
-  readonly earlier: readonly ItemKey[];
-  readonly notice?: Notice;
-}
-
 export interface Staged {
-  readonly job: Job<Params>;
+  readonly job: Job<StagedParams>;
   readonly parts: readonly Publication[];
   readonly outcomes: Map<Publication, Outcome>;
   /** How many of the parts are stored. */
@@ -44,7 +36,7 @@ export async function unfinishedRequests(ports: Ports, source: string): Promise<
   return keys;
 }
 
-/** Once this returns, every part will be stored, whatever happens to this process. Each part must count once. */
+/** Once this returns, every part will be stored, whatever happens to this process. Each part must be deduplicated. */
 export async function stage(
   ports: Ports,
   source: string,
@@ -53,7 +45,7 @@ export async function stage(
 ): Promise<Staged> {
   const started = newJob(ports, STORE_REQUEST, undefined, source);
   const place = Number.parseInt(earlier.at(-1)?.sk ?? '0', 10) + 1;
-  const request = { pk: partitions.requests(source), sk: `${sortable(place)}.${started.id}` };
+  const request = requestKey(source, place, started.id);
   const now = ports.clock.now();
   const notice = noticeFor(parts, started.id, now);
   const job = { ...started, params: { request, earlier, notice }, total: parts.length };
@@ -65,7 +57,7 @@ export async function stage(
   return { job, parts, outcomes: new Map(), done: 0 };
 }
 
-/** Publishes a staged request until `deadline`, and leaves the rest to its job. Says whether all is in its logs. */
+/** Publishes a staged request until `deadline`, and leaves the rest to its job. Returns whether every part is stored. */
 export async function publishStaged(runtime: Runtime, staged: Staged, deadline: number): Promise<boolean> {
   const { job, parts } = staged;
   const { request, notice } = job.params;
@@ -91,7 +83,7 @@ export async function publishStaged(runtime: Runtime, staged: Staged, deadline: 
   return isWhole;
 }
 
-export const storeRequest: JobKind<Params> = async ({ runtime }, job) => {
+export const storeRequest: JobKind<StagedParams> = async ({ runtime }, job) => {
   const { request, notice } = job.params;
   const parts = await partsOf(runtime, request);
   const staged: Staged = { job, parts, outcomes: new Map(), done: job.done };
@@ -144,9 +136,8 @@ export async function publishAhead(
 }
 
 function targetsOf(publication: Publication): string[] {
-  const { letters = [], command } = publication;
   return [
     ...logsOf([publication]),
-    ...(command ? [command] : letters).map(({ target }) => partitions.log(target)),
+    ...inboxMessagesOf(publication).map(({ target }) => partitions.log(target)),
   ];
 }

@@ -1,14 +1,16 @@
 import { limits } from '../ports/limits.ts';
 import type { ItemKey } from '../ports/ports.ts';
+import { required } from '../ports/required.ts';
 import { Unavailable } from '../ports/unavailable.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { newToken } from '../store/items.ts';
 import { HotKey } from './append.ts';
-import type { Claim, Publication, Receipt } from './publication.ts';
+import type { Receipt } from './publication.ts';
 import { logsOf, publishTogether, receiptsOf, sizeOf } from './publish.ts';
 import { assertNoConflict, type Outcome, repeatsIn } from './repeats.ts';
 import { claimedInRuns } from './runs.ts';
 import { publishAhead, publishStaged, readRequests, stage } from './staged.ts';
+import type { Claim, Publication } from './stored.ts';
 
 /** A transaction on more logs than this would too often lose a race for one of them. */
 const LOGS_PER_TRANSACTION = 25;
@@ -24,8 +26,8 @@ export interface WholeRequest {
 }
 
 /**
- * Stores all of a request or none of it. Gives its receipts once it is in its logs,
- * or undefined if it is stored and a job is taking the rest there.
+ * Stores all of a request or none of it. Returns the receipts once the events are in their logs,
+ * or undefined if the request is staged and a job is publishing the rest.
  */
 export async function storeWhole(
   runtime: Runtime,
@@ -40,22 +42,18 @@ export async function storeWhole(
 
   const claim: Claim = { scope: 'part', id: newToken(runtime) + newToken(runtime), fingerprint: '' };
   const parts = claimedInRuns(fresh, claim);
-  const staged = await stage(
-    runtime,
-    source,
-    parts.map(({ publication }) => publication),
-    earlier,
-  );
+  const claimed = parts.map(({ publication }) => publication);
+  const staged = await stage(runtime, source, claimed, earlier);
   if (!(await publishStaged(runtime, staged, deadline))) return undefined;
   for (const { publication, members } of parts) {
-    const outcome = staged.outcomes.get(publication) as Outcome;
+    const outcome = required(staged.outcomes.get(publication), "a part's outcome");
     if (outcome instanceof Error) throw lateConflict(outcome);
     if (members[0] === publication) outcomes.set(publication, outcome);
     // Only the writer of a run learns the ids of its events.
     else if (!outcome.ids) return undefined;
     else
       for (const [index, member] of members.entries())
-        outcomes.set(member, { id: outcome.ids[index] as string, duplicate: false });
+        outcomes.set(member, { id: required(outcome.ids[index], "an event's id"), duplicate: false });
   }
   return receiptsOf(publications, outcomes);
 }
@@ -83,7 +81,7 @@ async function storedAtOnce(
   }
 }
 
-/** A refusal would say that nothing is stored, which no longer holds. */
+/** A 409 would tell the caller that nothing is stored, but the other parts are. */
 function lateConflict({ message }: Error): Unavailable {
   return new Unavailable(`${message}, by a request at the same moment. The rest of this request is stored.`);
 }

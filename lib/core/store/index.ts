@@ -1,6 +1,15 @@
 export { CONFLICT, retryOnConflict, tryWrite } from './conflicts.ts';
 export { backOff, newToken, write } from './items.ts';
-export { digest, type LogId, logOfPartition, partitions, sameLog, sortable, streams } from './keys.ts';
+export {
+  digest,
+  JOBS_FUNCTION,
+  type LogId,
+  logOfPartition,
+  partitions,
+  sameLog,
+  sortable,
+  streams,
+} from './keys.ts';
 export { type Listing, listRecords } from './listing.ts';
 export { fillPage, jsonBytes, newPage, type OpenPage } from './page.ts';
 export { poll } from './poll.ts';

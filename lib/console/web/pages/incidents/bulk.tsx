@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { BulkJob } from '../../../../core/incidents/bulk.ts';
+import type { BulkJob } from '../../../../core/incidents/stored.ts';
 import type { CausePreview } from '../../../../ops/incidents/preview.ts';
 import { effectsOf, reportOf } from '../../../../ops/incidents/wording.ts';
 import { api, path, useGet } from '../../api.ts';

@@ -1,0 +1,25 @@
+// What a deploy stores. Each subscriber's registration is in ../runtime/registry.ts.
+// Deployed stages hold these items, so the keys and the field names are frozen. See docs/stored-format.md.
+
+import type { ItemKey, Ports } from '../ports/ports.ts';
+import type { Wiring } from '../runtime/plan.ts';
+import { readRecord } from '../store/records.ts';
+
+/** What the store remembers of the last deploy that finished. */
+export interface Deployed {
+  readonly wiring: Wiring;
+  /** Subscribers of earlier deploys. Their progress is still stored, so their ids keep their meaning. */
+  readonly removed: Wiring['subscribers'];
+  /** The streams of earlier deploys, whose events are still stored. */
+  readonly streams?: readonly string[];
+}
+
+export const deployedKey: ItemKey = { pk: 'registry#deploy', sk: '-' };
+
+export async function readDeployed(ports: Ports): Promise<Deployed | undefined> {
+  return (await readRecord<Deployed>(ports, deployedKey))?.value;
+}
+
+export async function pastStreams(ports: Ports): Promise<readonly string[]> {
+  return (await readDeployed(ports))?.streams ?? [];
+}
