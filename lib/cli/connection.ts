@@ -5,7 +5,7 @@ import { BatonError, hasBrand } from '../model/errors.ts';
 import { DEFAULT_PORT, jsonOption } from './options.ts';
 
 const LOCAL_URL = `http://127.0.0.1:${DEFAULT_PORT}`;
-/** About the longest that `baton dev` takes to reload. */
+/** `baton dev` takes up to about this long to reload. */
 const RELOAD_MS = 3000;
 
 /** Which running app a command talks to. */
@@ -43,12 +43,12 @@ export async function addressOf(target: Target): Promise<TransportOptions> {
 
 export async function connect(target: Target): Promise<Transport> {
   const address = await addressOf(target);
-  // A wrong address is told at once. An app that has answered is waited for, as through a reload.
-  const [impatient, patient] = [
+  // The first call has few attempts, so a wrong address fails quickly. Later calls have more, to outlast a reload.
+  const [failFast, retrying] = [
     transport({ ...address, attempts: 3, fetch: address.url === LOCAL_URL ? throughReload() : undefined }),
     transport({ ...address, attempts: 9 }),
   ];
-  let api = impatient;
+  let api = failFast;
   async function exchange<T>(
     ...request: Parameters<Transport['call']>
   ): Promise<{ status: number; body: T }> {
@@ -57,7 +57,7 @@ export async function connect(target: Target): Promise<Transport> {
       const advice = 'Start the app with `baton dev`, or name it with --url or --stage.';
       throw new BatonError(error.code, `${error.message}\n${advice}`, { cause: error });
     });
-    api = patient;
+    api = retrying;
     return answer;
   }
   return {
@@ -66,7 +66,10 @@ export async function connect(target: Target): Promise<Transport> {
   };
 }
 
-/** A command often follows a save at once. A refused connection has sent nothing, so any request can be made again. */
+/**
+ * Retries refused connections, because a command is often run just after a save has made `baton dev` reload. A refused
+ * connection has sent nothing, so any request is safe to repeat.
+ */
 export function throughReload(): (request: Request) => Promise<Response> {
   const deadline = Date.now() + RELOAD_MS;
   return async (request) => {
@@ -81,7 +84,7 @@ export function throughReload(): (request: Request) => Promise<Response> {
   };
 }
 
-/** The items of a list, whose pages hold them in `field`. */
+/** Yields the items of a paged list. Each page holds its items in `field`. */
 export async function* listed<T>(
   api: Transport,
   route: string,

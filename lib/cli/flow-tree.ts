@@ -9,7 +9,7 @@ interface Branch {
 
 const STATUS_STYLES = { finished: 'green', running: 'cyan', waiting: 'yellow', stuck: 'red' } as const;
 
-/** Prints each message under its cause, and each subscriber that is not done with one. */
+/** Prints each message under its cause, with the subscribers that have not finished handling the message. */
 export function printFlow(
   terminal: Terminal,
   { root, status, durationMs, partial, provisional }: Flow,

@@ -4,22 +4,22 @@ import { parseJson } from '../http/json.ts';
 import { BatonError } from '../model/errors.ts';
 import type { Terminal } from './terminal.ts';
 
-/** A line, or a document that spans lines, is held in memory whole. */
+/** The size of a value is limited, because a line or a multi-line document is held in memory whole. */
 const VALUE_CHARACTERS = 64_000_000;
 
 /** A file, or standard input for `-`. */
 export interface Source {
   readonly name: string;
-  /** In bytes. Unknown for a pipe, which can be read only once. */
+  /** The size in bytes. It is unknown for a pipe, which can be read only once. */
   readonly size?: number;
   open(): AsyncIterable<Uint8Array>;
 }
 
 export interface Located {
   readonly value: unknown;
-  /** Such as `line 7`. */
+  /** Where the value is in the source, such as `line 7`. */
   readonly place: string;
-  /** About how many bytes of the source it took. */
+  /** About how many bytes of the source the value takes. */
   readonly bytes: number;
 }
 
@@ -32,14 +32,14 @@ export async function sourceOf(file: string, { stdin }: Terminal): Promise<Sourc
   return { name: file, size: stats.isFile() ? stats.size : undefined, open: () => createReadStream(file) };
 }
 
-/** An argument that is JSON, `@file`, or `-` for standard input. */
+/** Reads an argument that is JSON, `@file`, or `-` for standard input. */
 export async function dataOf(argument: string, terminal: Terminal): Promise<unknown> {
   if (argument !== '-' && !argument.startsWith('@')) return parsed(argument, 'The data');
   const source = await sourceOf(argument.replace(/^@/, ''), terminal);
   return parsed(await joined(linesIn(source), source), source.name);
 }
 
-/** The values of JSON Lines, as they stream in. One JSON document is taken too, and an array stands for its items. */
+/** Streams the values of JSON Lines. A single JSON document is accepted too, and an array yields its items. */
 export async function* valuesIn(source: Source): AsyncGenerator<Located> {
   const lines = linesIn(source);
   let number = 0;
@@ -83,7 +83,7 @@ function bounded(text: string, { name }: Source): string {
   );
 }
 
-// Not `readline`, which also ends a line at U+2028, and JSON may hold that inside a string.
+// `readline` is not used, because it also ends a line at U+2028, which JSON may hold inside a string.
 async function* linesIn(source: Source): AsyncGenerator<string> {
   let open = '';
   let afterReturn = false;

@@ -21,7 +21,7 @@ export const portOption = (port: number): Option =>
     .argParser(wholeNumber(0, 65_535))
     .default(port);
 
-/** The end of a command's help. */
+/** Formats the examples at the end of a command's help. */
 export function examples(...lines: readonly string[]): string {
   return `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
 }
@@ -31,11 +31,11 @@ export const limitOption = (): Option =>
 
 const UNIT_SECONDS: Readonly<Record<string, number>> = { s: 1, m: 60, h: 3600, d: 86_400 };
 
-/** A time with its zone, or a span before now, as ISO 8601 in UTC. */
+/** Parses a time with its zone, or a span before now, and returns the time as ISO 8601 in UTC. */
 export function timeOf(text: string): string {
   const [, count, unit = ''] = /^(\d{1,5})([smhd])$/.exec(text) ?? [];
-  if (count)
-    return new Date(Date.now() - Number(count) * (UNIT_SECONDS[unit] as number) * 1000).toISOString();
+  const unitSeconds = UNIT_SECONDS[unit];
+  if (unitSeconds) return new Date(Date.now() - Number(count) * unitSeconds * 1000).toISOString();
   const [, day] = /^(\d{4}-\d\d-\d\d)T\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)$/.exec(text) ?? [];
   // `Date` would read February 30 as a day in March.
   if (day && new Date(day).toJSON()?.startsWith(day) && new Date(text).toJSON())

@@ -11,7 +11,7 @@ export interface PackageInfo {
 
 const here = fileURLToPath(import.meta.url);
 
-/** This package's folder, from the source and from `dist/` alike. */
+/** This package's folder, whether the code runs from the source or from `dist/`. */
 export const packageRoot = resolve(here, here.endsWith('.ts') ? '../../..' : '../../../..');
 
 export function packageInfo(): PackageInfo {

@@ -63,7 +63,7 @@ export async function runCli(args: readonly string[], streams: Streams): Promise
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : exitCodes.usage;
     terminal.fail(error);
-    // An app may refuse a command with any code, also with one of these.
+    // An app may refuse a command with any code, even `usage` or `unreachable`.
     if (hasBrand(error, 'remote')) return exitCodes.failed;
     if (isBatonError(error, 'usage')) return exitCodes.usage;
     return isBatonError(error, 'unreachable') ? exitCodes.unreachable : exitCodes.failed;

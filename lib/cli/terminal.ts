@@ -11,14 +11,14 @@ export interface Streams {
 
 type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 
-/** Part of a line. Styles are data, so that no text from an event can bring its own. */
+/** A part of a line. Styles are data instead of escape codes, so that text from an event cannot style the terminal. */
 export type Span = string | readonly [Style, string];
 
 /** Results go to standard output, and everything else to standard error. */
 export interface Terminal extends Streams {
   print(...spans: readonly Span[]): void;
   table(head: readonly string[], rows: readonly (readonly (string | number)[])[]): void;
-  /** With `--json` prints the value as one line, and otherwise calls `describe`. */
+  /** With `--json`, prints the value as one line. Otherwise it calls `describe`. */
   result(value: unknown, describe: () => void): void;
   note(text: string): void;
   fail(error: unknown): void;
@@ -59,7 +59,7 @@ export function terminalOn({ stdin, stdout, stderr }: Streams, json = false): Te
   };
 }
 
-/** Errors of Baton and of the system explain themselves. Any other is a fault, and needs its stack. */
+/** Baton's errors and system errors are shown by their message. Any other error is a bug, so its stack is shown. */
 export function problemOf(error: unknown): { code: string; detail: string } {
   const { code = 'internal', syscall, message, stack } = error as NodeJS.ErrnoException;
   return { code, detail: isBatonError(error) || syscall ? message : (stack ?? String(error)) };

@@ -10,7 +10,7 @@ export function shortened(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length - 1)}…` : text;
 }
 
-/** `1 event`, `2,000 events`. */
+/** Formats a count with its noun, such as `1 event` or `2,000 events`. */
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 }

@@ -6,7 +6,7 @@ import { progressBar } from './progress.ts';
 import type { Terminal } from './terminal.ts';
 
 export interface Upload {
-  /** Throws for a value that cannot be sent. `path` starts its message. */
+  /** Throws for a value that cannot be sent. The error's message starts with `path`. */
   check(value: unknown, path: string): void;
   /** Called when every value has been checked. */
   checked?(): void;
@@ -32,7 +32,7 @@ export async function upload(
     for await (const batch of batchesOf(valuesIn(source))) {
       if (!isFile) batch.forEach(checkOne);
       await send(batch.map(({ value }) => value)).catch((error) => {
-        throw placed(error, batch, source);
+        throw withSourcePlace(error, batch, source);
       });
       last = batch.at(-1)?.place;
       for (const { bytes } of batch) sent += bytes;
@@ -63,8 +63,8 @@ async function* batchesOf(values: AsyncIterable<Located>): AsyncGenerator<Locate
   if (batch.length > 0) yield batch;
 }
 
-/** The API names an entry of its request, and a person knows the line of their file. */
-function placed(error: unknown, batch: readonly Located[], { name }: Source): unknown {
+/** Rewrites an error that names an entry of the request, so that it names the line of the user's file instead. */
+function withSourcePlace(error: unknown, batch: readonly Located[], { name }: Source): unknown {
   if (!(error instanceof ApiError)) return error;
   const message = error.message.replace(
     /\bbody\[(\d+)\](\.|: )?/g,

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { getMimeType } from 'hono/utils/mime';
+import { required } from '../core/ports/required.ts';
 import type { Api } from '../http/api.ts';
 import { problemResponse } from '../http/problem.ts';
 import type { Assets } from './build.ts';
@@ -37,13 +38,13 @@ export function withConsole(api: Api): Api {
   };
 }
 
-/** Any path that names no file is one of the console's pages. */
+/** A path that names no file is one of the console's pages, and gets `index.html`. */
 async function serve(path: string): Promise<Response> {
   try {
     assets ??= loadAssets();
     const files = await assets;
     const name = files.has(path) ? path : 'index.html';
-    const headers = { ...HEADERS, 'content-type': getMimeType(name) as string };
+    const headers = { ...HEADERS, 'content-type': required(getMimeType(name), `the media type of ${name}`) };
     return new Response(files.get(name) as Uint8Array<ArrayBuffer>, { headers });
   } catch (error) {
     assets = undefined;
@@ -52,7 +53,7 @@ async function serve(path: string): Promise<Response> {
   }
 }
 
-/** The package has them built. From source they are bundled when first asked for, so that starting stays quick. */
+/** The package contains the built files. From source they are bundled at the first request, to keep the start quick. */
 async function loadAssets(): Promise<Assets> {
   const folder = new URL('./assets/', import.meta.url);
   if (!existsSync(folder)) return (await import('./build.ts')).bundleConsole();

@@ -36,7 +36,8 @@ export const define: Define = (command, terminal) => {
       const { changes, unchecked, forced } = force
         ? compareWithLock(app, lockOf(app))
         : checkSchemas(folder, app);
-      // The mark lasts until the lock next changes, so that it reaches the deploy and excuses no later change.
+      // The `forced` flag stays until the lock next changes, so that the deploy sees the flag and no later change is
+      // excused by it.
       const isForced = force || (forced.length > 0 && changes.length === 0);
       if (update) writeFileSync(file, lockText({ ...lockOf(app), forced: isForced || undefined }));
       else if (changes.length > 0)

@@ -15,7 +15,7 @@ export const define: Define = (command, terminal) => {
     .addHelpText('after', examples('baton console --stage prod --profile operator'))
     .action(async (options: Target & { port: number }) => {
       const address = await addressOf(options);
-      // Missing credentials are told here, and not on every page.
+      // This call reports missing credentials once at the start, instead of on every page.
       await transport({ ...address, attempts: 2 }).call('GET', '/subscribers');
       const server = await serveLocally(withConsole(signingProxy(address)), options.port);
       const url = `${server.url}/console/`;
@@ -27,7 +27,7 @@ export const define: Define = (command, terminal) => {
     });
 };
 
-/** Passes each request on to the one API, with the operator's credentials, which the browser never sees. */
+/** Forwards each request to the stage's API with the operator's credentials, which the browser never sees. */
 function signingProxy(address: TransportOptions): Api {
   const base = new URL(address.url);
   const authorise = authoriser(base, address);

@@ -54,12 +54,12 @@ export const define: Define = (command, terminal) =>
           ['Service', 'Dollars a month'],
           rows.map(([name, cost]) => [name, amount(cost).padStart(width)]),
         );
-        const strained = bill.quotas.filter(({ used }) => used > 0).slice(0, QUOTAS_SHOWN);
-        if (strained.length > 0) {
+        const nearest = bill.quotas.filter(({ used }) => used > 0).slice(0, QUOTAS_SHOWN);
+        if (nearest.length > 0) {
           terminal.print();
           terminal.table(
             ['Nearest quotas', 'Used', 'Past it'],
-            strained.map(({ quota, used, limit, remedy }) => [
+            nearest.map(({ quota, used, limit, remedy }) => [
               quota,
               `${Math.ceil((100 * used) / limit)}%`,
               remedy,

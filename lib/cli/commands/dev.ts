@@ -6,8 +6,8 @@ import type { Define } from '../program.ts';
 import type { ServeOptions } from '../serve/protocol.ts';
 import { supervise, withServeOptions } from '../serve/supervisor.ts';
 
-/** An editor or a checkout changes several files at once, which is one reload. */
-const QUIET_MS = 100;
+/** An editor or a checkout changes several files at once. Changes within this time cause one reload. */
+const DEBOUNCE_MS = 100;
 
 const NOT_SOURCE = /^\.|^node_modules$|~$|\.(test|spec)\.[^.]+$/;
 
@@ -26,7 +26,7 @@ export const define: Define = (command, terminal) => {
         await supervise(options, terminal, (reload) =>
           watcher.on('error', terminal.fail).on('all', () => {
             clearTimeout(timer);
-            timer = setTimeout(reload, QUIET_MS);
+            timer = setTimeout(reload, DEBOUNCE_MS);
           }),
         );
       } finally {

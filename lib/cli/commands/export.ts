@@ -15,7 +15,9 @@ import { counted, printable } from '../text.ts';
 
 const CHUNK_CHARACTERS = 65_536;
 
-/** How often an export starts again, and after how long, while the app works off what it has just been sent. */
+/**
+ * How often an export is tried, and how long it waits between tries, while the app is still handling recent messages.
+ */
 const BUSY = { tries: 4, ms: 500 };
 
 interface Options extends Target {
@@ -44,14 +46,14 @@ export const define: Define = (command, terminal) => {
     )
     .action(async (file: string, options: Options) => {
       const counts: Counts = { events: 0, openIncidents: 0, runsInFlight: 0 };
-      const text = patiently(await connect(options), options, counts, terminal);
+      const text = exportWhenIdle(await connect(options), options, counts, terminal);
       if (file === '-') await pipeline(text, terminal.stdout, { end: false });
       else {
         if (existsSync(file) && !statSync(file).isFile())
           throw new BatonError('usage', `${file} is not a plain file. Give - to write to standard output.`);
         if (!existsSync(dirname(file))) throw new BatonError('no-file', `${dirname(file)}: no such folder`);
         if (existsSync(file)) await terminal.confirm(`Replace ${file}?`, options);
-        await writeWhole(file, text);
+        await writeAtomically(file, text);
         terminal.result(counts, () =>
           terminal.print(`Exported ${counted(counts.events, 'event')} to ${file}.`),
         );
@@ -65,11 +67,11 @@ export const define: Define = (command, terminal) => {
     });
 };
 
-/** An export can start again for as long as none of it has been written. */
-async function* patiently(...input: Parameters<typeof exported>): AsyncGenerator<string> {
+/** Restarts the export while the app is busy, as long as none of the export has been written. */
+async function* exportWhenIdle(...input: Parameters<typeof exportChunks>): AsyncGenerator<string> {
   for (let tries = 1, written = false; ; tries++) {
     try {
-      for await (const chunk of exported(...input)) {
+      for await (const chunk of exportChunks(...input)) {
         written = true;
         yield chunk;
       }
@@ -81,7 +83,7 @@ async function* patiently(...input: Parameters<typeof exported>): AsyncGenerator
   }
 }
 
-async function* exported(
+async function* exportChunks(
   api: Transport,
   { leaveUnfinished }: Options,
   counts: Counts,
@@ -110,8 +112,8 @@ async function* exported(
   yield chunk;
 }
 
-/** An export that fails leaves an earlier one of that name as it was. */
-async function writeWhole(file: string, text: AsyncIterable<string>): Promise<void> {
+/** Writes to a temporary file first, so that a failed export leaves an existing file unchanged. */
+async function writeAtomically(file: string, text: AsyncIterable<string>): Promise<void> {
   const partial = `${file}.${process.pid}.partial`;
   try {
     await pipeline(text, createWriteStream(partial, { flags: 'wx', mode: 0o600 }));

@@ -144,13 +144,13 @@ async function decide(
   terminal: Terminal,
 ): Promise<void> {
   const { cause, reason } = options;
-  if ((id === undefined) === (cause === undefined))
+  if (cause !== undefined && id === undefined) return decideAll(action, cause, options, terminal);
+  if (cause !== undefined || id === undefined)
     throw new BatonError('usage', "Give an incident's id or --cause, and not both.");
-  if (cause !== undefined) return decideAll(action, cause, options, terminal);
   const data = options.data === undefined ? undefined : await dataOf(options.data, terminal);
   if (data !== undefined) assertJson(data, 'data');
   const api = await connect(options);
-  const route = path`/incidents/${id as string}`;
+  const route = path`/incidents/${id}`;
   const { event, stream, key, ifDiscarded = '' } = await api.call<Incident>('GET', route);
   const what = `${event.type} of ${stream}/${key}`;
   if (action === 'discard') await terminal.confirm(`${ifDiscarded} Discard ${what}?`.trim(), options);

@@ -3,7 +3,7 @@ import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, write
 import { basename, dirname, join, resolve } from 'node:path';
 import { BatonError } from '../../model/errors.ts';
 import { appFiles, cdkFiles, IGNORED } from '../init/files.ts';
-import { completed, readManifest } from '../init/manifest.ts';
+import { completedManifest, readManifest } from '../init/manifest.ts';
 import { examples, jsonOption } from '../options.ts';
 import type { Define } from '../program.ts';
 
@@ -21,8 +21,8 @@ export const define: Define = (command, terminal) => {
       const has = (file: string): boolean => existsSync(join(folder, file));
       mkdirSync(folder, { recursive: true });
       const { manifest, indent } = readManifest(folder);
-      // Only a project without code can be made one of ES modules without breaking it.
-      const next = completed(
+      // Only a project without code can be switched to ES modules without breaking it.
+      const next = completedManifest(
         manifest,
         folder,
         readdirSync(folder).every((name) => NOT_CODE.test(name)),
@@ -31,12 +31,13 @@ export const define: Define = (command, terminal) => {
       const files = { ...appFiles(), ...(!hasCdkApp && cdkFiles(stackName(folder), next.type === 'module')) };
       const kept = Object.keys(files).filter(has);
       const created = Object.keys(files).filter((file) => !has(file));
-      for (const file of created) {
+      for (const [file, text] of Object.entries(files)) {
+        if (kept.includes(file)) continue;
         mkdirSync(dirname(join(folder, file)), { recursive: true });
-        writeFileSync(join(folder, file), files[file] as string);
+        writeFileSync(join(folder, file), text);
       }
       writeFileSync(join(folder, 'package.json'), `${JSON.stringify(next, null, indent)}\n`);
-      ignore(join(folder, '.gitignore'));
+      addToGitignore(join(folder, '.gitignore'));
       const usesNpm = !['pnpm-lock.yaml', 'yarn.lock', 'bun.lock'].some(has);
       if (install && usesNpm) npmInstall(folder);
 
@@ -65,7 +66,7 @@ function stackName(folder: string): string {
   return name === '' || /^(aws|ssm)/.test(name) ? 'baton' : name;
 }
 
-function ignore(file: string): void {
+function addToGitignore(file: string): void {
   const text = existsSync(file) ? readFileSync(file, 'utf8') : '';
   const present = text.split('\n').map((line) => line.trim().replace(/^\/|\/$/g, ''));
   const lines = IGNORED.filter((name) => !present.includes(name)).map((name) => `${name}\n`);
@@ -73,7 +74,7 @@ function ignore(file: string): void {
 }
 
 function npmInstall(cwd: string): void {
-  // Through a shell, because on Windows npm is a script. Its output stays off standard output.
+  // A shell is needed because npm is a script on Windows. npm's output goes to standard error.
   const { status } = spawnSync('npm install --no-audit --no-fund', {
     cwd,
     shell: true,

@@ -1,5 +1,6 @@
 import type { Transport } from '../../client/transport.ts';
 import { assertJson } from '../../core/contracts/values.ts';
+import { required } from '../../core/ports/required.ts';
 import type { Receipt } from '../../core/publish/publication.ts';
 import { BatonError } from '../../model/errors.ts';
 import { connect, type Target, withTarget } from '../connection.ts';
@@ -43,12 +44,14 @@ export const define: Define = (command, terminal) => {
     )
     .action(async (type: string | undefined, data: string | undefined, options: Options) => {
       const { file, key, id, topic: topics, at: deliverAt } = options;
-      if (file === undefined ? data === undefined : (type ?? key ?? id ?? topics ?? deliverAt))
+      if (file !== undefined && !(type ?? key ?? id ?? topics ?? deliverAt))
+        return publishFile(await connect(options), file, terminal);
+      if (file !== undefined || data === undefined)
         throw new BatonError('usage', 'Give a type and its data, or --file alone.');
-      if (file !== undefined) return publishFile(await connect(options), file, terminal);
-      const event = { type, data: await dataOf(data as string, terminal), key, id, topics, deliverAt };
+      const event = { type, data: await dataOf(data, terminal), key, id, topics, deliverAt };
       assertJson(event.data, 'data');
-      const [receipt] = (await post(await connect(options), event)) as [Receipt];
+      const receipts = await post(await connect(options), event);
+      const receipt = required(receipts[0], 'the receipt of the event');
       terminal.result(receipt, () =>
         terminal.print(receipt.duplicate ? 'Already published: ' : 'Published: ', receipt.id),
       );

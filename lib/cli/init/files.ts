@@ -30,7 +30,7 @@ export function appFiles(): Record<string, string> {
   };
 }
 
-/** A CDK app that deploys it. `name` keeps its stacks apart from those of other apps in the account. */
+/** The files of a CDK app that deploys the example. `name` keeps its stacks apart from other apps in the account. */
 export function cdkFiles(name: string, isModule: boolean): Record<string, string> {
   const entry = `bin/baton-app.${isModule ? 'ts' : 'mts'}`;
   return {

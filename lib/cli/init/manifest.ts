@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { required } from '../../core/ports/required.ts';
 import { BatonError } from '../../model/errors.ts';
 import { packageInfo, packageRoot } from '../package-info.ts';
 
@@ -30,13 +31,15 @@ export function readManifest(folder: string): { manifest: Manifest; indent: stri
 }
 
 /** Adds what is missing and changes nothing that is there, except the `test` script that `npm init` writes. */
-export function completed(manifest: Manifest, folder: string, isNew: boolean): Manifest {
+export function completedManifest(manifest: Manifest, folder: string, isNew: boolean): Manifest {
   const own = packageInfo();
-  const versions = { ...own.devDependencies, ...own.dependencies, [own.name]: ownSource() } as Versions;
+  const versions: Versions = { ...own.devDependencies, ...own.dependencies, [own.name]: ownSource() };
   const installed = { ...manifest.dependencies, ...manifest.devDependencies };
   const missing = (names: readonly string[]): Versions =>
     Object.fromEntries(
-      names.filter((name) => !installed[name]).map((name) => [name, versions[name] as string]),
+      names
+        .filter((name) => !installed[name])
+        .map((name) => [name, required(versions[name], `the version of ${name}`)]),
     );
   const scripts = Object.entries(manifest.scripts ?? {}).filter(
     ([, line]) => !line.includes('no test specified'),
@@ -56,7 +59,10 @@ export function completed(manifest: Manifest, folder: string, isNew: boolean): M
   };
 }
 
-/** Where this copy came from, as the project that holds it has noted, which may be one that `npx` made. */
+/**
+ * The version or path from which this copy of Baton was installed, according to the `package.json` of the project that
+ * contains the copy. That project may be a temporary one that `npx` made.
+ */
 function ownSource(): string {
   const { name, version } = packageInfo();
   if (basename(dirname(packageRoot)) !== 'node_modules') return `file:${packageRoot}`;

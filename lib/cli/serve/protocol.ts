@@ -11,18 +11,18 @@ export interface ServeOptions {
 
 /** What the server's process tells its supervisor. */
 export type Report =
-  /** From here on handlers may run, each for up to `handlerSeconds`. */
+  /** The app is loaded, so handlers may now run, each for up to `handlerSeconds`. */
   | { readonly kind: 'loaded'; readonly handlerSeconds: number }
   | { readonly kind: 'listening'; readonly url: string }
   | { readonly kind: 'alive'; readonly debugged: boolean }
-  /** It cannot start, and starting it again would not help. */
+  /** The server cannot start, and starting it again would not help. */
   | { readonly kind: 'refused'; readonly code: string; readonly detail: string }
-  /** It was asked to stop. */
+  /** The server was asked to stop. */
   | { readonly kind: 'stopping' };
 
 export const HEARTBEAT_MS = 500;
 
-/** How often a process looks whether the one that started it is still there. */
+/** How often a process checks that its parent is still running. */
 export const PARENT_CHECK_MS = 25;
 
 export const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;

@@ -8,6 +8,7 @@ import { apiOf } from '../../compose/routes.ts';
 import { withConsole } from '../../console/serve.ts';
 import { checkSubscriptions } from '../../core/planning/checks.ts';
 import { reportUnhandledRejections } from '../../core/ports/rejections.ts';
+import { required } from '../../core/ports/required.ts';
 import { handlerSeconds } from '../../core/runtime/runtime.ts';
 import type { App } from '../../model/app.ts';
 import { isBatonError } from '../../model/errors.ts';
@@ -20,10 +21,10 @@ import { problemOf, terminalOn } from '../terminal.ts';
 import { HEARTBEAT_MS, PARENT_CHECK_MS, type Report, type ServeOptions, STOP_SIGNALS } from './protocol.ts';
 import { playTour } from './tour.ts';
 
-/** As long as a server that was told to stop may take to leave its data folder. */
+/** A server that was told to stop may take this long to release its data folder. */
 const HANDOVER_MS = 3000;
 
-const options: ServeOptions = JSON.parse(process.argv[2] as string);
+const options: ServeOptions = JSON.parse(required(process.argv[2], "the server's options"));
 const closers: (() => Promise<void>)[] = [];
 let stopping = false;
 
@@ -36,17 +37,17 @@ async function stop(last: Report): Promise<void> {
   stopping = true;
   await report(last);
   for (const close of closers.toReversed()) await close();
-  // A handler's timer or socket must not keep the process.
+  // A handler's timer or socket must not keep the process alive.
   process.exit();
 }
 
-function longestHandler({ declared }: App): number {
+function longestHandlerSeconds({ declared }: App): number {
   const settings = declared.map(({ definition }) => (definition as SubscriberOptions).lambda ?? {});
   return Math.max(0, ...settings.map((own) => handlerSeconds({ settings: own })));
 }
 
-/** From a thread of its own, which a handler that blocks cannot hold up. */
-function dieWith(supervisor: number): void {
+/** Kills this process once the supervisor is gone. The check has its own thread, which a handler cannot block. */
+function exitWithSupervisor(supervisor: number): void {
   const check = `if (process.ppid !== ${supervisor}) process.kill(process.pid, 'SIGKILL')`;
   new Worker(`setInterval(() => { ${check} }, ${PARENT_CHECK_MS})`, {
     eval: true,
@@ -55,8 +56,8 @@ function dieWith(supervisor: number): void {
   }).unref();
 }
 
-/** npm ends before its script does, so a restart can find the last server still there. */
-async function takeOver(app: App): Promise<Embedded> {
+/** npm exits before its script does, so after a restart the previous server may still hold the data folder. */
+async function startWhenFolderIsFree(app: App): Promise<Embedded> {
   for (const deadline = Date.now() + HANDOVER_MS; ; await sleep(100)) {
     try {
       return await startEmbedded(app, { data: options.data });
@@ -71,8 +72,8 @@ async function serve(): Promise<void> {
   const app = await loadApp(options.app);
   checkSubscriptions(app, planApp(app));
   checkSchemas(options.app, app);
-  await report({ kind: 'loaded', handlerSeconds: longestHandler(app) });
-  const embedded = await takeOver(app);
+  await report({ kind: 'loaded', handlerSeconds: longestHandlerSeconds(app) });
+  const embedded = await startWhenFolderIsFree(app);
   closers.push(embedded.close);
   reportUnhandledRejections(embedded.runtime.monitor);
   const server = await serveLocally(withConsole(apiOf(embedded)), options.port);
@@ -81,7 +82,7 @@ async function serve(): Promise<void> {
   if (options.demo) await playTour(embedded, server.url, terminalOn(process));
 }
 
-dieWith(Number(process.argv[3]));
+exitWithSupervisor(Number(process.argv[3]));
 for (const signal of STOP_SIGNALS) process.on(signal, () => stop({ kind: 'stopping' }));
 setInterval(() => report({ kind: 'alive', debugged: inspector.url() !== undefined }), HEARTBEAT_MS);
 serve().catch((error) => stop({ kind: 'refused', ...problemOf(error) }));

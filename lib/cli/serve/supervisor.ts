@@ -7,7 +7,7 @@ import type { ServeOptions } from './protocol.ts';
 import { startServer } from './server-process.ts';
 import { onStop } from './stop.ts';
 
-/** A process that dies at once is not started again at once, so that a loop of crashes stays cheap. */
+/** Starts of the server are at least this far apart, so that a loop of crashes stays cheap. */
 const SHORTEST_LIFE_MS = 500;
 
 export function withServeOptions(command: Command): Command {
@@ -20,8 +20,8 @@ export function withServeOptions(command: Command): Command {
 }
 
 /**
- * Serves until a signal says stop. As Lambda would, it replaces a process that a handler has brought down,
- * and the engine then finds the event that did it. With `watch`, a change replaces the process too.
+ * Serves the app until a signal stops it. As on Lambda, a process that a handler has crashed is replaced, and the
+ * engine then finds the event that caused the crash. With `watch`, a changed file also replaces the process.
  */
 export async function supervise(
   first: ServeOptions,

@@ -6,7 +6,7 @@ import { useParam } from './location.ts';
 
 export { path } from '../../client/transport.ts';
 
-// Pages ask again by themselves, so a failure is shown at once.
+// Pages poll, so a failed call is shown at once instead of being retried.
 export const api = transport({ url: location.origin, attempts: 1, timeoutSeconds: 120 });
 
 export const queryClient = new QueryClient({
@@ -17,7 +17,7 @@ const PAGE_SIZE = 25;
 
 export interface GetOptions {
   readonly query?: CallOptions['query'];
-  /** How often it is read again while the page is visible. Default: 3. */
+  /** How often the route is read again while the page is visible. Default: 3. */
   readonly seconds?: number;
 }
 
@@ -28,7 +28,7 @@ export function useGet<T>(route: string, { query, seconds = 3 }: GetOptions = {}
     refetchInterval: seconds * 1000,
     staleTime: seconds * 100,
   });
-  // An earlier answer stays through a failure, but not once the thing is deleted: its buttons would stay with it.
+  // Earlier data stays on the page after a failure, except after a 404: a deleted thing must not keep its buttons.
   return result.isError && isBatonError(result.error) && result.error.status === 404
     ? { ...result, data: undefined, isLoadingError: true, isRefetchError: false }
     : result;

@@ -38,7 +38,7 @@ export function logName({ stream, key }: { readonly stream: string; readonly key
   return stream ? `${stream}/${key}` : key;
 }
 
-/** Baton's own subscribers have an underscore in front. */
+/** A part's name without its domain, and without the underscore that Baton's own subscribers start with. */
 export function partName(id: string): string {
   return id.slice(id.indexOf('.') + 1).replace(/^_/, '');
 }

@@ -9,7 +9,9 @@ export function href(parts: readonly string[], params: Params = {}): string {
   return BASE + parts.map(encodedPart).join('/') + searchOf(params);
 }
 
-/** A browser would drop a part that is only dots, so it gets a mark that no encoded text holds. */
+/**
+ * A browser would drop a part that is only dots, so such a part gets a semicolon, which encoded text never contains.
+ */
 function encodedPart(part: string): string {
   return encodeURIComponent(part).replace(/^\.\.?$/, '$&;');
 }
@@ -26,7 +28,7 @@ function searchOf(params: Params): string {
   return given.length > 0 ? `?${new URLSearchParams(given)}` : '';
 }
 
-// Both read the raw address: the router's own decoding takes `%2F` and `%252F` for the same.
+// This hook and `useParam` read the raw address, because the router decodes `%2F` and `%252F` to the same text.
 export function usePathParts(): string[] {
   const parts = usePathname().slice(BASE.length).split('/').filter(Boolean);
   try {
@@ -40,7 +42,7 @@ export function useParam(name: string): string | undefined {
   return new URLSearchParams(useSearch()).get(name) ?? undefined;
 }
 
-/** Changes parameters without a step in the browser's history. */
+/** Changes parameters without adding an entry to the browser's history. */
 export function setParams(changes: Params): void {
   navigate(here(changes), { replace: true });
 }

@@ -19,11 +19,11 @@ import { TasksPage } from './pages/workflows/tasks.tsx';
 import type { IconName } from './parts/icon.tsx';
 
 export interface Section {
-  /** The first part of its pages' paths. */
+  /** The first part of the paths of the section's pages. */
   readonly name: string;
   readonly title: string;
   readonly icon: IconName;
-  /** `g` and this key go there. */
+  /** Pressing `g` and then this key opens the section. */
   readonly key: string;
   render(parts: readonly string[]): ReactNode;
 }

@@ -20,7 +20,7 @@ export function Shell(): ReactNode {
   const { data: attention, isError } = useGet<Attention>('/attention', { seconds: 5 });
   const identity = useIdentity();
   const stage = fullNameOf(identity.data);
-  // When another stage answers at this address, the page starts afresh and all is read again.
+  // When another stage answers at this address, the page is mounted again and all its data is read again.
   // biome-ignore lint/correctness/useExhaustiveDependencies: it runs because the stage has changed
   useEffect(() => void queryClient.invalidateQueries({}, { cancelRefetch: false }), [stage]);
   return (

@@ -1,19 +1,21 @@
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { isBatonError } from '../../../model/errors.ts';
 import { queryClient } from '../api.ts';
-import { handsOnFocus } from './focus.ts';
+import { moveFocusOnRemoval } from './focus.ts';
 import { useStageCheck } from './stage.tsx';
 import { Problem } from './states.tsx';
 import { toast } from './toasts.tsx';
 
 export interface ActionSpec {
-  /** If it resolves to a sentence, a toast tells of the success with it. */
+  /** If this resolves to a string, a toast shows that string as the message of success. */
   act(): Promise<unknown>;
   /** The sentence before the reason for a refusal, such as "Your edit was not applied." */
   readonly refused: string;
   /** The sentence for a call that got no clear answer. */
   readonly unanswered?: string;
-  /** Set for a dialog. A person closes it after reading the failure, so no toast repeats that. */
+  /**
+   * This is set for a dialog. A person closes the dialog after reading the failure, so no toast repeats the failure.
+   */
   readonly dismissible?: boolean;
 }
 
@@ -25,7 +27,7 @@ export interface Action {
 }
 
 export interface Failure {
-  /** What it means for the operator. */
+  /** What the failure means for the operator. */
   readonly outcome: string;
   readonly error: Error;
 }
@@ -38,13 +40,14 @@ export function isUnanswered(error: unknown): boolean {
 }
 
 /**
- * Something that changes the system. Whatever is on the page is read again afterwards. That may remove the
- * component which shows the failure, so the failure then moves to a toast.
+ * Runs a change to the system, and then reads everything on the page again. If the new data removes the component that
+ * shows a failure, the failure moves to a toast.
  */
 export function useAction({ act, refused, unanswered = UNANSWERED, dismissible }: ActionSpec): Action {
   const [state, setState] = useState<Omit<Action, 'run'>>({ isPending: false });
   const checkStage = useStageCheck();
-  // This is not state, because a second click can come before the next render, and an answer after unmounting.
+  // This is a ref instead of state, because a second click can come before the next render, and a response can come
+  // after the component is unmounted.
   const live = useRef<{ running?: boolean; removed?: boolean; failure?: Failure }>({}).current;
   useEffect(() => {
     const { pathname } = location;
@@ -60,8 +63,8 @@ export function useAction({ act, refused, unanswered = UNANSWERED, dismissible }
     setState({ isPending: true });
     try {
       await checkStage();
-      const told = await act();
-      if (typeof told === 'string') toast('good', told);
+      const message = await act();
+      if (typeof message === 'string') toast('good', message);
     } catch (error) {
       live.failure = { outcome: isUnanswered(error) ? unanswered : refused, error: error as Error };
       if (live.removed) toast('bad', textOf(live.failure));
@@ -77,7 +80,7 @@ function textOf({ outcome, error }: Failure, reason = error.message): string {
   return `${outcome} ${reason}`;
 }
 
-/** `reason` stands in for the error's own message. */
+/** `reason` replaces the error's own message. */
 export function ActionFailure({ of, reason }: { of: Failure | undefined; reason?: string }): ReactNode {
   return of && <Problem error={new Error(textOf(of, reason))} />;
 }
@@ -97,7 +100,7 @@ export function Submit({ action, disabled, destructive, children }: SubmitProps)
       type="submit"
       className={destructive ? 'danger' : 'primary'}
       aria-disabled={blocked}
-      ref={handsOnFocus}
+      ref={moveFocusOnRemoval}
       onClick={(event) => (blocked || event.detail > 1) && event.preventDefault()}
     >
       {children}

@@ -1,6 +1,6 @@
 import { type ReactNode, useEffect, useState } from 'react';
 import { ActionFailure, Submit, useAction } from './action.tsx';
-import { handsOnFocus } from './focus.ts';
+import { moveFocusOnRemoval } from './focus.ts';
 import { Form, TextField } from './inputs.tsx';
 import { Dialog } from './modal.tsx';
 import { ActingOn } from './stage.tsx';
@@ -17,15 +17,15 @@ export interface Question {
   /** What will happen. */
   readonly children: ReactNode;
   readonly asksReason?: boolean;
-  /** What the reason starts as. */
+  /** The initial text of the reason. */
   readonly reason?: string;
-  /** If it resolves to a sentence, a toast tells of the success with it. */
+  /** If this resolves to a string, a toast shows that string as the message of success. */
   act(reason: string | undefined): Promise<unknown>;
 }
 
 /**
- * The open question, as it was when its button was pressed. It is kept outside the page, whose next reading
- * could otherwise change what a person is about to confirm, or remove the dialog with its error.
+ * The open question, as it was when its button was pressed. It is kept outside the page, because a refresh of the
+ * page's data could otherwise change what a person is about to confirm, or remove the dialog with its error.
  */
 const asked = createStore<(ButtonProps & Question) | undefined>(undefined);
 
@@ -34,7 +34,7 @@ export function Confirm({ label, destructive, ...question }: ButtonProps & Quest
   return <ConfirmLoaded label={label} destructive={destructive} load={async () => question} />;
 }
 
-/** The same, for a question that has to be read from the API first. */
+/** A button like `Confirm`, for a question that has to be read from the API first. */
 export function ConfirmLoaded({ load, ...button }: ButtonProps & { load(): Promise<Question> }): ReactNode {
   const [loading, setLoading] = useState(false);
   async function ask(): Promise<void> {
@@ -53,7 +53,7 @@ export function ConfirmLoaded({ load, ...button }: ButtonProps & { load(): Promi
       type="button"
       className={button.destructive ? 'wary' : undefined}
       aria-disabled={loading}
-      ref={handsOnFocus}
+      ref={moveFocusOnRemoval}
       onClick={({ detail }) => !loading && detail < 2 && ask()}
     >
       {button.label}
@@ -61,7 +61,7 @@ export function ConfirmLoaded({ load, ...button }: ButtonProps & { load(): Promi
   );
 }
 
-/** Shows the open question. Removing it, as a change of page does, withdraws the question. */
+/** Shows the open question. Unmounting this component, as a change of page does, withdraws the question. */
 export function OpenQuestion(): ReactNode {
   const question = asked.useValue();
   useEffect(() => () => asked.update(() => undefined), []);
@@ -74,9 +74,9 @@ function QuestionDialog(props: ButtonProps & Question & { onClose(): void }): Re
   const [reason, setReason] = useState(props.reason ?? '');
   const action = useAction({
     async act() {
-      const told = await act(reason.trim() || undefined);
+      const message = await act(reason.trim() || undefined);
       onClose();
-      return told;
+      return message;
     },
     refused: 'Nothing was done.',
     dismissible: true,

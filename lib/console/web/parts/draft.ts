@@ -9,11 +9,11 @@ export type { Schema };
 export interface Draft {
   /** Undefined if the text is not JSON that can be stored. */
   readonly value?: unknown;
-  /** The server has the last word on those from the schema: JSON Schema cannot say all that an app's schema can. */
+  /** Problems that the schema finds are only hints, because JSON Schema cannot express all that an app's schema can. */
   readonly problems: readonly string[];
 }
 
-/** These only say that something inside is wrong, which has an error of its own. */
+/** Errors with these keywords only say that a nested value is wrong, and that value has an error of its own. */
 const SUMMARIES = ['properties', 'items', 'prefixItems', 'allOf', '$ref', 'false'];
 
 export function readDraft(text: string, schema: Schema): Draft {
@@ -48,7 +48,7 @@ export function blankText(schema: Schema): string {
   return pretty(blankOf(schema) ?? {});
 }
 
-/** The least that a value of the schema has to hold, for a form to start from. It makes no choice for the user. */
+/** The smallest value that fits the schema's shape, for a form to start from. Choices are left empty. */
 export function blankOf(schema: Schema): unknown {
   if (schema.default !== undefined) return schema.default;
   if (schema.const !== undefined) return schema.const;

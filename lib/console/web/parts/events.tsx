@@ -38,7 +38,7 @@ export function MessageCard({ event, inTopic }: { event: Envelope; inTopic?: boo
   );
 }
 
-/** All of an event or a command. */
+/** Shows all the fields of an event or a command. */
 export function MessageDetail({
   message,
   inTopic,

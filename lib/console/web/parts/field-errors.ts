@@ -12,13 +12,13 @@ export function fieldErrorsOf(error: Error | undefined): FieldErrors {
   if (before !== '') return errors;
   while (pieces.length > 0) {
     const [path = '', message = ''] = pieces.splice(0, 2);
-    if (!errors.has(path)) errors.set(path, plainer(message));
+    if (!errors.has(path)) errors.set(path, reworded(message));
   }
   return errors;
 }
 
 /** Rewords Zod's message for a wrong type. An empty field is sent as null, or left out. */
-function plainer(message: string): string {
+function reworded(message: string): string {
   const [, expected, received] = /^Invalid input: expected (\w+), received (\w+)$/.exec(message) ?? [];
   if (received === 'null' || received === 'undefined') return 'Fill this in';
   if (expected === 'number') return 'Enter a number';

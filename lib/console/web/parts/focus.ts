@@ -5,8 +5,8 @@ export function returnFocus(element: Element | null): void {
   target?.focus({ preventScroll: true });
 }
 
-/** A ref for a button that its own action may remove. The keyboard then goes on from the page's content. */
-export function handsOnFocus(button: HTMLElement | null): () => void {
+/** A ref for a button that its own action may remove. The focus then moves to the page's content. */
+export function moveFocusOnRemoval(button: HTMLElement | null): () => void {
   return () => {
     if (document.activeElement === button) returnFocus(null);
   };

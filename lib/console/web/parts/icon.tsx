@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 const circle = (x: number, y: number, r: number): string =>
   `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0`;
 
-/** Strokes on a grid of 16. */
+/** The icons, as SVG strokes on a grid of 16 by 16. */
 const PATHS = {
   map: 'M2 6h4v4H2zM10 2h4v4h-4zM10 10h4v4h-4zM6 8h2M10 4H8v8h2',
   flow: 'M2 3h6M4 3v5h7M7 8v5h7',

@@ -37,7 +37,7 @@ export function Lookup({ label, id, shortcut, onSubmit }: LookupProps): ReactNod
     if (text === '') return;
     onSubmit(text);
     setText('');
-    (document.activeElement as HTMLElement).blur();
+    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
   }
   return (
     <Form className="lookup" onSubmit={submit}>
@@ -70,8 +70,13 @@ export interface TextFieldProps {
 export function TextField({ label, hint, error, onChange, ...input }: TextFieldProps): ReactNode {
   return (
     <Labelled label={label} hint={hint} error={error}>
-      {(marks) => (
-        <input {...input} {...marks} spellCheck={false} onChange={(event) => onChange(event.target.value)} />
+      {(attributes) => (
+        <input
+          {...input}
+          {...attributes}
+          spellCheck={false}
+          onChange={(event) => onChange(event.target.value)}
+        />
       )}
     </Labelled>
   );
@@ -79,7 +84,7 @@ export function TextField({ label, hint, error, onChange, ...input }: TextFieldP
 
 export interface LabelledProps extends Pick<TextFieldProps, 'label' | 'hint' | 'error'> {
   /** Makes the control, with the attributes that tie it to its label and its error. */
-  children(marks: { id: string; 'aria-invalid'?: true; 'aria-describedby'?: string }): ReactNode;
+  children(attributes: { id: string; 'aria-invalid'?: true; 'aria-describedby'?: string }): ReactNode;
 }
 
 export function Labelled({ label, hint, error, children }: LabelledProps): ReactNode {

@@ -29,7 +29,7 @@ export function isBehind({ pending, queued }: SubscriberLag): boolean {
   return pending + queued > 0;
 }
 
-/** Marks for whatever is wrong with a part, or with all the parts of a domain. A healthy one has none. */
+/** Shows badges for whatever is wrong with a part, or with the parts of a domain. A healthy part has none. */
 export function Health({ of }: { of: string }): ReactNode {
   const { data } = useLag();
   if (!data) return null;

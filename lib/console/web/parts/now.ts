@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'react';
 
-/** The time, for something that shows an age. It is drawn again at this interval. */
+/** Returns the current time, and renders the component again at this interval. */
 export function useNow(seconds = 1): number {
   const [, tick] = useState(0);
   useEffect(() => {

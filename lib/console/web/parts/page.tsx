@@ -38,7 +38,7 @@ export function Page({ title, up, badge, about, actions, children }: PageProps):
 export interface CardProps {
   readonly title?: ReactNode;
   readonly actions?: ReactNode;
-  /** Its content reaches the edges, as a table does. */
+  /** Whether the content reaches the card's edges, as a table does. */
   readonly flush?: boolean;
   readonly children: ReactNode;
 }
@@ -57,7 +57,7 @@ export function Card({ title, actions, flush, children }: CardProps): ReactNode 
   );
 }
 
-/** Names and values. Those without a value are left out. */
+/** Shows names with their values. A name without a value is left out. */
 export function Facts({
   of,
   inRow,
@@ -114,7 +114,7 @@ export function Segments({ label, tabs }: { label: string; tabs: readonly Tab[] 
   return <Tabs label={label} tabs={tabs} className="segments" />;
 }
 
-/** For a row of links that is wider than the screen. */
+/** Scrolls a row of links that is wider than the screen, so that the current link is in view. */
 export function useCurrentInView(current: string | undefined): RefObject<HTMLElement | null> {
   const row = useRef<HTMLElement>(null);
   useEffect(() => {
@@ -126,7 +126,7 @@ export function useCurrentInView(current: string | undefined): RefObject<HTMLEle
   return row;
 }
 
-/** The details of what the address chooses. Where they are not beside their list, choosing scrolls to them. */
+/** Shows the details of the chosen item. If they are not beside the list, choosing an item scrolls to them. */
 export function Details({ of, children }: { of: string | undefined; children: ReactNode }): ReactNode {
   const aside = useRef<HTMLElement>(null);
   useEffect(() => {

@@ -12,7 +12,7 @@ export interface SchemaFormProps {
   readonly schema: Schema;
   /** The data, as JSON. */
   readonly text: string;
-  /** Of the last try to send it. What it says about a field is shown at that field. */
+  /** The failure of the last try to send the data. An error about a field is shown at that field. */
   readonly failure: Failure | undefined;
   /** Further fields of the same form. */
   readonly children?: ReactNode;
@@ -147,7 +147,10 @@ function hintOf({ schema, required }: FieldProps, kind?: string): string {
   return [schema.description ?? kind, !required && 'optional'].filter(Boolean).join(', ');
 }
 
-/** A number, or any JSON. What does not parse is sent as text, for the server to refuse by its name. */
+/**
+ * A field for a number or any JSON. Input that does not parse is sent as text, so that the server's error names the
+ * field.
+ */
 function Literal(props: FieldProps): ReactNode {
   const { name, schema, path, errors, required, value, onChange } = props;
   const isNumber = schema.type === 'number' || schema.type === 'integer';
@@ -180,9 +183,9 @@ function Choice(props: FieldProps & { choices: readonly unknown[] }): ReactNode 
   const { name, path, errors, required, value, choices, onChange } = props;
   return (
     <Labelled label={name} hint={hintOf(props)} error={errors.get(path)}>
-      {(marks) => (
+      {(attributes) => (
         <select
-          {...marks}
+          {...attributes}
           required={required}
           value={choices.includes(value) ? choices.indexOf(value) : ''}
           onChange={(event) => onChange(choices[Number.parseInt(event.target.value, 10)])}

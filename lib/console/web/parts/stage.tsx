@@ -11,7 +11,9 @@ interface Identity {
   readonly actor: string;
 }
 
-/** The page's own address says nothing of this, since `baton console` serves every stage on 127.0.0.1. */
+/**
+ * Asks the API which stage it is. The page's address does not tell, because `baton console` serves all on 127.0.0.1.
+ */
 export function useIdentity(): UseQueryResult<Identity> {
   return useGet<Identity>('/app/identity', { seconds: 5 });
 }
@@ -31,20 +33,20 @@ export function fullNameOf(identity: Identity | undefined): string {
 }
 
 /**
- * A check that throws if another stage answers than when the component was first drawn. That happens when
- * `baton console` is started again for another stage while its tab stays open.
+ * Returns a check that throws if the stage has changed since the component was first rendered. That happens when `baton
+ * console` is started again for another stage while its tab stays open.
  */
 export function useStageCheck(): () => Promise<void> {
   const { data, refetch } = useIdentity();
-  const [meant] = useState(data);
+  const [expected] = useState(data);
   return async () => {
     const current = fullNameOf((await refetch()).data);
-    if (meant && current !== fullNameOf(meant))
-      throw new Error(`This address now serves ${current}, and no longer ${fullNameOf(meant)}.`);
+    if (expected && current !== fullNameOf(expected))
+      throw new Error(`This address now serves ${current}, and no longer ${fullNameOf(expected)}.`);
   };
 }
 
-/** Names the system that the console acts on. A deployed one stands out. */
+/** Shows the stage that the console acts on. A deployed stage is highlighted. */
 export function Stage(): ReactNode {
   const identity = useIdentity().data;
   const stage = identity?.stage;

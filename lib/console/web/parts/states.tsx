@@ -2,7 +2,7 @@ import type { UseQueryResult } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Icon, type IconName } from './icon.tsx';
 
-/** Shows an answer once it is there. If reading it again fails, it stays, under the error. */
+/** Shows a query's data once it has loaded. If a later read fails, the data stays, below the error. */
 export function Loaded<T>({
   query,
   children,

@@ -18,7 +18,7 @@ export interface TableProps<Row> {
   hrefOf?(row: Row): string;
   readonly selected?: string;
   readonly empty: ReactNode;
-  /** On a narrow screen its rows become blocks, so that no column is cut off. */
+  /** Whether the rows become blocks on a narrow screen, so that no column is cut off. */
   readonly stacks?: boolean;
   /** The next page's cursor. */
   readonly cursor?: string | null;
@@ -97,7 +97,7 @@ function Pager({ cursor }: { cursor: string | null }): ReactNode {
 }
 
 export interface PageLinksProps {
-  /** Addresses by title. Those without one are left out. */
+  /** The links' addresses by title. A title without an address is left out. */
   readonly links: Readonly<Record<string, string | false | null | undefined>>;
   /** Says what the page holds. */
   readonly children?: ReactNode;

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { handsOnFocus } from './focus.ts';
+import { moveFocusOnRemoval } from './focus.ts';
 import { Icon } from './icon.tsx';
 import { createStore } from './store.ts';
 
@@ -35,7 +35,7 @@ export function Toasts(): ReactNode {
             type="button"
             className="quiet small"
             aria-label="Dismiss"
-            ref={handsOnFocus}
+            ref={moveFocusOnRemoval}
             onClick={() => dismiss(id)}
           >
             <Icon name="close" />

@@ -43,7 +43,7 @@ export function Time({ of }: { of: string | number }): ReactNode {
   );
 }
 
-/** Opens a log, at the event if it is given one. That goes by its id, since a topic's copy has another sequence. */
+/** Links to a log, or to an event in it. The event is found by its id, because a topic's copy has another sequence. */
 export function LogLink({ log }: { log: Pick<Envelope, 'stream' | 'key'> & Partial<Envelope> }): ReactNode {
   const { stream, key, sequence, id } = log;
   // A command for a processor has no log, and an undeclared event is only in its topics.
@@ -71,7 +71,7 @@ export function Id({ of }: { of: string }): ReactNode {
 }
 
 const JSON_TOKEN = /("(?:[^"\\]|\\.)*":?|\b(?:true|false|null)\b|-?\d[\d.e+-]*)/;
-/** Longer text is shown without colours, each of which takes an element. */
+/** Longer text is shown without colours, because each coloured token needs an element. */
 const COLOURED_LENGTH = 30_000;
 
 export function Json({ of }: { of: unknown }): ReactNode {

@@ -14,7 +14,7 @@ const EVENTS_SHOWN = 3;
 
 interface Row {
   readonly summary: FlowSummary;
-  /** Undefined until it is traced. */
+  /** The flow is undefined until it has been traced. */
   readonly flow?: Flow;
   readonly error: Error | null;
 }
@@ -27,7 +27,7 @@ const columns: readonly Column<Row>[] = [
   { title: 'Time', cell: ({ summary, flow }) => <Time of={(flow?.root ?? summary).time} /> },
 ];
 
-/** Each flow is traced by a request of its own, so that the list is there at once. */
+/** Each flow is traced by a request of its own, so that the list can be shown at once. */
 export function FlowList({
   summaries,
   empty,
@@ -72,7 +72,7 @@ function statusOf({ flow, error }: Row): ReactNode {
   );
 }
 
-/** A flow's events by log. The logs are in the order in which it first wrote to them. */
+/** A flow's events by log. The logs are in the order in which the flow first wrote to them. */
 function logsOf({ root }: Flow): FlowMessage[][] {
   const events = messagesUnder(root)
     .filter(({ kind, sequence }) => kind === 'event' && sequence > 0)
@@ -83,9 +83,9 @@ function logsOf({ root }: Flow): FlowMessage[][] {
 }
 
 /**
- * Tells how a flow ended, from the log to which it wrote most, or the later of two such logs. The first log
- * would not do, since behind a workflow it holds only the request. Each type is named once, so that a repeated
- * one, such as an email, does not hide the outcome, and the latest comes first, so that it is never cut off.
+ * Shows how a flow ended, from the log that got most of its events, or the later of two such logs. The first log would
+ * not do, because with a workflow it holds only the request. Each type is named once, so that a repeated type, such as
+ * an email, does not hide the outcome. The latest type comes first, so that it is never cut off.
  */
 function Outcome({ flow }: { flow: Flow }): ReactNode {
   const { root } = flow;

@@ -21,7 +21,7 @@ const columns: readonly Column<Match>[] = [
   { title: 'Kind', style: 'fill', cell: ({ what }) => <span className="muted">{what}</span> },
 ];
 
-/** What a text names beside flows: rows, runs, messages and parts. */
+/** Shows what else matches a search, apart from flows: rows, runs, messages and parts. */
 export function OtherMatches({ find }: { find: string }): ReactNode {
   const app = useApp().data;
   return (

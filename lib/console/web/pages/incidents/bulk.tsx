@@ -16,7 +16,7 @@ export interface DecideAllProps {
   onJob(id: string): void;
 }
 
-/** Decides on the incidents that its dialog shows, and on none that opens later. */
+/** Retries or discards the incidents that the dialog shows. Incidents that open later are left alone. */
 export function DecideAll({ cause, action, onJob }: DecideAllProps): ReactNode {
   const verb = action === 'retry' ? 'Retry' : 'Discard';
   const route = path`/incident-causes/${cause}`;

@@ -10,7 +10,7 @@ import { Diff, JsonEditor } from '../../parts/json-editor.tsx';
 import { Card } from '../../parts/page.tsx';
 import { Notice } from '../../parts/states.tsx';
 
-/** What an operator has typed about an incident, and has not got applied. */
+/** What an operator has typed about an incident and not yet applied. */
 export interface Typed {
   /** The edited data. */
   readonly text?: string;
@@ -99,7 +99,7 @@ export function Editor({
   );
 }
 
-/** The edit that was typed for an incident which another decision has resolved. */
+/** Shows an edit that was never applied, because another decision resolved the incident first. */
 export function UnappliedEdit({ incident, typed: { text }, keep }: EditorProps): ReactNode {
   if (text === undefined) return null;
   const { event, corrections } = incident;

@@ -8,8 +8,8 @@ import { counted } from '../../format.ts';
 import { href } from '../../location.ts';
 import { eventColumns, FlowButton } from '../../parts/events.tsx';
 import { Diff } from '../../parts/json-editor.tsx';
-import { useKept } from '../../parts/kept.ts';
 import { Card, Facts, Page } from '../../parts/page.tsx';
+import { useSessionState } from '../../parts/session-state.ts';
 import { Empty, Loaded, Notice } from '../../parts/states.tsx';
 import { Table } from '../../parts/table.tsx';
 import { Json, LogLink, Status, Time } from '../../parts/values.tsx';
@@ -18,7 +18,7 @@ import { Editor, type Typed, UnappliedEdit } from './editor.tsx';
 export function IncidentPage({ id }: { id: string }): ReactNode {
   const query = useGet<Incident>(path`/incidents/${id}`);
   const { data } = query;
-  const [typed = {}, keep] = useKept<Typed>(`incident ${id}`);
+  const [typed = {}, keep] = useSessionState<Typed>(`incident ${id}`);
   return (
     <Page
       title={data ? `${data.event.type} in ${data.subscriber}` : 'Incident'}
@@ -64,7 +64,7 @@ function Outcome({ incident }: { incident: Incident }): ReactNode {
   const { resolution, aftermath, stream, key, event } = incident;
   if (!resolution) return null;
   const { action, by, time, reason } = resolution;
-  // It is never green, because the decision may be another person's.
+  // The notice is never green, because the decision may be another person's.
   const tone = aftermath?.state === 'failed' || aftermath?.state === 'retrying' ? 'warn' : 'info';
   return (
     <Notice tone={tone}>

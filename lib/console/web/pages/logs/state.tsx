@@ -7,7 +7,7 @@ import { Card } from '../../parts/page.tsx';
 import { Loaded } from '../../parts/states.tsx';
 import { Json } from '../../parts/values.tsx';
 
-/** An aggregate's state after the chosen event, or at a time. That is in UTC, like every time that an event shows. */
+/** Shows an aggregate's state after the chosen event, or at a time. The time is in UTC, like the times of events. */
 export function StateCard({ log: { stream, key }, sequence }: { log: LogId; sequence?: number }): ReactNode {
   const time = useParam('time') ?? '';
   const at = time && (new Date(`${time}Z`).toJSON() as string | null);

@@ -15,7 +15,7 @@ export interface Route {
   readonly points: readonly Point[];
 }
 
-/** Where an arrow meets a box, and the next place that it heads for. */
+/** Where an arrow meets a box. `towards` is the x coordinate of the arrow's next point. */
 interface End {
   readonly box: Rectangle;
   readonly bottom: boolean;

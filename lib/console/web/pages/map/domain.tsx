@@ -88,7 +88,7 @@ function Detail({ app, id }: { app: AppMap; id: string }): ReactNode {
   );
 }
 
-/** The section with a part's own page, by its kind. */
+/** For each kind of part, the section of the console that has the part's own page. */
 const SECTIONS: Readonly<Record<string, string>> = {
   aggregate: 'logs',
   projection: 'views',

@@ -25,9 +25,12 @@ type BoxNode = Node<{ box: Box; chosen: boolean; faded: boolean }>;
 type ArrowEdge = Edge<{ path: string; emphasis: string }>;
 
 const FIT = { padding: { top: '52px', bottom: '20px', x: '24px' }, maxZoom: 1 } as const;
-/** A map that would be too small to read opens on its middle. The button still fits all of it. */
+/**
+ * A map that would be too small to read opens zoomed in on its middle. The button to fit the view still shows all of
+ * it.
+ */
 const LEGIBLE = { ...FIT, minZoom: 0.55 };
-/** What is chosen is never shown smaller than this, even if some of its neighbours are then out of view. */
+/** The chosen box is never shown at a smaller zoom than this, even if some of its neighbours are then out of view. */
 const CHOSEN_ZOOM = 0.85;
 
 const nodeTypes = { box: BoxView };
@@ -84,7 +87,7 @@ export function DomainGraph({ app, domain, folder, chosen }: GraphProps): ReactN
   );
 }
 
-/** Moves in on what is chosen, and out again when nothing is. */
+/** Zooms in on the chosen box, and out again when no box is chosen. */
 function KeepChosenInView({ chosen }: { chosen?: string }): null {
   const { fitView, getEdges, getNodesBounds } = useReactFlow();
   const { viewportStore } = useReactFlowStoreApi();

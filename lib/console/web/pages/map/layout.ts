@@ -1,4 +1,5 @@
 import { Graph, layout } from '@dagrejs/dagre';
+import { required } from '../../../../core/ports/required.ts';
 import type { AppMap } from '../../../../ops/flows/types.ts';
 import { partName } from '../../format.ts';
 import { pathsOf, type Rectangle } from './arrows.ts';
@@ -9,21 +10,21 @@ export interface Box extends Rectangle {
   readonly id: string;
   readonly kind: string;
   readonly title: string;
-  /** Left out for a message. */
+  /** A message has no subtitle. */
   readonly subtitle?: string;
-  /** It belongs to another domain. */
+  /** Whether the box belongs to another domain. */
   readonly foreign: boolean;
 }
 
 export interface Arrow {
   readonly from: string;
   readonly to: string;
-  /** For an SVG path. */
+  /** The `d` attribute of an SVG path. */
   readonly path: string;
 }
 
 const CHARACTER_WIDTH = 7.4;
-/** Between rows. A map of few rows has the room to keep its arrows apart. */
+/** The gap between rows. A map with few rows gets a larger gap, which keeps its arrows apart. */
 const ROW_GAP = { least: 26, most: 84 };
 const MAP_HEIGHT = 500;
 /** More parts than this are too small to read on one screen. */
@@ -34,7 +35,7 @@ export function foldersOf({ nodes }: AppMap, domain: string): string[] {
   return [...new Set(nodes.filter((node) => node.domain === domain).map(folderOf))].sort();
 }
 
-/** The folder at which a large domain opens: that of the part to be shown, or else its first. */
+/** The folder at which a large domain opens: the folder of the part to be shown, or else the domain's first folder. */
 export function openingFolder(app: AppMap, domain: string, part?: string): string | undefined {
   const nodes = app.nodes.filter((node) => node.domain === domain);
   if (nodes.length <= LEGIBLE_PARTS) return undefined;
@@ -48,7 +49,10 @@ function folderOf({ file }: { file: string }): string {
   return file.slice(0, file.lastIndexOf('/') + 1);
 }
 
-/** A domain's parts and messages, with whatever touches them from outside, from the top down. Or only one folder's parts. */
+/**
+ * Lays out a domain's parts and messages from the top down, with their neighbours in other domains. With `folder`, only
+ * that folder's parts and their messages are laid out.
+ */
 export function layOut(app: AppMap, domain: string, folder?: string): { boxes: Box[]; arrows: Arrow[] } {
   const { nodes, messages } = app;
   const isShown = (item: { domain: string; file: string }): boolean =>
@@ -102,9 +106,16 @@ export function layOut(app: AppMap, domain: string, folder?: string): { boxes: B
     const { x, y } = graph.node(box.id);
     return { ...box, x: x - box.width / 2, y: y - box.height / 2 };
   });
-  const boxOf = (id: string): Box => boxes.find((box) => box.id === id) as Box;
+  const boxOf = (id: string): Box =>
+    required(
+      boxes.find((box) => box.id === id),
+      `the box ${id}`,
+    );
   const paths = pathsOf(
     links.map(({ from, to }) => ({ from: boxOf(from), to: boxOf(to), points: graph.edge(from, to).points })),
   );
-  return { boxes, arrows: links.map((link, index) => ({ ...link, path: paths[index] as string })) };
+  return {
+    boxes,
+    arrows: links.map((link, index) => ({ ...link, path: required(paths[index], "an arrow's path") })),
+  };
 }

@@ -15,27 +15,27 @@ export interface Wire {
   readonly withheldFrom: readonly string[];
 }
 
-/** The workflow whose command set a part to work, or undefined for anything else. */
+/** The workflow whose command triggered a part, or undefined for any other trigger. */
 type Cause = NodeWithAudience | undefined;
 
 export function wiresOf(app: AppMap): Wire[] {
   const causes = causesOf(app);
   return app.messages.flatMap(({ type }) => {
-    const takers = app.nodes.filter(({ on }) => on.includes(type)).map(({ id }) => id);
+    const consumers = app.nodes.filter(({ on }) => on.includes(type)).map(({ id }) => id);
     const withheldBy = (cause: Cause): string[] =>
       (cause?.audience ?? [])
         .filter(({ events, hears }) => !hears && events.includes(type))
         .map(({ id }) => id);
-    const givers = new Map<Cause, Set<string>>([[undefined, new Set()]]);
+    const producers = new Map<Cause, Set<string>>([[undefined, new Set()]]);
     for (const { id } of app.nodes.filter(({ emits }) => emits.includes(type))) {
       for (const cause of causes.get(id) ?? []) {
         const apart = withheldBy(cause).length > 0 ? cause : undefined;
-        givers.set(apart, (givers.get(apart) ?? new Set<string>()).add(id));
+        producers.set(apart, (producers.get(apart) ?? new Set<string>()).add(id));
       }
     }
-    return [...givers].map(([workflow, from]): Wire => {
+    return [...producers].map(([workflow, from]): Wire => {
       const withheldFrom = withheldBy(workflow);
-      const to = takers.filter((id) => !withheldFrom.includes(id));
+      const to = consumers.filter((id) => !withheldFrom.includes(id));
       return {
         id: workflow ? `${type}@${workflow.id}` : type,
         type,
@@ -48,12 +48,12 @@ export function wiresOf(app: AppMap): Wire[] {
   });
 }
 
-/** For each part, what can set it to work. A workflow's mark passes from command to command, and ends at an event. */
+/** Finds what can trigger each part. A workflow stays the cause along a chain of commands, but not past an event. */
 function causesOf({ nodes, messages }: AppMap): Map<string, Set<Cause>> {
   const commands = new Map(
     messages.filter(({ kind }) => kind === 'command').map((info) => [info.type, info]),
   );
-  function behind(node: NodeWithAudience, seen: Set<string>): Cause[] {
+  function causesBehind(node: NodeWithAudience, seen: Set<string>): Cause[] {
     if (seen.has(node.id)) return [];
     seen.add(node.id);
     if (node.kind === 'workflow' || node.on.length === 0) return [undefined];
@@ -61,14 +61,14 @@ function causesOf({ nodes, messages }: AppMap): Map<string, Set<Cause>> {
       const senders = nodes.filter(({ emits }) => emits.includes(type));
       if (!commands.has(type) || senders.length === 0) return [undefined];
       const sent = senders.flatMap((sender) =>
-        sender.kind === 'workflow' ? [sender] : behind(sender, seen),
+        sender.kind === 'workflow' ? [sender] : causesBehind(sender, seen),
       );
       return commands.get(type)?.open ? [undefined, ...sent] : sent;
     });
   }
   return new Map(
     nodes.map((node) => {
-      const found = behind(node, new Set());
+      const found = causesBehind(node, new Set());
       return [node.id, new Set(found.length > 0 ? found : [undefined])];
     }),
   );

@@ -3,9 +3,9 @@ import type { MessageInfo } from '../../../../ops/flows/types.ts';
 import { api, path } from '../../api.ts';
 import { blankText, readDraft } from '../../parts/draft.ts';
 import { Form, TextField } from '../../parts/inputs.tsx';
-import { useKept } from '../../parts/kept.ts';
 import { Card } from '../../parts/page.tsx';
 import { SchemaForm } from '../../parts/schema-form.tsx';
+import { useSessionState } from '../../parts/session-state.ts';
 import { type Receipt, ReceiptCard, SendButton, useSendOnce } from './once.tsx';
 
 const WAIT_SECONDS = 10;
@@ -19,7 +19,9 @@ interface Typed {
 
 export function MessageForm({ message }: { message: MessageInfo }): ReactNode {
   const { kind, type, description, schema, needsKey, stream } = message;
-  const [typed = { text: blankText(schema), key: '', due: '' }, keep] = useKept<Typed>(`send ${type}`);
+  const [typed = { text: blankText(schema), key: '', due: '' }, keep] = useSessionState<Typed>(
+    `send ${type}`,
+  );
   const data = readDraft(typed.text, {}).value;
   const send = kind === 'command' ? sendCommand : sendEvent;
   const sending = useSendOnce(type, JSON.stringify([data, typed.key, typed.due]), (id) =>

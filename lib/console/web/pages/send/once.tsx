@@ -4,31 +4,31 @@ import { isBatonError } from '../../../../model/errors.ts';
 import { href } from '../../location.ts';
 import { type Action, isUnanswered, Submit, useAction } from '../../parts/action.tsx';
 import { FlowButton } from '../../parts/events.tsx';
-import { handsOnFocus } from '../../parts/focus.ts';
-import { useKept } from '../../parts/kept.ts';
+import { moveFocusOnRemoval } from '../../parts/focus.ts';
 import { Card } from '../../parts/page.tsx';
+import { useSessionState } from '../../parts/session-state.ts';
 import { Notice } from '../../parts/states.tsx';
 import { Json } from '../../parts/values.tsx';
 
 export interface Receipt {
   readonly outcome: 'Carried out' | 'Stored' | 'Stored by your earlier send';
   readonly answer: unknown;
-  /** An id in its flow. */
+  /** The id of a message in the flow that the send started. */
   readonly flow?: string;
 }
 
 /** The last send of a form. */
 interface Attempt {
-  /** Its idempotency key. While this send is unanswered, the next one uses the same key. */
+  /** The send's idempotency key. While this send is unanswered, the next one uses the same key. */
   readonly id: string;
-  /** `overtaken`: an earlier send under this id turned out to be stored, with other content. */
+  /** `overtaken` means that an earlier send with this id turned out to be stored, with other content. */
   readonly state: 'unanswered' | 'sent' | 'overtaken';
   readonly content: string;
 }
 
 export interface Sending extends Action {
   readonly state?: Attempt['state'];
-  /** What the form holds is what was last sent. */
+  /** Whether the form still holds what was last sent. */
   readonly isSent: boolean;
   readonly receipt?: Receipt;
   /** Lets the same content be sent once more. */
@@ -40,7 +40,7 @@ export interface Sending extends Action {
  * after a lost answer is either the first to arrive or is recognised as a repeat.
  */
 export function useSendOnce(name: string, content: string, send: (id: string) => Promise<Receipt>): Sending {
-  const [attempt, setAttempt] = useKept<Attempt>(`sent ${name}`);
+  const [attempt, setAttempt] = useSessionState<Attempt>(`sent ${name}`);
   const [receipt, setReceipt] = useState<Receipt>();
   async function act(): Promise<string | undefined> {
     const unsettled = attempt?.state === 'unanswered' ? attempt : undefined;
@@ -109,7 +109,7 @@ export function SendButton({ sending, disabled, children }: SendButtonProps): Re
         {isSent && (
           <>
             <span className="muted">This has been sent.</span>
-            <button type="button" ref={handsOnFocus} onClick={forget}>
+            <button type="button" ref={moveFocusOnRemoval} onClick={forget}>
               Prepare another like it
             </button>
           </>

@@ -4,8 +4,8 @@ import type { RouteInfo } from '../../../../ops/flows/types.ts';
 import { api } from '../../api.ts';
 import { ActionFailure } from '../../parts/action.tsx';
 import { Form, TextField } from '../../parts/inputs.tsx';
-import { useKept } from '../../parts/kept.ts';
 import { Card } from '../../parts/page.tsx';
+import { useSessionState } from '../../parts/session-state.ts';
 import { ReceiptCard, SendButton, useSendOnce } from './once.tsx';
 
 const PATH_PART = /\{(\w+)\+?\}/g;
@@ -20,7 +20,7 @@ interface Typed {
 export function UploadForm({ route: { method, path, description } }: { route: RouteInfo }): ReactNode {
   const title = `${method} ${path}`;
   const [file, setFile] = useState<File>();
-  const [{ text, parts } = { text: '', parts: {} }, keep] = useKept<Typed>(`send ${title}`);
+  const [{ text, parts } = { text: '', parts: {} }, keep] = useSessionState<Typed>(`send ${title}`);
   const body = file ? [file.name, file.size, file.lastModified] : text;
   const sending = useSendOnce(title, JSON.stringify([parts, body]), async (id) => {
     const content = file ?? new Blob([text], { type: 'text/plain' });

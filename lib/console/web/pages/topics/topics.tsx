@@ -90,7 +90,7 @@ export function TopicPage({ name }: { name: string }): ReactNode {
   );
 }
 
-/** How many of the topic's events come up to the end of a page. */
+/** How many events the topic has up to the end of a page. */
 function lastOf({ older, events }: TopicHistory): number {
   return older + events.length;
 }
@@ -116,7 +116,7 @@ function TailTable({ page, chosen }: { page: TopicHistory; chosen?: string }): R
   );
 }
 
-/** It is read by its id, so it stays when the tail moves on. */
+/** The event is read by its id, so it stays on the page when the tail moves on. */
 function ChosenEvent({ topic, id }: { topic: string; id: string }): ReactNode {
   const query = useGet<Envelope>(path`/topics/${topic}/history/${id}`, { seconds: 3600 });
   return (

@@ -32,7 +32,7 @@ export function PagedRows({ view, where }: RowsProps): ReactNode {
   );
 }
 
-/** A row whose sort value changes would cross from one page to another. So this list grows, and is read whole each time. */
+/** A row whose sort value changes could move between pages, so this list grows instead, and is read whole each time. */
 export function SortedRows({ view, where }: RowsProps): ReactNode {
   const from = useParam('cursor');
   const limit = Math.min(Number(useParam('rows')) || GROWING.step, GROWING.most);

@@ -13,7 +13,7 @@ import { Bar } from '../../parts/timeline.tsx';
 import { Json, Status, Time, toneOf } from '../../parts/values.tsx';
 import { Elapsed, RunStatusBadge, type RunSummary, type Timed } from './runs.tsx';
 
-interface Step extends Omit<StepRecord, 'startedAt' | 'endedAt' | 'deadline'>, Timed {
+interface RunStep extends Omit<StepRecord, 'startedAt' | 'endedAt' | 'deadline'>, Timed {
   readonly deadline?: string;
   readonly result?: unknown;
   readonly resultOmitted?: boolean;
@@ -23,7 +23,7 @@ interface Run extends RunSummary {
   readonly input?: unknown;
   readonly inputOmitted?: boolean;
   readonly incidents?: readonly RunIncident[];
-  readonly steps: readonly Step[];
+  readonly steps: readonly RunStep[];
   readonly cursor: string | null;
 }
 
@@ -138,7 +138,7 @@ function DataCard({
 }
 
 /** The axis ends at the last thing that happened, so that a long wait does not squeeze the steps before it. */
-function stepColumns({ startedAt, steps }: Run): Column<Step>[] {
+function stepColumns({ startedAt, steps }: Run): Column<RunStep>[] {
   const offset = (time: string): number => Date.parse(time) - Date.parse(startedAt);
   const last = Math.max(1, ...steps.map((step) => offset(step.endedAt ?? step.startedAt)));
   const totalMs = steps.every((step) => step.endedAt) ? last : last * 1.25;
@@ -169,7 +169,7 @@ function stepColumns({ startedAt, steps }: Run): Column<Step>[] {
   ];
 }
 
-function StepDetail({ step }: { step: Step }): ReactNode {
+function StepDetail({ step }: { step: RunStep }): ReactNode {
   const { name, status, type, startedAt, endedAt, deadline, refusal, result, resultOmitted, task, run } =
     step;
   return (

@@ -40,8 +40,15 @@ export function RunStatusBadge({ run }: { run: RunSummary }): ReactNode {
   return <Status of={shownStatusOf(run)} />;
 }
 
-/** Runs that succeeded can still have ended in different ways, which their last step and their result tell. */
-function standingOf({ status, reason, at, lastStep, result, resultOmitted }: RunSummary): string | undefined {
+/** Describes where a run is, or how it ended. Successful runs differ in their last step and their result. */
+function stepOrOutcomeOf({
+  status,
+  reason,
+  at,
+  lastStep,
+  result,
+  resultOmitted,
+}: RunSummary): string | undefined {
   if (status !== 'succeeded') return reason ?? at?.join(', ');
   const returned = resultOmitted
     ? 'a large result'
@@ -57,7 +64,7 @@ const columns: readonly Column<RunSummary>[] = [
   {
     title: 'Step or outcome',
     style: 'fill',
-    cell: (run) => <span className="muted">{standingOf(run)}</span>,
+    cell: (run) => <span className="muted">{stepOrOutcomeOf(run)}</span>,
   },
   { title: 'Duration', style: 'number minor', cell: (run) => <Elapsed of={run} /> },
   { title: 'Started', style: 'minor', cell: ({ startedAt }) => <Time of={startedAt} /> },

@@ -6,9 +6,9 @@ import { href, useParam } from '../../location.ts';
 import { Submit, useAction } from '../../parts/action.tsx';
 import { blankText, readDraft, type Schema } from '../../parts/draft.ts';
 import { Form } from '../../parts/inputs.tsx';
-import { useKept } from '../../parts/kept.ts';
 import { Card, Facts, Page } from '../../parts/page.tsx';
 import { SchemaForm } from '../../parts/schema-form.tsx';
+import { useSessionState } from '../../parts/session-state.ts';
 import { Empty, Loaded, Notice } from '../../parts/states.tsx';
 import { type Column, Table } from '../../parts/table.tsx';
 import { Json, Time } from '../../parts/values.tsx';
@@ -22,7 +22,7 @@ interface Task {
   readonly data?: unknown;
   readonly openedAt: string;
   readonly deadline: string;
-  /** Of the answer. */
+  /** The schema of the answer. */
   readonly schema: Schema;
   readonly answer?: unknown;
   readonly by?: string;
@@ -61,7 +61,7 @@ export function TasksPage({ id }: { id?: string }): ReactNode {
 }
 
 function TaskCard({ id }: { id: string }): ReactNode {
-  const [draft, keep] = useKept<string>(`task ${id}`);
+  const [draft, keep] = useSessionState<string>(`task ${id}`);
   return (
     <aside>
       <Loaded query={useGet<Task>(path`/tasks/${id}`)}>

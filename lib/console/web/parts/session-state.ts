@@ -2,10 +2,10 @@ import { useState } from 'react';
 import { fullNameOf, useIdentity } from './stage.tsx';
 
 /**
- * State that this tab keeps through Back and a reload, for each stage apart. Setting `undefined` forgets it.
+ * State that this tab keeps through Back and a reload, separately for each stage. Setting `undefined` removes it.
  * `subject` must not change.
  */
-export function useKept<T>(subject: string): [T | undefined, (value: T | undefined) => void] {
+export function useSessionState<T>(subject: string): [T | undefined, (value: T | undefined) => void] {
   const name = `${fullNameOf(useIdentity().data)}: ${subject}`;
   const [value, setValue] = useState<T | undefined>(
     () => JSON.parse(sessionStorage.getItem(name) ?? 'null') ?? undefined,
