@@ -77,7 +77,7 @@ export function workflowBehaviour(open: Open): void {
       await until('early', { result: ['paid', 'wired', 'confirmed', 'approved'] });
     });
 
-    it('yields to an event that was due before it, and waited for the courier', async () => {
+    it('yields to an event that was due before it, and waited for the forwarder', async () => {
       const { place, advance, post, until, ports } = await shop();
       const inSeconds = (seconds: number) => new Date(ports.clock.now() + seconds * 1000).toISOString();
       await place('delayed');

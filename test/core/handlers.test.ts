@@ -60,7 +60,7 @@ describe('a handler', () => {
     baton.written.length = 0;
     await baton.deliver(wakeups);
 
-    // Two transactions, each of a commit and 48 letters with their entries in a delay queue.
+    // Two transactions, each of a commit and 48 inbox messages with their entries in a delay queue.
     expect(baton.written).toHaveLength(2 * 97);
     expect(JSON.stringify(baton.written).length).toBeLessThan(4_000_000);
   });

@@ -12,7 +12,7 @@ import {
 } from 'baton-events';
 import * as z from 'zod/mini';
 
-// What the reference app uses little or not at all: every home of progress, unordered cursors, sends to many
+// What the reference app uses little or not at all: every checkpoint location, unordered cursors, sends to many
 // logs from one, refusals that become events, delays, repairs of commands, and data that goes to blobs.
 
 const workshop = domain('workshop');

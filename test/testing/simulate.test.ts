@@ -41,8 +41,8 @@ it('catches a charge without the idempotency key, and its seed gives the same ru
 });
 
 it('passes a charge with the key', async () => {
-  const careful = till(({ cards, idempotencyKey }) => cards.charges.create({ cents: 1, idempotencyKey }));
-  await simulate(careful, {
+  const withKey = till(({ cards, idempotencyKey }) => cards.charges.create({ cents: 1, idempotencyKey }));
+  await simulate(withKey, {
     seeds: 25,
     scenario: (app) => Promise.all([1, 2, 3].map((n) => app.publish(Bought, n, { key: `k${n}` }))),
     invariants: {

@@ -402,7 +402,7 @@ describe('changing `emits`', () => {
     expect(handled).toEqual(['Closed a']);
   });
 
-  it('names a home for each stream where they differ', async () => {
+  it('names a checkpoint location for each stream where they differ', async () => {
     const { deploy, publish, noting, handled } = stage();
     await deploy({ mail: noting([Opened, Filed], { emits: [Noted] }) });
     await publish('Opened', 'a');

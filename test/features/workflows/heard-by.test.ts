@@ -31,8 +31,8 @@ function appWith(subscribers, options = {}) {
   return defineApp({ 'lab/messages.ts': { Go }, ...Object.fromEntries(files) });
 }
 
-const follower = workflow({
-  name: 'per-key',
+const listener = workflow({
+  name: 'listener',
   on: Done,
   steps: (flow) => flow.publish('say', Seen, () => 'run'),
 });
@@ -53,7 +53,7 @@ describe('the wiring', () => {
     ['a processor', watcher(Done), 'Done'],
     ['a processor, through a further command', watcher(Passed), 'Passed'],
     ['a processor, through a compensation', watcher(Undone), 'Undone'],
-    ['a workflow', follower, 'Done'],
+    ['a workflow', listener, 'Done'],
     ['a topic with a pattern', topic({ on: ['Don*'] }), 'Done'],
   ])('is refused until the workflow speaks of %s', (_, other, type) => {
     expect(() => planApp(appWith({ other }))).toThrow(
@@ -95,11 +95,11 @@ describe('the wiring', () => {
 describe("a command's events", () => {
   const subscribers = {
     other: watcher(Done, Passed),
-    follower,
+    listener,
     feed: topic({ name: 'feed', on: [Done] }),
     view,
   };
-  const saying = (hears) => ({ 'lab.other': hears, 'lab.follower': hears, 'lab.feed': hears });
+  const saying = (hears) => ({ 'lab.other': hears, 'lab.listener': hears, 'lab.feed': hears });
   const inFeed = async (baton) => (await baton.get('/topics/feed/events')).body.events.length;
 
   it.each([

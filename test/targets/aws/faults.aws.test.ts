@@ -135,9 +135,9 @@ describe('what AWS gives up on', () => {
 
 it('stays correct when rules take the path of the group as text, and names the remedy', async () => {
   aws.rules.literalGroups = true;
-  await publish([taken('lane-a', 1), taken('lane-b', 1), taken('lane-a', 2)]);
+  await publish([taken('key-a', 1), taken('key-b', 1), taken('key-a', 2)]);
   aws.rules.literalGroups = false;
-  expect([await values('lane-a'), await values('lane-b')]).toEqual([[1, 2], [1]]);
+  expect([await values('key-a'), await values('key-b')]).toEqual([[1, 2], [1]]);
   expect(aws.takeFaults()).toContainEqual(expect.stringContaining("fanOut: 'direct'"));
 });
 

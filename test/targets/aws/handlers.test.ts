@@ -40,7 +40,7 @@ describe('a worker', () => {
     });
   });
 
-  it('tells its role of a redelivery and of the deadline, and keeps from it what is no message', async () => {
+  it('tells its handler of a redelivery and of the deadline, and drops what is not a message', async () => {
     const { invoke, receive, lines } = setUp();
     await invoke(
       sqsRecord('1', wake, { ApproximateReceiveCount: '2' }),
@@ -123,7 +123,7 @@ describe('a dead letter', () => {
   const dead = { queue: 'baton-test_a_b__dead.fifo', MessageGroupId: 'g' };
   const undelivered = { queue: 'baton-test_platform_undelivered' };
 
-  it('goes back to its queue as a careful one, and waits longer after each death', async () => {
+  it('goes back to its queue marked for crash recovery, and waits longer after each death', async () => {
     const { invoke, sent } = setUp();
     await invoke(sqsRecord('0', wake, dead));
     expect(sent()).toMatchObject([{ queue: 'baton-test_a_b.fifo', MessageGroupId: 'g' }]);
