@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import cliProgress from 'cli-progress';
 import { path, type Transport } from '../client/transport.ts';
-import type { Job } from '../core/jobs/job.ts';
+import type { Job } from '../core/jobs/stored.ts';
 import { BatonError } from '../model/errors.ts';
 import type { Terminal } from './terminal.ts';
 

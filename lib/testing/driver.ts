@@ -1,6 +1,6 @@
 import { byType, upcast } from '../core/contracts/values.ts';
 import { loadCursor } from '../core/delivery/cursor.ts';
-import type { Reply } from '../core/delivery/replies.ts';
+import type { Reply } from '../core/delivery/stored.ts';
 import { logsAfter } from '../core/log/catalogue.ts';
 import type { OutboxMessage } from '../core/log/entries.ts';
 import { inboxLog } from '../core/log/inbox.ts';

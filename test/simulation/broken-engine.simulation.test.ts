@@ -4,7 +4,7 @@ import { simulate } from 'baton-events/testing';
 import { afterEach, expect, it, vi } from 'vitest';
 import * as z from 'zod/mini';
 import { loadCursor } from '../../lib/core/delivery/cursor.ts';
-import { slotOf } from '../../lib/core/log/commit.ts';
+import { slotOf } from '../../lib/core/log/stored.ts';
 import { runGenerated } from './generated/run.ts';
 import { callers } from './system.ts';
 import trades from './systems/trades.ts';

@@ -1,5 +1,5 @@
 import { path } from '../../client/transport.ts';
-import type { Job } from '../../core/jobs/job.ts';
+import type { Job } from '../../core/jobs/stored.ts';
 import { BatonError } from '../../model/errors.ts';
 import { connect, type Target, withTarget } from '../connection.ts';
 import { examples } from '../options.ts';

@@ -1,4 +1,4 @@
-import type { Job } from '../../core/jobs/job.ts';
+import type { Job } from '../../core/jobs/stored.ts';
 import { connect, type Target, withTarget } from '../connection.ts';
 import { examples, timeOf, yesOption } from '../options.ts';
 import type { Define } from '../program.ts';

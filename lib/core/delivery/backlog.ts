@@ -1,8 +1,9 @@
-import { type Commit, commitOf, contentOf, slotOf } from '../log/commit.ts';
+import { type Commit, commitOf, contentOf } from '../log/commit.ts';
 import { type Entry, hears } from '../log/entries.ts';
 import { eventEnvelope, sendEnvelope } from '../log/envelope.ts';
 import type { DeliveryState } from '../log/progress.ts';
 import { commitAt, commitsAfter, commitsFrom } from '../log/read.ts';
+import { slotOf } from '../log/stored.ts';
 import type { Ports } from '../ports/ports.ts';
 import type { SubscriberPlan } from '../runtime/plan.ts';
 import { hadStarted, type Registration } from '../runtime/registry.ts';

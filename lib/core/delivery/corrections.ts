@@ -5,20 +5,7 @@ import type { CursorId } from '../log/wake.ts';
 import type { Ports, Write } from '../ports/ports.ts';
 import { partitions, sortable } from '../store/keys.ts';
 import { putRecord, recordsIn } from '../store/records.ts';
-
-/** Replaces or discards an event for one subscriber, also in its replays and rebuilds. The event itself never changes. */
-export interface Correction {
-  readonly position: number;
-  /** An event's corrections are numbered from 1, and the latest one applies. */
-  readonly number: number;
-  /** Without a replacement, the event is discarded. */
-  readonly replacement?: { readonly version: number; readonly data: unknown };
-  /** A person, or the repair delegate. */
-  readonly by: string;
-  readonly rule?: string;
-  readonly reason?: string;
-  readonly time: string;
-}
+import { type Correction, correctionKey } from './stored.ts';
 
 /** In order, from position `from` to `to`. */
 export async function readCorrections(
@@ -49,12 +36,7 @@ export async function correct(
 }
 
 export function putCorrection(ports: Ports, cursor: CursorId, correction: Correction): Promise<Write> {
-  const { position, number } = correction;
-  const key = {
-    pk: partitions.corrections(cursor.subscriber, cursor),
-    sk: `${sortable(position)}.${sortable(number, 6)}`,
-  };
-  return putRecord(ports, key, correction, { expect: 0 });
+  return putRecord(ports, correctionKey(cursor, correction), correction, { expect: 0 });
 }
 
 /** Validates a message's replacement data. It is handled at the original's position, so its key cannot change. */

@@ -1,17 +1,18 @@
 import type { Envelope } from '../../model/messages.ts';
-import { type Commit, progressIn, slotOf } from '../log/commit.ts';
-import { type DelayPlace, delayPlace } from '../log/delay-queue.ts';
+import { type Commit, progressIn } from '../log/commit.ts';
 import type { Entry, OutboxMessage } from '../log/entries.ts';
 import { type Progress, progressInItem } from '../log/progress.ts';
 import { readBackwards, readHead } from '../log/read.ts';
+import { type DelayPlace, delayPlace, slotOf } from '../log/stored.ts';
 import type { CursorId, Wake } from '../log/wake.ts';
 import type { Item, ItemKey, Ports } from '../ports/ports.ts';
 import { required } from '../ports/required.ts';
 import type { CheckpointLocation, SubscriberPlan } from '../runtime/plan.ts';
 import { recordedPlan } from '../runtime/registry.ts';
-import { digest, type LogId, partitions, streams } from '../store/keys.ts';
+import { type LogId, partitions } from '../store/keys.ts';
 import { recordOf } from '../store/records.ts';
-import type { Correction } from './corrections.ts';
+import type { Correction } from './stored.ts';
+import { outboxOf, progressItemKey } from './stored.ts';
 
 /** A message that a cursor has yet to pass. */
 export interface Delivery {
@@ -68,13 +69,6 @@ export function checkpointLocationOf(
   return branch !== undefined && location !== 'view' ? 'item' : location;
 }
 
-/** The log whose commits hold the messages that a subscriber sends while it handles the log of `id`. */
-export function outboxOf(id: CursorId): LogId {
-  // An outbox can have an outbox of its own, so without the digest the key would grow with each hop.
-  const key = streams.isInternal(id.stream) ? digest(id.stream, id.key) : `${id.stream}/${id.key}`;
-  return { stream: streams.outbox(id.subscriber), key };
-}
-
 /** The log that holds the cursor's progress, unless an item does. */
 export function progressLogOf(subscriber: SubscriberPlan, id: CursorId): LogId | undefined {
   const location = checkpointLocationOf(subscriber, id);
@@ -86,11 +80,6 @@ export function progressKeyOf(subscriber: SubscriberPlan, id: CursorId): ItemKey
   return checkpointLocationOf(subscriber, id) === 'view'
     ? { pk: partitions.view(id.subscriber, id.branch ?? ''), sk: id.key }
     : progressItemKey(id);
-}
-
-/** The key of progress that has an item to itself, rather than a place in a view's row or in a log. */
-export function progressItemKey(id: CursorId): ItemKey {
-  return { pk: partitions.progress(id.subscriber, id), sk: id.branch ?? '-' };
 }
 
 export function newCursor(
@@ -111,7 +100,20 @@ export async function loadCursor(
   id: CursorId,
   wakes: readonly Wake[] = [],
 ): Promise<Cursor> {
-  const subscriber = planned.unpinned ? await recordedPlan(ports, planned) : planned;
+  const recorded = planned.unpinned ? recordedPlan(ports, planned) : planned;
+  if (!(recorded instanceof Promise)) return readCursor(ports, recorded, id, wakes);
+  // The recorded location is nearly always the planned one, so a cold process reads there without waiting to know.
+  const [subscriber, cursor] = await Promise.all([recorded, readCursor(ports, planned, id, wakes)]);
+  const hasMoved = checkpointLocationOf(subscriber, id) !== checkpointLocationOf(planned, id);
+  return hasMoved ? readCursor(ports, subscriber, id, wakes) : { ...cursor, subscriber };
+}
+
+async function readCursor(
+  ports: Ports,
+  subscriber: SubscriberPlan,
+  id: CursorId,
+  wakes: readonly Wake[],
+): Promise<Cursor> {
   const cursor = (progress: Progress, rest?: Partial<Cursor>): Cursor =>
     newCursor(subscriber, id, wakes, progress, rest);
   const log = progressLogOf(subscriber, id);

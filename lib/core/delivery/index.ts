@@ -13,13 +13,7 @@ export {
   watchGoals,
 } from './catch-up.ts';
 export { type Consumer, DRAFT_ITEMS, type Draft, type Result } from './consumer.ts';
-export {
-  type Correction,
-  checkedReplacement,
-  correct,
-  putCorrection,
-  readCorrections,
-} from './corrections.ts';
+export { checkedReplacement, correct, putCorrection, readCorrections } from './corrections.ts';
 export { attemptOwner, MAX_CRASHES, mayHaveCrashed, mayStillRun, recoveryAction } from './crashes.ts';
 export {
   type Cursor,
@@ -28,31 +22,31 @@ export {
   loadCursor,
   newCursor,
   outboxMessageOf,
-  outboxOf,
   progressKeyOf,
   progressLogOf,
   timerFired,
 } from './cursor.ts';
 export { type Hold, retryTime } from './failure.ts';
-export {
-  type IncidentRecord,
-  type IncidentStatus,
-  incidentIndex,
-  incidentKey,
-  incidentSortKey,
-  openIncident,
-  putIncident,
-  type Resolution,
-  subscriberName,
-} from './incident.ts';
+export { openIncident, putIncident, subscriberName } from './incident.ts';
 export { lastHeard, progressOf } from './lag.ts';
 export { logDraft } from './log-draft.ts';
 export { type Contract, contract } from './outcome.ts';
 export { assertSubscriber, pause, resume, resumeJob } from './pause.ts';
 export { reconcileWith } from './reconcile.ts';
 export { listenersOf, type RelayHook, relayWith } from './relay.ts';
-export { DISCARDED, type Reply } from './replies.ts';
+export { DISCARDED } from './replies.ts';
 export { deleteProgress, type Move, putAnswered, putProgress, save } from './save.ts';
+export {
+  type Correction,
+  type IncidentRecord,
+  type IncidentStatus,
+  incidentIndex,
+  incidentKey,
+  incidentSortKey,
+  outboxOf,
+  type Reply,
+  type Resolution,
+} from './stored.ts';
 export { wakeupsOnLog } from './sweep-logs.ts';
 export { holdOnSideCursor } from './unordered.ts';
 export { groupedByTarget, wakeCursor } from './wake.ts';

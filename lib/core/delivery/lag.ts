@@ -1,6 +1,7 @@
-import { contentOf, slotOf } from '../log/commit.ts';
+import { contentOf } from '../log/commit.ts';
 import { type Progress, progressInItem } from '../log/progress.ts';
 import { readBackwards } from '../log/read.ts';
+import { slotOf } from '../log/stored.ts';
 import type { CursorId } from '../log/wake.ts';
 import type { Ports } from '../ports/ports.ts';
 import type { SubscriberPlan } from '../runtime/plan.ts';

@@ -7,7 +7,7 @@ import { byType, opened, parse, storable } from '../contracts/values.ts';
 import type { OutboxMessage } from '../log/entries.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Delivery } from './cursor.ts';
-import type { Reply } from './replies.ts';
+import type { Reply } from './stored.ts';
 
 /** Each delayed message is an item of the commit's transaction. */
 export const MAX_DELAYED = 25;

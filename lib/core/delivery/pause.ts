@@ -1,5 +1,6 @@
 import { BatonError } from '../../model/errors.ts';
-import { type Job, newJob, putJob } from '../jobs/job.ts';
+import { newJob, putJob } from '../jobs/job.ts';
+import type { Job } from '../jobs/stored.ts';
 import { type Registration, registrationKey } from '../runtime/registry.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { CONFLICT, retryOnConflict, tryWrite } from '../store/conflicts.ts';

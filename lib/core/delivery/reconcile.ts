@@ -1,4 +1,5 @@
-import { JOB_INDEX, type Job, type JobKind, type Sweep, wakeJob } from '../jobs/job.ts';
+import { type JobKind, type Sweep, wakeJob } from '../jobs/job.ts';
+import { JOB_INDEX, type Job } from '../jobs/stored.ts';
 import { required } from '../ports/required.ts';
 import { newToken } from '../store/items.ts';
 import { listRecords } from '../store/listing.ts';

@@ -1,9 +1,6 @@
-import type { Refusal } from '../../model/messages.ts';
 import type { Delivery } from './cursor.ts';
 import type { Move } from './save.ts';
-
-/** The stored answer to an awaited inbox message. */
-export type Reply = { readonly result: unknown } | { readonly refusal: Refusal };
+import type { Reply } from './stored.ts';
 
 /** The part of a move that answers an awaited inbox message, so that the reply commits with the results. */
 export function answering({ entry }: Delivery, reply: unknown): Pick<Move, 'value' | 'wakeups'> {

@@ -3,7 +3,8 @@ import { type Content, entryOf, type OutboxMessage } from '../log/entries.ts';
 import { type Forwarding, progressInItem } from '../log/progress.ts';
 import type { Ports } from '../ports/ports.ts';
 import { digest, groupOf, type LogId, partitions, sameLog, streams } from '../store/keys.ts';
-import { type Cursor, firstPending, outboxOf, progressItemKey, progressLogOf } from './cursor.ts';
+import { type Cursor, firstPending, progressLogOf } from './cursor.ts';
+import { outboxOf, progressItemKey } from './stored.ts';
 import { wakeCursor } from './wake.ts';
 
 /** A transaction takes 4 MB, and each commit may hold 100 KB. */

@@ -11,8 +11,9 @@ import { write } from '../store/items.ts';
 import { type LogId, sameLog } from '../store/keys.ts';
 import { putRecord } from '../store/records.ts';
 import { listensTo } from './backlog.ts';
-import { type Cursor, progressAfter, progressItemKey, progressKeyOf, progressLogOf } from './cursor.ts';
+import { type Cursor, progressAfter, progressKeyOf, progressLogOf } from './cursor.ts';
 import { placeResults } from './results.ts';
+import { progressItemKey } from './stored.ts';
 import { groupedByTarget, wakeupsFor } from './wake.ts';
 
 /** One atomic change of a cursor's progress, with the results that commit with it. */

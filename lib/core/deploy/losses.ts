@@ -1,6 +1,6 @@
 import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
 import type { Retired } from '../../model/retired.ts';
-import { incidentIndex } from '../delivery/incident.ts';
+import { incidentIndex } from '../delivery/stored.ts';
 import type { SubscriberPlan, Wiring } from '../runtime/plan.ts';
 import { isRebuildable, readRegistration, subscriberOf } from '../runtime/registry.ts';
 import type { Deployment } from '../runtime/runtime.ts';

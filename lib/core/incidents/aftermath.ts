@@ -1,5 +1,5 @@
 import { loadCursor } from '../delivery/cursor.ts';
-import type { IncidentRecord } from '../delivery/incident.ts';
+import type { IncidentRecord } from '../delivery/stored.ts';
 import type { Failure } from '../ports/error-text.ts';
 import type { Ports, Write } from '../ports/ports.ts';
 import { subscriberOf } from '../runtime/registry.ts';

@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { isBatonError } from '../../model/errors.ts';
-import { type Job, type JobKind, newJob, putJob } from '../jobs/job.ts';
+import { type JobKind, newJob, putJob } from '../jobs/job.ts';
+import type { Job } from '../jobs/stored.ts';
 import type { Ports } from '../ports/ports.ts';
 import type { Deployment } from '../runtime/runtime.ts';
 import { write } from '../store/items.ts';

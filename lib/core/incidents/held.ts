@@ -1,6 +1,6 @@
 import { readMore } from '../delivery/backlog.ts';
 import { type Cursor, type Delivery, loadCursor } from '../delivery/cursor.ts';
-import type { IncidentRecord } from '../delivery/incident.ts';
+import type { IncidentRecord } from '../delivery/stored.ts';
 import { readRegistration, subscriberOf } from '../runtime/registry.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { write } from '../store/items.ts';

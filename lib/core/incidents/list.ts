@@ -1,7 +1,7 @@
 import { BatonError } from '../../model/errors.ts';
 import { deliveriesOf } from '../delivery/backlog.ts';
 import type { Delivery } from '../delivery/cursor.ts';
-import { type IncidentRecord, incidentId, incidentIndex, incidentKey } from '../delivery/incident.ts';
+import { type IncidentRecord, incidentId, incidentIndex, incidentKey } from '../delivery/stored.ts';
 import { commitOf } from '../log/commit.ts';
 import type { IndexHit, Ports } from '../ports/ports.ts';
 import { required } from '../ports/required.ts';

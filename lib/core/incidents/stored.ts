@@ -2,9 +2,9 @@
 // Deployed stages hold these items, so the keys and the field names are frozen. See docs/stored-format.md.
 
 import type { Cursor } from '../delivery/cursor.ts';
-import type { IncidentRecord } from '../delivery/incident.ts';
-import { incidentKey } from '../delivery/incident.ts';
-import type { Job } from '../jobs/job.ts';
+import type { IncidentRecord } from '../delivery/stored.ts';
+import { incidentKey } from '../delivery/stored.ts';
+import type { Job } from '../jobs/stored.ts';
 import type { ItemKey } from '../ports/ports.ts';
 import { digest, partitions, sortable } from '../store/keys.ts';
 

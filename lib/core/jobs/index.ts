@@ -1,10 +1,7 @@
 export {
-  JOB_INDEX,
-  type Job,
   type JobKind,
   type JobKinds,
   type JobStep,
-  jobKey,
   newJob,
   putJob,
   readJob,
@@ -12,3 +9,4 @@ export {
   startJob,
 } from './job.ts';
 export { jobRunner } from './runner.ts';
+export { JOB_INDEX, type Job, jobKey } from './stored.ts';

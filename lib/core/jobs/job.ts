@@ -1,38 +1,13 @@
 import { thisMoment } from '../ports/moment.ts';
-import type { ItemKey, Ports, Wakeup, Write } from '../ports/ports.ts';
+import type { Ports, Wakeup, Write } from '../ports/ports.ts';
 import type { Deployment } from '../runtime/runtime.ts';
 import { tryWrite } from '../store/conflicts.ts';
 import { newToken } from '../store/items.ts';
-import { JOBS_FUNCTION, sortable } from '../store/keys.ts';
+import { JOBS_FUNCTION } from '../store/keys.ts';
 import { putRecord, readRecord } from '../store/records.ts';
-
-export const JOB_INDEX = [0, 'jobs'] as const;
+import { type Job, type JobMessage, jobIndexEntry, jobKey } from './stored.ts';
 
 const KEEP_FINISHED_SECONDS = 90 * 86_400;
-
-/** Long work in short steps. Each step ends in a write, so a job survives any interruption. */
-export interface Job<Params = unknown, State = unknown> {
-  readonly id: string;
-  readonly kind: string;
-  readonly params: Params;
-  readonly status: 'running' | 'succeeded' | 'failed';
-  /** Where the last step stopped. Undefined before the first. */
-  readonly state?: State;
-  /** For a progress bar. */
-  readonly done: number;
-  readonly total?: number;
-  readonly result?: unknown;
-  readonly error?: string;
-  /** Steps in a row that threw. */
-  readonly failures?: number;
-  /** The next step waits until this time. */
-  readonly dueAt?: number;
-  readonly by: string;
-  readonly createdAt: number;
-  /** The value of `Ports.nextOrder` when the job was created. */
-  readonly order?: number;
-  readonly updatedAt: number;
-}
 
 export interface JobStep<State = unknown>
   extends Partial<Pick<Job<unknown, State>, 'state' | 'done' | 'total' | 'result'>> {
@@ -58,17 +33,6 @@ export type Sweep = (
   from: { readonly cursor: string | undefined; readonly subscriber?: string },
 ) => Promise<{ readonly woken: number; readonly cursor: string | null }>;
 
-export interface JobMessage {
-  readonly kind: 'job';
-  readonly id: string;
-  readonly revision: number;
-  readonly nonce?: string;
-}
-
-export function jobKey(id: string): ItemKey {
-  return { pk: 'job#all', sk: id };
-}
-
 export function wakeJob(id: string, revision: number, nonce?: string): Wakeup<JobMessage> {
   return { queue: JOBS_FUNCTION, group: id, message: { kind: 'job', id, revision, nonce } };
 }
@@ -84,7 +48,7 @@ export function putJob(ports: Ports, job: Job, expect: number, waitSeconds = 0):
     {
       expect,
       wakeups: running ? [{ ...wakeJob(job.id, expect + 1), at }] : [],
-      indexes: [{ partition: JOB_INDEX[1], sort: `${sortable(job.createdAt, 14)}.${job.id}` }],
+      indexes: [jobIndexEntry(job)],
       expires: running ? undefined : Math.floor(now / 1000) + KEEP_FINISHED_SECONDS,
     },
   );

@@ -8,7 +8,8 @@ import type { Deployment, FunctionContext, Receiver } from '../runtime/runtime.t
 import { write } from '../store/items.ts';
 import type { UnusedBlob } from '../store/record-blobs.ts';
 import { readRecord } from '../store/records.ts';
-import { type Job, type JobKinds, type JobMessage, jobKey, putJob } from './job.ts';
+import { type JobKinds, putJob } from './job.ts';
+import { type Job, type JobMessage, jobKey } from './stored.ts';
 import { removeUnusedBlob } from './unused-blobs.ts';
 
 const MAX_FAILURES = 8;

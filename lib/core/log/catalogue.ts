@@ -1,22 +1,13 @@
-import type { IndexEntry, Ports } from '../ports/ports.ts';
+import type { Ports } from '../ports/ports.ts';
 import { required } from '../ports/required.ts';
-import { digest, type LogId, logOfPartition, sortable } from '../store/keys.ts';
+import { type LogId, logOfPartition } from '../store/keys.ts';
 import { lookupAfter } from '../store/ranges.ts';
-
-// The catalogue is an index of each stream's logs by the time of their first commit. It is sharded, so that new logs
-// do not all write to one partition of the index.
-const SHARDS = 8;
+import { CATALOGUE_SHARDS, catalogueEntry, cataloguePartition } from './stored.ts';
 
 export interface LogPage {
   readonly logs: readonly (LogId & { readonly createdAt: number })[];
   /** Null on the last page. */
   readonly cursor: string | null;
-}
-
-export function catalogueEntry({ stream, key }: LogId, time: number): IndexEntry {
-  const hash = digest(key);
-  const shard = Number.parseInt(hash.slice(0, 2), 16) % SHARDS;
-  return { partition: `logs#${stream}#${shard}`, sort: `${sortable(time, 14)}${hash.slice(0, 16)}` };
 }
 
 /** The logs of a stream, oldest first. The very newest may be missing for a moment. */
@@ -27,7 +18,9 @@ export async function listLogs(
 ): Promise<LogPage> {
   const scan = { after: cursor || undefined, reverse, limit: cursor ? limit : limit + 1 };
   const pages = await Promise.all(
-    Array.from({ length: SHARDS }, (_, shard) => lookupAfter(ports, [0, `logs#${stream}#${shard}`], scan)),
+    Array.from({ length: CATALOGUE_SHARDS }, (_, shard) =>
+      lookupAfter(ports, [0, cataloguePartition(stream, shard)], scan),
+    ),
   );
   const order = (a: string, b: string): number => (a === b ? 0 : a < b !== reverse ? -1 : 1);
   // A shard with more entries may have some that sort before later entries of other shards, so the merged page stops

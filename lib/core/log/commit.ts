@@ -2,13 +2,11 @@ import { limits } from '../ports/limits.ts';
 import type { Item, Ports, Wakeup } from '../ports/ports.ts';
 import { required } from '../ports/required.ts';
 import { assertReadable, FORMAT, newToken, offload, type Payload, payloadOf } from '../store/items.ts';
-import { type LogId, partitions, sortable } from '../store/keys.ts';
+import { type LogId, partitions } from '../store/keys.ts';
 import { encodeWakeups } from '../store/records.ts';
-import { catalogueEntry } from './catalogue.ts';
-import { correlationEntry } from './correlation-index.ts';
 import { type Content, decodeContent, type Entry, encodeContent } from './entries.ts';
 import { decodeProgress, encodeProgress, type PackedProgress, type Progress } from './progress.ts';
-import { waitEntry, waitedForFrom } from './wait-index.ts';
+import { catalogueEntry, correlationEntry, type Header, slotOf, waitEntry, waitedForFrom } from './stored.ts';
 
 /** One immutable step of a log. */
 export interface Commit {
@@ -36,15 +34,6 @@ export interface Commit {
   readonly content: Payload;
 }
 
-type Header = [
-  time: number,
-  events: number,
-  sent: number,
-  progress?: Commit['progress'],
-  order?: number | null,
-  storedAt?: number,
-];
-
 /** Encoded content that does not depend on a slot, so it can be reused after a lost race. */
 export interface Sealed extends Payload {
   readonly events: number;
@@ -64,11 +53,6 @@ export interface CommitExtras {
   readonly indexUnder?: string;
   /** The time and token to use, for a writer that must know its events' ids and time in advance. */
   readonly stamp?: Pick<Commit, 'time' | 'token'>;
-}
-
-/** The lowest slot of the commits whose events start at `sequence`. */
-export function slotOf(sequence: number, number = 0): string {
-  return `${sortable(sequence)}.${sortable(number)}`;
 }
 
 export function commitOf(log: LogId, item: Item): Commit {

@@ -1,19 +1,15 @@
 import type { Item, ItemKey, Ports, Write } from '../ports/ports.ts';
 import { FORMAT, newToken } from '../store/items.ts';
-import { digest, groupOf, partitions, sortable } from '../store/keys.ts';
+import { sortable } from '../store/keys.ts';
 import type { OutboxMessage } from './entries.ts';
 import { postToInbox } from './inbox.ts';
+import { delayPartition, delayPlace } from './stored.ts';
 
 // Timers fire in any order. So the delayed messages that one sender has for one receiver and key are also listed
 // in a delay queue, sorted by their time and then by the order of sending, and the receiver takes the earliest first.
 
 /** How far the clocks of two processes may differ, and how many entries are searched within that time. */
 const SKEW = { ms: 10_000, entries: 25 };
-
-/** A message's entry in its delay queue, and the message group of that queue's wake-ups. */
-export interface DelayPlace extends ItemKey {
-  readonly group: string;
-}
 
 export interface DelayEntry {
   readonly key: ItemKey;
@@ -29,19 +25,6 @@ type Position = Pick<DelayEntry, 'due' | 'rank' | 'delayMs'>;
 /** Each delayed message takes two items of a transaction: its inbox commit and its entry in the delay queue. */
 export function itemsOfDelayed(messages: number): number {
   return 2 * messages;
-}
-
-function queueOf({ to, source, target }: OutboxMessage): string {
-  return partitions.delayQueue(to, digest(source, target.stream, target.key));
-}
-
-export function delayPlace(inboxKey: string, send: OutboxMessage): DelayPlace {
-  const { notBefore = 0, rank = 0, target } = send;
-  return {
-    pk: queueOf(send),
-    sk: `${sortable(notBefore, 14)}.${sortable(rank)}.${inboxKey}`,
-    group: groupOf(target),
-  };
 }
 
 function delayEntryOf({ pk, sk, body }: Item): DelayEntry {
@@ -62,7 +45,7 @@ export async function postDelayed(
   keyOf: (send: OutboxMessage) => string = () => newToken(ports) + newToken(ports),
 ): Promise<Write[]> {
   const delayed = sends.filter(({ notBefore }) => notBefore !== undefined);
-  const nameOf = (send: OutboxMessage): string => `${queueOf(send)} ${send.notBefore} ${send.delayMs}`;
+  const nameOf = (send: OutboxMessage): string => `${delayPartition(send)} ${send.notBefore} ${send.delayMs}`;
   const distinct = [...new Map(delayed.map((send) => [nameOf(send), send]))];
   const stored = new Map(
     await Promise.all(distinct.map(async ([name, send]) => [name, await lastBefore(ports, send)] as const)),
@@ -71,7 +54,7 @@ export async function postDelayed(
   const writes = delayed.map((send) => {
     const last = stored.get(nameOf(send));
     const notBefore = last?.due ?? send.notBefore;
-    const moment = `${queueOf(send)} ${notBefore}`;
+    const moment = `${delayPartition(send)} ${notBefore}`;
     const rank = Math.max(last?.rank ?? 0, ranks.get(moment) ?? 0) + 1;
     ranks.set(moment, rank);
     return postInQueue(ports, keyOf(send), { ...send, notBefore, rank });
@@ -99,7 +82,7 @@ async function lastBefore({ store }: Ports, send: OutboxMessage): Promise<Positi
   const { notBefore = 0, delayMs } = send;
   const [ms, limit] = delayMs === undefined ? [0, 1] : [SKEW.ms, SKEW.entries];
   const range = { from: sortable(notBefore, 14), to: sortable(notBefore + ms + 1, 14), reverse: true, limit };
-  const entries = (await store.query(queueOf(send), range)).items.map(delayEntryOf);
+  const entries = (await store.query(delayPartition(send), range)).items.map(delayEntryOf);
   const found = entries.find(
     (entry) => entry.due === notBefore || (entry.delayMs ?? Infinity) <= (delayMs ?? 0),
   );

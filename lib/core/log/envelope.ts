@@ -1,7 +1,8 @@
 import type { Envelope } from '../../model/messages.ts';
 import type { LogId } from '../store/keys.ts';
-import { type Commit, slotOf } from './commit.ts';
+import type { Commit } from './commit.ts';
 import type { Entry, OutboxMessage } from './entries.ts';
+import { slotOf } from './stored.ts';
 
 /** Where a generated id points: at an event's sequence, or at the commit that holds an outbox message. */
 export type Place = LogId & ({ readonly sequence: number } | { readonly slot: string });

@@ -1,6 +1,6 @@
 import type { Failure } from '../ports/error-text.ts';
 import type { Item, Wakeup } from '../ports/ports.ts';
-import type { DelayPlace } from './delay-queue.ts';
+import type { DelayPlace } from './stored.ts';
 
 /** A command's result that had events for more logs than one transaction takes. */
 export interface Forwarding {

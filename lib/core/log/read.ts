@@ -5,9 +5,10 @@ import { required } from '../ports/required.ts';
 import { type LogId, partitions } from '../store/keys.ts';
 import { fillPage, jsonBytes } from '../store/page.ts';
 import { itemsIn } from '../store/ranges.ts';
-import { type Commit, commitOf, contentOf, slotOf } from './commit.ts';
+import { type Commit, commitOf, contentOf } from './commit.ts';
 import type { Entry } from './entries.ts';
 import { eventEnvelope } from './envelope.ts';
+import { slotOf } from './stored.ts';
 
 /** An event with its entry and its commit. Its data is as stored, not upcast. */
 export interface StoredEvent {

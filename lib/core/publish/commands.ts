@@ -1,7 +1,7 @@
 import type { AnyCommand, Key } from '../../model/messages.ts';
 import { address } from '../contracts/address.ts';
 import { checkedKey } from '../contracts/values.ts';
-import type { Reply } from '../delivery/replies.ts';
+import type { Reply } from '../delivery/stored.ts';
 import type { OutboxMessage } from '../log/entries.ts';
 import { inboxLog, wakeForSend } from '../log/inbox.ts';
 import { isFinished, progressInItem } from '../log/progress.ts';

@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import { commitOf, contentOf, slotOf } from '../log/commit.ts';
+import { commitOf, contentOf } from '../log/commit.ts';
 import type { OutboxMessage } from '../log/entries.ts';
 import { placeOfId } from '../log/envelope.ts';
 import { inboxLog } from '../log/inbox.ts';
 import { readEvent } from '../log/read.ts';
+import { slotOf } from '../log/stored.ts';
 import type { Item, ItemKey, Ports } from '../ports/ports.ts';
 import { required } from '../ports/required.ts';
 import { partitions } from '../store/keys.ts';

@@ -1,4 +1,5 @@
-import { type Job, type JobKind, jobKey, newJob, putJob } from '../jobs/job.ts';
+import { type JobKind, newJob, putJob } from '../jobs/job.ts';
+import { type Job, jobKey } from '../jobs/stored.ts';
 import type { ItemKey, Ports, Write } from '../ports/ports.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { backOff, write } from '../store/items.ts';

@@ -56,25 +56,31 @@ export function withRecordedHomes(planned: SubscriberPlan, recorded: Registratio
   return { ...subscriber, homes: { ...subscriber.homes, ...Object.fromEntries(kept) } };
 }
 
-const recordedPlans = new WeakMap<Ports['store'], Map<SubscriberPlan, Promise<SubscriberPlan>>>();
+type RecordedPlan = SubscriberPlan | Promise<SubscriberPlan>;
+
+const recordedPlans = new WeakMap<Ports['store'], Map<SubscriberPlan, RecordedPlan>>();
 
 /**
- * `withRecordedHomes` with what the store has. A process reads that once, or takes it from a read that is under way.
+ * `withRecordedHomes` with what the store has. A process reads that once, or takes it from a read that is under way,
+ * and the result is a promise only until that read ends.
  * It cannot go stale: a location that holds progress never moves, and a deploy records the planned one for a new stream.
  */
 export function recordedPlan(
   ports: Ports,
   planned: SubscriberPlan,
   reading?: Promise<Registration>,
-): Promise<SubscriberPlan> {
-  const plans = recordedPlans.get(ports.store) ?? new Map<SubscriberPlan, Promise<SubscriberPlan>>();
+): RecordedPlan {
+  const plans = recordedPlans.get(ports.store) ?? new Map<SubscriberPlan, RecordedPlan>();
   const known = plans.get(planned);
   if (known) return known;
   const plan = (reading ?? readRegistration(ports, planned)).then(({ homes }) =>
     withRecordedHomes(planned, homes),
   );
   recordedPlans.set(ports.store, plans.set(planned, plan));
-  plan.catch(() => plans.delete(planned));
+  plan.then(
+    (read) => plans.set(planned, read),
+    () => plans.delete(planned),
+  );
   return plan;
 }
 

@@ -17,6 +17,7 @@ export const partitions = {
   incidents: (subscriber: string): string => `incident#${subscriber}`,
   knownId: (scope: 'event' | 'request' | 'copy' | 'part', id: string): string => `id#${scope}#${id}`,
   requests: (source: string): string => `request#${source}`,
+  unusedBlob: (blob: string): string => `blob#unused#${digest(blob)}`,
   stagedWaits: 'staged-waits',
   registry: 'registry#subscribers',
 } as const;

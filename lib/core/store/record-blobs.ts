@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Item, ItemKey, Ports, Store, Wakeup, Write } from '../ports/ports.ts';
 import { FORMAT, newToken } from './items.ts';
-import { blobPrefix, digest, JOBS_FUNCTION } from './keys.ts';
+import { blobPrefix, digest, JOBS_FUNCTION, partitions } from './keys.ts';
 
 // Each write of a large record gets a blob of its own, so a blob that its item no longer names will never be used
 // again. The write that replaces or deletes the item also carries the message that removes the old blob. A crash
@@ -73,7 +73,7 @@ export async function removalsOnReplacing({ store }: Ports, key: ItemKey): Promi
 export function deletionOf(ports: Ports, { pk, sk, blob }: ItemKey & Pick<Item, 'blob'>): Write[] {
   if (!isRecordBlob(blob)) return [{ delete: { pk, sk } }];
   const carrier: Item = {
-    pk: `blob#unused#${digest(blob)}`,
+    pk: partitions.unusedBlob(blob),
     sk: '-',
     format: FORMAT,
     token: newToken(ports),

@@ -1,4 +1,4 @@
-import { jobKey } from '../../core/jobs/job.ts';
+import { jobKey } from '../../core/jobs/stored.ts';
 import { mergeGrants } from '../../core/planning/parts.ts';
 import { distinct } from '../../core/ports/distinct.ts';
 import type { FunctionPlan, Grants, Plan, Wiring } from '../../core/runtime/plan.ts';

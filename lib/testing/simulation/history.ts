@@ -1,6 +1,5 @@
-import type { Correction } from '../../core/delivery/corrections.ts';
 import type { Delivery } from '../../core/delivery/cursor.ts';
-import type { IncidentRecord } from '../../core/delivery/incident.ts';
+import type { Correction, IncidentRecord } from '../../core/delivery/stored.ts';
 import { type Commit, commitOf } from '../../core/log/commit.ts';
 import { decodeContent, hears, type OutboxMessage } from '../../core/log/entries.ts';
 import { eventEnvelope, sendEnvelope } from '../../core/log/envelope.ts';

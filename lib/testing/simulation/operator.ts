@@ -1,4 +1,4 @@
-import type { IncidentRecord } from '../../core/delivery/incident.ts';
+import type { IncidentRecord } from '../../core/delivery/stored.ts';
 import type { Plan } from '../../core/runtime/plan.ts';
 import { functionOf } from '../../core/runtime/registry.ts';
 import { projectionsOf } from '../../features/views/plan.ts';

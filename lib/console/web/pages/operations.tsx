@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { Job } from '../../../core/jobs/job.ts';
+import type { Job } from '../../../core/jobs/stored.ts';
 import type { SubscriberLag } from '../../../ops/flows/types.ts';
 import { api, path, usePage } from '../api.ts';
 import { glimpse } from '../format.ts';

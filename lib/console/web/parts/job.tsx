@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Job } from '../../../core/jobs/job.ts';
+import type { Job } from '../../../core/jobs/stored.ts';
 import { Status } from './values.tsx';
 
 export function JobProgress({

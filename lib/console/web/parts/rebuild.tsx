@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Job } from '../../../core/jobs/job.ts';
+import type { Job } from '../../../core/jobs/stored.ts';
 import type { RebuildState } from '../../../features/views/stored.ts';
 import { counted } from '../format.ts';
 import { JobProgress } from './job.tsx';

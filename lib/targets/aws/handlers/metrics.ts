@@ -1,4 +1,4 @@
-import { incidentIndex } from '../../../core/delivery/incident.ts';
+import { incidentIndex } from '../../../core/delivery/stored.ts';
 import { FORMAT, newToken } from '../../../core/store/items.ts';
 import { emitMetric } from '../monitor.ts';
 import { HEARTBEAT, namingFromEnvironment } from '../naming.ts';

@@ -1,6 +1,6 @@
 import type { UseQueryResult } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import type { Job } from '../../../../core/jobs/job.ts';
+import type { Job } from '../../../../core/jobs/stored.ts';
 import type { AnyIndex } from '../../../../model/views/projection.ts';
 import { api, path, useGet } from '../../api.ts';
 import { href } from '../../location.ts';

@@ -1,0 +1,98 @@
+// What delivery stores: progress items, outbox logs, replies, corrections and incidents.
+// Deployed stages hold these items, so the keys and the field names are frozen. See docs/stored-format.md.
+
+import type { Refusal } from '../../model/messages.ts';
+import type { CursorId } from '../log/wake.ts';
+import type { Failure } from '../ports/error-text.ts';
+import type { ItemKey } from '../ports/ports.ts';
+import type { SubscriberPlan } from '../runtime/plan.ts';
+import { digest, type LogId, partitions, sortable, streams } from '../store/keys.ts';
+
+/** The key of progress that has an item to itself, rather than a place in a view's row or in a log. */
+export function progressItemKey(id: CursorId): ItemKey {
+  return { pk: partitions.progress(id.subscriber, id), sk: id.branch ?? '-' };
+}
+
+/** The log whose commits hold the messages that a subscriber sends while it handles the log of `id`. */
+export function outboxOf(id: CursorId): LogId {
+  // An outbox can have an outbox of its own, so without the digest the key would grow with each hop.
+  const key = streams.isInternal(id.stream) ? digest(id.stream, id.key) : `${id.stream}/${id.key}`;
+  return { stream: streams.outbox(id.subscriber), key };
+}
+
+/** The stored answer to an awaited inbox message. */
+export type Reply = { readonly result: unknown } | { readonly refusal: Refusal };
+
+/** Replaces or discards an event for one subscriber, also in its replays and rebuilds. The event itself never changes. */
+export interface Correction {
+  readonly position: number;
+  /** An event's corrections are numbered from 1, and the latest one applies. */
+  readonly number: number;
+  /** Without a replacement, the event is discarded. */
+  readonly replacement?: { readonly version: number; readonly data: unknown };
+  /** A person, or the repair delegate. */
+  readonly by: string;
+  readonly rule?: string;
+  readonly reason?: string;
+  readonly time: string;
+}
+
+export function correctionKey(cursor: CursorId, { position, number }: Correction): ItemKey {
+  return {
+    pk: partitions.corrections(cursor.subscriber, cursor),
+    sk: `${sortable(position)}.${sortable(number, 6)}`,
+  };
+}
+
+export type IncidentStatus = 'open' | 'resolved';
+
+export interface Resolution {
+  readonly action: 'retry' | 'edit' | 'discard';
+  readonly by: string;
+  readonly reason?: string;
+  readonly time: string;
+  /** The job that did it, for a decision on many incidents. */
+  readonly job?: string;
+}
+
+/** A failure that retries and repair did not solve. It refers to its event, which may be large, and never expires. */
+export interface IncidentRecord {
+  readonly id: string;
+  /** The cursor that it holds. The field keeps the name under which it is stored. */
+  readonly lane: CursorId;
+  readonly input: SubscriberPlan['input'];
+  readonly position: number;
+  readonly slot: string;
+  readonly type: string;
+  /** The number of the correction that the event had when it failed. */
+  readonly correction?: number;
+  readonly error: Failure;
+  /** Equal for incidents of one subscriber whose errors differ only in their values. */
+  readonly cause: string;
+  readonly attempts: number;
+  readonly openedAt: number;
+  readonly resolution?: Resolution;
+}
+
+export function incidentKey(id: string): ItemKey {
+  const split = id.lastIndexOf('~');
+  return { pk: partitions.incidents(id.slice(0, Math.max(split, 0))), sk: id.slice(split + 1) || '-' };
+}
+
+export function incidentId({ pk, sk }: ItemKey): string {
+  return `${pk.slice(partitions.incidents('').length)}~${sk}`;
+}
+
+/** The index and the partition that list incidents, oldest first. */
+export function incidentIndex(
+  status: IncidentStatus,
+  by: { subscriber?: string; cause?: string } = {},
+): [number, string] {
+  if (by.cause) return [2, `incidents#${status}#${by.cause}`];
+  return by.subscriber ? [1, `incidents#${status}#${by.subscriber}`] : [0, `incidents#${status}`];
+}
+
+/** The key includes the cause so that incidents can be counted by cause from the index alone. */
+export function incidentSortKey({ id, openedAt, cause }: IncidentRecord): string {
+  return `${sortable(openedAt, 14)}.${incidentKey(id).sk}.${cause}`;
+}

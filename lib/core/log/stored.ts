@@ -1,0 +1,103 @@
+// The keys and index entries of logs and delay queues. A commit's content is encoded in entries.ts, a cursor's
+// progress in progress.ts, and the queue message is in wake.ts.
+// Deployed stages hold these items, so the keys and the field names are frozen. See docs/stored-format.md.
+
+import type { IndexEntry, ItemKey } from '../ports/ports.ts';
+import { digest, groupOf, type LogId, partitions, sortable } from '../store/keys.ts';
+import type { Content, OutboxMessage } from './entries.ts';
+import type { PackedProgress } from './progress.ts';
+
+/** The body of a commit's item. */
+export type Header = [
+  time: number,
+  events: number,
+  sent: number,
+  progress?: Readonly<Record<string, PackedProgress>>,
+  order?: number | null,
+  storedAt?: number,
+];
+
+/** The lowest slot of the commits whose events start at `sequence`. */
+export function slotOf(sequence: number, number = 0): string {
+  return `${sortable(sequence)}.${sortable(number)}`;
+}
+
+// The catalogue is an index of each stream's logs by the time of their first commit. It is sharded, so that new logs
+// do not all write to one partition of the index.
+export const CATALOGUE_SHARDS = 8;
+
+export function cataloguePartition(stream: string, shard: number): string {
+  return `logs#${stream}#${shard}`;
+}
+
+export function catalogueEntry({ stream, key }: LogId, time: number): IndexEntry {
+  const hash = digest(key);
+  const shard = Number.parseInt(hash.slice(0, 2), 16) % CATALOGUE_SHARDS;
+  return { partition: cataloguePartition(stream, shard), sort: `${sortable(time, 14)}${hash.slice(0, 16)}` };
+}
+
+export const CORRELATION_INDEX = 1;
+
+export function correlationPartition(correlationId: string): string {
+  return `trail#${digest(correlationId)}`;
+}
+
+/**
+ * Most effects can be found from the place of their cause. The others are listed in this index: inbox messages, and
+ * the events that a processor of commands appends to a log of its own choosing.
+ */
+export function correlationEntry(correlationId: string, time: number): IndexEntry {
+  return { partition: correlationPartition(correlationId), sort: sortable(time, 14) };
+}
+
+/**
+ * Lists, by time, the commits with a message that a run waits for and could not find under its own key.
+ * It is read only at a deadline. The shards keep the writes off one partition of the index.
+ */
+export const WAIT_INDEX = 2;
+
+export const WAIT_SHARDS = 4;
+
+export function waitPartition(shard: number): string {
+  return `waited-for#${shard}`;
+}
+
+/**
+ * When the content's awaited messages are due, or 0 if they are not delayed. Undefined if the commit does not belong
+ * in the index.
+ */
+export function waitedForFrom({ events, sends }: Content): number | undefined {
+  if (events.some(({ waitedFor }) => waitedFor === 'any-key')) return 0;
+  // A delayed message is always an inbox message, so it is the only one in its commit.
+  const send = sends.find(({ waitedFor }) => waitedFor);
+  return send && (send.notBefore ?? 0);
+}
+
+export function waitEntry({ stream, key }: LogId, slot: string, time: number): IndexEntry {
+  const hash = digest(stream, key, slot);
+  const shard = Number.parseInt(hash.slice(0, 2), 16) % WAIT_SHARDS;
+  return { partition: waitPartition(shard), sort: `${waitSort(time)}${hash.slice(0, 16)}` };
+}
+
+/** Sorts before the entries of that time, and after all earlier ones. */
+export function waitSort(time: number): string {
+  return sortable(Math.max(time, 0), 14);
+}
+
+export function delayPartition({ to, source, target }: OutboxMessage): string {
+  return partitions.delayQueue(to, digest(source, target.stream, target.key));
+}
+
+export function delayPlace(inboxKey: string, send: OutboxMessage): DelayPlace {
+  const { notBefore = 0, rank = 0, target } = send;
+  return {
+    pk: delayPartition(send),
+    sk: `${sortable(notBefore, 14)}.${sortable(rank)}.${inboxKey}`,
+    group: groupOf(target),
+  };
+}
+
+/** A message's entry in its delay queue, and the message group of that queue's wake-ups. */
+export interface DelayPlace extends ItemKey {
+  readonly group: string;
+}
