@@ -45,7 +45,6 @@ export {
   incidentSortKey,
   outboxOf,
   type Reply,
-  type Resolution,
 } from './stored.ts';
 export { wakeupsOnLog } from './sweep-logs.ts';
 export { holdOnSideCursor } from './unordered.ts';
