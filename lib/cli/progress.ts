@@ -6,12 +6,12 @@ import { BatonError } from '../model/errors.ts';
 import type { Terminal } from './terminal.ts';
 
 export interface ProgressBar {
-  /** Without a total it only counts. */
+  /** Without a total, only the count is shown. */
   update(done: number, total?: number): void;
   stop(): void;
 }
 
-/** Drawn only where a person is watching. */
+/** The bar is drawn only if standard error is a terminal. */
 export function progressBar({ stderr }: Terminal, unit: string): ProgressBar {
   let bar: cliProgress.SingleBar | undefined;
   let hasTotal = false;
@@ -34,14 +34,19 @@ export function progressBar({ stderr }: Terminal, unit: string): ProgressBar {
   };
 }
 
-/** Follows a job to its end, and throws if it failed. The job goes on if this process does not. */
-export async function finished(api: Transport, started: Job, terminal: Terminal, unit: string): Promise<Job> {
+/** Polls a job until it ends, and throws if it failed. The job continues even if this process is stopped. */
+export async function finished<J extends Job>(
+  api: Transport,
+  started: J,
+  terminal: Terminal,
+  unit: string,
+): Promise<J> {
   const bar = progressBar(terminal, unit);
   let job = started;
   try {
     for (let ms = 25; job.status === 'running'; ms = Math.min(ms * 2, 1000)) {
       await sleep(ms);
-      job = await api.call<Job>('GET', path`/jobs/${job.id}`);
+      job = await api.call<J>('GET', path`/jobs/${job.id}`);
       bar.update(job.done, job.total);
     }
   } finally {

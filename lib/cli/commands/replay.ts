@@ -1,4 +1,5 @@
 import type { Job } from '../../core/jobs/stored.ts';
+import { required } from '../../core/ports/required.ts';
 import { connect, type Target, withTarget } from '../connection.ts';
 import { examples, timeOf, yesOption } from '../options.ts';
 import type { Define } from '../program.ts';
@@ -12,6 +13,8 @@ interface Options extends Target {
   readonly yes?: boolean;
 }
 
+type ReplayJob = Job & { readonly result?: { readonly events: number; readonly logs: number } };
+
 export const define: Define = (command, terminal) => {
   command
     .argument('<processor>', "its id: its file's path with dots")
@@ -24,8 +27,10 @@ export const define: Define = (command, terminal) => {
     .action(async (subscriber: string, options: Options) => {
       const { since, key, dryRun = false } = options;
       const api = await connect(options);
-      async function replay(dryRun: boolean): Promise<Job> {
-        const started = await api.call<Job>('POST', '/replays', { body: { subscriber, since, key, dryRun } });
+      async function replay(dryRun: boolean): Promise<ReplayJob> {
+        const started = await api.call<ReplayJob>('POST', '/replays', {
+          body: { subscriber, since, key, dryRun },
+        });
         return finished(api, started, terminal, 'logs');
       }
       if (!dryRun && !options.yes) {
@@ -39,7 +44,7 @@ export const define: Define = (command, terminal) => {
     });
 };
 
-function extentOf({ result }: Job): string {
-  const { events, logs } = result as { events: number; logs: number };
+function extentOf({ result }: ReplayJob): string {
+  const { events, logs } = required(result, "the replay's result");
   return `${counted(events, 'event')} in ${counted(logs, 'log')}`;
 }

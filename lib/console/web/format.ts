@@ -27,7 +27,7 @@ export function pretty(value: unknown): string {
 }
 
 /** A value on one line, for a cell of a table. */
-export function glimpse(value: unknown): string {
+export function oneLine(value: unknown): string {
   const isRecord = typeof value === 'object' && value !== null && !Array.isArray(value);
   const fields = isRecord ? Object.entries(value).slice(0, 20) : undefined;
   const text = fields?.map(([name, field]) => `${name}: ${JSON.stringify(field)}`).join(', ');

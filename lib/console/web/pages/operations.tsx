@@ -3,7 +3,7 @@ import { Link } from 'wouter';
 import type { Job } from '../../../core/jobs/stored.ts';
 import type { SubscriberLag } from '../../../ops/flows/types.ts';
 import { api, path, usePage } from '../api.ts';
-import { glimpse } from '../format.ts';
+import { oneLine } from '../format.ts';
 import { href, navigate } from '../location.ts';
 import { Confirm } from '../parts/dialog.tsx';
 import { JobProgress } from '../parts/job.tsx';
@@ -28,8 +28,11 @@ const subscriberColumns: readonly Column<SubscriberLag>[] = [
   { title: 'Delivery', style: 'number', cell: (lag) => <PauseButton of="subscribers" {...lag} /> },
 ];
 
-/** Among equals, the app's subscribers come before Baton's own. */
-function byTrouble(a: SubscriberLag, b: SubscriberLag): number {
+/**
+ * Subscribers with incidents come first, then those that are paused or behind. Among equals, the app's come before
+ * Baton's.
+ */
+function byUrgency(a: SubscriberLag, b: SubscriberLag): number {
   const weight = (lag: SubscriberLag): number =>
     4 * lag.incidents + 2 * Number(lag.paused || isBehind(lag)) - Number(/^platform\.|\._/.test(lag.id));
   return weight(b) - weight(a) || a.id.localeCompare(b.id);
@@ -48,7 +51,7 @@ export function SubscribersPage(): ReactNode {
           {({ subscribers }) => (
             <Table
               stacks
-              rows={subscribers.toSorted(byTrouble)}
+              rows={subscribers.toSorted(byUrgency)}
               columns={subscriberColumns}
               keyOf={({ id }) => id}
               empty={<Empty icon="processor" title="The app has no subscribers" />}
@@ -112,7 +115,7 @@ const jobColumns: readonly Column<Job>[] = [
     title: 'Details',
     style: 'fill minor',
     cell: ({ params, result }) => (
-      <span className="mono muted">{`${glimpse(params)}  ${glimpse(result)}`}</span>
+      <span className="mono muted">{`${oneLine(params)}  ${oneLine(result)}`}</span>
     ),
   },
   { title: 'By', style: 'minor', cell: ({ by }) => by },

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Envelope } from '../../../model/messages.ts';
-import { glimpse } from '../format.ts';
+import { oneLine } from '../format.ts';
 import { href } from '../location.ts';
 import { Card, Facts } from './page.tsx';
 import type { Column } from './table.tsx';
@@ -17,7 +17,7 @@ export const eventColumns: readonly Column<Envelope>[] = [
       </>
     ),
   },
-  { title: 'Data', style: 'fill', cell: ({ data }) => <span className="mono muted">{glimpse(data)}</span> },
+  { title: 'Data', style: 'fill', cell: ({ data }) => <span className="mono muted">{oneLine(data)}</span> },
   { title: 'Time', style: 'minor', cell: ({ time }) => <Time of={time} /> },
 ];
 

@@ -5,7 +5,7 @@ import { counted } from '../format.ts';
 import { JobProgress } from './job.tsx';
 import { Time } from './values.tsx';
 
-/** What a rebuild is doing, or how it ended. Its count of logs alone would stand still on a long log. */
+/** Shows what a rebuild is doing, or how it ended. A count of logs alone would stand still during a long log. */
 export function RebuildProgress({ job }: { job: Job }): ReactNode {
   const { status, done, total, error, result, updatedAt } = job;
   if (status === 'failed' || error) return <JobProgress job={job} title="Rebuild" />;

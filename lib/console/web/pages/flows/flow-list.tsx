@@ -2,7 +2,7 @@ import { type Query, useQueries } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { Flow, FlowMessage, FlowSummary } from '../../../../ops/flows/types.ts';
 import { api, path } from '../../api.ts';
-import { glimpse, logName } from '../../format.ts';
+import { logName, oneLine } from '../../format.ts';
 import { href } from '../../location.ts';
 import { type Column, Table } from '../../parts/table.tsx';
 import { LogLink, Time } from '../../parts/values.tsx';
@@ -97,7 +97,7 @@ function Outcome({ flow }: { flow: Flow }): ReactNode {
       .at(-1) ?? [];
   const types = [...new Set(events.map(({ type }) => type))];
   const [last = root.type, ...earlier] = types.toReversed();
-  if (last === root.type) return <span className="mono muted">{glimpse(root.data)}</span>;
+  if (last === root.type) return <span className="mono muted">{oneLine(root.data)}</span>;
   return (
     <span title={types.join(' → ')}>
       {last}

@@ -2,7 +2,7 @@ import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { ViewPage, ViewRow } from '../../../../model/views/reader.ts';
 import { api, path, usePage } from '../../api.ts';
-import { glimpse } from '../../format.ts';
+import { oneLine } from '../../format.ts';
 import { here, useParam } from '../../location.ts';
 import { Empty, Loaded, Notice } from '../../parts/states.tsx';
 import { type Column, PageLinks, Table } from '../../parts/table.tsx';
@@ -19,7 +19,7 @@ const columns: readonly Column<ViewRow>[] = [
   {
     title: 'Value',
     style: 'fill',
-    cell: ({ value }) => <span className="mono muted">{glimpse(value)}</span>,
+    cell: ({ value }) => <span className="mono muted">{oneLine(value)}</span>,
   },
 ];
 

@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import { shownStatusOf } from '../../../../features/workflows/runs/status.ts';
 import type { RunStatus } from '../../../../features/workflows/runs/stored.ts';
 import { path, useApp, usePage } from '../../api.ts';
-import { duration, glimpse } from '../../format.ts';
+import { duration, oneLine } from '../../format.ts';
 import { here, href, navigate, useParam } from '../../location.ts';
 import { Lookup } from '../../parts/inputs.tsx';
 import { useNow } from '../../parts/now.ts';
@@ -52,7 +52,7 @@ function stepOrOutcomeOf({
   if (status !== 'succeeded') return reason ?? at?.join(', ');
   const returned = resultOmitted
     ? 'a large result'
-    : result !== undefined && result !== null && glimpse(result);
+    : result !== undefined && result !== null && oneLine(result);
   return [lastStep && `Ended with ${lastStep}`, returned].filter(Boolean).join(' · ');
 }
 
