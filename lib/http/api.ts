@@ -1,6 +1,8 @@
 import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { TrieRouter } from 'hono/router/trie-router';
+import * as z from 'zod/mini';
+import en from 'zod/v4/locales/en.js';
 import { byType, parse } from '../core/contracts/values.ts';
 import { loggable } from '../core/ports/error-text.ts';
 import { limits } from '../core/ports/limits.ts';
@@ -11,6 +13,10 @@ import { BatonError } from '../model/errors.ts';
 import { decodeText, parseJson } from './json.ts';
 import { isAnswer, problemResponse } from './problem.ts';
 import type { ApiContext, Caller, Route } from './route.ts';
+
+// Without a locale, zod's small build says no more than "Invalid input". A bundle keeps this call only in a module
+// whose exports it uses, so the call cannot go beside `route`, which the bundler inlines.
+z.config(en());
 
 /** The HTTP interface. The target authorises the caller first. */
 export type Api = (request: Request, caller: Caller) => Response | Promise<Response>;

@@ -1,11 +1,6 @@
-import * as z from 'zod/mini';
-import en from 'zod/v4/locales/en.js';
 import type { Deployment } from '../core/runtime/runtime.ts';
 import type { MessageType } from '../model/messages.ts';
 import type { OutputOf, Schema } from '../model/schema.ts';
-
-// Without a locale, zod's small build says no more than "Invalid input".
-z.config(en());
 
 /**
  * Who may call a route. Each kind of access has its own IAM grant and JWT scope, but `signed` routes check a signature

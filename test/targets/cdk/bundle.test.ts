@@ -5,7 +5,7 @@ import { defineApp, processor } from 'baton-events';
 import { expect, it, onTestFinished } from 'vitest';
 import { planApp } from '../../../lib/compose/plan.ts';
 import { environmentOf } from '../../../lib/targets/aws/naming.ts';
-import { workerSpec } from '../../../lib/targets/cdk/specs.ts';
+import { platformSpecs, workerSpec } from '../../../lib/targets/cdk/specs.ts';
 import { bundle } from '../../../lib/toolchain/bundling/bundle.ts';
 import { loadApp } from '../../../lib/toolchain/load-app.ts';
 import { tempFolder } from '../../support/run.ts';
@@ -34,6 +34,15 @@ it("a worker's main file has the DynamoDB client alone, and nothing of another f
   expect(readdirSync(code)).toEqual(['blobs.mjs', 'index.mjs', 'secrets.mjs']);
   expect(main).toContain('DynamoDB_20120810');
   expect(main).not.toMatch(/AmazonS3|AmazonSQS|AWSEvents|AWSStepFunctions|aws-cdk-lib|aws\.s3"|right\.pong/);
+});
+
+it('the functions that serve the API have the locale with which zod says what is wrong with a field', () => {
+  const { api, viewsApi } = platformSpecs(app, planApp(app));
+  const bundles = build(folder, [api, viewsApi]);
+  for (const { id } of [api, viewsApi]) {
+    const main = readFileSync(join(bundles.folderOf(id), 'index.mjs'), 'utf8');
+    expect(main.includes('Too small: expected'), id).toBe(true);
+  }
 });
 
 it('a change elsewhere in the app leaves a bundle as it is', () => {
