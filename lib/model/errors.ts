@@ -50,6 +50,29 @@ export function notFound(code: AnyErrorCode, message: string): BatonError {
   return new BatonError(code, message, { status: 404 });
 }
 
+const MAX_NAMES_LISTED = 20;
+
+/** The error for a name that the app does not declare. It lists the `known` names, to show up a typing mistake. */
+export function unknownName(
+  code: AnyErrorCode,
+  what: string,
+  name: string,
+  known: readonly string[],
+): BatonError {
+  const listed = known.toSorted().slice(0, MAX_NAMES_LISTED).join(', ') || 'none';
+  const rest = known.length > MAX_NAMES_LISTED ? ` and ${known.length - MAX_NAMES_LISTED} more` : '';
+  return notFound(
+    code,
+    `There is no ${what} ${JSON.stringify(name.slice(0, 200))}. The app has: ${listed}${rest}.`,
+  );
+}
+
+/** The error for a message or a query that only the app itself may use. */
+export function notOpen(name: string, prefix = ''): BatonError {
+  const message = `${prefix}${name} is not open to outside callers. To allow them, declare it with \`open: true\`.`;
+  return new BatonError('not-open', message, { status: 403 });
+}
+
 /**
  * Tells whether an error is a `BatonError`, and has this `code` if one is given. Unlike `instanceof`, it also works
  * when two copies of the package are loaded.

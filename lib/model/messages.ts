@@ -178,8 +178,11 @@ export interface CommandType<Type extends string, S extends Schema, R extends Sc
   readonly refusals: readonly Code[];
   /** Makes the reply that the command's handler returns when it has carried the command out. */
   reply(result: InputOf<R>): Answer<Type, 'reply'>;
-  /** Makes the refusal that the command's handler returns when a business rule forbids the command. */
-  refuse(code: Code, detail: string): Answer<Type, 'refusal'>;
+  /**
+   * Makes the refusal that the command's handler returns when a business rule forbids the command. `detail` is the
+   * text for a person to read, and is the code if you give none.
+   */
+  refuse(code: Code, detail?: string): Answer<Type, 'refusal'>;
 }
 
 /** The envelopes of the given types. Test `type` to narrow the union to one of them. */
@@ -273,7 +276,7 @@ export function commandType<Type extends string, S extends Schema, R extends Sch
     result: options.result,
     refusals: options.refusals ?? [],
     reply: (result: unknown): Answer<Type, 'reply'> => ({ kind: 'reply', command: type, result }),
-    refuse: (code: Code, detail: string): Answer<Type, 'refusal'> => ({
+    refuse: (code: Code, detail: string = code): Answer<Type, 'refusal'> => ({
       kind: 'refusal',
       command: type,
       refusal: { code, detail },

@@ -83,7 +83,12 @@ export interface DriverBackend extends Pick<Deployment, 'app'> {
 export function driver({ app, http, request, replyTo, newId }: DriverBackend): Driver {
   const types = byType(app.messages.map(({ type }) => type));
 
-  function declared<T extends AnyEvent | AnyCommand>({ type, kind }: T): T {
+  function declared<T extends AnyEvent | AnyCommand>(given: T): T {
+    const { type, kind } = given;
+    if ('data' in given) {
+      const message = `Give the type and its data separately, as in (${type}, data), and not ${type}(data)`;
+      throw new BatonError('unknown-type', message);
+    }
     const found = types.get(type);
     if (found?.kind === kind) return found as T;
     throw new BatonError('unknown-type', `The app has no ${kind} ${type}`);

@@ -60,6 +60,13 @@ it.each([
     '`indexes[0].order` is unknown',
     projection({ ...valid.projection, indexes: [{ by: ['a'], order: 'b' }] }),
   ],
+  ['`on` must be one event, and not a list', workflow({ ...valid.workflow, on })],
+  ['`pack.data` must be a function of the run', flow((steps) => steps.send('pack', Pack, {}))],
+  ['`pack.list` must be a function of the run', flow((steps) => steps.each('pack', Pack, [{}]))],
+  ['`sold.data` is missing', flow((steps) => steps.publish('sold', Sold))],
+  ['`other.input` must be a function', flow((steps) => steps.call('other', workflow(valid.workflow), {}))],
+  ['`branch.test` must be a function', flow((steps) => steps.branch(true, valid.workflow.steps))],
+  ['`returns` must be a function', flow((steps) => steps.sleep('rest', 1).returns({}))],
   ['`pack.undo` is unknown', flow((steps) => steps.send('pack', Pack, handle, { undo: {} }))],
   ['`pack.retry` is unknown', flow((steps) => steps.each('pack', Pack, handle, { retry: handle }))],
   [

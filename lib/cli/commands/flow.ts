@@ -5,7 +5,7 @@ import { connect, type Target, withTarget } from '../connection.ts';
 import { printFlow } from '../flow-tree.ts';
 import { examples } from '../options.ts';
 import type { Define } from '../program.ts';
-import { counted } from '../text.ts';
+import { counted, logName } from '../text.ts';
 
 export const define: Define = (command, terminal) => {
   command
@@ -18,11 +18,7 @@ export const define: Define = (command, terminal) => {
       const api = await connect(options);
       const { flows } = await api.call<{ flows: FlowSummary[] }>('GET', '/flows', { query: { find } });
       if (find === undefined) {
-        const rows = flows.map(({ time, type, stream, key }) => [
-          time,
-          type,
-          stream ? `${stream}/${key}` : key,
-        ]);
+        const rows = flows.map(({ time, type, stream, key }) => [time, type, logName({ stream, key })]);
         return terminal.result({ flows }, () => terminal.table(['TIME', 'TYPE', 'KEY'], rows));
       }
       if (flows.length === 0)

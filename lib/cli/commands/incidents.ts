@@ -13,7 +13,7 @@ import { examples, limitOption, yesOption } from '../options.ts';
 import type { Define } from '../program.ts';
 import { finished } from '../progress.ts';
 import type { Terminal } from '../terminal.ts';
-import { counted, shortened } from '../text.ts';
+import { counted, logName, shortened } from '../text.ts';
 
 interface ListOptions extends Target {
   readonly resolved?: boolean;
@@ -87,7 +87,7 @@ async function list(options: ListOptions, terminal: Terminal): Promise<void> {
       incidents.map(({ id, event, stream, key, held, error }) => [
         id,
         event.type,
-        shortened(`${stream}/${key}`, 60),
+        shortened(logName({ stream, key }), 60),
         held,
         shortened(error.message, ERROR_LENGTH),
       ]),
@@ -122,7 +122,7 @@ async function show(id: string, target: Target, terminal: Terminal): Promise<voi
     }),
     subscriber: incident.subscriber,
     ...(run && { run: `${run.workflow}/${run.key}` }),
-    event: `${event.type} in ${incident.stream}/${incident.key}`,
+    event: `${event.type} in ${logName(incident)}`,
     data: JSON.stringify(event.data),
     error: `${error.name}: ${error.message}`,
     cause: incident.cause,
@@ -146,13 +146,16 @@ async function decide(
   const { cause, reason } = options;
   if (cause !== undefined && id === undefined) return decideAll(action, cause, options, terminal);
   if (cause !== undefined || id === undefined)
-    throw new BatonError('usage', "Give an incident's id or --cause, and not both.");
+    throw new BatonError(
+      'usage',
+      "Give either an incident's id or --cause. `baton incidents` lists the ids.",
+    );
   const data = options.data === undefined ? undefined : await dataOf(options.data, terminal);
   if (data !== undefined) assertJson(data, 'data');
   const api = await connect(options);
   const route = path`/incidents/${id}`;
   const { event, stream, key, ifDiscarded = '' } = await api.call<Incident>('GET', route);
-  const what = `${event.type} of ${stream}/${key}`;
+  const what = `${event.type} of ${logName({ stream, key })}`;
   if (action === 'discard') await terminal.confirm(`${ifDiscarded} Discard ${what}?`.trim(), options);
   const answer = await api.call('POST', `${route}/${action}`, { body: { data, reason } });
   terminal.result(answer, () => terminal.print(`${action === 'retry' ? 'Retrying' : 'Discarded'} ${what}.`));

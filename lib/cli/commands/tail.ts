@@ -6,6 +6,7 @@ import type { Envelope } from '../../model/messages.ts';
 import { connect, type Target, withTarget } from '../connection.ts';
 import { examples, timeOf, wholeNumber } from '../options.ts';
 import type { Define } from '../program.ts';
+import type { Terminal } from '../terminal.ts';
 import { shortened } from '../text.ts';
 
 const RECENT_EVENTS = 10;
@@ -40,7 +41,7 @@ export const define: Define = (command, terminal) => {
       const api = await connect(options);
       let left = options.count ?? Infinity;
       for await (const event of what.includes('/')
-        ? logEvents(api, what, options)
+        ? logEvents(api, what, options, terminal)
         : topicEvents(api, what, options)) {
         const { time, stream, key, sequence, type, data } = event;
         terminal.result(event, () =>
@@ -59,13 +60,16 @@ async function* logEvents(
   api: Transport,
   log: string,
   { since = '', follow }: Options,
+  terminal: Terminal,
 ): AsyncGenerator<Envelope> {
   const slash = log.indexOf('/');
   const route = path`/logs/${log.slice(0, slash)}/${log.slice(slash + 1)}`;
-  for (let after = 0; ; ) {
+  for (let after = 0, first = true; ; first = false) {
     const { events, cursor } = await api.call<Page>('GET', route, {
       query: { after, limit: limits.pageSize },
     });
+    // Any name can be read, so a mistyped one would otherwise print nothing at all.
+    if (first && events.length === 0) terminal.note(`The log ${log} has no events.`);
     yield* events.filter(({ time }) => time >= since);
     after = events.at(-1)?.sequence ?? after;
     if (cursor) continue;

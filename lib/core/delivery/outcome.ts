@@ -38,9 +38,10 @@ export function contract(
     const type = emits.get(outgoing?.type);
     if (!type) {
       const what = outgoing?.type ?? 'something that is no event or command';
+      const remedy = outgoing?.type ? ' in `emits` (or in `events` or `sends`, if it is an aggregate)' : '';
       throw new PermanentError(
         'undeclared-output',
-        `${subscriber} returned ${what}, which it does not declare`,
+        `${subscriber} returned ${what}, which it does not declare${remedy}`,
       );
     }
     const context = { wiring: runtime.wiring, now: runtime.clock.now() };

@@ -7,7 +7,7 @@ import { paging, upperBound, wholeNumber } from '../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../http/route.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import { declaredOfKind } from '../../model/app.ts';
-import { notFound } from '../../model/errors.ts';
+import { unknownName } from '../../model/errors.ts';
 import { type LogPoint, stateAt, whatIf } from './history.ts';
 
 const point = z
@@ -75,9 +75,9 @@ export const aggregateRoutes: readonly Route[] = [
 ];
 
 function aggregateOf({ app }: ApiContext, stream: string): Aggregate {
-  const found = declaredOfKind<Aggregate>(app, 'aggregate').find(
-    ({ definition }) => definition.stream === stream,
-  );
-  if (found) return found.definition;
-  throw notFound('unknown-aggregate', `Stream ${JSON.stringify(stream)} has no aggregate`);
+  const aggregates = declaredOfKind<Aggregate>(app, 'aggregate').map(({ definition }) => definition);
+  const found = aggregates.find((aggregate) => aggregate.stream === stream);
+  if (found) return found;
+  const known = aggregates.map((aggregate) => aggregate.stream);
+  throw unknownName('unknown-aggregate', 'aggregate of the stream', stream, known);
 }

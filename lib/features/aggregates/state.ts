@@ -3,6 +3,7 @@ import { type Commit, commitsFrom, contentOf, eventEnvelope, slotOf } from '../.
 import { required } from '../../core/ports/index.ts';
 import type { Runtime, SubscriberPlan, Wiring } from '../../core/runtime/index.ts';
 import type { Aggregate, AggregateReader } from '../../model/aggregate.ts';
+import { PermanentError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
 import { readSnapshot, type Snapshot, spanOf } from './stored.ts';
 import { type TrackedState, trackedState, Untrackable } from './tracked-state.ts';
@@ -44,7 +45,15 @@ export function subscriberOfAggregate({ commands, subscribers }: Wiring, { on }:
  */
 export function evolve(aggregate: Aggregate, state: unknown, event: Envelope): unknown {
   const type = aggregate.events.find((candidate) => candidate.type === event.type);
-  return type ? nextState(aggregate, 'state', () => aggregate.evolve(state, opened(type, event))) : state;
+  return type
+    ? nextState(aggregate, 'state', () => callEvolve(aggregate, state, opened(type, event)))
+    : state;
+}
+
+function callEvolve(aggregate: Aggregate, state: unknown, event: Envelope): unknown {
+  const returned = aggregate.evolve(state, event);
+  if (returned !== undefined) return returned;
+  throw new PermanentError('invalid-data', `evolve returned nothing for ${event.type}: return the state`);
 }
 
 /** Adds events to a state, which is given and returned as JSON text. */
@@ -65,7 +74,7 @@ function folderOf(aggregate: Aggregate, start: string, eventsBeforeTracking: num
       else {
         tracked ??= trackedState(state);
         const message = opened(type, event);
-        tracked.evolve((current) => aggregate.evolve(current, message));
+        tracked.evolve((current) => callEvolve(aggregate, current, message));
       }
     },
     text: () => JSON.stringify(tracked ? tracked.current() : state),

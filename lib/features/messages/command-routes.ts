@@ -11,7 +11,7 @@ import {
 import { waitSeconds, wholeNumber } from '../../http/parameters.ts';
 import { problemResponse } from '../../http/problem.ts';
 import { type Route, route } from '../../http/route.ts';
-import { BatonError } from '../../model/errors.ts';
+import { BatonError, notOpen, unknownName } from '../../model/errors.ts';
 import { replyToQueue } from '../topics/index.ts';
 
 const responses = {
@@ -37,12 +37,12 @@ export const commandRoutes: readonly Route[] = [
     async handle({ params, query: { wait, replyTo: queue, ...options }, body, headers }, { runtime, types }) {
       const type = types.get(params.name);
       if (type?.kind !== 'command') {
-        throw new BatonError('unknown-command', `There is no command ${JSON.stringify(params.name)}`, {
-          status: 404,
-        });
+        const open = [...types.values()].flatMap((one) =>
+          one.kind === 'command' && one.open ? one.type : [],
+        );
+        throw unknownName('unknown-command', 'open command', params.name, open);
       }
-      if (!type.open)
-        throw new BatonError('not-open', `${type.type} is not open to outside callers`, { status: 403 });
+      if (!type.open) throw notOpen(type.type);
       const idempotencyKey = headers.get('idempotency-key') ?? undefined;
       const send = addressCommand(runtime, type, { ...options, data: body, idempotencyKey });
       const replyTo = queue === undefined ? undefined : await replyToQueue(runtime, queue, send);

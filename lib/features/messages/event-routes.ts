@@ -5,7 +5,7 @@ import { type Publication, storeWhole } from '../../core/publish/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
 import { isoTime, keyInput } from '../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../http/route.ts';
-import { BatonError } from '../../model/errors.ts';
+import { BatonError, notOpen } from '../../model/errors.ts';
 import type { AnyEvent } from '../../model/messages.ts';
 import { type Destination, dataCheck, readTopic, topicLimits, topicPublication } from '../topics/index.ts';
 
@@ -86,5 +86,5 @@ function openEvent({ types }: ApiContext, name: string, path: string): AnyEvent 
   if (type?.kind === 'command')
     throw new BatonError('unknown-type', `${path}.type: ${name} is a command. Send it to /commands/${name}.`);
   if (!type || type.open) return type;
-  throw new BatonError('not-open', `${path}.type: ${name} is not open to outside callers`, { status: 403 });
+  throw notOpen(name, `${path}.type: `);
 }

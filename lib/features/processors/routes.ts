@@ -3,7 +3,7 @@ import { checkedKey } from '../../core/contracts/index.ts';
 import { startJob } from '../../core/jobs/index.ts';
 import { keyInput, lowerBound } from '../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../http/route.ts';
-import { BatonError, notFound } from '../../model/errors.ts';
+import { BatonError, unknownName } from '../../model/errors.ts';
 import type { Processor } from '../../model/processor.ts';
 import type { ReplayParams } from './stored.ts';
 
@@ -32,8 +32,8 @@ export const replayRoutes: readonly Route[] = [
 function assertReplayable({ app }: ApiContext, subscriber: string): void {
   const definition = app.declared.find(({ id }) => id === subscriber)?.definition;
   if (!definition) {
-    const message = `body.subscriber: there is no ${JSON.stringify(subscriber.slice(0, 200))}`;
-    throw notFound('unknown-subscriber', message);
+    const known = app.declared.flatMap((one) => (one.definition.kind === 'processor' ? one.id : []));
+    throw unknownName('unknown-subscriber', 'processor', subscriber, known);
   }
   if (definition.kind === 'processor' && (definition as Processor).on[0]?.kind === 'event') return;
   const hint = definition.kind.endsWith('projection') ? ' A view is rebuilt instead.' : '';

@@ -92,8 +92,8 @@ function idsOf(generations: LiveAndNewer | undefined): string | undefined {
 
 function noIndex({ name, indexes }: Projection): BatonError {
   const offered = indexes.map(({ by = [], sort }) =>
-    [...by.map((field) => `${field} equal`), ...(sort ? [`a range of ${sort}`] : [])].join(' with '),
+    [...(by.length > 0 ? [`by ${by.join(' and ')}`] : []), ...(sort ? [`sorted on ${sort}`] : [])].join(', '),
   );
-  const message = `No index of the view ${name} answers this. It has ${offered.join('; ') || 'none'}.`;
+  const message = `No index of the view ${name} answers this, so add one to its \`indexes\`. It has: ${offered.join('; ') || 'none'}.`;
   return new BatonError('no-index', message);
 }

@@ -5,7 +5,7 @@ import { streamsOf } from '../../core/planning/index.ts';
 import { paging, waitSeconds } from '../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../http/route.ts';
 import { type Declared, declaredOfKind } from '../../model/app.ts';
-import { BatonError, notFound } from '../../model/errors.ts';
+import { BatonError, notFound, notOpen, unknownName } from '../../model/errors.ts';
 import type { Projection, Query, ViewSearch } from '../../model/views/index.ts';
 import { startRebuild } from './deploy.ts';
 import { generationsToRead, readGenerations, subscriberOfView } from './generations.ts';
@@ -91,10 +91,13 @@ export const viewRoutes: readonly Route[] = [
     body: z.unknown(),
     responses: { 200: 'The result', ...notReady },
     async handle({ params: { name }, query, body }, { runtime, app }) {
-      const found = declaredOfKind<Query>(app, 'query').find(({ definition }) => definition.name === name);
-      if (!found) throw notFound('unknown-query', `There is no query ${JSON.stringify(name)}`);
-      if (!found.definition.open)
-        throw new BatonError('not-open', `${name} is not open to outside callers`, { status: 403 });
+      const queries = declaredOfKind<Query>(app, 'query');
+      const found = queries.find(({ definition }) => definition.name === name);
+      if (!found) {
+        const open = queries.flatMap(({ definition }) => (definition.open ? definition.name : []));
+        throw unknownName('unknown-query', 'open query', name, open);
+      }
+      if (!found.definition.open) throw notOpen(name);
       const fresh = freshnessIn(query, Object.values(found.definition.reads) as Projection[]);
       return { result: await ask(runtime, found.definition, body ?? {}, fresh) };
     },
@@ -104,7 +107,8 @@ export const viewRoutes: readonly Route[] = [
 function viewNamed({ app }: ApiContext, name: string): Declared<AnyProjection> {
   const found = projectionsOf(app).find(({ definition }) => definition.name === name);
   if (found) return found;
-  throw notFound('unknown-view', `There is no view ${JSON.stringify(name)}`);
+  const known = projectionsOf(app).map(({ definition }) => definition.name);
+  throw unknownName('unknown-view', 'view', name, known);
 }
 
 function storedView(context: ApiContext, name: string): Projection {

@@ -82,7 +82,12 @@ export function verdict<State>(
       ),
     thenReplies: (result: unknown) =>
       and((outcome) => assert.deepEqual(outcome.refusal ?? outcome.result, result)),
-    thenRefuses: (code: string) => and(({ refusal }) => assert.equal(refusal?.code, code)),
+    thenRefuses: (code: string) =>
+      and(({ refusal, emitted }) => {
+        const types = emitted.map(({ type }) => type).join(', ') || 'nothing';
+        assert.ok(refusal, `Expected the refusal ${code}, but the command was accepted and emitted ${types}`);
+        assert.equal(refusal.code, code);
+      }),
     thenState: (state: State) => and((outcome) => assert.deepEqual(outcome.state, state)),
   });
 }

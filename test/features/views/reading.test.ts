@@ -56,7 +56,7 @@ it('pages through ranges in both directions, with ties, and without a scan', asy
 it.each([
   ['/views/nothing/x', 404, 'no view "nothing"'],
   ['/views/matches/x', 404, 'no row "x"'],
-  ['/views/matches?note=x', 400, 'It has a range of points'],
+  ['/views/matches?note=x', 400, 'It has: sorted on points'],
   ['/views/matches?points.gt=lots', 400, 'points: must be a number'],
   ['/views/matches?points.gt=', 400, 'points: must be a number'],
   ['/views/matches?points.above=1', 400, 'points.above: use gt'],

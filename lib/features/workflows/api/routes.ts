@@ -5,7 +5,7 @@ import { CONFLICT, poll, retryOnConflict, tryWrite } from '../../../core/store/i
 import { keyInput, paging, wholeNumber } from '../../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../../http/route.ts';
 import type { App, Declared } from '../../../model/app.ts';
-import { BatonError } from '../../../model/errors.ts';
+import { BatonError, unknownName } from '../../../model/errors.ts';
 import type { Schema } from '../../../model/schema.ts';
 import { everyStep } from '../../../model/workflows/steps.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
@@ -183,7 +183,8 @@ export const workflowRoutes: readonly Route[] = [
 function workflowNamed(app: App, name: string): Declared<Workflow> {
   const found = findWorkflow(app, name);
   if (found) return found;
-  throw new BatonError('unknown-workflow', `There is no workflow ${JSON.stringify(name)}`, { status: 404 });
+  const known = workflowsOf(app).map(({ definition }) => definition.name);
+  throw unknownName('unknown-workflow', 'workflow', name, known);
 }
 
 function unknownRun(workflow: string, key: string): BatonError {

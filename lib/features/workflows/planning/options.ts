@@ -2,6 +2,7 @@ import {
   anything,
   func,
   functionOptions,
+  is,
   isRecord,
   message,
   messageList,
@@ -14,6 +15,7 @@ import {
   schema,
   text,
 } from '../../../core/planning/index.ts';
+import { isMessageType } from '../../../model/app.ts';
 import type * as Flow from '../../../model/workflows/steps.ts';
 import { everyBlock } from '../../../model/workflows/steps.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
@@ -58,12 +60,39 @@ const STEPS: Partial<Record<Flow.Block['kind'], Shape>> = {
   ),
 };
 
+const ofRun = is('a function of the run', (value) => typeof value === 'function');
+
+/** Checks the arguments that a run would otherwise first use when it reaches the step, perhaps weeks later. */
+function argumentProblems(block: Flow.Block): string[] {
+  switch (block.kind) {
+    case 'send':
+    case 'publish':
+      return ofRun(block.data, `${block.name}.data`);
+    case 'each':
+      return ofRun(block.data, `${block.name}.list`);
+    case 'call':
+      return ofRun(block.input, `${block.name}.input`);
+    case 'branch':
+      return ofRun(block.test, 'branch.test');
+    default:
+      return [];
+  }
+}
+
+function versionProblems({ blocks, result }: Flow.Steps): string[] {
+  return [
+    ...everyBlock(blocks).flatMap((block) => [
+      ...argumentProblems(block),
+      ...(STEPS[block.kind]?.(block, 'name' in block ? block.name : block.kind) ?? []),
+    ]),
+    ...optional(ofRun)(result, 'returns'),
+  ];
+}
+
 const steps: Shape = (versions, path) =>
-  Array.isArray(versions)
-    ? versions
-        .flatMap(({ blocks }: Flow.Steps) => everyBlock(blocks))
-        .flatMap((block) => STEPS[block.kind]?.(block, 'name' in block ? block.name : block.kind) ?? [])
-    : present(undefined, path);
+  Array.isArray(versions) ? versions.flatMap(versionProblems) : present(undefined, path);
+
+const start = optional(is('one event, and not a list', isMessageType));
 
 const workflow = options<Workflow, 'kind' | 'start' | 'versions' | 'emits' | 'takes'>(
   { ...functionOptions, name: text, heardBy: anything, on: messageList, input: optional(schema) },
@@ -74,8 +103,13 @@ const workflow = options<Workflow, 'kind' | 'start' | 'versions' | 'emits' | 'ta
 );
 
 export const workflowOptions: Planner['options'] = {
-  workflow: (value, path) => [
-    ...workflow(value, path),
-    ...steps(isRecord(value) ? value.versions : undefined, 'steps'),
-  ],
+  workflow(value, path) {
+    const given = isRecord(value) ? value : {};
+    // The declared `on` is derived from `start`, so it would report the same mistake as `on[0]`.
+    const startProblems = start(given.start, 'on');
+    return [
+      ...(startProblems.length > 0 ? startProblems : workflow(value, path)),
+      ...steps(given.versions, 'steps'),
+    ];
+  },
 };
