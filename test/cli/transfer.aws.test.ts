@@ -36,7 +36,10 @@ it('refuses to export a stage that has unfinished work, unless told to leave it'
   await aws.post('/events', { type: 'Note', data: 1, topics: ['news'] });
   await aws.idle();
 
-  expect((await aws.get('/export')).body).toMatchObject({
+  // A page ends after five seconds, so on a slow machine the refusal comes on a later page.
+  let { body } = await aws.get('/export');
+  while (body.cursor) ({ body } = await aws.get(`/export?cursor=${body.cursor}`));
+  expect(body).toMatchObject({
     code: 'unfinished-work',
     detail: expect.stringContaining('subscription reader'),
   });
