@@ -94,7 +94,10 @@ function isKeyed(type: string, inboxKey: string): boolean {
   return inboxKey.startsWith(`${type}_`) && /^[0-9a-f]{32}$/.test(inboxKey.slice(type.length + 1));
 }
 
-function describe({ cursor, delivery }: Unfinished, next: SubscriberPlan | undefined): string {
+function describe(
+  { cursor: { id: cursor }, delivery }: Unfinished,
+  next: SubscriberPlan | undefined,
+): string {
   const { type, key, source } = delivery.envelope;
   const { notBefore } = delivery.entry;
   const due = notBefore === undefined ? '' : `, due at ${new Date(notBefore).toISOString()}`;

@@ -3,7 +3,6 @@ import { type BacklogOptions, isDiscarded, nextDelivery } from '../delivery/back
 import { type Cursor, type Delivery, loadCursor } from '../delivery/cursor.ts';
 import { logsAfter } from '../log/catalogue.ts';
 import { readHead } from '../log/read.ts';
-import type { CursorId } from '../log/wake.ts';
 import type { SubscriberPlan } from '../runtime/plan.ts';
 import { readRegistration } from '../runtime/registry.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -20,7 +19,7 @@ const GRACE_MS = 3000;
 
 /** A message that a subscriber has yet to handle. */
 export interface Unfinished {
-  readonly cursor: CursorId;
+  readonly cursor: Cursor;
   readonly delivery: Delivery;
 }
 
@@ -53,37 +52,34 @@ export async function findUnfinished(
   wanted: Wanted,
 ): Promise<Unfinished | undefined> {
   const options = { since: (await readRegistration(runtime, subscriber)).since };
-  const firstIn = async (cursor: CursorId): Promise<Delivery | undefined> =>
-    firstWanted(runtime, await loadCursor(runtime, subscriber, cursor), options, wanted);
   let found: Unfinished | undefined;
-  await pMap(
-    logs,
-    async (log) => {
-      for (const cursor of found ? [] : await cursorsOn(runtime, subscriber.id, log)) {
-        if (!(await firstIn(cursor))) continue;
-        // The subscriber must reach the present end of the log, because a backlog that only shrinks would still be lost.
-        const end = (await readHead(runtime, log))?.[subscriber.input === 'sends' ? 'sent' : 'sequence'] ?? 0;
-        if (oldVersionRuns(runtime)) await runtime.clock.sleep(GRACE_MS);
-        const delivery = await firstIn(cursor);
-        if (delivery && delivery.position <= end) found ??= { cursor, delivery };
-      }
-    },
-    { concurrency: LOGS_AT_ONCE },
-  );
+  const check = async (log: LogId): Promise<void> => {
+    if (found || (await unfinishedOn(runtime, subscriber, log, options, wanted)).length === 0) return;
+    // The subscriber must reach the present end of the log, because a backlog that only shrinks would still be lost.
+    const end = (await readHead(runtime, log))?.[subscriber.input === 'sends' ? 'sent' : 'sequence'] ?? 0;
+    if (oldVersionRuns(runtime)) await runtime.clock.sleep(GRACE_MS);
+    const left = await unfinishedOn(runtime, subscriber, log, options, wanted);
+    found ??= left.find(({ delivery }) => delivery.position <= end);
+  };
+  await pMap(logs, check, { concurrency: LOGS_AT_ONCE });
   return found;
 }
 
-/** The next message of each of a subscriber's cursors on one log. */
+/** The next wanted message of each of a subscriber's cursors on one log. */
 export async function unfinishedOn(
   runtime: Runtime,
   subscriber: SubscriberPlan,
   log: LogId,
   options: BacklogOptions,
-): Promise<{ cursor: Cursor; delivery: Delivery }[]> {
-  const found: { cursor: Cursor; delivery: Delivery }[] = [];
-  for (const id of await cursorsOn(runtime, subscriber.id, log)) {
-    const cursor = await loadCursor(runtime, subscriber, id);
-    const delivery = await firstWanted(runtime, cursor, options, () => true);
+  wanted: Wanted = () => true,
+): Promise<Unfinished[]> {
+  const found: Unfinished[] = [];
+  for await (const cursor of cursorsOn(runtime, subscriber, log)) {
+    let delivery: Delivery | undefined;
+    while (!delivery && (await nextDelivery(runtime, cursor, options)))
+      delivery = cursor.pending
+        .splice(0)
+        .find((one) => !isDiscarded(one) && wanted(log.stream, one.entry.type));
     if (delivery) found.push({ cursor, delivery });
   }
   return found;
@@ -97,33 +93,17 @@ export async function hasNoProgress(
 ): Promise<boolean> {
   const logs = oldVersionRuns(runtime) ? undefined : await logsToCheck(runtime, streams);
   for (const log of logs ?? []) {
-    for (const cursor of await cursorsOn(runtime, subscriber.id, log)) {
-      if ((await loadCursor(runtime, subscriber, cursor)).progress.revision > 0) return false;
-    }
+    for await (const { progress } of cursorsOn(runtime, subscriber, log))
+      if (progress.revision > 0) return false;
   }
   return logs !== undefined;
 }
 
 /** The main cursor, and the side cursors of replays and of an unordered subscriber's failed events. */
-async function cursorsOn(runtime: Runtime, subscriber: string, log: LogId): Promise<CursorId[]> {
-  const cursors: CursorId[] = [{ subscriber, ...log }];
-  for await (const { sk } of itemsIn(runtime, partitions.progress(subscriber, log))) {
-    if (sk !== '-') cursors.push({ subscriber, ...log, branch: sk });
+async function* cursorsOn(runtime: Runtime, subscriber: SubscriberPlan, log: LogId): AsyncGenerator<Cursor> {
+  const main = { subscriber: subscriber.id, ...log };
+  yield loadCursor(runtime, subscriber, main);
+  for await (const { sk } of itemsIn(runtime, partitions.progress(subscriber.id, log))) {
+    if (sk !== '-') yield loadCursor(runtime, subscriber, { ...main, branch: sk });
   }
-  return cursors;
-}
-
-async function firstWanted(
-  runtime: Runtime,
-  cursor: Cursor,
-  options: BacklogOptions,
-  wanted: Wanted,
-): Promise<Delivery | undefined> {
-  while (await nextDelivery(runtime, cursor, options)) {
-    const delivery = cursor.pending
-      .splice(0)
-      .find((pending) => !isDiscarded(pending) && wanted(cursor.id.stream, pending.entry.type));
-    if (delivery) return delivery;
-  }
-  return undefined;
 }
