@@ -374,7 +374,7 @@ describe('changing `emits`', () => {
     await expect(deploy({})).rejects.toMatchObject(refusal('has not handled Opened for key "b"'));
   });
 
-  it('makes no more calls for the kept place than for a pinned one', async () => {
+  it('reads only once more for the kept place than for a pinned one', async () => {
     async function readsWith(progress) {
       const { deploy, publish, noting } = stage();
       await deploy({ mail: noting([Opened]) });
@@ -385,7 +385,9 @@ describe('changing `emits`', () => {
     }
     const pinned = await readsWith('item');
     expect(Math.max(...pinned)).toBeGreaterThan(4);
-    expect(await readsWith(undefined)).toEqual(pinned);
+    // A cold process reads the planned place while it waits to learn the recorded one.
+    const [gets, batchGets, queries] = pinned;
+    expect(await readsWith(undefined)).toEqual([gets, batchGets, queries + 1]);
   });
 
   it('is free on the embedded target until the first event, as is a change of kind', async () => {
