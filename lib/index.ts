@@ -1,5 +1,6 @@
 export { type Aggregate, type AggregateOptions, type AggregateReader, aggregate } from './model/aggregate.ts';
 export { type App, type Declared, type Definition, defineApp, type Modules } from './model/app.ts';
+export { type Auth, type AuthOptions, auth, type Caller, type Claims } from './model/auth.ts';
 export { type Domain, domain } from './model/domain.ts';
 export type { AnyErrorCode, ErrorCode } from './model/error-codes.ts';
 export {

@@ -4,6 +4,7 @@ import type { JobKinds, Sweep } from '../core/jobs/index.ts';
 import type { Planner } from '../core/planning/index.ts';
 import type { Deployment, ReaderFactories } from '../core/runtime/index.ts';
 import { aggregatePlanner, aggregateReader, aggregateRoutes } from '../features/aggregates/index.ts';
+import { callerPlanner } from '../features/callers/index.ts';
 import { messageRoutes } from '../features/messages/index.ts';
 import { processorPlanner, replay, replayRoutes } from '../features/processors/index.ts';
 import { repairPlanner } from '../features/repairs/index.ts';
@@ -46,7 +47,8 @@ export type FeatureName =
   | 'schedules'
   | 'routes'
   | 'sources'
-  | 'topics';
+  | 'topics'
+  | 'callers';
 
 /** A feature that has no such part says so with null. Entries are used in the order in which they are written. */
 type ForEachFeature<Part> = Readonly<Record<FeatureName, Part | null>>;
@@ -66,6 +68,7 @@ export const planners: ForEachFeature<Planner> = {
   routes: routePlanner,
   sources: sourcePlanner,
   topics: topicPlanner,
+  callers: callerPlanner,
 };
 
 /** The app's own routes are not here, since they are checked against all of these. */
@@ -80,6 +83,7 @@ export const featureRoutes: ForEachFeature<readonly Route[]> = {
   repairs: null,
   schedules: null,
   routes: null,
+  callers: null,
 };
 
 /** Each gives the reasons to refuse a deploy. */
@@ -94,6 +98,7 @@ export const deployChecks: ForEachFeature<(deployment: Deployment) => Promise<re
   schedules: null,
   routes: null,
   sources: null,
+  callers: null,
 };
 
 /** The kinds of subscriber that can be renamed without `formerly`, once the old one has stopped and caught up. */
@@ -110,6 +115,7 @@ export const deploySteps: ForEachFeature<DeployStep> = {
   repairs: null,
   routes: null,
   sources: null,
+  callers: null,
 };
 
 export const jobKinds: ForEachFeature<JobKinds> = {
@@ -123,6 +129,7 @@ export const jobKinds: ForEachFeature<JobKinds> = {
   routes: null,
   sources: null,
   topics: null,
+  callers: null,
 };
 
 /** What a reconciliation wakes besides the subscribers of logs. Add at the end, because a running job stores its index here. */
@@ -137,6 +144,7 @@ export const sweeps: ForEachFeature<Sweep> = {
   repairs: null,
   routes: null,
   sources: null,
+  callers: null,
 };
 
 export const relayHooks: readonly RelayHook[] = [topicWakeups];

@@ -1,3 +1,4 @@
+import type { Caller } from './auth.ts';
 import { BatonError } from './errors.ts';
 import type { InputOf, OutputOf, Schema } from './schema.ts';
 import type { UpcastChain, Upcasters } from './upcast.ts';
@@ -26,6 +27,8 @@ export interface Envelope<Type extends string = string, Data = unknown> {
   readonly causationId: string | null;
   /** The content of the message. */
   readonly data: Data;
+  /** Who sent this command through `/me`. It is absent if a service or a handler sent it, and on every event. */
+  readonly caller?: Caller;
 }
 
 /** Identifies one log of a stream. It is text, or a whole number that is treated as its digits. */
@@ -125,6 +128,11 @@ export interface CommandTypeOptions<
   readonly result?: R;
   /** The codes with which business rules may refuse the command. Default: none. */
   readonly refusals?: readonly Code[];
+  /**
+   * Says whether a signed-in caller may send the command with this data, through `/me`. A rule that depends on state
+   * belongs in the handler, which gets `caller` too. Default: no caller may.
+   */
+  allow?(caller: Caller, data: OutputOf<S>): boolean;
 }
 
 /** What declared types of events and of commands have in common. */
@@ -158,6 +166,7 @@ export interface AnyCommand<
   readonly kind: 'command';
   readonly result?: R;
   readonly refusals: readonly string[];
+  allow?(caller: Caller, data: unknown): boolean;
 }
 
 /** Any declared type of event or command. */
@@ -275,6 +284,7 @@ export function commandType<Type extends string, S extends Schema, R extends Sch
     kind: 'command' as const,
     result: options.result,
     refusals: options.refusals ?? [],
+    allow: options.allow,
     reply: (result: unknown): Answer<Type, 'reply'> => ({ kind: 'reply', command: type, result }),
     refuse: (code: Code, detail: string = code): Answer<Type, 'refusal'> => ({
       kind: 'refusal',

@@ -1,3 +1,4 @@
+import type { Caller } from '../../model/auth.ts';
 import type { Envelope } from '../../model/messages.ts';
 import type { Wakeup } from '../ports/ports.ts';
 import type { LogId } from '../store/keys.ts';
@@ -29,7 +30,9 @@ export interface Entry {
   /** On a copy in another log: the stream and key that readers see. */
   readonly origin?: LogId;
   /** On the first event of a decision: the command that was decided. */
-  readonly command?: Pick<Envelope, 'type' | 'version' | 'data'>;
+  readonly command?: Pick<Envelope, 'type' | 'version' | 'data' | 'caller'>;
+  /** On a command that came through `/me`: who sent it. What the command causes does not inherit it. */
+  readonly caller?: Caller;
 }
 
 /** A command, or an event for another log, that waits in its sender's commit until its subscriber takes it. */

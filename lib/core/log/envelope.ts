@@ -57,5 +57,6 @@ function envelope(
     correlationId: entry.correlationId ?? id,
     causationId: entry.causationId ?? null,
     data: entry.data,
+    ...(entry.caller && { caller: entry.caller }),
   };
 }

@@ -104,6 +104,7 @@ const MESSAGES = {
     ...anyMessage,
     result: optional(schema),
     refusals: optional(listOf(text)),
+    allow: optional(func),
   }),
 };
 

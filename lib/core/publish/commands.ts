@@ -1,3 +1,4 @@
+import type { Caller } from '../../model/auth.ts';
 import type { AnyCommand, Key } from '../../model/messages.ts';
 import { address } from '../contracts/address.ts';
 import { checkedKey } from '../contracts/values.ts';
@@ -21,6 +22,8 @@ export interface CommandRequest {
   readonly idempotencyKey?: string;
   readonly expectedVersion?: number;
   readonly source?: string;
+  /** Who sends it, from a token that has been checked. */
+  readonly caller?: Caller;
 }
 
 /** Validates a command from outside. Its id is the correlation id of all its effects, and the key of its reply. */
@@ -29,16 +32,24 @@ export function addressCommand(
   type: AnyCommand,
   request: CommandRequest,
 ): OutboxMessage & { id: string } {
-  const { idempotencyKey, expectedVersion, source = 'api' } = request;
+  const { idempotencyKey, expectedVersion, source = 'api', caller } = request;
+  // Each caller has idempotency keys of their own, so nobody can take another's key or get another's reply with it.
+  const owner = caller ? [caller.id] : [];
   const unique =
     idempotencyKey === undefined
       ? newToken(runtime) + newToken(runtime)
-      : digest(checkedKey(idempotencyKey, 'Idempotency-Key'));
+      : digest(...owner, checkedKey(idempotencyKey, 'Idempotency-Key'));
   const id = `${type.type}_${unique}`;
   const context = { wiring: runtime.wiring, now: runtime.clock.now() };
   const defaultKey = runtime.wiring.commands[type.type]?.stream ? undefined : unique;
   const send = address(context, type, request, { provenance: { source, hops: 0 }, defaultKey });
-  return { ...send, id, expectedVersion: expectedVersion ?? undefined, awaited: true };
+  return {
+    ...send,
+    id,
+    expectedVersion: expectedVersion ?? undefined,
+    awaited: true,
+    ...(caller && { caller }),
+  };
 }
 
 /** Stores a command for its handler, once for each id. */

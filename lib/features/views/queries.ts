@@ -1,5 +1,6 @@
 import { assertJson, parse } from '../../core/contracts/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
+import type { Caller } from '../../model/auth.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Projection, Query } from '../../model/views/index.ts';
 import { type Freshness, viewReader } from './read.ts';
@@ -10,12 +11,13 @@ export async function ask(
   query: Query,
   data: unknown,
   fresh?: Freshness,
+  caller?: Caller,
 ): Promise<unknown> {
   const views = Object.entries(query.reads).map(([name, view]) => [
     name,
     viewReader(runtime, view as Projection, fresh),
   ]);
-  const result = await query.handle(parse(query.data, data, 'data'), Object.fromEntries(views));
+  const result = await query.handle(parse(query.data, data, 'data'), Object.fromEntries(views), { caller });
   try {
     const checked = parse(query.result, result, `${query.name}.result`);
     assertJson(checked, `${query.name}.result`);

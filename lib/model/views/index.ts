@@ -12,6 +12,7 @@ export {
   projection,
   type RowKeys,
   type ViewIndex,
+  type Visibility,
 } from './projection.ts';
-export { type Query, type QueryOptions, query, type Views } from './query.ts';
+export { type Query, type QueryContext, type QueryOptions, query, type Views } from './query.ts';
 export type { Bounds, Scalar, ViewPage, ViewReader, ViewRow, ViewSearch } from './reader.ts';

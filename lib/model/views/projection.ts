@@ -1,3 +1,4 @@
+import type { Caller } from '../auth.ts';
 import { withDefaults } from '../defaults.ts';
 import type { AnyEvent, Envelope, Key, Received } from '../messages.ts';
 import type { Readable, SubscriberOptions } from '../subscriber.ts';
@@ -28,6 +29,10 @@ export interface AnyIndex {
 /** The keys of the rows that an event changes: one, several or none. */
 export type RowKeys = Key | readonly Key[] | undefined;
 
+/** The rows that a caller may see: all, none, or those whose fields equal all of these values. */
+export type Visibility<Value = Record<string, Scalar>> =
+  boolean | { readonly [Field in FieldOf<Value, Scalar>]?: NonNullable<Value[Field]> };
+
 /** The options of `projection`. */
 export interface ProjectionOptions<Value, On extends AnyEvent> extends SubscriberOptions<Received<On>> {
   /** The view's name in the API, as in `GET /views/{name}`. */
@@ -51,6 +56,13 @@ export interface ProjectionOptions<Value, On extends AnyEvent> extends Subscribe
    * none.
    */
   readonly indexes?: readonly ViewIndex<NoInfer<Value>>[];
+  /**
+   * Says which rows a signed-in caller may read through `/me`: true for all, false for none, or the fields that a row
+   * must have, such as `{ customerId: caller.id }`. A list needs an index by those fields. Default: none.
+   */
+  visible?(caller: Caller): Visibility<NoInfer<Value>>;
+  /** Tells callers who watch the view when a row that they may see has changed. It needs `visible`. Default: false. */
+  readonly live?: boolean;
 }
 
 /** A declared projection, as `projection` returns it. */
@@ -64,6 +76,8 @@ export interface Projection<Value = unknown, On extends AnyEvent = AnyEvent>
   readonly initial: Value;
   evolve(value: Value, event: Envelope, key: string): Value | null;
   readonly indexes: readonly AnyIndex[];
+  visible?(caller: Caller): Visibility;
+  readonly live?: boolean;
 }
 
 /**

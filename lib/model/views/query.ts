@@ -1,9 +1,16 @@
+import type { Caller } from '../auth.ts';
 import { withDefaults } from '../defaults.ts';
 import type { InputOf, OutputOf, Schema } from '../schema.ts';
 import type { Readable, Readers } from '../subscriber.ts';
 
 /** Projections, under the names by which a query gets their readers. */
 export type Views = Readonly<Record<string, Readable & { readonly kind: 'projection' }>>;
+
+/** What a query's handler is given beside the question and its views. */
+export interface QueryContext {
+  /** Who asks through `/me`. It is absent if a service or a handler asks. */
+  readonly caller?: Caller;
+}
 
 /** The options of `query`. */
 export interface QueryOptions<Name extends string, S extends Schema, R extends Schema, V extends Views> {
@@ -21,8 +28,13 @@ export interface QueryOptions<Name extends string, S extends Schema, R extends S
   readonly shared?: boolean;
   /** Lets callers of the HTTP API ask the query. Default: false. */
   readonly open?: boolean;
+  /**
+   * Says whether a signed-in caller may ask this question through `/me`. `handle` reads every row, whatever `visible`
+   * says, so it must return only what that caller may know. Default: no caller may.
+   */
+  allow?(caller: Caller, data: OutputOf<S>): boolean;
   /** Answers one question from the views. */
-  handle(data: OutputOf<S>, views: Readers<V>): InputOf<R> | Promise<InputOf<R>>;
+  handle(data: OutputOf<S>, views: Readers<V>, context: QueryContext): InputOf<R> | Promise<InputOf<R>>;
 }
 
 /** A declared query, as `query` returns it. */
@@ -36,7 +48,8 @@ export interface Query<Name extends string = string, S extends Schema = Schema, 
   readonly reads: Views;
   readonly shared: boolean;
   readonly open: boolean;
-  handle(data: unknown, views: object): unknown;
+  allow?(caller: Caller, data: unknown): boolean;
+  handle(data: unknown, views: object, context: QueryContext): unknown;
 }
 
 /**

@@ -1,3 +1,4 @@
+import type { Caller } from '../auth.ts';
 import type { AnyCommand, AnyEvent, Key, MessageType, Received, Refusal } from '../messages.ts';
 import type { InputOf, OutputOf, Schema } from '../schema.ts';
 import type { Block, Steps } from './steps.ts';
@@ -114,17 +115,22 @@ export interface Flow<Run> extends Steps<null> {
   ): Flow<WithResult<Run, Name, InTime<OutputOf<M['schema']>, T>>>;
 
   /** Opens a task, and waits for a person to answer it. */
-  ask<const Name extends string, S extends Schema, T extends OnTimeout = 'fail'>(
+  ask<const Name extends string, S extends Schema, T extends OnTimeout = 'fail', Data = unknown>(
     name: Name,
     options: WaitOptions<Run, T> & {
       /** The title under which the task is listed. */
       readonly title: string | ((run: Run) => string);
       /** Gives what the person needs to know to answer. Default: nothing. */
-      readonly data?: (run: Run) => unknown;
+      readonly data?: (run: Run) => Data;
       /** The schema of the answer. */
       readonly answer: S;
+      /**
+       * Says whether a signed-in caller may see and answer the task through `/me`. It is given the task's `data`.
+       * Default: no caller may.
+       */
+      allow?(caller: Caller, data: Data): boolean;
     },
-  ): Flow<WithResult<Run, Name, InTime<{ answer: OutputOf<S>; by: string }, T>>>;
+  ): Flow<WithResult<Run, Name, InTime<{ answer: OutputOf<S>; by: string; caller?: Caller }, T>>>;
 
   /** Waits for a number of seconds, or until a time. */
   sleep(name: string, time: number | ((run: Run) => number | Date)): Flow<Run>;

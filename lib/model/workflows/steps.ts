@@ -1,3 +1,4 @@
+import type { Caller } from '../auth.ts';
 import type { AnyCommand, AnyEvent, Envelope, Key, MessageType } from '../messages.ts';
 import type { Schema } from '../schema.ts';
 import type { Workflow } from './workflow.ts';
@@ -48,6 +49,7 @@ export interface AskStep extends Deadline {
   readonly title: string | FromRun<string>;
   readonly data?: FromRun;
   readonly answer: Schema;
+  allow?(caller: Caller, data: unknown): boolean;
 }
 
 /** A step that waits for time to pass. */

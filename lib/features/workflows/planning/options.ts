@@ -42,7 +42,7 @@ const STEPS: Partial<Record<Flow.Block['kind'], Shape>> = {
   publish: options<Pick<Flow.SendStep, Sent | 'key'>, Sent>(send, ...SENT),
   wait: options<Flow.WaitStep, 'kind' | 'name' | 'type'>({ ...deadline, ...send }, 'kind', 'name', 'type'),
   ask: options<Flow.AskStep, 'kind' | 'name'>(
-    { ...deadline, title: present, data: optional(func), answer: schema },
+    { ...deadline, title: present, data: optional(func), answer: schema, allow: optional(func) },
     'kind',
     'name',
   ),

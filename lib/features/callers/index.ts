@@ -1,0 +1,1 @@
+export { callerPlanner } from './plan.ts';
