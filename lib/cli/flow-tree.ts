@@ -29,10 +29,11 @@ export function printFlow(
   );
 }
 
-function branchOf({ kind, type, stream, key, source, offsetMs, handlings }: FlowMessage): Branch {
+function branchOf({ kind, type, stream, key, source, caller, offsetMs, handlings }: FlowMessage): Branch {
   const place = kind === 'event' ? `${stream}/${key}` : 'command';
+  const sender = caller ? `caller ${caller.id}` : source;
   return {
-    label: [['bold', type], `  ${place}  `, ['dim', `by ${source}  +${offsetMs} ms`]],
+    label: [['bold', type], `  ${place}  `, ['dim', `by ${sender}  +${offsetMs} ms`]],
     branches: handlings.flatMap((handling) => [...remarkOn(handling), ...handling.effects.map(branchOf)]),
   };
 }

@@ -123,6 +123,7 @@ async function show(id: string, target: Target, terminal: Terminal): Promise<voi
     subscriber: incident.subscriber,
     ...(run && { run: `${run.workflow}/${run.key}` }),
     event: `${event.type} in ${logName(incident)}`,
+    ...(event.caller && { caller: JSON.stringify(event.caller) }),
     data: JSON.stringify(event.data),
     error: `${error.name}: ${error.message}`,
     cause: incident.cause,

@@ -168,7 +168,8 @@ export function opened(type: MessageType, envelope: Envelope): Envelope {
     );
   }
   const current = upcast(type, envelope);
-  return { ...current, data: parse(type.schema, structuredClone(current.data), 'data', 'schema-mismatch') };
+  const data = parse(type.schema, structuredClone(current.data), 'data', 'schema-mismatch');
+  return { ...current, data, ...(current.caller && { caller: structuredClone(current.caller) }) };
 }
 
 export function byType<T extends MessageType>(types: readonly T[]): ReadonlyMap<string, T> {

@@ -71,12 +71,13 @@ export function decider(runtime: Runtime, aggregate: Aggregate): Decider {
     const first = commit.sequence - commit.after;
     const events = own.map((send, index) => eventEnvelope(commit, entryOf(send), first + index));
     const state = events.reduce((sofar, event) => evolve(aggregate, sofar, event), JSON.parse(before.state));
-    const { type, version, data } = delivery.envelope;
+    const { type, version, data, caller } = delivery.envelope;
+    const command = { type, version, data, caller };
     return {
       next: { state: JSON.stringify(state), commit: { ...commit, sequence: commit.sequence + own.length } },
       reply,
       events,
-      sends: sends.map((send) => (send === own[0] ? { ...send, command: { type, version, data } } : send)),
+      sends: sends.map((send) => (send === own[0] ? { ...send, command } : send)),
     };
   }
 

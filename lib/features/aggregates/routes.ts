@@ -57,13 +57,13 @@ export const aggregateRoutes: readonly Route[] = [
         if (!entry.command) continue;
         const { sequence, time, causationId: id, correlationId } = envelope;
         if (decisions.isFull()) return { decisions: decisions.items, cursor: String(sequence - 1) };
-        const { type, version, data, upcastError } = readable(context.types.get(entry.command.type), {
+        const { type, version, data, caller, upcastError } = readable(context.types.get(entry.command.type), {
           ...envelope,
           ...entry.command,
         });
         decisions.add(
-          { sequence, time, correlationId, command: { id, type, version, data, upcastError } },
-          jsonBytes(data),
+          { sequence, time, correlationId, command: { id, type, version, data, caller, upcastError } },
+          jsonBytes([data, caller]),
         );
       }
       return {

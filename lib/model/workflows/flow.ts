@@ -10,6 +10,11 @@ export interface RunOf<Input> {
   readonly key: string;
   /** The data of the event that started the run, or the input from the workflow that called it. */
   readonly input: Input;
+  /**
+   * Who sent the signal that a `waitFor` step took, by the step's name. It has only the signals that came through
+   * `/me`, and is absent until there is one.
+   */
+  readonly callers?: Readonly<Record<string, Caller | undefined>>;
 }
 
 /** A run, with the result of one more step under that step's name. */

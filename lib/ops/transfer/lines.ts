@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { limits } from '../../core/ports/index.ts';
 import { isoTime as time } from '../../http/parameters.ts';
+import type { Caller } from '../../model/auth.ts';
 
 /** The version of the export's file format. */
 export const EXPORT_FORMAT = 1;
@@ -19,6 +20,8 @@ const count = z.int().check(z.minimum(0));
 const ordinal = z.int().check(z.minimum(1));
 const data = z.unknown().check(z.refine((value) => value !== undefined, 'is required'));
 const log = z.object({ stream, key });
+/** The app's own fields of a caller are kept as they are. */
+const caller: z.ZodMiniOptional<z.ZodMiniType<Caller>> = z.optional(z.looseObject({ id: z.string() }));
 
 const message = {
   type: key,
@@ -34,6 +37,7 @@ const send = z.looseObject({
   ...message,
   kind: z.enum(['event', 'command']),
   to: name,
+  caller,
   target: z.object({ stream: z.string(), key }),
 });
 
@@ -56,7 +60,7 @@ const schemas = {
       time,
       correlationId: id,
       causationId: z.nullable(id),
-      command: z.optional(z.object({ type: key, version: ordinal, data })),
+      command: z.optional(z.object({ type: key, version: ordinal, data, caller })),
       log: z.optional(log),
     })
     .check(
@@ -94,7 +98,7 @@ const schemas = {
     workflow: name,
     run: z.string().check(z.regex(/^[0-9a-f]{32}$/)),
     slot: z.string().check(z.regex(/^mail#[\w.#-]{1,200}$/)),
-    mail: z.looseObject({ number: ordinal, version: z.optional(ordinal), data, time: count }),
+    mail: z.looseObject({ number: ordinal, version: z.optional(ordinal), data, caller, time: count }),
     expires: z.optional(count),
   }),
   /** How far readers had come in each partition of a topic. These lines keep the order that they saw. */

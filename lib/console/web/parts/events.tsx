@@ -55,6 +55,7 @@ export function MessageDetail({
           [inTopic ? 'Place in its partition' : 'Sequence']: sequence > 0 && sequence,
           Time: <span className="mono">{time}</span>,
           Source: source,
+          Caller: message.caller && <span className="mono">{oneLine(message.caller)}</span>,
           Version: version > 1 && version,
           Id: <Id of={id} />,
           Correlation: <Id of={correlationId} />,

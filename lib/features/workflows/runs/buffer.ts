@@ -34,9 +34,9 @@ export async function bufferMessage(
   run: Run | undefined,
   delivery: Delivery,
 ): Promise<Write> {
-  const { type, version, data } = delivery.envelope;
+  const { type, version, data, caller } = delivery.envelope;
   const number = (await lastNumber(runtime, name, type)) + 1;
-  const message: BufferedMessage = { number, version, data, time: storedAt(delivery) };
+  const message: BufferedMessage = { number, version, data, caller, time: storedAt(delivery) };
   return putRecord(runtime, bufferKey(name, type, number), message, {
     expect: 0,
     wakeups: [wakeRun({ mediator: id, id: name.id }, `${type}-${number}`)],

@@ -13,6 +13,7 @@ import type { Provenance } from '../../../core/contracts/index.ts';
 import type { OutboxMessage } from '../../../core/log/index.ts';
 import type { IndexEntry, ItemKey, Range } from '../../../core/ports/index.ts';
 import { digest, type LogId, sortable } from '../../../core/store/index.ts';
+import type { Caller } from '../../../model/auth.ts';
 import type { Refusal } from '../../../model/messages.ts';
 import type { Step } from '../../../model/workflows/steps.ts';
 
@@ -145,6 +146,8 @@ export type Undo = Pick<StepRecord, 'name' | 'run'> & { readonly sends?: readonl
 export interface Versioned {
   readonly version?: number;
   readonly data: unknown;
+  /** Who sent it, if it is a signal that came through `/me`. */
+  readonly caller?: Caller;
 }
 
 /** An event or a signal that is kept for a run until one of the run's waits consumes it. */
@@ -166,6 +169,8 @@ export interface Task {
   readonly status: 'open' | 'answered' | 'timed-out' | 'cancelled';
   readonly answer?: unknown;
   readonly by?: string;
+  /** Who answered, if the answer came through `/me`. */
+  readonly caller?: Caller;
   readonly closedAt?: number;
 }
 

@@ -8,6 +8,7 @@ import {
   type Stored,
   tryWrite,
 } from '../../../core/store/index.ts';
+import type { Caller } from '../../../model/auth.ts';
 import { BatonError } from '../../../model/errors.ts';
 import type { Schema } from '../../../model/schema.ts';
 import { wakeRun } from './messages.ts';
@@ -37,7 +38,7 @@ export function taskStatusOf({ status, deadline }: Task, now: number): Task['sta
 export function answerTask(
   ports: Ports,
   id: string,
-  { answer, by }: { answer: unknown; by: string },
+  { answer, by, caller }: { answer: unknown; by: string; caller?: Caller },
   schemaOf: (task: Task) => Schema,
 ): Promise<Task> {
   return retryOnConflict(async () => {
@@ -54,7 +55,7 @@ export function answerTask(
     }
     const kept = storable(answer, 'answer');
     parse(schemaOf(task), structuredClone(kept), 'answer', 'invalid-answer');
-    const answered: Task = { ...task, status: 'answered', answer: kept, by, closedAt: now };
+    const answered: Task = { ...task, status: 'answered', answer: kept, by, caller, closedAt: now };
     return (await tryWrite(ports, [await putTask(ports, answered, revision)])) ? answered : CONFLICT;
   });
 }

@@ -5,7 +5,7 @@ import type { Envelope, MessageType } from '../../../model/messages.ts';
 import { everyStep, type FromRun, type RunData, type Step } from '../../../model/workflows/steps.ts';
 import type { Graph } from '../machine/graph.ts';
 import { stepRecordOf } from '../runs/run.ts';
-import { keyIn, type Versioned } from '../runs/stored.ts';
+import { keyIn, type Task, type Versioned } from '../runs/stored.ts';
 import { type RunUpdate, readItems } from '../runs/update.ts';
 
 /** Reads what the workflow's functions are given, including the results of steps that ended in this update. */
@@ -23,7 +23,13 @@ export async function readRunData(update: RunUpdate, graph: Graph): Promise<RunD
     const value = values[index + 1];
     return [step.name, refusal ?? (value && resultOf(step, value))];
   });
+  const callers = steps.flatMap(({ name }, index) => {
+    const caller = values[index + 1]?.caller;
+    return caller ? [[name, caller]] : [];
+  });
   return {
+    // A step may be named `callers`, and then its result takes this place.
+    ...(callers.length > 0 && { callers: Object.fromEntries(callers) }),
     ...Object.fromEntries(results),
     key: run.key,
     input: workflow.start ? dataOf(workflow.start, input) : parse(workflow.input, input.data, 'input'),
@@ -39,8 +45,8 @@ function resultOf(step: Step, value: Versioned): unknown {
     case 'wait':
       return dataOf(step.type, value);
     case 'ask': {
-      const { answer, by } = value.data as { answer: unknown; by: string };
-      return { answer: parse(step.answer, answer, `${step.name}.answer`), by };
+      const { answer, by, caller } = value.data as Pick<Task, 'answer' | 'by' | 'caller'>;
+      return { answer: parse(step.answer, answer, `${step.name}.answer`), by, ...(caller && { caller }) };
     }
     default:
       return value.data;

@@ -71,7 +71,9 @@ export async function pollWait(
   if (step.kind === 'sleep') return now >= deadline ? { status: 'succeeded' } : undefined;
   async function take(type: string): Promise<StepOutcome | undefined> {
     const message = await takeBuffered(runtime, run, type, cutoffOf(open.record));
-    return message && { status: 'succeeded', result: { version: message.version, data: message.data } };
+    if (!message) return undefined;
+    const { version, data, caller } = message;
+    return { status: 'succeeded', result: { version, data, caller } };
   }
 
   const taken = await take(step.type.type);
@@ -87,7 +89,10 @@ export async function pollTask(update: RunUpdate, { record }: OpenStep): Promise
     required(record.task, `the task of step ${record.name}`),
   );
   if (task.status === 'answered')
-    return { status: 'succeeded', result: { data: { answer: task.answer, by: task.by } } };
+    return {
+      status: 'succeeded',
+      result: { data: { answer: task.answer, by: task.by, caller: task.caller } },
+    };
   if (!run.failure && now < task.deadline) return undefined;
   const status = run.failure ? 'cancelled' : 'timed-out';
   stage(update, await putTask(runtime, { ...task, status, closedAt: now }, revision));

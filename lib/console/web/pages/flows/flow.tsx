@@ -25,7 +25,8 @@ export function FlowPage({ id }: { id: string }): ReactNode {
         flow && (
           <>
             {counted(messages.length, 'message')} in {duration(flow.durationMs)}, started{' '}
-            <Time of={flow.root.time} /> by {flow.root.source}
+            <Time of={flow.root.time} /> by{' '}
+            {flow.root.caller ? `caller ${flow.root.caller.id}` : flow.root.source}
           </>
         )
       }

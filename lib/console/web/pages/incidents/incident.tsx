@@ -4,7 +4,7 @@ import type { Aftermath } from '../../../../core/incidents/aftermath.ts';
 import type { Envelope } from '../../../../model/messages.ts';
 import type { Incident } from '../../../../ops/incidents/describe.ts';
 import { path, useGet } from '../../api.ts';
-import { counted } from '../../format.ts';
+import { counted, oneLine } from '../../format.ts';
 import { href } from '../../location.ts';
 import { eventColumns, FlowButton } from '../../parts/events.tsx';
 import { Diff } from '../../parts/json-editor.tsx';
@@ -119,6 +119,7 @@ function Summary({ incident }: { incident: Incident }): ReactNode {
             <Link href={href(['workflows', run.workflow, run.key])}>{`${run.workflow}/${run.key}`}</Link>
           ),
           Step: run?.step,
+          Caller: event.caller && <span className="mono">{oneLine(event.caller)}</span>,
           Attempts: attempts,
           'Held behind it': status === 'open' && counted(held, 'message'),
           Opened: <Time of={openedAt} />,
