@@ -1,8 +1,11 @@
 import type { Deployment } from '../core/runtime/index.ts';
+import { authenticate } from '../features/callers/index.ts';
 import { appRoutes } from '../features/routes/index.ts';
 import { type Api, createApi } from '../http/api.ts';
+import { preflightsFor } from '../http/callers.ts';
 import { openApiDocument } from '../http/openapi.ts';
 import { type Route, route } from '../http/route.ts';
+import { authOf } from '../model/auth.ts';
 import { operationRoutes } from '../ops/control/index.ts';
 import { insightRoutes } from '../ops/flows/index.ts';
 import { incidentRoutes } from '../ops/incidents/index.ts';
@@ -19,17 +22,19 @@ export function routesOf({ app }: Pick<Deployment, 'app'>): Route[] {
       summary: 'This document',
       handle: (_, context) => openApiDocument(routes, context.app),
     }),
-    ...partsIn(featureRoutes).flat(),
+    ...partsIn(featureRoutes)
+      .flat()
+      .filter(({ access }) => access !== 'caller' || authOf(app)),
     ...incidentRoutes,
     ...operationRoutes,
     ...insightRoutes,
     ...transferRoutes,
   ];
   routes.push(...appRoutes(app, routes));
-  return routes;
+  return [...routes, ...preflightsFor(app, routes)];
 }
 
 /** The whole HTTP interface of an app. */
 export function apiOf(deployment: Deployment): Api {
-  return createApi(deployment, routesOf(deployment));
+  return createApi(deployment, routesOf(deployment), authenticate);
 }

@@ -6,13 +6,16 @@ import en from 'zod/v4/locales/en.js';
 import { byType, parse } from '../core/contracts/values.ts';
 import { loggable } from '../core/ports/error-text.ts';
 import { limits } from '../core/ports/limits.ts';
+import { required } from '../core/ports/required.ts';
 import { isUnavailable } from '../core/ports/unavailable.ts';
 import type { Deployment } from '../core/runtime/runtime.ts';
 import { doubtSecrets } from '../core/runtime/services.ts';
+import { authOf } from '../model/auth.ts';
 import { BatonError } from '../model/errors.ts';
+import { type Authenticate, bearerToken, callerHeaders } from './callers.ts';
 import { decodeText, parseJson } from './json.ts';
 import { isAnswer, problemResponse } from './problem.ts';
-import type { ApiContext, Caller, Route } from './route.ts';
+import type { ApiContext, Caller, Route, RouteRequest } from './route.ts';
 
 // Without a locale, zod's small build says no more than "Invalid input". A bundle keeps this call only in a module
 // whose exports it uses, so the call cannot go beside `route`, which the bundler inlines.
@@ -21,7 +24,13 @@ z.config(en());
 /** The HTTP interface. The target authorises the caller first. */
 export type Api = (request: Request, caller: Caller) => Response | Promise<Response>;
 
-export function createApi(deployment: Deployment, routes: readonly Route[]): Api {
+type Identity = Pick<RouteRequest, 'actor' | 'caller'>;
+
+export function createApi(
+  deployment: Deployment,
+  routes: readonly Route[],
+  authenticate?: Authenticate,
+): Api {
   const context: ApiContext = {
     ...deployment,
     types: byType(deployment.app.messages.map(({ type }) => type)),
@@ -38,6 +47,15 @@ export function createApi(deployment: Deployment, routes: readonly Route[]): Api
       throw new BatonError('body-too-large', message, { status: 413 });
     },
   });
+  const auth = authOf(deployment.app);
+  if (auth) hono.use('/me/*', ...callerHeaders(auth));
+  async function identify({ access }: Route, { req, env }: Context<{ Bindings: Caller }>): Promise<Identity> {
+    if (access !== 'caller') return { actor: env.actor };
+    const verify = required(authenticate, 'the means to check tokens');
+    const token = bearerToken(req.raw.headers);
+    const { caller } = await verify(deployment.runtime, required(auth, "the app's auth"), token);
+    return { actor: `caller:${caller.id}`, caller };
+  }
   hono.on(['POST', 'PUT'], '*', limitBody);
   for (const route of routes) {
     const path = route.path.replace(
@@ -45,9 +63,9 @@ export function createApi(deployment: Deployment, routes: readonly Route[]): Api
       (_, name, greedy) => `:${name}${greedy ? '{.+}' : ''}`,
     );
     hono.on(route.method, path, (call) =>
-      answer(route, call, context).catch((error) =>
-        failed(deployment, error, { method: route.method, route: route.path }),
-      ),
+      identify(route, call)
+        .then((identity) => answer(route, call, identity, context))
+        .catch((error) => failed(deployment, error, { method: route.method, route: route.path })),
     );
   }
   hono.notFound(({ req: { method, path } }) =>
@@ -75,7 +93,8 @@ function failed(
 
 async function answer(
   route: Route,
-  { req, env }: Context<{ Bindings: Caller }>,
+  { req }: Context,
+  identity: Identity,
   context: ApiContext,
 ): Promise<Response> {
   const url = new URL(req.url);
@@ -85,7 +104,7 @@ async function answer(
     route.query && parse(route.query, Object.fromEntries(url.searchParams), 'query', 'invalid-query');
   const body = route.body && bodyOf(route.body, new Uint8Array(await req.arrayBuffer()));
   const result = await route.handle(
-    { params, query, body, url, headers: req.raw.headers, signal: req.raw.signal, actor: env.actor },
+    { params, query, body, url, headers: req.raw.headers, signal: req.raw.signal, ...identity },
     context,
   );
   return result instanceof Response ? result : Response.json(result);

@@ -46,7 +46,7 @@ export function openApiDocument(routes: readonly Route[], app: App): object {
     paths[path] = { ...paths[path], [route.method.toLowerCase()]: { ...describeRoute(route), ...overrides } };
   };
   for (const { type, schema } of types) addSchema(type, schema);
-  for (const route of routes) {
+  for (const route of routes.filter(({ method }) => method !== 'OPTIONS')) {
     for (const { name, description, component, data, result, members } of operations[route.path] ?? []) {
       const properties = { ...members, result: result ? addSchema(`${component}.result`, result) : {} };
       const success = { description: 'The result', content: json({ type: 'object', properties }) };

@@ -1,12 +1,13 @@
 import type { Deployment } from '../core/runtime/runtime.ts';
+import type { Caller as SignedIn } from '../model/auth.ts';
 import type { MessageType } from '../model/messages.ts';
 import type { OutputOf, Schema } from '../model/schema.ts';
 
 /**
  * Who may call a route. Each kind of access has its own IAM grant and JWT scope, but `signed` routes check a signature
- * themselves.
+ * themselves, and `caller` routes need a token of the app's `auth`.
  */
-export type Access = 'publish' | 'consume' | 'operate' | 'signed';
+export type Access = 'publish' | 'consume' | 'operate' | 'signed' | 'caller';
 
 /** What routes work with. */
 export interface ApiContext extends Deployment {
@@ -25,6 +26,8 @@ type ParamsOf<Path extends string> = Path extends `${string}{${infer Name}}${inf
   : unknown;
 
 export interface RouteRequest<Params = unknown, Query = unknown, Body = unknown> extends Caller {
+  /** Who is signed in. Only a route whose access is `caller` has it. */
+  readonly caller?: SignedIn;
   readonly params: Params;
   readonly query: Query;
   readonly body: Body;
@@ -39,12 +42,14 @@ export interface RouteSpec<
   Query extends Schema = Schema,
   Body extends Schema | 'raw' = Schema | 'raw',
 > {
-  readonly method: 'GET' | 'POST' | 'PUT' | 'DELETE';
+  readonly method: 'GET' | 'POST' | 'PUT' | 'DELETE' | 'OPTIONS';
   /** `{name}` is one part. `{name+}` takes the rest, slashes too: API Gateway decodes those before it routes. */
   readonly path: Path;
   readonly access: Access;
   /** The route only reads views, so on AWS the function without a write grant serves it. */
   readonly readsViewsOnly?: boolean;
+  /** The id of the plan's HTTP function that serves it on AWS. Default: the API's own functions. */
+  readonly servedBy?: string;
   readonly summary: string;
   readonly query?: Query;
   /** The schema of the JSON body, or `raw` for the bytes. An empty JSON body is `undefined`. */

@@ -1,3 +1,4 @@
+import { type App, declaredOfKind } from './app.ts';
 import { withDefaults } from './defaults.ts';
 import type { FunctionSettings } from './subscriber.ts';
 
@@ -66,4 +67,8 @@ export interface Auth extends AuthOptions {
 export function auth(options: AuthOptions): Auth {
   const defaults = { kind: 'auth', origins: [], caller: ({ sub }: Claims): Caller => ({ id: sub }) };
   return withDefaults(defaults, options) as Auth;
+}
+
+export function authOf(app: App): Auth | undefined {
+  return declaredOfKind<Auth>(app, 'auth')[0]?.definition;
 }

@@ -11,6 +11,7 @@ import { reportUnhandledRejections } from '../../core/ports/rejections.ts';
 import { required } from '../../core/ports/required.ts';
 import { handlerSeconds } from '../../core/runtime/runtime.ts';
 import type { App } from '../../model/app.ts';
+import { authOf } from '../../model/auth.ts';
 import { isBatonError } from '../../model/errors.ts';
 import type { SubscriberOptions } from '../../model/subscriber.ts';
 import { checkSchemas } from '../../ops/schemas/lock-file.ts';
@@ -76,7 +77,7 @@ async function serve(): Promise<void> {
   const embedded = await startWhenFolderIsFree(app);
   closers.push(embedded.close);
   reportUnhandledRejections(embedded.runtime.monitor);
-  const server = await serveLocally(withConsole(apiOf(embedded)), options.port);
+  const server = await serveLocally(withConsole(apiOf(embedded)), options.port, authOf(app)?.origins);
   closers.push(server.close);
   await report({ kind: 'listening', url: server.url });
   if (options.demo) await playTour(embedded, server.url, terminalOn(process));

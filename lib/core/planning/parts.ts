@@ -3,7 +3,15 @@ import type { MessageType } from '../../model/messages.ts';
 import type { Uses } from '../../model/services.ts';
 import type { FunctionSettings, Reads, SubscriberOptions } from '../../model/subscriber.ts';
 import { distinct } from '../ports/distinct.ts';
-import type { FunctionPlan, Grants, MachinePlan, NodePlan, Plan, SubscriberPlan } from '../runtime/plan.ts';
+import type {
+  FunctionPlan,
+  Grants,
+  HttpFunctionPlan,
+  MachinePlan,
+  NodePlan,
+  Plan,
+  SubscriberPlan,
+} from '../runtime/plan.ts';
 import { everythingUsed } from '../runtime/services.ts';
 import { partitions, streams } from '../store/keys.ts';
 import type { Shape } from './shapes.ts';
@@ -111,6 +119,8 @@ export function listeningProblems({ domain, file }: Declared, on: readonly Messa
 export interface PlanPart {
   readonly subscribers?: readonly SubscriberPlan[];
   readonly functions?: readonly FunctionPlan[];
+  /** Parts that give the same id share one function, which has the grants of all and the description of the first. */
+  readonly httpFunctions?: readonly HttpFunctionPlan[];
   readonly machines?: readonly MachinePlan[];
   readonly nodes?: readonly NodePlan[];
   readonly apiGrants?: Grants;

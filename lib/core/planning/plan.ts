@@ -1,6 +1,6 @@
 import type { App } from '../../model/app.ts';
 import { distinct } from '../ports/distinct.ts';
-import type { CommandRoute, EventRoute, Plan, Wiring } from '../runtime/plan.ts';
+import type { CommandRoute, EventRoute, HttpFunctionPlan, Plan, Wiring } from '../runtime/plan.ts';
 import {
   commandProblems,
   declarationProblems,
@@ -77,12 +77,31 @@ function joined(app: App, parts: readonly PlanPart[], fanOut: Wiring['fanOut']):
       subscribers: Object.fromEntries(subscribers.map((found) => [found.id, found])),
     },
     functions,
+    httpFunctions: httpFunctionsOf(parts),
     apiGrants: mergeGrants(...all(parts, (part) => part.apiGrants)),
     viewGrants: mergeGrants(...all(parts, (part) => part.viewGrants)),
     relayGrants: mergeGrants(...all(parts, (part) => part.relayGrants)),
     machines: all(parts, (part) => part.machines),
     nodes: all(parts, (part) => part.nodes),
   };
+}
+
+function httpFunctionsOf(parts: readonly PlanPart[]): HttpFunctionPlan[] {
+  const byId = new Map<string, HttpFunctionPlan>();
+  for (const { httpFunctions = [], reader } of parts) {
+    const reads = Object.values(reader?.reads ?? {}).map((read) => readableOf(parts, read)?.grants ?? {});
+    for (const fn of httpFunctions) {
+      const earlier = byId.get(fn.id) ?? fn;
+      byId.set(fn.id, {
+        ...earlier,
+        settings: { ...fn.settings, ...earlier.settings },
+        grants: mergeGrants(earlier.grants, fn.grants, ...reads),
+        reads: earlier.reads || fn.reads || reads.length > 0,
+        checksTokens: earlier.checksTokens || fn.checksTokens,
+      });
+    }
+  }
+  return [...byId.values()];
 }
 
 function routesOf(app: App, parts: readonly PlanPart[]): Pick<Wiring, 'events' | 'commands'> {

@@ -3,6 +3,7 @@ export type {
   CheckpointLocation,
   FunctionPlan,
   Grants,
+  HttpFunctionPlan,
   MachinePlan,
   NodePlan,
   Plan,

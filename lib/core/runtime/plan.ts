@@ -6,6 +6,7 @@ import type { FunctionSettings } from '../../model/subscriber.ts';
 export interface Plan {
   readonly wiring: Wiring;
   readonly functions: readonly FunctionPlan[];
+  readonly httpFunctions: readonly HttpFunctionPlan[];
   readonly machines: readonly MachinePlan[];
   /** What the API's function needs for the app's own routes, beside the whole store. */
   readonly apiGrants: Grants;
@@ -105,6 +106,13 @@ export interface FunctionPlan {
   readonly grants: Grants;
   /** Plain data for the handler. */
   readonly config?: unknown;
+}
+
+/** A function that serves the routes which name it in `servedBy`, with no grants but its own. */
+export interface HttpFunctionPlan extends Pick<FunctionPlan, 'id' | 'description' | 'grants' | 'reads'> {
+  /** Whether it has routes for signed-in callers, and so needs the code that verifies tokens. */
+  readonly checksTokens?: boolean;
+  readonly settings?: Pick<FunctionSettings, 'memoryMb' | 'environment' | 'vpc' | 'unbundled'>;
 }
 
 /** What a function may touch. */

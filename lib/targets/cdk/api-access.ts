@@ -1,5 +1,5 @@
 import { distinct } from '../../core/ports/distinct.ts';
-import type { Route } from '../../http/route.ts';
+import type { Access, Route } from '../../http/route.ts';
 import { BatonError } from '../../model/errors.ts';
 import { shapeOf } from '../aws/gateway.ts';
 import { PERMISSIONS, type Permission } from './props.ts';
@@ -11,6 +11,11 @@ const POLICY_CHARACTERS = 5600;
 const ARN_CHARACTERS = 74;
 
 type Guarded = Pick<Route, 'method' | 'path' | 'access'>;
+
+/** Whether API Gateway authorises a route. The function checks the signature or the token of any other. */
+export function needsPermission(access: Access): access is Permission {
+  return access !== 'signed' && access !== 'caller';
+}
 
 /** A route as IAM names it. Its `*` also matches slashes, and nothing at all. */
 function patternOf({ method, path }: Guarded): string {
@@ -31,9 +36,11 @@ export function checkRoutes(routes: readonly Guarded[], iam: boolean): void {
     const name = `${route.method} ${route.path}`;
     if (routes.slice(0, index).some((other) => shapeOf(other) === shapeOf(route)))
       return `${name} is declared twice`;
-    if (!iam || route.access === 'signed') return [];
+    if (!iam || !needsPermission(route.access)) return [];
     return routes
-      .filter((other) => other.access !== route.access && other.access !== 'signed' && opens(route, other))
+      .filter(
+        (other) => other.access !== route.access && needsPermission(other.access) && opens(route, other),
+      )
       .map(
         (other) =>
           `IAM's grant for ${name} (${route.access}) would also open ${other.method} ${other.path} (${other.access}). Change one of the paths.`,

@@ -30,7 +30,7 @@ import { createMachine } from './machine.ts';
 import { PlatformStack } from './platform-stack.ts';
 import { type BatonOptions, checkedPrefix, checkStackNames, type Permission } from './props.ts';
 import { rulesFor } from './rules.ts';
-import { platformSpecs, workerSpec } from './specs.ts';
+import { httpSpecs, platformSpecs, workerSpec } from './specs.ts';
 import { namingOf, type Stage } from './stage.ts';
 import { Worker } from './worker.ts';
 
@@ -81,11 +81,14 @@ export class Baton extends Construct {
     const routes = routesOf({ app });
     checkRoutes(routes, !options.jwt);
     const specs = platformSpecs(app, plan, forced);
+    const http = httpSpecs(app, plan);
     const workers = plan.functions.map((fn) => ({ fn, spec: workerSpec(plan, fn) }));
-    const unbundled = distinct(plan.functions.flatMap(({ settings }) => settings.unbundled ?? []));
+    const unbundled = distinct(
+      [...plan.functions, ...http].flatMap(({ settings }) => settings.unbundled ?? []),
+    );
     const bundles = bundle(
       options.folder,
-      [...Object.values(specs), ...workers.map(({ spec }) => spec)],
+      [...Object.values(specs), ...http, ...workers.map(({ spec }) => spec)],
       unbundled,
     );
     const env = options.env ?? environmentAround(scope);
@@ -107,7 +110,7 @@ export class Baton extends Construct {
       this.platform = new PlatformStack(
         this,
         stage,
-        specs,
+        { ...specs, http },
         routes,
         props(`${prefix}-platform`, 'The API and the dashboard'),
       );

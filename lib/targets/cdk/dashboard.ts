@@ -19,6 +19,7 @@ export function createDashboard(
     platform.relay,
     platform.api,
     platform.viewsApi,
+    ...plan.httpFunctions.map(({ id }) => id),
     platform.timers,
     platform.deadLetters,
   ];

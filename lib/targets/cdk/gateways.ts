@@ -6,6 +6,7 @@ import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
 import { required } from '../../core/ports/required.ts';
 import type { Route } from '../../http/route.ts';
+import { needsPermission } from './api-access.ts';
 import { departsFrom, type Stage } from './stage.ts';
 
 /** The stage's API Gateway. */
@@ -25,7 +26,7 @@ type Create = (
 
 export const REST_STAGE = 'api';
 
-const SIGNED = { APIG4: 'The route checks a signature of its own' };
+const SIGNED = { APIG4: 'The route checks a signature or a token itself' };
 const NO_ACCESS_LOG = 'Paths hold keys, and a line for each request costs half as much again as the request';
 
 /** One permission for each function. One for each route would outgrow the function's policy. */
@@ -46,12 +47,12 @@ export const createHttpApi: Create = (scope, { naming, options: { jwt } }, route
       path: `/${partsOf(route).join('/')}`,
       methods: [http.HttpMethod[method]],
       integration: required(integrations.get(functionOf(route)), `the function of ${route.path}`),
-      ...(access !== 'signed' && {
+      ...(needsPermission(access) && {
         authorizer,
         authorizationScopes: jwt && [jwt.scopes?.[access] ?? `baton/${access}`],
       }),
     });
-    if (made && access === 'signed') departsFrom(made, SIGNED);
+    if (made && !needsPermission(access)) departsFrom(made, SIGNED);
   }
   return { api, id: api.apiId, url: api.apiEndpoint };
 };
@@ -80,7 +81,7 @@ export const createRestApi: Create = (scope, { naming, options }, routes, functi
     COG4: 'Callers are authorised by IAM',
   });
   for (const route of routes) {
-    const isSigned = route.access === 'signed';
+    const isSigned = !needsPermission(route.access);
     const method = partsOf(route)
       .reduce((parent, part) => parent.getResource(part) ?? parent.addResource(part), api.root)
       .addMethod(route.method, new rest.LambdaIntegration(functionOf(route), forWholeApi), {

@@ -6,6 +6,7 @@ import { ManagedPolicy, type PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import { StringParameter } from 'aws-cdk-lib/aws-ssm';
 import { Construct } from 'constructs';
+import { required } from '../../core/ports/required.ts';
 import type { Route } from '../../http/route.ts';
 import { apiUrlParameter } from '../aws/naming.ts';
 import { createAlarm, functionMetric, ownMetric } from './alarms.ts';
@@ -23,6 +24,8 @@ export class PlatformStack extends Stack {
   readonly gateway: Gateway;
   readonly apiFunction: LambdaFunction;
   readonly viewsFunction: LambdaFunction;
+  /** The functions that serve some routes with narrow grants, by id. `platform.me` serves the routes under `/me`. */
+  readonly httpFunctions: Readonly<Record<string, LambdaFunction>>;
   /**
    * A policy for each class of routes, to attach to the roles of callers. There are none when tokens authorise callers.
    */
@@ -38,7 +41,7 @@ export class PlatformStack extends Stack {
   constructor(
     scope: Construct,
     stage: Stage,
-    specs: PlatformSpecs,
+    specs: PlatformSpecs & { readonly http: readonly FunctionSpec[] },
     routes: readonly Route[],
     props: StackProps,
   ) {
@@ -48,9 +51,12 @@ export class PlatformStack extends Stack {
       createFunction(new Construct(this, spec.id), stage, spec);
     this.apiFunction = functionOf(specs.api);
     this.viewsFunction = functionOf(specs.viewsApi);
-    this.gateway = (options.api === 'rest' ? createRestApi : createHttpApi)(this, stage, routes, (route) =>
-      route.readsViewsOnly ? this.viewsFunction : this.apiFunction,
-    );
+    this.httpFunctions = Object.fromEntries(specs.http.map((spec) => [spec.id, functionOf(spec)]));
+    const serverOf = ({ servedBy, readsViewsOnly }: Route): LambdaFunction => {
+      if (servedBy) return required(this.httpFunctions[servedBy], `the function ${servedBy}`);
+      return readsViewsOnly ? this.viewsFunction : this.apiFunction;
+    };
+    this.gateway = (options.api === 'rest' ? createRestApi : createHttpApi)(this, stage, routes, serverOf);
     const { api, id, url } = this.gateway;
     new CfnOutput(this, 'ApiUrl', { value: url });
     new StringParameter(this, 'ApiUrlParameter', {

@@ -57,8 +57,8 @@ function wiringFor(
 }
 
 /** A file may read its variables as it loads, so a function that loads every file gets them all. */
-function everyVariable({ functions, apiGrants }: Plan): Grants {
-  const all = [apiGrants, ...functions.map(({ grants }) => grants)];
+function everyVariable({ functions, httpFunctions, apiGrants }: Plan): Grants {
+  const all = [apiGrants, ...[...functions, ...httpFunctions].map(({ grants }) => grants)];
   return { environment: all.flatMap(({ environment = [] }) => environment) };
 }
 
@@ -83,23 +83,38 @@ export function workerSpec(plan: Plan, fn: FunctionPlan): FunctionSpec {
   };
 }
 
-/** The functions that the AWS target has beside those of the plan. */
-export function platformSpecs(
-  { declared, messages, fingerprints }: App,
-  plan: Plan,
-  neverStored: readonly string[] = [],
-): PlatformSpecs {
-  const files = distinct([...declared, ...messages].map(({ file }) => file)).sort();
-  const wholeApp = (...all: Grants[]) => {
-    const grants = mergeGrants(everyVariable(plan), ...all);
-    return {
-      files,
-      data: { plan, fingerprints },
-      grants,
-      lazy: adaptersFor(grants),
-      settings: { memoryMb: 1024 },
-    };
+type WholeApp = Pick<FunctionSpec, 'files' | 'data' | 'grants' | 'lazy' | 'settings'>;
+
+/** What the functions that load every declaration have in common. */
+function loadingAll({ declared, messages, fingerprints }: App, plan: Plan, ...all: Grants[]): WholeApp {
+  const grants = mergeGrants(everyVariable(plan), ...all);
+  return {
+    files: distinct([...declared, ...messages].map(({ file }) => file)).sort(),
+    data: { plan, fingerprints },
+    grants,
+    lazy: adaptersFor(grants),
+    settings: { memoryMb: 1024 },
   };
+}
+
+export function httpSpecs(app: App, plan: Plan): FunctionSpec[] {
+  return plan.httpFunctions.map(({ grants, settings, ...fn }) => {
+    const common = loadingAll(app, plan, grants);
+    return {
+      ...fn,
+      ...common,
+      handler: 'api',
+      data: { ...common.data, serves: fn.id },
+      settings: { ...common.settings, ...settings },
+      seconds: 29,
+    };
+  });
+}
+
+/** The functions that the AWS target has beside those of the plan. */
+export function platformSpecs(app: App, plan: Plan, neverStored: readonly string[] = []): PlatformSpecs {
+  const { fingerprints } = app;
+  const wholeApp = (...all: Grants[]): WholeApp => loadingAll(app, plan, ...all);
   const wholeStore = { read: EVERYTHING, write: EVERYTHING, delete: EVERYTHING, lookup: true };
   const small = { settings: { memoryMb: 256 }, seconds: SMALL_SECONDS };
   return {

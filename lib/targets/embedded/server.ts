@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { userInfo } from 'node:os';
 import { getRequestListener } from '@hono/node-server';
 import type { Api } from '../../http/api.ts';
+import { isForCallers } from '../../http/callers.ts';
 import { problemResponse } from '../../http/problem.ts';
 import { BatonError } from '../../model/errors.ts';
 
@@ -12,12 +13,16 @@ export interface LocalServer {
   close(): Promise<void>;
 }
 
-/** Serves on 127.0.0.1 alone. Port 0 takes any free one. */
-export async function serveLocally(api: Api, port: number): Promise<LocalServer> {
+/** Serves on 127.0.0.1 alone. Port 0 takes any free one. The pages of `origins` may call the routes under `/me`. */
+export async function serveLocally(
+  api: Api,
+  port: number,
+  origins: readonly string[] = [],
+): Promise<LocalServer> {
   const actor = `local:${userInfo().username}`;
   const server = createServer(
     // Left to itself, the listener replaces the global `Response`, which `instanceof` then fails to recognise.
-    getRequestListener((request) => refuseForeign(request) ?? api(native(request), { actor }), {
+    getRequestListener((request) => refuseForeign(request, origins) ?? api(native(request), { actor }), {
       overrideGlobalObjects: false,
     }),
   );
@@ -48,7 +53,7 @@ function native(request: Request): Request {
 }
 
 /** This server asks for no credentials, so it refuses other sites' pages, whether they call directly or by DNS rebinding. */
-function refuseForeign({ headers }: Request): Response | undefined {
+function refuseForeign({ headers, url }: Request, origins: readonly string[]): Response | undefined {
   const host = headers.get('host') ?? '';
   const origin = headers.get('origin');
   const refuse = (code: string, detail: string): Response =>
@@ -56,5 +61,8 @@ function refuseForeign({ headers }: Request): Response | undefined {
   const [, port] = /^(?:127\.0\.0\.1|localhost)(:\d+|)$/i.exec(host) ?? [];
   if (port === undefined) return refuse('foreign-host', 'Host: only 127.0.0.1 and localhost are served');
   const own = origin === null || origin === `http://127.0.0.1${port}` || origin === `http://localhost${port}`;
-  return own ? undefined : refuse('foreign-origin', 'Origin: only pages of this server may call it');
+  if (own || (origins.includes(origin) && isForCallers(new URL(url).pathname))) return undefined;
+  const detail =
+    'Origin: only pages of this server may call it. Those of the `origins` in auth may call /me.';
+  return refuse('foreign-origin', detail);
 }

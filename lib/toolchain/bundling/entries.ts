@@ -10,6 +10,8 @@ export interface Entry {
   readonly receiver?: string;
   /** Whether it needs the readers of aggregates, views and queries. */
   readonly reads?: boolean;
+  /** Whether it needs the code that verifies callers' tokens. */
+  readonly checksTokens?: boolean;
   /** The app's files. */
   readonly files?: readonly string[];
   /** Adapters that it always uses, and so has in its main file. */
@@ -40,7 +42,7 @@ export function adapterFile(name: string): string {
 
 export function sourceOfEntry(
   folder: string,
-  { handler, receiver, reads, files = [], eager = [], lazy = [], data = {} }: Entry,
+  { handler, receiver, reads, checksTokens, files = [], eager = [], lazy = [], data = {} }: Entry,
 ): string {
   const quoted = JSON.stringify;
   const adapters = [
@@ -53,10 +55,11 @@ export function sourceOfEntry(
       ? `import { create as createReceiver } from ${quoted(ownFile(receiver))};`
       : 'const createReceiver = undefined;',
     reads ? `import { readers } from ${quoted(ownFile('compose/features'))};` : 'const readers = undefined;',
+    ...(checksTokens ? [`import { authenticate } from ${quoted(ownFile('features/callers/index'))};`] : []),
     `import { exportsOf } from ${quoted(ownFile('model/app'))};`,
     ...eager.map((name) => `import * as ${name} from ${quoted(ownFile(`targets/aws/${name}`))};`),
     ...files.map((file, index) => `import * as module${index} from ${quoted(resolve(folder, file))};`),
     `const modules = { ${files.map((file, index) => `${quoted(file)}: exportsOf(module${index})`)} };`,
-    `export const handler = create({ ...JSON.parse(${quoted(quoted(data))}), createReceiver, readers, modules, adapters: { ${adapters} } });`,
+    `export const handler = create({ ...JSON.parse(${quoted(quoted(data))}), ${checksTokens ? 'authenticate, ' : ''}createReceiver, readers, modules, adapters: { ${adapters} } });`,
   ].join('\n');
 }

@@ -10,7 +10,8 @@ export function create(
   setup: Omit<Setup, 'wiring'>,
 ): Handler<GatewayEvent, APIGatewayProxyStructuredResultV2> {
   const deployment = deploymentOf(setup);
-  const routes = new Map(routesOf(deployment).map((route) => [shapeOf(route), route]));
+  const served = routesOf(deployment).filter(({ servedBy }) => servedBy === setup.serves);
+  const routes = new Map(served.map((route) => [shapeOf(route), route]));
   const apis = new Map<string, Api>();
 
   function respond(event: GatewayEvent): Response | Promise<Response> {
@@ -21,7 +22,7 @@ export function create(
     const route = routes.get(shape);
     if (!route)
       return problemResponse({ status: 404, code: 'not-found', message: `There is no route ${shape}` });
-    const api = apis.get(shape) ?? createApi(deployment, [route]);
+    const api = apis.get(shape) ?? createApi(deployment, [route], setup.authenticate);
     apis.set(shape, api);
     return api(requestOf(event, call), { actor: call.actor });
   }

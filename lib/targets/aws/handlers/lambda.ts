@@ -3,6 +3,7 @@ import type { Context, SQSBatchResponse, SQSRecord } from 'aws-lambda';
 import { failureOf } from '../../../core/ports/error-text.ts';
 import type { Plan, Wiring } from '../../../core/runtime/plan.ts';
 import type { Deployment, ReaderFactories } from '../../../core/runtime/runtime.ts';
+import type { Authenticate } from '../../../http/callers.ts';
 import { type App, defineApp, type Modules } from '../../../model/app.ts';
 import { logMonitor } from '../monitor.ts';
 import { namingFromEnvironment } from '../naming.ts';
@@ -15,6 +16,9 @@ export interface Setup {
   readonly modules: Modules;
   readonly wiring: Wiring;
   readonly readers?: ReaderFactories;
+  readonly authenticate?: Authenticate;
+  /** The id of the plan's HTTP function that this is, if it is one. */
+  readonly serves?: string;
   readonly plan: Plan;
   readonly fingerprints: App['fingerprints'];
 }
