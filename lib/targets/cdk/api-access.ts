@@ -53,7 +53,7 @@ export function checkRoutes(routes: readonly Guarded[], iam: boolean): void {
 function checkPolicySize(routes: readonly Guarded[], permission: Permission): void {
   const patterns = patternsFor(routes, permission);
   if (patterns.join('').length + patterns.length * ARN_CHARACTERS <= POLICY_CHARACTERS) return;
-  const message = `The ${patterns.length} routes of the class ${permission} are past IAM's limit of 6,144 characters in a policy. Join some with a path parameter, or use \`jwt\`.`;
+  const message = `The ${patterns.length} routes of the class ${permission} are past IAM's limit of 6,144 characters in a policy. Join some with a path parameter, or use \`serviceJwt\`.`;
   throw new BatonError('wiring', message);
 }
 

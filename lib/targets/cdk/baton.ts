@@ -28,7 +28,13 @@ import { CoreStack } from './core-stack.ts';
 import { createDeployStep } from './deploy-step.ts';
 import { createMachine } from './machine.ts';
 import { PlatformStack } from './platform-stack.ts';
-import { type BatonOptions, checkedPrefix, checkStackNames, type Permission } from './props.ts';
+import {
+  type BatonOptions,
+  checkedPrefix,
+  checkServiceAudience,
+  checkStackNames,
+  type Permission,
+} from './props.ts';
 import { rulesFor } from './rules.ts';
 import { httpSpecs, platformSpecs, workerSpec } from './specs.ts';
 import { namingOf, type Stage } from './stage.ts';
@@ -78,8 +84,9 @@ export class Baton extends Construct {
       ...plan.functions.flatMap((fn) => originalDomainOf(fn) ?? []),
     ]);
     checkStackNames(options, stackNames);
+    checkServiceAudience(options, app);
     const routes = routesOf({ app });
-    checkRoutes(routes, !options.jwt);
+    checkRoutes(routes, !options.serviceJwt);
     const specs = platformSpecs(app, plan, forced);
     const http = httpSpecs(app, plan);
     const workers = plan.functions.map((fn) => ({ fn, spec: workerSpec(plan, fn) }));
@@ -161,7 +168,7 @@ export class Baton extends Construct {
       if (!this.platform.policies[permission])
         throw new BatonError(
           'invalid-options',
-          `There is no IAM grant to ${permission}: with \`jwt\`, a token's scopes decide`,
+          `There is no IAM grant to ${permission}: with \`serviceJwt\`, a token's scopes decide`,
         );
       for (const statement of this.platform.statementsFor(permission))
         grantPrincipal.addToPrincipalPolicy(statement);

@@ -32,7 +32,12 @@ const NO_ACCESS_LOG = 'Paths hold keys, and a line for each request costs half a
 /** One permission for each function. One for each route would outgrow the function's policy. */
 const forWholeApi = { scopePermissionToRoute: false, scopePermissionToMethod: false };
 
-export const createHttpApi: Create = (scope, { naming, options: { jwt } }, routes, functionOf) => {
+export const createHttpApi: Create = (
+  scope,
+  { naming, options: { serviceJwt: jwt } },
+  routes,
+  functionOf,
+) => {
   const api = new http.HttpApi(scope, 'HttpApi', { apiName: naming.prefix });
   departsFrom(api, { APIG1: NO_ACCESS_LOG });
   const authorizer = jwt

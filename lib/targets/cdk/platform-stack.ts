@@ -84,7 +84,9 @@ export class PlatformStack extends Stack {
       new CfnOutput(this, `${permission}PolicyArn`, { value: policy.managedPolicyArn });
       return policy;
     };
-    this.policies = Object.fromEntries(options.jwt ? [] : PERMISSIONS.map((name) => [name, policyFor(name)]));
+    this.policies = Object.fromEntries(
+      options.serviceJwt ? [] : PERMISSIONS.map((name) => [name, policyFor(name)]),
+    );
 
     new Rule(this, 'EveryMinute', {
       schedule: Schedule.rate(Duration.minutes(1)),

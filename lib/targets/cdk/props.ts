@@ -2,6 +2,8 @@ import type { Environment } from 'aws-cdk-lib';
 import type { ISecurityGroup, IVpc, SubnetSelection } from 'aws-cdk-lib/aws-ec2';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
+import { type App, declaredOfKind } from '../../model/app.ts';
+import type { Auth } from '../../model/auth.ts';
 import { BatonError } from '../../model/errors.ts';
 
 /** A class of routes to which a caller can be granted access. */
@@ -9,8 +11,8 @@ export type Permission = 'publish' | 'consume' | 'operate';
 
 export const PERMISSIONS: readonly Permission[] = ['publish', 'consume', 'operate'];
 
-/** The options for authorising callers by token, given as `jwt`. */
-export interface JwtOptions {
+/** The options for authorising services and operators by token, given as `serviceJwt`. */
+export interface ServiceJwtOptions {
   /** The URL of the tokens' issuer. */
   readonly issuer: string;
   /** The audiences that are accepted. A token must name one of them. */
@@ -42,8 +44,11 @@ export interface BatonOptions {
   readonly fanOut?: 'bus' | 'direct';
   /** The kind of API Gateway. Default: `http`. */
   readonly api?: 'http' | 'rest';
-  /** Authorises callers by token instead of IAM. It works only with the HTTP API. Default: IAM authorises callers. */
-  readonly jwt?: JwtOptions;
+  /**
+   * Authorises services and operators by token instead of IAM. Such a token reaches everybody's data, so let customers
+   * sign in with `auth` instead. It works only with the HTTP API. Default: IAM authorises them.
+   */
+  readonly serviceJwt?: ServiceJwtOptions;
   /**
    * The key that encrypts the table, the bucket, the queues, the buses, the state machines, the logs and the alarms'
    * topic. Default: AWS's own keys.
@@ -76,7 +81,7 @@ const PREFIX_LENGTH = 32;
 
 /** `{name}-{stage}`. Throws for options that cannot work, which often come from a command line. */
 export function checkedPrefix(options: BatonOptions): string {
-  const { name = 'baton', stage = 'dev', fanOut = 'bus', api = 'http', jwt, restoredTable } = options;
+  const { name = 'baton', stage = 'dev', fanOut = 'bus', api = 'http', serviceJwt, restoredTable } = options;
   const prefix = `${name}-${stage}`;
   const quoted = JSON.stringify;
   const problems = [
@@ -90,14 +95,30 @@ export function checkedPrefix(options: BatonOptions): string {
       `name and stage (${prefix}) are past the limit of ${PREFIX_LENGTH} characters`,
     !['bus', 'direct'].includes(fanOut) && `fanOut ${quoted(fanOut)} must be "bus" or "direct"`,
     !['http', 'rest'].includes(api) && `api ${quoted(api)} must be "http" or "rest"`,
-    jwt && api === 'rest' && 'jwt needs the HTTP API: the REST API has no JWT authoriser',
-    jwt?.audience.length === 0 && 'jwt.audience is empty',
+    // Ignoring the former name would switch a stage to IAM, and lock its services out.
+    'jwt' in options &&
+      options.jwt !== undefined &&
+      "jwt is now named serviceJwt, because its tokens reach everybody's data. For customers, declare auth in the app",
+    serviceJwt && api === 'rest' && 'serviceJwt needs the HTTP API: the REST API has no JWT authoriser',
+    serviceJwt?.audience.length === 0 && 'serviceJwt.audience is empty',
     restoredTable &&
       !(restoredTable.name && restoredTable.streamArn) &&
       'restoredTable needs its name and its streamArn',
   ].filter(Boolean);
   if (problems.length === 0) return prefix;
   throw new BatonError('invalid-options', `Baton's options are wrong:\n  ${problems.join('\n  ')}`);
+}
+
+/** Many issuers let a person ask for any scope, so a scope alone would not keep customers from everybody's data. */
+export function checkServiceAudience({ serviceJwt }: BatonOptions, app: App): void {
+  const [auth] = declaredOfKind<Auth>(app, 'auth');
+  if (!auth || !serviceJwt || serviceJwt.issuer !== auth.definition.issuer) return;
+  const shared = [auth.definition.audience].flat().find((one) => serviceJwt.audience.includes(one));
+  if (shared === undefined) return;
+  throw new BatonError(
+    'invalid-options',
+    `serviceJwt has the issuer and the audience "${shared}" of ${auth.file}, so a customer's token could reach everybody's data. Give services an audience of their own.`,
+  );
 }
 
 /** Stage `dev-billing` would deploy its core over the stack of stage `dev`'s domain `billing`. */

@@ -62,7 +62,7 @@ it('the REST API has the same routes, and one parameter at most under each resou
 
 it("with a JWT authoriser, a route needs its class's scope", () => {
   const stacks = synth({
-    jwt: { issuer: 'https://issuer.test', audience: ['app'], scopes: { operate: 'admin' } },
+    serviceJwt: { issuer: 'https://issuer.test', audience: ['app'], scopes: { operate: 'admin' } },
   });
   const scopes = {
     publish: ['JWT', 'baton/publish'],

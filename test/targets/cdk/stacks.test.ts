@@ -464,7 +464,8 @@ it.each([
   [{ stage: 'x'.repeat(27) }, 'limit of 32 characters'],
   [{ stage: 'dev-left' }, 'ends in -left'],
   [{ fanOut: 'Direct' }, 'fanOut "Direct" must be "bus" or "direct"'],
-  [{ api: 'rest', jwt: { issuer: 'https://issuer.test', audience: ['a'] } }, 'jwt needs the HTTP API'],
+  [{ api: 'rest', serviceJwt: { issuer: 'https://issuer.test', audience: ['a'] } }, 'needs the HTTP API'],
+  [{ jwt: { issuer: 'https://issuer.test', audience: ['a'] } }, 'jwt is now named serviceJwt'],
   [{ restoredTable: { name: 'restored' } }, 'needs its name and its streamArn'],
   [
     { app: appWith({ 'left/x.ts': listener({ lambda: { vpc: true } }) }) },
