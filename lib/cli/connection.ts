@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, Option } from 'commander';
-import { type Transport, type TransportOptions, transport } from '../client/transport.ts';
+import { type Transport, type TransportOptions, transport } from '../client/index.ts';
 import { BatonError, hasBrand } from '../model/errors.ts';
 import { DEFAULT_PORT, jsonOption } from './options.ts';
 

@@ -1,5 +1,3 @@
-import { BatonError } from '../model/errors.ts';
-
 /** The AWS credentials with which requests are signed. */
 export interface AwsCredentials {
   readonly accessKeyId: string;
@@ -21,7 +19,7 @@ export interface SigV4Options {
 export interface AuthOptions {
   /**
    * Signs requests for IAM. It is ignored if there is a `token`. Default: on for an API Gateway address, and otherwise
-   * off.
+   * off. A browser cannot sign.
    */
   readonly sigv4?: boolean | SigV4Options;
   /** A JWT, or a function that is asked for one before each request. Default: none. */
@@ -40,7 +38,10 @@ export type Authorise = (request: OutgoingRequest) => Promise<Record<string, str
 
 const GATEWAY_HOST = /\.execute-api\.([a-z0-9-]+)\.amazonaws\.com(\.cn)?$/;
 
-export function authoriser(base: URL, { token, sigv4 }: AuthOptions): Authorise {
+/** Signs requests for AWS. Node and browsers each have their own, so that a page holds no AWS code. */
+export type Signing = (base: URL, options: SigV4Options) => Authorise;
+
+export function authoriser(base: URL, { token, sigv4 }: AuthOptions, signing: Signing): Authorise {
   if (token !== undefined) {
     return async ({ headers }) => ({
       ...headers,
@@ -50,12 +51,5 @@ export function authoriser(base: URL, { token, sigv4 }: AuthOptions): Authorise 
   const regionOfHost = GATEWAY_HOST.exec(base.hostname)?.[1];
   if (!(sigv4 ?? regionOfHost)) return async ({ headers }) => headers;
   const options = typeof sigv4 === 'object' ? sigv4 : {};
-  const region = options.region ?? regionOfHost ?? globalThis.process?.env.AWS_REGION;
-  if (!region) throw new BatonError('no-region', `sigv4.region: is needed to sign for ${base.host}`);
-  // The signer is loaded on first use, so that callers with a token never load it.
-  let signer: Promise<Authorise> | undefined;
-  return async (request) => {
-    signer ??= import('./sigv4.ts').then(({ sigV4 }) => sigV4({ ...options, region }));
-    return (await signer)(request);
-  };
+  return signing(base, { ...options, region: options.region ?? regionOfHost });
 }

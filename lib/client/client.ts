@@ -20,7 +20,7 @@ import {
 } from './consume.ts';
 import { type EventInput, type Published, type PublishOptions, publishAll } from './publish.ts';
 import { openReplyQueue, type ReplyQueue } from './reply-queue.ts';
-import { path, type Transport, type TransportOptions, transport } from './transport.ts';
+import { path, type Transport } from './transport.ts';
 
 /**
  * An app's HTTP API, typed by the app's own declarations. A call that fails for a passing reason is retried, and takes
@@ -92,17 +92,7 @@ export interface Client {
   readonly call: Transport['call'];
 }
 
-/**
- * Makes a typed client for an app's HTTP API.
- *
- * @example
- * ```ts
- * const shop = connect({ url: 'http://127.0.0.1:4700' });
- * const { orderId } = await shop.request(PlaceOrder, { orderId: 'A1', cents: 500 });
- * ```
- */
-export function connect(options: TransportOptions): Client {
-  const api = transport(options);
+export function clientOn(api: Transport): Client {
   return {
     async publish(type, data, { signal, ...rest } = {}) {
       const event = { ...rest, type: typeof type === 'string' ? type : type.type, data };

@@ -1,16 +1,2 @@
-export { BatonError, isBatonError } from '../model/errors.ts';
-export type { Envelope } from '../model/messages.ts';
-export type { AuthOptions, AwsCredentials, SigV4Options } from './auth.ts';
-export { type Client, connect } from './client.ts';
-export type { ReplyOptions, RequestOptions, ResultOf, SendOptions } from './commands.ts';
-export type { ConsumeOptions, Delivery, EventOf, SubscribeOptions, TailOptions } from './consume.ts';
-export type { EventInput, Published, PublishOptions } from './publish.ts';
-export type { ReplyQueue } from './reply-queue.ts';
-export {
-  ApiError,
-  type CallOptions,
-  path,
-  type Transport,
-  type TransportOptions,
-  transport,
-} from './transport.ts';
+export { connect, transport } from './node.ts';
+export * from './portable.ts';

@@ -1,5 +1,5 @@
 import { BatonError, brand } from '../model/errors.ts';
-import { type AuthOptions, authoriser } from './auth.ts';
+import type { AuthOptions, Authorise } from './auth.ts';
 
 /** The options of `connect` and `transport`. */
 export interface TransportOptions extends AuthOptions {
@@ -74,11 +74,13 @@ export const LONG_POLL_SECONDS = 20;
 
 const MAX_PAUSE_SECONDS = 20;
 
-/** Makes an untyped client for an app's HTTP API, with the same authentication and retries as `connect`. */
-export function transport(options: TransportOptions): Transport {
+export function openTransport(
+  options: Omit<TransportOptions, keyof AuthOptions>,
+  authoriserFor: (base: URL) => Authorise,
+): Transport {
   const { attempts = 6, timeoutSeconds = 35, fetch: send = (request) => fetch(request) } = options;
   const base = baseOf(options.url);
-  const authorise = authoriser(base, options);
+  const authorise = authoriserFor(base);
 
   async function exchange<T>(
     method: string,
@@ -194,7 +196,7 @@ async function within<T>(
 }
 
 /** Sleeps, and ends early when the signal aborts. */
-function pause(seconds: number, outer: AbortSignal | undefined): Promise<unknown> {
+export function pause(seconds: number, outer: AbortSignal | undefined): Promise<unknown> {
   return within(
     seconds,
     outer,

@@ -12,8 +12,6 @@ export async function bundleConsole(): Promise<Assets> {
     absWorkingDir: fileURLToPath(new URL('./web/', import.meta.url)),
     entryPoints: ['index.html', 'icon.svg', 'main.tsx'],
     loader: { '.html': 'copy', '.svg': 'copy' },
-    // The console calls its own origin and signs nothing.
-    external: ['*/sigv4.ts'],
     outdir: 'assets',
     write: false,
     bundle: true,

@@ -1,5 +1,5 @@
 import { Command, Option } from 'commander';
-import { transport } from '../../lib/client/transport.ts';
+import { transport } from '../../lib/client/index.ts';
 import { smoke } from './checks.ts';
 
 const program = new Command('npm run smoke --')

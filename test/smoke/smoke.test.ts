@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { transport } from '../../lib/client/transport.ts';
+import { transport } from '../../lib/client/index.ts';
 import { defineApp } from '../../lib/model/app.ts';
 import { referenceApp, run } from '../support/run.ts';
 import { smoke } from './checks.ts';

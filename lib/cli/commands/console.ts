@@ -1,5 +1,6 @@
 import { authoriser } from '../../client/auth.ts';
-import { type TransportOptions, transport } from '../../client/transport.ts';
+import { signForAws, transport } from '../../client/node.ts';
+import type { TransportOptions } from '../../client/transport.ts';
 import { withConsole } from '../../console/serve.ts';
 import type { Api } from '../../http/api.ts';
 import { problemResponse } from '../../http/problem.ts';
@@ -30,7 +31,7 @@ export const define: Define = (command, terminal) => {
 /** Forwards each request to the stage's API with the operator's credentials, which the browser never sees. */
 function signingProxy(address: TransportOptions): Api {
   const base = new URL(address.url);
-  const authorise = authoriser(base, address);
+  const authorise = authoriser(base, address, signForAws);
   return async (request) => {
     const { pathname, search } = new URL(request.url);
     const url = new URL(base.href.replace(/\/$/, '') + pathname + search.replaceAll('+', '%20'));

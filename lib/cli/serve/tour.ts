@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { path, transport } from '../../client/transport.ts';
+import { path, transport } from '../../client/index.ts';
 import { hasLogs } from '../../core/log/catalogue.ts';
 import { streamsIn } from '../../core/runtime/registry.ts';
 import { idOfFile } from '../../model/app.ts';

@@ -1,5 +1,5 @@
 import { QueryClient, type UseQueryResult, useQuery } from '@tanstack/react-query';
-import { type CallOptions, transport } from '../../client/transport.ts';
+import { type CallOptions, transport } from '../../client/browser.ts';
 import { isBatonError } from '../../model/errors.ts';
 import type { AppMap } from '../../ops/flows/types.ts';
 import { useParam } from './location.ts';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { Webhook } from 'standardwebhooks';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { transport } from '../../../lib/client/transport.ts';
+import { transport } from '../../../lib/client/index.ts';
 import { smoke } from '../../smoke/checks.ts';
 import { named } from './harness/harness.ts';
 import { deployOnMoto } from './harness/suite.ts';

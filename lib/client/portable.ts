@@ -1,0 +1,16 @@
+// The exports that are the same in Node and in a browser.
+export { BatonError, isBatonError } from '../model/errors.ts';
+export type { Envelope } from '../model/messages.ts';
+export type { AuthOptions, AwsCredentials, SigV4Options } from './auth.ts';
+export type { Client } from './client.ts';
+export type { ReplyOptions, RequestOptions, ResultOf, SendOptions } from './commands.ts';
+export type { ConsumeOptions, Delivery, EventOf, SubscribeOptions, TailOptions } from './consume.ts';
+export type { EventInput, Published, PublishOptions } from './publish.ts';
+export type { ReplyQueue } from './reply-queue.ts';
+export {
+  ApiError,
+  type CallOptions,
+  path,
+  type Transport,
+  type TransportOptions,
+} from './transport.ts';
