@@ -41,7 +41,7 @@ type CommandResponse = { status: number; body: { correlationId: string; result?:
 
 export function post(
   api: Transport,
-  { type }: AnyCommand,
+  { type }: Pick<AnyCommand, 'type'>,
   body: unknown,
   { idempotencyKey = crypto.randomUUID(), key, expectedVersion, signal }: SendOptions,
   query: { wait: number; replyTo?: string },
@@ -57,7 +57,7 @@ export function post(
 
 export async function send(
   api: Transport,
-  command: AnyCommand,
+  command: Pick<AnyCommand, 'type'>,
   data: unknown,
   options: SendOptions = {},
 ): Promise<{ correlationId: string }> {
@@ -72,7 +72,7 @@ export function countdown({ timeoutSeconds = 60 }: ReplyOptions): () => number {
 
 export async function request<T>(
   api: Transport,
-  command: AnyCommand,
+  command: Pick<AnyCommand, 'type'>,
   data: unknown,
   options: RequestOptions = {},
 ): Promise<T> {

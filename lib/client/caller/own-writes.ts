@@ -1,0 +1,61 @@
+import type { Transport } from '../transport.ts';
+
+/** Makes a client's reads include its own writes. */
+export interface OwnWrites {
+  /** The transport for commands, which notes the `includes` of their responses. */
+  readonly commands: Transport;
+  /** Reads the view or query at `route` with every recent write included. */
+  including<T>(route: string, read: (includes?: string) => Promise<T>): Promise<T>;
+  forget(): void;
+}
+
+interface Write {
+  readonly correlationId: string | undefined;
+  readonly time: number;
+  /** The views and queries that have been seen to include it. */
+  readonly seenIn: Set<string>;
+}
+
+/** A view that is stuck on one write must not keep the caller from all its other rows for ever. */
+const REMEMBER_MS = 60_000;
+const MAX_REMEMBERED = 20;
+
+export function ownWrites(api: Transport, onWrite: () => void): OwnWrites {
+  /** The writes by their `includes`, the newest last. */
+  const writes = new Map<string, Write>();
+
+  function note({ includes, correlationId }: { includes?: string; correlationId?: string }): void {
+    // A command that was only stored is noted again with its reply, because only then do its events exist.
+    const text = includes ?? [...writes].find(([, write]) => write.correlationId === correlationId)?.[0];
+    if (text !== undefined) {
+      writes.delete(text);
+      writes.set(text, { correlationId, time: Date.now(), seenIn: new Set() });
+    }
+    for (const oldest of [...writes.keys()].slice(0, -MAX_REMEMBERED)) writes.delete(oldest);
+    onWrite();
+  }
+
+  return {
+    commands: {
+      call: api.call,
+      async exchange<T>(...request: Parameters<Transport['exchange']>) {
+        const response = await api.exchange<T & object>(...request);
+        if (request[0] === 'POST' || response.status === 200) note(response.body);
+        return response;
+      },
+    },
+    async including(route, read) {
+      const recent = [...writes].filter(([, { time }]) => Date.now() - time < REMEMBER_MS);
+      const newest = recent.pop();
+      // A read names one write, so each earlier one is waited for with a read of its own, once.
+      for (const [includes, { seenIn }] of recent) {
+        if (!seenIn.has(route)) await read(includes);
+        seenIn.add(route);
+      }
+      const result = await read(newest?.[0]);
+      newest?.[1].seenIn.add(route);
+      return result;
+    },
+    forget: () => writes.clear(),
+  };
+}
