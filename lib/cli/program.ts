@@ -13,6 +13,7 @@ const summaries: Readonly<Record<string, string>> = {
   start: 'Run the app on this machine',
   publish: 'Publish an event, or a file of them',
   send: 'Send a command, and print its reply',
+  token: 'Make a token to sign in with on this machine',
   tail: 'Print the events of a log or a topic as they come',
   flow: 'Show the tree of causes and effects of a key or an event',
   incidents: 'List, retry and discard events that have failed',

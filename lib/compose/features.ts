@@ -4,7 +4,7 @@ import type { JobKinds, Sweep } from '../core/jobs/index.ts';
 import type { Planner } from '../core/planning/index.ts';
 import type { Deployment, ReaderFactories } from '../core/runtime/index.ts';
 import { aggregatePlanner, aggregateReader, aggregateRoutes } from '../features/aggregates/index.ts';
-import { callerPlanner } from '../features/callers/index.ts';
+import { callerPlanner, callerRoutes } from '../features/callers/index.ts';
 import { messageRoutes } from '../features/messages/index.ts';
 import { processorPlanner, replay, replayRoutes } from '../features/processors/index.ts';
 import { repairPlanner } from '../features/repairs/index.ts';
@@ -83,7 +83,7 @@ export const featureRoutes: ForEachFeature<readonly Route[]> = {
   repairs: null,
   schedules: null,
   routes: null,
-  callers: null,
+  callers: callerRoutes,
 };
 
 /** Each gives the reasons to refuse a deploy. */

@@ -1,5 +1,5 @@
 import type { Deployment } from '../core/runtime/index.ts';
-import { authenticate } from '../features/callers/index.ts';
+import { authenticate, localTokenRoute } from '../features/callers/index.ts';
 import { appRoutes } from '../features/routes/index.ts';
 import { type Api, createApi } from '../http/api.ts';
 import { preflightsFor } from '../http/callers.ts';
@@ -34,7 +34,7 @@ export function routesOf({ app }: Pick<Deployment, 'app'>): Route[] {
   return [...routes, ...preflightsFor(app, routes)];
 }
 
-/** The whole HTTP interface of an app. */
+/** The whole HTTP interface of an app on the embedded target. */
 export function apiOf(deployment: Deployment): Api {
-  return createApi(deployment, routesOf(deployment), authenticate);
+  return createApi(deployment, [...routesOf(deployment), localTokenRoute], authenticate);
 }

@@ -72,3 +72,8 @@ export function auth(options: AuthOptions): Auth {
 export function authOf(app: App): Auth | undefined {
   return declaredOfKind<Auth>(app, 'auth')[0]?.definition;
 }
+
+/** Whether a URL is on this machine, as only a local server's issuer may be. */
+export function isLoopback(url: string): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
+}

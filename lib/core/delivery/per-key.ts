@@ -10,7 +10,7 @@ import type { CursorRef, Invocation, PerKeyConsumer, Result } from './consumer.t
 import type { Cursor, Delivery } from './cursor.ts';
 import { holdFor } from './failure.ts';
 import { commit, prepareNext } from './prepare.ts';
-import { answering, discardedReply } from './replies.ts';
+import { answering, discardedReply, withLogs } from './replies.ts';
 import type { Move } from './save.ts';
 import { isUnordered, setAside } from './unordered.ts';
 
@@ -75,7 +75,13 @@ async function inOrder(
       const result = isPromise(returned) ? await returned : returned;
       const { sends: sent = [], writes = [], value = move.value } = result;
       for (const send of sent) sends.push(send);
-      move = { passed: move.passed + 1, sends, writes, value, ...answering(delivery, value) };
+      move = {
+        passed: move.passed + 1,
+        sends,
+        writes,
+        value,
+        ...answering(delivery, withLogs(delivery, value, sends)),
+      };
       bytes += bytesOf(sent);
       const needsTransaction = writes.length > 0 || sent.some((send) => send.notBefore !== undefined);
       if (

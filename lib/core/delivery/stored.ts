@@ -21,7 +21,13 @@ export function outboxOf(id: CursorId): LogId {
 }
 
 /** The stored answer to an awaited inbox message. */
-export type Reply = { readonly result: unknown } | { readonly refusal: Refusal };
+export type Reply =
+  | {
+      readonly result: unknown;
+      /** For a signed-in caller of a processor: the first logs that got the command's events, for reading them back. */
+      readonly logs?: readonly LogId[];
+    }
+  | { readonly refusal: Refusal };
 
 /** Replaces or discards an event for one subscriber, also in its replays and rebuilds. The event itself never changes. */
 export interface Correction {

@@ -1,6 +1,7 @@
 import { createLocalJWKSet, errors, type JSONWebKeySet, type JWTVerifyGetKey } from 'jose';
 import { failureOf } from '../../core/ports/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
+import { isLoopback } from '../../model/auth.ts';
 import { BatonError } from '../../model/errors.ts';
 
 // jose's own remote key set is not used, because it asks a failing issuer again for every token.
@@ -80,8 +81,4 @@ async function fetchJson<T>({ settings }: Runtime, url: string): Promise<T> {
   const response = await fetch(url, { redirect: 'error', signal: AbortSignal.timeout(FETCH_TIMEOUT_MS) });
   if (!response.ok) throw new Error(`${url} answered ${response.status}`);
   return (await response.json()) as T;
-}
-
-export function isLoopback(url: string): boolean {
-  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
 }

@@ -14,7 +14,7 @@ import { type Route, route } from '../../http/route.ts';
 import { BatonError, notOpen, unknownName } from '../../model/errors.ts';
 import { replyToQueue } from '../topics/index.ts';
 
-const responses = {
+export const replyStatuses = {
   200: 'The reply',
   202: 'Stored, and not answered yet',
   409: 'A business rule refused it',
@@ -33,7 +33,7 @@ export const commandRoutes: readonly Route[] = [
       replyTo: z.optional(z.string()),
     }),
     body: z.unknown(),
-    responses,
+    responses: replyStatuses,
     async handle({ params, query: { wait, replyTo: queue, ...options }, body, headers }, { runtime, types }) {
       const type = types.get(params.name);
       if (type?.kind !== 'command') {
@@ -56,7 +56,7 @@ export const commandRoutes: readonly Route[] = [
     access: 'publish',
     summary: "Get a command's reply",
     query: z.object({ wait: waitSeconds(limits.waitSeconds) }),
-    responses,
+    responses: replyStatuses,
     async handle({ params: { correlationId }, query }, { runtime }) {
       const handler = correlationId.length < 200 ? handlerOfRequest(runtime, correlationId) : undefined;
       if (!handler || !(await wasRequested(runtime, handler, correlationId))) {
@@ -69,11 +69,16 @@ export const commandRoutes: readonly Route[] = [
   }),
 ];
 
-function replyResponse(correlationId: string, reply: Reply | undefined): Response {
-  if (!reply) return Response.json({ correlationId }, { status: 202 });
-  if ('result' in reply) return Response.json({ correlationId, result: reply.result });
+/** `members` are added to the body. */
+export function replyResponse(
+  correlationId: string,
+  reply: Reply | undefined,
+  members: object = {},
+): Response {
+  if (!reply) return Response.json({ correlationId, ...members }, { status: 202 });
+  if ('result' in reply) return Response.json({ correlationId, result: reply.result, ...members });
   return problemResponse(
     { status: 409, code: reply.refusal.code, message: reply.refusal.detail },
-    { correlationId },
+    { correlationId, ...members },
   );
 }

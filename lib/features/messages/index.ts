@@ -1,2 +1,3 @@
+export { replyResponse, replyStatuses } from './command-routes.ts';
 export { checkedStream } from './log-routes.ts';
 export { messageRoutes } from './routes.ts';

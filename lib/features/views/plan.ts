@@ -18,13 +18,11 @@ import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
 import { withDefaults } from '../../model/defaults.ts';
 import type { ExternalProjection, Projection, Query } from '../../model/views/index.ts';
 import { viewOptions } from './options.ts';
+import { RESERVED_FIELDS } from './parameters.ts';
 
 export type AnyProjection = Projection | ExternalProjection;
 
 const NAME = /^[A-Za-z][A-Za-z0-9_-]{0,99}$/;
-
-/** `GET /views/{name}` has these parameters beside the filters. */
-const RESERVED_FIELDS = ['limit', 'cursor', 'sort', 'includes', 'wait'];
 
 /** Invocations that change the same rows make each other start over, so few run at once. */
 const CROSS_KEY_CONCURRENCY = 4;
@@ -80,6 +78,17 @@ function rowGrants({ id, definition }: Declared<Projection>): Grants {
   return { read: [partitions.registry, partitions.view(id, '*')], lookup: definition.indexes.length > 0 };
 }
 
+/** A request can wait until the view includes a log. That reads the log and the view's progress on it. */
+function waitingGrants({ id, definition }: Declared<Projection>): Grants {
+  const logs = streamsOf(definition.on).map(partitions.stream);
+  return { read: definition.key ? [...logs, partitions.progress(id, '*')] : logs };
+}
+
+/** What a function needs to answer requests for one view. */
+export function servingGrants(declared: Declared<Projection>): Grants {
+  return mergeGrants(rowGrants(declared), waitingGrants(declared));
+}
+
 function planReading(declared: Declared<Projection>): Pick<PlanPart, 'readable' | 'viewGrants'> {
   const { id, definition } = declared;
   const logs = streamsOf(definition.on).map(partitions.stream);
@@ -87,8 +96,7 @@ function planReading(declared: Declared<Projection>): Pick<PlanPart, 'readable' 
   const pending = definition.key ? [] : [...logs, partitions.corrections(id, '*')];
   return {
     readable: { declared, grants: mergeGrants(rowGrants(declared), { read: pending }) },
-    // A caller can wait until the view includes a log. That reads the log and the view's progress on it.
-    viewGrants: { read: definition.key ? [...logs, partitions.progress(id, '*')] : logs },
+    viewGrants: waitingGrants(declared),
   };
 }
 

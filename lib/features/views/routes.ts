@@ -2,13 +2,14 @@ import * as z from 'zod/mini';
 import { checkedKey } from '../../core/contracts/index.ts';
 import { readJob } from '../../core/jobs/index.ts';
 import { streamsOf } from '../../core/planning/index.ts';
-import { paging, waitSeconds } from '../../http/parameters.ts';
+import { waitSeconds } from '../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../http/route.ts';
 import { type Declared, declaredOfKind } from '../../model/app.ts';
 import { BatonError, notFound, notOpen, unknownName } from '../../model/errors.ts';
 import type { Projection, Query, ViewSearch } from '../../model/views/index.ts';
 import { startRebuild } from './deploy.ts';
 import { generationsToRead, readGenerations, subscriberOfView } from './generations.ts';
+import { listParameters, searchIn } from './parameters.ts';
 import { type AnyProjection, projectionsOf } from './plan.ts';
 import { ask } from './queries.ts';
 import { type Freshness, viewReader } from './read.ts';
@@ -18,8 +19,6 @@ const freshness = {
   includes: z.optional(z.string().check(z.regex(/^[\w-]+\/./s, 'must name a log, as stream/key'))),
   wait: waitSeconds(10),
 };
-
-const listing = { ...paging, ...freshness, sort: z.optional(z.string()) };
 
 const notReady = { 503: 'The view is being filled or rebuilt, or does not yet include the log' };
 
@@ -39,20 +38,12 @@ export const viewRoutes: readonly Route[] = [
     access: 'consume',
     readsViewsOnly: true,
     summary: "List a view's rows. Filter on indexed fields: `field=`, `field.gt=`, `.gte`, `.lt`, `.lte`",
-    query: z.object(listing),
+    query: z.object({ ...listParameters, ...freshness }),
     responses: { 200: 'A page of rows', ...notReady },
     handle({ params, query, url }, context) {
       const view = storedView(context, params.name);
       const reader = viewReader(context.runtime, view, freshnessIn(query, [view]));
-      const { limit, cursor, sort = '' } = query;
-      const search: ViewSearch = {
-        where: filtersIn(url.searchParams),
-        sort: /^-?(key)?$/.test(sort) ? undefined : sort.replace(/^-/, ''),
-        descending: sort.startsWith('-'),
-        limit,
-        cursor,
-      };
-      return reader.find(search as ViewSearch<unknown>);
+      return reader.find(searchIn(query, url) as ViewSearch<unknown>);
     },
   }),
   route({
@@ -127,22 +118,6 @@ function freshnessIn(
   if (!followed.includes(stream))
     throw new BatonError('invalid-query', `query.includes: must name a log of ${followed.join(' or ')}`);
   return { log: { stream, key: checkedKey(key.join('/'), 'query.includes') }, seconds: wait };
-}
-
-function filtersIn(parameters: URLSearchParams): ViewSearch['where'] {
-  const where = new Map<string, string | Record<string, string>>();
-  for (const [name, value] of parameters) {
-    if (Object.hasOwn(listing, name)) continue;
-    const [, field = name, operator] = /^([^.]*)\.(.*)$/s.exec(name) ?? [];
-    const earlier = where.get(field);
-    if (
-      earlier !== undefined &&
-      (!operator || typeof earlier === 'string' || Object.hasOwn(earlier, operator))
-    )
-      throw new BatonError('invalid-query', `query.${field}: is given twice`);
-    where.set(field, operator === undefined ? value : { ...(earlier as object), [operator]: value });
-  }
-  return Object.fromEntries(where);
 }
 
 async function describe({ runtime }: ApiContext, declared: Declared<AnyProjection>): Promise<object> {

@@ -9,9 +9,12 @@
 //   api/        the routes, and what an incident means for a run
 // The two `*-handler.ts` files are the entry points of the functions.
 export { type Involvement, involvementOf } from './api/incidents.ts';
+export { answerOwnTask, listOwnTasks } from './api/own-tasks.ts';
 export { workflowRoutes } from './api/routes.ts';
+export { indexPaging } from './api/tasks.ts';
 export { workflowDeployProblems } from './deploy.ts';
 export type { NodeWithAudience } from './planning/audience.ts';
+export { ownTaskGrants } from './planning/own-tasks.ts';
 export { workflowPlanner } from './planning/plan.ts';
 export { awaitingKeys } from './runs/buffer.ts';
 export { readRun } from './runs/run.ts';

@@ -1,32 +1,25 @@
 import * as z from 'zod/mini';
-import { checkedKey, jsonSchemaOf } from '../../../core/contracts/index.ts';
+import { checkedKey } from '../../../core/contracts/index.ts';
 import { limits } from '../../../core/ports/index.ts';
 import { CONFLICT, poll, retryOnConflict, tryWrite } from '../../../core/store/index.ts';
-import { keyInput, paging, wholeNumber } from '../../../http/parameters.ts';
-import { type ApiContext, type Route, route } from '../../../http/route.ts';
+import { keyInput, wholeNumber } from '../../../http/parameters.ts';
+import { type Route, route } from '../../../http/route.ts';
 import type { App, Declared } from '../../../model/app.ts';
 import { BatonError, unknownName } from '../../../model/errors.ts';
-import type { Schema } from '../../../model/schema.ts';
 import { everyStep } from '../../../model/workflows/steps.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
 import { findWorkflow, workflowsOf } from '../machine/declared.ts';
-import { graphOf } from '../machine/graph.ts';
 import { startEventTime } from '../runs/mediator.ts';
 import { cancelRun, readRun } from '../runs/run.ts';
 import { isCompensating } from '../runs/status.ts';
-import { keyIn, RUN_STATUSES, type Run, runName, runPartition, type Task } from '../runs/stored.ts';
-import { answerTask, readTask, taskStatusOf } from '../runs/tasks.ts';
+import { keyIn, RUN_STATUSES, type Run, runName, runPartition } from '../runs/stored.ts';
+import { answerTask, readTask } from '../runs/tasks.ts';
 import { incidentsOfRun, incidentsOfStart } from './incidents.ts';
 import { listOpenTasks, listRuns, listSteps, previewOf, resultsOf } from './read.ts';
+import { askStepOf, describeTask, indexPaging, iso } from './tasks.ts';
 
 /** How long a cancellation waits for a run whose starting event is stored. */
 const START_SECONDS = 10;
-
-/** A cursor of these lists is a key of an index. */
-const page = {
-  ...paging,
-  cursor: z.optional(z.string().check(z.regex(/^\d{14}\.[\w~-]{1,100}$/, 'is not a cursor of this list'))),
-};
 
 export const workflowRoutes: readonly Route[] = [
   route({
@@ -51,7 +44,7 @@ export const workflowRoutes: readonly Route[] = [
     access: 'consume',
     summary: "List a workflow's runs, the newest first",
     query: z.object({
-      ...page,
+      ...indexPaging,
       status: z.optional(z.enum(RUN_STATUSES)),
       results: z.optional(z.enum(['true', 'false'])),
     }),
@@ -146,7 +139,7 @@ export const workflowRoutes: readonly Route[] = [
     path: '/tasks',
     access: 'operate',
     summary: 'List open human tasks, the most urgent first',
-    query: z.object(page),
+    query: z.object(indexPaging),
     async handle({ query }, context) {
       const { items, cursor } = await listOpenTasks(context.runtime, query);
       return { tasks: items.map((task) => describeTask(context, task)), cursor };
@@ -169,7 +162,7 @@ export const workflowRoutes: readonly Route[] = [
     responses: { 200: 'The answered task', 409: 'It is closed' },
     async handle({ params, body, actor }, context) {
       const task = await answerTask(context.runtime, params.id, { answer: body, by: actor }, (open) => {
-        const schema = answerSchemaOf(context.app, open);
+        const schema = askStepOf(context.app, open)?.answer;
         if (schema) return schema;
         throw new BatonError('unknown-steps', "The task's step is no longer in the workflow", {
           status: 409,
@@ -193,10 +186,6 @@ function unknownRun(workflow: string, key: string): BatonError {
   });
 }
 
-function iso(time: number | undefined): string | undefined {
-  return time === undefined ? undefined : new Date(time).toISOString();
-}
-
 /** Picks the fields one by one, because a run also holds task tokens, which must not be shown. */
 function summaryOf(run: Run): object {
   const { workflow, key, status, parent } = run;
@@ -213,28 +202,5 @@ function summaryOf(run: Run): object {
     startedAt: iso(run.startedAt),
     updatedAt: iso(run.updatedAt),
     endedAt: iso(run.endedAt),
-  };
-}
-
-function answerSchemaOf(app: App, { run, step: name }: Task): Schema | undefined {
-  const version = findWorkflow(app, run.workflow)?.definition.versions.find(
-    (steps) => graphOf(steps).shape === run.shape,
-  );
-  const step = everyStep(version?.blocks ?? []).find((found) => found.name === name);
-  return step?.kind === 'ask' ? step.answer : undefined;
-}
-
-function describeTask({ app, runtime }: ApiContext, task: Task): object {
-  const { run, openedAt, deadline, closedAt, ...fields } = task;
-  const schema = answerSchemaOf(app, task);
-  return {
-    ...fields,
-    workflow: run.workflow,
-    key: run.key,
-    status: taskStatusOf(task, runtime.clock.now()),
-    openedAt: iso(openedAt),
-    deadline: iso(deadline),
-    closedAt: iso(closedAt),
-    schema: schema ? jsonSchemaOf(schema) : {},
   };
 }

@@ -1,0 +1,83 @@
+import * as z from 'zod/mini';
+import { declaredData, parse } from '../../core/contracts/index.ts';
+import { DISCARDED, type Reply } from '../../core/delivery/index.ts';
+import { contentOf, inboxLog, type OutboxMessage, readHead } from '../../core/log/index.ts';
+import { limits } from '../../core/ports/index.ts';
+import { addressCommand, awaitReply, handlerOfRequest, sendCommand } from '../../core/publish/index.ts';
+import { waitSeconds } from '../../http/parameters.ts';
+import type { ApiContext, Route } from '../../http/route.ts';
+import type { App } from '../../model/app.ts';
+import type { Caller } from '../../model/auth.ts';
+import { BatonError, notFound, unknownName } from '../../model/errors.ts';
+import type { AnyCommand } from '../../model/messages.ts';
+import { replyResponse, replyStatuses } from '../messages/index.ts';
+import { commandsForCallers } from './declared.ts';
+import { assertAllowed, callerRoute } from './route.ts';
+
+const wait = waitSeconds(limits.waitSeconds);
+
+export const commandRoutes: readonly Route[] = [
+  callerRoute({
+    method: 'POST',
+    path: '/me/commands/{name}',
+    summary: 'Send a command as the signed-in caller, and wait for its reply',
+    // `expectedVersion` is refused, because its conflict would tell of another's log before any rule has run.
+    query: z.strictObject({ wait, key: z.optional(z.string()) }),
+    body: z.unknown(),
+    responses: { ...replyStatuses, 403: 'The caller is not allowed to' },
+    async handle({ params, query: { wait: seconds, key }, body, headers, caller }, { runtime, app }) {
+      const type = commandNamed(app, params.name);
+      const data = declaredData(type.schema, body, 'data');
+      assertAllowed(type.allow?.(caller, parse(type.schema, structuredClone(data), 'data')), type.type);
+      if (key !== undefined && !type.keyOf) {
+        const message = `key: a caller cannot choose it, since \`allow\` sees only the data. Declare a \`key\` on ${type.type}.`;
+        throw new BatonError('invalid-key', message);
+      }
+      const idempotencyKey = headers.get('idempotency-key') ?? undefined;
+      const send = addressCommand(runtime, type, { data, key, idempotencyKey, caller });
+      await sendCommand(runtime, send);
+      return answer(send.id, seconds > 0 ? await awaitReply(runtime, send.to, send.id, seconds) : undefined);
+    },
+  }),
+  callerRoute({
+    method: 'GET',
+    path: '/me/replies/{correlationId}',
+    summary: "Get the reply to one of the caller's own commands",
+    query: z.object({ wait }),
+    responses: replyStatuses,
+    async handle({ params: { correlationId }, query, caller }, context) {
+      const command = await ownCommand(context, caller, correlationId);
+      if (!command) throw notFound('unknown-request', 'correlationId: you sent no command with it');
+      return answer(correlationId, await awaitReply(context.runtime, command.to, correlationId, query.wait));
+    },
+  }),
+];
+
+function commandNamed(app: App, name: string): AnyCommand {
+  const all = commandsForCallers(app);
+  const found = all.find(({ type }) => type === name);
+  if (found) return found;
+  const known = all.map(({ type }) => type);
+  throw unknownName('unknown-command', 'command with `allow` named', name, known);
+}
+
+/** The stored command with this correlation id, if this caller sent it. */
+export async function ownCommand(
+  { runtime, app }: ApiContext,
+  caller: Caller,
+  correlationId: string,
+): Promise<OutboxMessage | undefined> {
+  const [, name] = /^([\w.-]{1,100})_[^_]{1,64}$/.exec(correlationId) ?? [];
+  const handler =
+    commandsForCallers(app).some(({ type }) => type === name) && handlerOfRequest(runtime, correlationId);
+  const commit = handler && (await readHead(runtime, inboxLog(handler, correlationId)));
+  const command = commit ? (await contentOf(runtime, commit)).sends[0] : undefined;
+  return command?.caller?.id === caller.id ? command : undefined;
+}
+
+function answer(correlationId: string, reply: Reply | undefined): Response {
+  // An operator writes the reason for a discard for other operators.
+  const isDiscarded = reply && 'refusal' in reply && reply.refusal.code === DISCARDED;
+  const shown = isDiscarded ? { refusal: { code: DISCARDED, detail: 'The command was discarded' } } : reply;
+  return replyResponse(correlationId, shown, { includes: correlationId });
+}
