@@ -7,15 +7,17 @@ import { inboxLog } from '../core/log/inbox.ts';
 import { eventsAfter } from '../core/log/read.ts';
 import type { Failure } from '../core/ports/error-text.ts';
 import { required } from '../core/ports/required.ts';
-import { addressCommand, sendCommand } from '../core/publish/commands.ts';
+import { addressCommand, handlerOfRequest, sendCommand } from '../core/publish/commands.ts';
 import { publicationOf, type Receipt } from '../core/publish/publication.ts';
 import { publish } from '../core/publish/publish.ts';
 import { subscriberOf } from '../core/runtime/registry.ts';
 import type { Deployment, Runtime } from '../core/runtime/runtime.ts';
+import { authOf, type Caller } from '../model/auth.ts';
 import { BatonError } from '../model/errors.ts';
 import type { AnyCommand, AnyEvent, Envelope, Key, SendOptions, Stored } from '../model/messages.ts';
 import type { InputOf, Schema } from '../model/schema.ts';
-import type { Http } from './http.ts';
+import { type CallerDriver, callerDriver, checkCaller, resultOf } from './as-caller.ts';
+import { everyPage, type Http, httpWith, rowAt } from './http.ts';
 
 /** The options of a command that a test sends. */
 export interface RequestOptions {
@@ -68,19 +70,27 @@ export interface Driver extends Http {
   view<Value>(name: string, key: string): Promise<Value | undefined>;
   /** Lists the open incidents. */
   incidents(): Promise<Incident[]>;
+  /** Acts as a signed-in caller, which is what `auth`'s `caller` would return. No issuer is asked. */
+  as<C extends Caller>(caller: C): CallerDriver;
 }
+
+type SentCommand = Pick<OutboxMessage, 'type' | 'to'> & { readonly id: string };
 
 /** What differs between a test app and a simulation. */
 export interface DriverBackend extends Pick<Deployment, 'app'> {
   readonly http: Http;
   /** Runs what the API would run for one request. */
   request<T>(work: (runtime: Runtime) => Promise<T>): Promise<T>;
-  replyTo(send: OutboxMessage & { id: string }): Promise<Reply>;
+  replyTo(send: SentCommand): Promise<Reply>;
+  /** Makes a token that `http` takes for this caller. */
+  tokenFor(caller: Caller): Promise<string>;
+  /** Runs the app after a caller has answered a task. A simulation has none, so that callers can race. */
+  settle?(): Promise<void>;
   /** Makes an id for an event that has none. A caller that retries needs the id to avoid storing the event twice. */
   newId?(): string;
 }
 
-export function driver({ app, http, request, replyTo, newId }: DriverBackend): Driver {
+export function driver({ app, http, request, replyTo, tokenFor, settle, newId }: DriverBackend): Driver {
   const types = byType(app.messages.map(({ type }) => type));
 
   function declared<T extends AnyEvent | AnyCommand>(given: T): T {
@@ -92,12 +102,6 @@ export function driver({ app, http, request, replyTo, newId }: DriverBackend): D
     const found = types.get(type);
     if (found?.kind === kind) return found as T;
     throw new BatonError('unknown-type', `The app has no ${kind} ${type}`);
-  }
-
-  async function read<Body>(path: string): Promise<Body> {
-    const { status, body } = await http.get<{ code: string; detail: string }>(path);
-    if (status >= 400) throw new BatonError(body.code, body.detail, { status });
-    return body as Body;
   }
 
   const log: Driver['log'] = (stream, key) =>
@@ -117,9 +121,7 @@ export function driver({ app, http, request, replyTo, newId }: DriverBackend): D
         addressCommand(runtime, declared(command), { ...options, data }),
       );
       await request((runtime) => sendCommand(runtime, send));
-      const reply = await replyTo(send);
-      if ('result' in reply) return reply.result;
-      throw new BatonError(reply.refusal.code, reply.refusal.detail, { status: 409 });
+      return resultOf(await replyTo(send));
     },
     async publish(event, data, options) {
       const input = { ...options, id: options?.id ?? newId?.(), data };
@@ -139,34 +141,32 @@ export function driver({ app, http, request, replyTo, newId }: DriverBackend): D
       for (const key of keys) found.push(...(await log(stream, key)));
       return found.filter((envelope) => envelope.type === type) as Stored<E>[];
     },
-    async view<Value>(name: string, key: string) {
-      // A missing key and a missing view both give a 404. Listing the view tells them apart, by failing for a missing
-      // view.
-      const { status, body } = await http.get<{ value: Value }>(`/views/${name}/${encodeURIComponent(key)}`);
-      if (status === 200) return body.value;
-      await read(status === 404 ? `/views/${name}?limit=1` : `/views/${name}/${encodeURIComponent(key)}`);
-      return undefined;
-    },
-    async incidents() {
-      const found: Incident[] = [];
-      for (let cursor: string | null = ''; cursor !== null; ) {
-        const query: string = cursor && `&cursor=${encodeURIComponent(cursor)}`;
-        const page = await read<{ incidents: Incident[]; cursor: string | null }>(
-          `/incidents?status=open${query}`,
-        );
-        found.push(...page.incidents);
-        cursor = page.cursor;
-      }
-      return found;
+    view: (name, key) => rowAt(http, `/views/${name}`, key),
+    incidents: () => everyPage(http, '/incidents?status=open', 'incidents'),
+    as(caller) {
+      checkCaller(caller);
+      if (!authOf(app))
+        throw new BatonError('no-auth', 'Nobody can sign in, because the app declares no `auth`');
+      const calls = callerDriver({
+        http: httpWith(async (method, path, body, headers) =>
+          http.call(method, path, body, { ...headers, authorization: `Bearer ${await tokenFor(caller)}` }),
+        ),
+        async replyTo(type, id) {
+          const to = await request(async (runtime) => handlerOfRequest(runtime, id));
+          return replyTo({ type, id, to: required(to, `the handler of ${type}`) });
+        },
+        settle,
+      });
+      return {
+        ...calls,
+        send: async (command, data, options) => calls.send(declared(command), data, options),
+      };
     },
   };
 }
 
 /** Makes the error for a command that an idle app has not answered. The error says what the handler threw. */
-export async function noReply(
-  runtime: Runtime,
-  { to, id, type }: OutboxMessage & { id: string },
-): Promise<BatonError> {
+export async function noReply(runtime: Runtime, { to, id, type }: SentCommand): Promise<BatonError> {
   const subscriber = required(subscriberOf(runtime.wiring, to), `the subscriber ${to}`);
   const { progress } = await loadCursor(runtime, subscriber, { subscriber: to, ...inboxLog(to, id) });
   const { error, incident } = progress.deliveryState;

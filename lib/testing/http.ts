@@ -1,3 +1,5 @@
+import { BatonError } from '../model/errors.ts';
+
 /** A response of the app's HTTP API. */
 export interface HttpAnswer<Body = unknown> {
   readonly status: number;
@@ -37,10 +39,43 @@ export function httpTo(
     const isJson = headers.get('content-type')?.includes('json');
     return { status, headers, body: isJson ? JSON.parse(text) : text || undefined };
   };
+  return httpWith(call);
+}
+
+export function httpWith(call: Http['call']): Http {
   return {
     call,
     get: (path) => call('GET', path),
     post: (path, body, headers) => call('POST', path, body, headers),
     put: (path, body) => call('PUT', path, body),
   };
+}
+
+/** The body of a response. An error status is thrown. */
+export async function bodyOf<Body>(answer: Promise<HttpAnswer>): Promise<Body> {
+  const { status, body } = await answer;
+  if (status < 400) return body as Body;
+  const { code, detail } = body as { code: string; detail: string };
+  throw new BatonError(code, detail, { status });
+}
+
+/** The items that all the pages of a list have in `field`. */
+export async function everyPage<Item>(http: Http, path: string, field: string): Promise<Item[]> {
+  const items: Item[] = [];
+  for (let cursor: string | null = ''; cursor !== null; ) {
+    const next: string = cursor && `${path.includes('?') ? '&' : '?'}cursor=${encodeURIComponent(cursor)}`;
+    const page = await bodyOf<Record<string, Item[]> & { cursor: string | null }>(http.get(path + next));
+    items.push(...(page[field] ?? []));
+    cursor = page.cursor;
+  }
+  return items;
+}
+
+/** The value of a row of the view at `path`. A missing row gives undefined, and a missing view is thrown. */
+export async function rowAt<Value>(http: Http, path: string, key: string): Promise<Value | undefined> {
+  const answer = http.get(`${path}/${encodeURIComponent(key)}`);
+  if ((await answer).status !== 404) return (await bodyOf<{ value: Value }>(answer)).value;
+  // Both give a 404. Listing the view tells them apart, by failing for a missing view.
+  await bodyOf(http.get(`${path}?limit=1`));
+  return undefined;
 }

@@ -3,6 +3,7 @@ export type { LogLine } from '../core/ports/ports.ts';
 export type { Receipt } from '../core/publish/publication.ts';
 export type { RunStatus } from '../features/workflows/runs/stored.ts';
 export { loadApp } from '../toolchain/load-app.ts';
+export type { CallerDriver, CallerTask } from './as-caller.ts';
 export type { Driver, Incident, RequestOptions } from './driver.ts';
 export type { Duration } from './duration.ts';
 export type { HeaderFields, Http, HttpAnswer } from './http.ts';

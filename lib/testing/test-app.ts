@@ -1,6 +1,7 @@
 import { apiOf } from '../compose/routes.ts';
 import type { LogLine, Monitor } from '../core/ports/ports.ts';
 import { awaitReply } from '../core/publish/commands.ts';
+import { localTokenFor } from '../features/callers/index.ts';
 import { BatonError } from '../model/errors.ts';
 import { type Embedded, startEmbedded } from '../targets/embedded/embedded.ts';
 import { type VirtualClock, virtualClock } from '../targets/embedded/virtual-clock.ts';
@@ -88,6 +89,8 @@ export function drive(embedded: Embedded, clock: VirtualClock): Omit<TestApp, 'r
     app,
     http: httpTo((request) => api(request, { actor: 'tester' })),
     request: (work) => work(runtime),
+    tokenFor: (caller) => localTokenFor(runtime, caller),
+    settle: idle,
     async replyTo(send) {
       await idle();
       const reply = await awaitReply(runtime, send.to, send.id, 0);

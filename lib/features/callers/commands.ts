@@ -27,8 +27,7 @@ export const commandRoutes: readonly Route[] = [
     responses: { ...replyStatuses, 403: 'The caller is not allowed to' },
     async handle({ params, query: { wait: seconds, key }, body, headers, caller }, { runtime, app }) {
       const type = commandNamed(app, params.name);
-      const data = declaredData(type.schema, body, 'data');
-      assertAllowed(type.allow?.(caller, parse(type.schema, structuredClone(data), 'data')), type.type);
+      const data = allowedData(type, caller, body);
       if (key !== undefined && !type.keyOf) {
         const message = `key: a caller cannot choose it, since \`allow\` sees only the data. Declare a \`key\` on ${type.type}.`;
         throw new BatonError('invalid-key', message);
@@ -52,6 +51,13 @@ export const commandRoutes: readonly Route[] = [
     },
   }),
 ];
+
+/** The data to store for a caller's command. It throws a 403 unless the command's `allow` accepts that data. */
+export function allowedData(type: AnyCommand, caller: Caller, body: unknown): unknown {
+  const data = declaredData(type.schema, body, 'data');
+  assertAllowed(type.allow?.(caller, parse(type.schema, structuredClone(data), 'data')), type.type);
+  return data;
+}
 
 function commandNamed(app: App, name: string): AnyCommand {
   const all = commandsForCallers(app);

@@ -1,3 +1,4 @@
+export { allowedData } from './commands.ts';
 export { ME_FUNCTION } from './declared.ts';
 export { localTokenRoute } from './local-route.ts';
 export { localTokenFor } from './local-tokens.ts';

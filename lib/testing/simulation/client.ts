@@ -1,8 +1,11 @@
-import { apiOf } from '../../compose/routes.ts';
+import { routesOf } from '../../compose/routes.ts';
 import { Unavailable } from '../../core/ports/unavailable.ts';
 import { awaitReply } from '../../core/publish/commands.ts';
 import type { Runtime } from '../../core/runtime/runtime.ts';
-import type { Api } from '../../http/api.ts';
+import { authenticate } from '../../features/callers/index.ts';
+import { type Api, createApi } from '../../http/api.ts';
+import type { Authenticate } from '../../http/callers.ts';
+import type { Caller } from '../../model/auth.ts';
 import { BatonError, isBatonError } from '../../model/errors.ts';
 import { type Driver, driver, noReply } from '../driver.ts';
 import { type Duration, millisecondsOf } from '../duration.ts';
@@ -28,6 +31,18 @@ export function client(world: World, { app, plan }: PlannedApp, processes: Proce
   const acknowledged: string[] = [];
   let ids = 0;
   const newId = (): string => `sim-${++ids}`;
+
+  // Signatures are checked on another thread, in real time, so with real tokens a seed would not repeat.
+  const callers = new Map<unknown, Caller>();
+  async function tokenFor(caller: Caller): Promise<string> {
+    const token = `sim-token-${callers.size}`;
+    callers.set(token, structuredClone(caller));
+    return token;
+  }
+  const identify: Authenticate = async (runtime, auth, token) => {
+    const caller = callers.get(token);
+    return caller ? { caller } : authenticate(runtime, auth, token);
+  };
 
   const later = (ms: number, resume: () => void): (() => void) =>
     scheduler.after(ms, () => {
@@ -70,7 +85,7 @@ export function client(world: World, { app, plan }: PlannedApp, processes: Proce
     if (method === 'POST' && !headers.has('idempotency-key')) headers.set('idempotency-key', newId());
     const body = original.body && (await original.arrayBuffer());
     return request(async (runtime) => {
-      const api = apis.get(runtime) ?? apiOf({ runtime, app, plan });
+      const api = apis.get(runtime) ?? createApi({ runtime, app, plan }, routesOf({ app }), identify);
       apis.set(runtime, api);
       const response = await api(new Request(url, { method, headers, body }), { actor: 'simulation' });
       const { status } = response;
@@ -84,6 +99,7 @@ export function client(world: World, { app, plan }: PlannedApp, processes: Proce
     http,
     request,
     newId,
+    tokenFor,
     async replyTo(send) {
       const read = (seconds: number) => request((runtime) => awaitReply(runtime, send.to, send.id, seconds));
       const reply = (await read(REPLY_SECONDS)) ?? (await scheduler.untilIdle().then(() => read(0)));

@@ -8,7 +8,9 @@ import { handlerSeconds } from '../../core/runtime/runtime.ts';
 import { provide } from '../../core/runtime/services.ts';
 import { decider, tentative } from '../../features/aggregates/decide.ts';
 import { evolve } from '../../features/aggregates/state.ts';
+import { canSee } from '../../features/callers/index.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
+import type { Caller } from '../../model/auth.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Outgoing } from '../../model/messages.ts';
 import type { Processor } from '../../model/processor.ts';
@@ -23,15 +25,17 @@ export function runProcessor(
   options: SpecOptions,
   given: readonly Outgoing[],
   message: Outgoing,
+  caller?: Caller,
 ): Verdict<undefined> {
-  const { runtime, store, deliver } = harness([...processor.on, ...processor.emits], options);
+  const { runtime, store, deliverFrom } = harness([...processor.on, ...processor.emits], options);
   const { open, settle } = contract(runtime, 'The processor', processor);
   const handlerMs = handlerSeconds({ settings: processor.lambda ?? {} }) * 1000;
   let key: string | undefined;
 
-  async function handle(next: Outgoing): Promise<Happened<undefined>> {
+  async function handle(next: Outgoing, sender?: Caller): Promise<Happened<undefined>> {
     const tools = { ...readersFrom(processor.reads, options), ...(await provide(runtime, processor.uses)) };
-    const delivery = deliver(next);
+    const delivery = deliverFrom(sender, next);
+    if ('refusal' in delivery) return { emitted: [], ...delivery, state: undefined };
     key = delivery.envelope.key;
     const cursor = { subscriber: 'test', stream: delivery.envelope.stream, key };
     const log = handlerLog(runtime, processor.logger, messageFields('test', delivery.envelope));
@@ -47,7 +51,7 @@ export function runProcessor(
   async function run(): Promise<Happened<undefined>> {
     checkedReplacements([processor.uses], options.services);
     for (const earlier of given) await handle(earlier);
-    return handle(message);
+    return handle(message, caller);
   }
   return verdict(run(), (expected) => store(expected, key));
 }
@@ -57,9 +61,10 @@ export function runAggregate<State>(
   options: SpecOptions,
   given: readonly Outgoing[],
   command: Outgoing,
+  caller?: Caller,
 ): Verdict<State> {
   const { stream, on, events, sends: sent } = aggregate;
-  const { runtime, store, deliver } = harness([...on, ...events, ...sent], options, stream);
+  const { runtime, store, deliver, deliverFrom } = harness([...on, ...events, ...sent], options, stream);
   let key: string | undefined;
 
   function fold(before: unknown, event: Outgoing): unknown {
@@ -74,7 +79,8 @@ export function runAggregate<State>(
   async function run(): Promise<Happened<State>> {
     key = store(command).target.key;
     const state = JSON.stringify(given.reduce(fold, jsonCopy(aggregate.initial, 'state')));
-    const delivery = deliver(command);
+    const delivery = deliverFrom(caller, command);
+    if ('refusal' in delivery) return { emitted: [], ...delivery, state: JSON.parse(state) };
     // Nothing is stored, so the given events count as a part of the same commit as the decision.
     const { commit } = tentative(runtime, { stream, key }, { state, unsaved: 0 });
     const before = { state, commit: { ...commit, sequence: given.length } };
@@ -91,6 +97,7 @@ export function runProjection<Value>(
   projection: Projection<Value>,
   options: SpecOptions,
   events: readonly Outgoing[],
+  caller?: Caller,
 ): Verdict<Record<string, Value>> {
   const { store, deliver } = harness(projection.on, options);
   const types = byType(projection.on);
@@ -102,7 +109,9 @@ export function runProjection<Value>(
       const type = required(types.get(envelope.type), `the type ${envelope.type}`);
       foldInto(rows, projection, opened(type, envelope));
     }
-    const state = Object.fromEntries([...rows].filter(([, value]) => value !== null));
+    const isShown = (value: unknown): boolean =>
+      caller ? canSee(projection, caller, value) : value !== null;
+    const state = Object.fromEntries([...rows].filter(([, value]) => isShown(value)));
     return { emitted: [], state: state as Record<string, Value> };
   }
   return verdict(run(), store);

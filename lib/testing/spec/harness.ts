@@ -4,8 +4,10 @@ import type { Delivery } from '../../core/delivery/cursor.ts';
 import type { OutboxMessage } from '../../core/log/entries.ts';
 import type { LogLine } from '../../core/ports/ports.ts';
 import type { Runtime } from '../../core/runtime/runtime.ts';
+import { allowedData } from '../../features/callers/index.ts';
+import type { Caller } from '../../model/auth.ts';
 import { BatonError } from '../../model/errors.ts';
-import type { MessageType, Outgoing } from '../../model/messages.ts';
+import type { MessageType, Outgoing, Refusal } from '../../model/messages.ts';
 import { environmentSecrets } from '../../targets/embedded/secrets.ts';
 import type { VirtualClock } from '../../targets/embedded/virtual-clock.ts';
 import { clockAt, type TestAppOptions } from '../test-app.ts';
@@ -29,6 +31,8 @@ export interface Harness {
   store(message: Outgoing, defaultKey?: string): OutboxMessage;
   /** Returns the message as a delivery at the next position of its log. */
   deliver(message: Outgoing, defaultKey?: string): Delivery;
+  /** Delivers a command as `/me` would for this caller, or gives its refusal. Without a caller, a service sends it. */
+  deliverFrom(caller: Caller | undefined, message: Outgoing): Delivery | { readonly refusal: Refusal };
 }
 
 export function harness(declared: readonly MessageType[], options: SpecOptions, stream?: string): Harness {
@@ -74,7 +78,34 @@ export function harness(declared: readonly MessageType[], options: SpecOptions, 
     return { position: count, slot: '', envelope, entry: { ...send, awaited: kind === 'command' } };
   }
 
-  return { runtime, clock, store, deliver };
+  const deliverFrom: Harness['deliverFrom'] = (caller, message) => {
+    if (!caller) return deliver(message);
+    const { data } = store(message);
+    const type = types.get(message.type);
+    if (type?.kind !== 'command') throw notACommand(message.type);
+    try {
+      const { envelope, ...delivery } = deliver({ ...message, data: allowedData(type, caller, data) });
+      return { ...delivery, envelope: { ...envelope, caller } };
+    } catch (error) {
+      return { refusal: notAllowedIn(error) };
+    }
+  };
+
+  return { runtime, clock, store, deliver, deliverFrom };
+}
+
+export function notACommand(type: string): BatonError {
+  return new BatonError(
+    'invalid-option',
+    `A caller sends only commands, and ${type} is an event. Leave out \`as\`.`,
+  );
+}
+
+/** A spec shows `allow` saying no as a refusal. Any other error is thrown again. */
+export function notAllowedIn(error: unknown): Refusal {
+  if (error instanceof BatonError && error.status === 403)
+    return { code: 'not-allowed', detail: error.message };
+  throw error;
 }
 
 export function readersFrom(reads: object, options: SpecOptions): Readonly<Record<string, unknown>> {

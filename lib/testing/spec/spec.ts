@@ -1,11 +1,13 @@
 import type { RunStatus } from '../../features/workflows/runs/stored.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
+import type { Caller } from '../../model/auth.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { AnyCommand, AnyEvent, MessageType, Outgoing } from '../../model/messages.ts';
 import type { Processor } from '../../model/processor.ts';
 import type { InputOf, Schema } from '../../model/schema.ts';
 import type { Projection } from '../../model/views/index.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';
+import { checkCaller } from '../as-caller.ts';
 import { runAggregate, runProcessor, runProjection } from './handlers.ts';
 import type { SpecOptions } from './harness.ts';
 import type { Verdict } from './verdict.ts';
@@ -15,6 +17,8 @@ import { type RunInput, runWorkflow, type WorkflowSpecOptions } from './workflow
 export interface Spec<State, Input = Outgoing> {
   /** Returns a spec in which these things have also happened. */
   given(...history: readonly Input[]): Spec<State, Input>;
+  /** Returns a spec in which this caller sends the signal or the answer of `when`, so that `allow` applies. */
+  as<C extends Caller>(caller: C): Spec<State, Input>;
   /** Runs the definition on the history and then on this input. */
   when(input: Input): Verdict<State>;
 }
@@ -32,6 +36,11 @@ export interface HandlerSpec<
 > {
   /** Returns a spec in which these messages have also happened. An aggregate is given its events. */
   given(...history: readonly MessageOf<Given['type']>[]): HandlerSpec<State, On, Given, Emits, OwnCode>;
+  /**
+   * Returns a spec in which this caller sends the command of `when`. If `allow` says no, the refusal is `not-allowed`.
+   * A projection's state has only the rows that the caller may see.
+   */
+  as<C extends Caller>(caller: C): HandlerSpec<State, On, Given, Emits, OwnCode | 'not-allowed'>;
   /** Runs the definition on the history and then on this message. */
   when<Type extends On['type']>(
     input: MessageOf<Type>,
@@ -87,18 +96,22 @@ export function spec(
   definition: Aggregate | Processor | Projection | Workflow,
   options: SpecOptions = {},
 ): Spec<unknown> {
-  const after = (history: readonly Outgoing[]): Spec<unknown> => ({
-    given: (...more) => after([...history, ...more]),
+  const after = (history: readonly Outgoing[], caller?: Caller): Spec<unknown> => ({
+    given: (...more) => after([...history, ...more], caller),
+    as(next) {
+      checkCaller(next);
+      return after(history, next);
+    },
     when(input) {
       switch (definition?.kind) {
         case 'aggregate':
-          return runAggregate(definition, options, history, input);
+          return runAggregate(definition, options, history, input, caller);
         case 'processor':
-          return runProcessor(definition, options, history, input);
+          return runProcessor(definition, options, history, input, caller);
         case 'projection':
-          return runProjection(definition, options, [...history, input]);
+          return runProjection(definition, options, [...history, input], caller);
         case 'workflow':
-          return runWorkflow(definition, options, history, input);
+          return runWorkflow(definition, options, history, input, caller);
         default:
           throw new BatonError(
             'no-definition',

@@ -2,14 +2,16 @@ import { byType } from '../../core/contracts/values.ts';
 import { required } from '../../core/ports/required.ts';
 import type { RunStatus } from '../../features/workflows/runs/stored.ts';
 import { type App, defineApp } from '../../model/app.ts';
+import { auth, type Caller } from '../../model/auth.ts';
 import { BatonError } from '../../model/errors.ts';
-import type { Answer, AnyCommand, Envelope, Outgoing } from '../../model/messages.ts';
+import type { Answer, AnyCommand, Envelope, Outgoing, Refusal } from '../../model/messages.ts';
 import { processor } from '../../model/processor.ts';
 import { everyStep } from '../../model/workflows/steps.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';
 import type { Duration } from '../duration.ts';
+import { bodyOf } from '../http.ts';
 import { type TestApp, testApp } from '../test-app.ts';
-import { harness, type SpecOptions } from './harness.ts';
+import { harness, notACommand, notAllowedIn, type SpecOptions } from './harness.ts';
 import { type Emitted, type Happened, type Verdict, verdict } from './verdict.ts';
 
 /** The options of `spec` for a workflow. */
@@ -38,6 +40,7 @@ export function runWorkflow(
   options: WorkflowSpecOptions,
   given: readonly RunInput[],
   last: RunInput,
+  caller?: Caller,
 ): Verdict<RunStatus> {
   const workflows = withCallees(workflow);
   const types = workflows.flatMap(({ on, emits }) => [...on, ...emits]);
@@ -45,12 +48,15 @@ export function runWorkflow(
   let emitted: Emitted[] = [];
   let key: string | undefined;
 
-  async function take(app: TestApp, input: RunInput): Promise<void> {
+  async function take(app: TestApp, input: RunInput, sender?: Caller): Promise<void> {
     if ('after' in input) return app.advance(input.after);
-    if ('answer' in input) return answerTask(app, input.answer);
+    if ('answer' in input) return answerTask(app, input.answer, sender);
     const { type, data, target } = store(input, key);
     const declared = required(byType(types).get(type), `the type ${type}`);
-    if (declared.kind === 'event') await app.publish(declared, data, { key: target.key });
+    if (declared.kind === 'event') {
+      if (sender) throw notACommand(type);
+      await app.publish(declared, data, { key: target.key });
+    } else if (sender) await app.as(sender).send(declared, data);
     else await app.send(declared, data, { key: target.key });
   }
 
@@ -66,14 +72,18 @@ export function runWorkflow(
     };
     const app = await testApp(appAround(workflows, options, record), { now: options.now });
     try {
-      for (const input of [...given, last]) {
+      let refusal: Refusal | undefined;
+      for (const [index, input] of [...given, last].entries()) {
         emitted = [];
-        await take(app, input);
+        refusal = await take(app, input, index === given.length ? caller : undefined).then(
+          () => undefined,
+          notAllowedIn,
+        );
         const [incident] = await app.incidents();
         if (incident) throw new BatonError('incident', `${incident.event.type}: ${incident.error.message}`);
       }
       const { body } = await app.get<RunView>(`/workflows/${workflow.name}/runs/${encodeURIComponent(key)}`);
-      return { emitted, result: body.result, state: body.status };
+      return { emitted, result: body.result, ...(refusal && { refusal }), state: body.status };
     } finally {
       await app.close();
     }
@@ -81,12 +91,16 @@ export function runWorkflow(
   return verdict(run(), (expected) => store(expected, key), { inOrder: false });
 }
 
-async function answerTask(app: TestApp, answer: unknown): Promise<void> {
+async function answerTask(app: TestApp, answer: unknown, caller?: Caller): Promise<void> {
   const [task] = (await app.get<{ tasks: { id: string }[] }>('/tasks')).body.tasks;
   if (!task) throw new BatonError('no-task', 'The run has no open task to answer');
-  const path = `/tasks/${encodeURIComponent(task.id)}`;
-  const { status, body } = await app.post<{ code: string; detail: string }>(path, JSON.stringify(answer));
-  if (status >= 400) throw new BatonError(body.code, body.detail, { status });
+  if (caller) {
+    const person = app.as(caller);
+    // `/me` hides a task from those who may not answer it.
+    if ((await person.tasks()).some(({ id }) => id === task.id)) return person.answer(task.id, answer);
+    throw new BatonError('not-allowed', `${caller.id} may not answer the task`, { status: 403 });
+  }
+  await bodyOf(app.post(`/tasks/${encodeURIComponent(task.id)}`, JSON.stringify(answer)));
   await app.settle();
 }
 
@@ -119,5 +133,9 @@ function appAround(
   const own = [...signals, ...[...sent].filter(({ kind, shared }) => kind === 'event' || !shared)];
   const domain = (own[0] ?? workflows[0]?.start)?.domain;
   const files = workflows.map((one) => [`${domain}/${one.name}.ts`, { default: one }]);
-  return defineApp(Object.fromEntries([...standIns, ...files]));
+  const signIn = [
+    `${domain}/stand-in-auth.ts`,
+    { default: auth({ issuer: 'https://spec.invalid', audience: 'spec' }) },
+  ];
+  return defineApp(Object.fromEntries([...standIns, ...files, signIn]));
 }
