@@ -20,6 +20,7 @@ export const PlaceOrder = orders.command('PlaceOrder', {
   refusals: ['unknown-product', 'too-large'],
   open: true,
   shared: true,
+  allow: (caller, { customerId }) => customerId === caller.id,
 });
 
 export const createdOrder = z.extend(orderRequest, { orderId: identifier, totalCents: cents });

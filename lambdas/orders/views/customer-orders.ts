@@ -25,6 +25,7 @@ export default query({
   reads: { order },
   open: true,
   shared: true,
+  allow: (caller, { customerId }) => customerId === caller.id,
   async handle({ customerId, since, cursor }, { order }) {
     const page = await order.find({
       where: { customerId, placedAt: { gte: since } },

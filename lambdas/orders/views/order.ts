@@ -47,4 +47,6 @@ export default projection({
     return type === 'OrderShipped' ? { ...order, status, trackingId: data.trackingId } : { ...order, status };
   },
   indexes: [{ by: ['customerId'], sort: 'placedAt', as: 'time' }],
+  visible: (caller) => ({ customerId: caller.id }),
+  live: true,
 });

@@ -8,4 +8,5 @@ export default projection({
   initial: { sku: '', priceCents: 0, stock: 0 },
   evolve: (product, { type, data }) => (type === 'ProductAdded' ? data : { ...product, stock: data.stock }),
   indexes: [{ sort: 'stock', as: 'number' }],
+  visible: () => true,
 });

@@ -21,6 +21,7 @@ export default workflow({
               approved: z.boolean(),
               note: z.optional(z.string().check(z.maxLength(2000))),
             }),
+            allow: (caller) => caller.seniorTrader === true,
             seconds: DAY,
             onTimeout: 'continue',
           })
