@@ -14,7 +14,8 @@ async function newKey(kid: string) {
 
 /**
  * An OpenID Connect issuer on loopback. Give it the `now` of a virtual clock, if the app has one. With `name` it calls
- * itself that instead of its URL, for the harness, whose functions accept no issuer on loopback.
+ * itself that instead of its URL, for the harness, whose functions accept no issuer on loopback: set
+ * `aws.host.origins[name]` to its `url` before the first request.
  */
 export async function startIssuer({ now = Date.now, name }: { now?: () => number; name?: string } = {}) {
   let current = await newKey('key-1');

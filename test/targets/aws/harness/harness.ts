@@ -64,7 +64,7 @@ export async function startHarness(options: BatonOptions, prepare?: Prepare) {
     stream: createStream(cloud, queues),
     rules: createRules(cloud, queues),
     api: createApiGateway(cloud),
-    host: { endpoint: gateway.url, timeline, log },
+    host: { endpoint: gateway.url, timeline, log, origins: {} as Record<string, string> },
   };
   fireSchedules(cloud, queues);
   const stacks = createStacks(creatorsFor(parts));

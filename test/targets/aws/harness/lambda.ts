@@ -21,6 +21,8 @@ export interface Lambda {
 export interface LambdaHost {
   readonly endpoint: string;
   readonly timeline: Timeline;
+  /** For an origin such as `https://issuer.test`, the server on loopback that gets the functions' requests to it. */
+  readonly origins: Record<string, string>;
   log(name: string, line: string): void;
 }
 
@@ -37,7 +39,7 @@ export function createLambda(name: string, properties: Json, folder: string, hos
 
   function coldStart(): Worker {
     const thread = new Worker(new URL('./sandbox.mjs', import.meta.url), {
-      workerData: { file, name: exported, skipped: host.timeline.skipped },
+      workerData: { file, name: exported, skipped: host.timeline.skipped, origins: host.origins },
       execArgv: ['--no-warnings'],
       resourceLimits: { maxOldGenerationSizeMb: MemorySize },
       env: {

@@ -3,9 +3,15 @@ import { randomUUID } from 'node:crypto';
 import { pathToFileURL } from 'node:url';
 import { parentPort, workerData } from 'node:worker_threads';
 
-const { file, name, skipped } = workerData;
+const { file, name, skipped, origins } = workerData;
 const realNow = Date.now;
 Date.now = () => realNow() + Number(Atomics.load(skipped, 0));
+const realFetch = fetch;
+globalThis.fetch = (input, init) => {
+  const url = typeof input === 'string' ? new URL(input) : undefined;
+  const local = origins[url?.origin];
+  return realFetch(local ? local + url.pathname + url.search : input, init);
+};
 process.stdout.write = (text) => {
   parentPort.postMessage({ output: `${text}` });
   return true;
