@@ -69,7 +69,11 @@ export {
 export {
   type Accepted,
   type AppRoute,
+  type CommandOutcome,
   type RawRequest,
+  type RequestFrom,
+  type RouteMessage,
+  type RouteMethod,
   type RouteOptions,
   type RouteResult,
   route,

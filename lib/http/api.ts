@@ -56,17 +56,20 @@ export function createApi(
     const { caller } = await verify(deployment.runtime, required(auth, "the app's auth"), token);
     return { actor: `caller:${caller.id}`, caller };
   }
-  hono.on(['POST', 'PUT'], '*', limitBody);
-  for (const route of routes) {
+  hono.on(['POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS'], '*', limitBody);
+  // Hono gives a HEAD request to the routes for GET, so a route for HEAD stands among those, in front.
+  const heads = routes.filter(({ method }) => method === 'HEAD');
+  for (const route of new Set([...heads, ...routes])) {
     const path = route.path.replace(
       /\{(\w+)(\+?)\}/g,
       (_, name, greedy) => `:${name}${greedy ? '{.+}' : ''}`,
     );
-    hono.on(route.method, path, (call) =>
+    const serve = (call: Context<{ Bindings: Caller }>): Promise<Response> =>
       identify(route, call)
         .then((identity) => answer(route, call, identity, context))
-        .catch((error) => failed(deployment, error, { method: route.method, route: route.path })),
-    );
+        .catch((error) => failed(deployment, error, { method: route.method, route: route.path }));
+    if (route.method !== 'HEAD') hono.on(route.method, path, serve);
+    else hono.get(path, (call, next) => (call.req.method === 'HEAD' ? serve(call) : next()));
   }
   hono.notFound(({ req: { method, path } }) =>
     problemResponse({ status: 404, code: 'not-found', message: `There is no route ${method} ${path}` }),

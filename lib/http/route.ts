@@ -1,6 +1,7 @@
 import type { Deployment } from '../core/runtime/runtime.ts';
 import type { Caller as SignedIn } from '../model/auth.ts';
 import type { MessageType } from '../model/messages.ts';
+import type { RouteMethod } from '../model/route.ts';
 import type { OutputOf, Schema } from '../model/schema.ts';
 
 /**
@@ -42,7 +43,7 @@ export interface RouteSpec<
   Query extends Schema = Schema,
   Body extends Schema | 'raw' = Schema | 'raw',
 > {
-  readonly method: 'GET' | 'POST' | 'PUT' | 'DELETE' | 'OPTIONS';
+  readonly method: RouteMethod;
   /** `{name}` is one part. `{name+}` takes the rest, slashes too: API Gateway decodes those before it routes. */
   readonly path: Path;
   readonly access: Access;

@@ -36,9 +36,11 @@ export type UnknownMessages<On extends MessageType> = { any: unknown; declared: 
 /** The single events, commands and answers in what a handler returns. */
 export type PartsOf<Result> = Result extends readonly (infer Part)[]
   ? Part
-  : Result extends { readonly send: readonly (infer Part)[] }
-    ? Part
-    : Result;
+  : Result extends { readonly kind?: never; readonly command: infer Command }
+    ? Command | (Result extends { readonly send: readonly (infer Part)[] } ? Part : never)
+    : Result extends { readonly send: readonly (infer Part)[] }
+      ? Part
+      : Result;
 
 /** The sentence that says what is wrong with the parts that a handler returns. */
 export type WrongOutcome<Parts, On extends MessageType, Emits extends MessageType, List extends string> = [

@@ -9,4 +9,4 @@ export {
   startJob,
 } from './job.ts';
 export { jobRunner } from './runner.ts';
-export { JOB_INDEX, type Job, jobKey } from './stored.ts';
+export { JOB_INDEX, type Job, jobKey, STAGED_JOB } from './stored.ts';

@@ -28,8 +28,14 @@ export interface Job<Params = unknown, State = unknown> {
   readonly updatedAt: number;
 }
 
+/**
+ * The id of a staged request's job starts with this. Those jobs have a partition of their own, because routes write
+ * them and must not be able to write the others.
+ */
+export const STAGED_JOB = 'staged-request-';
+
 export function jobKey(id: string): ItemKey {
-  return { pk: 'job#all', sk: id };
+  return { pk: id.startsWith(STAGED_JOB) ? 'job#staged' : 'job#all', sk: id };
 }
 
 export const JOB_INDEX = [0, 'jobs'] as const;

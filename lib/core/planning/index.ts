@@ -30,6 +30,7 @@ export {
   workerGrants,
 } from './parts.ts';
 export { type PlanOptions, planWith } from './plan.ts';
+export { inboxGrants } from './routing.ts';
 export {
   anything,
   flag,

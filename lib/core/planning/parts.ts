@@ -123,7 +123,6 @@ export interface PlanPart {
   readonly httpFunctions?: readonly HttpFunctionPlan[];
   readonly machines?: readonly MachinePlan[];
   readonly nodes?: readonly NodePlan[];
-  readonly apiGrants?: Grants;
   readonly viewGrants?: Grants;
   readonly relayGrants?: Grants;
   /** The stream whose logs its subscriber's commands are about, if they are about one. */

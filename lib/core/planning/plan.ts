@@ -78,7 +78,6 @@ function joined(app: App, parts: readonly PlanPart[], fanOut: Wiring['fanOut']):
     },
     functions,
     httpFunctions: httpFunctionsOf(parts),
-    apiGrants: mergeGrants(...all(parts, (part) => part.apiGrants)),
     viewGrants: mergeGrants(...all(parts, (part) => part.viewGrants)),
     relayGrants: mergeGrants(...all(parts, (part) => part.relayGrants)),
     machines: all(parts, (part) => part.machines),

@@ -7,10 +7,10 @@ import { readEvent } from '../log/read.ts';
 import { slotOf } from '../log/stored.ts';
 import type { Item, ItemKey, Ports } from '../ports/ports.ts';
 import { required } from '../ports/required.ts';
-import { partitions } from '../store/keys.ts';
+import { partitions, sameLog } from '../store/keys.ts';
 import { recordOf } from '../store/records.ts';
-import { idConflict, type Receipt } from './publication.ts';
-import { type Claimed, claimKey, type Publication } from './stored.ts';
+import { idConflict, inboxMessagesOf, type Receipt } from './publication.ts';
+import { type Claimed, claimKey, inboxKeyOfClaim, type Publication } from './stored.ts';
 
 /** An error means that the id was already used for other content. */
 export type Outcome = Receipt | Error;
@@ -21,24 +21,64 @@ export function dedupKeyOf({ claim, command }: Publication): ItemKey | undefined
   return claim && claimKey(claim);
 }
 
+/** What is known of the first use of an id. A stored event is known only by its claim, until it is read. */
+interface FirstUse {
+  readonly claim?: Pick<Claimed, 'fingerprint'>;
+  readonly command?: OutboxMessage;
+  readonly subject?: string;
+}
+
 /** The outcome of a publication, given the item that is already stored under its deduplication key. */
 export async function repeatOf(ports: Ports, publication: Publication, item: Item): Promise<Outcome> {
-  const { command } = publication;
-  if (!command) return compare(publication, { claim: (await recordOf<Claimed>(ports, item)).value });
+  const { command, keepsFirst } = publication;
+  if (!command) {
+    const claim = (await recordOf<Claimed>(ports, item)).value;
+    const differs = keepsFirst && claim.fingerprint !== publication.claim?.fingerprint;
+    const subject = differs ? await claimedSubject(ports, publication, claim) : undefined;
+    return compare(publication, { claim, subject });
+  }
   const { sends } = await contentOf(ports, commitOf(inboxLog(command.to, command.id), item));
-  return compare(publication, { command: sends[0] });
+  return compare(publication, { command: sends[0], subject: sends[0] && subjectOfSend(sends[0]) });
 }
 
 /** A second use of an id is a duplicate if it has the content of the first use, and otherwise a conflict. */
-function compare(
-  { claim, command }: Publication,
-  first: { readonly claim?: Pick<Claimed, 'fingerprint'>; readonly command?: OutboxMessage },
-): Outcome {
+function compare(publication: Publication, first: FirstUse): Outcome {
+  const { claim, command, keepsFirst } = publication;
   const isSame = command
     ? isDeepStrictEqual([first.command?.data, first.command?.target.key], [command.data, command.target.key])
     : claim?.fingerprint === first.claim?.fingerprint;
+  const isRepeat = isSame || (keepsFirst && first.subject === subjectOf(publication));
   const { id } = required(command ?? claim, "a repeated publication's id");
-  return isSame ? { id, duplicate: true } : idConflict({ id, scope: claim?.scope ?? 'request' });
+  return isRepeat ? { id, duplicate: true } : idConflict({ id, scope: claim?.scope ?? 'request' });
+}
+
+/** A message's type and log. All events share one set of ids, so an id alone does not show that one was sent again. */
+function subjectOf(publication: Publication): string {
+  const [copy] = publication.copies;
+  const [send] = inboxMessagesOf(publication);
+  return copy ? subjectOfSend({ type: copy.entry.type, target: copy.log }) : send ? subjectOfSend(send) : '';
+}
+
+function subjectOfSend({ type, target }: Pick<OutboxMessage, 'type' | 'target'>): string {
+  return `${type} ${partitions.log(target)}`;
+}
+
+/** The subject of the event that holds a claim, if that event is where this publication would go. */
+async function claimedSubject(
+  ports: Ports,
+  { claim, copies: [copy], letters: [letter] = [] }: Publication,
+  { places: [place] }: Claimed,
+): Promise<string | undefined> {
+  if (place) {
+    const stored =
+      sameLog(copy?.log ?? letter?.target, place) && (await readEvent(ports, place, place.sequence));
+    return stored ? subjectOfSend({ type: stored.entry.type, target: place }) : undefined;
+  }
+  if (!letter || !claim) return undefined;
+  const inbox = inboxLog(letter.to, inboxKeyOfClaim(claim.id));
+  const item = await ports.store.get({ pk: partitions.log(inbox), sk: slotOf(1, 1) });
+  const [send] = item ? (await contentOf(ports, commitOf(inbox, item))).sends : [];
+  return send && subjectOfSend(send);
 }
 
 /** The outcomes of those publications that are stored already, or that repeat an earlier one of the list. */
@@ -62,7 +102,7 @@ export async function repeatsIn(
     const outcome = item
       ? await repeatOf(ports, publication, item)
       : first
-        ? compare(publication, first)
+        ? compare(publication, { ...first, subject: subjectOf(first) })
         : await repeatOfMadeId(ports, publication);
     if (outcome) repeats.set(publication, outcome);
   }
@@ -72,14 +112,19 @@ export async function repeatsIn(
 /** An id that Baton made has no stored claim, but it names the place of its event. */
 async function repeatOfMadeId(
   ports: Ports,
-  { claim, copies, letters }: Publication,
+  { claim, copies, letters, keepsFirst }: Publication,
 ): Promise<Outcome | undefined> {
   const place = claim && placeOfId(claim.id);
   if (!place || !('sequence' in place)) return undefined;
+  const entry = copies[0]?.entry ?? letters?.[0];
+  const log = copies[0]?.log ?? letters?.[0]?.target;
+  // A route may read only the streams that it writes to, and it may pass on an id that another app made.
+  if (entry?.source !== 'api' && log?.stream !== place.stream) return undefined;
   const stored = await readEvent(ports, { stream: place.stream, key: place.key }, place.sequence);
   if (stored?.envelope.id !== claim.id) return undefined;
-  const entry = copies[0]?.entry ?? letters?.[0];
-  const isSame = entry?.type === stored.entry.type && isDeepStrictEqual(entry.data, stored.entry.data);
+  const isSame =
+    entry?.type === stored.entry.type &&
+    ((keepsFirst && sameLog(log, place)) || isDeepStrictEqual(entry.data, stored.entry.data));
   return isSame ? { id: claim.id, duplicate: true } : idConflict(claim);
 }
 

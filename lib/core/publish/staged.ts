@@ -1,8 +1,8 @@
 import { type JobKind, newJob, putJob } from '../jobs/job.ts';
-import { type Job, jobKey } from '../jobs/stored.ts';
+import { type Job, jobKey, STAGED_JOB } from '../jobs/stored.ts';
 import type { ItemKey, Ports, Write } from '../ports/ports.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { backOff, write } from '../store/items.ts';
+import { backOff, newToken, write } from '../store/items.ts';
 import { partitions } from '../store/keys.ts';
 import { itemsIn } from '../store/ranges.ts';
 import { deletionOf } from '../store/record-blobs.ts';
@@ -44,7 +44,7 @@ export async function stage(
   parts: readonly Publication[],
   earlier: readonly ItemKey[],
 ): Promise<Staged> {
-  const started = newJob(ports, STORE_REQUEST, undefined, source);
+  const started = newJob(ports, STORE_REQUEST, undefined, source, STAGED_JOB + newToken(ports));
   const place = Number.parseInt(earlier.at(-1)?.sk ?? '0', 10) + 1;
   const request = requestKey(source, place, started.id);
   const now = ports.clock.now();

@@ -14,6 +14,8 @@ export interface Publication {
   readonly letters?: readonly OutboxMessage[];
   /** A command is deduplicated by its id, so it needs no claim. */
   readonly command?: OutboxMessage & { readonly id: string };
+  /** It also counts as a repeat if the first use of its id had other data, but the same type and key. */
+  readonly keepsFirst?: boolean;
 }
 
 /** Reserves an id for ever. */

@@ -8,8 +8,6 @@ export interface Plan {
   readonly functions: readonly FunctionPlan[];
   readonly httpFunctions: readonly HttpFunctionPlan[];
   readonly machines: readonly MachinePlan[];
-  /** What the API's function needs for the app's own routes, beside the whole store. */
-  readonly apiGrants: Grants;
   /** What the API's read-only function needs to serve views and queries. */
   readonly viewGrants: Grants;
   /** What the relay needs beside the logs. */

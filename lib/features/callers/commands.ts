@@ -82,8 +82,11 @@ export async function ownCommand(
 }
 
 function answer(correlationId: string, reply: Reply | undefined): Response {
-  // An operator writes the reason for a discard for other operators.
+  return replyResponse(correlationId, replyForCaller(reply), { includes: correlationId });
+}
+
+/** Leaves out the reason for a discard, which an operator writes for other operators. */
+export function replyForCaller(reply: Reply | undefined): Reply | undefined {
   const isDiscarded = reply && 'refusal' in reply && reply.refusal.code === DISCARDED;
-  const shown = isDiscarded ? { refusal: { code: DISCARDED, detail: 'The command was discarded' } } : reply;
-  return replyResponse(correlationId, shown, { includes: correlationId });
+  return isDiscarded ? { refusal: { code: DISCARDED, detail: 'The command was discarded' } } : reply;
 }

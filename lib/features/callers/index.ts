@@ -1,9 +1,9 @@
-export { allowedData } from './commands.ts';
+export { allowedData, replyForCaller } from './commands.ts';
 export { ME_FUNCTION } from './declared.ts';
 export { localTokenRoute } from './local-route.ts';
 export { localTokenFor } from './local-tokens.ts';
 export { callerPlanner } from './plan.ts';
-export { callerRoute } from './route.ts';
+export { assertAllowed, callerRoute } from './route.ts';
 export { callerRoutes } from './routes.ts';
 export { authenticate, type Session } from './tokens.ts';
 export { canSee, type Match, visibleTo } from './visibility.ts';

@@ -1,67 +1,118 @@
 import { createHash } from 'node:crypto';
 import { checkedKey } from '../../core/contracts/index.ts';
-import { loggable } from '../../core/ports/index.ts';
-import type { Claim } from '../../core/publish/index.ts';
-import { doubtSecrets, handlerLog, provide, type Runtime } from '../../core/runtime/index.ts';
+import type { Reply } from '../../core/delivery/index.ts';
+import { isUnavailable, limits, loggable } from '../../core/ports/index.ts';
+import { awaitReply, type Claim } from '../../core/publish/index.ts';
+import { doubtSecrets, handlerLog, provide, type Runtime, readersOf } from '../../core/runtime/index.ts';
 import { digest, newToken } from '../../core/store/index.ts';
+import { isForCallers } from '../../http/callers.ts';
 import { decodeText, parseJson } from '../../http/json.ts';
-import { type Route, route } from '../../http/route.ts';
+import { type Route, type RouteRequest, route } from '../../http/route.ts';
 import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
 import { BatonError, isBatonError } from '../../model/errors.ts';
 import type { Log } from '../../model/log.ts';
-import type { AppRoute, RawRequest } from '../../model/route.ts';
-import { storeAccepted } from './accepted.ts';
+import type { AppRoute, RawRequest, RequestFrom } from '../../model/route.ts';
+import { assertAllowed, replyForCaller } from '../callers/index.ts';
+import { replyResponse } from '../messages/index.ts';
+import { type Command, storeAccepted } from './accepted.ts';
+import { ROUTES_FUNCTION } from './plan.ts';
+import { acceptedOf, buffered, outcomeOf, responseOf, routeMistake } from './responses.ts';
 
 type Services = Record<string, unknown> & { readonly log: Log };
 
-/** The app's own routes. They may not share a first path part with Baton's, whose grants go by path. */
+const ANSWERED = { 200: "The route's answer" };
+
+/** The app's own routes. They may not share a first path part, or the first after `/me`, with Baton's, whose grants go by path. */
 export function appRoutes(app: App, builtIn: readonly Route[]): Route[] {
-  const rootOf = (path: string): string | undefined => path.split('/')[1];
+  const rootOf = (path: string): string => path.split('/', isForCallers(path) ? 3 : 2).join('/');
   const shapeOf = ({ method, path }: AppRoute): string => `${method} ${path.replace(/\{\w+\}/g, '{}')}`;
-  const taken = new Set(['console', ...builtIn.map(({ path }) => rootOf(path))]);
+  const taken = new Set(['/console', ...builtIn.map(({ path }) => rootOf(path))]);
   return declaredOfKind<AppRoute>(app, 'route').map((declared, _, all) => {
     const { file, definition } = declared;
     if (taken.has(rootOf(definition.path)))
-      throw new BatonError('wiring', `${file}: paths under /${rootOf(definition.path)} are Baton's own`);
+      throw new BatonError('wiring', `${file}: paths under ${rootOf(definition.path)} are Baton's own`);
     const first = all.find((other) => shapeOf(other.definition) === shapeOf(definition));
     if (first !== declared) throw new BatonError('wiring', `${file}: ${first?.file} has the same route`);
     return routeFor(declared);
   });
 }
 
-function routeFor({ id: source, file, definition }: Declared<AppRoute>): Route {
-  const { method, path, description = `The route in ${file}`, emits } = definition;
+function routeFor(declared: Declared<AppRoute>): Route {
+  const {
+    method,
+    path,
+    description = `The route in ${declared.file}`,
+    emits,
+    allow,
+    verify,
+  } = declared.definition;
   return route({
     method,
     path,
-    access: definition.verify ? 'signed' : 'publish',
+    access: allow ? 'caller' : verify ? 'signed' : 'publish',
+    servedBy: ROUTES_FUNCTION,
     summary: description,
-    body: 'raw',
-    responses: { 202: 'Stored' },
-    async handle({ params, url, headers, body: bytes }, { runtime }) {
-      const key = headers.get('idempotency-key');
-      const id = digest(
-        source,
-        key === null ? newToken(runtime) + newToken(runtime) : checkedKey(key, 'Idempotency-Key'),
-      );
-      const text = (): string => decodeText(bytes);
-      const request: RawRequest = {
-        id,
-        params: params as RawRequest['params'],
-        query: url.searchParams,
-        headers,
-        bytes,
-        text,
-        json: () => parseJson(text()),
-      };
-      const log = handlerLog(runtime, definition.logger, { subscriber: source, request: id });
-      const services = await verifiedServices(runtime, definition, request, log);
-      const accepted = await definition.handle(request, services);
-      const claim = key === null ? undefined : claimOf(id, url, bytes);
-      await storeAccepted(runtime, { source, emits, claim }, accepted);
-      return Response.json(accepted.reply ?? {}, { status: 202 });
-    },
+    body: method === 'GET' || method === 'HEAD' ? undefined : 'raw',
+    responses: emits.length > 0 ? { ...ANSWERED, 202: 'Stored' } : ANSWERED,
+    handle: (call, { runtime }) => serve(runtime, declared, call),
   });
+}
+
+async function serve(
+  runtime: Runtime,
+  { id: source, definition }: Declared<AppRoute>,
+  { params, url, headers, body, caller }: RouteRequest,
+): Promise<Response> {
+  const startedAt = runtime.clock.now();
+  const key = headers.get('idempotency-key');
+  const unique = key === null ? newToken(runtime) + newToken(runtime) : checkedKey(key, 'Idempotency-Key');
+  // Each caller has idempotency keys of their own.
+  const id = digest(source, unique, ...(caller ? [caller.id] : []));
+  const bytes = body instanceof Uint8Array ? body : new Uint8Array();
+  const text = (): string => decodeText(bytes);
+  const request: RequestFrom = {
+    id,
+    params: params as RawRequest['params'],
+    query: url.searchParams,
+    headers,
+    bytes,
+    text,
+    json: () => parseJson(text()),
+    // The route gets a copy, so that it cannot change who is stored with its commands.
+    caller: structuredClone(caller),
+  };
+  if (definition.allow)
+    assertAllowed(request.caller && definition.allow(request.caller, request), url.pathname);
+  const log = handlerLog(runtime, definition.logger, { subscriber: source, request: id });
+  const services = await verifiedServices(runtime, definition, request, log);
+  const readers = readersOf(runtime, definition.reads);
+  const accepted = acceptedOf(source, await definition.handle(request, { ...services, ...readers }));
+  // The response is made first, so that nothing is stored if it cannot be sent.
+  const response = await responseOf(source, accepted);
+  const claim = key === null ? undefined : claimOf(id, url, bytes);
+  const command = await storeAccepted(runtime, { source, definition, caller, claim }, accepted);
+  if (!command) return response;
+
+  const stored = await replyTo(runtime, command, startedAt);
+  const reply = definition.allow || definition.verify ? replyForCaller(stored) : stored;
+  const own = await definition.respond?.(outcomeOf(command.type, command.id, reply), request);
+  if (own === undefined) return replyResponse(command.id, reply);
+  if (own instanceof Response) return buffered(source, own);
+  throw routeMistake(source, 'must return a Response or undefined from `respond`');
+}
+
+/** Waits for as long as the request has left. A command that is due later than that is not waited for. */
+async function replyTo(runtime: Runtime, command: Command, startedAt: number): Promise<Reply | undefined> {
+  const now = runtime.clock.now();
+  const deadline = Math.min(startedAt, now) + limits.waitSeconds * 1000;
+  const seconds = (command.notBefore ?? 0) > deadline ? 0 : (deadline - now) / 1000;
+  try {
+    return await awaitReply(runtime, command.to, command.id, seconds);
+  } catch (error) {
+    // The command is stored, and a 503 would tell the caller to send it again.
+    if (isUnavailable(error)) return undefined;
+    throw error;
+  }
 }
 
 function claimOf(id: string, { pathname, search }: URL, body: Uint8Array): Claim {

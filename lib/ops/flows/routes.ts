@@ -100,8 +100,8 @@ export function mapOf({ app, plan: { wiring, nodes } }: Pick<ApiContext, 'app' |
     return { kind, type, domain, file, description, ...traits, schema: jsonSchemaOf(schema) };
   });
   const routes = declaredOfKind<AppRoute>(app, 'route').map(({ id, definition }) => {
-    const { method, path, description, verify } = definition;
-    return { id, method, path, description, signed: verify !== undefined };
+    const { method, path, description, verify, allow } = definition;
+    return { id, method, path, description, signed: verify !== undefined, forCallers: allow !== undefined };
   });
   return { domains: wiring.domains, streams: streamsIn(wiring), nodes, messages, routes };
 }

@@ -19,6 +19,8 @@ export interface RouteInfo {
   readonly description?: string;
   /** The route accepts only requests that a provider has signed. */
   readonly signed: boolean;
+  /** The route accepts only signed-in callers. */
+  readonly forCallers: boolean;
 }
 
 export interface MessageInfo

@@ -1,6 +1,6 @@
 import type { Cursor, Delivery } from '../../core/delivery/index.ts';
 import { unfinishedOn } from '../../core/deploy/index.ts';
-import { type Job, jobKey } from '../../core/jobs/index.ts';
+import { type Job, jobKey, STAGED_JOB } from '../../core/jobs/index.ts';
 import { readHead } from '../../core/log/index.ts';
 import { STORE_REQUEST } from '../../core/publish/index.ts';
 import {
@@ -56,6 +56,7 @@ export async function surveySections({ runtime }: Deployment): Promise<Sections>
     '2 subscriptions': eachRecord(runtime, SUBSCRIPTIONS, leftInSubscription),
     '2 reply queues': eachRecord(runtime, topicPartitions.temporary, leftInReplyQueue),
     '2 replays': eachRecord(runtime, jobKey('').pk, leftInJob),
+    '2 requests': eachRecord(runtime, jobKey(STAGED_JOB).pk, leftInJob),
     '2 runs': () => runParts(runtime),
   };
 }

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import type {
   APIGatewayProxyEvent,
   APIGatewayProxyEventV2,
@@ -89,24 +90,40 @@ export function requestOf(event: GatewayEvent, { route: { method }, path, query 
   // Headers are read as Node's own server reads them, with one character for each byte.
   for (const [name, value = ''] of Object.entries(event.headers ?? {}))
     headers.set(name, Buffer.from(value).toString('latin1'));
+  // The HTTP API takes the cookies out of the headers.
+  if ('routeKey' in event && event.cookies)
+    headers.set('cookie', Buffer.from(event.cookies.join('; ')).toString('latin1'));
   const body = Buffer.from(event.body ?? '', event.isBase64Encoded ? 'base64' : 'utf8');
   headers.set('content-length', `${body.length}`);
   const url = `https://${event.requestContext.domainName ?? 'localhost'}${path}${query ? `?${query}` : ''}`;
-  return new Request(url, { method, headers, body: method === 'GET' ? undefined : body });
+  return new Request(url, {
+    method,
+    headers,
+    body: method === 'GET' || method === 'HEAD' ? undefined : body,
+  });
 }
 
-/** Both kinds of API accept this form. Every response of Baton is text. */
-export async function resultOf(response: Response): Promise<APIGatewayProxyStructuredResultV2> {
-  const body = await response.text();
+/** The two kinds of API take a response in the same form, apart from its cookies. */
+export async function resultOf(
+  response: Response,
+  event?: GatewayEvent,
+): Promise<APIGatewayProxyStructuredResultV2> {
+  const bytes = Buffer.from(await response.arrayBuffer());
+  const isBase64Encoded = !isUtf8(bytes);
+  const body = bytes.toString(isBase64Encoded ? 'base64' : 'utf8');
   // Escaping makes a character six bytes at most.
   if (body.length * 6 > RESPONSE_BYTES && Buffer.byteLength(JSON.stringify(body)) > RESPONSE_BYTES) {
     const message = "The answer is past Lambda's limit of 6 MB. Ask for less with `limit`.";
     return resultOf(problemResponse({ status: 413, code: 'answer-too-large', message }));
   }
+  const { 'set-cookie': hasCookies, ...headers } = Object.fromEntries(response.headers);
+  const cookies = response.headers.getSetCookie();
   return {
     statusCode: response.status,
-    headers: Object.fromEntries(response.headers),
+    headers,
     body,
-    isBase64Encoded: false,
+    isBase64Encoded,
+    ...(hasCookies &&
+      (event && 'routeKey' in event ? { cookies } : { multiValueHeaders: { 'set-cookie': cookies } })),
   };
 }

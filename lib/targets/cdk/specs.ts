@@ -57,8 +57,8 @@ function wiringFor(
 }
 
 /** A file may read its variables as it loads, so a function that loads every file gets them all. */
-function everyVariable({ functions, httpFunctions, apiGrants }: Plan): Grants {
-  const all = [apiGrants, ...[...functions, ...httpFunctions].map(({ grants }) => grants)];
+function everyVariable({ functions, httpFunctions }: Plan): Grants {
+  const all = [...functions, ...httpFunctions].map(({ grants }) => grants);
   return { environment: all.flatMap(({ environment = [] }) => environment) };
 }
 
@@ -165,7 +165,7 @@ export function platformSpecs(app: App, plan: Plan, neverStored: readonly string
       description: 'Serves the HTTP interface',
       reads: true,
       // It wakes a command's handler itself, which saves the caller the stream's delay.
-      ...wholeApp(wholeStore, { wake: EVERYTHING, queueDepths: true }, plan.apiGrants),
+      ...wholeApp(wholeStore, { wake: EVERYTHING, queueDepths: true }),
       seconds: 29,
     },
     viewsApi: {

@@ -47,7 +47,8 @@ export async function serveLocally(
 
 /** Makes a real `Request`. The listener's imitation cannot be copied, and reading a body of unknown length copies it. */
 function native(request: Request): Request {
-  if (request.headers.has('content-length') || !['POST', 'PUT'].includes(request.method)) return request;
+  if (request.headers.has('content-length') || ['GET', 'HEAD', 'TRACE'].includes(request.method))
+    return request;
   const { url, method, headers, body, signal } = request;
   return new Request(url, { method, headers, body, signal, duplex: 'half' } as RequestInit);
 }
@@ -60,6 +61,10 @@ function refuseForeign({ headers, url }: Request, origins: readonly string[]): R
     problemResponse(new BatonError(code, detail, { status: 403 }));
   const [, port] = /^(?:127\.0\.0\.1|localhost)(:\d+|)$/i.exec(host) ?? [];
   if (port === undefined) return refuse('foreign-host', 'Host: only 127.0.0.1 and localhost are served');
+  // An image or a script on another site's page asks without an origin, and a route may store something on a GET.
+  const isEmbedded =
+    headers.get('sec-fetch-mode') === 'no-cors' && /-site$/.test(headers.get('sec-fetch-site') ?? '');
+  if (isEmbedded) return refuse('foreign-origin', "Another site's page may not embed this server's answers");
   const own = origin === null || origin === `http://127.0.0.1${port}` || origin === `http://localhost${port}`;
   if (own || (origins.includes(origin) && isForCallers(new URL(url).pathname))) return undefined;
   const detail =

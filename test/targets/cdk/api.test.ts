@@ -27,7 +27,10 @@ it('a route that only reads views goes to the function that cannot write', () =>
   const functionOf = ({ Target }) =>
     http.resources.find(({ id }) => Target.endsWith(`/${id}`)).IntegrationUri;
   expect(httpRoutes(http, functionOf)).toEqual(
-    expected(({ readsViewsOnly }) => http.fn(readsViewsOnly ? 'platform_views-api' : 'platform_api').id),
+    expected(
+      ({ readsViewsOnly, servedBy = readsViewsOnly ? 'platform.views-api' : 'platform.api' }) =>
+        http.fn(servedBy.replace('.', '_')).id,
+    ),
   );
 });
 

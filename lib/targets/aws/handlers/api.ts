@@ -27,5 +27,5 @@ export function create(
     return api(requestOf(event, call), { actor: call.actor });
   }
 
-  return lambda(async (event) => resultOf(await respond(event)));
+  return lambda(async (event) => resultOf(await respond(event), event));
 }

@@ -28,7 +28,9 @@ function choicesIn({ messages, routes, nodes }: AppMap): Choice[] {
         form: <MessageForm message={message} />,
       })),
     ...routes
-      .filter(({ signed }) => !signed)
+      .filter(
+        ({ signed, forCallers, method }) => !signed && !forCallers && method !== 'GET' && method !== 'HEAD',
+      )
       .map((route) => ({
         name: route.id,
         title: `${route.method} ${route.path}`,
