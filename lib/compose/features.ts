@@ -5,6 +5,7 @@ import type { Planner } from '../core/planning/index.ts';
 import type { Deployment, ReaderFactories } from '../core/runtime/index.ts';
 import { aggregatePlanner, aggregateReader, aggregateRoutes } from '../features/aggregates/index.ts';
 import { callerPlanner, callerRoutes } from '../features/callers/index.ts';
+import { deployLive, livePlanner, sweepLive } from '../features/live/index.ts';
 import { messageRoutes } from '../features/messages/index.ts';
 import { processorPlanner, replay, replayRoutes } from '../features/processors/index.ts';
 import { repairPlanner } from '../features/repairs/index.ts';
@@ -48,7 +49,8 @@ export type FeatureName =
   | 'routes'
   | 'sources'
   | 'topics'
-  | 'callers';
+  | 'callers'
+  | 'live';
 
 /** A feature that has no such part says so with null. Entries are used in the order in which they are written. */
 type ForEachFeature<Part> = Readonly<Record<FeatureName, Part | null>>;
@@ -69,6 +71,7 @@ export const planners: ForEachFeature<Planner> = {
   sources: sourcePlanner,
   topics: topicPlanner,
   callers: callerPlanner,
+  live: livePlanner,
 };
 
 /** The app's own routes are not here, since they are checked against all of these. */
@@ -84,6 +87,7 @@ export const featureRoutes: ForEachFeature<readonly Route[]> = {
   schedules: null,
   routes: null,
   callers: callerRoutes,
+  live: null,
 };
 
 /** Each gives the reasons to refuse a deploy. */
@@ -99,6 +103,7 @@ export const deployChecks: ForEachFeature<(deployment: Deployment) => Promise<re
   routes: null,
   sources: null,
   callers: null,
+  live: null,
 };
 
 /** The kinds of subscriber that can be renamed without `formerly`, once the old one has stopped and caught up. */
@@ -116,6 +121,7 @@ export const deploySteps: ForEachFeature<DeployStep> = {
   routes: null,
   sources: null,
   callers: null,
+  live: deployLive,
 };
 
 export const jobKinds: ForEachFeature<JobKinds> = {
@@ -130,6 +136,7 @@ export const jobKinds: ForEachFeature<JobKinds> = {
   sources: null,
   topics: null,
   callers: null,
+  live: null,
 };
 
 /** What a reconciliation wakes besides the subscribers of logs. Add at the end, because a running job stores its index here. */
@@ -145,6 +152,7 @@ export const sweeps: ForEachFeature<Sweep> = {
   routes: null,
   sources: null,
   callers: null,
+  live: sweepLive,
 };
 
 export const relayHooks: readonly RelayHook[] = [topicWakeups];

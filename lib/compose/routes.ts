@@ -1,5 +1,6 @@
 import type { Deployment } from '../core/runtime/index.ts';
 import { authenticate, localTokenRoute } from '../features/callers/index.ts';
+import { liveRoutes } from '../features/live/index.ts';
 import { appRoutes } from '../features/routes/index.ts';
 import { type Api, createApi } from '../http/api.ts';
 import { preflightsFor } from '../http/callers.ts';
@@ -25,6 +26,7 @@ export function routesOf({ app }: Pick<Deployment, 'app'>): Route[] {
     ...partsIn(featureRoutes)
       .flat()
       .filter(({ access }) => access !== 'caller' || authOf(app)),
+    ...liveRoutes(app),
     ...incidentRoutes,
     ...operationRoutes,
     ...insightRoutes,

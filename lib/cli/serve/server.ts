@@ -77,7 +77,12 @@ async function serve(): Promise<void> {
   const embedded = await startWhenFolderIsFree(app);
   closers.push(embedded.close);
   reportUnhandledRejections(embedded.runtime.monitor);
-  const server = await serveLocally(withConsole(apiOf(embedded)), options.port, authOf(app)?.origins);
+  const server = await serveLocally(
+    withConsole(apiOf(embedded)),
+    options.port,
+    authOf(app)?.origins,
+    embedded.socket,
+  );
   closers.push(server.close);
   await report({ kind: 'listening', url: server.url });
   if (options.demo) await playTour(embedded, server.url, terminalOn(process));

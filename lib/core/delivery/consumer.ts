@@ -2,7 +2,7 @@ import type { RetryPolicy } from '../../model/retry.ts';
 import type { HandlerContext } from '../../model/subscriber.ts';
 import type { OutboxMessage } from '../log/entries.ts';
 import type { CursorId } from '../log/wake.ts';
-import type { Item, Write } from '../ports/ports.ts';
+import type { Item, Wakeup, Write } from '../ports/ports.ts';
 import type { Registration } from '../runtime/registry.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Cursor, Delivery } from './cursor.ts';
@@ -21,6 +21,8 @@ interface ConsumerBase {
   revisits?(cursor: CursorId): boolean;
   /** The index entries for the cursor's item when that item holds `value`. */
   indexesOf?(value: unknown, cursor: CursorId): Item['indexes'];
+  /** The wake-ups to store with a write that takes the cursor's value from `before` to `after`. */
+  wakeupsOf?(before: unknown, after: unknown, cursor: CursorId): readonly Wakeup[];
 }
 
 /** What a handler produced for one message. */

@@ -60,7 +60,9 @@ export async function commit(invocation: Invocation, ref: CursorRef, move: Move)
   const { runtime, consumer } = invocation;
   const value = 'value' in move ? move.value : cursor.value;
   const indexed = consumer.indexesOf ? { ...move, indexes: consumer.indexesOf(value, cursor.id) } : move;
-  if (await save(runtime, cursor, indexed)) return true;
+  const added = consumer.wakeupsOf?.(cursor.value, value, cursor.id) ?? [];
+  const whole = added.length > 0 ? { ...indexed, wakeups: [...(move.wakeups ?? []), ...added] } : indexed;
+  if (await save(runtime, cursor, whole)) return true;
   await reload(invocation, ref);
   return false;
 }

@@ -18,5 +18,6 @@ export {
   type Write,
 } from './ports.ts';
 export { required } from './required.ts';
+export { LOCAL_SOCKET_PATH, SOCKET_LIFETIME_MS, type SocketServer, type Sockets } from './sockets.ts';
 export { type AslFlow, type AslState, type EndedMessage, TIMED_OUT } from './state-machine.ts';
 export { isUnavailable, Unavailable } from './unavailable.ts';

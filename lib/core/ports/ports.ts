@@ -1,5 +1,6 @@
 import type { Envelope } from '../../model/messages.ts';
 import type { Secret } from '../../model/services.ts';
+import type { Sockets } from './sockets.ts';
 
 /** Everything that the engine needs from a target. */
 export interface Ports {
@@ -9,6 +10,8 @@ export interface Ports {
   readonly bus: Bus;
   readonly workflows: Workflows;
   readonly secrets: Secrets;
+  /** Only an app with live views uses it. */
+  readonly sockets?: Sockets;
   readonly clock: Clock;
   readonly monitor: Monitor;
   /** A random number from 0 up to 1. Commit tokens are made of it, so outside tests it must not be seeded. */

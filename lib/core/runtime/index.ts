@@ -11,7 +11,7 @@ export type {
   Wiring,
 } from './plan.ts';
 export { readersOf, readingOnce } from './readers.ts';
-export { eachRecord, splitByKind } from './receive.ts';
+export { eachRecord, reportInterruption, splitByKind } from './receive.ts';
 export {
   functionOf,
   hadStarted,

@@ -35,6 +35,8 @@ export interface Settings {
    * then belongs to a process that has died.
    */
   readonly soleProcess?: string;
+  /** Where clients connect for live views. Default: the server that they asked. */
+  readonly socketUrl?: string;
   /** Left out on the embedded target. */
   readonly stage?: StageName;
 }

@@ -13,6 +13,13 @@ export async function readGenerations(ports: Ports, subscriber: string): Promise
   return (await readRecord<ViewRegistration>(ports, registrationKey(subscriber)))?.value.generations ?? [];
 }
 
+/** Reads the store, and not this process's cache. */
+export async function isLiveGeneration(runtime: Runtime, view: string, generation: string): Promise<boolean> {
+  const subscriber = Object.values(runtime.wiring.subscribers).find((found) => found.view === view);
+  const generations = subscriber ? await readGenerations(runtime, subscriber.id) : [];
+  return generations.some(({ id, status }) => id === generation && status === 'live');
+}
+
 const caches = new WeakMap<Runtime, Map<string, { generations: readonly Generation[]; readAt: number }>>();
 
 /**

@@ -1,4 +1,6 @@
+export { listAudience, marksOf, rowAudience, viewChanged } from './changes.ts';
 export { deployViews } from './deploy.ts';
+export { isLiveGeneration } from './generations.ts';
 export { listParameters, searchIn } from './parameters.ts';
 export { projectionsOf, servingGrants, viewPlanner } from './plan.ts';
 export { ask, queryReader } from './queries.ts';
@@ -6,4 +8,4 @@ export { type Freshness, viewReader } from './read.ts';
 export { projectionReader } from './readers.ts';
 export { rebuild } from './rebuild.ts';
 export { viewRoutes } from './routes.ts';
-export type { ViewRegistration } from './stored.ts';
+export { LIVE_FUNCTION, type LiveMessage, type RowChanged, type ViewRegistration } from './stored.ts';

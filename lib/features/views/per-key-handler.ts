@@ -7,7 +7,7 @@ import { evolveRow } from './rows.ts';
 
 /** Keeps one row for each log. The row is the cursor's value, so one put stores it with the progress. */
 export const create: HandlerFactory = (context) => {
-  const { projection, consumer, open, tableFor } = projector<Projection>(context);
+  const { projection, consumer, open, tableFor, announcerFor } = projector<Projection>(context);
   return worker(context, {
     ...consumer,
     kind: 'per-key',
@@ -15,6 +15,7 @@ export const create: HandlerFactory = (context) => {
       const { indexes, rows } = tableFor(cursor);
       return indexEntries(indexes, rows, cursor.key, value);
     },
+    wakeupsOf: (before, after, cursor) => announcerFor(cursor)?.(cursor.key, before, after) ?? [],
     handle: (delivery, _, { id, value }) => ({ value: evolveRow(projection, value, open(delivery), id.key) }),
   });
 };

@@ -3,6 +3,7 @@ import type { CursorId } from '../../core/log/index.ts';
 import { type Ports, required } from '../../core/ports/index.ts';
 import { definitionOf, type FunctionContext, subscriberOf } from '../../core/runtime/index.ts';
 import { digest, putRecord, write } from '../../core/store/index.ts';
+import { type Announce, announcer } from './changes.ts';
 import { knownGenerations, madeBy } from './generations.ts';
 import type { AnyProjection } from './plan.ts';
 import { type Generation, postponedKey, type Table, tableOf } from './stored.ts';
@@ -16,6 +17,8 @@ interface Projector<P> extends Pick<Contract, 'open'> {
   readonly consumer: Pick<Consumer, 'cursorsOf' | 'revisits' | 'retryOf'>;
   /** The table of the cursor's generation. */
   tableFor(cursor: CursorId): Table;
+  /** Undefined if no watcher needs to hear of the changes to that table. */
+  announcerFor(cursor: CursorId): Announce | undefined;
 }
 
 /** Makes a worker follow each log once for every generation of its own code. */
@@ -25,6 +28,7 @@ export function projector<P extends AnyProjection>(context: FunctionContext): Pr
   const { open, retryOf } = contract(runtime, self.id, { ...projection, emits: [] });
   const isOwn = madeBy(required(subscriberOf(runtime.wiring, self.id), `the subscriber ${self.id}`));
   const seen = new Map<string | undefined, Generation>();
+  let hasLiveGeneration = false;
 
   async function cursorsOf(cursor: CursorId): Promise<CursorId[]> {
     const generations = await knownGenerations(runtime, self.id);
@@ -34,14 +38,25 @@ export function projector<P extends AnyProjection>(context: FunctionContext): Pr
       return [];
     }
     for (const generation of generations) seen.set(generation.id, generation);
+    hasLiveGeneration = generations.some((generation) => isOwn(generation) && generation.status === 'live');
     // The newest generation gets events first, so that readers never see older rows after a switch.
     return generations
       .filter((generation) => isOwn(generation) && (cursor.branch ?? generation.id) === generation.id)
       .map(({ id }) => ({ ...cursor, branch: id }));
   }
 
+  function announcerFor({ branch = '' }: CursorId): Announce | undefined {
+    if (projection.kind !== 'projection' || !projection.live) return undefined;
+    if (seen.get(branch)?.status !== 'building') return announcer(runtime, projection);
+    // A live generation of the same code announces the same changes, without the history that a rebuild goes through.
+    if (hasLiveGeneration) return undefined;
+    // Readers take a per-key row from a generation that is being built, and a cross-key row only after the switch.
+    return announcer(runtime, projection, projection.key ? branch : undefined);
+  }
+
   return {
     projection,
+    announcerFor,
     open,
     consumer: { cursorsOf, retryOf, revisits: ({ branch }) => seen.get(branch)?.status === 'building' },
     tableFor: ({ branch = '' }) => tableOf(self.id, seen.get(branch) ?? { id: branch, indexes: [] }),

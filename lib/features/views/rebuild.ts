@@ -22,9 +22,11 @@ import {
   subscriberOf,
 } from '../../core/runtime/index.ts';
 import { newToken } from '../../core/store/index.ts';
+import { viewChanged } from './changes.ts';
 import { updateGenerations } from './deploy.ts';
 import { readGenerations } from './generations.ts';
 import { callHook } from './hooks.ts';
+import { projectionsOf } from './plan.ts';
 import { deleteSome } from './retire.ts';
 import type { Generation, RebuildParams, RebuildState } from './stored.ts';
 
@@ -149,6 +151,9 @@ function waitForHook(state: RebuildState, problem: string | undefined): NextStep
 }
 
 async function retire({ deployment, runtime, subscriber, generation }: Rebuild): Promise<NextStep> {
+  // Every reader has switched by now, so a watcher that reads again gets the new rows.
+  const view = projectionsOf(deployment.app).find(({ id }) => id === subscriber.id)?.definition;
+  if (view?.kind === 'projection' && view.live) await runtime.queues.send([viewChanged(runtime, view.name)]);
   await updateGenerations(runtime, subscriber.id, (all) =>
     all.map((found) => (Number(found.id) < Number(generation) ? { ...found, status: 'retired' } : found)),
   );

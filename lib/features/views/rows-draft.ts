@@ -5,6 +5,7 @@ import { INLINE_BYTES, putRecord, readRecords } from '../../core/store/index.ts'
 import { PermanentError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
 import type { Projection } from '../../model/views/index.ts';
+import type { Announce } from './changes.ts';
 import { indexEntries } from './indexes.ts';
 import { evolveRow } from './rows.ts';
 import type { Table } from './stored.ts';
@@ -17,6 +18,8 @@ const INLINE_BYTES_IN_ALL = 3_000_000;
 
 interface Row {
   readonly value: unknown;
+  /** The value that was read. */
+  readonly before?: unknown;
   /** The revision that was read, which the write expects. */
   readonly revision: number;
 }
@@ -27,6 +30,7 @@ export function rowsDraft(
   projection: Projection,
   { rows, indexes }: Table,
   open: (delivery: Delivery) => Envelope,
+  announce?: Announce,
 ): Draft {
   const changed = new Map<string, Row>();
 
@@ -37,10 +41,11 @@ export function rowsDraft(
   }
 
   // A removed row stays as null: were it deleted, its revisions would start again and a stale writer could match one.
-  function put([sk, { value, revision }]: [string, Row]): Promise<Write> {
+  function put([sk, { value, before, revision }]: [string, Row]): Promise<Write> {
     return putRecord(ports, { pk: rows, sk }, value, {
       expect: revision,
       indexes: indexEntries(indexes, rows, sk, value),
+      wakeups: announce?.(sk, before, value),
       inlineBytes: Math.min(INLINE_BYTES, INLINE_BYTES_IN_ALL / changed.size),
     });
   }
@@ -52,7 +57,8 @@ export function rowsDraft(
       signal.throwIfAborted();
       const next = keys.map((key): [string, Row] => {
         const { value, revision = 0 } = changed.get(key) ?? stored.get(key) ?? {};
-        return [key, { value: evolveRow(projection, value, open(delivery), key), revision }];
+        const before = changed.has(key) ? changed.get(key)?.before : value;
+        return [key, { value: evolveRow(projection, value, open(delivery), key), before, revision }];
       });
       for (const [key, row] of next) changed.set(key, row);
     },

@@ -99,3 +99,26 @@ export interface RebuildState {
   /** Why an external projection's hook has failed so far. */
   readonly problem?: string;
 }
+
+/** The function that tells the watchers of live views about changes. Only an app with such a view has it. */
+export const LIVE_FUNCTION = 'platform.live';
+
+/** Stored with the row that it describes. It holds hashes, and none of the row's data. */
+export interface RowChanged {
+  readonly kind: 'row-changed';
+  readonly view: string;
+  /** Where the watchers are filed whom it may concern. */
+  readonly audiences: readonly string[];
+  /** The marks that the row has both before and after. */
+  readonly common: readonly string[];
+  /** The other marks of the row before, and after. A row that appears or is removed has one version. */
+  readonly versions: readonly (readonly string[])[];
+  /** The change counts only if this generation is live. */
+  readonly ifLive?: string;
+}
+
+export type LiveMessage = { readonly nonce: string } & (
+  | RowChanged
+  | { readonly kind: 'view-changed'; readonly view: string }
+  | { readonly kind: 'deployed' }
+);

@@ -4,6 +4,7 @@ import { afterClockStep, afterDeploy, beforeDeploy } from '../../compose/deploy.
 import { readers } from '../../compose/features.ts';
 import { planApp } from '../../compose/plan.ts';
 import { relay } from '../../compose/relay.ts';
+import { socketServerOf } from '../../compose/socket.ts';
 import type { PlanOptions } from '../../core/planning/plan.ts';
 import { systemClock } from '../../core/ports/clock.ts';
 import { loggable } from '../../core/ports/error-text.ts';
@@ -22,6 +23,7 @@ import { localFunctions } from './functions.ts';
 import { orderCounter } from './order.ts';
 import { sqliteQueues } from './queues.ts';
 import { environmentSecrets } from './secrets.ts';
+import { localSockets, type SocketEndpoint } from './sockets.ts';
 import { expireItems, probeWrite, sqliteBlobs, sqliteStore } from './store.ts';
 import { localWorkflows } from './workflows.ts';
 
@@ -45,6 +47,8 @@ export interface EmbeddedOptions extends PlanOptions {
 
 /** An app that runs in this process. */
 export interface Embedded extends Deployment {
+  /** The socket of live views, for `serveLocally`. An app without one has none. */
+  readonly socket?: SocketEndpoint;
   /** Resolves when nothing is left to do but wait for timers. */
   idle(): Promise<void>;
   /** The time of the next timer. */
@@ -122,12 +126,14 @@ async function run(
     onMessage: (group) => deliveries?.offer(group),
     onTimer: runTimers,
   });
+  const sockets = localSockets({ clock, monitor }, track);
   const ports: Omit<Ports, 'workflows'> = {
     store: sqliteStore(database, clock, relayChanges),
     blobs: sqliteBlobs(database),
     queues,
     bus: localBus(plan.wiring, queues),
     secrets: environmentSecrets,
+    sockets,
     clock,
     monitor,
     random: Math.random,
@@ -173,9 +179,12 @@ async function run(
     if ((queues.nextTimer() ?? Infinity) <= now) runTimers();
   });
   const clockChecks = setInterval(checkClock, CLOCK_CHECK_MS).unref();
+  const socketServer = socketServerOf(deployment);
+  const socket = socketServer && sockets.endpointFor(socketServer);
 
   return {
     ...deployment,
+    socket,
     idle,
     nextTimer: queues.nextTimer,
     async close() {
@@ -185,6 +194,7 @@ async function run(
       deliveries = undefined;
       clearInterval(expiry);
       clearInterval(clockChecks);
+      await socket?.closeAll();
       await Promise.race([idle(), sleep(CLOSE_MS, undefined, { ref: false })]);
       stopping.abort(new Unavailable('The server is stopping'));
       await Promise.race([idle(), sleep(INTERRUPT_MS, undefined, { ref: false })]);

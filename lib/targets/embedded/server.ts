@@ -7,6 +7,8 @@ import type { Api } from '../../http/api.ts';
 import { isForCallers } from '../../http/callers.ts';
 import { problemResponse } from '../../http/problem.ts';
 import { BatonError } from '../../model/errors.ts';
+import type { SocketEndpoint } from './sockets.ts';
+import { acceptSockets } from './upgrade.ts';
 
 export interface LocalServer {
   readonly url: string;
@@ -18,6 +20,7 @@ export async function serveLocally(
   api: Api,
   port: number,
   origins: readonly string[] = [],
+  socket?: SocketEndpoint,
 ): Promise<LocalServer> {
   const actor = `local:${userInfo().username}`;
   const server = createServer(
@@ -26,6 +29,7 @@ export async function serveLocally(
       overrideGlobalObjects: false,
     }),
   );
+  if (socket) acceptSockets(server, socket, (request) => refuseForeign(request, origins));
   // The rest of a refused body must be drained, or the connection's next request is lost.
   server.on('request', (request, response) =>
     response.once('finish', () => request.removeAllListeners('data').resume()),
@@ -40,7 +44,7 @@ export async function serveLocally(
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     async close() {
       server.close().closeAllConnections();
-      await once(server, 'close');
+      await Promise.all([once(server, 'close'), socket?.closeAll()]);
     },
   };
 }

@@ -1,0 +1,60 @@
+import type { Planner } from '../../core/planning/index.ts';
+import type { FunctionPlan, Grants } from '../../core/runtime/index.ts';
+import { partitions } from '../../core/store/index.ts';
+import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
+import type { Auth } from '../../model/auth.ts';
+import type { Projection } from '../../model/views/index.ts';
+import { LIVE_FUNCTION } from '../views/index.ts';
+import { patterns } from './stored.ts';
+
+export function liveViewsOf(app: App): Declared<Projection>[] {
+  return declaredOfKind<Projection>(app, 'projection').filter(({ definition }) => definition.live);
+}
+
+/** What the socket's server is made of. */
+export interface SocketPlan {
+  readonly auth: Declared<Auth>;
+  readonly views: readonly Declared<Projection>[];
+  /** The id of the function that sends changes to the connections. */
+  readonly notifier: string;
+  /** It can read no view and no log. */
+  readonly grants: Grants;
+}
+
+/** Undefined for an app that has no socket. */
+export function planSocket(app: App): SocketPlan | undefined {
+  const [auth] = declaredOfKind<Auth>(app, 'auth');
+  const views = liveViewsOf(app);
+  if (!auth || views.length === 0) return undefined;
+  const { connections, audiences, callers } = patterns;
+  const grants = {
+    read: [connections, callers],
+    write: [connections, audiences, callers],
+    delete: [connections, audiences],
+  };
+  return { auth, views, notifier: LIVE_FUNCTION, grants };
+}
+
+export const livePlanner: Planner = {
+  options: {},
+  parts(app) {
+    const views = liveViewsOf(app);
+    if (views.length === 0) return [];
+    const { connections, audiences } = patterns;
+    const notifier: FunctionPlan = {
+      id: LIVE_FUNCTION,
+      handler: 'features/live/handler',
+      needsWholeWiring: true,
+      files: [],
+      description: 'Tells the watchers of live views that a row has changed',
+      settings: {},
+      grants: { read: [partitions.registry, connections, audiences], delete: [connections, audiences] },
+    };
+    const problems = views.flatMap(({ file, definition }) => {
+      if (!definition.visible)
+        return `${file}: \`live\` needs \`visible\`, which says who may watch which rows`;
+      return planSocket(app) ? [] : `${file}: \`live\` needs the app to declare \`auth\``;
+    });
+    return [{ functions: [notifier], problems }];
+  },
+};

@@ -1,0 +1,68 @@
+import type { ItemKey } from '../../core/ports/index.ts';
+import { digest } from '../../core/store/index.ts';
+import type { Caller } from '../../model/auth.ts';
+
+// The keys and shapes that live views store. Every record but that of the last deploy expires with its connection.
+
+export type WatchId = string | number;
+
+/** What a client asked to watch: one row of a view, or the list of the rows that it may see. */
+export interface WatchRequest {
+  readonly id: WatchId;
+  readonly view: string;
+  readonly key?: string;
+}
+
+export interface Watch extends WatchRequest {
+  /** Where it is filed. A watch whose caller may see nothing of the view is filed nowhere. */
+  readonly audience?: string;
+  /** The marks that a row must have for the caller to see it. */
+  readonly marks: readonly string[];
+}
+
+/** A connection that has signed in. This record alone decides what it hears. */
+export interface Connection {
+  /** What `auth` made of the token. */
+  readonly caller: Caller;
+  /** When the token ends, in epoch milliseconds. */
+  readonly expiresAt: number;
+  /** The time by which the connection has certainly ended, in epoch seconds. */
+  readonly endsBy: number;
+  readonly watches: readonly Watch[];
+}
+
+const CONNECTIONS = 'live#connections#';
+const AUDIENCES = 'live#audience#';
+const CALLERS = 'live#caller#';
+
+/** Patterns for grants. */
+export const patterns = {
+  connections: `${CONNECTIONS}*`,
+  audiences: `${AUDIENCES}*`,
+  callers: `${CALLERS}*`,
+} as const;
+
+/** Connections are spread over 16 partitions, so that none is hot and all can still be listed. */
+export const connectionPartitions = (): string[] =>
+  [...'0123456789abcdef'].map((digit) => CONNECTIONS + digit);
+
+export function connectionKey(connection: string): ItemKey {
+  return { pk: CONNECTIONS + digest(connection).charAt(0), sk: connection };
+}
+
+export function audiencePartition(audience: string): string {
+  return AUDIENCES + audience;
+}
+
+/** An empty record, which says that the connection has a watch that is filed under the audience. */
+export function memberKey(audience: string, connection: string): ItemKey {
+  return { pk: audiencePartition(audience), sk: connection };
+}
+
+/** The record with the ids of a caller's connections. Some of them may have ended. */
+export function callerKey({ id }: Caller): ItemKey {
+  return { pk: CALLERS + digest(id), sk: '-' };
+}
+
+/** The record that carries a deploy's message to end all connections. */
+export const DEPLOY_KEY: ItemKey = { pk: 'live#deploy', sk: '-' };
