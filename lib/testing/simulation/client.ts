@@ -2,7 +2,7 @@ import { routesOf } from '../../compose/routes.ts';
 import { Unavailable } from '../../core/ports/unavailable.ts';
 import { awaitReply } from '../../core/publish/commands.ts';
 import type { Runtime } from '../../core/runtime/runtime.ts';
-import { authenticate } from '../../features/callers/index.ts';
+import { authenticate, callerRoutes } from '../../features/callers/index.ts';
 import { type Api, createApi } from '../../http/api.ts';
 import type { Authenticate } from '../../http/callers.ts';
 import type { Caller } from '../../model/auth.ts';
@@ -51,7 +51,7 @@ export function client(world: World, { app, plan }: PlannedApp, processes: Proce
     });
   const sleep = (ms: number): Promise<void> => new Promise((resolve) => later(ms, resolve));
 
-  function once<T>(work: (runtime: Runtime) => Promise<T>): Promise<T> {
+  function once<T>(work: (runtime: Runtime) => Promise<T>, fn: string): Promise<T> {
     return new Promise<T>((resolve, reject) => {
       const timed = async ({ process, runtime }: Instance): Promise<T> => {
         const cancel = later(REQUEST_MS, () => {
@@ -64,14 +64,14 @@ export function client(world: World, { app, plan }: PlannedApp, processes: Proce
           if (process.isAlive()) cancel();
         }
       };
-      processes.invoke('api', timed).then(resolve, reject);
+      processes.invoke(fn, timed).then(resolve, reject);
     });
   }
 
-  async function request<T>(work: (runtime: Runtime) => Promise<T>): Promise<T> {
+  async function request<T>(work: (runtime: Runtime) => Promise<T>, fn = 'api'): Promise<T> {
     for (let tries = 1; ; tries++) {
       try {
-        return await once(work);
+        return await once(work, fn);
       } catch (error) {
         if (!isBatonError(error) || !isRetryable(error.status) || tries === MAX_TRIES) throw error;
         await sleep(random.int(10, 1000));
@@ -91,7 +91,7 @@ export function client(world: World, { app, plan }: PlannedApp, processes: Proce
       const { status } = response;
       if (isRetryable(status)) throw new BatonError('try-again', await response.text(), { status });
       return response;
-    });
+    }, functionOf(url));
   });
 
   const calls = driver({
@@ -118,6 +118,12 @@ export function client(world: World, { app, plan }: PlannedApp, processes: Proce
       return receipt;
     },
   };
+}
+
+/** The routes for signed-in callers run in their own function, so that its grants are checked. */
+function functionOf(url: string): string | undefined {
+  const { pathname } = new URL(url);
+  return callerRoutes.find(({ path }) => pathname.startsWith(path.replace(/\{.*/, '')))?.servedBy;
 }
 
 function isRetryable(status: number): boolean {

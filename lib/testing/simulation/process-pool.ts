@@ -61,7 +61,7 @@ export function processPool(
     // On AWS the state machines are a service of their own, which needs no grant on the store.
     const unchecked = portsOf(world, parts.cloud, process);
     const { workflows, receivers } = localWorkflows(unchecked, plan.machines);
-    const grants = functions.get(fn)?.grants;
+    const grants = (functions.get(fn) ?? plan.httpFunctions.find(({ id }) => id === fn))?.grants;
     const ports = grants ? portsOf(world, parts.cloud, process, grants) : unchecked;
     const services = new Map(parts.services);
     const runtime = { ...ports, workflows, services, readers, wiring: plan.wiring, settings: SETTINGS };

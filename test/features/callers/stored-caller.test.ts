@@ -71,11 +71,11 @@ const visit = workflow({
   on: Booked,
   steps: (flow) =>
     flow
-      .waitFor('confirmed', Confirm, { seconds: 600 })
+      .waitFor('confirmed', Confirm, { seconds: 86_400 })
       .ask('check', {
         title: 'Let in?',
         answer: z.boolean(),
-        seconds: 600,
+        seconds: 86_400,
         allow: ({ coach }) => coach === true,
       })
       .returns(({ callers, check }) => ({
@@ -217,8 +217,19 @@ describe('`as`', () => {
         await Promise.all(ids.map((id) => app.as({ id }).send(Book, { id })));
         const banned = app.as({ id: 'm3', banned: true }).send(Book, { id: 'm3' });
         await expect(banned).rejects.toMatchObject({ status: 403 });
+        await app.settle();
+        await app.as(member).send(Confirm, { id: 'm1' });
+        await app.settle();
+        const [task] = await app.as(coach).tasks();
+        // An answer whose response was lost is sent again, and then finds its task closed.
+        await app
+          .as(coach)
+          .answer(task.id, true)
+          .catch((error) => expect(error.code).toBe('task-closed'));
       },
       invariants: {
+        'the run knows who signalled and who answered': async (app) =>
+          expect(await resultOf(app, 'm1')).toEqual({ signal: member, answer: coach }),
         'each sees their own slot, booked once': async (app) => {
           expect(await app.events(Booked)).toHaveLength(2);
           for (const id of ids) expect(await app.as({ id }).rows('slots')).toMatchObject([{ key: id }]);
