@@ -11,7 +11,11 @@ import { isZod } from './zod.ts';
  * stored as the schema's input and is parsed again by each reader.
  */
 export function declaredData(schema: Schema, given: unknown, path: string): unknown {
-  const { data } = storableAs(schema, given, path);
+  return declaredFields(schema, storableAs(schema, given, path).data);
+}
+
+/** The same for data that has been validated already. */
+export function declaredFields(schema: Schema, data: unknown): unknown {
   return isZod(schema) ? declaredByZod(schema, data) : declaredByOutput(schema, data);
 }
 

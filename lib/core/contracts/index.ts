@@ -1,5 +1,5 @@
 export { address, deliveryTime, forwarderOf, hopsAfter, type Provenance } from './address.ts';
-export { declaredData } from './declared.ts';
+export { declaredData, declaredFields } from './declared.ts';
 export { isPlain, jsonCopy, nextState } from './fold.ts';
 export { type JsonSchema, jsonSchemaOf } from './json-schema.ts';
 export { TIME_FORMS, throughDay, timeIn } from './time.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { declaredData, parse } from '../../core/contracts/index.ts';
+import { declaredData, declaredFields, parse } from '../../core/contracts/index.ts';
 import { DISCARDED, type Reply } from '../../core/delivery/index.ts';
 import { contentOf, inboxLog, type OutboxMessage, readHead } from '../../core/log/index.ts';
 import { limits } from '../../core/ports/index.ts';
@@ -35,7 +35,11 @@ export const commandRoutes: readonly Route[] = [
       const idempotencyKey = headers.get('idempotency-key') ?? undefined;
       const send = addressCommand(runtime, type, { data, key, idempotencyKey, caller });
       await sendCommand(runtime, send);
-      return answer(send.id, seconds > 0 ? await awaitReply(runtime, send.to, send.id, seconds) : undefined);
+      return answer(
+        type,
+        send.id,
+        seconds > 0 ? await awaitReply(runtime, send.to, send.id, seconds) : undefined,
+      );
     },
   }),
   callerRoute({
@@ -47,7 +51,8 @@ export const commandRoutes: readonly Route[] = [
     async handle({ params: { correlationId }, query, caller }, context) {
       const command = await ownCommand(context, caller, correlationId);
       if (!command) throw notFound('unknown-request', 'correlationId: you sent no command with it');
-      return answer(correlationId, await awaitReply(context.runtime, command.to, correlationId, query.wait));
+      const reply = await awaitReply(context.runtime, command.to, correlationId, query.wait);
+      return answer(commandNamed(context.app, command.type), correlationId, reply);
     },
   }),
 ];
@@ -81,12 +86,13 @@ export async function ownCommand(
   return command?.caller?.id === caller.id ? command : undefined;
 }
 
-function answer(correlationId: string, reply: Reply | undefined): Response {
-  return replyResponse(correlationId, replyForCaller(reply), { includes: correlationId });
+function answer(type: AnyCommand, correlationId: string, reply: Reply | undefined): Response {
+  return replyResponse(correlationId, reply && forCaller(type, reply), { includes: correlationId });
 }
 
-/** Leaves out the reason for a discard, which an operator writes for other operators. */
-export function replyForCaller(reply: Reply | undefined): Reply | undefined {
-  const isDiscarded = reply && 'refusal' in reply && reply.refusal.code === DISCARDED;
-  return isDiscarded ? { refusal: { code: DISCARDED, detail: 'The command was discarded' } } : reply;
+/** A handler may reply with a whole state, and an operator writes the reason for a discard for other operators. */
+function forCaller({ result: schema }: AnyCommand, reply: Reply): Reply {
+  if ('result' in reply) return schema ? { result: declaredFields(schema, reply.result) } : reply;
+  if (reply.refusal.code !== DISCARDED) return reply;
+  return { refusal: { code: DISCARDED, detail: 'The command was discarded' } };
 }
