@@ -87,11 +87,13 @@ export async function ownCommand(
 }
 
 function answer(type: AnyCommand, correlationId: string, reply: Reply | undefined): Response {
-  return replyResponse(correlationId, reply && forCaller(type, reply), { includes: correlationId });
+  return replyResponse(correlationId, replyForCaller(reply, type), { includes: correlationId });
 }
 
 /** A handler may reply with a whole state, and an operator writes the reason for a discard for other operators. */
-function forCaller({ result: schema }: AnyCommand, reply: Reply): Reply {
+export function replyForCaller(reply: Reply | undefined, type?: AnyCommand): Reply | undefined {
+  if (!reply) return undefined;
+  const schema = type?.result;
   if ('result' in reply) return schema ? { result: declaredFields(schema, reply.result) } : reply;
   if (reply.refusal.code !== DISCARDED) return reply;
   return { refusal: { code: DISCARDED, detail: 'The command was discarded' } };

@@ -31,6 +31,7 @@ import { PlatformStack } from './platform-stack.ts';
 import {
   type BatonOptions,
   checkedPrefix,
+  checkIssuer,
   checkServiceAudience,
   checkStackNames,
   type Permission,
@@ -85,6 +86,7 @@ export class Baton extends Construct {
     ]);
     checkStackNames(options, stackNames);
     checkServiceAudience(options, app);
+    checkIssuer(app);
     const routes = routesOf({ app });
     checkRoutes(routes, !options.serviceJwt);
     const specs = platformSpecs(app, plan, forced);

@@ -3,7 +3,7 @@ import type { ISecurityGroup, IVpc, SubnetSelection } from 'aws-cdk-lib/aws-ec2'
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { type App, declaredOfKind } from '../../model/app.ts';
-import type { Auth } from '../../model/auth.ts';
+import { type Auth, isLoopback } from '../../model/auth.ts';
 import { BatonError } from '../../model/errors.ts';
 
 /** A class of routes to which a caller can be granted access. */
@@ -107,6 +107,13 @@ export function checkedPrefix(options: BatonOptions): string {
   ].filter(Boolean);
   if (problems.length === 0) return prefix;
   throw new BatonError('invalid-options', `Baton's options are wrong:\n  ${problems.join('\n  ')}`);
+}
+
+export function checkIssuer(app: App): void {
+  const [auth] = declaredOfKind<Auth>(app, 'auth');
+  if (!auth || !isLoopback(auth.definition.issuer)) return;
+  const message = `${auth.file}: the issuer ${auth.definition.issuer} is on this machine, which only a local server can use`;
+  throw new BatonError('wiring', message);
 }
 
 /** Many issuers let a person ask for any scope, so a scope alone would not keep customers from everybody's data. */

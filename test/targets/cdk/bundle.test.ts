@@ -45,6 +45,18 @@ it('the functions that serve the API have the locale with which zod says what is
   }
 });
 
+it('an app without auth has no function for /me, and its API has no code to verify tokens', () => {
+  const plan = planApp(app);
+  const { api, deploy } = platformSpecs(app, plan);
+  const specs = [api, deploy, specOf(app, 'platform.jobs')];
+  const bundles = build(folder, specs);
+  expect(plan.httpFunctions.filter(({ checksTokens }) => checksTokens)).toEqual([]);
+  for (const { id } of specs)
+    expect(readFileSync(join(bundles.folderOf(id), 'index.mjs'), 'utf8').includes('ERR_JOSE'), id).toBe(
+      false,
+    );
+});
+
 it('a change elsewhere in the app leaves a bundle as it is', () => {
   const { Pinged } = app.modules['left/messages.ts'];
   const larger = defineApp({
