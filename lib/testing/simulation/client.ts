@@ -2,9 +2,10 @@ import { routesOf } from '../../compose/routes.ts';
 import { Unavailable } from '../../core/ports/unavailable.ts';
 import { awaitReply } from '../../core/publish/commands.ts';
 import type { Runtime } from '../../core/runtime/runtime.ts';
-import { authenticate, callerRoutes } from '../../features/callers/index.ts';
+import { authenticate } from '../../features/callers/index.ts';
 import { type Api, createApi } from '../../http/api.ts';
 import type { Authenticate } from '../../http/callers.ts';
+import type { Route } from '../../http/route.ts';
 import type { Caller } from '../../model/auth.ts';
 import { BatonError, isBatonError } from '../../model/errors.ts';
 import { type Driver, driver, noReply } from '../driver.ts';
@@ -27,6 +28,7 @@ export interface Client extends Driver {
 
 export function client(world: World, { app, plan }: PlannedApp, processes: ProcessPool): Client {
   const { scheduler, random } = world;
+  const routes = routesOf({ app });
   const apis = new WeakMap<Runtime, Api>();
   const acknowledged: string[] = [];
   let ids = 0;
@@ -82,16 +84,20 @@ export function client(world: World, { app, plan }: PlannedApp, processes: Proce
   const http = httpTo(async (original) => {
     const { url, method } = original;
     const headers = new Headers(original.headers);
-    if (method === 'POST' && !headers.has('idempotency-key')) headers.set('idempotency-key', newId());
+    if (['POST', 'PUT', 'PATCH', 'DELETE'].includes(method) && !headers.has('idempotency-key'))
+      headers.set('idempotency-key', newId());
     const body = original.body && (await original.arrayBuffer());
-    return request(async (runtime) => {
-      const api = apis.get(runtime) ?? createApi({ runtime, app, plan }, routesOf({ app }), identify);
-      apis.set(runtime, api);
-      const response = await api(new Request(url, { method, headers, body }), { actor: 'simulation' });
-      const { status } = response;
-      if (isRetryable(status)) throw new BatonError('try-again', await response.text(), { status });
-      return response;
-    }, functionOf(url));
+    return request(
+      async (runtime) => {
+        const api = apis.get(runtime) ?? createApi({ runtime, app, plan }, routes, identify);
+        apis.set(runtime, api);
+        const response = await api(new Request(url, { method, headers, body }), { actor: 'simulation' });
+        const { status } = response;
+        if (isRetryable(status)) throw new BatonError('try-again', await response.text(), { status });
+        return response;
+      },
+      functionOf(routes, original),
+    );
   });
 
   const calls = driver({
@@ -120,10 +126,16 @@ export function client(world: World, { app, plan }: PlannedApp, processes: Proce
   };
 }
 
-/** The routes for signed-in callers run in their own function, so that its grants are checked. */
-function functionOf(url: string): string | undefined {
+/** The plan's HTTP function that would get a request on AWS, so that its grants are checked. */
+function functionOf(routes: readonly Route[], { method, url }: Request): string | undefined {
   const { pathname } = new URL(url);
-  return callerRoutes.find(({ path }) => pathname.startsWith(path.replace(/\{.*/, '')))?.servedBy;
+  const matches = (path: string): boolean => {
+    const pattern = path
+      .replaceAll('.', '\\.')
+      .replace(/\{\w+(\+?)\}/g, (_, greedy) => (greedy ? '.+' : '[^/]+'));
+    return new RegExp(`^${pattern}$`).test(pathname);
+  };
+  return routes.find((route) => route.servedBy && route.method === method && matches(route.path))?.servedBy;
 }
 
 function isRetryable(status: number): boolean {
