@@ -102,6 +102,22 @@ describe("a caller's calls", () => {
     expect(server.requests).toHaveLength(2);
   });
 
+  it("are not repeated with another person's token", async () => {
+    const tokenOf = (sub) => `head.${btoa(JSON.stringify({ sub }))}.signature`;
+    const { server, me } = played(({ refresh }) => tokenOf(refresh ? 'grace' : 'ada'));
+    server.answer = () => problem(401, 'token-expired');
+    await expect(me.request('Place', {})).rejects.toMatchObject({ code: 'signed-out' });
+    expect(server.requests).toHaveLength(1);
+  });
+
+  it('do not wait for a command that has no reply yet', async () => {
+    const { server, me, routes } = played();
+    server.answer = () => Response.json({ correlationId: 'c', includes: 'c' }, { status: 202 });
+    await me.send('Place', {});
+    await me.find('orders');
+    expect(routes().at(-1)).toBe('/me/views/orders');
+  });
+
   it('tell a missing row from a missing view', async () => {
     const { server, me } = played();
     server.answer = ({ route }) => problem(404, route.includes('orders') ? 'not-found' : 'unknown-view');
@@ -236,6 +252,7 @@ describe('a watch', () => {
     const sent = server.sockets[0].frames.filter(({ type }) => type === 'auth');
     expect(new Set(sent.map((frame) => frame.token)).size).toBe(2);
     expect(sent).toHaveLength(2);
+    expect(server.sockets[0].frames.filter(({ type }) => type === 'watch')).toHaveLength(1);
   });
 
   it.each(['signOut', 'no token'])('ends with %s, and shows no read that was under way', async (way) => {

@@ -33,18 +33,16 @@ export function notices(session: Session, open: (url: string) => LiveSocket): Li
   let send: SendFrame | undefined;
 
   const connectionListener: ConnectionListener = {
-    // The watches are sent again after a renewal too, in case the old token had expired and changes went unannounced.
     signedIn(sendFrame) {
+      // After a renewal the server still has the watches, and announces what they missed.
+      if (send) return;
       send = sendFrame;
       for (const [id, { subject }] of watches) send({ type: 'watch', id, ...subject });
     },
     heard(id, { type, code = 'internal', detail = code }) {
       const listener = watches.get(id)?.listener;
       if (type === 'ready' || type === 'changed') listener?.[type]();
-      if (type !== 'error') return;
-      // The server's own failure ends the connection, so that the watch is tried again on the next one.
-      if (code === 'internal' || code === 'unavailable') throw new BatonError(code, detail, { status: 503 });
-      listener?.fail(new BatonError(code, detail));
+      else if (type === 'error') listener?.fail(new BatonError(code, detail));
     },
   };
 

@@ -10,7 +10,6 @@ export interface OwnWrites {
 }
 
 interface Write {
-  readonly correlationId: string | undefined;
   readonly time: number;
   /** The views and queries that have been seen to include it. */
   readonly seenIn: Set<string>;
@@ -24,13 +23,9 @@ export function ownWrites(api: Transport, onWrite: () => void): OwnWrites {
   /** The writes by their `includes`, the newest last. */
   const writes = new Map<string, Write>();
 
-  function note({ includes, correlationId }: { includes?: string; correlationId?: string }): void {
-    // A command that was only stored is noted again with its reply, because only then do its events exist.
-    const text = includes ?? [...writes].find(([, write]) => write.correlationId === correlationId)?.[0];
-    if (text !== undefined) {
-      writes.delete(text);
-      writes.set(text, { correlationId, time: Date.now(), seenIn: new Set() });
-    }
+  function note(includes: string): void {
+    writes.delete(includes);
+    writes.set(includes, { time: Date.now(), seenIn: new Set() });
     for (const oldest of [...writes.keys()].slice(0, -MAX_REMEMBERED)) writes.delete(oldest);
     onWrite();
   }
@@ -39,8 +34,9 @@ export function ownWrites(api: Transport, onWrite: () => void): OwnWrites {
     commands: {
       call: api.call,
       async exchange<T>(...request: Parameters<Transport['exchange']>) {
-        const response = await api.exchange<T & object>(...request);
-        if (request[0] === 'POST' || response.status === 200) note(response.body);
+        const response = await api.exchange<T & { includes: string }>(...request);
+        // A command without a reply is not waited for. It may take days, and would hold up every read.
+        if (response.status === 200) note(response.body.includes);
         return response;
       },
     },

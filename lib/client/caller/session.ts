@@ -34,11 +34,17 @@ export function openSession(
   onSignedOut: () => void,
 ): Session {
   let hasEnded = false;
+  let subject: string | undefined;
   let renewal: Promise<string> | undefined;
 
   async function ask(refresh: boolean): Promise<string> {
     const token = !hasEnded && (typeof source === 'function' ? await source({ refresh }) : source);
-    if (token && !hasEnded) return token;
+    if (token && !hasEnded) {
+      // What one person began must not go on under the token of the next who signs in.
+      const { sub } = claimsIn(token);
+      subject ??= sub;
+      if (sub === subject) return token;
+    }
     onSignedOut();
     throw signedOut();
   }
@@ -92,14 +98,14 @@ const MAX_RENEWAL_SECONDS = 3600;
 
 /** How long a socket may use this token before it should send another. */
 export function secondsUntilRenewal(token: string): number {
-  const { exp = Number.POSITIVE_INFINITY, iat = 0 } = timesIn(token);
+  const { exp = Number.POSITIVE_INFINITY, iat = 0 } = claimsIn(token);
   const byOwnClock = exp - Date.now() / 1000;
   // The device's clock may be wrong. If the server accepts a token that looks expired, only its lifetime is known.
   const left = byOwnClock > 0 ? Math.min(byOwnClock, exp - iat) : exp - iat;
   return Math.min(Math.max(left - RENEW_EARLY_SECONDS, left / 2, MIN_RENEWAL_SECONDS), MAX_RENEWAL_SECONDS);
 }
 
-function timesIn(token: string): { exp?: number; iat?: number } {
+function claimsIn(token: string): { sub?: string; exp?: number; iat?: number } {
   try {
     const [, claims = ''] = token.split('.');
     return { ...JSON.parse(atob(claims.replaceAll('-', '+').replaceAll('_', '/'))) };

@@ -53,20 +53,20 @@ export interface CallerTask {
 
 /**
  * An app's `/me` routes, as one signed-in caller. Commands, queries and views are given by name, and `App` gives their
- * types. Reads include what this client has written.
+ * types. Reads include each command whose result this client has received.
  */
 export interface CallerClient<App> {
   /** Sends a command, and resolves once it is stored, without waiting for the reply. */
   send<Name extends keyof CommandsIn<App> & string>(
     command: Name,
     data: InputOf<Extract<CommandsIn<App>[Name], AnyCommand>['schema']>,
-    options?: SendOptions,
+    options?: Omit<SendOptions, 'key' | 'expectedVersion'>,
   ): Promise<{ correlationId: string }>;
   /** Sends a command, and resolves to its result. A refusal is thrown as an `ApiError` with the refusal's code. */
   request<Name extends keyof CommandsIn<App> & string>(
     command: Name,
     data: InputOf<Extract<CommandsIn<App>[Name], AnyCommand>['schema']>,
-    options?: RequestOptions,
+    options?: Omit<RequestOptions, 'key' | 'expectedVersion'>,
   ): Promise<ResultOf<Extract<CommandsIn<App>[Name], AnyCommand>>>;
   /** Waits for the result of a command that this caller sent earlier. */
   reply<Name extends keyof CommandsIn<App> & string>(
