@@ -94,6 +94,12 @@ it('takes an empty folder through the tutorial, from the tarball', async () => {
   expect(await (await fetch(`${url}/console/`)).text()).toContain('<script');
   expect((await fetch(`${url}/console/main.js`)).headers.get('content-type')).toContain('javascript');
   await sh(cwd, 'node', '--input-type=module', '-e', "import { transport } from 'baton-events/client'");
+  await npx('vite', 'build', 'page');
+  const [script] = readdirSync(join(cwd, 'page/dist/assets'));
+  expect(readFileSync(join(cwd, 'page/dist/assets', script), 'utf8')).not.toContain('already-a-member');
+  const headers = { authorization: `Bearer ${(await baton('token', 'ada@example.com')).trim()}` };
+  const own = await (await fetch(`${url}/me/views/members`, { headers })).json();
+  expect(own.items).toMatchObject([{ value: { name: 'Ada' } }]);
 
   cpSync(join(root, 'test/cli/tutorial/badge.ts'), join(cwd, 'lambdas/members/badge.ts'));
   await dev.printed(/Reloading.*listening/s);

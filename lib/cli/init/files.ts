@@ -8,10 +8,10 @@ const json = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
 
 export const IGNORED = ['node_modules', '.baton', 'cdk.out'];
 
-/** The example app and its test, by path. */
+/** The example app, its test and its page, by path. */
 export function appFiles(): Record<string, string> {
   const names = readdirSync(template, { recursive: true, encoding: 'utf8' }).filter((name) =>
-    name.endsWith('.ts'),
+    /\.(ts|html)$/.test(name),
   );
   const compilerOptions = {
     target: 'es2023',
@@ -26,7 +26,7 @@ export function appFiles(): Record<string, string> {
     ...Object.fromEntries(
       names.map((name) => [name.replaceAll(sep, '/'), readFileSync(join(template, name), 'utf8')]),
     ),
-    'tsconfig.json': json({ compilerOptions, include: ['bin', 'lambdas', 'test'] }),
+    'tsconfig.json': json({ compilerOptions, include: ['bin', 'lambdas', 'test', 'page'] }),
   };
 }
 

@@ -14,8 +14,14 @@ export interface Manifest {
   readonly [field: string]: unknown;
 }
 
-const SCRIPTS = { dev: 'baton dev', check: 'baton check', test: 'vitest run', deploy: 'cdk deploy --all' };
-const TOOLS = ['@types/node', 'aws-cdk', 'aws-cdk-lib', 'constructs', 'tsx', 'typescript', 'vitest'];
+const SCRIPTS = {
+  dev: 'baton dev',
+  page: 'vite page --port 5173 --strictPort',
+  check: 'baton check',
+  test: 'vitest run',
+  deploy: 'cdk deploy --all',
+};
+const TOOLS = ['@types/node', 'aws-cdk', 'aws-cdk-lib', 'constructs', 'tsx', 'typescript', 'vite', 'vitest'];
 
 export function readManifest(folder: string): { manifest: Manifest; indent: string } {
   const file = join(folder, 'package.json');

@@ -13,6 +13,6 @@ it('welcomes a member once, even if the first email fails', async () => {
   await app.advance({ minutes: 1 });
 
   expect(send).toHaveBeenCalledTimes(2);
-  expect(await app.view('members', ada.email)).toEqual({ name: 'Ada', welcomed: true });
+  expect(await app.view('members', ada.email)).toEqual({ ...ada, welcomed: true });
   await expect(app.send(Join, ada)).rejects.toMatchObject({ code: 'already-a-member' });
 }, 30_000);

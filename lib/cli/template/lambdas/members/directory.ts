@@ -5,7 +5,10 @@ export default projection({
   name: 'members',
   description: 'Each member, by address',
   on: [MemberJoined, WelcomeSent],
-  initial: { name: '', welcomed: false },
+  initial: { email: '', name: '', welcomed: false },
   evolve: (member, { type, data }) =>
-    type === 'MemberJoined' ? { ...member, name: data.name } : { ...member, welcomed: true },
+    type === 'MemberJoined' ? { ...member, ...data } : { ...member, welcomed: true },
+  indexes: [{ by: ['email'] }],
+  visible: (caller) => ({ email: caller.id }),
+  live: true,
 });

@@ -13,6 +13,7 @@ export const Join = members.command('Join', {
   data: person,
   refusals: ['already-a-member'],
   open: true,
+  allow: (caller, { email }) => email === caller.id,
 });
 
 export const MemberJoined = members.event('MemberJoined', { stream: 'member', key: 'email', data: person });

@@ -1,0 +1,1 @@
+export { default } from '../../../../../lib/cli/template/lambdas/members/directory.ts';
