@@ -36,7 +36,7 @@ const board = projection({
 /** A café whose customers see their own orders, and whose clerks see and serve them all. */
 export const cafe = (signIn: { issuer: string; audience: string; origins: string[] }) =>
   defineApp({
-    'auth.ts': {
+    'orders/auth.ts': {
       default: auth({ ...signIn, caller: ({ sub, role }) => ({ id: sub, clerk: role === 'clerk' }) }),
     },
     'orders/counter.ts': { default: counter },
