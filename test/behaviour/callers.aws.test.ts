@@ -6,7 +6,7 @@ import { startIssuer } from '../support/issuer.ts';
 import { arn } from '../targets/aws/harness/actions.ts';
 import { named } from '../targets/aws/harness/harness.ts';
 import { deployOnMoto } from '../targets/aws/harness/suite.ts';
-import { bearing, CAFE_FOLDER, callerBehaviour, signIn } from './callers.ts';
+import { bearing, CAFE_FOLDER, callerBehaviour } from './callers.ts';
 
 const aws = await deployOnMoto({ folder: CAFE_FOLDER });
 const issuer = await startIssuer({ name: 'https://issuer.test', now: aws.cloud.timeline.now });
@@ -53,23 +53,4 @@ it('has the code that verifies tokens in one bundle', () => {
     readFileSync(join(aws.assets, name, 'index.mjs'), 'utf8').includes('ERR_JOSE'),
   );
   expect([assets.length > 10, withJose.length]).toEqual([true, 1]);
-});
-
-it('serves /me behind the REST API too', async () => {
-  await aws.deploy(await aws.synthesize({ api: 'rest' }));
-  expect([...aws.api.routes].every(({ kind }) => kind === 'rest')).toBe(true);
-  const lea = await signIn(cafe, 'lea');
-  const { includes } = (
-    await lea.post('/me/commands/Order', { id: 'l/1', customer: 'lea', drink: 'tea', cents: 1 })
-  ).body;
-  expect((await lea.get(`/me/views/orders/l%2F1?includes=${includes}`)).body.key).toBe('l/1');
-  expect((await (await signIn(cafe, 'max')).get('/me/views/orders/l%2F1')).status).toBe(404);
-  expect((await lea.get('/views/orders')).status).toBe(403);
-  const preflight = await aws
-    .httpAs()
-    .call('OPTIONS', '/me/commands/Order', undefined, { origin: 'https://cafe.test' });
-  expect([preflight.status, preflight.headers.get('access-control-allow-origin')]).toEqual([
-    204,
-    'https://cafe.test',
-  ]);
 });

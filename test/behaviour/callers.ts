@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { routesOf } from '../../lib/compose/routes.ts';
 import { loadApp } from '../../lib/toolchain/load-app.ts';
 import type { Issuer } from '../support/issuer.ts';
@@ -41,6 +41,19 @@ const filled = (path: string) => path.replace(/\{.*?\}/g, 'x');
 const keysOf = ({ body }) => body.items.map(({ key }) => key);
 const seen = ({ status, body }) => ({ status, body });
 
+/** The tasks of the runs with these keys. Moto runs state machines in its own time, so they may take a moment. */
+function tasksOf(cafe: Cafe, keys: string[]) {
+  return vi.waitFor(
+    async () => {
+      await cafe.idle();
+      const tasks = (await cafe.service.get('/tasks')).body.tasks.filter(({ key }) => keys.includes(key));
+      expect(tasks).toHaveLength(keys.length);
+      return tasks;
+    },
+    { timeout: 30_000, interval: 200 },
+  );
+}
+
 export function callerBehaviour(open: () => Promise<Cafe>): void {
   async function order(http: Http, customer: string, id: string, cents = 300, headers = {}) {
     const answer = await http.post(
@@ -57,8 +70,7 @@ export function callerBehaviour(open: () => Promise<Cafe>): void {
       '/events',
       ids.map((id) => ({ type: 'Complained', data: { id, customer } })),
     );
-    await cafe.idle();
-    return (await cafe.service.get('/tasks')).body.tasks.filter(({ key }) => ids.includes(key));
+    return tasksOf(cafe, ids);
   }
 
   it('refuses a service, and each kind of bad token, on every route under /me', async () => {
@@ -155,8 +167,7 @@ export function callerBehaviour(open: () => Promise<Cafe>): void {
     const cafe = await open();
     const clerk = await signIn(cafe, 'cleo', 'clerk');
     const { correlationId } = (await cafe.service.post('/commands/Pay', { id: 'cleo' })).body;
-    await cafe.idle();
-    const audit = (await cafe.service.get('/tasks')).body.tasks.find(({ workflow }) => workflow === 'audit');
+    const [audit] = await tasksOf(cafe, ['cleo']);
     for (const [method, path, name] of [
       ['POST', '/me/commands/?', 'Pay'],
       ['GET', '/me/replies/?', correlationId],
