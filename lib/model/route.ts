@@ -110,8 +110,8 @@ export interface RouteOptions<
    */
   handle(request: RequestFrom<NoInfer<Allowed>>, services: WithLog<Provided<U>> & Readers<R>): Result;
   /**
-   * Makes the response from the outcome of the `command` that `handle` returned. Default, and where it returns
-   * `undefined`: the response of `POST /commands/{name}`.
+   * Makes the response from the outcome of the `command` that `handle` returned, or returns `undefined` for the usual
+   * one. Default: the response of `POST /commands/{name}`.
    */
   respond?(
     outcome: CommandOutcome<Emits>,
