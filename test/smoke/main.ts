@@ -8,7 +8,7 @@ const program = new Command('npm run smoke --')
   )
   .argument('<url>', "the API's address")
   .option('--sigv4', 'sign requests for IAM (the default for an API Gateway address)')
-  .addOption(new Option('--token <jwt>', 'for a stage with `jwt`').env('BATON_TOKEN'))
+  .addOption(new Option('--token <jwt>', 'for a stage with `serviceJwt`').env('BATON_TOKEN'))
   .parse();
 
 try {
