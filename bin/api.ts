@@ -16,7 +16,8 @@ const paths: Record<string, [string]> = JSON.parse(readFileSync(config, 'utf8'))
 const files = Object.fromEntries(Object.entries(paths).map(([name, [file]]) => [name, join(ROOT, file)]));
 const shared = readFileSync(SHARED, 'utf8');
 
-const problems = withApi(config, files, (api) => {
+// Only the package is read, because the reference app and the type tests add fields of their own to `Caller`.
+const problems = withApi(join(ROOT, 'tsconfig.build.json'), files, (api) => {
   const { text, examples, problems } = reference(api, shared.slice(shared.indexOf('export')).trim());
   if (process.argv.includes('--write')) writeFileSync(PAGE, text);
   const imports = new Map<string, string[]>([

@@ -2,18 +2,7 @@ import { type App, declaredOfKind } from './app.ts';
 import { withDefaults } from './defaults.ts';
 import type { FunctionSettings } from './subscriber.ts';
 
-/**
- * A person who is signed in, as `auth` describes them. Declare your own fields once, and they are typed everywhere.
- *
- * @example
- * ```ts
- * declare module 'baton-events' {
- *   interface Caller {
- *     readonly clerk?: boolean;
- *   }
- * }
- * ```
- */
+/** A person who is signed in. The example of `auth` shows how to add the types of your own fields. */
 export interface Caller {
   /** What tells this caller from all others. Replies and idempotency keys belong to it. */
   readonly id: string;
@@ -56,6 +45,13 @@ export interface Auth extends AuthOptions {
  *
  * @example
  * ```ts
+ * // This types the app's own fields of a caller, wherever a caller appears.
+ * declare module 'baton-events' {
+ *   interface Caller {
+ *     readonly clerk?: boolean;
+ *   }
+ * }
+ *
  * export default auth({
  *   issuer: 'https://login.shop.example',
  *   audience: 'shop',
