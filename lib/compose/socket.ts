@@ -1,5 +1,6 @@
 import type { SocketServer } from '../core/ports/index.ts';
 import type { Deployment, Grants } from '../core/runtime/index.ts';
+import { ME_FUNCTION } from '../features/callers/index.ts';
 import { liveServer, planSocket } from '../features/live/index.ts';
 import type { App } from '../model/app.ts';
 
@@ -10,6 +11,8 @@ export interface SocketNeeds {
   readonly grants: Grants;
   /** The function of the plan that also sends to connections. */
   readonly notifier: string;
+  /** The function that tells clients where to connect. */
+  readonly me: string;
 }
 
 /** Undefined for an app with no live view. */
@@ -20,6 +23,7 @@ export function socketNeedsOf(app: App): SocketNeeds | undefined {
       files: [plan.auth, ...plan.views].map(({ file }) => file),
       grants: plan.grants,
       notifier: plan.notifier,
+      me: ME_FUNCTION,
     }
   );
 }

@@ -11,6 +11,7 @@ interface Options {
   readonly bytes: number;
   readonly batch: number;
   readonly perKey: number;
+  readonly watchers: number;
   readonly fanOut: 'bus' | 'direct';
 }
 
@@ -30,6 +31,7 @@ export const define: Define = (command, terminal) =>
       1,
     )
     .option('--per-key <number>', 'messages in the life of one key', wholeNumber(1), 5)
+    .option('--watchers <number>', 'connections to live views that are open at any time', wholeNumber(0), 0)
     .addOption(
       new Option('--fan-out <kind>', 'as the stage is deployed').choices(['bus', 'direct']).default('bus'),
     )
@@ -39,11 +41,17 @@ export const define: Define = (command, terminal) =>
       'after',
       examples('baton cost', 'baton cost --rate 100 --batch 10', 'baton cost --rate Requested=20 Paid=18'),
     )
-    .action(async ({ app, rate = [], bytes, batch, perKey, fanOut }: Options) => {
+    .action(async ({ app, rate = [], bytes, batch, perKey, watchers, fanOut }: Options) => {
       const plan = planApp(await loadApp(app), { fanOut });
       const perSecond = ratesOf(plan, rate);
       const newKeysPerSecond = Object.values(perSecond).reduce((sum, one) => sum + one, 0) / perKey;
-      const bill = monthlyBill(plan, { perSecond, newKeysPerSecond, dataBytes: bytes, batchSize: batch });
+      const bill = monthlyBill(plan, {
+        perSecond,
+        newKeysPerSecond,
+        dataBytes: bytes,
+        batchSize: batch,
+        watchers,
+      });
       terminal.result(bill, () => {
         const rows = [
           ...Object.entries(bill.services).filter(([, cost]) => cost > 0),

@@ -1,4 +1,4 @@
 export { deployLive, sweepLive } from './deploy.ts';
-export { livePlanner, planSocket } from './plan.ts';
+export { livePlanner, notifierIn, planSocket } from './plan.ts';
 export { liveRoutes } from './routes.ts';
 export { liveServer } from './server.ts';

@@ -1,5 +1,5 @@
 import type { Planner } from '../../core/planning/index.ts';
-import type { FunctionPlan, Grants } from '../../core/runtime/index.ts';
+import type { FunctionPlan, Grants, Plan } from '../../core/runtime/index.ts';
 import { partitions } from '../../core/store/index.ts';
 import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
 import type { Auth } from '../../model/auth.ts';
@@ -9,6 +9,12 @@ import { patterns } from './stored.ts';
 
 export function liveViewsOf(app: App): Declared<Projection>[] {
   return declaredOfKind<Projection>(app, 'projection').filter(({ definition }) => definition.live);
+}
+
+/** The function that tells watchers of changes, and the ids of the views that it serves. */
+export function notifierIn({ functions }: Plan): { id: string; views: readonly string[] } | undefined {
+  const notifier = functions.find(({ id }) => id === LIVE_FUNCTION);
+  return notifier && { id: notifier.id, views: notifier.config as readonly string[] };
 }
 
 /** What the socket's server is made of. */
@@ -48,6 +54,7 @@ export const livePlanner: Planner = {
       files: [],
       description: 'Tells the watchers of live views that a row has changed',
       settings: {},
+      config: views.map(({ id }) => id),
       grants: { read: [partitions.registry, connections, audiences], delete: [connections, audiences] },
     };
     const problems = views.flatMap(({ file, definition }) => {

@@ -1,9 +1,11 @@
 import type { Plan } from '../../core/runtime/index.ts';
+import { notifierIn } from '../../features/live/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import { estimate, type Traffic } from './estimate.ts';
 import { idleDollars, MONTH_SECONDS } from './idle.ts';
 import { dollars, type Usage } from './prices.ts';
 import { type Strain, strains } from './quotas.ts';
+import { watcherDollars } from './watchers.ts';
 
 export interface Bill {
   /** Dollars a month. */
@@ -30,8 +32,13 @@ export function monthlyBill(plan: Plan, traffic: Traffic): Bill {
     service,
     dollars(Object.fromEntries(meters.map((meter) => [meter, estimated.usage[meter]]))) * MONTH_SECONDS,
   ]);
+  const { watchers = 0 } = traffic;
+  if (watchers > 0 && !notifierIn(plan))
+    throw new BatonError('usage', '--watchers: the app has no view with `live: true`');
+  const { connected, reconnecting } = watcherDollars(watchers);
   const services = {
     ...Object.fromEntries(used),
+    ...(watchers > 0 && { 'Watchers: minutes and pings': connected, 'Watchers: reconnecting': reconnecting }),
     'Idle: SQS polling': polling,
     'Idle: CloudWatch': monitoring,
   };

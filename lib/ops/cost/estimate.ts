@@ -1,6 +1,7 @@
 import { listenersOf } from '../../core/delivery/index.ts';
 import { limits } from '../../core/ports/index.ts';
 import type { CheckpointLocation, MachinePlan, Plan, SubscriberPlan } from '../../core/runtime/index.ts';
+import { notifierIn } from '../../features/live/index.ts';
 import { scaled, total, type Usage } from './prices.ts';
 
 export interface Traffic {
@@ -10,6 +11,8 @@ export interface Traffic {
   readonly dataBytes: number;
   /** How many messages an invocation gets, from 1 on a quiet queue to 10 on a busy one. */
   readonly batchSize: number;
+  /** How many connections to live views are open at any time. Default: 0. */
+  readonly watchers?: number;
 }
 
 /** What is used in a second, in all and by each function. */
@@ -22,6 +25,11 @@ export interface Estimate {
 const COMMIT_OVERHEAD_BYTES = 400;
 /** The time for two calls to DynamoDB and the work between them. A handler's own outside calls are not included. */
 const INVOCATION_SECONDS = 0.025;
+
+/** A change to a live view is looked up under its row, under all rows, and under one index. */
+const AUDIENCES = { readUnits: 3 };
+/** One watcher's record is read, it gets a message, which costs what a request does, and it reads the row. */
+const ONE_WATCHER = { readUnits: 2, apiRequests: 1 };
 
 const API = 'platform.api';
 const RELAY = 'platform.relay';
@@ -54,6 +62,7 @@ export function estimate(plan: Plan, traffic: Traffic): Estimate {
   const received = (id: string): Usage =>
     total(scaled(total(invocation(id), { queueRequests: 2 }), 1 / batchSize), fetch);
   const woken = { queueRequests: 1 / batchSize };
+  const notifier = notifierIn(plan);
 
   add(API, traffic.newKeysPerSecond, { writeUnits: 1 });
   for (const [type, rate] of Object.entries(traffic.perSecond)) {
@@ -80,6 +89,16 @@ export function estimate(plan: Plan, traffic: Traffic): Estimate {
       add(fanOut === 'bus' ? RULES : RELAY, rate, fanOut === 'bus' ? { queueRequests: 1 } : woken);
       add(listener.id, rate, received(listener.id), eventUsage(listener, location, commit, writers));
       if (location === 'outbox') add(RELAY, rate, relayed);
+      if (notifier?.views.includes(listener.id)) {
+        add(RELAY, rate, relayed, woken);
+        add(
+          notifier.id,
+          rate,
+          scaled(total(invocation(notifier.id), { queueRequests: 2 }), 1 / batchSize),
+          AUDIENCES,
+        );
+        if (traffic.watchers) add(notifier.id, rate, request, ONE_WATCHER);
+      }
       const machine = plan.machines.find(({ watcher }) => watcher === listener.id);
       if (machine) add(listener.id, rate, { transitions: transitionsOf(machine.definition) });
     }

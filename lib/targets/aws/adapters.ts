@@ -7,4 +7,5 @@ export const allAdapters: Required<Adapters> = {
   bus: () => import('./bus.ts'),
   workflows: () => import('./workflows.ts'),
   secrets: () => import('./secrets.ts'),
+  sockets: () => import('./sockets.ts'),
 };

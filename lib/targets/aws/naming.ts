@@ -76,6 +76,10 @@ export const platform = {
   metrics: 'platform.metrics',
 } as const;
 
+/** The function of the WebSocket API, and the variable with that API's URL. Only an app with live views has them. */
+export const SOCKET_FUNCTION = 'platform.socket';
+export const SOCKET_URL_VARIABLE = 'BATON_SOCKET_URL';
+
 /** The SSM parameter that holds a stage's API URL. */
 export function apiUrlParameter({ prefix }: Prefixed): string {
   return `/baton/${prefix}/api-url`;

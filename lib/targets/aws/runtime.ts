@@ -3,7 +3,7 @@ import type { Ports } from '../../core/ports/ports.ts';
 import type { Wiring } from '../../core/runtime/plan.ts';
 import type { ReaderFactories, Runtime, Settings } from '../../core/runtime/runtime.ts';
 import { logMonitor } from './monitor.ts';
-import type { Naming } from './naming.ts';
+import { type Naming, SOCKET_URL_VARIABLE } from './naming.ts';
 import { dynamoStore } from './store.ts';
 
 /** The ports that need nothing of AWS. */
@@ -12,7 +12,7 @@ export type Base = Pick<Ports, 'clock' | 'random' | 'monitor'>;
 export const systemBase: Base = { clock: systemClock, random: Math.random, monitor: logMonitor };
 
 /** The ports other than the store. The file of the same name exports a `create` for each. */
-export type AdapterName = 'blobs' | 'queues' | 'bus' | 'workflows' | 'secrets';
+export type AdapterName = 'blobs' | 'queues' | 'bus' | 'workflows' | 'secrets' | 'sockets';
 
 /** A function has the adapters that its grants allow, and loads each on first use. */
 export type Adapters = {
@@ -50,6 +50,7 @@ export function awsPorts(naming: Naming, adapters: Adapters, base: Base = system
     bus: lazy('bus'),
     workflows: lazy('workflows'),
     secrets: lazy('secrets'),
+    sockets: lazy('sockets'),
   };
 }
 
@@ -65,7 +66,7 @@ export function awsRuntime(
     ...awsPorts(naming, adapters),
     wiring,
     readers,
-    settings: { ...settings, stage },
+    settings: { ...settings, stage, socketUrl: process.env[SOCKET_URL_VARIABLE] },
     services: new Map(),
   };
 }

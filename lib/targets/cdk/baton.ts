@@ -13,6 +13,7 @@ import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import { planApp } from '../../compose/plan.ts';
 import { routesOf } from '../../compose/routes.ts';
+import { socketNeedsOf } from '../../compose/socket.ts';
 import { checkSubscriptions } from '../../core/planning/checks.ts';
 import { distinct } from '../../core/ports/distinct.ts';
 import { required } from '../../core/ports/required.ts';
@@ -37,6 +38,7 @@ import {
   type Permission,
 } from './props.ts';
 import { rulesFor } from './rules.ts';
+import { createSocketApi, socketSpec } from './socket-api.ts';
 import { httpSpecs, platformSpecs, workerSpec } from './specs.ts';
 import { namingOf, type Stage } from './stage.ts';
 import { Worker } from './worker.ts';
@@ -91,13 +93,22 @@ export class Baton extends Construct {
     checkRoutes(routes, !options.serviceJwt);
     const specs = platformSpecs(app, plan, forced);
     const http = httpSpecs(app, plan);
-    const workers = plan.functions.map((fn) => ({ fn, spec: workerSpec(plan, fn) }));
+    const needs = socketNeedsOf(app);
+    const socket = needs && { ...needs, spec: socketSpec(plan, needs, http) };
+    const workers = plan.functions.map((fn) => {
+      const spec = workerSpec(plan, fn);
+      return { fn, spec: fn.id === socket?.notifier ? { ...spec, eager: ['sockets'] } : spec };
+    });
     const unbundled = distinct(
       [...plan.functions, ...http].flatMap(({ settings }) => settings.unbundled ?? []),
     );
     const bundles = bundle(
       options.folder,
-      [...Object.values(specs), ...http, ...workers.map(({ spec }) => spec)],
+      [
+        ...Object.values(specs),
+        ...http,
+        ...[...workers, ...(socket ? [socket] : [])].map(({ spec }) => spec),
+      ],
       unbundled,
     );
     const env = options.env ?? environmentAround(scope);
@@ -125,6 +136,13 @@ export class Baton extends Construct {
       );
       for (const { fn, spec } of workers)
         this.workers.set(fn.id, new Worker(this.stackOf(fn), stage, spec, rulesFor(stage, fn)));
+      if (socket) {
+        const me = required(this.platform.httpFunctions[socket.me], 'the function of /me');
+        createSocketApi(this.platform, stage, socket.spec, {
+          notifier: this.worker(socket.notifier).function,
+          me,
+        });
+      }
       for (const machine of plan.machines) this.addMachine(stage, machine);
       const rest = this.platform.node.children;
       const after = createDeployStep(this.platform, stage, 'after');

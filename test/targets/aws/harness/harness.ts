@@ -19,6 +19,7 @@ import { createQueues } from './queues.ts';
 import { creatorsFor } from './resources.ts';
 import { createRules } from './rules.ts';
 import { fireSchedules } from './schedules.ts';
+import { createSocketApi } from './socket-api.ts';
 import { createStacks, type Template } from './stacks.ts';
 import { createStream } from './stream.ts';
 
@@ -29,7 +30,7 @@ export type Prepare = (cloud: Cloud, names: { table: string; bucket: string }) =
 
 /** Log lines that mean a fault of Baton's or of its stacks, where a handler's failure does not. */
 const ALARMING =
-  /worker-interrupted|request-failed|message-failed|foreign-message|queue-gone|literal-message-group|unhandled-rejection|job-failed/;
+  /worker-interrupted|request-failed|message-failed|foreign-message|queue-gone|literal-message-group|unhandled-rejection|job-failed|socket-failed/;
 
 /** A message that can never pass comes back every few minutes, so skipping days would not end. */
 const MOST_FAULTS = 100;
@@ -44,7 +45,9 @@ export async function startHarness(options: BatonOptions, prepare?: Prepare) {
   const cloud = await startCloud();
   const { gateway, timeline, faults } = cloud;
   const assets = mkdtempSync(join(tmpdir(), 'baton-assembly-'));
+  const socketApi = createSocketApi(cloud);
   async function close(): Promise<void> {
+    socketApi.close();
     timeline.stop();
     await Promise.all([...cloud.functions.values()].map((lambda) => lambda.stop()));
     await gateway.close();
@@ -67,7 +70,7 @@ export async function startHarness(options: BatonOptions, prepare?: Prepare) {
     host: { endpoint: gateway.url, timeline, log, origins: {} as Record<string, string> },
   };
   fireSchedules(cloud, queues);
-  const stacks = createStacks(creatorsFor(parts));
+  const stacks = createStacks(socketApi.creatorsBefore(creatorsFor(parts)));
 
   async function synthesize(changes: Partial<BatonOptions> = {}): Promise<Template[]> {
     const app = new App({ outdir: assets, analyticsReporting: false, treeMetadata: false });
@@ -128,6 +131,7 @@ export async function startHarness(options: BatonOptions, prepare?: Prepare) {
     ...parts,
     ...httpAs(callerWith(...PERMISSIONS)),
     ports: awsPorts(namingFromEnvironment(), allAdapters, { ...systemBase, clock }),
+    socketApi,
     templates,
     logs,
     synthesize,
