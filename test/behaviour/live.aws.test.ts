@@ -10,7 +10,9 @@ const { now } = aws.cloud.timeline;
 const issuer = await startIssuer({ name: 'https://issuer.test', now });
 aws.host.origins[issuer.issuer] = issuer.url;
 afterAll(issuer.close);
-const { idle, advance } = aws;
+const { advance } = aws;
+// A list's watchers hear of a new row again after three seconds.
+const idle = () => aws.idle().then(() => advance(4));
 const depot = { issuer, answer: aws.api.answer, base: 'http://127.0.0.1', service: aws, idle, advance, now };
 
 liveBehaviour(async () => depot);

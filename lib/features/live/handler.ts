@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { distinct } from '../../core/ports/index.ts';
 import { type HandlerFactory, type Runtime, reportInterruption } from '../../core/runtime/index.ts';
 import { itemsIn, readRecords, recordsIn, type Stored } from '../../core/store/index.ts';
-import { isLiveGeneration, type LiveMessage, type RowChanged } from '../views/index.ts';
+import { isLiveGeneration, LIVE_FUNCTION, type LiveMessage, type RowChanged } from '../views/index.ts';
 import { forgetConnection } from './connections.ts';
 import { sendFrame, socketsOf } from './frames.ts';
 import {
@@ -15,6 +15,9 @@ import {
 
 /** A failure for one connection must not keep the others from hearing. */
 const EACH = { concurrency: 32, stopOnError: false };
+
+/** DynamoDB's indexes usually follow a write within a fraction of a second. */
+const INDEX_DELAY_MS = 3000;
 
 /** Tells watchers of changes. A watch hears once for a whole batch, and a batch that fails is delivered again. */
 export const create: HandlerFactory = (context) => async (records) => {
@@ -46,6 +49,24 @@ async function deliver(runtime: Runtime, messages: readonly LiveMessage[]): Prom
     watch.audience !== undefined &&
     (views.includes(watch.view) || changes.some((change) => concerns(change, watch)));
   await pMap(connections, (connection) => tell(runtime, connection, hears), EACH);
+  if (runtime.settings.indexLagMs) await repeatForLists(runtime, changes, connections);
+}
+
+/** A list that is read at once can miss a row that its index has yet to get, so its watchers are told again later. */
+async function repeatForLists(
+  { queues, clock }: Runtime,
+  changes: readonly RowChanged[],
+  connections: readonly Stored<Connection>[],
+): Promise<void> {
+  const lists = connections.flatMap(({ value }) => value.watches.filter(({ key }) => key === undefined));
+  const repeats = changes.flatMap(({ reindexed, ...change }) => {
+    const told = reindexed ? lists.filter((watch) => concerns(change, watch)) : [];
+    const audiences = distinct(told.flatMap(({ audience }) => audience ?? []));
+    const [group] = audiences;
+    const at = clock.now() + INDEX_DELAY_MS;
+    return group ? { queue: LIVE_FUNCTION, group, message: { ...change, audiences }, at } : [];
+  });
+  if (repeats.length > 0) await queues.send(repeats);
 }
 
 /** Whether the watcher could see the row before the change, or can after it. */

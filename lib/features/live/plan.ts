@@ -55,7 +55,11 @@ export const livePlanner: Planner = {
       description: 'Tells the watchers of live views that a row has changed',
       settings: {},
       config: views.map(({ id }) => id),
-      grants: { read: [partitions.registry, connections, audiences], delete: [connections, audiences] },
+      grants: {
+        read: [partitions.registry, connections, audiences],
+        delete: [connections, audiences],
+        wake: [LIVE_FUNCTION],
+      },
     };
     const problems = views.flatMap(({ file, definition }) => {
       if (!definition.visible)

@@ -47,14 +47,13 @@ export function liveServer(runtime: Runtime, auth: Auth, views: readonly Project
       endsBy: current?.endsBy ?? latestEnd(runtime),
       watches: current?.watches.map((watch) => watchFor(caller, watch)) ?? [],
     }));
-    await sendFrame(runtime, connection, { type: 'ready' });
-    if (!before) return;
     // Nothing was sent while the old token was expired, and a caller with other rights sees other rows.
-    const hasLapsed = before.expiresAt <= runtime.clock.now() + SKEW_MS;
-    if (hasLapsed || JSON.stringify(before.caller) !== JSON.stringify(caller))
+    const hasLapsed = before && before.expiresAt <= runtime.clock.now() + SKEW_MS;
+    if (before && (hasLapsed || JSON.stringify(before.caller) !== JSON.stringify(caller)))
       await Promise.all(
         before.watches.map(({ id }) => sendFrame(runtime, connection, { type: 'changed', id })),
       );
+    await sendFrame(runtime, connection, { type: 'ready' });
   }
 
   async function watch(connection: string, frame: ClientFrame & { type: 'watch' }): Promise<void> {

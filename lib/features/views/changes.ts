@@ -1,6 +1,7 @@
 import { distinct, type Ports, type Wakeup } from '../../core/ports/index.ts';
 import { digest, newToken } from '../../core/store/index.ts';
 import type { Projection } from '../../model/views/index.ts';
+import { indexEntries } from './indexes.ts';
 import { LIVE_FUNCTION, type LiveMessage } from './stored.ts';
 
 // How a live view describes a change, so that its watchers can be found without the row's data.
@@ -67,6 +68,7 @@ export function announcer(ports: Ports, projection: Projection, ifLive?: string)
     );
     const marks = rows.map(marksOf);
     const common = (marks[0] ?? []).filter((mark) => marks.every((other) => other.includes(mark)));
+    const placesOf = (row: unknown): string => JSON.stringify(indexEntries(projection.indexes, '', key, row));
     const group = rowAudience(view, key);
     const message: LiveMessage = {
       kind: 'row-changed',
@@ -74,6 +76,7 @@ export function announcer(ports: Ports, projection: Projection, ifLive?: string)
       audiences: distinct([group, ...lists]),
       common,
       versions: marks.map((own) => own.filter((mark) => !common.includes(mark))),
+      reindexed: (after !== null && placesOf(before) !== placesOf(after)) || undefined,
       ifLive,
       nonce: newToken(ports),
     };

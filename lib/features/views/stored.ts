@@ -113,6 +113,8 @@ export interface RowChanged {
   readonly common: readonly string[];
   /** The other marks of the row before, and after. A row that appears or is removed has one version. */
   readonly versions: readonly (readonly string[])[];
+  /** The row has a new place in an index, which a list may not show at once. */
+  readonly reindexed?: true;
   /** The change counts only if this generation is live. */
   readonly ifLive?: string;
 }

@@ -68,7 +68,7 @@ it('spends nothing on 1,000 idle watchers, and the same on a change as without t
 });
 
 it.each([1, 2, 3, 4])('misses no change while calls fail and watchers join (seed %i)', async (seed) => {
-  const random = seededRandom(seed, 'world');
+  const random = seededRandom(seed, 'faults');
   const depot = await startDepot();
   const { store, queues } = depot.runtime;
   const owners = ['ada', 'bob', 'cy', 'di'];
@@ -125,6 +125,21 @@ it.each([1, 2, 3, 4])('misses no change while calls fail and watchers join (seed
       expect(shown.get(owner), owner).toEqual(await rowsOf(owner));
   }
   expect(faults).toBeGreaterThan(3);
+});
+
+it("tells a list's watcher again once a lagging index has the row, but not if only its other fields change", async () => {
+  const depot = await startDepot();
+  Object.assign(depot.runtime.settings, { indexLagMs: 60_000 });
+  const ada = await watcher(depot, { sub: 'ada' }, 'parcels', 'parcels/p1');
+  async function nowAndLater(place: string) {
+    await scan(depot, 'p1', 'ada', place);
+    const now = await ada.changed();
+    await depot.advance(60);
+    return [now, await ada.heard()];
+  }
+  const both = ['parcels', 'parcels/p1'];
+  expect(await nowAndLater('s1')).toEqual([both, [{ type: 'changed', id: 'parcels' }]]);
+  expect(await nowAndLater('s2')).toEqual([both, []]);
 });
 
 it('tells every watcher after a reconciliation, since a change may have been lost', async () => {

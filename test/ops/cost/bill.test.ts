@@ -1,7 +1,9 @@
 import { expect, it } from 'vitest';
 import { planApp } from '../../../lib/compose/plan.ts';
 import { monthlyBill, ratesOf } from '../../../lib/ops/cost/bill.ts';
+import { estimate } from '../../../lib/ops/cost/estimate.ts';
 import { monthlyResources } from '../../../lib/ops/cost/idle.ts';
+import { depotApp } from '../../features/live/support.ts';
 import { notesApp } from '../../support/notes.ts';
 import { smallApp, synth } from '../../targets/cdk/synth.ts';
 
@@ -43,4 +45,19 @@ it('names the quota that is passed first', () => {
 it('refuses a rate that it cannot read', () => {
   expect(() => billFor(['Nope=1'])).toThrow('no event or command Nope');
   expect(() => billFor(['1,000'])).toThrow('must be a number');
+});
+
+it('counts idle watchers, and what a change to a live view adds', () => {
+  const plan = planApp(depotApp());
+  const traffic = { perSecond: {}, newKeysPerSecond: 0, dataBytes: 500, batchSize: 1 };
+  const { services } = monthlyBill(plan, { ...traffic, watchers: 1000 });
+  // 43.8 million minutes, each with a ping and a pong.
+  expect(services['Watchers: minutes and pings']).toBeCloseTo(43.8 * 2.25);
+  expect(services['Watchers: reconnecting']).toBeGreaterThan(0);
+  expect(
+    estimate(plan, { ...traffic, perSecond: { Scanned: 1 } }).byFunction.get('platform.live'),
+  ).toMatchObject({ invocations: 2, readUnits: 6 });
+  expect(() => monthlyBill(planApp(notesApp()), { ...traffic, watchers: 1 })).toThrow(
+    'no view with `live: true`',
+  );
 });
