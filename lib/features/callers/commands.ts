@@ -9,7 +9,7 @@ import type { ApiContext, Route } from '../../http/route.ts';
 import type { App } from '../../model/app.ts';
 import type { Caller } from '../../model/auth.ts';
 import { BatonError, notFound, unknownName } from '../../model/errors.ts';
-import type { AnyCommand } from '../../model/messages.ts';
+import type { AnyCommand, MessageType } from '../../model/messages.ts';
 import { replyResponse, replyStatuses } from '../messages/index.ts';
 import { commandsForCallers } from './declared.ts';
 import { assertAllowed, callerRoute } from './route.ts';
@@ -91,9 +91,9 @@ function answer(type: AnyCommand, correlationId: string, reply: Reply | undefine
 }
 
 /** A handler may reply with a whole state, and an operator writes the reason for a discard for other operators. */
-export function replyForCaller(reply: Reply | undefined, type?: AnyCommand): Reply | undefined {
+export function replyForCaller(reply: Reply | undefined, type: MessageType | undefined): Reply | undefined {
   if (!reply) return undefined;
-  const schema = type?.result;
+  const schema = type?.kind === 'command' ? type.result : undefined;
   if ('result' in reply) return schema ? { result: declaredFields(schema, reply.result) } : reply;
   if (reply.refusal.code !== DISCARDED) return reply;
   return { refusal: { code: DISCARDED, detail: 'The command was discarded' } };

@@ -94,7 +94,8 @@ async function serve(
   if (!command) return response;
 
   const stored = await replyTo(runtime, command, startedAt);
-  const reply = definition.allow || definition.verify ? replyForCaller(stored) : stored;
+  const type = definition.emits.find((one) => one.type === command.type);
+  const reply = definition.allow || definition.verify ? replyForCaller(stored, type) : stored;
   const own = await definition.respond?.(outcomeOf(command.type, command.id, reply), request);
   if (own === undefined) return replyResponse(command.id, reply);
   if (own instanceof Response) return buffered(source, own);

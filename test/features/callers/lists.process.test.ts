@@ -65,6 +65,6 @@ it("a caller's list costs the same beside 100 and 100,000 rows of others", async
   const few = await listOf('ada');
   await addOthers(100, 100_000);
   expect(await listOf('ada')).toEqual(few);
-  expect(few).toEqual({ rows: 3, calls: 5, items: 9 });
+  expect(few).toEqual({ rows: 3, calls: 4, items: 8 });
   expect((await listOf('customer-7')).rows).toBe(100);
 }, 120_000);
