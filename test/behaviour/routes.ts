@@ -88,10 +88,11 @@ export function routesBehaviour(open: () => Promise<Omit<Target, 'ports'>>): voi
 
   it('stages a large request, and leaves no job', async () => {
     const { post, get, log } = await open();
-    const tips = Array.from({ length: 1500 }, (_, n) => tip('fay', n));
+    const tips = Array.from({ length: 6 }, (_, n) => tip('fay', n, { note: 'x'.repeat(60_000) }));
 
     expect((await post('/till', tips)).status).toBe(200);
-    expect(await log('tip', 'fay')).toHaveLength(1500);
+    expect(centsIn(await log('tip', 'fay'))).toEqual([0, 1, 2, 3, 4, 5]);
+    expect((await log('tip', 'fay'))[0].data.note).toHaveLength(60_000);
     expect((await get('/jobs')).body.jobs.filter(({ kind }) => kind === 'store-request')).toEqual([]);
   });
 }

@@ -2,7 +2,7 @@ import { domain } from 'baton-events';
 import * as z from 'zod/mini';
 
 const cafe = domain('cafe');
-const data = z.object({ tab: z.string(), cents: z.int() });
+const data = z.object({ tab: z.string(), cents: z.int(), note: z.optional(z.string()) });
 
 export const Charge = cafe.command('Charge', {
   key: 'tab',
