@@ -1,4 +1,5 @@
 // The exports that are the same in Node and in a browser.
+export type { Caller } from '../model/auth.ts';
 export { BatonError, isBatonError } from '../model/errors.ts';
 export type { Envelope } from '../model/messages.ts';
 export type { ViewPage, ViewSearch } from '../model/views/reader.ts';

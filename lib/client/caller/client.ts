@@ -77,6 +77,7 @@ export function connectAsCaller<App extends object>(options: CallerOptions): Cal
     },
     tasks: ({ signal, ...query } = {}) => session.call('GET', '/tasks', { query, signal }),
     answer: (id, body, { signal } = {}) => session.call('POST', path`/tasks/${id}`, { body, signal }),
+    call: session.call,
     signOut: session.end,
   };
 }

@@ -3,7 +3,7 @@ import type { InputOf, OutputOf } from '../../model/schema.ts';
 import type { Query } from '../../model/views/query.ts';
 import type { ViewPage, ViewSearch } from '../../model/views/reader.ts';
 import type { ReplyOptions, RequestOptions, ResultOf, SendOptions } from '../commands.ts';
-import type { TransportOptions } from '../transport.ts';
+import type { Transport, TransportOptions } from '../transport.ts';
 import type { LiveSocket } from './connection.ts';
 import type { TokenSource } from './session.ts';
 import type { WatchOptions } from './watch.ts';
@@ -112,6 +112,8 @@ export interface CallerClient<App> {
   ): Promise<{ tasks: CallerTask[]; cursor: string | null }>;
   /** Answers a task. It is not retried, because a task takes only one answer. */
   answer(taskId: string, answer: unknown, options?: ReadOptions): Promise<CallerTask>;
+  /** Calls a route of the app's own, by its path after `/me`, and resolves to the JSON of its response. */
+  readonly call: Transport['call'];
   /** Ends every watch and closes the socket. Later calls throw `signed-out`. */
   signOut(): void;
 }
