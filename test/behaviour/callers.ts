@@ -21,7 +21,7 @@ export interface Cafe {
   idle(): Promise<void>;
 }
 
-export function withHeaders({ answer }: Pick<Cafe, 'answer'>, headers: Record<string, string>): Http {
+function withHeaders({ answer }: Pick<Cafe, 'answer'>, headers: Record<string, string>): Http {
   return httpTo((request) => {
     for (const [name, value] of Object.entries(headers)) request.headers.set(name, value);
     return answer(request);

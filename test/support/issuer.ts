@@ -5,7 +5,7 @@ import { exportJWK, generateKeyPair, type JWTPayload, SignJWT, UnsecuredJWT } fr
 
 export type Issuer = Awaited<ReturnType<typeof startIssuer>>;
 
-export const AUDIENCE = 'test-app';
+const AUDIENCE = 'test-app';
 
 async function newKey(kid: string) {
   const { privateKey, publicKey } = await generateKeyPair('ES256');

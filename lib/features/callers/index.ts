@@ -5,5 +5,5 @@ export { localTokenFor } from './local-tokens.ts';
 export { callerPlanner } from './plan.ts';
 export { assertAllowed, callerRoute } from './route.ts';
 export { callerRoutes } from './routes.ts';
-export { authenticate, type Session } from './tokens.ts';
-export { canSee, type Match, visibleTo } from './visibility.ts';
+export { authenticate } from './tokens.ts';
+export { canSee, visibleTo } from './visibility.ts';
