@@ -2,8 +2,6 @@ import { once } from 'node:events';
 import { onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
 
-export type TestSocket = Awaited<ReturnType<typeof openSocket>>;
-
 /** A plain client of the live socket, which is closed when the test ends. */
 export async function openSocket(url: string, origin?: string) {
   const socket = new WebSocket(url, { origin });

@@ -8,7 +8,7 @@ import { type Connection, callerKey, connectionKey, memberKey } from './stored.t
 /** A new token can move every watch to another audience, and that must fit in a transaction of 100 items. */
 export const MAX_WATCHES = 40;
 
-export const MAX_CONNECTIONS = 20;
+const MAX_CONNECTIONS = 20;
 
 /** The time, in epoch seconds, by which a connection that is open now has ended. */
 export function latestEnd({ clock }: Ports): number {

@@ -4,7 +4,7 @@ import { BatonError } from '../../model/errors.ts';
 import type { WatchId } from './stored.ts';
 
 /** The largest token fits, with room to spare. */
-export const MAX_FRAME_BYTES = 10_000;
+const MAX_FRAME_BYTES = 10_000;
 
 const id = z.union([z.string().check(z.maxLength(64)), z.int()]);
 
