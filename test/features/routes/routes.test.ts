@@ -1,9 +1,10 @@
-import { auth, defineApp, projection, route } from 'baton-events';
+import { auth, defineApp, projection, route, secret } from 'baton-events';
 import { simulate, testApp } from 'baton-events/testing';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { planApp } from '../../../lib/compose/plan.ts';
 import { routesOf } from '../../../lib/compose/routes.ts';
 import { requestOf, resultOf } from '../../../lib/targets/aws/gateway.ts';
+import { httpSpecs, platformSpecs } from '../../../lib/targets/cdk/specs.ts';
 import { serveLocally } from '../../../lib/targets/embedded/server.ts';
 import * as messages from '../../behaviour/cafe/cafe/messages.ts';
 import tab from '../../behaviour/cafe/cafe/tab.ts';
@@ -207,6 +208,14 @@ describe("the routes' function", () => {
     const [{ grants }] = planApp(cafe(route({ path: '/ping', handle: () => ({}) }))).httpFunctions;
     expect([grants.read, grants.write, grants.delete, grants.wake, grants.secrets].flat()).toEqual([]);
     expect(planApp(cafe()).httpFunctions).toEqual([]);
+  });
+
+  it("has the routes' secrets, which the operator's API lacks", () => {
+    const token = secret('TOKEN');
+    const app = cafe(hook({ uses: { token }, handle: () => ({}) }));
+    const plan = planApp(app);
+    expect(httpSpecs(app, plan)[0].grants.secrets).toEqual([token]);
+    expect(platformSpecs(app, plan).api.grants.secrets).toEqual([]);
   });
 
   it('is refused, under simulate, what no route declares', async () => {
