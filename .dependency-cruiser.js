@@ -34,13 +34,17 @@ const LAYERS = [
   'cli/',
 ].map((layer) => `^lib/${layer}`);
 
-/** The features that others are built on. These import no feature themselves, so features form no circle. */
-const FOUNDATIONS = {
-  processors: ['schedules', 'sources'],
-  topics: ['messages'],
-};
+/** The features that are built on others. One may name only those above it or not listed, so features form no circle. */
+const BUILT_ON = Object.entries({
+  schedules: ['processors'],
+  sources: ['processors'],
+  messages: ['topics'],
+  callers: ['messages', 'views', 'workflows'],
+  live: ['callers', 'views'],
+  routes: ['callers', 'messages'],
+});
 
-const foundations = Object.keys(FOUNDATIONS).join('|');
+const built = BUILT_ON.map(([feature]) => feature);
 const rule = (name, comment, from, to) => ({ name, comment, severity: 'error', from, to });
 
 export default {
@@ -86,18 +90,19 @@ export default {
     ),
     rule(
       'feature-on-feature',
-      'A feature imports another only where FOUNDATIONS says that it is built on it.',
-      { path: '^lib/features/([^/]+)/' },
-      { path: '^lib/features/', pathNot: `^lib/features/($1|${foundations})/` },
+      'A feature imports another only where BUILT_ON says so.',
+      { path: '^lib/features/([^/]+)/', pathNot: `^lib/features/(${built.join('|')})/` },
+      { path: '^lib/features/', pathNot: '^lib/features/$1/' },
     ),
-    ...Object.entries(FOUNDATIONS).map(([foundation, built]) =>
-      rule(
+    ...BUILT_ON.map(([feature, foundations], index) => {
+      const allowed = [feature, ...foundations.filter((other) => built.indexOf(other) < index)];
+      return rule(
         'feature-on-feature',
-        'A feature imports another only where FOUNDATIONS says that it is built on it.',
-        { path: '^lib/features/', pathNot: `^lib/features/(${[foundation, ...built].join('|')})/` },
-        { path: `^lib/features/${foundation}/` },
-      ),
-    ),
+        'A feature imports another only where BUILT_ON says so.',
+        { path: `^lib/features/${feature}/` },
+        { path: '^lib/features/', pathNot: `^lib/features/(${allowed.join('|')})/` },
+      );
+    }),
     rule(
       'target-on-feature',
       'A target gets the features from compose and from the plan.',
