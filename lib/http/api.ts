@@ -15,7 +15,7 @@ import { BatonError } from '../model/errors.ts';
 import { type Authenticate, bearerToken, callerHeaders } from './callers.ts';
 import { decodeText, parseJson } from './json.ts';
 import { isAnswer, problemResponse } from './problem.ts';
-import type { ApiContext, Caller, Route, RouteRequest } from './route.ts';
+import type { Access, ApiContext, Caller, Route, RouteRequest } from './route.ts';
 
 // Without a locale, zod's small build says no more than "Invalid input". A bundle keeps this call only in a module
 // whose exports it uses, so the call cannot go beside `route`, which the bundler inlines.
@@ -67,7 +67,9 @@ export function createApi(
     const serve = (call: Context<{ Bindings: Caller }>): Promise<Response> =>
       identify(route, call)
         .then((identity) => answer(route, call, identity, context))
-        .catch((error) => failed(deployment, error, { method: route.method, route: route.path }));
+        .catch((error) =>
+          failed(deployment, error, { method: route.method, route: route.path }, route.access),
+        );
     if (route.method !== 'HEAD') hono.on(route.method, path, serve);
     else hono.get(path, (call, next) => (call.req.method === 'HEAD' ? serve(call) : next()));
   }
@@ -82,10 +84,12 @@ function failed(
   { runtime }: Deployment,
   error: unknown,
   where: { method: string; route?: string },
+  access?: Access,
 ): Response {
   const isFault = !isAnswer(error) || error.status === 500 || isUnavailable(error);
   if (isFault) runtime.monitor.report('request-failed', { ...where, ...loggable(error) });
-  if (isAnswer(error)) return problemResponse(error);
+  // Operators and services are told the cause of a 500, but it may quote rows that a signed-in caller must not see.
+  if (isAnswer(error) && !(access === 'caller' && error.status === 500)) return problemResponse(error);
   doubtSecrets(runtime);
   return problemResponse({
     status: 500,

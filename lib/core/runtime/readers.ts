@@ -1,12 +1,16 @@
 import type { AggregateReader } from '../../model/aggregate.ts';
+import type { Caller } from '../../model/auth.ts';
 import type { Key } from '../../model/messages.ts';
 import type { Reads } from '../../model/subscriber.ts';
 import type { Runtime } from './runtime.ts';
 
-/** What a handler is given for each thing that it declares in `reads`. */
-export function readersOf(runtime: Runtime, reads: Reads): Record<string, unknown> {
+/** What a handler is given for each thing that it declares in `reads`. `caller` is who will get the answer. */
+export function readersOf(runtime: Runtime, reads: Reads, caller?: Caller): Record<string, unknown> {
   return Object.fromEntries(
-    Object.entries(reads).map(([name, read]) => [name, runtime.readers[read.kind]?.(runtime, read as never)]),
+    Object.entries(reads).map(([name, read]) => [
+      name,
+      runtime.readers[read.kind]?.(runtime, read as never, caller),
+    ]),
   );
 }
 

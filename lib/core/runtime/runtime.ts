@@ -1,4 +1,5 @@
 import type { App, Modules } from '../../model/app.ts';
+import type { Caller } from '../../model/auth.ts';
 import type { Ports, QueueRecord } from '../ports/ports.ts';
 import type { FunctionPlan, Plan, Wiring } from './plan.ts';
 
@@ -42,7 +43,9 @@ export interface Settings {
 }
 
 /** For each kind of declaration that can be listed in `reads`, the function that makes its reader. */
-export type ReaderFactories = Readonly<Record<string, (runtime: Runtime, definition: never) => unknown>>;
+export type ReaderFactories = Readonly<
+  Record<string, (runtime: Runtime, definition: never, caller?: Caller) => unknown>
+>;
 
 /** What the engine runs on. One per process. */
 export interface Runtime extends Ports {

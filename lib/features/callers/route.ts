@@ -1,8 +1,7 @@
-import { loggable, required } from '../../core/ports/index.ts';
-import { problemResponse } from '../../http/problem.ts';
+import { required } from '../../core/ports/index.ts';
 import { type ApiContext, type Route, type RouteSpec, route } from '../../http/route.ts';
 import type { Caller } from '../../model/auth.ts';
-import { BatonError, isBatonError } from '../../model/errors.ts';
+import { BatonError } from '../../model/errors.ts';
 import type { Schema } from '../../model/schema.ts';
 import { ME_FUNCTION } from './declared.ts';
 
@@ -24,17 +23,8 @@ export function callerRoute<Path extends `/me/${string}`, Query extends Schema, 
     ...spec,
     access: 'caller',
     servedBy: ME_FUNCTION,
-    async handle(request, context) {
-      try {
-        return await spec.handle({ ...request, caller: required(request.caller, 'the caller') }, context);
-      } catch (error) {
-        if (!isBatonError(error) || error.status !== 500) throw error;
-        // An operator is told the cause of such an error, but it may quote rows that this caller must not see.
-        const { method, path } = spec;
-        context.runtime.monitor.report('request-failed', { method, route: path, ...loggable(error) });
-        return problemResponse({ status: 500, code: 'internal', message: 'The request failed' });
-      }
-    },
+    handle: (request, context) =>
+      spec.handle({ ...request, caller: required(request.caller, 'the caller') }, context),
   });
 }
 

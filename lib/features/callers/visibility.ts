@@ -12,7 +12,8 @@ export function visibleTo(projection: Projection, caller: Caller): boolean | Mat
   const rule: unknown = projection.visible?.(caller);
   if (typeof rule !== 'object' || rule === null) return rule === true;
   const fields = Object.entries(rule);
-  if (fields.length === 0 || !fields.every(([, value]) => isScalar(value))) return false;
+  // Empty text is the usual stand-in for a missing claim, and also for a field that no event has filled yet.
+  if (fields.length === 0 || !fields.every(([, value]) => isScalar(value) && value !== '')) return false;
   return Object.fromEntries(fields.map(([field, value]) => [field, String(value)]));
 }
 

@@ -72,6 +72,7 @@ export function liveServer(runtime: Runtime, auth: Auth, views: readonly Project
 
   async function unwatch(connection: string, id: WatchId): Promise<void> {
     await updateConnection(runtime, connection, (stored) => {
+      // Unlike a new watch, ending one needs no token that is still valid.
       const current = stored ?? signedIn(stored);
       return { ...current, watches: current.watches.filter((other) => other.id !== id) };
     });

@@ -85,7 +85,7 @@ async function serve(
     assertAllowed(request.caller && definition.allow(request.caller, request), url.pathname);
   const log = handlerLog(runtime, definition.logger, { subscriber: source, request: id });
   const services = await verifiedServices(runtime, definition, request, log);
-  const readers = readersOf(runtime, definition.reads);
+  const readers = readersOf(runtime, definition.reads, caller);
   const accepted = acceptedOf(source, await definition.handle(request, { ...services, ...readers }));
   // The response is made first, so that nothing is stored if it cannot be sent.
   const response = await responseOf(source, accepted);

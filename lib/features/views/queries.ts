@@ -3,7 +3,7 @@ import type { Runtime } from '../../core/runtime/index.ts';
 import type { Caller } from '../../model/auth.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Projection, Query } from '../../model/views/index.ts';
-import { type Freshness, viewReader } from './read.ts';
+import { type Freshness, readerFor, viewReader } from './read.ts';
 
 /** Answers a query from what its views have stored. */
 export async function ask(
@@ -15,7 +15,7 @@ export async function ask(
 ): Promise<unknown> {
   const views = Object.entries(query.reads).map(([name, view]) => [
     name,
-    viewReader(runtime, view as Projection, fresh),
+    readerFor(caller, viewReader(runtime, view as Projection, fresh)),
   ]);
   const result = await query.handle(parse(query.data, data, 'data'), Object.fromEntries(views), { caller });
   try {
@@ -27,6 +27,6 @@ export async function ask(
   }
 }
 
-export function queryReader(runtime: Runtime, query: Query): (data: unknown) => unknown {
-  return (data) => ask(runtime, query, data);
+export function queryReader(runtime: Runtime, query: Query, caller?: Caller): (data: unknown) => unknown {
+  return (data) => ask(runtime, query, data, undefined, caller);
 }

@@ -4,7 +4,8 @@ import type { CursorId } from '../../core/log/index.ts';
 import type { Ports } from '../../core/ports/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
 import { type LogId, partitions, poll, readRecord, rereading } from '../../core/store/index.ts';
-import { BatonError } from '../../model/errors.ts';
+import type { Caller } from '../../model/auth.ts';
+import { BatonError, brand } from '../../model/errors.ts';
 import type { Projection, ViewPage, ViewReader, ViewSearch } from '../../model/views/index.ts';
 import { generationsToRead, knownGenerations, type LiveAndNewer, subscriberOfView } from './generations.ts';
 import { ViewNotReady } from './not-ready.ts';
@@ -82,6 +83,23 @@ export function viewReader(runtime: Runtime, projection: Projection, fresh?: Fre
           throw new ViewNotReady(`That index of the view ${name} is still being filled`);
         return findRows(ports, table, search, projection.key ? undefined : awaited?.log.key);
       });
+    },
+  };
+}
+
+/**
+ * The reader for app code that may be answering a signed-in caller. A search ignores a filter that is undefined, so
+ * `{ tenant: caller.tenant }` would give every tenant's rows to a caller who has none. For a caller, it throws instead.
+ */
+export function readerFor(caller: Caller | undefined, reader: ViewReader<unknown>): ViewReader<unknown> {
+  if (!caller) return reader;
+  return {
+    ...reader,
+    async find(search) {
+      const [field] = Object.entries(search?.where ?? {}).find(([, filter]) => filter === undefined) ?? [];
+      if (field === undefined) return reader.find(search);
+      const message = `where.${field}: is undefined in a search for a caller. To match any value, leave the field out.`;
+      throw brand(new Error(message), 'loggable');
     },
   };
 }

@@ -3,14 +3,15 @@ import { isDiscarded, loadCursor, nextDelivery } from '../../core/delivery/index
 import { required } from '../../core/ports/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
 import { rereading } from '../../core/store/index.ts';
+import type { Caller } from '../../model/auth.ts';
 import type { Projection } from '../../model/views/index.ts';
 import { knownGenerations, madeBy, subscriberOfView } from './generations.ts';
-import { viewReader } from './read.ts';
+import { readerFor, viewReader } from './read.ts';
 import { evolveRow } from './rows.ts';
 
 /** The reader for handlers. On a per-key view, its `get` includes the events that the view has yet to handle. */
-export function projectionReader(runtime: Runtime, projection: Projection): object {
-  const stored = viewReader(runtime, projection);
+export function projectionReader(runtime: Runtime, projection: Projection, caller?: Caller): object {
+  const stored = readerFor(caller, viewReader(runtime, projection));
   return projection.key ? stored : { ...stored, get: (key: string) => currentRow(runtime, projection, key) };
 }
 

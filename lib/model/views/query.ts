@@ -8,7 +8,7 @@ export type Views = Readonly<Record<string, Readable & { readonly kind: 'project
 
 /** What a query's handler is given beside the question and its views. */
 export interface QueryContext {
-  /** Who asks through `/me`. It is absent if a service or a handler asks. */
+  /** Who asks through `/me`, directly or by a route with `allow`. It is absent for anyone else. */
   readonly caller?: Caller;
 }
 

@@ -12,6 +12,12 @@ export function cafeWith(options: object) {
   return defineApp(modules, cafeApp.fingerprints);
 }
 
+/** The cafe, with more declarations. */
+export function cafeAnd(...declarations: object[]) {
+  const files = declarations.map((one, index) => [`cafe/more${index}.ts`, { default: one }]);
+  return defineApp({ ...cafeApp.modules, ...Object.fromEntries(files) });
+}
+
 /** Runs the cafe on the embedded target, with an issuer of its own. */
 export async function runCafe(options: object = {}, data?: string) {
   const clock = virtualClock();

@@ -12,6 +12,7 @@ it.each([
   [{ tenant: undefined }, {}, false],
   [{ tenant: undefined, owner: 'ada' }, { owner: 'ada', tenant: 'undefined' }, false],
   [{ tenant: null }, { tenant: null }, false],
+  [{ tenant: '' }, { tenant: '' }, false],
   [{}, {}, false],
   [Promise.resolve(true), {}, false],
   ['clerk', {}, false],
