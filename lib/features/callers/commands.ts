@@ -6,12 +6,11 @@ import { limits } from '../../core/ports/index.ts';
 import { addressCommand, awaitReply, handlerOfRequest, sendCommand } from '../../core/publish/index.ts';
 import { waitSeconds } from '../../http/parameters.ts';
 import type { ApiContext, Route } from '../../http/route.ts';
-import type { App } from '../../model/app.ts';
 import type { Caller } from '../../model/auth.ts';
-import { BatonError, notFound, unknownName } from '../../model/errors.ts';
+import { BatonError, notFound } from '../../model/errors.ts';
 import type { AnyCommand, MessageType } from '../../model/messages.ts';
 import { replyResponse, replyStatuses } from '../messages/index.ts';
-import { commandsForCallers } from './declared.ts';
+import { commandNamed, commandsForCallers } from './declared.ts';
 import { assertAllowed, callerRoute } from './route.ts';
 
 const wait = waitSeconds(limits.waitSeconds);
@@ -64,14 +63,6 @@ export function allowedData(type: AnyCommand, caller: Caller, body: unknown): un
   return data;
 }
 
-function commandNamed(app: App, name: string): AnyCommand {
-  const all = commandsForCallers(app);
-  const found = all.find(({ type }) => type === name);
-  if (found) return found;
-  const known = all.map(({ type }) => type);
-  throw unknownName('unknown-command', 'command with `allow` named', name, known);
-}
-
 /** The stored command with this correlation id, if this caller sent it. */
 export async function ownCommand(
   { runtime, app }: ApiContext,
@@ -90,7 +81,10 @@ function answer(type: AnyCommand, correlationId: string, reply: Reply | undefine
   return replyResponse(correlationId, replyForCaller(reply, type), { includes: correlationId });
 }
 
-/** A handler may reply with a whole state, and an operator writes the reason for a discard for other operators. */
+/**
+ * What a caller may see of a reply. A handler may reply with its whole state, so the result keeps only the fields that
+ * its schema declares. The reason for a discard is left out, because an operator wrote it for other operators.
+ */
 export function replyForCaller(reply: Reply | undefined, type: MessageType | undefined): Reply | undefined {
   if (!reply) return undefined;
   const schema = type?.kind === 'command' ? type.result : undefined;

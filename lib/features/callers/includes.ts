@@ -37,7 +37,7 @@ export async function freshnessFor(
   const [first, ...others] = (reply.logs ?? [command.target]).filter(({ stream }) =>
     followed.includes(stream),
   );
-  // A read waits for one log, so a small read waits for each of the others.
+  // The caller's read can wait for only one log. Each other log is waited for here, by reading a row that is not used.
   for (const log of others)
     await Promise.all(
       views.map((view) => viewReader(runtime, view, { log, seconds: secondsLeft() }).get(log.key)),

@@ -1,11 +1,10 @@
 import * as z from 'zod/mini';
 import { parse } from '../../core/contracts/index.ts';
 import type { Route } from '../../http/route.ts';
-import type { App } from '../../model/app.ts';
-import { BatonError, notFound, unknownName } from '../../model/errors.ts';
+import { BatonError, notFound } from '../../model/errors.ts';
 import type { Projection, ViewPage, ViewSearch } from '../../model/views/index.ts';
 import { ask, listParameters, searchIn, viewReader } from '../views/index.ts';
-import { queriesForCallers, viewsForCallers } from './declared.ts';
+import { queryNamed, viewNamed } from './declared.ts';
 import { freshness, freshnessFor, namingNoLog } from './includes.ts';
 import { assertAllowed, callerRoute } from './route.ts';
 import { canSee, type Match, matches, visibleTo } from './visibility.ts';
@@ -57,7 +56,7 @@ export const viewRoutes: readonly Route[] = [
     responses: { 200: 'The result', 403: 'The caller is not allowed to', ...notReady },
     handle: ({ params: { name }, query, body, caller }, context) =>
       namingNoLog(async () => {
-        const asked = named(queriesForCallers(context.app), name, 'query', 'allow');
+        const asked = queryNamed(context.app, name);
         const data = body ?? {};
         assertAllowed(asked.allow?.(caller, parse(asked.data, data, 'data')), name);
         const fresh = await freshnessFor(context, caller, query, Object.values(asked.reads) as Projection[]);
@@ -65,28 +64,6 @@ export const viewRoutes: readonly Route[] = [
       }),
   }),
 ];
-
-function viewNamed(app: App, name: string): Projection {
-  return named(viewsForCallers(app), name, 'view', 'visible');
-}
-
-/** What is closed to callers is answered as if it did not exist. */
-function named<T extends { name: string }>(
-  all: readonly T[],
-  name: string,
-  kind: 'view' | 'query',
-  option: string,
-): T {
-  const found = all.find((one) => one.name === name);
-  if (found) return found;
-  const known = all.map((one) => one.name);
-  throw unknownName(
-    kind === 'view' ? 'unknown-view' : 'unknown-query',
-    `${kind} with \`${option}\` named`,
-    name,
-    known,
-  );
-}
 
 /** The search among the caller's own rows, or undefined if its filters rule them all out. */
 function narrowed(search: ViewSearch, visible: true | Match): ViewSearch | undefined {
