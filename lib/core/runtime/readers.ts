@@ -15,20 +15,26 @@ export function readersOf(runtime: Runtime, reads: Reads, caller?: Caller): Reco
 }
 
 /**
- * Wraps readers so that each key is read only once. Use it only for messages that were all waiting before the first
- * read, so that none of them sees data older than itself.
+ * Gives readers that read each key only once, whichever caller they are for. Use it only for messages that were all
+ * waiting before the first read, so that none of them sees data older than itself.
  */
-export function readingOnce(readers: Record<string, unknown>): Record<string, unknown> {
-  return Object.fromEntries(
-    Object.entries(readers).map(([name, reader]) => [
-      name,
-      typeof reader === 'function' ? reader : gettingOnce(reader as AggregateReader<unknown>),
-    ]),
-  );
+export function readingOnce(runtime: Runtime, reads: Reads): (caller?: Caller) => Record<string, unknown> {
+  const values = Object.fromEntries(Object.keys(reads).map((name) => [name, new Map<Key, unknown>()]));
+  const readersFor = (caller?: Caller): Record<string, unknown> =>
+    Object.fromEntries(
+      Object.entries(readersOf(runtime, reads, caller)).map(([name, reader]) => [
+        name,
+        typeof reader === 'function' ? reader : gettingOnce(reader as AggregateReader<unknown>, values[name]),
+      ]),
+    );
+  const withoutCaller = readersFor();
+  return (caller) => (caller ? readersFor(caller) : withoutCaller);
 }
 
-function gettingOnce(reader: AggregateReader<unknown>): AggregateReader<unknown> {
-  const values = new Map<Key, unknown>();
+function gettingOnce(
+  reader: AggregateReader<unknown>,
+  values = new Map<Key, unknown>(),
+): AggregateReader<unknown> {
   return {
     ...reader,
     async get(key) {

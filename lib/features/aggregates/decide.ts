@@ -7,7 +7,7 @@ import {
   nextCommit,
   type OutboxMessage,
 } from '../../core/log/index.ts';
-import { type Runtime, readersOf, readingOnce } from '../../core/runtime/index.ts';
+import { type Runtime, readingOnce } from '../../core/runtime/index.ts';
 import { type LogId, sameLog } from '../../core/store/index.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import type { Envelope, Outcome } from '../../model/messages.ts';
@@ -81,8 +81,9 @@ export function decider(runtime: Runtime, aggregate: Aggregate): Decider {
     };
   }
 
-  function begin(readers: object = readingOnce(readersOf(runtime, aggregate.reads))): Decide {
-    return (before, delivery) => decide(before, delivery, readers);
+  function begin(readers?: object): Decide {
+    const readersFor = readers ? () => readers : readingOnce(runtime, aggregate.reads);
+    return (before, delivery) => decide(before, delivery, readersFor(delivery.envelope.caller));
   }
 
   return { begin, retryOf };

@@ -37,7 +37,12 @@ export function processorWorker(context: FunctionContext, processor: Processor):
         return { sends, value: delivery.entry.awaited ? reply : undefined };
       };
       const log = handlerLog(runtime, processor.logger, messageFields(self.id, delivery.envelope));
-      const outcome = processor.handle(open(delivery), Object.assign(handlerContext, { log }, dependencies));
+      const { caller } = delivery.envelope;
+      const readers = caller && readersOf(runtime, processor.reads, caller);
+      const outcome = processor.handle(
+        open(delivery),
+        Object.assign(handlerContext, { log }, dependencies, readers),
+      );
       return isPromise(outcome) ? Promise.resolve(outcome).then(resultOf) : resultOf(outcome);
     },
   });

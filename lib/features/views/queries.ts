@@ -17,7 +17,9 @@ export async function ask(
     name,
     readerFor(caller, viewReader(runtime, view as Projection, fresh)),
   ]);
-  const result = await query.handle(parse(query.data, data, 'data'), Object.fromEntries(views), { caller });
+  // The query gets a copy, so that it cannot change who is stored with a command.
+  const context = { caller: caller && structuredClone(caller) };
+  const result = await query.handle(parse(query.data, data, 'data'), Object.fromEntries(views), context);
   try {
     const checked = parse(query.result, result, `${query.name}.result`);
     assertJson(checked, `${query.name}.result`);

@@ -8,7 +8,7 @@ export type Views = Readonly<Record<string, Readable & { readonly kind: 'project
 
 /** What a query's handler is given beside the question and its views. */
 export interface QueryContext {
-  /** Who asks through `/me`, directly or by a route with `allow`. It is absent for anyone else. */
+  /** Who asks through `/me`: directly, by a route with `allow`, or by a command. It is absent for anyone else. */
   readonly caller?: Caller;
 }
 

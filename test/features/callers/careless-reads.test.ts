@@ -1,6 +1,6 @@
-import { query, route } from 'baton-events';
+import { aggregate, domain, processor, query, route } from 'baton-events';
 import { testApp } from 'baton-events/testing';
-import { expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import * as z from 'zod/mini';
 import { Order } from '../../behaviour/signed-in/cafe/messages.ts';
 import orders from '../../behaviour/signed-in/cafe/orders.ts';
@@ -53,6 +53,56 @@ it("does not drop a filter that is undefined from a caller's search, as it does 
   expect(await bob.get('/me/mine')).toMatchObject(hidden);
   expect((await app.as({ id: 'bob', account: 'bob' }).get('/me/mine')).body.items).toHaveLength(1);
   expect((await app.post('/queries/Mine', {})).body.result.items).toHaveLength(2);
+});
+
+const Count = domain('cafe').command('Count', {
+  key: 'id',
+  data: z.object({ id: z.string() }),
+  allow: () => true,
+});
+const Counted = domain('cafe').event('Counted', {
+  stream: 'count',
+  key: 'id',
+  data: z.object({ id: z.string() }),
+});
+
+const handlers = {
+  processor: (reads, read) =>
+    processor({
+      on: [Count],
+      reads,
+      handle: async ({ caller }, readers) => Count.reply(await read(readers, caller)),
+    }),
+  aggregate: (reads, read) =>
+    aggregate({
+      stream: 'count',
+      on: [Count],
+      events: [Counted],
+      initial: {},
+      reads,
+      consult: ({ caller }, readers) => read(readers, caller),
+      decide: (_state, _command, facts) => Count.reply(facts),
+      evolve: (state) => state,
+    }),
+};
+
+describe.each(Object.entries(handlers))('the reads of a command in the %s', (_, handling) => {
+  const customers = ({ orders }, caller) =>
+    orders.find({ where: { customer: caller?.account } }).then(
+      ({ items }) => items.map(({ key }) => key),
+      ({ message }) => message,
+    );
+  const mine = asking('Mine', (_, views, { caller }) => customers(views, caller));
+
+  it.each([
+    ['a view', [handling({ orders }, customers)]],
+    ['a query', [mine, handling({ mine }, ({ mine }) => mine({}))]],
+  ])('refuse an undefined filter in %s only if the command has a caller', async (_, declarations) => {
+    const app = await opened(...declarations);
+    expect(await app.as({ id: 'bob' }).send(Count, { id: 'c' })).toContain('where.customer: is undefined');
+    expect(await app.as({ id: 'bob', account: 'bob' }).send(Count, { id: 'c' })).toEqual(['bob']);
+    expect(await app.send(Count, { id: 'c' })).toEqual(['ada', 'bob']);
+  });
 });
 
 it("keeps a fault's message, which may quote rows, from the caller of a route", async () => {
