@@ -2,10 +2,11 @@ import * as z from 'zod/mini';
 import { declaredData, declaredFields, parse } from '../../core/contracts/index.ts';
 import { DISCARDED, type Reply } from '../../core/delivery/index.ts';
 import { contentOf, inboxLog, type OutboxMessage, readHead } from '../../core/log/index.ts';
-import { limits } from '../../core/ports/index.ts';
+import { limits, type Monitor } from '../../core/ports/index.ts';
 import { addressCommand, awaitReply, handlerOfRequest, sendCommand } from '../../core/publish/index.ts';
 import { waitSeconds } from '../../http/parameters.ts';
 import type { ApiContext, Route } from '../../http/route.ts';
+import { verdictOf } from '../../http/rules.ts';
 import type { Caller } from '../../model/auth.ts';
 import { BatonError, notFound } from '../../model/errors.ts';
 import type { AnyCommand, MessageType } from '../../model/messages.ts';
@@ -26,7 +27,7 @@ export const commandRoutes: readonly Route[] = [
     responses: { ...replyStatuses, 403: 'The caller is not allowed to' },
     async handle({ params, query: { wait: seconds, key }, body, headers, caller }, { runtime, app }) {
       const type = commandNamed(app, params.name);
-      const data = allowedData(type, caller, body);
+      const data = allowedData(runtime.monitor, type, caller, body);
       if (key !== undefined && !type.keyOf) {
         const message = `key: a caller cannot choose it, since \`allow\` sees only the data. Declare a \`key\` on ${type.type}.`;
         throw new BatonError('invalid-key', message);
@@ -57,9 +58,10 @@ export const commandRoutes: readonly Route[] = [
 ];
 
 /** The data to store for a caller's command. It throws a 403 unless the command's `allow` accepts that data. */
-export function allowedData(type: AnyCommand, caller: Caller, body: unknown): unknown {
+export function allowedData(monitor: Monitor, type: AnyCommand, caller: Caller, body: unknown): unknown {
   const data = declaredData(type.schema, body, 'data');
-  assertAllowed(type.allow?.(caller, parse(type.schema, structuredClone(data), 'data')), type.type);
+  const returned = type.allow?.(caller, parse(type.schema, structuredClone(data), 'data'));
+  assertAllowed(verdictOf(monitor, `command ${type.type}`, 'allow', returned), type.type);
   return data;
 }
 

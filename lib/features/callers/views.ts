@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { parse } from '../../core/contracts/index.ts';
 import type { Route } from '../../http/route.ts';
+import { verdictOf } from '../../http/rules.ts';
 import { BatonError, notFound } from '../../model/errors.ts';
 import type { Projection, ViewPage, ViewSearch } from '../../model/views/index.ts';
 import { ask, listParameters, searchIn, viewReader } from '../views/index.ts';
@@ -23,7 +24,7 @@ export const viewRoutes: readonly Route[] = [
     handle: ({ params, query, url, caller }, context) =>
       namingNoLog(async () => {
         const view = viewNamed(context.app, params.name);
-        const visible = visibleTo(view, caller);
+        const visible = visibleTo(context.runtime.monitor, view, caller);
         const search = visible && narrowed(searchIn(query, url), visible);
         if (!search) return NO_ROWS;
         const fresh = await freshnessFor(context, caller, query, [view]);
@@ -43,7 +44,7 @@ export const viewRoutes: readonly Route[] = [
         const view = viewNamed(context.app, name);
         const fresh = await freshnessFor(context, caller, query, [view]);
         const value = await viewReader(context.runtime, view, fresh).get(key);
-        if (canSee(view, caller, value)) return { key, value };
+        if (canSee(context.runtime.monitor, view, caller, value)) return { key, value };
         throw notFound('not-found', `The view ${name} has no row ${JSON.stringify(key)}`);
       }),
   }),
@@ -58,7 +59,8 @@ export const viewRoutes: readonly Route[] = [
       namingNoLog(async () => {
         const asked = queryNamed(context.app, name);
         const data = body ?? {};
-        assertAllowed(asked.allow?.(caller, parse(asked.data, data, 'data')), name);
+        const returned = asked.allow?.(caller, parse(asked.data, data, 'data'));
+        assertAllowed(verdictOf(context.runtime.monitor, `query ${name}`, 'allow', returned), name);
         const fresh = await freshnessFor(context, caller, query, Object.values(asked.reads) as Projection[]);
         return { result: await ask(context.runtime, asked, data, fresh, caller) };
       }),

@@ -1,3 +1,5 @@
+import type { Monitor } from '../../core/ports/index.ts';
+import { verdictOf } from '../../http/rules.ts';
 import type { Caller } from '../../model/auth.ts';
 import type { Projection } from '../../model/views/index.ts';
 
@@ -8,8 +10,8 @@ export type Match = Readonly<Record<string, string>>;
  * What a caller may see of a view: every row, none, or those that match. Whatever is not plainly one of these shows
  * nothing, such as an empty object, or a field that the caller has no value for.
  */
-export function visibleTo(projection: Projection, caller: Caller): boolean | Match {
-  const rule: unknown = projection.visible?.(caller);
+export function visibleTo(monitor: Monitor, projection: Projection, caller: Caller): boolean | Match {
+  const rule = verdictOf(monitor, `view ${projection.name}`, 'visible', projection.visible?.(caller));
   if (typeof rule !== 'object' || rule === null) return rule === true;
   const fields = Object.entries(rule);
   // Empty text is the usual stand-in for a missing claim, and also for a field that no event has filled yet.
@@ -18,8 +20,8 @@ export function visibleTo(projection: Projection, caller: Caller): boolean | Mat
 }
 
 /** Whether a caller may see the row with this value. Nobody sees a row that does not exist. */
-export function canSee(projection: Projection, caller: Caller, row: unknown): boolean {
-  return matches(visibleTo(projection, caller), row);
+export function canSee(monitor: Monitor, projection: Projection, caller: Caller, row: unknown): boolean {
+  return matches(visibleTo(monitor, projection, caller), row);
 }
 
 export function matches(visible: boolean | Match, row: unknown): boolean {

@@ -25,7 +25,7 @@ export function liveServer(runtime: Runtime, auth: Auth, views: readonly Project
   function watchFor(caller: Caller, { id, view, key }: WatchRequest): Watch {
     const projection = views.find(({ name }) => name === view);
     if (!projection) throw new BatonError('not-live', 'The app has no view of that name with `live: true`');
-    const visible = visibleTo(projection, caller);
+    const visible = visibleTo(runtime.monitor, projection, caller);
     if (visible === false) return { id, view, key, marks: [] };
     const match = visible === true ? {} : visible;
     const audience = key === undefined ? listAudience(projection, match) : rowAudience(view, key);

@@ -8,6 +8,7 @@ import { digest, newToken } from '../../core/store/index.ts';
 import { isForCallers } from '../../http/callers.ts';
 import { decodeText, parseJson } from '../../http/json.ts';
 import { type Route, type RouteRequest, route } from '../../http/route.ts';
+import { verdictOf } from '../../http/rules.ts';
 import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
 import { BatonError, isBatonError } from '../../model/errors.ts';
 import type { Log } from '../../model/log.ts';
@@ -81,8 +82,11 @@ async function serve(
     // The route gets a copy, so that it cannot change who is stored with its commands.
     caller: structuredClone(caller),
   };
-  if (definition.allow)
-    assertAllowed(request.caller && definition.allow(request.caller, request), url.pathname);
+  if (definition.allow) {
+    const returned = request.caller && definition.allow(request.caller, request);
+    const declaration = `route ${definition.method} ${definition.path}`;
+    assertAllowed(verdictOf(runtime.monitor, declaration, 'allow', returned), url.pathname);
+  }
   const log = handlerLog(runtime, definition.logger, { subscriber: source, request: id });
   const services = await verifiedServices(runtime, definition, request, log);
   const readers = readersOf(runtime, definition.reads, caller);

@@ -56,7 +56,7 @@ export interface Embedded extends Deployment {
   close(): Promise<void>;
 }
 
-const stderrMonitor: Monitor = {
+export const stderrMonitor: Monitor = {
   report: (what, fields) => console.error(printable(JSON.stringify({ what, ...fields }))),
 };
 

@@ -99,7 +99,7 @@ export function runProjection<Value>(
   events: readonly Outgoing[],
   caller?: Caller,
 ): Verdict<Record<string, Value>> {
-  const { store, deliver } = harness(projection.on, options);
+  const { runtime, store, deliver } = harness(projection.on, options);
   const types = byType(projection.on);
 
   async function run(): Promise<Happened<Record<string, Value>>> {
@@ -110,7 +110,7 @@ export function runProjection<Value>(
       foldInto(rows, projection, opened(type, envelope));
     }
     const isShown = (value: unknown): boolean =>
-      caller ? canSee(projection, caller, value) : value !== null;
+      caller ? canSee(runtime.monitor, projection, caller, value) : value !== null;
     const state = Object.fromEntries([...rows].filter(([, value]) => isShown(value)));
     return { emitted: [], state: state as Record<string, Value> };
   }

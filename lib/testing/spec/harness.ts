@@ -8,6 +8,7 @@ import { allowedData } from '../../features/callers/index.ts';
 import type { Caller } from '../../model/auth.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { MessageType, Outgoing, Refusal } from '../../model/messages.ts';
+import { stderrMonitor } from '../../targets/embedded/embedded.ts';
 import { environmentSecrets } from '../../targets/embedded/secrets.ts';
 import type { VirtualClock } from '../../targets/embedded/virtual-clock.ts';
 import { clockAt, type TestAppOptions } from '../test-app.ts';
@@ -44,7 +45,7 @@ export function harness(declared: readonly MessageType[], options: SpecOptions, 
     secrets: environmentSecrets,
     services: new Map(Object.entries(options.services ?? {})),
     random: () => 0,
-    monitor: { log: options.onLog },
+    monitor: { ...stderrMonitor, log: options.onLog },
     settings: {},
     wiring: { commands, subscribers: { test: { id: 'The aggregate' } } },
   } as unknown as Runtime;
@@ -84,7 +85,10 @@ export function harness(declared: readonly MessageType[], options: SpecOptions, 
     const type = types.get(message.type);
     if (type?.kind !== 'command') throw notACommand(message.type);
     try {
-      const { envelope, ...delivery } = deliver({ ...message, data: allowedData(type, caller, data) });
+      const { envelope, ...delivery } = deliver({
+        ...message,
+        data: allowedData(runtime.monitor, type, caller, data),
+      });
       return { ...delivery, envelope: { ...envelope, caller } };
     } catch (error) {
       return { refusal: notAllowedIn(error) };

@@ -19,5 +19,5 @@ it.each([
   [undefined, {}, false],
 ])('when `visible` gives %o, whether the row %o is seen is %s', (rule, row, expected) => {
   const view = projection({ name: 'v', on: [], initial: {}, evolve: (value) => value, visible: () => rule });
-  expect(canSee(view, { id: 'ada' }, row)).toBe(expected);
+  expect(canSee({ report() {} }, view, { id: 'ada' }, row)).toBe(expected);
 });

@@ -10,7 +10,7 @@ import {
   sortable,
 } from '../../../core/store/index.ts';
 import type { ApiContext } from '../../../http/route.ts';
-import type { App } from '../../../model/app.ts';
+import { verdictOf } from '../../../http/rules.ts';
 import type { Caller } from '../../../model/auth.ts';
 import { BatonError, isBatonError, notFound } from '../../../model/errors.ts';
 import { partitionPrefixes } from '../planning/own-tasks.ts';
@@ -20,8 +20,10 @@ import { askStepOf, describeTask } from './tasks.ts';
 
 const TASKS_AT_ONCE = 100;
 
-function mayAnswer(app: App, caller: Caller, task: Task): boolean {
-  return askStepOf(app, task)?.allow?.(caller, structuredClone(task.data)) === true;
+function mayAnswer({ app, runtime }: ApiContext, caller: Caller, task: Task): boolean {
+  const returned = askStepOf(app, task)?.allow?.(caller, structuredClone(task.data));
+  const declaration = `step ${task.step} of workflow ${task.run.workflow}`;
+  return verdictOf(runtime.monitor, declaration, 'allow', returned) === true;
 }
 
 /** A page always ends at one of the caller's own tasks, because its cursor names that task. */
@@ -40,7 +42,7 @@ export async function listOwnTasks(
   for await (const hits of hitPagesIn(runtime, OPEN_TASKS, { after, limit: TASKS_AT_ONCE })) {
     const readable = hits.filter(({ pk }) => prefixes.some((prefix) => pk.startsWith(prefix)));
     for (const { value: task } of await readRecords<Task>(runtime, readable)) {
-      if (task.status !== 'open' || !mayAnswer(app, caller, task)) continue;
+      if (task.status !== 'open' || !mayAnswer(context, caller, task)) continue;
       if (page.isFull()) return { tasks: page.items, cursor: last };
       page.add(describeTask(context, task));
       last = indexEntriesOfTask(task)?.[0]?.sort ?? null;
@@ -58,7 +60,7 @@ export async function answerOwnTask(
   const key = taskKey(id);
   const isReadable = key && partitionPrefixes(app).some((prefix) => key.pk.startsWith(prefix));
   const task = isReadable ? (await readRecord<Task>(runtime, key))?.value : undefined;
-  if (!task || !mayAnswer(app, caller, task)) throw notFound('unknown-task', 'id: there is no such task');
+  if (!task || !mayAnswer(context, caller, task)) throw notFound('unknown-task', 'id: there is no such task');
   const schema = required(askStepOf(app, task), "the task's step").answer;
   try {
     const declared = declaredData(schema, answer, 'answer');
