@@ -68,7 +68,7 @@ export default async function (): Promise<Record<string, number>> {
   });
   const embedded = await startEmbedded(app, { data });
   const { runtime } = embedded;
-  const server = await serveLocally(apiOf(embedded), 0, [], embedded.socket);
+  const server = await serveLocally(apiOf(embedded), 0, [origin], embedded.socket);
 
   async function watch(id: string) {
     const token = await localTokenFor(runtime, { id });
