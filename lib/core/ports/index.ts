@@ -9,6 +9,7 @@ export {
   type IndexHit,
   type Item,
   type ItemKey,
+  type Monitor,
   type Page,
   type Ports,
   type QueueRecord,
