@@ -22,7 +22,8 @@ const declarations = {
     { stream: 'sale', on: [Sell], events: [Sold], initial: 0, decide: handle, evolve: handle },
     `${SUBSCRIBER} sends snapshotEvery reads consult`,
   ],
-  command: [(options) => shop.command('Buy', options), { data }, `${MESSAGE} result refusals`],
+  auth: [baton.auth, { issuer: 'https://id.example', audience: 'shop' }, 'origins caller'],
+  command: [(options) => shop.command('Buy', options), { data }, `${MESSAGE} result refusals allow`],
   event: [(options) => shop.event('Bought', options), { stream: 'sale', data }, MESSAGE],
   exponential: [baton.exponential, {}, 'attempts seconds maxSeconds jitter'],
   externalProjection: [
@@ -35,12 +36,20 @@ const declarations = {
   projection: [
     baton.projection,
     { name: 'sales', on: [Sold], initial: 0, evolve: handle },
-    `${SUBSCRIBER} key indexes`,
+    `${SUBSCRIBER} key indexes visible live`,
   ],
-  query: [baton.query, { name: 'Sales', data, result: data, reads: {}, handle }, 'description shared open'],
+  query: [
+    baton.query,
+    { name: 'Sales', data, result: data, reads: {}, handle },
+    'description shared open allow',
+  ],
   repair: [baton.repair, { on: [Sold], rules: {} }, 'uses description lambda logger'],
   retired: [baton.retired, { subscriber: 'shop.gone' }, 'types'],
-  route: [baton.route, { path: '/sales', emits: [Sold], handle }, 'method description uses verify logger'],
+  route: [
+    baton.route,
+    { path: '/sales', emits: [Sold], handle },
+    'method description uses verify logger reads allow onIdConflict',
+  ],
   schedule: [baton.schedule, { cron: '0 0 * * *', emits: [], handle }, `${HANDLER} timeZone`],
   secret: [(options) => baton.secret('TOKEN', options), {}, 'store localValue'],
   service: [(options) => baton.service('till', options), { create: handle }, 'uses grants environment'],
