@@ -55,6 +55,7 @@ export function routesBehaviour(open: () => Promise<Omit<Target, 'ports'>>): voi
 
     for (const cents of [10, 20])
       expect(await post('/till', notice(cents))).toMatchObject({ status: 200, body: '[accepted]' });
+    await advance(0);
     expect((await post('/till', [tip('cy', 30, { id: 'now' })])).status).toBe(200);
     for (const id of ['now', 'later']) {
       const delaySeconds = id === 'later' ? 5 : undefined;

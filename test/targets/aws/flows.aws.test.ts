@@ -275,5 +275,7 @@ it('answers every GET route that takes no parameter', async () => {
   const statuses = {};
   for (const path of paths) statuses[path] = (await aws.get(path)).status;
   expect(paths).toContain('/flows');
-  expect(statuses).toEqual(Object.fromEntries(paths.map((path) => [path, 200])));
+  // An operator has no caller's token.
+  const expected = paths.map((path) => [path, path.startsWith('/me/') ? 401 : 200]);
+  expect(statuses).toEqual(Object.fromEntries(expected));
 });

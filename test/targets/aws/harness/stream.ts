@@ -18,10 +18,12 @@ export function createStream(cloud: Cloud, queues: Queues): Stream {
   let poll: (() => void) | undefined;
   let position: Json;
   let ShardId: string | undefined;
+  let cancelled = 0;
 
   gateway.use(async (call, next) => {
     const answer = await next();
     if (/^(PutItem|DeleteItem|TransactWriteItems)$/.test(call.operation) && answer.status === 200) poll?.();
+    if (call.operation === 'TransactWriteItems' && answer.status !== 200) cancelled++;
     return answer;
   });
 
@@ -29,12 +31,15 @@ export function createStream(cloud: Cloud, queues: Queues): Stream {
   async function read(StreamArn: string, Limit: number): Promise<Json[]> {
     ShardId ??= (await gateway.call('streams', 'DescribeStream', { StreamArn })).StreamDescription.Shards[0]
       .ShardId;
+    const cancelledBefore = cancelled;
     const { ShardIterator } = await gateway.call('streams', 'GetShardIterator', {
       StreamArn,
       ShardId,
       ...position,
     });
     const { Records } = await gateway.call('streams', 'GetRecords', { ShardIterator, Limit });
+    // The iterator's shard may have been swapped meanwhile. It then lists cancelled writes under numbers that real ones will get.
+    if (cancelled !== cancelledBefore) return read(StreamArn, Limit);
     const SequenceNumber = Records.at(-1)?.dynamodb.SequenceNumber;
     if (SequenceNumber) position = { ShardIteratorType: 'AFTER_SEQUENCE_NUMBER', SequenceNumber };
     return Records;
