@@ -149,6 +149,7 @@ function deliveriesIn(
   return deliveriesOf(ports, commit, subscriber.input, (entry, position) => {
     if (position <= scanned.position) return false;
     if (subscriber.input === 'sends') return entry.to === subscriber.id;
+    if (progress.since !== undefined && (entry.occurredAt ?? commit.time) < progress.since) return false;
     const started = takesAnyTime || isInTime({ since }, entry, commit);
     // The worker opens an incident for a type that is still registered, and that its code no longer has.
     const isRegistered = Object.hasOwn(since, entry.type) && Object.hasOwn(subscriber.homes, id.stream);

@@ -184,13 +184,14 @@ export function progressAfter(
 ): Progress {
   const next = cursor.pending[passed];
   const { position, slot } = next ? { position: firstPositionOf(next) - 1, slot: next.slot } : cursor.scanned;
-  const { revision, until } = cursor.progress;
+  const { revision, until, since } = cursor.progress;
   const readsSends = cursor.subscriber.input === 'sends';
   return {
     position,
     revision: revision + 1,
     slot: readsSends ? slot : undefined,
     until,
+    since,
     singlyUntil: position < (singlyUntil ?? 0) ? singlyUntil : undefined,
     burstEnd: position < (burstEnd ?? 0) ? burstEnd : undefined,
     delayed: delayPlaceOf(cursor),

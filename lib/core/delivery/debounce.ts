@@ -1,4 +1,5 @@
 import type { Debounce } from '../../model/processor.ts';
+import { byOwnersOrder } from '../log/entries.ts';
 import { limits } from '../ports/limits.ts';
 import { jsonBytes } from '../store/page.ts';
 import { type BacklogOptions, hasFailed, readMore } from './backlog.ts';
@@ -44,7 +45,8 @@ export async function debounceMove(
       if (due <= knownUntil) return closeAt(last);
       return { passed: 0, deliveryState: { ...kept, state: 'waiting', reason: 'debounce', due } };
     }
-    if (timeOf(next) >= due) return closeAt(last);
+    // Another app's history may follow newer events, and must not stand for them.
+    if (timeOf(next) >= due || byOwnersOrder(next.entry, last.entry) < 0) return closeAt(last);
     last = next;
   }
 }

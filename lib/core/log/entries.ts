@@ -34,8 +34,12 @@ export interface Entry {
   readonly origin?: LogId;
   /** On a copy in a feed, or of another app's event: the time of the original, which readers see. */
   readonly occurredAt?: number;
-  /** On a copy of another app's event: from after this sequence up to it, `occurredAt` never goes back. Default: 0. */
+  /** With `occurredAt`: the original's sequence, which orders the events of one millisecond. */
+  readonly ownerSequence?: number;
+  /** On a copy of another app's event: from after this sequence up to it, the copies are in the owner's order. Default: 0. */
   readonly sortedAfter?: number;
+  /** On a copy of another app's event: an earlier copy in its log comes after it in the owner. */
+  readonly late?: boolean;
   /** On the first event of a decision: the command that was decided. */
   readonly command?: Pick<Envelope, 'type' | 'version' | 'data' | 'caller'> & Pick<Entry, 'erasedFor'>;
   /** On a command that came through `/me`: who sent it. What the command causes does not inherit it. */
@@ -133,6 +137,14 @@ export function hears(
   { quiet, heardBy }: Pick<Entry, 'quiet' | 'heardBy'>,
 ): boolean {
   return !quiet || (heardBy?.[id] ?? hearsQuiet);
+}
+
+/** A copy's place in the log of its original. */
+export type OwnersPlace = Pick<Entry, 'occurredAt' | 'ownerSequence'>;
+
+/** Compares copies from one log of another app. Time comes first, because a restored owner uses its sequences again. */
+export function byOwnersOrder(a: OwnersPlace, b: OwnersPlace): number {
+  return (a.occurredAt ?? 0) - (b.occurredAt ?? 0) || (a.ownerSequence ?? 0) - (b.ownerSequence ?? 0);
 }
 
 /** About how many bytes the entries take in a commit. */

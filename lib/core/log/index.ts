@@ -3,6 +3,7 @@ export { type Commit, commitOf, contentOf, nextCommit, progressIn, seal } from '
 export { postInQueue, readDelayQueue } from './delay-queue.ts';
 export {
   aboutAll,
+  byOwnersOrder,
   bytesOf,
   type Content,
   decodeContent,
@@ -11,6 +12,7 @@ export {
   entryOf,
   hears,
   type OutboxMessage,
+  type OwnersPlace,
 } from './entries.ts';
 export { eventEnvelope, placeOfId, sendEnvelope } from './envelope.ts';
 export { inboxLog, postToInbox } from './inbox.ts';

@@ -61,6 +61,8 @@ export interface Progress {
   readonly slot?: string;
   /** A side cursor ends at this position. */
   readonly until?: number;
+  /** A replay of another app's log leaves out the events that happened before this time. */
+  readonly since?: number;
   /** A batch that ended here failed as a whole, so its messages run one at a time. */
   readonly singlyUntil?: number;
   /** The events up to here are one burst of a debounced processor, and get one run. */
@@ -70,7 +72,8 @@ export interface Progress {
   readonly deliveryState: DeliveryState;
 }
 
-type Rare = DeliveryState & Pick<Progress, 'slot' | 'until' | 'singlyUntil' | 'burstEnd' | 'delayed'>;
+type Rare = DeliveryState &
+  Pick<Progress, 'slot' | 'until' | 'since' | 'singlyUntil' | 'burstEnd' | 'delayed'>;
 
 export type PackedProgress = readonly [position: number, revision: number, rare?: Rare];
 
@@ -82,8 +85,8 @@ export function encodeProgress({ position, revision, deliveryState, ...others }:
 }
 
 export function decodeProgress([position, revision, rare = {}]: PackedProgress = [0, 0]): Progress {
-  const { slot, until, singlyUntil, burstEnd, delayed, ...deliveryState } = rare;
-  return { position, revision, slot, until, singlyUntil, burstEnd, delayed, deliveryState };
+  const { slot, until, since, singlyUntil, burstEnd, delayed, ...deliveryState } = rare;
+  return { position, revision, slot, until, since, singlyUntil, burstEnd, delayed, deliveryState };
 }
 
 /** The progress that an item holds. A cursor that has no item yet is at the start. */

@@ -23,6 +23,8 @@ export interface FeedEvent {
   readonly stream: string;
   readonly key: string;
   readonly time: string;
+  /** Its place in its log. It only orders the events of one millisecond, since a restored owner uses it again. */
+  readonly sequence?: number;
   readonly correlationId: string;
   /** The length of the causal chain before it, so that a loop between apps ends too. */
   readonly hops: number;

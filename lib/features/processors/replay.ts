@@ -15,7 +15,7 @@ import {
   watchGoals,
 } from '../../core/delivery/index.ts';
 import type { Job, JobKind } from '../../core/jobs/index.ts';
-import { commitOf, eventsAfter, type Progress, sequenceBefore } from '../../core/log/index.ts';
+import { commitOf, type Progress, sequenceBefore } from '../../core/log/index.ts';
 import { isBefore, MAX_SKEW_MS } from '../../core/ports/index.ts';
 import {
   type Registration,
@@ -81,7 +81,7 @@ interface Replay {
 async function replayLog({ runtime, subscriber, job, since }: Replay, log: LogId): Promise<ReplayRange[]> {
   const main = { ...log, subscriber: subscriber.id };
   const side = await loadCursor(runtime, subscriber, { ...main, branch: `${REPLAY_BRANCH}${job.id}` });
-  const position = await startOfReplay(runtime, log, job.params.since);
+  const start = await startOfReplay(runtime, log, job.params.since);
   // Events that the processor has yet to handle are left to its main cursor, or they would run twice and out of order.
   const unhandled = await nextDelivery(runtime, await loadCursor(runtime, subscriber, main), { since });
   // A step that runs again keeps the end that it chose the first time.
@@ -89,23 +89,29 @@ async function replayLog({ runtime, subscriber, job, since }: Replay, log: LogId
     side.progress.until ??
     Math.min(await endWhenAsked(runtime, log, job), unhandled ? firstPositionOf(unhandled) - 1 : Infinity);
 
-  const progress: Progress = { position, revision: 1, until: end, deliveryState: { state: 'more' } };
-  const { events, target } = await countEvents(runtime, { ...side, progress, scanned: { position } });
+  const progress: Progress = { ...start, revision: 1, until: end, deliveryState: { state: 'more' } };
+  const { events, target } = await countEvents(runtime, {
+    ...side,
+    progress,
+    scanned: { position: start.position },
+  });
   if (events === 0) return [];
   if (!job.params.dryRun)
     await write(runtime, [await putProgress(runtime, side, { ...progress, until: target }, { passed: 0 })]);
   return [{ ...side.id, target, events }];
 }
 
-/** Another app's history arrives long after it happened, and a replay goes by when it happened. */
-async function startOfReplay(runtime: Runtime, log: LogId, since: number): Promise<number> {
-  let position = await sequenceBefore(runtime, log, since);
-  if (!isRemoteStream(log.stream)) return position;
-  for await (const { envelope } of eventsAfter(runtime, log, position)) {
-    if (Date.parse(envelope.time) >= since) break;
-    position = envelope.sequence;
-  }
-  return position;
+/**
+ * Another app's events arrive after they happened, and not always in that order. A replay goes by when they happened, which
+ * the owner's clock has said, so its cursor starts a little early and looks at each event's time.
+ */
+async function startOfReplay(
+  runtime: Runtime,
+  log: LogId,
+  since: number,
+): Promise<Pick<Progress, 'position' | 'since'>> {
+  if (!isRemoteStream(log.stream)) return { position: await sequenceBefore(runtime, log, since) };
+  return { position: await sequenceBefore(runtime, log, since - MAX_SKEW_MS), since };
 }
 
 /** The end of the log when the job was requested. Where clocks decide, an event that may have existed is included. */

@@ -29,6 +29,7 @@ const event = z.object({
   stream: name,
   key: name,
   time,
+  sequence: z.optional(z.int().check(z.minimum(1))),
   correlationId: name,
   hops: z.int(),
   data: z.unknown(),

@@ -78,7 +78,7 @@ export async function storeCopies(
 
 /** The copy gets an id of its own, because an id that a caller of the owner chose may also be in use here. */
 function copyOf({ wiring }: Runtime, type: AnyEvent, event: FeedEvent): Omit<Copy, 'source'> {
-  const { id, version, data, correlationId, hops, erasedFor, time } = event;
+  const { id, version, data, correlationId, hops, erasedFor, time, sequence } = event;
   return {
     type: type.type,
     version,
@@ -87,6 +87,7 @@ function copyOf({ wiring }: Runtime, type: AnyEvent, event: FeedEvent): Omit<Cop
     correlationId,
     causationId: id,
     occurredAt: Date.parse(time),
+    ownerSequence: sequence,
     erasedFor,
     about: aboutStored(type, event),
     waitedFor: wiring.waits?.[type.type],

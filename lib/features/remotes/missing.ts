@@ -6,10 +6,12 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import {
+  byOwnersOrder,
   type Commit,
   contentOf,
   type Entry,
   eventsAfter,
+  type OwnersPlace,
   placeOfId,
   readEvent,
   readHead,
@@ -24,11 +26,11 @@ export type Copy = Entry & Required<Pick<Entry, 'causationId' | 'occurredAt'>>;
 
 type Original = Pick<Copy, 'causationId' | 'occurredAt'>;
 
-/** The copies from after one sequence up to another, whose times never go back. */
+/** The copies from after one sequence up to another, which are in the owner's order. */
 interface SortedPart {
   readonly after: number;
   readonly end: number;
-  readonly lastTime: number;
+  readonly last: OwnersPlace;
 }
 
 /** A search reads this many commits at once, and bisects again after passing as many events that it does not want. */
@@ -48,14 +50,20 @@ export async function missingIn(
   const missing = [...firsts.values()].filter((copy) => !repeats(copy, stored.get(copy.causationId)?.entry));
 
   const end = head?.sequence ?? 0;
-  let { after, lastTime } = parts[0]?.end === end ? parts[0] : { after: end, lastTime: -Infinity };
+  let { after, last }: Partial<SortedPart> = parts[0]?.end === end ? parts[0] : { after: end };
+  let latest = parts
+    .map((part) => part.last)
+    .sort(byOwnersOrder)
+    .at(-1);
   return {
     head,
     stored,
     missing: missing.map((copy, index) => {
-      if (copy.occurredAt < lastTime) after = end + index;
-      lastTime = copy.occurredAt;
-      return { ...copy, sortedAfter: after || undefined };
+      if (last && byOwnersOrder(copy, last) < 0) after = end + index;
+      const late = latest && byOwnersOrder(copy, latest) < 0;
+      last = copy;
+      if (!late) latest = copy;
+      return { ...copy, sortedAfter: after || undefined, late: late || undefined };
     }),
   };
 }
@@ -85,13 +93,16 @@ function repeats(copy: Copy, stored: Entry | undefined): boolean {
 async function sortedParts(ports: Ports, head: Commit | undefined): Promise<SortedPart[]> {
   const parts: SortedPart[] = [];
   for (let end = head?.sequence ?? 0; head && end > 0; ) {
-    const { occurredAt: lastTime, sortedAfter = 0 } =
-      end > head.after
-        ? required((await contentOf(ports, head)).events[end - head.after - 1], 'an event of the head')
-        : await entryAt(ports, head.log, end);
+    const {
+      occurredAt,
+      ownerSequence,
+      sortedAfter = 0,
+    } = end > head.after
+      ? required((await contentOf(ports, head)).events[end - head.after - 1], 'an event of the head')
+      : await entryAt(ports, head.log, end);
     // An event that was published to stand in for the owner has no original.
-    const after = lastTime === undefined ? end - 1 : Math.min(sortedAfter, end - 1);
-    if (lastTime !== undefined) parts.push({ after, end, lastTime });
+    const after = occurredAt === undefined ? end - 1 : Math.min(sortedAfter, end - 1);
+    if (occurredAt !== undefined) parts.push({ after, end, last: { occurredAt, ownerSequence } });
     end = after;
   }
   return parts;
@@ -113,7 +124,7 @@ async function search(
   const times = distinct([...timeOf.values(), ...(await earlierTimes(ports, log, originals))]);
   times.sort((a, b) => a - b);
   for (const part of parts) {
-    const inPart = times.filter((time) => time <= part.lastTime);
+    const inPart = times.filter((time) => time <= (part.last.occurredAt ?? 0));
     for await (const event of copiesAt(ports, log, part, inPart)) {
       const { causationId: id = '', occurredAt } = event.entry;
       if (timeOf.get(id) === occurredAt || (timeOf.has(id) && !found.has(id))) found.set(id, event);

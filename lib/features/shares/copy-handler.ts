@@ -35,7 +35,7 @@ export const create: HandlerFactory = (context) => {
   }
 
   function copyOf({ envelope, entry }: Delivery): Entry {
-    const { id, type, version, data, source, correlationId, stream, key, time } = envelope;
+    const { id, type, version, data, source, correlationId, stream, key, time, sequence } = envelope;
     return {
       id,
       type,
@@ -46,6 +46,7 @@ export const create: HandlerFactory = (context) => {
       correlationId: correlationId === id ? undefined : correlationId,
       origin: { stream, key },
       occurredAt: Date.parse(time),
+      ownerSequence: sequence,
       // An event that is older than its type's `personal` has no `about`. Any value gets its copy indexed.
       about: entry.about ?? (personal.includes(type) ? 'older' : undefined),
       erasedFor: entry.erasedFor,

@@ -118,7 +118,7 @@ function itemOf(
 ): FeedItem | undefined {
   if (!types.includes(entry.type)) return undefined;
   const { id, type, version, stream, key, time, correlationId, data } = eventEnvelope(commit, entry, index);
-  const { hops, erasedFor, erasure } = entry;
+  const { hops, erasedFor, erasure, ownerSequence } = entry;
   return {
     kind: 'event',
     id,
@@ -127,6 +127,7 @@ function itemOf(
     stream,
     key,
     time,
+    sequence: ownerSequence,
     correlationId,
     hops,
     data,

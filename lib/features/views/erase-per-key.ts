@@ -1,8 +1,10 @@
 import { loadCursor, progressKeyOf, save } from '../../core/delivery/index.ts';
 import { erasedFailure, type Finding, isFirstVisit } from '../../core/erasure/index.ts';
+import { byOwnersOrder } from '../../core/log/index.ts';
 import { CONFLICT, type LogId, rereading, retryOnConflict } from '../../core/store/index.ts';
+import { isRemoteStream } from '../../model/share.ts';
 import { indexEntries } from './indexes.ts';
-import { announcerOf, folding, isSame, type Refold, rehear } from './refold.ts';
+import { announcerOf, folding, isSame, type Refold, type Reheard, rehear } from './refold.ts';
 import { evolveRow } from './rows.ts';
 import { openFor } from './trace.ts';
 
@@ -20,7 +22,11 @@ export async function erasePerKeyRow(refold: Refold, log: LogId): Promise<Findin
     const cursor = await rereading(() => loadCursor(runtime, plan, id));
     const { position, revision, deliveryState } = cursor.progress;
     if (revision !== item.revision) return CONFLICT;
-    for await (const heard of rehear(refold, log, folded, position)) {
+    // Another app's events are folded in its order, so a newer copy may belong before those that are folded already.
+    const isRemote = isRemoteStream(log.stream);
+    if (isRemote) [value, folded] = [undefined, 0];
+    const events = rehear(refold, log, folded, position);
+    for await (const heard of isRemote ? await inOwnersOrder(events) : events) {
       value = folding(refold, heard, () =>
         evolveRow(projection, value, openFor(projection, heard.envelope), log.key),
       );
@@ -47,4 +53,10 @@ export async function erasePerKeyRow(refold: Refold, log: LogId): Promise<Findin
     if (!isStored) return CONFLICT;
     return found;
   });
+}
+
+async function inOwnersOrder(events: AsyncIterable<Reheard>): Promise<Reheard[]> {
+  const all: Reheard[] = [];
+  for await (const heard of events) all.push(heard);
+  return all.sort((a, b) => byOwnersOrder(a.place, b.place));
 }

@@ -4,6 +4,7 @@ import { required } from '../../core/ports/index.ts';
 import { type HandlerFactory, newLock, type Runtime } from '../../core/runtime/index.ts';
 import type { Projection } from '../../model/views/index.ts';
 import { indexEntries } from './indexes.ts';
+import { type Evolve, evolvingCopies } from './late-events.ts';
 import { type Projector, projector } from './projector.ts';
 import { evolveRow } from './rows.ts';
 import { rowsDraft } from './rows-draft.ts';
@@ -22,7 +23,7 @@ export const create: HandlerFactory = (context) => {
   );
   const crossKey = crossKeyConsumer(runtime, views);
   const memberOf = (view: View): Member => ({
-    consumer: view.projection.key ? crossKey : perKeyConsumer(view),
+    consumer: view.projection.key ? crossKey : perKeyConsumer(runtime, view),
     cursorsOf: async (woken) =>
       (await view.cursorsOf(woken)).map((id) => ({ id, subscriber: view.planFor(id) })),
   });
@@ -30,7 +31,10 @@ export const create: HandlerFactory = (context) => {
 };
 
 /** Keeps one row for each log. The row is the cursor's value, so one put stores it with the progress. */
-function perKeyConsumer({ projection, retryOf, revisits, open, tableFor, announcerFor }: View): Consumer {
+function perKeyConsumer(runtime: Runtime, view: View): Consumer {
+  const { projection, retryOf, revisits, open, planFor, tableFor, announcerFor } = view;
+  const evolve: Evolve = (row, delivery, key) => evolveRow(projection, row, open(delivery), key);
+  const evolveCopy = projection.on.some(({ remote }) => remote) && evolvingCopies(runtime, planFor, evolve);
   return {
     kind: 'per-key',
     retryOf,
@@ -40,7 +44,8 @@ function perKeyConsumer({ projection, retryOf, revisits, open, tableFor, announc
       return indexEntries(indexes, rows, cursor.key, value);
     },
     wakeupsOf: (before, after, cursor) => announcerFor(cursor)?.(cursor.key, before, after) ?? [],
-    handle: (delivery, _, { id, value }) => ({ value: evolveRow(projection, value, open(delivery), id.key) }),
+    handle: (delivery, _, { id, value }) =>
+      evolveCopy ? evolveCopy(value, delivery, id) : { value: evolve(value, delivery, id.key) },
   };
 }
 

@@ -5,8 +5,10 @@ import { required } from '../../core/ports/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
 import { rereading } from '../../core/store/index.ts';
 import type { Caller } from '../../model/auth.ts';
+import { isRemoteStream } from '../../model/share.ts';
 import type { Projection } from '../../model/views/index.ts';
 import { knownGenerations, madeBy, subscriberOfView } from './generations.ts';
+import { type Evolve, foldInOrder, hasLateAhead, heardIn } from './late-events.ts';
 import { readerFor, viewReader } from './read.ts';
 import { evolveRow } from './rows.ts';
 
@@ -43,13 +45,19 @@ export async function currentRow(runtime: Runtime, projection: Projection, key: 
   const cursor = await rereading(() => loadCursor(runtime, subscriber, id));
   // A cursor with no stored item may belong to a generation that was just deleted.
   const options = { since: {}, revisits: own?.status === 'building' || cursor.progress.revision === 0 };
+  const evolve: Evolve = (before, { envelope }) =>
+    evolveRow(
+      projection,
+      before,
+      opened(required(types.get(envelope.type), 'the event type'), envelope),
+      key,
+    );
+  if (isRemoteStream(id.stream) && (await hasLateAhead(runtime, cursor)))
+    return foldInOrder(await heardIn(runtime, subscriber, id), evolve, key) ?? undefined;
   let row = cursor.value;
   while (await nextDelivery(runtime, cursor, options)) {
-    for (const delivery of cursor.pending.splice(0)) {
-      if (isDiscarded(delivery)) continue;
-      const event = opened(required(types.get(delivery.envelope.type), 'the event type'), delivery.envelope);
-      row = evolveRow(projection, row, event, key);
-    }
+    for (const delivery of cursor.pending.splice(0))
+      if (!isDiscarded(delivery)) row = evolve(row, delivery, key);
   }
   return row ?? undefined;
 }

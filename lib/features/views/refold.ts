@@ -2,7 +2,7 @@
 
 import { type Correction, type Delivery, listensTo, readCorrections } from '../../core/delivery/index.ts';
 import type { Erasure } from '../../core/erasure/index.ts';
-import { eventsAfter } from '../../core/log/index.ts';
+import { eventsAfter, type OwnersPlace } from '../../core/log/index.ts';
 import { failureOf } from '../../core/ports/index.ts';
 import type { Runtime, SubscriberPlan } from '../../core/runtime/index.ts';
 import type { LogId } from '../../core/store/index.ts';
@@ -26,6 +26,8 @@ export interface Refold {
 export interface Reheard extends Heard {
   /** Its log still holds the subject's data. */
   readonly isEarly: boolean;
+  /** Its place in the owner's log, if it is another app's event. */
+  readonly place: OwnersPlace;
   /** It is about another person. */
   readonly isOfOthers: boolean;
 }
@@ -55,6 +57,7 @@ export function reheard(
   return {
     envelope: erased ? { ...envelope, version: erased.version, data: erased.data, erased: true } : envelope,
     erasedFor: erased?.erasedFor ?? erasedFor,
+    place: entry,
     isEarly: erased !== undefined,
     isOfOthers: isPersonal && !erasure.concerns(message),
   };

@@ -98,10 +98,11 @@ export async function arrivalOf(trace: Trace, message: StoredMessage): Promise<S
 async function firstAfter(
   trace: Trace,
   { stream, key }: LogId,
-  { envelope }: StoredMessage,
+  { envelope, commit: cause }: StoredMessage,
   matches: (message: StoredMessage) => boolean,
 ): Promise<StoredMessage[]> {
-  const since = Date.parse(envelope.time) - SKEW_MS;
+  // A delayed message has its effects after it is due, and another app's event after it has arrived.
+  const since = Math.max(Date.parse(envelope.time), cause.time) - SKEW_MS;
   let [commits, bytes] = [0, 0];
   // The cache is bypassed, since a cached read may be older than the progress that shows that the effect exists.
   const { runtime: uncached } = trace.deployment;

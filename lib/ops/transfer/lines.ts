@@ -88,7 +88,9 @@ const schemas = {
       correlationId: id,
       causationId: z.nullable(id),
       command: z.optional(z.object({ type: key, version: ordinal, data, caller, erasedFor })),
+      ownerSequence: z.optional(ordinal),
       sortedAfter: z.optional(count),
+      late: z.optional(z.boolean()),
       log: z.optional(log),
     })
     .check(

@@ -149,9 +149,10 @@ async function* eventParts(
 }
 
 function eventLine({ envelope, entry, commit }: StoredEvent): Line {
-  const { hops, quiet, heardBy, command, origin, erasedFor, sortedAfter } = entry;
+  const { hops, quiet, heardBy, command, origin, erasedFor, ownerSequence, sortedAfter, late } = entry;
+  const order = { ownerSequence, sortedAfter, late };
   const log = origin && commit.log;
-  return { kind: 'event', ...envelope, hops, quiet, heardBy, command, erasedFor, sortedAfter, log };
+  return { kind: 'event', ...envelope, hops, quiet, heardBy, command, erasedFor, ...order, log };
 }
 
 /** Only a repair or an incident makes a correction, so no other subscriber needs a read for each log. */

@@ -351,14 +351,14 @@ describe('a change to a share', () => {
 
     owner = await start('post', post());
     await owner.publish(Sent, a(3));
-    expect(await reader.view('trail', 'a')).toEqual(['Sent 2', 'Lost 1', 'Sent 3']);
+    expect(await reader.view('trail', 'a')).toEqual(['Lost 1', 'Sent 2', 'Sent 3']);
     expect(await reader.incidents()).toEqual([]);
     const { body: feed } = await owner.post('/feeds/desk', { protocol: 1, types: ['Sent', 'Lost'] });
     expect(feed.items.map(({ data }) => data.n)).toEqual([2, 1, 3]);
   });
 
   it.each([
-    ['one type', [Sent], ['Sent 2'], ['Sent 2', 'Lost 1', 'Lost 3']],
+    ['one type', [Sent], ['Sent 2'], ['Lost 1', 'Sent 2', 'Lost 3']],
     ['every type', [], undefined, ['Lost 1', 'Sent 2', 'Lost 3']],
   ])(
     'stops what was already copied when %s is taken back, and goes on when it is given again',

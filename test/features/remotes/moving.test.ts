@@ -31,7 +31,7 @@ it('moves a reader by export and import, without handling an event again or miss
   await importInto(moved, lines);
   expect(await moved.log('post.parcel', 'a')).toEqual(log);
   await start('post', post());
-  expect(await moved.view('trail', 'a')).toEqual(['Sent 2', 'Lost 1', 'Sent 3']);
+  expect(await moved.view('trail', 'a')).toEqual(['Lost 1', 'Sent 2', 'Sent 3']);
   expect(seen).toEqual([2, 3]);
 });
 

@@ -1,0 +1,151 @@
+// A type that is shared later brings events that are older than those which the reader's log already has.
+
+import { domain, processor, projection, route } from 'baton-events';
+import { describe, expect, it } from 'vitest';
+import * as z from 'zod/mini';
+import { exported } from '../../support/erasing.ts';
+import { desk, Lost, post, Sent, trail, world } from './apps.ts';
+
+const a = (n) => ({ id: 'a', n });
+const both = [Sent, Lost];
+
+/** The owner has Lost 1, Sent 2, Lost 3 and Sent 4, a minute apart. The reader's log has 2, 4, 1 and 3. */
+async function sharedLater(files = {}, options = {}) {
+  const { start } = world();
+  let owner = await start('post', post([Sent]));
+  const reader = await start('desk', desk(both, files, options));
+  const times = [];
+  for (const [index, type] of [Lost, Sent, Lost, Sent].entries()) {
+    times.push(owner.now().toISOString());
+    await owner.publish(type, a(index + 1));
+    await owner.advance({ minutes: 1 });
+  }
+  owner = await start('post', post(both));
+  await owner.advance({ minutes: 10 });
+  expect((await reader.log('post.parcel', 'a')).map(({ data }) => data.n)).toEqual([2, 4, 1, 3]);
+  return { start, owner, reader, times };
+}
+
+describe('a replay', () => {
+  it.each([
+    [0, [2, 4, 1, 3]],
+    [1, [2, 4, 3]],
+    [2, [4, 3]],
+    [3, [4]],
+  ])('since the time of event %i runs exactly the events from then on', async (index, expected) => {
+    const seen = [];
+    const handle = ({ data }) => void seen.push(data.n);
+    const { reader, times } = await sharedLater({ 'claims/open.ts': processor({ on: both, handle }) });
+    seen.length = 0;
+    const { body } = await reader.post('/replays', { subscriber: 'claims.open', since: times[index] });
+    await reader.advance({ minutes: 1 });
+    expect(seen).toEqual(expected);
+    expect((await reader.get(`/jobs/${body.id}`)).body.result).toMatchObject({ events: expected.length });
+  });
+
+  it('still leaves the older events out after a retry', async () => {
+    const seen = [];
+    let failures = 0;
+    function handle({ data }) {
+      if (failures-- > 0) throw new Error('Not now');
+      seen.push(data.n);
+    }
+    const { reader, times } = await sharedLater({ 'claims/open.ts': processor({ on: both, handle }) });
+    [seen.length, failures] = [0, 1];
+    await reader.post('/replays', { subscriber: 'claims.open', since: times[2] });
+    await reader.advance({ minutes: 10 });
+    expect(seen).toEqual([4, 3]);
+  });
+});
+
+it('does not let an older event stand for a newer one in a debounced burst', async () => {
+  const seen = [];
+  const handle = ({ data }) => void seen.push(data.n);
+  const { start } = await sharedLater();
+  const open = processor({ on: both, from: 'beginning', debounce: { seconds: 5 }, handle });
+  await (await start('desk', desk(both, { 'claims/open.ts': open }))).advance({ minutes: 1 });
+  expect(seen).toEqual([2, 4, 1, 3]);
+});
+
+describe('a view with a row for each key', () => {
+  const inOrder = ['Lost 1', 'Sent 2', 'Lost 3', 'Sent 4'];
+
+  it("has the owner's order, also after a rebuild and after an import", async () => {
+    const { start, owner, reader } = await sharedLater();
+    expect(await reader.view('trail', 'a')).toEqual(inOrder);
+    await owner.publish(Lost, a(5));
+    expect(await reader.view('trail', 'a')).toEqual([...inOrder, 'Lost 5']);
+
+    const more = desk(both, { 'claims/again.ts': trail(both, 'again') });
+    const upgraded = await start('desk', more);
+    expect(await upgraded.view('again', 'a')).toEqual([...inOrder, 'Lost 5']);
+
+    const lines = await exported(upgraded);
+    await owner.close();
+    const moved = await start('desk', more, 'moved');
+    await moved.post('/import', lines);
+    await moved.advance({ minutes: 1 });
+    expect(await moved.view('trail', 'a')).toEqual([...inOrder, 'Lost 5']);
+  });
+
+  it('has it for events of the same millisecond, and folds a long history a few times only', async () => {
+    const { start } = world();
+    const owner = await start('post', post());
+    await start('desk', desk([Sent]));
+    const events = Array.from({ length: 100 }, (_, n) => ({ type: n % 2 ? 'Sent' : 'Lost', data: a(n) }));
+    for (const [n, { type, data }] of events.entries())
+      await owner.publish(type === 'Sent' ? Sent : Lost, data, { id: `e${n}` });
+    let folds = 0;
+    const count = projection({ name: 'count', on: both, initial: {}, evolve: () => ({ folds: ++folds }) });
+    const reader = await start('desk', desk(both, { 'claims/count.ts': count }));
+    await reader.advance({ minutes: 1 });
+    expect(await reader.view('trail', 'a')).toEqual(events.map(({ type, data }) => `${type} ${data.n}`));
+    expect(folds).toBeLessThan(400);
+  });
+
+  it('keeps it through an erasure', async () => {
+    const data = z.object({ id: z.string(), n: z.number() });
+    const personal = { subject: 'id', erase: ({ id, n }) => ({ id, n: -Math.abs(n) }) };
+    const types = ['Lost', 'Sent'].map((name) =>
+      domain('parcels').event(name, { stream: 'parcel', key: 'id', data, personal }),
+    );
+    const { start } = world();
+    const owner = await start('post', post(types, { ...types }));
+    await start('desk', desk(types.slice(1)));
+    for (const [n, type] of types.entries()) await owner.publish(type, a(n + 1));
+    const reader = await start('desk', desk(types));
+    await owner.erase('a');
+    await reader.advance({ minutes: 30 });
+    expect(await reader.view('trail', 'a')).toEqual(['Lost -1', 'Sent -2']);
+  });
+
+  it('may count on the first event having come first', async () => {
+    const strict = projection({
+      name: 'strict',
+      on: both,
+      initial: null,
+      evolve: (row, { data }) => (data.n === 1 ? [1] : [...row, data.n]),
+    });
+    const { start } = await sharedLater();
+    const reader = await start('desk', desk(both, { 'claims/strict.ts': strict }));
+    expect([await reader.view('strict', 'a'), await reader.incidents()]).toEqual([[1, 2, 3, 4], []]);
+  });
+
+  it('has it for a handler that reads the row while the view is behind', async () => {
+    const { start } = world();
+    const view = trail(both);
+    const read = route({
+      method: 'GET',
+      path: '/trail',
+      reads: { view },
+      handle: async (_, tools) => ({ reply: await tools.view.get('a') }),
+    });
+    const owner = await start('post', post([Sent]));
+    const reader = await start('desk', desk(both, { 'claims/trail.ts': view, 'claims/read.ts': read }));
+    await owner.publish(Lost, a(1));
+    await owner.publish(Sent, a(2));
+    await reader.post('/subscribers/claims.trail/pause');
+    await (await start('post', post())).advance({ minutes: 10 });
+    expect((await reader.get('/trail')).body).toEqual(['Lost 1', 'Sent 2']);
+  });
+});
