@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path';
 import Sqlite from 'libsql';
 import { Unavailable } from '../../core/ports/unavailable.ts';
 import { BatonError, isBatonError } from '../../model/errors.ts';
+import { followOldBytes, NO_OLD_BYTES, type OldBytes, pragma, vacuum } from './old-bytes.ts';
 
 /** Version 2 has the same tables. Its commits and registrations carry an order, which 0.1.0 would misread. */
 const SCHEMA_VERSION = 2;
@@ -38,21 +39,29 @@ export interface Database {
   transactLightly<T>(work: () => T): Promise<T>;
   /** Calls `listener` at once when a transaction is undone or the database is closed. */
   onReset(listener: () => void): void;
-  /** Writes the file anew and empties the write-ahead log, so that they hold only what is stored now. */
-  compact(): void;
+  /** Leaves in the file and its write-ahead log only what is stored now. */
+  removeOldBytes(): void;
   close(): void;
 }
 
-/** Opens the database of a data folder, which no other process may then open. Without a folder it is in memory. */
-export function openDatabase(folder?: string): Database {
-  if (folder === undefined) return databaseOn(connect(':memory:'));
+interface Connection {
+  readonly sqlite: Sqlite.Database;
+  readonly oldBytes?: OldBytes;
+}
+
+/**
+ * Opens the database of a data folder, which no other process may then open. Without a folder it is in memory.
+ * With `erases`, each write does a little more, so that `removeOldBytes` need not write the whole file anew.
+ */
+export function openDatabase(folder?: string, { erases = false } = {}): Database {
+  if (folder === undefined) return databaseOn(connect(':memory:', false));
   let lock: Sqlite.Database | undefined;
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     lock = new Sqlite(join(folder, 'lock'), { timeout: 0 });
     // The operating system drops this lock when the process ends, however it ends.
     lock.exec('BEGIN EXCLUSIVE');
-    return databaseOn(connect(join(folder, 'baton.db')), lock);
+    return databaseOn(connect(join(folder, 'baton.db'), erases), lock);
   } catch (error) {
     lock?.close();
     throw refusal(resolve(folder), error as NodeJS.ErrnoException);
@@ -74,25 +83,28 @@ function refusal(folder: string, cause: NodeJS.ErrnoException): Error {
   );
 }
 
-function connect(file: string): Sqlite.Database {
+function connect(file: string, erases: boolean): Connection {
   const sqlite = new Sqlite(file);
   try {
     sqlite.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL');
     // Keys are random, so a commit touches pages all over the file. These are 16 MB each, up from 2 and 4.
     sqlite.exec('PRAGMA cache_size = 4000; PRAGMA wal_autocheckpoint = 4000');
-    const { user_version: version } = sqlite.prepare('PRAGMA user_version').get() as { user_version: number };
+    const version = pragma(sqlite, 'user_version');
     if (version > SCHEMA_VERSION)
       throw new BatonError('newer-format', `${file} was written by a newer release. Upgrade baton-events.`);
+    const isClean = version === 0 || pragma(sqlite, 'application_id') === NO_OLD_BYTES;
     // Written at every start, which shows at once whether writing works.
-    sqlite.exec(`BEGIN; ${version === 0 ? SCHEMA : ''} PRAGMA user_version = ${SCHEMA_VERSION}; COMMIT;`);
-    return sqlite;
+    sqlite.exec(
+      `BEGIN; ${version === 0 ? SCHEMA : ''} PRAGMA user_version = ${SCHEMA_VERSION}; PRAGMA application_id = 0; COMMIT;`,
+    );
+    return { sqlite, oldBytes: erases ? followOldBytes(sqlite, file, isClean) : undefined };
   } catch (error) {
     sqlite.close();
     throw error;
   }
 }
 
-function databaseOn(sqlite: Sqlite.Database, lock?: Sqlite.Database): Database {
+function databaseOn({ sqlite, oldBytes }: Connection, lock?: Sqlite.Database): Database {
   const statements = new Map<string, Sqlite.Statement>();
   let waiting: { work: () => unknown; resolve(result: never): void; reject(error: Error): void }[] = [];
   const resetListeners: (() => void)[] = [];
@@ -118,8 +130,10 @@ function databaseOn(sqlite: Sqlite.Database, lock?: Sqlite.Database): Database {
       prepared('BEGIN IMMEDIATE').run([]);
       const results = batch.map(({ work }) => work());
       prepared('COMMIT').run([]);
+      oldBytes?.noteCommit();
       for (const [index, { resolve }] of batch.entries()) resolve(results[index] as never);
     } catch (cause) {
+      oldBytes?.noteFailure();
       for (const listener of resetListeners) listener();
       if (!closed && sqlite.inTransaction) sqlite.exec('ROLLBACK');
       const error = new Unavailable(`The store could not write: ${(cause as Error).message}`, { cause });
@@ -143,17 +157,18 @@ function databaseOn(sqlite: Sqlite.Database, lock?: Sqlite.Database): Database {
     },
     transactLightly,
     onReset: (listener) => void resetListeners.push(listener),
-    compact() {
-      // SQLite's `secure_delete` is not enough, because it leaves the old copy of a row that has moved between pages.
-      prepared('VACUUM').run([]);
-      const [{ busy }] = prepared('PRAGMA wal_checkpoint(TRUNCATE)').all([]) as [{ busy: number }];
-      if (busy) throw new Error('The write-ahead log cannot be emptied while another program reads baton.db');
+    removeOldBytes() {
+      if (closed) throw new Unavailable('The store is closed');
+      if (oldBytes) oldBytes.remove();
+      // A database in memory has no lock, and no file.
+      else if (lock) vacuum(sqlite);
     },
     close() {
       if (closed) return;
       closed = true;
       for (const listener of resetListeners) listener();
       try {
+        oldBytes?.close();
         sqlite.exec('PRAGMA wal_checkpoint(TRUNCATE)');
       } catch {
         // On a full disk the write-ahead log stays, and the next start reads it.

@@ -67,7 +67,8 @@ export const stderrMonitor: Monitor = {
 
 export async function startEmbedded(app: App, options: EmbeddedOptions = {}): Promise<Embedded> {
   const plan = planApp(app, { fanOut: options.fanOut ?? 'direct' });
-  const database = openDatabase(options.data);
+  const erases = app.messages.some(({ type }) => type.personal);
+  const database = openDatabase(options.data, { erases });
   try {
     return await run({ app, plan }, database, options);
   } catch (error) {

@@ -19,5 +19,5 @@ export async function scrub(
     await nextTurn();
   }
   await database.transact(() => database.run('DELETE FROM changes WHERE id <= ?', last));
-  database.compact();
+  database.removeOldBytes();
 }
