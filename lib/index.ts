@@ -1,6 +1,7 @@
 export { type Aggregate, type AggregateOptions, type AggregateReader, aggregate } from './model/aggregate.ts';
 export { type App, type Declared, type Definition, defineApp, type Modules } from './model/app.ts';
 export { type Auth, type AuthOptions, auth, type Caller, type Claims } from './model/auth.ts';
+export type { CommandTypeOptions, EventOptions, KeyOf, MessageOptions } from './model/declare-message.ts';
 export { type Domain, domain } from './model/domain.ts';
 export type { AnyErrorCode, ErrorCode } from './model/error-codes.ts';
 export {
@@ -33,13 +34,9 @@ export type {
   AnyEvent,
   CommandOptions,
   CommandType,
-  CommandTypeOptions,
   Envelope,
-  EventOptions,
   EventType,
   Key,
-  KeyOf,
-  MessageOptions,
   MessageType,
   MessageTypeBase,
   Outcome,

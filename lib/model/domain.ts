@@ -1,11 +1,5 @@
-import {
-  type CommandType,
-  type CommandTypeOptions,
-  commandType,
-  type EventOptions,
-  type EventType,
-  eventType,
-} from './messages.ts';
+import { type CommandTypeOptions, commandType, type EventOptions, eventType } from './declare-message.ts';
+import type { CommandType, EventType } from './messages.ts';
 import type { Schema } from './schema.ts';
 import type { Upcasters } from './upcast.ts';
 

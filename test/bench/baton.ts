@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { planApp } from '../../lib/compose/plan.ts';
 import { concernsRelay } from '../../lib/core/delivery/relay.ts';
 import { itemOf } from '../../lib/targets/aws/attributes.ts';
-import { platformSpecs, workerSpec } from '../../lib/targets/cdk/specs.ts';
+import { platformSpecs, workerSpec } from '../../lib/targets/cdk/functions/specs.ts';
 import { bundle } from '../../lib/toolchain/bundling/bundle.ts';
 import { loadApp } from '../../lib/toolchain/load-app.ts';
 import { type Code, startLambda } from './lambda.ts';

@@ -1,8 +1,8 @@
 import type { App } from '../../model/app.ts';
 import { isMessageType } from '../../model/app.ts';
+import type { CommandTypeOptions, EventOptions } from '../../model/declare-message.ts';
 import { type Keep, MAX_KEEP_DAYS } from '../../model/keep.ts';
 import type { Concurrency, Throttle } from '../../model/limits.ts';
-import type { CommandTypeOptions, EventOptions } from '../../model/messages.ts';
 import type { PersonalCommand, PersonalEvent } from '../../model/personal.ts';
 import type { Retired, Retirement } from '../../model/retired.ts';
 import type { Schema } from '../../model/schema.ts';

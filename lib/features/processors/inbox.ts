@@ -1,5 +1,5 @@
 import type { OutboxMessage } from '../../core/log/index.ts';
-import { commandType } from '../../model/messages.ts';
+import { commandType } from '../../model/declare-message.ts';
 import type { Processor } from '../../model/processor.ts';
 import type { Schema } from '../../model/schema.ts';
 

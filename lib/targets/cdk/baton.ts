@@ -1,4 +1,4 @@
-import { Annotations, Stack, type StackProps, Tags } from 'aws-cdk-lib';
+import { Annotations, type Stack, Tags } from 'aws-cdk-lib';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import type { IEventBus } from 'aws-cdk-lib/aws-events';
 import type { IGrantable } from 'aws-cdk-lib/aws-iam';
@@ -8,45 +8,28 @@ import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import { planApp } from '../../compose/plan.ts';
 import { routesOf } from '../../compose/routes.ts';
-import { socketNeedsOf } from '../../compose/socket.ts';
 import { checkSubscriptions } from '../../core/planning/checks.ts';
-import { distinct } from '../../core/ports/distinct.ts';
-import { required } from '../../core/ports/required.ts';
-import type { FunctionPlan, MachinePlan, Wiring } from '../../core/runtime/plan.ts';
+import type { Wiring } from '../../core/runtime/plan.ts';
 import { queueOf } from '../../core/runtime/queues.ts';
 import type { App } from '../../model/app.ts';
 import { BatonError } from '../../model/errors.ts';
-import { remoteFilesFor } from '../../model/with-remotes.ts';
 import { checkSchemas, UPDATE_LOCK } from '../../ops/schemas/lock-file.ts';
-import { bundle } from '../../toolchain/bundling/bundle.ts';
 import { loadProblems } from '../../toolchain/bundling/load-check.ts';
 import { loadApp } from '../../toolchain/load-app.ts';
-import { checkRoutes } from './api-access.ts';
+import { checkRoutes } from './api/api-access.ts';
+import { checkedPrefix, checkIssuer, checkServiceAudience, checkStackNames } from './checks.ts';
 import { connect, type ResourceAccess } from './connect.ts';
-import { CoreStack } from './core-stack.ts';
-import { createDeployStep } from './deploy-step.ts';
-import { createFunction } from './function.ts';
+import type { CoreStack } from './core-stack.ts';
+import { bundleFunctions, stageFunctions } from './functions/all-functions.ts';
+import { variableProblems } from './functions/variables.ts';
 import { checkNamesAreFree, inheritedProps } from './host.ts';
 import { checkKey } from './key.ts';
-import { admitReader, feedSpec } from './links.ts';
-import { createMachine, createMachineStop } from './machine.ts';
 import { checkOtherApps } from './other-apps.ts';
-import { checkSize, overflowFor } from './overflow.ts';
-import { PlatformStack } from './platform-stack.ts';
-import {
-  type BatonOptions,
-  checkedPrefix,
-  checkIssuer,
-  checkServiceAudience,
-  checkStackNames,
-  type Permission,
-} from './props.ts';
-import { rulesFor } from './rules.ts';
-import { createSocketApi, socketSpec } from './socket-api.ts';
-import { type FunctionSpec, httpSpecs, platformSpecs, workerSpec } from './specs.ts';
+import type { PlatformStack } from './platform-stack.ts';
+import type { BatonOptions, Permission } from './props.ts';
+import { createStacks, domainsWithStacks } from './stacks.ts';
 import { namingOf, type Stage } from './stage.ts';
-import { variableProblems } from './variables.ts';
-import { Worker } from './worker.ts';
+import type { Worker } from './worker.ts';
 
 /** The props of the `Baton` constructor, for an app that is already loaded. */
 export interface BatonProps extends BatonOptions {
@@ -85,9 +68,9 @@ export class Baton extends Construct {
   readonly domains: Readonly<Record<string, Stack>>;
   /** The stack with the API and the dashboard. */
   readonly platform: PlatformStack;
-  private readonly workers = new Map<string, Worker>();
+  private readonly workers: ReadonlyMap<string, Worker>;
   private readonly wiring: Wiring;
-  private readonly machines = new Map<string, StateMachine>();
+  private readonly machines: ReadonlyMap<string, StateMachine>;
 
   constructor(scope: Construct, id: string, { app, ...options }: BatonProps) {
     super(scope, id);
@@ -96,10 +79,7 @@ export class Baton extends Construct {
     this.wiring = plan.wiring;
     checkSubscriptions(app, plan);
     const { changes, forced } = checkSchemas(options.folder, app);
-    const stackNames = distinct([
-      ...plan.wiring.domains,
-      ...plan.functions.flatMap((fn) => originalDomainOf(fn) ?? []),
-    ]);
+    const stackNames = domainsWithStacks(plan);
     checkStackNames(options, stackNames);
     const inherited = inheritedProps(scope, options);
     const { env } = inherited;
@@ -111,86 +91,20 @@ export class Baton extends Construct {
     checkOtherApps({ ...options, env }, app);
     const routes = routesOf({ app });
     checkRoutes(routes, !options.serviceJwt, options.api === 'http');
-    const specs = platformSpecs(app, plan, forced);
-    const http = httpSpecs(app, plan);
-    const needs = socketNeedsOf(app);
-    const socket = needs && { ...needs, spec: socketSpec(plan, needs, http) };
-    const workers = plan.functions.map((fn) => {
-      const spec = workerSpec(plan, fn);
-      return { fn, spec: fn.id === socket?.notifier ? { ...spec, eager: ['sockets'] } : spec };
-    });
-    const feeds = (plan.feeds ?? []).map((feed) => ({ reader: feed.reader, spec: feedSpec(feed) }));
-    const unbundled = distinct(
-      [...plan.functions, ...http].flatMap(({ settings }) => settings.unbundled ?? []),
-    );
-    const bundles = bundle(
-      options.folder,
-      [
-        ...Object.values(specs),
-        ...http,
-        ...[...workers, ...feeds, ...(socket ? [socket] : [])].map(({ spec }) => spec),
-      ].map((spec) => ({ ...spec, remoteFiles: remoteFilesFor(app.modules, spec.files ?? []) })),
-      unbundled,
-    );
+    const specs = stageFunctions(app, plan, forced);
+    const bundles = bundleFunctions(options.folder, app, specs);
     const stage: Stage = { options, naming: namingOf(prefix, { ...options, env }), plan, bundles };
-    const props = (stackName: string, part: string): StackProps => ({
-      ...inherited,
-      stackName,
-      description: `${part} of ${prefix} (Baton)`,
-    });
-
     try {
-      this.core = new CoreStack(this, stage, specs, props(prefix, 'The data, the buses and the relay'));
-      this.domains = Object.fromEntries(
-        stackNames.map((name) => [
-          name,
-          // Indentation would take a large domain's template past CloudFormation's limit of 1 MB.
-          new Stack(this, name, {
-            ...props(`${prefix}-${name}`, `The ${name} domain`),
-            suppressTemplateIndentation: true,
-          }),
-        ]),
-      );
-      this.platform = new PlatformStack(
-        this,
-        stage,
-        { ...specs, http },
-        routes,
-        props(`${prefix}-platform`, 'The API and the dashboard'),
-      );
-      for (const [name, stack] of Object.entries({ ...this.domains, platform: this.platform }))
-        this.addWorkers(
-          stage,
-          name,
-          stack,
-          workers.filter(({ fn }) => this.stackOf(fn) === stack),
-        );
-      if (socket) {
-        const me = required(this.platform.httpFunctions[socket.me], 'the function of /me');
-        createSocketApi(this.platform, stage, socket.spec, {
-          notifier: this.worker(socket.notifier).function,
-          me,
-        });
-      }
-      for (const { reader, spec } of feeds) {
-        const scope = new Construct(this.platform, spec.id);
-        admitReader(scope, stage, createFunction(scope, stage, spec).functionArn, reader);
-      }
-      for (const machine of plan.machines) this.addMachine(stage, machine);
-      const rest = this.platform.node.children;
-      const after = createDeployStep(this.platform, stage, 'after');
-      after.node.addDependency(...rest);
-      // The table may be adopted from a deleted stack, and an upgrade may have merged queues. Either way the old queues
-      // are gone, so their wake-ups are sent again.
-      createDeployStep(this.platform, stage, 'reconcile').node.addDependency(after);
+      const stacks = createStacks(this, stage, specs, routes, inherited);
+      this.core = stacks.core;
+      this.domains = stacks.domains;
+      this.platform = stacks.platform;
+      this.workers = stacks.workers;
+      this.machines = stacks.machines;
     } finally {
       bundles.remove();
     }
-    for (const [name, stack] of Object.entries(this.domains)) {
-      checkSize(name, stack);
-      stack.addStackDependency(this.core);
-    }
-    for (const stack of [this.core, ...Object.values(this.domains)]) this.platform.addStackDependency(stack);
+
     // The functions are test-loaded at synthesis, by when they also have the variables that the caller has added.
     const functions = this.node.findAll().filter((child) => child instanceof LambdaFunction);
     this.node.addValidation({
@@ -246,57 +160,6 @@ export class Baton extends Construct {
   ): void {
     connect(this.platform.httpFunctions[id] ?? this.worker(id).function, variable, resource, access);
   }
-
-  private stackOf(part: Placed): Stack {
-    const domain = originalDomainOf(part);
-    return domain ? required(this.domains[domain], `the stack of ${domain}`) : this.platform;
-  }
-
-  private addWorkers(
-    stage: Stage,
-    name: string,
-    stack: Stack,
-    functions: readonly { fn: FunctionPlan; spec: FunctionSpec }[],
-  ): void {
-    const parts = functions.map(({ fn, spec }) => ({ spec, rules: rulesFor(stage, fn) }));
-    const overflow = overflowFor(stack, {
-      workers: parts.length,
-      rules: parts.flatMap(({ rules }) => rules).length,
-      machines: stage.plan.machines.filter((machine) => this.stackOf(machine) === stack).length,
-    });
-    const drain = createDeployStep(stack, stage, 'drain', { Domain: name });
-    for (const { spec, rules } of parts) {
-      const worker = new Worker(stack, stage, spec, rules, overflow);
-      this.workers.set(spec.id, worker);
-      // A queue's old dead-letter queue can stay empty only once the queue has its new one.
-      drain.node.addDependency(required(worker.queue.node.defaultChild, `the queue of ${spec.id}`));
-    }
-  }
-
-  private addMachine(stage: Stage, plan: MachinePlan): void {
-    const stack = this.stackOf(plan);
-    const machine = createMachine(stack, stage, plan);
-    const stop = createMachineStop(stack, stage, plan);
-    this.machines.set(plan.id, machine);
-    // The order is the queue, then the machine that sends to it, then the code that starts the machine.
-    for (const id of plan.queues) {
-      const worker = this.worker(id);
-      if (worker.queue.stack !== stack) continue;
-      machine.node.addDependency(required(worker.queue.node.defaultChild, `the queue of ${id}`));
-      // The machine and its stop have the same dependents, so CloudFormation starts to delete both together.
-      worker.function.node.addDependency(machine, stop);
-    }
-  }
-}
-
-type Placed = Pick<FunctionPlan, 'id' | 'domain'>;
-
-/**
- * The domain in which a part was first declared. A part that moves keeps its id and its AWS names, and a named
- * resource cannot change stacks.
- */
-function originalDomainOf({ id, domain }: Placed): string | undefined {
-  return domain && id.split('.')[0];
 }
 
 function found<T>(all: ReadonlyMap<string, T>, id: string, kind: string): T {

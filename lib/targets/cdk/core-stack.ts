@@ -1,4 +1,4 @@
-import { Aws, RemovalPolicy, Stack, type StackProps } from 'aws-cdk-lib';
+import { RemovalPolicy, Stack, type StackProps } from 'aws-cdk-lib';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import { CfnEventBus, EventBus, type IEventBus } from 'aws-cdk-lib/aws-events';
 import { PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
@@ -7,16 +7,16 @@ import type { Bucket } from 'aws-cdk-lib/aws-s3';
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
 import { required } from '../../core/ports/required.ts';
-import { apiUrlParameter, nameOf, topicName } from '../aws/naming.ts';
+import { nameOf, topicName } from '../aws/naming.ts';
 import { DeadLetters, Relay, Timers } from './delivery.ts';
 import { createDeployStep } from './deploy-step.ts';
-import { createFunction } from './function.ts';
-import { allow } from './grants.ts';
+import { createFunction } from './functions/function.ts';
+import { apiUrlStatements } from './functions/grants.ts';
+import type { PlatformSpecs } from './functions/specs.ts';
 import { ownerOf } from './host.ts';
 import { admitServices } from './key.ts';
 import { stopStatements } from './machine.ts';
-import type { PlatformSpecs } from './specs.ts';
-import { arn, logGroupName, type Stage } from './stage.ts';
+import { FOR_OWN_ACCOUNT, logGroupName, type Stage } from './stage.ts';
 import { createBucket, createTable } from './storage.ts';
 
 /**
@@ -59,13 +59,13 @@ export class CoreStack extends Stack {
         principals: [new ServicePrincipal('cloudwatch.amazonaws.com')],
         actions: ['sns:Publish'],
         resources: [this.alarmTopic.topicArn],
-        conditions: { StringEquals: { 'aws:SourceAccount': Aws.ACCOUNT_ID } },
+        conditions: FOR_OWN_ACCOUNT,
       }),
     );
 
     const deploy = createFunction(new Construct(this, specs.deploy.id), stage, specs.deploy, [
       ...stopStatements(naming),
-      ...allow(['ssm:GetParameter'], [arn('ssm', `parameter${apiUrlParameter(naming)}`)]),
+      ...apiUrlStatements(naming),
     ]);
     deploy.node.addDependency(this.logGroup);
     const check = createDeployStep(this, stage, 'before', {

@@ -1,4 +1,4 @@
-import { Aws, Duration } from 'aws-cdk-lib';
+import { Duration } from 'aws-cdk-lib';
 import { ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import {
   FilterCriteria,
@@ -19,13 +19,13 @@ import {
   sharedDeadQueueName,
   TIMER_VARIABLES,
 } from '../aws/naming.ts';
-import { createAlarm, functionMetric } from './alarms.ts';
-import { createFunction } from './function.ts';
-import { allow } from './grants.ts';
+import { createFunction } from './functions/function.ts';
+import { allow } from './functions/grants.ts';
+import { createRole } from './functions/role.ts';
+import type { FunctionSpec } from './functions/specs.ts';
+import { createAlarm, functionMetric } from './monitoring/alarms.ts';
 import { admitRules, CONSUME_ACTIONS, createQueue, feed, RECEIVES } from './queue.ts';
-import { createRole } from './role.ts';
-import type { FunctionSpec } from './specs.ts';
-import { arn, departsFrom, type Stage } from './stage.ts';
+import { arn, departsFrom, FOR_OWN_ACCOUNT, type Stage } from './stage.ts';
 
 const NO_DLQ = { SQS3: 'It is a dead-letter queue, and an alarm goes off while a message stays in it' };
 
@@ -80,11 +80,10 @@ export class Timers extends Construct {
       deadLetterQueue: { queue: undelivered, maxReceiveCount: RECEIVES },
     });
     const group = new CfnScheduleGroup(this, 'Schedules', { name });
-    const conditions = { StringEquals: { 'aws:SourceAccount': Aws.ACCOUNT_ID } };
     const scheduler = createRole(
       this,
       'SchedulerRole',
-      new ServicePrincipal('scheduler.amazonaws.com', { conditions }),
+      new ServicePrincipal('scheduler.amazonaws.com', { conditions: FOR_OWN_ACCOUNT }),
       allow(['sqs:SendMessage'], [this.queue.queueArn, undelivered.queueArn]),
     );
     stage.options.encryptionKey?.grant(scheduler, 'kms:Decrypt', 'kms:GenerateDataKey');

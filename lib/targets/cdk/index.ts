@@ -1,10 +1,10 @@
 export { loadApp } from '../../toolchain/load-app.ts';
+export type { Gateway } from './api/gateways.ts';
 export { Baton, type BatonProps } from './baton.ts';
 export type { ResourceAccess } from './connect.ts';
 export { optionsFromContext } from './context.ts';
 export type { CoreStack } from './core-stack.ts';
 export type { DeadLetters, Relay, Timers } from './delivery.ts';
-export type { Gateway } from './gateways.ts';
 export type { PlatformStack } from './platform-stack.ts';
 export type { AppLocation, BatonOptions, Permission, ServiceJwtOptions } from './props.ts';
 export type { Worker } from './worker.ts';

@@ -3,7 +3,7 @@ import { PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { CfnKey, type IKey } from 'aws-cdk-lib/aws-kms';
 import { BatonError } from '../../model/errors.ts';
 import type { Naming } from '../aws/naming.ts';
-import { arn, logGroupName } from './stage.ts';
+import { arn, FOR_OWN_ACCOUNT, logGroupName } from './stage.ts';
 
 /** Refuses a key that would fail the deploy, or with which AWS's services could not deliver to the stage's queues. */
 export function checkKey(key: IKey, region: string | undefined): void {
@@ -33,10 +33,10 @@ export function admitServices(key: IKey, naming: Naming): void {
     key.addToResourcePolicy(new PolicyStatement({ principals, actions, resources: ['*'], conditions }));
   };
   const send = ['kms:Decrypt', 'kms:GenerateDataKey*'];
-  const ownAccount = { StringEquals: { 'aws:SourceAccount': Aws.ACCOUNT_ID } };
-  admit('events', send, ownAccount);
+
+  admit('events', send, FOR_OWN_ACCOUNT);
   admit('events', ['kms:DescribeKey']);
-  admit('cloudwatch', send, ownAccount);
+  admit('cloudwatch', send, FOR_OWN_ACCOUNT);
   admit(`logs.${Aws.REGION}`, [...send, 'kms:Encrypt', 'kms:ReEncrypt*', 'kms:DescribeKey'], {
     ArnLike: { 'kms:EncryptionContext:aws:logs:arn': arn('logs', `log-group:${logGroupName(naming)}*`) },
   });

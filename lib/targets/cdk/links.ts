@@ -9,10 +9,10 @@ import { pullerOf } from '../../core/ports/remotes.ts';
 import type { FeedPlan, Grants } from '../../core/runtime/plan.ts';
 import { FEED_SECONDS, feedFunctionOf, LINK_VARIABLES, type LinkKind } from '../aws/links.ts';
 import { nameOf, queueName } from '../aws/naming.ts';
-import { allow } from './grants.ts';
+import { allow } from './functions/grants.ts';
+import type { FunctionSpec } from './functions/specs.ts';
 import { type OtherApp, otherApp } from './other-apps.ts';
 import { DEFAULTS } from './props.ts';
-import type { FunctionSpec } from './specs.ts';
 import type { Stage } from './stage.ts';
 
 /**

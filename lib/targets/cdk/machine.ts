@@ -9,9 +9,9 @@ import { Construct } from 'constructs';
 import type { MachinePlan } from '../../core/runtime/plan.ts';
 import type { StopProperties } from '../aws/handlers/deploy.ts';
 import { type Naming, nameOf, platform, queueName } from '../aws/naming.ts';
-import { allow } from './grants.ts';
-import { createRole } from './role.ts';
-import { arn, departsFrom, type Stage } from './stage.ts';
+import { allow } from './functions/grants.ts';
+import { createRole } from './functions/role.ts';
+import { arn, departsFrom, FOR_OWN_ACCOUNT, type Stage } from './stage.ts';
 
 /** A Standard state machine that may send to the queues of its plan, and nothing else. */
 export function createMachine(
@@ -20,12 +20,11 @@ export function createMachine(
   { id, definition, queues }: MachinePlan,
 ): StateMachine {
   const scope = new Construct(parent, `${id}:machine`);
-  const conditions = { StringEquals: { 'aws:SourceAccount': Aws.ACCOUNT_ID } };
   const queueArns = queues.map((queue) => arn('sqs', queueName(naming, queue)));
   const role = createRole(
     scope,
     'Role',
-    new ServicePrincipal('states.amazonaws.com', { conditions }),
+    new ServicePrincipal('states.amazonaws.com', { conditions: FOR_OWN_ACCOUNT }),
     allow(['sqs:SendMessage'], queueArns),
   );
   options.encryptionKey?.grant(role, 'kms:Decrypt', 'kms:GenerateDataKey');
@@ -62,7 +61,7 @@ export function createMachineStop(scope: Construct, { naming }: Stage, { id }: M
   });
 }
 
-/** What the deploy function needs for that. A machine that the app has dropped is in no plan, so they name them all. */
+/** Lets the deploy function stop executions. A machine that the app has dropped is in no plan, so this covers all of the stage's. */
 export function stopStatements({ machineArn, prefix }: Naming): PolicyStatement[] {
   return [
     ...allow(['states:DescribeStateMachine', 'states:ListExecutions'], [`${machineArn}${prefix}_*`]),

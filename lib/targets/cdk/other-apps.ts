@@ -1,8 +1,10 @@
 import { Aws, Token } from 'aws-cdk-lib';
 import { RegionInfo } from 'aws-cdk-lib/region-info';
+import { isRecord } from '../../core/contracts/basic-checks.ts';
 import { type App, declaredOfKind } from '../../model/app.ts';
 import type { Remote, Share } from '../../model/share.ts';
-import { type AppLocation, type BatonOptions, DEFAULTS, prefixProblems, refuseOptions } from './props.ts';
+import { prefixProblems, refuseOptions } from './checks.ts';
+import { type AppLocation, type BatonOptions, DEFAULTS } from './props.ts';
 
 /** Another app's stage, with the defaults filled in. The account and the Region may be those of the stack that uses them. */
 export interface OtherApp {
@@ -28,7 +30,7 @@ export function checkOtherApps(options: BatonOptions, app: App): void {
     ),
     ...declaredOfKind<Remote>(app, 'remote').map(({ file, definition }) => ({ file, name: definition.app })),
   ];
-  const problems = isObject(apps)
+  const problems = isRecord(apps)
     ? [
         ...named.flatMap(({ file, name }) => {
           if (name === own) return `${file} names ${name}, which is this app's own \`name\``;
@@ -50,9 +52,9 @@ function locationProblems(
   name: string,
   location: AppLocation,
 ): string[] {
-  if (!isObject(location))
+  if (!isRecord(location))
     return ['it must be an object with `account`, `region` and `stage`, each optional'];
-  const { account, region, stage = ownStage } = location;
+  const { account, region, stage = ownStage }: AppLocation = location;
   const quoted = JSON.stringify;
   const isText = (value: unknown, pattern: RegExp): boolean =>
     typeof value === 'string' && (Token.isUnresolved(value) || pattern.test(value));
@@ -73,8 +75,4 @@ function locationProblems(
       partitions[0] !== partitions[1] &&
       `region ${quoted(region)} is in another partition than ${env?.region}, and IAM grants nothing across partitions`,
   ].filter((problem) => typeof problem === 'string');
-}
-
-function isObject(value: unknown): boolean {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

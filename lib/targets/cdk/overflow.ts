@@ -11,7 +11,7 @@ const MACHINE_RESOURCES = 4;
 const SPARE_RESOURCES = 20;
 
 /**
- * The nested stacks that take the roles and the rules of a large domain. Neither holds anything, so both can move as
+ * The nested stacks that take the roles and the rules of a large domain. Roles and rules hold no data, so they can move as
  * the domain grows and shrinks. Queues and functions always stay in the domain's own stack.
  */
 export interface Overflow {

@@ -9,15 +9,16 @@ import { Construct } from 'constructs';
 import { required } from '../../core/ports/required.ts';
 import type { Route } from '../../http/route.ts';
 import { apiUrlParameter, REST_STAGE } from '../aws/naming.ts';
-import { cutPatternsFor, patternsFor } from './api-access.ts';
-import { createDashboard } from './dashboard.ts';
-import { createFunction } from './function.ts';
-import { createHttpApi, createRestApi, type Gateway } from './gateways.ts';
-import { allow } from './grants.ts';
+import { cutPatternsFor, patternsFor } from './api/api-access.ts';
+import { createHttpApi, createRestApi, type Gateway } from './api/gateways.ts';
+import type { StageFunctions } from './functions/all-functions.ts';
+import { createFunction } from './functions/function.ts';
+import { allow, apiUrlStatements } from './functions/grants.ts';
+import type { FunctionSpec } from './functions/specs.ts';
+import { createDashboard } from './monitoring/dashboard.ts';
+import { createStageAlarms } from './monitoring/stage-alarms.ts';
 import { PERMISSIONS, type Permission } from './props.ts';
-import type { FunctionSpec, PlatformSpecs } from './specs.ts';
 import { arn, departsFrom, type Stage } from './stage.ts';
-import { createStageAlarms } from './stage-alarms.ts';
 
 /** The stack that is deployed last. It holds the API, the functions that belong to no domain, and the dashboard. */
 export class PlatformStack extends Stack {
@@ -42,7 +43,7 @@ export class PlatformStack extends Stack {
   constructor(
     scope: Construct,
     stage: Stage,
-    specs: PlatformSpecs & { readonly http: readonly FunctionSpec[] },
+    { platform: specs, http }: StageFunctions,
     routes: readonly Route[],
     props: StackProps,
   ) {
@@ -53,7 +54,7 @@ export class PlatformStack extends Stack {
       createFunction(new Construct(this, spec.id), stage, spec);
     this.apiFunction = functionOf(specs.api);
     this.viewsFunction = specs.viewsApi ? functionOf(specs.viewsApi) : this.apiFunction;
-    this.httpFunctions = Object.fromEntries(specs.http.map((spec) => [spec.id, functionOf(spec)]));
+    this.httpFunctions = Object.fromEntries(http.map((spec) => [spec.id, functionOf(spec)]));
     const serverOf = ({ servedBy, readsViewsOnly }: Route): LambdaFunction => {
       if (servedBy) return required(this.httpFunctions[servedBy], `the function ${servedBy}`);
       return readsViewsOnly ? this.viewsFunction : this.apiFunction;
@@ -76,7 +77,7 @@ export class PlatformStack extends Stack {
         ...(denied.length > 0
           ? [new PolicyStatement({ effect: Effect.DENY, actions, resources: denied })]
           : []),
-        ...allow(['ssm:GetParameter'], [arn('ssm', `parameter${apiUrlParameter(naming)}`)]),
+        ...apiUrlStatements(naming),
       ];
     };
     const policyFor = (permission: Permission): ManagedPolicy => {

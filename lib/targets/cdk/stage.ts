@@ -18,6 +18,9 @@ export function arn(service: string, resource: string): string {
   return `arn:${Aws.PARTITION}:${service}:${Aws.REGION}:${Aws.ACCOUNT_ID}:${resource}`;
 }
 
+/** The condition under which an AWS service may act for this account alone. */
+export const FOR_OWN_ACCOUNT = { StringEquals: { 'aws:SourceAccount': Aws.ACCOUNT_ID } };
+
 export function namingOf(prefix: string, { restoredTable, env }: BatonOptions): Naming {
   return {
     prefix,

@@ -9,13 +9,13 @@ import {
 } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import { deadQueueName, nameOf, platform, queueName, sharedDeadQueueName } from '../aws/naming.ts';
-import { createFunction } from './function.ts';
-import { allow } from './grants.ts';
+import { createFunction } from './functions/function.ts';
+import { allow } from './functions/grants.ts';
+import { type FunctionSpec, SMALL_SECONDS } from './functions/specs.ts';
 import { admitOwner } from './links.ts';
 import type { Overflow } from './overflow.ts';
 import { admitRules, CONSUME_ACTIONS, createQueue, feed, RECEIVES } from './queue.ts';
 import type { RuleSpec } from './rules.ts';
-import { type FunctionSpec, SMALL_SECONDS } from './specs.ts';
 import { arn, type Stage } from './stage.ts';
 
 /** A subscriber's function, with its queue and its rules. */

@@ -4,7 +4,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { planApp } from '../../../lib/compose/plan.ts';
 import { routesOf } from '../../../lib/compose/routes.ts';
 import { requestOf, resultOf } from '../../../lib/targets/aws/gateway.ts';
-import { httpSpecs, platformSpecs } from '../../../lib/targets/cdk/specs.ts';
+import { httpSpecs, platformSpecs } from '../../../lib/targets/cdk/functions/specs.ts';
 import { serveLocally } from '../../../lib/targets/embedded/server.ts';
 import * as messages from '../../behaviour/cafe/cafe/messages.ts';
 import tab from '../../behaviour/cafe/cafe/tab.ts';

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { routesOf } from '../../../lib/compose/routes.ts';
 import { shapeOf } from '../../../lib/targets/aws/gateway.ts';
-import { caughtRoutes, checkRoutes } from '../../../lib/targets/cdk/api-access.ts';
+import { caughtRoutes, checkRoutes } from '../../../lib/targets/cdk/api/api-access.ts';
 import { ACCOUNT, allows, smallApp, synth } from './synth.ts';
 import { withView } from './with-view.ts';
 

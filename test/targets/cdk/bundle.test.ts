@@ -5,7 +5,7 @@ import { defineApp, processor } from 'baton-events';
 import { expect, it, onTestFinished } from 'vitest';
 import { planApp } from '../../../lib/compose/plan.ts';
 import { environmentOf } from '../../../lib/targets/aws/naming.ts';
-import { platformSpecs, workerSpec } from '../../../lib/targets/cdk/specs.ts';
+import { platformSpecs, workerSpec } from '../../../lib/targets/cdk/functions/specs.ts';
 import { bundle } from '../../../lib/toolchain/bundling/bundle.ts';
 import { loadApp } from '../../../lib/toolchain/load-app.ts';
 import { tempFolder } from '../../support/run.ts';

@@ -4,11 +4,11 @@ import { defineApp, domain, processor } from 'baton-events';
 import { expect, it, vi } from 'vitest';
 import * as z from 'zod/mini';
 import { lockOf, lockText } from '../../../lib/ops/schemas/lock.ts';
-import { platformSpecs } from '../../../lib/targets/cdk/specs.ts';
+import { platformSpecs } from '../../../lib/targets/cdk/functions/specs.ts';
 import { tempFolder } from '../../support/run.ts';
 import { batonIn, cdkApp } from './synth.ts';
 
-vi.mock('../../../lib/targets/cdk/specs.ts', { spy: true });
+vi.mock('../../../lib/targets/cdk/functions/specs.ts', { spy: true });
 
 function shop(id, open = true) {
   const Sold = domain('shop').event('Sold', { stream: 'sale', data: z.object({ id }), open });

@@ -1,6 +1,6 @@
 import { auth, defineApp } from 'baton-events';
 import { expect, it } from 'vitest';
-import { checkServiceAudience } from '../../../lib/targets/cdk/props.ts';
+import { checkServiceAudience } from '../../../lib/targets/cdk/checks.ts';
 
 const issuer = 'https://issuer.test';
 const app = defineApp({ 'shop/auth.ts': { default: auth({ issuer, audience: ['web', 'phone'] }) } });

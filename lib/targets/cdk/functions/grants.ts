@@ -1,12 +1,13 @@
 import { Aws } from 'aws-cdk-lib';
 import { Effect, PolicyStatement } from 'aws-cdk-lib/aws-iam';
-import { distinct } from '../../core/ports/distinct.ts';
-import type { Grants } from '../../core/runtime/plan.ts';
-import { blobPrefix, ERASURE_BLOBS } from '../../core/store/keys.ts';
-import { RECORD_BLOB } from '../../core/store/record-blobs.ts';
-import { type Naming, nameOf, platform, queueName, secretName } from '../aws/naming.ts';
-import { sealingKeyParameter } from '../aws/sealing-key.ts';
-import { arn } from './stage.ts';
+import { chunks } from '../../../core/ports/chunks.ts';
+import { distinct } from '../../../core/ports/distinct.ts';
+import type { Grants } from '../../../core/runtime/plan.ts';
+import { blobPrefix, ERASURE_BLOBS } from '../../../core/store/keys.ts';
+import { RECORD_BLOB } from '../../../core/store/record-blobs.ts';
+import { apiUrlParameter, type Naming, nameOf, platform, queueName, secretName } from '../../aws/naming.ts';
+import { sealingKeyParameter } from '../../aws/sealing-key.ts';
+import { arn } from '../stage.ts';
 
 /** CDK spreads a role's statements over several policies, but never splits one that is too long for a policy. */
 const STATEMENT_RESOURCES = 25;
@@ -17,12 +18,14 @@ export function allow(
   resources: readonly string[],
   conditions?: Record<string, unknown>,
 ): PolicyStatement[] {
-  const statements: PolicyStatement[] = [];
-  for (const left = distinct(resources); left.length > 0; ) {
-    const some = left.splice(0, STATEMENT_RESOURCES);
-    statements.push(new PolicyStatement({ actions: [...actions], resources: some, conditions }));
-  }
-  return statements;
+  return chunks(distinct(resources), STATEMENT_RESOURCES).map(
+    (some) => new PolicyStatement({ actions: [...actions], resources: some, conditions }),
+  );
+}
+
+/** Lets its holder read the parameter that has the API's URL. */
+export function apiUrlStatements(naming: Naming): PolicyStatement[] {
+  return allow(['ssm:GetParameter'], [arn('ssm', `parameter${apiUrlParameter(naming)}`)]);
 }
 
 /** A function's grants as IAM statements. */

@@ -1,10 +1,10 @@
 import { Aws } from 'aws-cdk-lib';
 import { Dashboard, GraphWidget, type IMetric, LogQueryWidget, Metric } from 'aws-cdk-lib/aws-cloudwatch';
 import type { Construct } from 'constructs';
-import { feedFunctionOf } from '../aws/links.ts';
-import { platform, queueName } from '../aws/naming.ts';
+import { feedFunctionOf } from '../../aws/links.ts';
+import { platform, queueName } from '../../aws/naming.ts';
+import { logGroupName, type Stage } from '../stage.ts';
 import { faultsBySubscriber, functionMetric, ownMetric, queueMetric } from './alarms.ts';
-import { logGroupName, type Stage } from './stage.ts';
 
 /** From top to bottom: whether anything is stuck, where, and why. */
 export function createDashboard(

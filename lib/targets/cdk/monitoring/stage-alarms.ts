@@ -1,6 +1,8 @@
 import type { IMetric } from 'aws-cdk-lib/aws-cloudwatch';
 import type { Construct, IDependable } from 'constructs';
-import { platform } from '../aws/naming.ts';
+import { platform } from '../../aws/naming.ts';
+import { RECEIVES } from '../queue.ts';
+import type { Stage } from '../stage.ts';
 import {
   type AlarmSpec,
   createAlarm,
@@ -9,8 +11,6 @@ import {
   functionMetric,
   ownMetric,
 } from './alarms.ts';
-import { RECEIVES } from './queue.ts';
-import type { Stage } from './stage.ts';
 
 /** The alarms of a stage. Their number does not grow with the app. `heartbeat` is what starts the metrics function. */
 export function createStageAlarms(

@@ -13,13 +13,13 @@ import {
 } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup } from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';
-import { BatonError } from '../../model/errors.ts';
-import { environmentOf, nameOf } from '../aws/naming.ts';
+import { BatonError } from '../../../model/errors.ts';
+import { environmentOf, nameOf } from '../../aws/naming.ts';
+import { callerFor } from '../links.ts';
+import { arn, departsFrom, logGroupName, type Stage } from '../stage.ts';
 import { allow, statementsFor } from './grants.ts';
-import { callerFor } from './links.ts';
 import { createRole } from './role.ts';
 import type { FunctionSpec } from './specs.ts';
-import { arn, departsFrom, logGroupName, type Stage } from './stage.ts';
 
 const NETWORK_ACTIONS = [
   'ec2:CreateNetworkInterface',

@@ -4,15 +4,15 @@ import { HttpIamAuthorizer, HttpJwtAuthorizer } from 'aws-cdk-lib/aws-apigateway
 import { HttpLambdaIntegration } from 'aws-cdk-lib/aws-apigatewayv2-integrations';
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
-import { required } from '../../core/ports/required.ts';
-import { DEFAULT_THROTTLE } from '../../http/limits.ts';
-import { keysOf } from '../../http/path.ts';
-import type { Route } from '../../http/route.ts';
-import { BatonError } from '../../model/errors.ts';
-import { ACCESS_LOG_VARIABLE, CATCH_ALL, TRUST_PATHS_VARIABLE } from '../aws/gateway.ts';
-import { REST_STAGE } from '../aws/naming.ts';
+import { required } from '../../../core/ports/required.ts';
+import { DEFAULT_THROTTLE } from '../../../http/limits.ts';
+import { keysOf } from '../../../http/path.ts';
+import type { Route } from '../../../http/route.ts';
+import { BatonError } from '../../../model/errors.ts';
+import { ACCESS_LOG_VARIABLE, CATCH_ALL, TRUST_PATHS_VARIABLE } from '../../aws/gateway.ts';
+import { REST_STAGE } from '../../aws/naming.ts';
+import { arn, departsFrom, logGroupName, type Stage } from '../stage.ts';
 import { caughtRestRoutes, caughtRoutes, needsPermission } from './api-access.ts';
-import { arn, departsFrom, logGroupName, type Stage } from './stage.ts';
 
 /** The stage's API Gateway. */
 export interface Gateway {

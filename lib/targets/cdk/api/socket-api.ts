@@ -9,15 +9,15 @@ import {
 import { WebSocketLambdaIntegration } from 'aws-cdk-lib/aws-apigatewayv2-integrations';
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
-import type { SocketNeeds } from '../../compose/socket.ts';
-import { required } from '../../core/ports/required.ts';
-import { PONG } from '../../core/ports/sockets.ts';
-import type { Plan } from '../../core/runtime/plan.ts';
-import { SOCKET_FUNCTION, SOCKET_URL_VARIABLE } from '../aws/naming.ts';
-import { createFunction } from './function.ts';
-import { allow } from './grants.ts';
-import type { FunctionSpec } from './specs.ts';
-import { arn, departsFrom, type Stage } from './stage.ts';
+import type { SocketNeeds } from '../../../compose/socket.ts';
+import { required } from '../../../core/ports/required.ts';
+import { PONG } from '../../../core/ports/sockets.ts';
+import type { Plan } from '../../../core/runtime/plan.ts';
+import { SOCKET_FUNCTION, SOCKET_URL_VARIABLE } from '../../aws/naming.ts';
+import { createFunction } from '../functions/function.ts';
+import { allow } from '../functions/grants.ts';
+import type { FunctionSpec } from '../functions/specs.ts';
+import { arn, departsFrom, type Stage } from '../stage.ts';
 
 const STAGE = 'live';
 

@@ -9,9 +9,9 @@ import {
   TreatMissingData,
 } from 'aws-cdk-lib/aws-cloudwatch';
 import type { Construct } from 'constructs';
-import { type FaultMetricName, METRIC_NAMESPACE, type MetricName } from '../aws/monitor.ts';
-import { type Naming, nameOf, topicName } from '../aws/naming.ts';
-import { arn, type Stage } from './stage.ts';
+import { type FaultMetricName, METRIC_NAMESPACE, type MetricName } from '../../aws/monitor.ts';
+import { type Naming, nameOf, topicName } from '../../aws/naming.ts';
+import { arn, type Stage } from '../stage.ts';
 
 const period = Duration.minutes(1);
 

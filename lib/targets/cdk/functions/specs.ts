@@ -1,17 +1,17 @@
-import { linkKey } from '../../compose/feeds.ts';
-import { reconcilingKey } from '../../core/delivery/stored.ts';
-import { jobKey } from '../../core/jobs/stored.ts';
-import { earlyWakeupsFor } from '../../core/planning/early-wakeups.ts';
-import { mergeGrants } from '../../core/planning/parts.ts';
-import { distinct } from '../../core/ports/distinct.ts';
-import type { FunctionPlan, Grants, Plan, Wiring } from '../../core/runtime/plan.ts';
-import { invocationSeconds } from '../../core/runtime/runtime.ts';
-import { JOBS_FUNCTION } from '../../core/store/keys.ts';
-import { type App, declaredOfKind } from '../../model/app.ts';
-import type { Entry } from '../../toolchain/bundling/entries.ts';
-import { HEARTBEAT, platform } from '../aws/naming.ts';
-import type { AdapterName } from '../aws/runtime.ts';
-import { SLOTS } from '../aws/waiting.ts';
+import { linkKey } from '../../../compose/feeds.ts';
+import { reconcilingKey } from '../../../core/delivery/stored.ts';
+import { jobKey } from '../../../core/jobs/stored.ts';
+import { earlyWakeupsFor } from '../../../core/planning/early-wakeups.ts';
+import { mergeGrants } from '../../../core/planning/parts.ts';
+import { distinct } from '../../../core/ports/distinct.ts';
+import type { FunctionPlan, Grants, Plan, Wiring } from '../../../core/runtime/plan.ts';
+import { invocationSeconds } from '../../../core/runtime/runtime.ts';
+import { JOBS_FUNCTION } from '../../../core/store/keys.ts';
+import { type App, declaredOfKind } from '../../../model/app.ts';
+import type { Entry } from '../../../toolchain/bundling/entries.ts';
+import { HEARTBEAT, platform } from '../../aws/naming.ts';
+import type { AdapterName } from '../../aws/runtime.ts';
+import { SLOTS } from '../../aws/waiting.ts';
 
 /** One Lambda function: what it is made of, and what it may do. */
 export interface FunctionSpec

@@ -1,8 +1,8 @@
-import { distinct } from '../../core/ports/distinct.ts';
-import type { Access, Route } from '../../http/route.ts';
-import { BatonError } from '../../model/errors.ts';
-import { shapeOf } from '../aws/gateway.ts';
-import { PERMISSIONS, type Permission } from './props.ts';
+import { distinct } from '../../../core/ports/distinct.ts';
+import type { Access, Route } from '../../../http/route.ts';
+import { BatonError } from '../../../model/errors.ts';
+import { shapeOf } from '../../aws/gateway.ts';
+import { PERMISSIONS, type Permission } from '../props.ts';
 
 /** IAM allows 6,144 characters in a managed policy. The routes may use this many of them. */
 const POLICY_CHARACTERS = 5600;
@@ -59,8 +59,9 @@ function checkPolicySize(routes: readonly Guarded[], permission: Permission, cut
 }
 
 /**
- * The routes that go through the HTTP API's catch-all route when IAM authorises callers. Those that publish keep their own, so
- * that the access log and the metrics tell the busiest apart. So do all, if one of the app's routes would come first.
+ * The routes that go through the HTTP API's catch-all route when IAM authorises callers. The routes that publish are the
+ * busiest, so they stay apart for the access log and the metrics. If one of the app's own routes would match a request
+ * before the catch-all route does, no route goes through it.
  */
 export function caughtRoutes<T extends Guarded>(
   routes: readonly T[],
