@@ -1,6 +1,7 @@
 export { address, deliveryTime, forwarderOf, hopsAfter, type Provenance } from './address.ts';
+export { isPlain } from './copy.ts';
 export { declaredData, declaredFields } from './declared.ts';
-export { isPlain, jsonCopy, nextState } from './fold.ts';
+export { nextState } from './fold.ts';
 export { type JsonSchema, jsonSchemaOf } from './json-schema.ts';
 export {
   aboutStored,
@@ -12,13 +13,14 @@ export {
 } from './personal.ts';
 export { TIME_FORMS, throughDay, timeIn } from './time.ts';
 export {
+  assertFits,
   assertJson,
   byType,
   checkedKey,
+  jsonCopy,
   opened,
   parse,
   readable,
   storable,
-  storableText,
   upcast,
 } from './values.ts';

@@ -6,7 +6,7 @@ import { aboutOf } from '../log/entries.ts';
 import { distinct } from '../ports/distinct.ts';
 import { failureOf } from '../ports/error-text.ts';
 import { digest } from '../store/keys.ts';
-import { copyOfStored } from './copy.ts';
+import { copyIfJson } from './copy.ts';
 import { declaredFields } from './declared.ts';
 import { checkedKey, keyIn, parse, storableAs, upcast } from './values.ts';
 
@@ -33,8 +33,15 @@ function subjectsIn({ subject }: AnyPersonal, parsed: unknown, path: string): st
     const message = `The subject in ${path}: its function failed: ${failureOf(cause).message.slice(0, 300)}`;
     throw new PermanentError('invalid-subject', message, { cause });
   }
-  const given = [found].flat().filter((one) => one !== undefined && one !== null && one !== '');
+  const given = (Array.isArray(found) ? found : [found]).filter(
+    (one) => one !== undefined && one !== null && one !== '',
+  );
   return distinct(given.map((one) => checkedKey(one, `The subject in ${path}`)));
+}
+
+/** An upcaster may return anything, but nearly all data is JSON, which is much quicker to copy. */
+function copyOf(data: unknown): unknown {
+  return copyIfJson(data) ?? structuredClone(data);
 }
 
 function currentData(type: MessageType, { version, data }: Versioned): unknown {
@@ -47,7 +54,7 @@ function currentData(type: MessageType, { version, data }: Versioned): unknown {
  */
 export function subjectsOf(type: MessageType, personal: AnyPersonal, message: Versioned): string[] {
   const readings = [
-    () => parse(type.schema, structuredClone(currentData(type, message)), 'data'),
+    () => parse(type.schema, copyOf(currentData(type, message)), 'data'),
     () => currentData(type, message),
     () => message.data,
   ];
@@ -67,7 +74,7 @@ export function aboutStored(type: MessageType, message: Versioned): string | und
 
 /**
  * Runs `erase` on data of the current version, and checks its result. `key` is the key that the message is stored under.
- * The data of a new message is known to be JSON, and to give that key.
+ * The data of a new message is known to give that key.
  */
 function erasedData(
   type: MessageType,
@@ -77,8 +84,7 @@ function erasedData(
 ): unknown {
   let result: { data: unknown; parsed: unknown };
   try {
-    const copy = isNew ? copyOfStored(data) : structuredClone(data);
-    result = storableAs(type.schema, personal.erase(copy as never, subject), 'data');
+    result = storableAs(type.schema, personal.erase(copyOf(data) as never, subject), 'data');
   } catch (cause) {
     const message = `${type.type}: \`personal.erase\` must return data that passes the schema: ${failureOf(cause).message.slice(0, 300)}`;
     throw new PermanentError('invalid-erasure', message, { cause });
@@ -121,7 +127,7 @@ function changesKey(
       return undefined;
     }
   };
-  const before = isNew ? key : (keyOf(() => parse(type.schema, structuredClone(data), 'data')) ?? key);
+  const before = isNew ? key : (keyOf(() => parse(type.schema, copyOf(data), 'data')) ?? key);
   return keyOf(() => erased) !== before;
 }
 

@@ -4,7 +4,7 @@ import type { Envelope, MessageType } from '../../model/messages.ts';
 import type { OutputOf, Schema } from '../../model/schema.ts';
 import { failureOf } from '../ports/error-text.ts';
 import { limits } from '../ports/limits.ts';
-import { copyOfStored } from './copy.ts';
+import { copyIfJson, copyOfStored } from './copy.ts';
 import { keysOf, type Validated, validate, validateNew } from './validate.ts';
 
 /** Refuses, with the field's path, any value that JSON would not bring back as it is. */
@@ -88,15 +88,37 @@ function pathOf(root: string, issue: StandardSchemaV1.Issue): string {
 /** A copy of data that is fit to store, which later changes to the original do not reach. */
 export function storable(data: unknown, path: string): unknown {
   if (data === undefined) throw new PermanentError('invalid-data', `${path}: is required`);
-  assertJson(data, path);
-  return JSON.parse(storableText(data, path));
+  const copy = jsonCopy(data, path);
+  assertFits(copy, path);
+  return copy;
 }
 
-/** The text of a JSON value. It refuses one that is too large to store. */
-export function storableText(data: unknown, path: string): string {
-  const text = JSON.stringify(data);
-  const bytes = Buffer.byteLength(text);
-  if (bytes <= limits.dataBytes) return text;
+/** Equal to `JSON.parse(JSON.stringify(value))`, and refuses what `assertJson` does. */
+export function jsonCopy(value: unknown, path: string): unknown {
+  const copy = copyIfJson(value);
+  if (copy !== undefined) return copy;
+  assertJson(value, path);
+  throw new TypeError(`${path}: is not JSON`);
+}
+
+/** JSON takes at most six bytes for a character, and this many for a number with its comma. */
+const NUMBER_BYTES = 26;
+
+/** An upper bound of a JSON value's size as text, which is much quicker to find than the text. */
+function mostBytes(value: unknown): number {
+  if (typeof value === 'string') return 6 * value.length + 3;
+  if (typeof value !== 'object' || value === null) return NUMBER_BYTES;
+  let bytes = 3;
+  if (Array.isArray(value)) for (const item of value) bytes += mostBytes(item);
+  else for (const name in value) bytes += mostBytes(name) + mostBytes(value[name as keyof object]);
+  return bytes;
+}
+
+/** Refuses a JSON value that is too large to store. */
+export function assertFits(data: unknown, path: string): void {
+  if (mostBytes(data) <= limits.dataBytes) return;
+  const bytes = Buffer.byteLength(JSON.stringify(data));
+  if (bytes <= limits.dataBytes) return;
   const message = `${path}: ${bytes} bytes is past the limit of 1 MB (${limits.dataBytes} bytes)`;
   throw new PermanentError('data-too-large', message, { status: 413 });
 }
@@ -185,12 +207,8 @@ export function opened(type: MessageType, envelope: Envelope): Envelope {
   // Stored data is JSON, which is quicker to copy. An upcaster may return anything.
   const copy = current === envelope ? copyOfStored(current.data) : structuredClone(current.data);
   const data = parse(type.schema, copy, 'data', 'schema-mismatch');
-  return {
-    ...current,
-    data,
-    ...(remote && { type: remote.type }),
-    ...(current.caller && { caller: structuredClone(current.caller) }),
-  };
+  const event = { ...current, data, type: remote?.type ?? current.type };
+  return current.caller ? { ...event, caller: structuredClone(current.caller) } : event;
 }
 
 export function byType<T extends MessageType>(types: readonly T[]): ReadonlyMap<string, T> {

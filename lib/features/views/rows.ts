@@ -1,4 +1,4 @@
-import { jsonCopy, nextState, storableText } from '../../core/contracts/index.ts';
+import { assertFits, jsonCopy, nextState } from '../../core/contracts/index.ts';
 import { PermanentError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
 import type { Projection } from '../../model/views/index.ts';
@@ -17,6 +17,6 @@ export function evolveRow(projection: Projection, row: unknown, event: Envelope,
   });
   if (next === null) return null;
   assertIndexable(indexes, next, name);
-  storableText(next, name);
+  assertFits(next, name);
   return next;
 }

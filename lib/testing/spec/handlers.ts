@@ -1,5 +1,4 @@
-import { jsonCopy } from '../../core/contracts/fold.ts';
-import { byType, opened } from '../../core/contracts/values.ts';
+import { byType, jsonCopy, opened } from '../../core/contracts/values.ts';
 import { attempt } from '../../core/delivery/attempt.ts';
 import { contract } from '../../core/delivery/outcome.ts';
 import { required } from '../../core/ports/required.ts';
