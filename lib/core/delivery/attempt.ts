@@ -6,7 +6,7 @@ import { limits } from '../ports/limits.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { doubtSecrets } from '../runtime/services.ts';
 import { digest } from '../store/keys.ts';
-import type { Invocation } from './consumer.ts';
+import type { Deadline, Invocation } from './consumer.ts';
 import type { Delivery } from './cursor.ts';
 
 /** A cursor whose `branch` starts with this handles events again on purpose, so it gets new idempotency keys. */
@@ -25,42 +25,91 @@ export function withinHops(delivery: Delivery, { resumed }: DeliveryState): Deli
   );
 }
 
+/** The message that a handler is run for. */
+interface Subject {
+  readonly cursor: CursorId;
+  readonly delivery: Delivery;
+  readonly deliveryState: DeliveryState;
+}
+
+interface OwnDeadline extends Deadline {
+  controller?: AbortController;
+  reason?: Error;
+}
+
 /** Runs a handler with its context. A promise that it returns is rejected once its time is up. */
 export function attempt<T>(
-  { runtime, handlerMs }: Pick<Invocation, 'runtime' | 'handlerMs'>,
-  { cursor, delivery, deliveryState }: { cursor: CursorId; delivery: Delivery; deliveryState: DeliveryState },
+  invocation: Pick<Invocation, 'runtime' | 'handlerMs'>,
+  { cursor, delivery, deliveryState }: Subject,
   handler: (context: HandlerContext) => T | Promise<T>,
 ): T | Promise<T> {
+  return timed(invocation, deliveryState, (deadline) =>
+    handler({
+      // Getters, because most handlers need neither and both cost more than the rest of the call.
+      get idempotencyKey() {
+        const replay = cursor.branch?.startsWith(REPLAY_BRANCH) ? cursor.branch : '';
+        return digest(cursor.subscriber, delivery.envelope.id, delivery.correction?.number ?? 0, replay);
+      },
+      get signal() {
+        return deadline.signal();
+      },
+      attempt: (deliveryState.attempts ?? 0) + 1,
+      now() {
+        return new Date(invocation.runtime.clock.now());
+      },
+    }),
+  );
+}
+
+/** Like `attempt`, for work that passes no context to the app's code. */
+export function timed<T>(
+  { runtime, handlerMs }: Pick<Invocation, 'runtime' | 'handlerMs'>,
+  { attempts, resumed }: DeliveryState,
+  work: (deadline: Deadline) => T | Promise<T>,
+): T | Promise<T> {
   // A stale secret may have caused the last failure, which may have happened in another process.
-  if (deliveryState.attempts || deliveryState.resumed) doubtSecrets(runtime);
-  let controller: AbortController | undefined;
-  const ownController = (): AbortController => {
-    controller ??= new AbortController();
-    return controller;
+  if (attempts || resumed) doubtSecrets(runtime);
+  const deadline: OwnDeadline = {
+    signal() {
+      deadline.controller ??= new AbortController();
+      if (deadline.reason) deadline.controller.abort(deadline.reason);
+      return deadline.controller.signal;
+    },
+    throwIfPassed() {
+      if (deadline.reason) throw deadline.reason;
+    },
   };
-  const result = handler({
-    // Getters, because most handlers need neither and both cost more than the rest of the call.
-    get idempotencyKey() {
-      const replay = cursor.branch?.startsWith(REPLAY_BRANCH) ? cursor.branch : '';
-      return digest(cursor.subscriber, delivery.envelope.id, delivery.correction?.number ?? 0, replay);
-    },
-    get signal() {
-      return ownController().signal;
-    },
-    attempt: (deliveryState.attempts ?? 0) + 1,
-    now: () => new Date(runtime.clock.now()),
-  });
-  return isPromise(result) ? withDeadline(runtime, handlerMs, ownController, result) : result;
+  const result = work(deadline);
+  return isPromise(result) ? withDeadline(runtime, handlerMs, deadline, result) : result;
 }
 
 export function isPromise<T>(value: T | Promise<T>): value is Promise<T> {
   return typeof (value as Partial<Promise<T>> | undefined)?.then === 'function';
 }
 
+function abort(deadline: OwnDeadline, reason: Error): void {
+  deadline.reason ??= reason;
+  deadline.controller?.abort(reason);
+}
+
+const stopListeners = new WeakMap<AbortSignal, Set<() => void>>();
+
+/** A signal searches all its listeners whenever one is added or removed, so the running handlers share one. */
+function listenersOf(stopping: AbortSignal): Set<() => void> {
+  const known = stopListeners.get(stopping);
+  if (known) return known;
+  const listeners = new Set<() => void>();
+  stopListeners.set(stopping, listeners);
+  stopping.addEventListener('abort', () => {
+    for (const listener of listeners) listener();
+  });
+  return listeners;
+}
+
 function withDeadline<T>(
   { clock, settings: { stopping } }: Runtime,
   ms: number,
-  controller: () => AbortController,
+  deadline: OwnDeadline,
   work: Promise<T>,
 ): Promise<T> {
   return new Promise<T>((resolve, reject) => {
@@ -70,19 +119,19 @@ function withDeadline<T>(
         status: 504,
       });
       cancel = clock.after(lead, () => reject(timeout));
-      controller().abort(timeout);
+      abort(deadline, timeout);
     });
     // A clean stop ends the handler as an outage does, so that it counts neither as an attempt nor as a crash.
     const stop = (): void => {
       reject(stopping?.reason);
-      controller().abort(stopping?.reason);
+      abort(deadline, stopping?.reason);
     };
-    stopping?.addEventListener('abort', stop);
+    const listeners = stopping && listenersOf(stopping).add(stop);
     Promise.resolve(work)
       .then(resolve, reject)
-      .finally(() => {
+      .then(() => {
         cancel();
-        stopping?.removeEventListener('abort', stop);
+        listeners?.delete(stop);
       });
   });
 }

@@ -7,7 +7,7 @@ import { CONFLICT, retryOnConflict } from '../store/conflicts.ts';
 import { write } from '../store/items.ts';
 import { jsonBytes } from '../store/page.ts';
 import { discardBlobs } from '../store/record-blobs.ts';
-import { attempt, withinHops } from './attempt.ts';
+import { timed, withinHops } from './attempt.ts';
 import { isDiscarded } from './backlog.ts';
 import type { BatchConsumer, CursorRef, Draft, Invocation } from './consumer.ts';
 import { type Cursor, firstPending, progressAfter } from './cursor.ts';
@@ -202,8 +202,8 @@ async function applyCursor(
     try {
       const reply = isDiscarded(delivery)
         ? discardedReply(delivery)
-        : await attempt(invocation, { cursor: cursor.id, delivery, deliveryState }, (context) =>
-            draft.apply(withinHops(delivery, deliveryState), cursor.id, context),
+        : await timed(invocation, deliveryState, (deadline) =>
+            draft.apply(withinHops(delivery, deliveryState), cursor.id, deadline),
           );
       move = { passed: move.passed + 1, ...answering(delivery, reply) };
     } catch (error) {

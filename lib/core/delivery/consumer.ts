@@ -88,10 +88,16 @@ export interface BatchConsumer extends ConsumerBase {
   open(first: Delivery, cursor: CursorId): Promise<Draft>;
 }
 
+/** Tells work that it has been given up on. A signal is slow to make, so it is made only for work that asks for it. */
+export interface Deadline {
+  signal(): AbortSignal;
+  throwIfPassed(): void;
+}
+
 /** A target's changes that are not stored yet. After a conflict it is dropped, and a new one is opened. */
 export interface Draft {
   /** Leaves the draft as it was if it throws. Returns the reply, for an awaited inbox message. */
-  apply(delivery: Delivery, cursor: CursorId, context: HandlerContext): unknown;
+  apply(delivery: Delivery, cursor: CursorId, deadline: Deadline): unknown;
   /** Reads in one call what `apply` is likely to need for these cursors' next messages. It never fails. */
   readAhead?(cursors: readonly Cursor[]): Promise<void>;
   /** Called after a cursor's messages, if its position is in a shared item. Returns the note to keep there in place of `stored`. */

@@ -5,7 +5,7 @@ import { limits } from '../ports/limits.ts';
 import { required } from '../ports/required.ts';
 import { isUnavailable } from '../ports/unavailable.ts';
 import { lock, lostRace } from '../runtime/turns.ts';
-import { attempt, isPromise, withinHops } from './attempt.ts';
+import { attempt, isPromise, timed, withinHops } from './attempt.ts';
 import { isDiscarded } from './backlog.ts';
 import type { CursorRef, Invocation, PerKeyConsumer, Result } from './consumer.ts';
 import type { Cursor, Delivery } from './cursor.ts';
@@ -72,9 +72,7 @@ function messageAt(cursor: Cursor, index: number): { delivery: Delivery; deliver
 
 /** Building a service can hang like a handler, so it has the same deadline. */
 function prepare(invocation: Invocation<PerKeyConsumer>, cursor: Cursor): void | Promise<void> {
-  return attempt(invocation, { cursor: cursor.id, ...messageAt(cursor, 0) }, () =>
-    invocation.consumer.prepare?.(),
-  );
+  return timed(invocation, cursor.progress.deliveryState, () => invocation.consumer.prepare?.());
 }
 
 function handle(

@@ -118,13 +118,13 @@ export async function save(ports: Ports, cursor: Cursor, given: Move): Promise<b
       ...(await putShared(ports, withChanges([{ read: cursor.shared, cursor: cursor.id, position: null }]))),
     );
   const targets = await Promise.all(
-    outputs.map(async (output) => ({
-      ...output,
-      sealed: await seal(ports, output.log, output.content),
-      ...(progressLog
+    outputs.map(async ({ log, content, indexUnder }) => {
+      const sealed = await seal(ports, log, content);
+      const { head, isGuess } = progressLog
         ? { head: cursor.head, isGuess: false }
-        : await likelyHead(ports, cursor.id, output.log)),
-    })),
+        : await likelyHead(ports, cursor.id, log);
+      return { log, content, indexUnder, sealed, head, isGuess };
+    }),
   );
 
   return retryOnConflict(async (races) => {

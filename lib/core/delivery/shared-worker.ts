@@ -1,4 +1,4 @@
-import type { Commit } from '../log/commit.ts';
+import { type Commit, shareContent } from '../log/commit.ts';
 import { commitsAfter } from '../log/read.ts';
 import type { CursorId, Wake } from '../log/wake.ts';
 import { groupBy } from '../ports/group-by.ts';
@@ -49,15 +49,21 @@ export function sharedWorker(context: FunctionContext, members: ReadonlyMap<stri
   const handlerMs = handlerSeconds(self) * 1000;
   const registration = Promise.resolve({ homes: {}, since: {} });
 
-  async function wokenBy(record: QueueRecord<Wake>): Promise<Woken[]> {
-    const { stream, key, branch } = record.message;
-    const concerned = subscribers.filter((subscriber) => concerns(record.message, subscriber));
+  /** The cursors that these records wake. They all name one log and branch. */
+  async function wokenBy(records: readonly [QueueRecord<Wake>, ...QueueRecord<Wake>[]]): Promise<Woken[]> {
+    const { stream, key, branch } = records[0].message;
     const found = await Promise.all(
-      concerned.map(async ({ id }) => {
-        const member = members.get(id);
-        if (!member) return [];
-        const cursors = await member.cursorsOf({ subscriber: id, stream, key, branch });
-        return cursors.map((cursor) => ({ ...cursor, consumer: member.consumer, records: [record] }));
+      subscribers.map(async (plan) => {
+        const member = members.get(plan.id);
+        const own = records.filter(({ message }) => concerns(message, plan));
+        if (!member || own.length === 0) return [];
+        const cursors = await member.cursorsOf({ subscriber: plan.id, stream, key, branch });
+        return cursors.map(({ id, subscriber }) => ({
+          id,
+          subscriber,
+          consumer: member.consumer,
+          records: own,
+        }));
       }),
     );
     return found.flat();
@@ -65,7 +71,7 @@ export function sharedWorker(context: FunctionContext, members: ReadonlyMap<stri
 
   async function load(woken: Woken): Promise<Loaded> {
     const wakes = woken.records.map(({ message }) => message);
-    return { ...woken, ref: { cursor: await loadCursor(runtime, woken.subscriber, woken.id, wakes) } };
+    return { ref: { cursor: await loadCursor(runtime, woken.subscriber, woken.id, wakes) }, ...woken };
   }
 
   return async (batch, deadline) => {
@@ -110,9 +116,10 @@ export function sharedWorker(context: FunctionContext, members: ReadonlyMap<stri
       return loaded;
     }
 
-    const found = await Promise.all(
-      records.map((record) => settle([{ records: [record] }], wokenBy(record))),
+    const alike = groupBy(records, ({ message }) =>
+      JSON.stringify([message.stream, message.key, message.branch]),
     );
+    const found = await Promise.all(alike.map((same) => settle([{ records: same }], wokenBy(same))));
     const logs = groupBy(oncePerCursor(found.flat()), ({ id }) => partitions.log(id));
     if (recovering) {
       for (const woken of logs.flat())
@@ -165,6 +172,7 @@ async function shareBacklog(ports: Ports, cursors: readonly Cursor[]): Promise<v
   while (commits.length < SHARED_COMMITS) {
     const next = await rest.next();
     if (next.done) {
+      if (ready.length > 1) for (const commit of commits) shareContent(commit);
       for (const cursor of ready) cursor.source = commits.values();
       return;
     }

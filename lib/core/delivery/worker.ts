@@ -92,9 +92,10 @@ function groupByCursor(records: readonly QueueRecord<Wake>[], defaultSubscriber:
   for (const record of records) {
     const { subscriber = defaultSubscriber, stream, key, branch } = record.message;
     const id = { subscriber, stream, key, branch };
-    const group = groups.get(nameOf(id)) ?? { id, records: [] };
+    const name = nameOf(id);
+    const group = groups.get(name) ?? { id, records: [] };
     group.records.push(record);
-    groups.set(nameOf(id), group);
+    groups.set(name, group);
   }
   return [...groups.values()];
 }
@@ -130,8 +131,9 @@ async function loadCursors(
   const cursors = new Map<string, { id: CursorId; wakes: Wake[] }>();
   for (const group of groups) {
     for (const id of (await consumer.cursorsOf?.(group.id)) ?? [group.id]) {
-      const earlier = cursors.get(nameOf(id))?.wakes ?? [];
-      cursors.set(nameOf(id), { id, wakes: [...earlier, ...group.records.map(({ message }) => message)] });
+      const name = nameOf(id);
+      const earlier = cursors.get(name)?.wakes ?? [];
+      cursors.set(name, { id, wakes: [...earlier, ...group.records.map(({ message }) => message)] });
     }
   }
   return Promise.all(

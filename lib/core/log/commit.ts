@@ -79,13 +79,13 @@ export function commitOf(log: LogId, item: Item): Commit {
   const [time, events, sent, progress = {}, order, storedAt, about, rewritten]: Header = JSON.parse(
     required(item.body, 'the header of a commit'),
   );
-  const [first = 1, number = 1] = item.sk.split('.').map(Number);
-  const after = first - 1;
   const { sk: slot, token } = item;
+  const dot = slot.indexOf('.');
+  const after = Number(slot.slice(0, dot)) - 1;
   return {
     log,
     slot,
-    number,
+    number: Number(slot.slice(dot + 1)),
     after,
     sequence: after + events,
     sent,
@@ -94,8 +94,8 @@ export function commitOf(log: LogId, item: Item): Commit {
     order: order ?? undefined,
     token,
     progress,
-    ...(about && { about }),
-    ...(rewritten && { rewritten: true }),
+    about: about || undefined,
+    rewritten: rewritten ? true : undefined,
     content: item,
   };
 }
@@ -105,8 +105,16 @@ export function isRewrite(item: Item): boolean {
   return item.revision !== undefined && item.pk.startsWith('log#');
 }
 
+const sharedContents = new WeakMap<Commit, Content>();
+
+/** Decodes a commit that several readers are about to get, once for them all. A blob is too large to keep. */
+export function shareContent(commit: Commit): void {
+  const { payload, blob } = commit.content;
+  if (blob === undefined) sharedContents.set(commit, decodeContent(payload));
+}
+
 export async function contentOf(ports: Ports, commit: Commit): Promise<Content> {
-  const content = decodeContent(await payloadOf(ports, commit.content));
+  const content = sharedContents.get(commit) ?? decodeContent(await payloadOf(ports, commit.content));
   const { storedAt } = commit;
   if (storedAt === undefined) return content;
   const timed = <T extends Entry>(entry: T): T =>
@@ -153,13 +161,22 @@ export async function seal(
     about === undefined
       ? ownBlobName(ports, log, content)
       : () => `${personalBlob(ports.clock.now())}-${newToken(ports)}`;
+  const { payload, blob } = await offload(
+    ports,
+    partitions.log(log),
+    encodeContent(content),
+    inlineBytes,
+    nameOf,
+  );
   return {
-    ...counts,
+    events: counts.events,
+    sends: counts.sends,
     about,
     hasWaitedFor: [content.events, content.sends].some((entries) => entries.some((entry) => entry.waitedFor)),
     waitedFor: waitedForFrom(content),
     pointed: pointedIn(ports, log, content),
-    ...(await offload(ports, partitions.log(log), encodeContent(content), inlineBytes, nameOf)),
+    payload,
+    blob,
   };
 }
 
@@ -173,7 +190,7 @@ export function nextCommit(
 ): { readonly put: Item; readonly expect: 0; readonly ahead?: readonly Item[] } {
   const now = ports.clock.now();
   const time = stamp?.time ?? Math.max(now, head?.time ?? 0, notBefore);
-  const carried = { ...head?.progress };
+  const carried = Object.assign<Record<string, PackedProgress>, unknown>({}, head?.progress);
   for (const [subscriber, value] of Object.entries(progress)) carried[subscriber] = encodeProgress(value);
   const storedAt = Math.min(time, Math.max(now, notBefore));
   const header: Header = [

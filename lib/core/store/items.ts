@@ -12,11 +12,13 @@ const PUTS_AT_ONCE = 25;
 export type Payload = Pick<Item, 'payload' | 'blob'>;
 
 export function newToken({ random }: Pick<Ports, 'random'>): string {
-  const half = (): string =>
-    Math.floor(random() * 36 ** 6)
-      .toString(36)
-      .padStart(6, '0');
-  return half() + half();
+  return sixDigits(random()) + sixDigits(random());
+}
+
+function sixDigits(fraction: number): string {
+  return Math.floor(fraction * 36 ** 6)
+    .toString(36)
+    .padStart(6, '0');
 }
 
 /** Returns the text as an item's payload if it is small. Otherwise it writes a blob and returns the blob's name. */

@@ -28,9 +28,9 @@ export const create: HandlerFactory = (context) => {
       return {
         isFull: draft.isFull,
         writes: draft.writes,
-        async apply(delivery, _, { signal }) {
+        async apply(delivery, _, deadline) {
           const decision = await decide(draft.decided(), delivery);
-          signal.throwIfAborted();
+          deadline.throwIfPassed();
           draft.add(decision);
           return decision.reply;
         },

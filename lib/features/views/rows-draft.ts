@@ -98,14 +98,14 @@ export function rowsDraft(
   /** Adds an event to its rows, which have been read. */
   function fold(delivery: Delivery, cursor: CursorId, keys: readonly ItemKey[]): void {
     const { projection, open } = viewOf(cursor);
-    const heard = isTraced(projection) ? { ...heardOf(delivery), erasedForms } : undefined;
+    const heard = isTraced(projection) ? heardOf(delivery, erasedForms) : undefined;
     const next = keys.map((key): Row => {
       const { value: before, revision = 0, body } = stored.get(nameOf(key)) ?? {};
       const { value, trace } = changed.get(nameOf(key)) ?? { value: before };
-      const evolved = heard
+      const evolved: Pick<Row, 'value' | 'trace'> = heard
         ? evolveTraced(projection, { value, trace: trace ?? traceIn({ body }) }, heard, key.sk)
         : { value: evolveRow(projection, value, open(delivery), key.sk) };
-      return { key, cursor, before, revision, ...evolved };
+      return { key, cursor, before, revision, value: evolved.value, trace: evolved.trace };
     });
     for (const row of next) changed.set(nameOf(row.key), row);
     if (!heard) return;
@@ -171,11 +171,11 @@ export function rowsDraft(
         // `apply` meets the same error, and there it fails only the cursor that it belongs to.
       }
     },
-    apply(delivery, cursor, context) {
+    apply(delivery, cursor, deadline) {
       const keys = keysOf(delivery, cursor);
       if (keys.every((key) => stored.has(nameOf(key)))) return fold(delivery, cursor, keys);
       return read(keys).then(() => {
-        context.signal.throwIfAborted();
+        deadline.throwIfPassed();
         fold(delivery, cursor, keys);
       });
     },
@@ -198,7 +198,7 @@ export function rowsDraft(
 function readRows(ports: Ports, keys: readonly ItemKey[]): Promise<StoredRow[]> {
   return rereading(async () => {
     const items = (await ports.store.getMany(keys)).filter((item) => item !== undefined);
-    return Promise.all(items.map(async (item) => ({ ...(await recordOf(ports, item)), body: item.body })));
+    return Promise.all(items.map(async (item) => ({ body: item.body, ...(await recordOf(ports, item)) })));
   });
 }
 

@@ -13,8 +13,8 @@ import { type Sources, sourcesKey, type Trace } from './stored.ts';
 /** A row's newest sources share its item, and its write unit, until they take this many characters. */
 const SOURCES_IN_ROW = 500;
 
-/** What erasures would leave of events' data, by each event's type, version and data. Views that fold together share it. */
-export type ErasedForms = Map<string, readonly unknown[]>;
+/** What erasures would leave of events' data, by that data as it was decoded. Views that fold together share it. */
+export type ErasedForms = Map<unknown, readonly unknown[]>;
 
 /** An event as a view gets it: corrected, but not yet upcast. */
 export interface Heard {
@@ -27,8 +27,15 @@ export function isTraced({ key, on }: Projection): boolean {
   return key !== undefined && on.some(({ personal }) => personal !== undefined);
 }
 
-export function heardOf({ envelope, entry, correction }: Omit<Delivery, 'position' | 'slot'>): Heard {
-  return { envelope, erasedFor: correction?.replacement ? correction.erasedFor : entry.erasedFor };
+export function heardOf(
+  { envelope, entry, correction }: Omit<Delivery, 'position' | 'slot'>,
+  erasedForms?: ErasedForms,
+): Heard {
+  return {
+    envelope,
+    erasedFor: correction?.replacement ? correction.erasedFor : entry.erasedFor,
+    erasedForms,
+  };
 }
 
 function typeOf({ name, on }: Projection, { type }: Envelope): MessageType {
@@ -53,14 +60,16 @@ export function changesWhenErased(
   if (!type.personal) return false;
   try {
     const message = { type: envelope.type, version: envelope.version, data: envelope.data, erasedFor };
-    const name = JSON.stringify(message);
+    // A decoded object belongs to one event, but other data can be equal in events of different types.
+    const name = typeof message.data === 'object' && message.data ? message.data : JSON.stringify(message);
     const forms = erasedForms?.get(name) ?? erasedFormsOf(type, message);
     erasedForms?.set(name, forms);
     const text = JSON.stringify(now);
     return forms.some(
       (data) =>
-        JSON.stringify(read(opened(type, { ...envelope, version: type.version, data, erased: true }))) !==
-        text,
+        JSON.stringify(
+          read(opened(type, Object.assign({}, envelope, { version: type.version, data, erased: true }))),
+        ) !== text,
     );
   } catch {
     return true;
@@ -87,7 +96,7 @@ export function evolveTraced(
   const value = evolve(openFor(projection, heard.envelope));
   const personal = trace.personal || changesWhenErased(projection, heard, value, evolve) || undefined;
   const logs = { ...trace.logs, [sourceName(heard.envelope)]: heard.envelope.sequence };
-  return { value, trace: { ...trace, logs, personal } };
+  return { value, trace: { logs, personal, lists: trace.lists } };
 }
 
 export function sourceName({ stream, key }: LogId): string {
