@@ -1,5 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
+import { messageOf } from '../core/ports/error-text.ts';
 import { parseJson } from '../http/json.ts';
 import { BatonError } from '../model/errors.ts';
 import type { Terminal } from './terminal.ts';
@@ -65,7 +66,7 @@ function parsed(text: string, what: string): unknown {
     return parseJson(text.trim());
   } catch (error) {
     const { code, cause } = error as BatonError;
-    throw new BatonError(code, `${what} is not valid JSON: ${(cause as Error).message}`, { cause });
+    throw new BatonError(code, `${what} is not valid JSON: ${messageOf(cause)}`, { cause });
   }
 }
 

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { getMimeType } from 'hono/utils/mime';
+import { messageOf } from '../core/ports/error-text.ts';
 import { required } from '../core/ports/required.ts';
 import type { Api } from '../http/api.ts';
 import { problemResponse } from '../http/problem.ts';
@@ -48,7 +49,7 @@ async function serve(path: string): Promise<Response> {
     return new Response(files.get(name) as Uint8Array<ArrayBuffer>, { headers });
   } catch (error) {
     assets = undefined;
-    const message = `The console could not be loaded: ${(error as Error).message}`;
+    const message = `The console could not be loaded: ${messageOf(error)}`;
     return problemResponse({ status: 500, code: 'no-console', message });
   }
 }

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { TIME_FORMS, throughDay, timeIn } from '../core/contracts/time.ts';
 import { limits } from '../core/ports/limits.ts';
+import { BatonError } from '../model/errors.ts';
 
 /** A whole number in a query string. */
 export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER): z.ZodMiniType<number, string> {
@@ -13,6 +14,20 @@ export const paging = {
   limit: z._default(wholeNumber(1, limits.pageSize), 100),
   cursor: z.optional(z.string().check(z.maxLength(8000))),
 };
+
+/** A cursor that holds a place in a list as JSON. */
+export function encodeCursor(place: object): string {
+  return Buffer.from(JSON.stringify(place)).toString('base64url');
+}
+
+/** `what` completes the error's sentence, as in "the cursor of an export". */
+export function decodeCursor<Place>(schema: z.ZodMiniType<Place>, cursor: string, what: string): Place {
+  try {
+    return schema.parse(JSON.parse(Buffer.from(cursor, 'base64url').toString()));
+  } catch {
+    throw new BatonError('invalid-cursor', `query.cursor: is not ${what}`);
+  }
+}
 
 /** A number of seconds to wait. A number above the limit is lowered to the limit. */
 export function waitSeconds(byDefault: number): z.ZodMiniType<number, string | undefined> {

@@ -62,6 +62,15 @@ export function declaredOfKind<D extends Definition>(app: App, kind: D['kind']):
   return app.declared.filter((found): found is Declared<D> => found.definition.kind === kind);
 }
 
+/** The app's events and commands, by their names. */
+export function messageTypesOf({ messages }: App): ReadonlyMap<string, MessageType> {
+  return new Map(messages.map(({ type }) => [type.type, type]));
+}
+
+export function findMessageType({ messages }: App, name: string): MessageType | undefined {
+  return messages.find(({ type }) => type.type === name)?.type;
+}
+
 /** The id that a file's path gives. */
 export function idOfFile(file: string): string {
   return file.replace(/\.([cm]?[jt]s|[jt]sx)$/, '').replaceAll('/', '.');

@@ -1,4 +1,4 @@
-import { byType, upcast } from '../core/contracts/values.ts';
+import { upcast } from '../core/contracts/values.ts';
 import { loadCursor } from '../core/delivery/cursor.ts';
 import type { Reply } from '../core/delivery/stored.ts';
 import { logsAfter } from '../core/log/catalogue.ts';
@@ -15,6 +15,7 @@ import { subscriberOf } from '../core/runtime/registry.ts';
 import type { Deployment, Runtime } from '../core/runtime/runtime.ts';
 import { decideOrSend } from '../features/aggregates/index.ts';
 import type { App } from '../model/app.ts';
+import { messageTypesOf } from '../model/app.ts';
 import { authOf, type Caller } from '../model/auth.ts';
 import { BatonError } from '../model/errors.ts';
 import type { AnyCommand, AnyEvent, Envelope, Key, SendOptions, Stored } from '../model/messages.ts';
@@ -94,7 +95,7 @@ export interface DriverBackend extends Pick<Deployment, 'app'> {
 }
 
 export function driver({ app, http, request, replyTo, tokenFor, settle, newId }: DriverBackend): Driver {
-  const types = byType(app.messages.map(({ type }) => type));
+  const types = messageTypesOf(app);
 
   function declared<T extends AnyEvent | AnyCommand>(given: T): T {
     const { type, kind } = given;

@@ -2,6 +2,7 @@ import { authoriser } from '../../client/auth.ts';
 import { signForAws, transport } from '../../client/node.ts';
 import type { TransportOptions } from '../../client/transport.ts';
 import { withConsole } from '../../console/serve.ts';
+import { messageOf } from '../../core/ports/error-text.ts';
 import type { Api } from '../../http/api.ts';
 import { PATH_HEADER } from '../../http/path.ts';
 import { problemResponse } from '../../http/problem.ts';
@@ -45,7 +46,7 @@ function signingProxy(address: TransportOptions): Api {
       const passed = picked(answer.headers, ['content-type', 'retry-after']);
       return new Response(answer.body, { status: answer.status, headers: passed });
     } catch (error) {
-      const message = `No answer from ${base.href}: ${(error as Error).message}`;
+      const message = `No answer from ${base.href}: ${messageOf(error)}`;
       return problemResponse({ status: 502, code: 'unreachable', message });
     }
   };

@@ -1,5 +1,6 @@
 import { Option } from 'commander';
 import { planApp } from '../../compose/plan.ts';
+import { sum } from '../../core/ports/sum.ts';
 import { declaredIn, monthlyBill, ratesOf } from '../../ops/cost/bill.ts';
 import { REPLY_MS, RUN_SECONDS } from '../../ops/cost/estimate.ts';
 import { loadApp } from '../../toolchain/load-app.ts';
@@ -64,7 +65,7 @@ export const define: Define = (command, terminal) =>
       const loaded = await loadApp(app);
       const plan = planApp(loaded, { fanOut });
       const perSecond = ratesOf(plan, rate);
-      const newKeysPerSecond = Object.values(perSecond).reduce((sum, one) => sum + one, 0) / perKey;
+      const newKeysPerSecond = sum(Object.values(perSecond)) / perKey;
       const bill = monthlyBill(plan, {
         perSecond,
         newKeysPerSecond,

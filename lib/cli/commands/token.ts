@@ -1,3 +1,4 @@
+import { isRecord } from '../../core/contracts/basic-checks.ts';
 import { BatonError } from '../../model/errors.ts';
 import { connect, type Target } from '../connection.ts';
 import { dataOf } from '../input.ts';
@@ -24,8 +25,7 @@ export const define: Define = (command, terminal) => {
     .addHelpText('after', examples('baton token ada', `baton token cleo '{"role":"clerk"}'`))
     .action(async (sub: string, text: string, { url, seconds }: Options) => {
       const claims = await dataOf(text, terminal);
-      if (typeof claims !== 'object' || claims === null || Array.isArray(claims))
-        throw new BatonError('usage', 'claims: must be a JSON object');
+      if (!isRecord(claims)) throw new BatonError('usage', 'claims: must be a JSON object');
       const api = await connect({ url });
       const body = { claims: { ...claims, sub }, seconds };
       const issued = await api.call<Issued>('POST', '/local-tokens', { body, repeatable: true });

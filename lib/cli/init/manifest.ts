@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { messageOf } from '../../core/ports/error-text.ts';
 import { required } from '../../core/ports/required.ts';
 import { BatonError } from '../../model/errors.ts';
 import { packageInfo, packageRoot } from '../package-info.ts';
@@ -25,7 +26,7 @@ export function readManifest(folder: string): { manifest: Manifest; indent: stri
   try {
     return { manifest: { ...JSON.parse(text) }, indent: /^[ \t]+/m.exec(text)?.[0] ?? '  ' };
   } catch (cause) {
-    throw new BatonError('malformed-json', `${file} is not valid JSON: ${(cause as Error).message}`, {
+    throw new BatonError('malformed-json', `${file} is not valid JSON: ${messageOf(cause)}`, {
       cause,
     });
   }

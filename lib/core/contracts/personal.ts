@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { PermanentError } from '../../model/errors.ts';
-import type { Envelope, MessageType } from '../../model/messages.ts';
+import type { MessageType } from '../../model/messages.ts';
 import type { AnyPersonal } from '../../model/personal.ts';
 import { aboutOf } from '../log/entries.ts';
 import { distinct } from '../ports/distinct.ts';
@@ -45,7 +45,7 @@ function copyOf(data: unknown): unknown {
 }
 
 function currentData(type: MessageType, { version, data }: Versioned): unknown {
-  return upcast(type, { version, data } as Envelope).data;
+  return upcast(type, { version, data }).data;
 }
 
 /**

@@ -154,8 +154,11 @@ export function keyIn(type: MessageType, parsed: unknown, path: string): string 
   return checkedKey(key, `The key in ${path}`);
 }
 
+/** An envelope, or as much of one as it takes to read its data. */
+type Message = Pick<Envelope, 'version' | 'data'> & Partial<Envelope>;
+
 /** The envelope with its data in the type's current version. What is stored never changes. */
-export function upcast(type: MessageType | undefined, envelope: Envelope): Envelope {
+export function upcast<M extends Message>(type: MessageType | undefined, envelope: M): M {
   if (!type || envelope.version >= type.version) return envelope;
   let data = structuredClone(envelope.data);
   for (let version = envelope.version; version < type.version; version++) {
@@ -189,7 +192,7 @@ export function readable(
 }
 
 /** The envelope as a handler gets it: upcast, validated, and copied so that the handler may change it. */
-export function opened(type: MessageType, envelope: Envelope): Envelope {
+export function opened<M extends Message>(type: MessageType, envelope: M): M {
   const { remote } = type;
   if (remote && envelope.version > type.version) {
     throw new PermanentError(

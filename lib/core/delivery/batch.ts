@@ -1,4 +1,5 @@
 import { encodeProgress, type Progress } from '../log/progress.ts';
+import { groupBy } from '../ports/group-by.ts';
 import { limits } from '../ports/limits.ts';
 import type { Write } from '../ports/ports.ts';
 import { required } from '../ports/required.ts';
@@ -51,15 +52,12 @@ export async function consumeBatch(
   async function round(): Promise<undefined | typeof CONFLICT> {
     const ready = await allSettled(refs.map((ref) => prepareNext(invocation, ref)));
     refs = refs.filter((_, index) => ready[index]);
-    const byTarget = new Map<string, CursorRef[]>();
-    for (const ref of refs) {
-      const target = targetOf(invocation, ref.cursor);
-      byTarget.set(target, [...(byTarget.get(target) ?? []), ref]);
-    }
+    const targetOfRef = ({ cursor }: CursorRef): string => targetOf(invocation, cursor);
+    const groups = groupBy(refs, targetOfRef);
     // Of the drafts that start from the same rows, all but one would be worked out in vain. A round waits for all its
     // targets at once, or a view's live generation would get ahead of the one that is about to replace it.
-    const unlock = await invocation.consumer.lock?.([...byTarget.keys()]);
-    const commits = [...byTarget.values()].map((group) => commitTogether(invocation, group));
+    const unlock = await invocation.consumer.lock?.(groups.map(([first]) => targetOfRef(first)));
+    const commits = groups.map((group) => commitTogether(invocation, group));
     const stored = await allSettled(commits).finally(unlock);
     return stored.length === 0 || stored.includes(true) ? undefined : CONFLICT;
   }

@@ -5,23 +5,18 @@ import type { DeliveryState, Progress } from '../log/progress.ts';
 import type { CursorId } from '../log/wake.ts';
 import type { Ports, Write } from '../ports/ports.ts';
 import { partitions, sortable } from '../store/keys.ts';
-import { putRecord, recordsIn } from '../store/records.ts';
+import { putRecord, valuesIn } from '../store/records.ts';
 import { type Correction, correctionKey } from './stored.ts';
 
-/** In order, from position `from` to `to`. */
-export async function readCorrections(
+/** A cursor's corrections of the messages from position `from` to `to`, in order. */
+export function readCorrections(
   ports: Ports,
   cursor: CursorId,
   from: number,
   to?: number,
 ): Promise<Correction[]> {
   const range = { from: sortable(from), to: to === undefined ? undefined : sortable(to + 1) };
-  const records = await recordsIn<Correction>(
-    ports,
-    partitions.corrections(cursor.subscriber, cursor),
-    range,
-  );
-  return records.map((record) => record.value);
+  return valuesIn<Correction>(ports, partitions.corrections(cursor.subscriber, cursor), range);
 }
 
 /** No transaction takes as long as all of these waits to commit. */

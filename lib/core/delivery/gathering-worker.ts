@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import type { Batch } from '../../model/views/index.ts';
 import type { Wake } from '../log/wake.ts';
+import { chunks } from '../ports/chunks.ts';
 import { distinct } from '../ports/distinct.ts';
 import type { QueueRecord } from '../ports/ports.ts';
 import { reportInterruption, splitByKind } from '../runtime/receive.ts';
@@ -45,8 +46,7 @@ export function gatheringWorker(context: WorkerContext, consumer: PerKeyConsumer
     due: number,
     flags: { apart?: true; reconciled?: true } = {},
   ): Promise<void> {
-    for (let start = 0; start < wakes.length; start += WAKES_PER_ENTRY)
-      await add({ wakes: wakes.slice(start, start + WAKES_PER_ENTRY), due, ...flags });
+    for (const some of chunks(wakes, WAKES_PER_ENTRY)) await add({ wakes: some, due, ...flags });
   }
 
   function gather(records: readonly QueueRecord[]): Promise<void> {

@@ -1,4 +1,4 @@
-import { BatonError } from '../../model/errors.ts';
+import { notFound } from '../../model/errors.ts';
 import { newJob, putJob } from '../jobs/job.ts';
 import type { Job } from '../jobs/stored.ts';
 import { type Registration, registrationKey } from '../runtime/registry.ts';
@@ -13,7 +13,7 @@ const INDEX_LAG_SECONDS = 120;
 
 export function assertSubscriber({ wiring }: Runtime, id: string): void {
   if (Object.hasOwn(wiring.subscribers, id)) return;
-  throw new BatonError('unknown-subscriber', `There is no subscriber ${JSON.stringify(id)}`, { status: 404 });
+  throw notFound('unknown-subscriber', `There is no subscriber ${JSON.stringify(id)}`);
 }
 
 /**

@@ -3,7 +3,7 @@ import type { Ports } from '../ports/ports.ts';
 import { functionOf, type Registration, registrationKey } from '../runtime/registry.ts';
 import { CONFLICT, retryOnConflict } from '../store/conflicts.ts';
 import { write } from '../store/items.ts';
-import { putRecord, readRecord } from '../store/records.ts';
+import { putRecord, readValue } from '../store/records.ts';
 import { pauseListKey } from './stored-marks.ts';
 
 /**
@@ -22,7 +22,7 @@ export async function leaveForResume(
   return retryOnConflict(async () => {
     if (noted === undefined) return true;
     await write(ports, [await putRecord(ports, pauseListKey(subscriber, noted, log), log)]);
-    const now = (await readRecord<Registration>(ports, registrationKey(subscriber)))?.value;
+    const now = await readValue<Registration>(ports, registrationKey(subscriber));
     if (!now?.paused) return false;
     if (now.pause === noted) return true;
     noted = now.pause;

@@ -1,6 +1,7 @@
 import { forwarderOf } from '../contracts/address.ts';
 import { type Content, entryOf, type OutboxMessage } from '../log/entries.ts';
 import { type Forwarding, progressInItem } from '../log/progress.ts';
+import { groupBy } from '../ports/group-by.ts';
 import type { Ports } from '../ports/ports.ts';
 import { digest, groupOf, type LogId, partitions, sameLog, streams } from '../store/keys.ts';
 import { type Cursor, firstPending, progressLogOf } from './cursor.ts';
@@ -57,23 +58,16 @@ function placeCommandResults(cursor: Cursor, sends: readonly OutboxMessage[]): P
       ? [{ log: outbox, content: { events: [], sends: others }, indexUnder: correlationId }]
       : [];
 
-  const byLog = new Map<string, { log: LogId; events: OutboxMessage[] }>();
-  for (const event of own) {
-    const name = partitions.log(event.target);
-    if (!byLog.get(name)?.events.push(event)) byLog.set(name, { log: event.target, events: [event] });
-  }
-  if (byLog.size > LOGS_PER_TRANSACTION) {
-    const { output, forwarding } = forwarded(
-      cursor,
-      [...byLog.values()].flatMap(({ events }) => events),
-    );
+  const byLog = groupBy(own, ({ target }) => partitions.log(target));
+  if (byLog.length > LOGS_PER_TRANSACTION) {
+    const { output, forwarding } = forwarded(cursor, byLog.flat());
     return { outputs: [{ ...output, indexUnder: correlationId }, ...sent], forwarding };
   }
-  const direct = [...byLog.values()].map(({ log, events }) => ({
-    log,
-    content: contentFor(log, events),
+  const direct = byLog.map((events) => ({
+    log: events[0].target,
+    content: contentFor(events[0].target, events),
     // A flow looks for a command's effects in one log, under the command's key.
-    indexUnder: byLog.size === 1 && log.key === key ? undefined : correlationId,
+    indexUnder: byLog.length === 1 && events[0].target.key === key ? undefined : correlationId,
   }));
   return { outputs: [...direct, ...sent] };
 }

@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import { chunks } from '../ports/chunks.ts';
 import { limits } from '../ports/limits.ts';
 import { required } from '../ports/required.ts';
 import { isUnavailable } from '../ports/unavailable.ts';
@@ -39,8 +40,7 @@ export async function writeTogether(
   let [events, bytes] = [0, 0];
   const isFull = (): boolean => events >= size || bytes >= limits.batchBytes;
   // Backlogs are read a few at a time, so that little more is in memory than the batch takes.
-  for (let start = 0; start < refs.length; start += CALLS_AT_ONCE) {
-    const some = refs.slice(start, start + CALLS_AT_ONCE);
+  for (const some of chunks(refs, CALLS_AT_ONCE)) {
     if (isFull() || !invocation.hasTime()) {
       rest.untouched.push(...some);
       continue;

@@ -11,7 +11,7 @@ import type { Runtime } from '../runtime/runtime.ts';
 import { write } from '../store/items.ts';
 import { type LogId, partitions } from '../store/keys.ts';
 import { itemsIn } from '../store/ranges.ts';
-import { putRecord, readRecord } from '../store/records.ts';
+import { putRecord, readValue } from '../store/records.ts';
 import { pausedSearchKey } from './stored.ts';
 
 /** How long a deploy reads logs to prove that a subscriber leaves nothing behind. Its function may run for 15. */
@@ -73,7 +73,7 @@ export async function findUnfinished(
   for (const stream of streams) {
     const search = { subscriber, registration, stream, visit, logsAtOnce: LOGS_AT_ONCE };
     const key = pausedSearchKey(subscriber.id, stream);
-    const stored = (await readRecord<Pass>(runtime, key))?.value;
+    const stored = await readValue<Pass>(runtime, key);
     const resumed = stored && (await isWorthFinishing(runtime, search, stored)) ? [stored] : [];
     // An earlier pass says nothing of what was written since it began. Its mark limits a new pass to just that.
     for (let pass of [...resumed, undefined]) {

@@ -5,7 +5,7 @@ import type { Job } from '../jobs/stored.ts';
 import type { Ports } from '../ports/ports.ts';
 import type { Deployment } from '../runtime/runtime.ts';
 import { write } from '../store/items.ts';
-import { putRecord, readRecord } from '../store/records.ts';
+import { putRecord, readValue } from '../store/records.ts';
 import { findIncident, openIncidentIds, readIncident } from './list.ts';
 import { resolveIncident } from './resolve.ts';
 import {
@@ -57,7 +57,7 @@ export const resolveCause: JobKind<BulkParams, BulkState> = async (deployment, j
     return { state: { next: 0 }, total: done + ids.length };
   }
   const from = next % IDS_PER_RECORD;
-  const list = (await readRecord<string[]>(runtime, listKey(id, next)))?.value ?? [];
+  const list = (await readValue<string[]>(runtime, listKey(id, next))) ?? [];
   const ids = list.slice(from, from + IDS_PER_STEP);
   const outcomes = await pMap(ids, (incident) => resolveListed(deployment, job, incident), {
     concurrency: 16,

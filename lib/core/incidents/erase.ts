@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import { findMessageType } from '../../model/app.ts';
 import { CALLS_AT_ONCE } from '../delivery/catch-up.ts';
 import { incidentIndexEntries } from '../delivery/incident.ts';
 import {
@@ -95,8 +96,7 @@ async function eraseIncident(
     (commit?.payload ?? commit?.blob) ? (await deliveryOfIncident(runtime, record)).entry : undefined;
   const isTheirs = entry !== undefined && erasure.concerns(entry);
   // A message that is about nobody can still fail with the state of its log in the error. A topic's log has no state.
-  const isOfOthers =
-    entry?.origin ?? app.messages.find(({ type }) => type.type === record.type)?.type.personal;
+  const isOfOthers = entry?.origin ?? findMessageType(app, record.type)?.personal;
   if (entry && !isTheirs && isOfOthers) return [];
   const erased: IncidentRecord = {
     ...record,

@@ -1,13 +1,13 @@
-import { BatonError } from '../../model/errors.ts';
+import { notFound } from '../../model/errors.ts';
 import { deliveriesOf } from '../delivery/backlog.ts';
 import type { Delivery } from '../delivery/cursor.ts';
 import { type IncidentRecord, incidentId, incidentIndex, incidentKey } from '../delivery/stored.ts';
-import { commitOf } from '../log/commit.ts';
+import { readCommit } from '../log/read.ts';
 import { MAX_SKEW_MS } from '../ports/moment.ts';
 import type { IndexHit, Ports } from '../ports/ports.ts';
 import { required } from '../ports/required.ts';
 import { isStub } from '../retention/removal.ts';
-import { partitions, streams } from '../store/keys.ts';
+import { streams } from '../store/keys.ts';
 import { hitsIn } from '../store/ranges.ts';
 import { readRecord, type Stored } from '../store/records.ts';
 
@@ -22,7 +22,7 @@ export async function findIncident(ports: Ports, id: string): Promise<Stored<Inc
 export async function readIncident(ports: Ports, id: string): Promise<Stored<IncidentRecord>> {
   const stored = await findIncident(ports, id);
   if (stored) return stored;
-  throw new BatonError('unknown-incident', 'There is no incident with this id', { status: 404 });
+  throw notFound('unknown-incident', 'There is no incident with this id');
 }
 
 /** The index entries of open incidents, oldest first. */
@@ -57,13 +57,11 @@ export async function openIncidentIds(
 /** The message of an incident, as it is stored. */
 export async function deliveryOfIncident(ports: Ports, incident: IncidentRecord): Promise<Delivery> {
   const { lane: cursor, slot, position, input, openedAt, resolution } = incident;
-  const log = { stream: cursor.stream, key: cursor.key };
-  const item = await ports.store.get({ pk: partitions.log(log), sk: slot });
-  const commit = item && commitOf(log, item);
+  const commit = await readCommit(ports, cursor, slot);
   // A commit that is newer than its incident belongs to a topic that was made again under the same name.
   const isGone =
     !commit || isStub(commit) || (resolution && input === 'events' && commit.time > openedAt + MAX_SKEW_MS);
-  if (isGone && streams.isInternal(log.stream)) return removedDelivery(incident);
+  if (isGone && streams.isInternal(cursor.stream)) return removedDelivery(incident);
   const deliveries = await deliveriesOf(
     ports,
     required(commit, "an incident's commit"),

@@ -1,3 +1,4 @@
+import { findMessageType } from '../../model/app.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { MessageType } from '../../model/messages.ts';
 import { validate } from '../contracts/validate.ts';
@@ -68,7 +69,7 @@ export function resolveIncident(
       });
     }
     const time = new Date(runtime.clock.now()).toISOString();
-    const type = app.messages.find((message) => message.type.type === incident.type)?.type;
+    const type = findMessageType(app, incident.type);
     const action = decision.action === 'retry' && isEdit(type, data) ? 'edit' : decision.action;
     const resolution: Resolution = { action, by, reason, time, job };
     const resolved = { ...incident, resolution };

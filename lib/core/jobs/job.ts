@@ -4,7 +4,7 @@ import type { Deployment } from '../runtime/runtime.ts';
 import { tryWrite } from '../store/conflicts.ts';
 import { newToken } from '../store/items.ts';
 import { JOBS_FUNCTION } from '../store/keys.ts';
-import { putRecord, readRecord } from '../store/records.ts';
+import { putRecord, readValue } from '../store/records.ts';
 import { type Job, type JobMessage, jobIndexEntry, jobKey } from './stored.ts';
 
 const KEEP_FINISHED_SECONDS = 90 * 86_400;
@@ -91,5 +91,5 @@ export async function startJob(
 }
 
 export async function readJob(ports: Ports, id: string): Promise<Job | undefined> {
-  return (await readRecord<Job>(ports, jobKey(id)))?.value;
+  return readValue<Job>(ports, jobKey(id));
 }

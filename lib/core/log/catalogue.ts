@@ -3,6 +3,7 @@ import { required } from '../ports/required.ts';
 import { type LogId, logOfPartition, sortable } from '../store/keys.ts';
 import { type Listing, listHits } from '../store/listing.ts';
 import { lookupAfter } from '../store/ranges.ts';
+import { mergedPages } from '../store/shards.ts';
 import { activityIndex, CATALOGUE_SHARDS, catalogueEntry, cataloguePartition } from './stored.ts';
 
 export interface LogPage {
@@ -29,23 +30,14 @@ export async function listLogs(
       lookupAfter(ports, [0, cataloguePartition(stream, shard)], scan),
     ),
   );
-  const order = (a: string, b: string): number => (a === b ? 0 : a < b !== reverse ? -1 : 1);
-  // A shard with more entries may have some that sort before later entries of other shards, so the merged page stops
-  // at the earliest end of such a shard's page.
-  const [horizon] = pages
-    .flatMap(({ items, more }) => (more ? [items.at(-1)?.sort ?? cursor ?? ''] : []))
-    .sort(order);
-  const known = pages
-    .flatMap((page) => page.items)
-    .filter(({ sort }) => horizon === undefined || order(sort, horizon) <= 0)
-    .sort((a, b) => order(a.sort, b.sort));
-  const hits = known.slice(0, limit);
+  const { items, more } = mergedPages(pages, scan, ({ sort }) => sort);
+  const hits = items.slice(0, limit);
   return {
     logs: hits.map(({ pk, sort }) => ({
       ...required(logOfPartition(pk), `the log of ${pk}`),
       createdAt: Number(sort.slice(0, 14)),
     })),
-    cursor: horizon !== undefined || known.length > limit ? (hits.at(-1)?.sort ?? null) : null,
+    cursor: more || items.length > limit ? (hits.at(-1)?.sort ?? null) : null,
   };
 }
 

@@ -1,5 +1,5 @@
 import type { Item, ItemKey, Ports, Write } from '../ports/ports.ts';
-import { FORMAT, newToken, write } from '../store/items.ts';
+import { FORMAT, newLongToken, newToken, write } from '../store/items.ts';
 import { sortable } from '../store/keys.ts';
 import type { OutboxMessage } from './entries.ts';
 import { postToInbox } from './inbox.ts';
@@ -42,7 +42,7 @@ export async function readDelayQueue({ store }: Ports, queue: string, limit: num
 export async function postDelayed(
   ports: Ports,
   sends: readonly OutboxMessage[],
-  keyOf: (send: OutboxMessage) => string = () => newToken(ports) + newToken(ports),
+  keyOf: (send: OutboxMessage) => string = () => newLongToken(ports),
 ): Promise<Write[]> {
   const delayed = sends.filter(({ notBefore }) => notBefore !== undefined);
   const nameOf = (send: OutboxMessage): string => `${delayPartition(send)} ${send.notBefore} ${send.delayMs}`;

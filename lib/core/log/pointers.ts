@@ -6,6 +6,7 @@ import { groupBy } from '../ports/group-by.ts';
 import type { Item, ItemKey, Pointers, Ports } from '../ports/ports.ts';
 import { FORMAT, newToken } from '../store/items.ts';
 import { digest, type LogId, streams } from '../store/keys.ts';
+import { shardNumber } from '../store/shards.ts';
 import type { Content } from './entries.ts';
 import { WAIT_SHARDS } from './stored.ts';
 import { type PointerList, pointerKey, unsortedList } from './stored-pointers.ts';
@@ -49,7 +50,7 @@ export function pointedIn({ wiring }: Ports, log: LogId, { events, sends }: Cont
 
 /** The pointers to a commit. Each is listed under the time that counts for its message. */
 export function pointersTo(ports: Ports, commit: ItemKey, storedAt: number, all: readonly Pointed[]): Item[] {
-  const shard = Number.parseInt(digest(commit.pk, commit.sk).slice(0, 2), 16) % WAIT_SHARDS;
+  const shard = shardNumber(digest(commit.pk, commit.sk), WAIT_SHARDS);
   const pointers = new Map<string, Item>();
   for (const messages of groupBy(all, ({ workflow, type }) => `${workflow} ${type}`)) {
     const hasManyKeys = new Set(messages.map(({ key }) => key)).size > KEYS_PER_COMMIT;

@@ -27,6 +27,17 @@ export async function readHead(ports: Ports, log: LogId): Promise<Commit | undef
   return (await readBackwards(ports, log, { limit: 1 }))[0];
 }
 
+/** The commit in one slot. Unlike a query, a read by key can share its call with others. */
+export async function readCommit(
+  { store }: Ports,
+  { stream, key }: LogId,
+  slot: string,
+): Promise<Commit | undefined> {
+  const log = { stream, key };
+  const item = await store.get({ pk: partitions.log(log), sk: slot });
+  return item && commitOf(log, item);
+}
+
 /** The last commit that starts at or before `sequence`: the one that holds it, if the log is that long. */
 export async function commitAt(ports: Ports, log: LogId, sequence: number): Promise<Commit | undefined> {
   return (await readBackwards(ports, log, { to: slotOf(sequence + 1), limit: 1 }))[0];

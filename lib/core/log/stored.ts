@@ -4,7 +4,7 @@
 
 import type { IndexEntry, ItemKey } from '../ports/ports.ts';
 import { digest, groupOf, type LogId, partitions, sortable } from '../store/keys.ts';
-import { type IndexPartition, shardedEntry, TIME_SHARDS } from '../store/shards.ts';
+import { type IndexPartition, shardedEntry, shardNumber, TIME_SHARDS } from '../store/shards.ts';
 import type { Content, OutboxMessage } from './entries.ts';
 import type { PackedProgress } from './progress.ts';
 
@@ -35,7 +35,7 @@ export function cataloguePartition(stream: string, shard: number): string {
 
 export function catalogueEntry({ stream, key }: LogId, time: number): IndexEntry {
   const hash = digest(key);
-  const shard = Number.parseInt(hash.slice(0, 2), 16) % CATALOGUE_SHARDS;
+  const shard = shardNumber(hash, CATALOGUE_SHARDS);
   return { partition: cataloguePartition(stream, shard), sort: `${sortable(time, 14)}${hash.slice(0, 16)}` };
 }
 
@@ -108,7 +108,7 @@ export function waitedForFrom({ events, sends }: Content): number | undefined {
 
 export function waitEntry({ stream, key }: LogId, slot: string, time: number): IndexEntry {
   const hash = digest(stream, key, slot);
-  const shard = Number.parseInt(hash.slice(0, 2), 16) % WAIT_SHARDS;
+  const shard = shardNumber(hash, WAIT_SHARDS);
   return { partition: waitPartition(shard), sort: `${waitSort(time)}${hash.slice(0, 16)}` };
 }
 
@@ -131,7 +131,7 @@ export function subjectPartition(shard: number): string {
 
 export function subjectEntry({ stream, key }: LogId, slot: string, time: number): IndexEntry {
   const hash = digest(stream, key, slot);
-  const shard = Number.parseInt(hash.slice(0, 2), 16) % SUBJECT_SHARDS;
+  const shard = shardNumber(hash, SUBJECT_SHARDS);
   return { partition: subjectPartition(shard), sort: `${sortable(time, 14)}${hash.slice(0, 16)}` };
 }
 

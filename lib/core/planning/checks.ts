@@ -3,13 +3,13 @@ import { BatonError } from '../../model/errors.ts';
 import type { MessageType } from '../../model/messages.ts';
 import { checkedRetry } from '../../model/retry.ts';
 import type { SubscriberOptions } from '../../model/subscriber.ts';
+import { isRecord } from '../contracts/basic-checks.ts';
 import { assertJson } from '../contracts/values.ts';
 import { distinct } from '../ports/distinct.ts';
 import type { FunctionPlan, Plan, SubscriberPlan } from '../runtime/plan.ts';
 import { isRebuildable } from '../runtime/registry.ts';
 import { isDeclaration, type ShapesByKind } from './options.ts';
 import type { Sender } from './parts.ts';
-import { isRecord } from './shapes.ts';
 
 const TYPE = /^[A-Za-z][A-Za-z0-9._-]{0,99}$/;
 const NAME = /^[a-z][a-z0-9-]{0,39}$/;

@@ -42,7 +42,6 @@ export {
   flag,
   func,
   is,
-  isRecord,
   listOf,
   message,
   number,

@@ -8,13 +8,13 @@ import type { Retired, Retirement } from '../../model/retired.ts';
 import type { Schema } from '../../model/schema.ts';
 import type { ExtraGrant, Secret, Service } from '../../model/services.ts';
 import type { FunctionSettings } from '../../model/subscriber.ts';
+import { isRecord } from '../contracts/basic-checks.ts';
 import { limits } from '../ports/limits.ts';
 import {
   anything,
   flag,
   func,
   is,
-  isRecord,
   listOf,
   message,
   number,

@@ -1,14 +1,11 @@
 import { isMessageType } from '../../model/app.ts';
+import { isRecord } from '../contracts/basic-checks.ts';
 
 /** Checks an option's value, and returns its problems. */
 export type Shape = (value: unknown, path: string) => string[];
 
 /** A shape for every option of `T`, so that a new option does not compile until it is listed. */
 export type Shapes<T> = { readonly [Name in keyof T]-?: Shape };
-
-export function isRecord(value: unknown): value is Readonly<Record<string, unknown>> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 export function is(what: string, fits: (value: unknown) => boolean): Shape {
   return (value, path) =>

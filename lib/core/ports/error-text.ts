@@ -25,6 +25,11 @@ export function failureOf(error: unknown): Failure {
   };
 }
 
+/** The message of whatever was thrown, without its causes. */
+export function messageOf(error: unknown): string {
+  return ownFailure(error).message;
+}
+
 export type Loggable = {
   readonly error: string;
   readonly code?: string;

@@ -1,5 +1,6 @@
+export { chunks } from './chunks.ts';
 export { distinct } from './distinct.ts';
-export { type Failure, failureOf, loggable } from './error-text.ts';
+export { type Failure, failureOf, loggable, messageOf } from './error-text.ts';
 export { groupBy } from './group-by.ts';
 export { limits } from './limits.ts';
 export { isBefore, MAX_SKEW_MS } from './moment.ts';
@@ -33,4 +34,5 @@ export {
 export { required } from './required.ts';
 export { LOCAL_SOCKET_PATH, SOCKET_LIFETIME_MS, type SocketServer, type Sockets } from './sockets.ts';
 export { type AslFlow, type AslState, type EndedMessage, TIMED_OUT } from './state-machine.ts';
+export { sum } from './sum.ts';
 export { isUnavailable, Unavailable } from './unavailable.ts';

@@ -10,7 +10,7 @@ import { required } from '../ports/required.ts';
 import { assertNoLargeRepeat } from '../retention/inbox.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { CONFLICT, retryOnConflict } from '../store/conflicts.ts';
-import { backOff, newToken, write } from '../store/items.ts';
+import { backOff, newLongToken, write } from '../store/items.ts';
 import { type LogId, partitions } from '../store/keys.ts';
 import { putRecord } from '../store/records.ts';
 import { inboxMessagesOf, type Receipt } from './publication.ts';
@@ -111,7 +111,7 @@ export async function inboxWrites(runtime: Runtime, publications: readonly Publi
     if (command) await assertNoLargeRepeat(runtime, command);
     if (command) keys.set(command, command.id);
     for (const [index, send] of letters.entries())
-      keys.set(send, claim ? inboxKeyOfClaim(claim.id, index) : newToken(runtime) + newToken(runtime));
+      keys.set(send, claim ? inboxKeyOfClaim(claim.id, index) : newLongToken(runtime));
   }
   const undelayed = [...keys].filter(([{ notBefore }]) => notBefore === undefined);
   return [

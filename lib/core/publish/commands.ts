@@ -10,7 +10,7 @@ import { readHead } from '../log/read.ts';
 import { required } from '../ports/required.ts';
 import { assertNotExpired } from '../retention/inbox.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { newToken, write } from '../store/items.ts';
+import { newLongToken, write } from '../store/items.ts';
 import { digest, partitions } from '../store/keys.ts';
 import { poll } from '../store/poll.ts';
 import { recordOf } from '../store/records.ts';
@@ -38,7 +38,7 @@ export function addressCommand(
   const owner = caller ? [caller.id] : [];
   const unique =
     idempotencyKey === undefined
-      ? newToken(runtime) + newToken(runtime)
+      ? newLongToken(runtime)
       : digest(...owner, checkedKey(idempotencyKey, 'Idempotency-Key'));
   const id = `${type.type}_${unique}`;
   const context = { wiring: runtime.wiring, now: runtime.clock.now() };

@@ -6,7 +6,7 @@ import { checkedKey } from '../contracts/values.ts';
 import { entryOf, type OutboxMessage } from '../log/entries.ts';
 import { placeOfId } from '../log/envelope.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { newToken } from '../store/items.ts';
+import { newLongToken } from '../store/items.ts';
 import { digest } from '../store/keys.ts';
 import type { Claim, Publication } from './stored.ts';
 
@@ -50,8 +50,7 @@ export function publicationOf(
   const context = { wiring: runtime.wiring, now: runtime.clock.now() };
   const send = address(context, type, input, { provenance: { source, hops: 0, id: given }, path });
   // An id is normally made from the event's place in its log, which a delayed event does not have yet.
-  const id =
-    given ?? (send.notBefore === undefined ? undefined : `dly_${newToken(runtime)}${newToken(runtime)}`);
+  const id = given ?? (send.notBefore === undefined ? undefined : `dly_${newLongToken(runtime)}`);
   const claim: Claim | undefined = id
     ? { scope: 'event', id, fingerprint: fingerprintOf([send.type, send.target.key, send.data]) }
     : undefined;

@@ -10,7 +10,7 @@ import { isUnavailable } from '../ports/unavailable.ts';
 import type { Grants, Wiring } from '../runtime/plan.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { write } from '../store/items.ts';
-import { putRecord, readRecord } from '../store/records.ts';
+import { putRecord, readValue } from '../store/records.ts';
 import { awaitReply } from './commands.ts';
 import { type LastQueued, lastQueuedKey, lastQueuedPartition } from './stored.ts';
 
@@ -54,7 +54,7 @@ export async function noteQueued(runtime: Runtime, commands: readonly Command[])
 
 /** Whether a command for the same key, whose sender got no reply, may still be in the queue. */
 export async function isBehindQueued(runtime: Runtime, command: Command): Promise<boolean> {
-  const last = (await readRecord<LastQueued>(runtime, lastQueuedKey(command)))?.value;
+  const last = await readValue<LastQueued>(runtime, lastQueuedKey(command));
   if (!last) return false;
   if (Math.abs(runtime.clock.now() - last.at) < RECENT_MS) return true;
   const cursor = { ...inboxLog(command.to, last.id), subscriber: command.to };

@@ -3,7 +3,7 @@ import { commitOf, contentOf } from '../log/commit.ts';
 import type { Entry, OutboxMessage } from '../log/entries.ts';
 import { placeOfId } from '../log/envelope.ts';
 import { inboxLog } from '../log/inbox.ts';
-import { readEvent } from '../log/read.ts';
+import { readCommit, readEvent } from '../log/read.ts';
 import { slotOf } from '../log/stored.ts';
 import type { Item, ItemKey, Ports } from '../ports/ports.ts';
 import { required } from '../ports/required.ts';
@@ -83,9 +83,8 @@ async function claimedSubject(
     return stored ? subjectOfSend({ type: stored.entry.type, target: place }) : undefined;
   }
   if (!letter || !claim) return undefined;
-  const inbox = inboxLog(letter.to, inboxKeyOfClaim(claim.id));
-  const item = await ports.store.get({ pk: partitions.log(inbox), sk: slotOf(1, 1) });
-  const [send] = item ? (await contentOf(ports, commitOf(inbox, item))).sends : [];
+  const commit = await readCommit(ports, inboxLog(letter.to, inboxKeyOfClaim(claim.id)), slotOf(1, 1));
+  const [send] = commit ? (await contentOf(ports, commit)).sends : [];
   return send && subjectOfSend(send);
 }
 

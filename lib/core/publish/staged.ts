@@ -6,7 +6,7 @@ import { backOff, newToken, write } from '../store/items.ts';
 import { partitions } from '../store/keys.ts';
 import { itemsIn } from '../store/ranges.ts';
 import { deletionOf } from '../store/record-blobs.ts';
-import { putRecord, readRecord } from '../store/records.ts';
+import { putRecord, readValue } from '../store/records.ts';
 import { HotKey } from './append.ts';
 import { inboxMessagesOf } from './publication.ts';
 import { logsOf, publishRest } from './publish.ts';
@@ -120,7 +120,7 @@ export async function readRequests(ports: Ports, requests: readonly ItemKey[]): 
 }
 
 async function partsOf(ports: Ports, request: ItemKey): Promise<Publication[]> {
-  return (await readRecord<Publication[]>(ports, request))?.value ?? [];
+  return (await readValue<Publication[]>(ports, request)) ?? [];
 }
 
 /** Publishes what earlier requests have for the keys of `next`, so that `next` cannot overtake it. */

@@ -3,7 +3,7 @@ import type { ItemKey } from '../ports/ports.ts';
 import { required } from '../ports/required.ts';
 import { Unavailable } from '../ports/unavailable.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { newToken } from '../store/items.ts';
+import { newLongToken } from '../store/items.ts';
 import { HotKey } from './append.ts';
 import type { Receipt } from './publication.ts';
 import { logsOf, publishTogether, receiptsOf, sizeOf } from './publish.ts';
@@ -40,7 +40,7 @@ export async function storeWhole(
   if (fresh.length === 0 || (await storedAtOnce(runtime, fresh, earlier, outcomes)))
     return receiptsOf(publications, outcomes);
 
-  const claim: Claim = { scope: 'part', id: newToken(runtime) + newToken(runtime), fingerprint: '' };
+  const claim: Claim = { scope: 'part', id: newLongToken(runtime), fingerprint: '' };
   const parts = claimedInRuns(fresh, claim);
   const claimed = parts.map(({ publication }) => publication);
   const staged = await stage(runtime, source, claimed, earlier);

@@ -1,5 +1,5 @@
 export { CONFLICT, retryOnConflict, tryWrite } from './conflicts.ts';
-export { backOff, FORMAT, newToken, putEach, write } from './items.ts';
+export { backOff, FORMAT, newLongToken, newToken, putEach, write } from './items.ts';
 export {
   blobPrefix,
   digest,
@@ -35,10 +35,12 @@ export {
   putRecord,
   readRecord,
   readRecords,
+  readValue,
   recordOf,
   recordsIn,
   rereading,
   type Stored,
   updateRecord,
+  valuesIn,
 } from './records.ts';
 export { type IndexPartition, lookupIn, mergedPages, shardedEntry, TIME_SHARDS } from './shards.ts';

@@ -1,4 +1,5 @@
 import { BatonError } from '../../model/errors.ts';
+import { chunks } from '../ports/chunks.ts';
 import type { Conflict, Item, Ports, Write } from '../ports/ports.ts';
 import { isUnavailable } from '../ports/unavailable.ts';
 import { blobPrefix, digest } from './keys.ts';
@@ -19,6 +20,11 @@ function sixDigits(fraction: number): string {
   return Math.floor(fraction * 36 ** 6)
     .toString(36)
     .padStart(6, '0');
+}
+
+/** A random name that is long enough to be unique in the whole store, and not only among the writes of one item. */
+export function newLongToken(ports: Pick<Ports, 'random'>): string {
+  return newToken(ports) + newToken(ports);
 }
 
 /** Returns the text as an item's payload if it is small. Otherwise it writes a blob and returns the blob's name. */
@@ -68,8 +74,8 @@ export async function write(ports: Ports, writes: readonly Write[]): Promise<rea
 
 /** Stores each item by a write of its own, which costs half as much as a transaction. */
 export async function putEach(ports: Ports, items: readonly Item[]): Promise<void> {
-  for (let start = 0; start < items.length; start += PUTS_AT_ONCE)
-    await Promise.all(items.slice(start, start + PUTS_AT_ONCE).map((put) => write(ports, [{ put }])));
+  for (const some of chunks(items, PUTS_AT_ONCE))
+    await Promise.all(some.map((put) => write(ports, [{ put }])));
 }
 
 function isOwn({ index, existing }: Conflict, writes: readonly Write[]): boolean {

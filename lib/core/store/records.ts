@@ -90,6 +90,11 @@ export function readRecord<T>(ports: Ports, key: ItemKey): Promise<Stored<T> | u
   });
 }
 
+/** A record's value, for a caller that will not write it back and so needs no revision. */
+export async function readValue<T>(ports: Ports, key: ItemKey): Promise<T | undefined> {
+  return (await readRecord<T>(ports, key))?.value;
+}
+
 /** The records that exist, in the order of their keys. */
 export function readRecords<T>(ports: Ports, keys: readonly ItemKey[]): Promise<Stored<T>[]> {
   return rereading(async () => {
@@ -104,16 +109,20 @@ export async function recordsIn<T>(ports: Ports, pk: string, range?: Range): Pro
   return records;
 }
 
+export async function valuesIn<T>(ports: Ports, pk: string, range?: Range): Promise<T[]> {
+  return (await recordsIn<T>(ports, pk, range)).map(({ value }) => value);
+}
+
 /** Changes a record by compare-and-set. If `change` returns `undefined`, nothing is written. */
 export function updateRecord<T>(
   ports: Ports,
   key: ItemKey,
-  change: (current: T | undefined) => T | undefined,
+  change: (current: T | undefined) => T | undefined | Promise<T | undefined>,
   options: (next: T) => Omit<RecordOptions, 'expect'> = () => ({}),
 ): Promise<T | undefined> {
   return retryOnConflict(async () => {
     const stored = await readRecord<T>(ports, key);
-    const next = change(stored?.value);
+    const next = await change(stored?.value);
     if (next === undefined) return stored?.value;
     const put = await putRecord(ports, key, next, { ...options(next), expect: stored?.revision ?? 0 });
     return (await tryWrite(ports, [put])) ? next : CONFLICT;

@@ -16,13 +16,18 @@ function shardOf(partition: string, shard: number): string {
   return shard === 0 ? partition : `${partition}#${shard}`;
 }
 
+/** The shard, counted from 0, in which a digest belongs. Stored entries depend on it, so it must not change. */
+export function shardNumber(hash: string, shards: number): number {
+  return Number.parseInt(hash.slice(0, 2), 16) % shards;
+}
+
 /** An entry in the shard that `spreadBy` chooses. */
 export function shardedEntry(
   [, partition, shards = 1]: IndexPartition,
   sort: string,
   spreadBy = sort,
 ): IndexEntry {
-  return { partition: shardOf(partition, Number.parseInt(digest(spreadBy).slice(0, 2), 16) % shards), sort };
+  return { partition: shardOf(partition, shardNumber(digest(spreadBy), shards)), sort };
 }
 
 /** Entries are spread evenly, so a shard nearly never has more than this of a page. */

@@ -10,7 +10,7 @@ import {
   startExpiry,
 } from '../../core/retention/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
-import { putRecord, readRecord, streams, write } from '../../core/store/index.ts';
+import { putRecord, readValue, streams, write } from '../../core/store/index.ts';
 import type { Keep } from '../../model/keep.ts';
 import { type ExpiryMark, expiryMarkKey, type Overdue, overdueKey } from './stored.ts';
 
@@ -51,7 +51,7 @@ export const expireCommands: Expirer<State> = async (deployment, state) => {
   const { type, handler, keep } = kept;
   const from: State = state?.type === type ? state : { type };
   const key = expiryMarkKey(type, handler);
-  const stored = (await readRecord<ExpiryMark>(runtime, key))?.value;
+  const stored = await readValue<ExpiryMark>(runtime, key);
   const mark = stored && (from.cursor || stored.since > cutoffOf(runtime, MARK_LIFE)) ? stored : undefined;
 
   const cursor = from.cursor ?? mark?.listed;
@@ -83,7 +83,7 @@ export const expireCommands: Expirer<State> = async (deployment, state) => {
 async function expireCommand(ports: Ports, posted: Posted, keep: Keep): Promise<boolean> {
   const id = posted.commit.log.key;
   const key = overdueKey(id);
-  const overdue = (await readRecord<Overdue>(ports, key))?.value;
+  const overdue = await readValue<Overdue>(ports, key);
   if (!posted.isFinished) {
     if (!overdue) await write(ports, [await putRecord(ports, key, {})]);
     return false;

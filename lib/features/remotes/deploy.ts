@@ -9,6 +9,7 @@ import type { Sweep } from '../../core/jobs/index.ts';
 import { pullWakeup, type Wakeup } from '../../core/ports/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
 import { JOBS_FUNCTION, newToken, updateRecord } from '../../core/store/index.ts';
+import { findMessageType } from '../../model/app.ts';
 import { unlessResolved } from './notices.ts';
 import { type Link, linkKey, readLink, type UpgradedMessage } from './stored.ts';
 
@@ -51,7 +52,7 @@ export async function retryUpgraded(deployment: Deployment): Promise<void> {
   const end = runtime.clock.now() + STEP_MS;
   const isKnown = async (incident: IncidentRecord): Promise<boolean> => {
     if (incident.resolution || incident.error.code !== 'newer-version') return false;
-    const known = app.messages.find(({ type }) => type.type === incident.type)?.type.version ?? 0;
+    const known = findMessageType(app, incident.type)?.version ?? 0;
     return (await deliveryOfIncident(runtime, incident)).envelope.version <= known;
   };
   for await (const hit of openIncidentKeys(runtime, undefined, Infinity)) {

@@ -16,7 +16,7 @@ import {
   wasRequested,
 } from '../../core/publish/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
-import { readRecord } from '../../core/store/index.ts';
+import { readValue } from '../../core/store/index.ts';
 import type { Caller } from '../../model/auth.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { AnyCommand, MessageType, Outgoing } from '../../model/messages.ts';
@@ -129,7 +129,7 @@ function addressed(
 }
 
 async function isStored(runtime: Runtime, claim: Claim): Promise<boolean> {
-  return (await readRecord<Claimed>(runtime, claimKey(claim)))?.value.fingerprint === claim.fingerprint;
+  return (await readValue<Claimed>(runtime, claimKey(claim)))?.fingerprint === claim.fingerprint;
 }
 
 /** Inbox messages have no order, so commands that share a handler and a key go through a delay queue, due at once. */

@@ -5,7 +5,7 @@ import { withinThrottles } from '../../core/limits/index.ts';
 import { isUnavailable, limits, loggable } from '../../core/ports/index.ts';
 import { awaitReply, type Claim, replyToQueued } from '../../core/publish/index.ts';
 import { doubtSecrets, handlerLog, provide, type Runtime, readersOf } from '../../core/runtime/index.ts';
-import { digest, newToken } from '../../core/store/index.ts';
+import { digest, newLongToken } from '../../core/store/index.ts';
 import { isForCallers } from '../../http/callers.ts';
 import { decodeText, parseJson } from '../../http/json.ts';
 import { type Route, type RouteRequest, route } from '../../http/route.ts';
@@ -68,7 +68,7 @@ async function serve(
 ): Promise<Response> {
   const startedAt = runtime.clock.now();
   const key = headers.get('idempotency-key');
-  const unique = key === null ? newToken(runtime) + newToken(runtime) : checkedKey(key, 'Idempotency-Key');
+  const unique = key === null ? newLongToken(runtime) : checkedKey(key, 'Idempotency-Key');
   // Each caller has idempotency keys of their own.
   const id = digest(source, unique, ...(caller ? [caller.id] : []));
   const bytes = body instanceof Uint8Array ? body : new Uint8Array();

@@ -1,4 +1,5 @@
 import { handlerOptions, options, type Planner, progressOption, text } from '../../core/planning/index.ts';
+import { messageOf } from '../../core/ports/index.ts';
 import { declaredOfKind } from '../../model/app.ts';
 import type { Schedule } from '../../model/schedule.ts';
 import { planInboxProcessor } from '../processors/index.ts';
@@ -30,6 +31,6 @@ function timetableProblems(schedule: Schedule): string[] {
   try {
     return tickAfter(schedule, 0) === undefined ? [`cron "${cron}" never comes`] : [];
   } catch (error) {
-    return [`cron "${cron}" in time zone "${timeZone}" is not valid: ${(error as Error).message}`];
+    return [`cron "${cron}" in time zone "${timeZone}" is not valid: ${messageOf(error)}`];
   }
 }

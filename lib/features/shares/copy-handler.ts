@@ -2,7 +2,7 @@ import { type Delivery, progressItemKey, worker } from '../../core/delivery/inde
 import { type CursorId, type Entry, progressInItem } from '../../core/log/index.ts';
 import { publish } from '../../core/publish/index.ts';
 import { type HandlerFactory, reportInterruption } from '../../core/runtime/index.ts';
-import { readRecord } from '../../core/store/index.ts';
+import { readValue } from '../../core/store/index.ts';
 import type { CopierConfig } from './plan.ts';
 import { branchFor, type FeedRecord, feedKey, feedLogFor } from './stored.ts';
 
@@ -21,7 +21,7 @@ export const create: HandlerFactory = (context) => {
 
   /** Leaves out what was copied while another set of types was shared. */
   async function uncopied(deliveries: readonly Delivery[], cursor: CursorId): Promise<readonly Delivery[]> {
-    if (!sets[branch]) sets = (await readRecord<FeedRecord>(runtime, feedKey(reader)))?.value.sets ?? {};
+    if (!sets[branch]) sets = (await readValue<FeedRecord>(runtime, feedKey(reader)))?.sets ?? {};
     const others = Object.entries(sets).filter(([name]) => name !== branch);
     if (others.length === 0) return deliveries;
     const items = await runtime.store.getMany(

@@ -1,14 +1,14 @@
 import { resume } from '../../core/delivery/index.ts';
 import { readDeployed } from '../../core/deploy/index.ts';
 import { type Deployment, type Registration, registrationKey } from '../../core/runtime/index.ts';
-import { readRecord, updateRecord } from '../../core/store/index.ts';
+import { readValue, updateRecord } from '../../core/store/index.ts';
 import { branchFor, type FeedRecord, feedKey } from './stored.ts';
 
 /** Starts to copy the history of each share whose types have changed. */
 export async function deployShares({ runtime, plan: { feeds = [] } }: Deployment): Promise<void> {
   for (const { reader, types, subscriber } of feeds) {
     const branch = branchFor(types);
-    if ((await readRecord<FeedRecord>(runtime, feedKey(reader)))?.value.current === branch) continue;
+    if ((await readValue<FeedRecord>(runtime, feedKey(reader)))?.current === branch) continue;
     const record = (change: Partial<FeedRecord>): Promise<unknown> =>
       updateRecord<FeedRecord>(runtime, feedKey(reader), (feed) => ({
         sets: { ...feed?.sets, [branch]: types },

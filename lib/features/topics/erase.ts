@@ -1,4 +1,4 @@
-import { progressKeyOf, type Reply } from '../../core/delivery/index.ts';
+import { progressItemKey, progressKeyOf, type Reply } from '../../core/delivery/index.ts';
 import {
   ERASED_TEXT,
   type Eraser,
@@ -17,16 +17,16 @@ import {
   itemsIn,
   type LogId,
   partitions,
-  readRecord,
+  readValue,
   recordOf,
-  recordsIn,
+  valuesIn,
 } from '../../core/store/index.ts';
 import {
   deletedTopicKey,
-  logForKey,
   type PackedLease,
   type PackedLeases,
   type ReplyReady,
+  replyLog,
   SUBSCRIPTIONS,
   type Subscription,
   subscriberIdOf,
@@ -76,7 +76,7 @@ async function eraseRefusals(
   const isDue = ([position, , , , , refusal]: PackedLease): boolean =>
     positions.has(position) && Boolean(refusal) && refusal !== ERASED_TEXT;
   const found: Finding[] = [];
-  for (const { value: subscription } of await recordsIn<Subscription>(runtime, SUBSCRIPTIONS)) {
+  for (const subscription of await valuesIn<Subscription>(runtime, SUBSCRIPTIONS)) {
     const cursor = { ...log, subscriber: subscriberIdOf(subscription.name) };
     if (!follows(subscription, cursor)) continue;
     found.push(...(await eraseCursorErrors(runtime, erasure, cursor.subscriber, { log, messages })));
@@ -102,9 +102,11 @@ async function eraseReplyCopy(
 ): Promise<Finding[]> {
   const ready = entry.replyTo?.message as ReplyReady | undefined;
   if (ready?.kind !== 'reply') return [];
-  const stored = await readRecord<Reply>(runtime, { pk: partitions.progress(ready.handler, inbox), sk: '-' });
-  const data = stored?.value ?? { result: null };
-  const log = logForKey({ name: ready.queue, partitions: 1 }, '');
+  const data = (await readValue<Reply>(
+    runtime,
+    progressItemKey({ ...inbox, subscriber: ready.handler }),
+  )) ?? { result: null };
+  const log = replyLog(ready.queue);
   for await (const item of itemsIn(runtime, partitions.log(log))) {
     const { events, sends } = await contentOf(runtime, commitOf(log, item));
     const copy = events.find(

@@ -1,26 +1,26 @@
 import type { Reply } from '../../core/delivery/index.ts';
+import { progressItemKey } from '../../core/delivery/index.ts';
 import { eventsAfter, inboxLog, type OutboxMessage } from '../../core/log/index.ts';
 import { type ItemKey, limits, type Ports, type Wakeup, type Write } from '../../core/ports/index.ts';
 import { claimKey, type Publication } from '../../core/publish/index.ts';
 import {
   digest,
   itemsIn,
-  type LogId,
-  newToken,
+  newLongToken,
   partitions,
   putRecord,
-  readRecord,
+  readValue,
   updateRecord,
   write,
 } from '../../core/store/index.ts';
-import { BatonError } from '../../model/errors.ts';
+import { notFound } from '../../model/errors.ts';
 import { copyOf } from './publishing/copies.ts';
 import {
   copyClaim,
-  logForKey,
   type QueueEnded,
   REPLY_QUEUE_PREFIX,
   type ReplyReady,
+  replyLog,
   TOPICS_FUNCTION,
   type TopicRecord,
   topicKey,
@@ -35,7 +35,7 @@ export function removalOf({ name, expiresAt = 0 }: TopicRecord, nonce?: string):
 }
 
 export async function openReplyQueue(ports: Ports, seconds: number): Promise<TopicRecord> {
-  const name = REPLY_QUEUE_PREFIX + newToken(ports) + newToken(ports);
+  const name = REPLY_QUEUE_PREFIX + newLongToken(ports);
   const createdAt = ports.clock.now();
   const queue = { name, partitions: 1, createdAt, expiresAt: Math.ceil(createdAt + seconds * 1000) };
   await write(ports, [
@@ -47,7 +47,7 @@ export async function openReplyQueue(ports: Ports, seconds: number): Promise<Top
 /** Callers that may only publish can read reply queues, so this refuses the name of an ordinary topic. */
 export async function readReplyQueue(ports: Ports, name: string, path = 'name'): Promise<TopicRecord> {
   if (name.startsWith(REPLY_QUEUE_PREFIX)) return readTopic(ports, name, path);
-  throw new BatonError('unknown-topic', `${path}: is not the name of a reply queue`, { status: 404 });
+  throw notFound('unknown-topic', `${path}: is not the name of a reply queue`);
 }
 
 export async function closeReplyQueue(ports: Ports, name: string): Promise<void> {
@@ -71,19 +71,14 @@ export async function replyToQueue(
   return { queue: TOPICS_FUNCTION, group: queue, message };
 }
 
-const logOf = (queue: string): LogId => logForKey({ name: queue, partitions: 1 }, '');
-
 /**
  * Turns a stored reply into an event for its queue. If the queue has ended, the reply only stays where it is stored.
  */
 export async function replyCopies(ports: Ports, ready: ReplyReady): Promise<Publication[]> {
   const { queue, handler, command, correlationId } = ready;
-  const pk = partitions.progress(handler, inboxLog(handler, correlationId));
-  const [open, reply] = await Promise.all([
-    findTopic(ports, queue),
-    readRecord<Reply>(ports, { pk, sk: '-' }),
-  ]);
-  if (!open || !reply?.value) return [];
+  const key = progressItemKey({ ...inboxLog(handler, correlationId), subscriber: handler });
+  const [open, reply] = await Promise.all([findTopic(ports, queue), readValue<Reply>(ports, key)]);
+  if (!open || !reply) return [];
   const event = {
     id: `rpl_${digest(correlationId)}`,
     type: `${command}.reply`,
@@ -93,14 +88,14 @@ export async function replyCopies(ports: Ports, ready: ReplyReady): Promise<Publ
     source: handler,
     correlationId,
     causationId: correlationId,
-    data: reply.value,
+    data: reply,
   };
-  return [copyOf(event, logOf(queue))];
+  return [copyOf(event, replyLog(queue))];
 }
 
 /** Deletes a queue that has ended. Its record is deleted last, so that the sweep repeats an interrupted removal. */
 export async function removeReplyQueue(ports: Ports, queue: string): Promise<void> {
-  const log = logOf(queue);
+  const log = replyLog(queue);
   const pending: Write[] = [];
   const remove = async (key: ItemKey): Promise<void> => {
     if (pending.push({ delete: key }) >= limits.transactionItems) await write(ports, pending.splice(0));

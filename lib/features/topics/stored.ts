@@ -83,6 +83,11 @@ export function logForKey({ name, partitions }: TopicShape, key: string): LogId 
   return { stream: topicStream(name), key: String(number) };
 }
 
+/** A reply queue has one partition. */
+export function replyLog(queue: string): LogId {
+  return { stream: topicStream(queue), key: '0' };
+}
+
 /** A sequence for each partition. */
 export type Positions = readonly number[];
 

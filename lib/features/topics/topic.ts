@@ -1,15 +1,9 @@
 import { readHead } from '../../core/log/index.ts';
 import type { Ports } from '../../core/ports/index.ts';
+import { required, sum } from '../../core/ports/index.ts';
 import { startExpiry } from '../../core/retention/index.ts';
-import {
-  CONFLICT,
-  type LogId,
-  putRecord,
-  readRecord,
-  retryOnConflict,
-  tryWrite,
-} from '../../core/store/index.ts';
-import { BatonError } from '../../model/errors.ts';
+import { type LogId, readRecord, readValue, updateRecord } from '../../core/store/index.ts';
+import { BatonError, notFound } from '../../model/errors.ts';
 import type { Keep } from '../../model/keep.ts';
 import type { TopicSchema } from '../../model/topics/topic.ts';
 import {
@@ -43,7 +37,7 @@ export async function endOf(ports: Ports, log: LogId): Promise<number> {
 
 export async function findTopic(ports: Ports, name: string): Promise<TopicRecord | undefined> {
   if (!/^[\w.-]{1,100}$/.test(name)) return undefined;
-  const topic = (await readRecord<TopicRecord>(ports, topicKey(name)))?.value;
+  const topic = await readValue<TopicRecord>(ports, topicKey(name));
   return (topic?.expiresAt ?? Infinity) > ports.clock.now() ? topic : undefined;
 }
 
@@ -56,7 +50,7 @@ export async function readTopic(ports: Ports, name: string, path = 'topic'): Pro
 export function unknownTopic(name: string, path = 'topic'): BatonError {
   const what = name.startsWith(REPLY_QUEUE_PREFIX) ? 'reply queue' : 'topic';
   const message = `${path}: there is no ${what} ${JSON.stringify(name.slice(0, 200))}`;
-  return new BatonError('unknown-topic', message, { status: 404 });
+  return notFound('unknown-topic', message);
 }
 
 /** A setting that is left out keeps its value. `null` removes the schema, or keeps the events for good. */
@@ -92,24 +86,19 @@ export async function deletionConflict(ports: Ports, name: string): Promise<stri
 /** Makes a topic, or replaces its settings. */
 export async function putTopic(ports: Ports, settings: TopicSettings): Promise<TopicRecord> {
   const { name, declared } = settings;
-  const topic = await retryOnConflict(async () => {
-    const { value: stored, revision = 0 } = (await readRecord<TopicRecord>(ports, topicKey(name))) ?? {};
+  const updated = await updateRecord<TopicRecord>(ports, topicKey(name), async (stored) => {
     const conflict = stored ? settingsConflict(stored, settings) : await deletionConflict(ports, name);
     if (conflict) throw new BatonError('topic-conflict', conflict, { status: 409 });
     const { partitions = settings.partitions ?? 1, createdAt = ports.clock.now() } = stored ?? {};
     const schema = settings.schema === null ? undefined : (settings.schema ?? stored?.schema);
     const keep = settings.keep === null ? undefined : (settings.keep ?? stored?.keep);
     const next = { name, partitions, schema, declared, createdAt, keep, expired: stored?.expired };
-    if (JSON.stringify(next) === JSON.stringify(stored)) return next;
-    return (await tryWrite(ports, [await putRecord(ports, topicKey(name), next, { expect: revision })]))
-      ? next
-      : CONFLICT;
+    return JSON.stringify(next) === JSON.stringify(stored) ? undefined : next;
   });
+  const topic = required(updated, `the topic ${name}`);
   if (topic.keep) await startExpiry(ports);
   return topic;
 }
-
-export const sum = (numbers: readonly number[]): number => numbers.reduce((a, b) => a + b, 0);
 
 /** A topic as the API shows it. */
 export interface TopicSummary extends Pick<TopicRecord, 'name' | 'partitions' | 'schema' | 'keep'> {

@@ -16,7 +16,7 @@ import {
   type SubscriberPlan,
   subscriberOf,
 } from '../../core/runtime/index.ts';
-import { deletionOf, partitions, putRecord, readRecord, recordsIn, write } from '../../core/store/index.ts';
+import { deletionOf, partitions, putRecord, readValue, recordsIn, write } from '../../core/store/index.ts';
 import { type Declared, declaredOfKind } from '../../model/app.ts';
 import { PermanentError } from '../../model/errors.ts';
 import type { Projection } from '../../model/views/index.ts';
@@ -105,7 +105,7 @@ async function eraseInView(
 
 /** The newest generation that this erasure has given up on folding, or 0. */
 async function lastUnerased(runtime: Runtime, erasure: Erasure, { id }: SubscriberPlan): Promise<number> {
-  return (await readRecord<number>(runtime, unerasedKey(id, erasure.id)))?.value ?? 0;
+  return (await readValue<number>(runtime, unerasedKey(id, erasure.id))) ?? 0;
 }
 
 async function outlastGenerations(

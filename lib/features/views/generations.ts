@@ -1,7 +1,7 @@
 import type { Ports } from '../../core/ports/index.ts';
 import { required } from '../../core/ports/index.ts';
 import { isFresh, type Runtime, registrationKey, type SubscriberPlan } from '../../core/runtime/index.ts';
-import { readRecord } from '../../core/store/index.ts';
+import { readValue } from '../../core/store/index.ts';
 import { type Generation, generationsIn, type ViewRegistration } from './stored.ts';
 
 export function subscriberOfView({ wiring }: Runtime, name: string): SubscriberPlan {
@@ -10,7 +10,7 @@ export function subscriberOfView({ wiring }: Runtime, name: string): SubscriberP
 }
 
 export async function readGenerations(ports: Ports, subscriber: string): Promise<readonly Generation[]> {
-  return generationsIn((await readRecord<ViewRegistration>(ports, registrationKey(subscriber)))?.value);
+  return generationsIn(await readValue<ViewRegistration>(ports, registrationKey(subscriber)));
 }
 
 /** Reads the store, and not this process's cache. */
@@ -39,7 +39,7 @@ export async function knownView(runtime: Runtime, subscriber: string): Promise<K
   const readAt = runtime.clock.now();
   const cached = cache.get(subscriber);
   if (cached && isFresh(runtime, cached.readAt)) return cached;
-  const stored = (await readRecord<ViewRegistration>(runtime, registrationKey(subscriber)))?.value;
+  const stored = await readValue<ViewRegistration>(runtime, registrationKey(subscriber));
   const view = { generations: generationsIn(stored), paused: stored?.paused ?? false, pause: stored?.pause };
   if (!view.paused && view.generations.some(({ status }) => status === 'live'))
     cache.set(subscriber, { ...view, readAt });

@@ -1,5 +1,5 @@
 import type { Deployment } from '../../core/runtime/index.ts';
-import { backOff, newToken, readRecord } from '../../core/store/index.ts';
+import { backOff, newToken, readValue } from '../../core/store/index.ts';
 import { projectionsOf } from './plan.ts';
 import { type Hook, type HookMessage, type HookOutcome, hookKey } from './stored.ts';
 
@@ -15,7 +15,7 @@ export async function callHook(
   const definition = projectionsOf(app).find(({ id }) => id === subscriber)?.definition;
   if (definition?.kind !== 'external-projection' || !definition[call.hook]) return { done: true };
   const read = async (): Promise<HookOutcome | undefined> =>
-    (await readRecord<HookOutcome>(runtime, hookKey(subscriber, call)))?.value;
+    await readValue<HookOutcome>(runtime, hookKey(subscriber, call));
   let outcome = await read();
   if (!outcome || outcome.error) {
     const message: HookMessage = { kind: 'hook', ...call, nonce: newToken(runtime) };

@@ -9,7 +9,7 @@ import {
   type LogId,
   partitions,
   putRecord,
-  readRecord,
+  readValue,
   recordsIn,
   type Stored,
   write,
@@ -42,8 +42,7 @@ export async function formerKeys(
   const noted = (sequence: number): readonly string[] | undefined => keysIn(note as KeysNote, sequence);
   const recordKey = (sequence: number): ItemKey => personalKeysKey(table.rows, log, sequence);
   return {
-    of: async (sequence) =>
-      noted(sequence) ?? (await readRecord<string[]>(runtime, recordKey(sequence)))?.value,
+    of: async (sequence) => noted(sequence) ?? (await readValue<string[]>(runtime, recordKey(sequence))),
     async replace(changes) {
       for (const [sequence, keys] of changes) {
         if (noted(sequence)) continue;

@@ -1,4 +1,5 @@
 import { assertJson, parse } from '../../core/contracts/index.ts';
+import { messageOf } from '../../core/ports/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
 import type { Caller } from '../../model/auth.ts';
 import { BatonError } from '../../model/errors.ts';
@@ -25,7 +26,7 @@ export async function ask(
     assertJson(checked, `${query.name}.result`);
     return checked;
   } catch (cause) {
-    throw new BatonError('invalid-result', (cause as Error).message, { cause, status: 500 });
+    throw new BatonError('invalid-result', messageOf(cause), { cause, status: 500 });
   }
 }
 

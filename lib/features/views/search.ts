@@ -6,8 +6,8 @@ import {
   itemsIn,
   jsonBytes,
   newPage,
-  readRecord,
   readRecords,
+  readValue,
   recordOf,
 } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
@@ -152,7 +152,7 @@ async function* byIndex(
     }
   }
 
-  if (fresh) consider(fresh, (await readRecord<Fields | null>(ports, { pk: rows, sk: fresh }))?.value);
+  if (fresh) consider(fresh, await readValue<Fields | null>(ports, { pk: rows, sk: fresh }));
   const limit = Math.min(range.limit ?? ROWS_AT_ONCE, ROWS_AT_ONCE);
   for await (const hits of hitPagesIn(ports, [number, partition], { ...range, from, to, limit })) {
     for (const { key, value } of await readRecords<Fields | null>(ports, hits)) consider(key.sk, value);

@@ -1,5 +1,5 @@
 import type { Deployment } from '../../core/runtime/index.ts';
-import { readRecord } from '../../core/store/index.ts';
+import { readValue } from '../../core/store/index.ts';
 import { findWorkflow } from './machine/declared.ts';
 import { graphOf } from './machine/graph.ts';
 import { IN_FLIGHT, type Run } from './runs/stored.ts';
@@ -10,7 +10,7 @@ export async function workflowDeployProblems({ runtime, app }: Deployment): Prom
   for (let from: string | undefined; ; ) {
     const [hit] = (await runtime.store.lookup(...IN_FLIGHT, { from, limit: 1 })).items;
     if (!hit) break;
-    const run = (await readRecord<Run>(runtime, { pk: hit.pk, sk: hit.sk }))?.value;
+    const run = await readValue<Run>(runtime, { pk: hit.pk, sk: hit.sk });
     // The index may still list a run that has ended.
     const inFlight = run !== undefined && run.endedAt === undefined;
     from = inFlight ? `${run.workflow}/${run.shape}/~` : `${hit.sort}~`;

@@ -5,7 +5,7 @@ import type { Registration } from '../../core/runtime/index.ts';
 import { listRecords, partitions, recordsIn } from '../../core/store/index.ts';
 import { paging } from '../../http/parameters.ts';
 import { type Route, route } from '../../http/route.ts';
-import { BatonError } from '../../model/errors.ts';
+import { notFound } from '../../model/errors.ts';
 
 export const operationRoutes: readonly Route[] = [
   route({
@@ -63,7 +63,7 @@ export const operationRoutes: readonly Route[] = [
     summary: "Get a job's progress",
     async handle({ params: { id } }, { runtime }) {
       const job = id.length <= 200 && (await readJob(runtime, id));
-      if (!job) throw new BatonError('unknown-job', 'There is no job with this id', { status: 404 });
+      if (!job) throw notFound('unknown-job', 'There is no job with this id');
       return job;
     },
   }),

@@ -1,3 +1,4 @@
+import { sum } from '../../core/ports/index.ts';
 import type { Plan } from '../../core/runtime/index.ts';
 import { notifierIn } from '../../features/live/index.ts';
 import { isTraced } from '../../features/views/index.ts';
@@ -47,7 +48,7 @@ export function monthlyBill(plan: Plan, traffic: Traffic): Bill {
     'Idle: SQS polling': polling,
     'Idle: CloudWatch': monitoring,
   };
-  const total = Object.values(services).reduce((sum, amount) => sum + amount, 0);
+  const total = sum(Object.values(services));
   return { services, idle: polling + monitoring, total, quotas: strains(plan, estimated, traffic) };
 }
 

@@ -4,6 +4,7 @@ import { commitOf, contentOf } from '../../core/log/index.ts';
 import { failureOf } from '../../core/ports/index.ts';
 import { fingerprintOf, type Publication, publicationOf, publish } from '../../core/publish/index.ts';
 import { streams } from '../../core/store/index.ts';
+import { findMessageType } from '../../model/app.ts';
 import { PermanentError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
 import { type LogsState, messagesIn, nextCommits } from './logs.ts';
@@ -31,7 +32,7 @@ export async function announce(pass: Pass, state: LogsState | undefined): Promis
 const SOURCE = 'erasure';
 
 function announcementOf({ deployment: { runtime, app }, erasure }: Pass, erased: Envelope): Publication[] {
-  const declared = (name: string) => app.messages.find(({ type }) => type.type === name)?.type;
+  const declared = (name: string) => findMessageType(app, name);
   const source = declared(erased.type);
   try {
     // Another app's event is announced by that app.

@@ -5,7 +5,7 @@ import * as z from 'zod/mini';
 import { type Finding, packVisited, unpackVisited } from '../../core/erasure/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
 import { newPage } from '../../core/store/index.ts';
-import { BatonError } from '../../model/errors.ts';
+import { decodeCursor, encodeCursor } from '../../http/parameters.ts';
 import { eraseLogs } from './logs.ts';
 import { advance, type Erasers, eraserStages, erasersIn, newPass } from './pass.ts';
 import { eraseRequests } from './requests.ts';
@@ -37,7 +37,9 @@ export async function subjectPage(
   { id, digest, from, cursor }: { id: string; digest: string; from?: Scope; cursor?: string },
 ): Promise<SubjectPage> {
   const { clock } = deployment.runtime;
-  let at: Cursor = cursor ? decoded(cursor) : { skip: 0 };
+  let at: Cursor = cursor
+    ? decodeCursor(cursorSchema, cursor, "a cursor of this subject's data")
+    : { skip: 0 };
   const pass = newPass(
     deployment,
     { id, digest, dryRun: true, round: 1, visited: unpackVisited(at.visited) },
@@ -48,7 +50,7 @@ export async function subjectPage(
   const page = newPage<Finding>();
   const until = (at: Cursor): SubjectPage => ({
     data: page.items,
-    cursor: Buffer.from(JSON.stringify(at)).toString('base64url'),
+    cursor: encodeCursor(at),
   });
   const began = clock.now();
   for (let calls = 0; calls < PAGE.calls && Math.abs(clock.now() - began) < PAGE.ms; calls++) {
@@ -62,12 +64,4 @@ export async function subjectPage(
     at = { ...next, visited: packVisited(pass.erasure, PLACES_REMEMBERED), skip: 0 };
   }
   return until(at);
-}
-
-function decoded(cursor: string): Cursor {
-  try {
-    return cursorSchema.parse(JSON.parse(Buffer.from(cursor, 'base64url').toString()));
-  } catch {
-    throw new BatonError('invalid-cursor', "query.cursor: is not a cursor of this subject's data");
-  }
 }

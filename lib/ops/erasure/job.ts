@@ -4,8 +4,9 @@
 import { type Finding, packVisited, unpackVisited } from '../../core/erasure/index.ts';
 import type { Job, JobKind, JobStep } from '../../core/jobs/index.ts';
 import type { Ports } from '../../core/ports/index.ts';
+import { sum } from '../../core/ports/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
-import { putRecord, readRecord, write } from '../../core/store/index.ts';
+import { putRecord, readValue, write } from '../../core/store/index.ts';
 import { PermanentError } from '../../model/errors.ts';
 import { announce } from './announce.ts';
 import { eraseLogBlobs } from './blobs.ts';
@@ -99,7 +100,7 @@ export function erasureJob(erasers: Erasers): JobKind<ErasureParams, ErasureStat
         ...(found.length > 0 && { changedIn: round }),
         ...(found.some(({ place }) => !ECHOES.includes(place)) && { erasedIn: round }),
       };
-      const done = Object.values(result.found).reduce((sum, count) => sum + count, 0);
+      const done = sum(Object.values(result.found));
       if (!next) return { result, done, ...(await afterPass(deployment, job, state)) };
       if (waitSeconds && !params.dryRun) return { result, done, state, waitSeconds };
       if (calls < STEP.calls && Math.abs(runtime.clock.now() - began) <= STEP.ms) continue;
@@ -147,7 +148,7 @@ function recordOfJob({ id, params: { digest, again, from }, by, createdAt }: Era
 
 /** Notes that a step begins, and returns whether it has before. */
 async function hasBegun(ports: Ports, job: string, step: number): Promise<boolean> {
-  if (((await readRecord<number>(ports, begunKey(job)))?.value ?? -1) >= step) return true;
+  if (((await readValue<number>(ports, begunKey(job))) ?? -1) >= step) return true;
   const expires = Math.floor(ports.clock.now() / 1000) + KEEP_BEGUN_SECONDS;
   await write(ports, [await putRecord(ports, begunKey(job), step, { expires })]);
   return false;

@@ -14,7 +14,7 @@ import {
   digest as digestOf,
   partitions,
   putRecord,
-  readRecord,
+  readValue,
   recordOf,
   recordsIn,
   tryWrite,
@@ -201,7 +201,7 @@ export async function completeErasures({ runtime, app, plan: { remotes = [] } }:
         )
         .sort(),
     );
-    if ((await readRecord<string>(runtime, contractsKey(owner)))?.value === contracts) continue;
+    if ((await readValue<string>(runtime, contractsKey(owner))) === contracts) continue;
     const isKnown = ([name, version]: [string, number]): boolean =>
       types.some((type) => type.type === name && type.version >= version && type.personal);
     const incomplete = await recordsIn<Required<Pick<ErasureParams, 'digest' | 'from'>>>(

@@ -15,7 +15,7 @@ import {
   parseRecordBlob,
   putRecord,
   putRecordBlob,
-  readRecord,
+  readValue,
   removalOf,
   tryWrite,
   write,
@@ -151,7 +151,7 @@ export async function removeOldBlobs(
   const old = items.filter(isOldBlob);
   if (old.length > 0 && state.task === 'look') {
     // Just after the upgrade, a function of 0.1.0 may still be writing such a blob.
-    const { settledAt = 0 } = (await readRecord<Indexing>(runtime, indexingKey))?.value ?? {};
+    const { settledAt = 0 } = (await readValue<Indexing>(runtime, indexingKey)) ?? {};
     return { state: { task: 'move' }, waitSeconds: Math.max(settledAt - runtime.clock.now(), 0) / 1000 };
   }
   await pMap(old, (blob) => runtime.blobs.delete(blob), AT_ONCE);

@@ -5,7 +5,7 @@ import pMap from 'p-map';
 import { newJob, putJob } from '../../core/jobs/index.ts';
 import type { Ports, Write } from '../../core/ports/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
-import { ERASURE_BLOBS, putRecord, recordsIn, write } from '../../core/store/index.ts';
+import { ERASURE_BLOBS, putRecord, valuesIn, write } from '../../core/store/index.ts';
 import { checkIndex } from './indexing.ts';
 import { personalTypes } from './messages.ts';
 import { completeErasures } from './owners.ts';
@@ -28,7 +28,7 @@ export async function keepRecord(ports: Ports, record: ErasureRecord): Promise<v
 }
 
 export async function readErasures(ports: Ports): Promise<ErasureRecord[]> {
-  return (await recordsIn<ErasureRecord>(ports, RECORDS)).map(({ value }) => value);
+  return valuesIn<ErasureRecord>(ports, RECORDS);
 }
 
 /** The writes that store a record which the table lacks, and start the job that applies its erasure again. */

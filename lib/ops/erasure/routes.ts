@@ -5,7 +5,7 @@ import type { Ports } from '../../core/ports/index.ts';
 import { recordOf } from '../../core/store/index.ts';
 import { keyInput, paging } from '../../http/parameters.ts';
 import { type Route, route } from '../../http/route.ts';
-import { BatonError, unknownName } from '../../model/errors.ts';
+import { BatonError, notFound, unknownName } from '../../model/errors.ts';
 import { subjectPage } from './export.ts';
 import { indexAgain } from './indexing.ts';
 import { personalTypes } from './messages.ts';
@@ -89,5 +89,5 @@ export function erasureRoutes(erasers: Erasers): Route[] {
 async function erasureJobOf(ports: Ports, id: string): Promise<Job<ErasureParams>> {
   const job = id.length <= 200 ? await readJob(ports, id) : undefined;
   if (job?.kind === ERASURE_JOB) return job as Job<ErasureParams>;
-  throw new BatonError('unknown-job', 'There is no job of an erasure with this id', { status: 404 });
+  throw notFound('unknown-job', 'There is no job of an erasure with this id');
 }

@@ -19,7 +19,7 @@ import {
 import { type ItemKey, type Ports, required } from '../../core/ports/index.ts';
 import { type Claimed, claimKey, inboxKeyOfClaim } from '../../core/publish/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
-import { jsonBytes, type LogId, logOfPartition, partitions, readRecord } from '../../core/store/index.ts';
+import { jsonBytes, type LogId, logOfPartition, partitions, readValue } from '../../core/store/index.ts';
 import { listedCommitKey } from '../../features/remotes/index.ts';
 import type { Envelope } from '../../model/messages.ts';
 
@@ -82,7 +82,7 @@ export async function locate(runtime: Runtime, id: string): Promise<StoredMessag
   const found = await at(placeOfId(id));
   if (found) return found;
 
-  const claimed = (await readRecord<Claimed>(runtime, claimKey({ scope: 'event', id })))?.value;
+  const claimed = await readValue<Claimed>(runtime, claimKey({ scope: 'event', id }));
   if (claimed?.places[0]) return at(claimed.places[0]);
   const key = claimed ? inboxKeyOfClaim(id) : id;
   const inboxCommits = Object.values(runtime.wiring.subscribers)

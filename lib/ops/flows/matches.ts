@@ -46,7 +46,7 @@ async function rowsIn(
     }
   } catch (error) {
     // A view that is still being filled is skipped, so that the matches in other views are still shown.
-    if (!isBatonError(error) || error.code !== 'view-not-ready') throw error;
+    if (!isBatonError(error, 'view-not-ready')) throw error;
   }
   return distinct(keys).map((key) => ({ view: view.name, key }));
 }

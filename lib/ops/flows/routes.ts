@@ -7,7 +7,7 @@ import { checkedStream } from '../../features/messages/index.ts';
 import { wholeNumber } from '../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../http/route.ts';
 import { declaredOfKind } from '../../model/app.ts';
-import { BatonError } from '../../model/errors.ts';
+import { notFound } from '../../model/errors.ts';
 import type { AppRoute } from '../../model/route.ts';
 import { traceFlow } from './flow.ts';
 import { countAttention, measureLag } from './lag.ts';
@@ -83,7 +83,7 @@ export const insightRoutes: readonly Route[] = [
     async handle({ params }, context) {
       const flow = await traceFlow(context, searchText(params.id, 'id'));
       if (flow) return flow;
-      throw new BatonError('unknown-flow', 'id: no event or command has it', { status: 404 });
+      throw notFound('unknown-flow', 'id: no event or command has it');
     },
   }),
 ];

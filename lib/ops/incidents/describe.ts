@@ -10,6 +10,7 @@ import {
 import { type Aftermath, aftermathOf, countHeld, deliveryOfIncident } from '../../core/incidents/index.ts';
 import type { Deployment, Runtime } from '../../core/runtime/index.ts';
 import { type Involvement, involvementOf } from '../../features/workflows/index.ts';
+import { findMessageType } from '../../model/app.ts';
 import type { Envelope } from '../../model/messages.ts';
 
 /** An incident as the API shows it. */
@@ -81,7 +82,7 @@ export async function describeMessage(
 
 /** Leaves the message as it is stored if an upcaster fails, since that failure may be the incident's cause. */
 export function upcastIfPossible({ app }: Pick<Deployment, 'app'>, envelope: Envelope): Envelope {
-  return readable(app.messages.find(({ type }) => type.type === envelope.type)?.type, envelope);
+  return readable(findMessageType(app, envelope.type), envelope);
 }
 
 /** Tells a person what discarding a message leads to, if no workflow waits for the message. */

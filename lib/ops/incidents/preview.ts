@@ -3,7 +3,7 @@ import { type IncidentRecord, incidentKey, subscriberName } from '../../core/del
 import { openIncidentIds } from '../../core/incidents/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
 import { readRecords } from '../../core/store/index.ts';
-import { BatonError } from '../../model/errors.ts';
+import { notFound } from '../../model/errors.ts';
 import { describeMessage } from './describe.ts';
 
 /** The most incidents that one request can name. */
@@ -47,8 +47,7 @@ export async function previewCause(deployment: Deployment, cause: string): Promi
     );
     open.push(...records.map(({ value }) => value).filter(({ resolution }) => !resolution));
   }
-  if (!open[0])
-    throw new BatonError('unknown-cause', `No open incident has the cause ${cause}`, { status: 404 });
+  if (!open[0]) throw notFound('unknown-cause', `No open incident has the cause ${cause}`);
   return {
     subscriber: subscriberName(open[0].lane.subscriber),
     ids: [...open.map(({ id }) => id), ...ids.slice(read)],

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { opened } from '../../core/contracts/index.ts';
 import { oldVersionRuns, storedEvents } from '../../core/deploy/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
-import { readRecord, updateRecord } from '../../core/store/index.ts';
+import { readValue, updateRecord } from '../../core/store/index.ts';
 import type { Envelope, MessageType } from '../../model/messages.ts';
 import { breakages, LOCK_FILE, type Locked, lockOf } from './lock.ts';
 import { type Shapes, schemasKey } from './stored.ts';
@@ -13,7 +13,7 @@ const SEARCHED_COMMITS = 2000;
 /** The changes of schemas that events in the store would not survive, each with its file and its remedy. */
 export async function schemaProblems(deployment: Deployment): Promise<string[]> {
   const { runtime, app } = deployment;
-  const stored = (await readRecord<Shapes>(runtime, schemasKey))?.value;
+  const stored = await readValue<Shapes>(runtime, schemasKey);
   if (!stored) return [];
   const deployed = new Map(Object.entries(stored));
   const current = new Map(Object.entries(lockOf(app).events));

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import stringify from 'safe-stable-stringify';
 import * as z from 'zod/mini';
 import { jsonSchemaOf, parse } from '../../core/contracts/index.ts';
+import { messageOf } from '../../core/ports/index.ts';
 import type { App } from '../../model/app.ts';
 import { BatonError } from '../../model/errors.ts';
 import { narrowings } from './narrowing.ts';
@@ -64,7 +65,7 @@ export function parseLock(bytes: Uint8Array): Lock {
   try {
     return parse(lockSchema, JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes)), 'lock');
   } catch (cause) {
-    const message = `${LOCK_FILE} is not a lock in UTF-8 JSON (${(cause as Error).message}). Restore it from version control.`;
+    const message = `${LOCK_FILE} is not a lock in UTF-8 JSON (${messageOf(cause)}). Restore it from version control.`;
     throw new BatonError('invalid-lock', message, { cause });
   }
 }

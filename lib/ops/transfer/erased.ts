@@ -8,7 +8,7 @@ import { hasLogs, type OutboxMessage } from '../../core/log/index.ts';
 import { distinct, groupBy } from '../../core/ports/index.ts';
 import { type Deployment, type Runtime, streamsIn } from '../../core/runtime/index.ts';
 import { sameLog, write } from '../../core/store/index.ts';
-import type { Envelope, MessageType } from '../../model/messages.ts';
+import type { MessageType } from '../../model/messages.ts';
 import {
   applyAgain,
   digestsOf,
@@ -141,7 +141,7 @@ function typeOfCorrected(
 
 function fits(type: MessageType, { version, data }: Pick<Versioned, 'version' | 'data'>): boolean {
   try {
-    opened(type, { version, data } as Envelope);
+    opened(type, { version, data });
     return true;
   } catch {
     return false;

@@ -3,6 +3,7 @@ import { openIncidentKeys } from '../../core/incidents/index.ts';
 import type { Deployment, Runtime } from '../../core/runtime/index.ts';
 import { newPage } from '../../core/store/index.ts';
 import { IN_FLIGHT } from '../../features/workflows/index.ts';
+import { decodeCursor, encodeCursor } from '../../http/parameters.ts';
 import { BatonError } from '../../model/errors.ts';
 import { EXPORT_FORMAT, type Line } from './lines.ts';
 import { bookmarkSchema, type LeftBehind, leftBehindSchema } from './parts.ts';
@@ -48,7 +49,7 @@ export async function exportPage(
   const { runtime } = deployment;
   const began = runtime.clock.now();
   const at: ExportCursor = cursor
-    ? decoded(cursor)
+    ? decodeCursor(cursorSchema, cursor, 'the cursor of an export')
     : { pass: leave ? 'copy' : 'survey', leave, section: '', bookmark: {}, balance: 0, leftBehind: [] };
   const page = newPage<Line>();
   for (const pass of at.leave ? (['copy'] as const) : PASSES.slice(PASSES.indexOf(at.pass))) {
@@ -66,7 +67,7 @@ export async function exportPage(
         if (at.leftBehind.length > NAMED.pieces) throw unfinishedWork(at.leftBehind);
         if (!page.isFull() && Math.abs(runtime.clock.now() - began) < PAGE_MS) continue;
         const next: ExportCursor = { ...at, pass, section: name, bookmark };
-        return { lines: page.items, cursor: Buffer.from(JSON.stringify(next)).toString('base64url') };
+        return { lines: page.items, cursor: encodeCursor(next) };
       }
     }
     if (at.leftBehind.length > 0) throw unfinishedWork(at.leftBehind);
@@ -86,14 +87,6 @@ function unfinishedWork(found: readonly LeftBehind[]): BatonError {
     `An import would not go on with this work:${named.join('')}${more}\nLet it finish, and export again. ${LEAVE}`,
     { status: 409 },
   );
-}
-
-function decoded(cursor: string): ExportCursor {
-  try {
-    return cursorSchema.parse(JSON.parse(Buffer.from(cursor, 'base64url').toString()));
-  } catch {
-    throw new BatonError('invalid-cursor', 'query.cursor: is not the cursor of an export');
-  }
 }
 
 async function endLine(runtime: Runtime): Promise<Line> {

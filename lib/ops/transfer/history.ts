@@ -10,7 +10,7 @@ import {
   readHead,
   seal,
 } from '../../core/log/index.ts';
-import { limits, type Ports, required, type Write } from '../../core/ports/index.ts';
+import { chunks, limits, type Ports, required, type Write } from '../../core/ports/index.ts';
 import { CONFLICT, type LogId, newToken, retryOnConflict, tryWrite } from '../../core/store/index.ts';
 import { pushersOf, topicOfStream } from '../../features/topics/index.ts';
 import { BatonError } from '../../model/errors.ts';
@@ -44,10 +44,8 @@ export async function appendHistory(ports: Ports, events: readonly Event[]): Pro
     await assertStored(ports, log, events, end);
     const fresh = events.filter(({ sequence }) => sequence > end);
     if (fresh[0]) await assertNotPushed(ports, fresh[0]);
-    const commits = commitsOf(fresh, head);
-    while (commits.length > 0) {
+    for (const batch of chunks(commitsOf(fresh, head), COMMITS_AT_ONCE)) {
       const writes: Write[] = [];
-      const batch = commits.splice(0, COMMITS_AT_ONCE);
       for (const { time, entries } of batch) {
         const sealed = await seal(ports, log, { events: entries, sends: [] });
         const next = nextCommit(ports, log, head, sealed, { stamp: { time, token: newToken(ports) } });

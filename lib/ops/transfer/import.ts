@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { putAnswered, putCorrection } from '../../core/delivery/index.ts';
 import { type OutboxMessage, postInQueue, postToInbox } from '../../core/log/index.ts';
-import { type Ports, required } from '../../core/ports/index.ts';
+import { groupBy, type Ports, required, sum } from '../../core/ports/index.ts';
 import { type Claimed, claimIndexes, claimKey, idConflict } from '../../core/publish/index.ts';
 import { type Runtime, subscriberOf } from '../../core/runtime/index.ts';
 import { partitions, putRecord, recordOf, write } from '../../core/store/index.ts';
@@ -39,25 +39,22 @@ export async function importLines(runtime: Runtime, lines: readonly Line[]): Pro
   const each = <T, R>(all: Iterable<T>, store: (one: T) => Promise<R>): Promise<R[]> =>
     pMap(all, store, { concurrency: AT_ONCE });
 
-  const byLog = new Map<string, LineOf<'event'>[]>();
-  for (const event of ofKind('event')) {
-    const name = partitions.log(logOf(event));
-    if (!byLog.get(name)?.push(event)) byLog.set(name, [event]);
-  }
+  const byLog = groupBy(ofKind('event'), (event) => partitions.log(logOf(event)));
+
   await each(ofKind('topic'), (line) => importTopic(runtime, line));
   await each(ofKind('expired'), (line) => importExpired(runtime, line));
   await each(ofKind('expired-command'), (line) => importExpiredCommand(runtime, line));
   await each(ofKind('correction'), async ({ kind: _kind, subscriber, log, ...correction }) =>
     write(runtime, [await putCorrection(runtime, { ...log, subscriber }, correction)]),
   );
-  const counts = await each(byLog.values(), (events) => appendHistory(runtime, events));
+  const counts = await each(byLog, (events) => appendHistory(runtime, events));
   await each([...ofKind('answered'), ...ofKind('delayed')], (line) => importInboxMessage(runtime, line));
   await each(ofKind('id'), (line) => importId(runtime, line));
   await each(ofKind('mail'), async (line) => write(runtime, [await putImported(runtime, line)]));
   await each(new Set(ofKind('order').map(({ topic }) => topic)), (topic) =>
     importOrder(runtime, topic, ofKind('order')),
   );
-  const imported = counts.reduce((sum, count) => sum + count, 0);
+  const imported = sum(counts);
   return { imported, known: ofKind('event').length - imported };
 }
 

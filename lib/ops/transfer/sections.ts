@@ -27,6 +27,7 @@ import {
   recordsIn,
   type Stored,
   streams,
+  valuesIn,
 } from '../../core/store/index.ts';
 import {
   expiredIn,
@@ -42,7 +43,7 @@ import type { Line, LineOf } from './lines.ts';
 import { type Bookmark, eachLog, LOGS_AT_ONCE, type Part, READ_AT_ONCE, type Sections } from './parts.ts';
 
 async function topicsOf(ports: Ports): Promise<TopicRecord[]> {
-  return (await recordsIn<TopicRecord>(ports, topicPartitions.lasting)).map(({ value }) => value);
+  return valuesIn<TopicRecord>(ports, topicPartitions.lasting);
 }
 
 /** The streams of the app and of its topics, including streams that the app no longer declares. */

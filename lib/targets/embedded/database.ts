@@ -1,6 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import Sqlite from 'libsql';
+import { messageOf } from '../../core/ports/error-text.ts';
 import { Unavailable } from '../../core/ports/unavailable.ts';
 import { BatonError, isBatonError } from '../../model/errors.ts';
 import { followOldBytes, NO_OLD_BYTES, type OldBytes, pragma, vacuum } from './old-bytes.ts';
@@ -136,7 +137,7 @@ function databaseOn({ sqlite, oldBytes }: Connection, lock?: Sqlite.Database): D
       oldBytes?.noteFailure();
       for (const listener of resetListeners) listener();
       if (!closed && sqlite.inTransaction) sqlite.exec('ROLLBACK');
-      const error = new Unavailable(`The store could not write: ${(cause as Error).message}`, { cause });
+      const error = new Unavailable(`The store could not write: ${messageOf(cause)}`, { cause });
       for (const { reject } of batch) reject(error);
     }
   }

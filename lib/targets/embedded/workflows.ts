@@ -3,7 +3,7 @@ import { type AslFlow, type EndedMessage, TIMED_OUT } from '../../core/ports/sta
 import type { MachinePlan } from '../../core/runtime/plan.ts';
 import type { Receiver } from '../../core/runtime/runtime.ts';
 import { newToken } from '../../core/store/items.ts';
-import { readRecord, updateRecord } from '../../core/store/records.ts';
+import { readValue, updateRecord } from '../../core/store/records.ts';
 import { type Effects, enter, resume, type TaskOutcome, type Thread } from './workflows-interpreter.ts';
 
 /** As long as Step Functions keeps an execution that has ended. */
@@ -90,7 +90,7 @@ export function localWorkflows(
     succeed: (token, output) => close(token, { output }),
     fail: (token, error) => close(token, { error }),
     async describe(machine, name) {
-      const thread = (await readRecord<Thread>(ports, executionKey(machine, name)))?.value;
+      const thread = await readValue<Thread>(ports, executionKey(machine, name));
       return thread && { status: statusOf(thread), error: thread.error };
     },
   };

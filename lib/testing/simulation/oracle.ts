@@ -1,8 +1,9 @@
-import { byType, opened } from '../../core/contracts/values.ts';
+import { opened } from '../../core/contracts/values.ts';
 import type { Wiring } from '../../core/runtime/plan.ts';
 import type { LogId } from '../../core/store/keys.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import type { App, Definition } from '../../model/app.ts';
+import { messageTypesOf } from '../../model/app.ts';
 import type { Envelope } from '../../model/messages.ts';
 import { isOfKind, jsonOf } from './handlers.ts';
 import { formsOf, type History, type Logged, nameOf } from './history.ts';
@@ -22,7 +23,7 @@ export interface Oracle extends Pick<Wiring, 'subscribers'> {
 }
 
 export function createOracle(app: App, { subscribers }: Wiring, history: History): Oracle {
-  const types = byType(app.messages.map(({ type }) => type));
+  const types = messageTypesOf(app);
   const definitions = new Map(app.declared.map(({ id, definition }) => [id, definition]));
 
   function open(envelope: Envelope): Envelope {

@@ -1,4 +1,5 @@
 import { type ReactNode, useEffect, useState } from 'react';
+import { messageOf } from '../../../core/ports/error-text.ts';
 import { ActionFailure, Submit, useAction } from './action.tsx';
 import { moveFocusOnRemoval } from './focus.ts';
 import { Form, TextField } from './inputs.tsx';
@@ -44,7 +45,7 @@ export function ConfirmLoaded({ load, ...button }: ButtonProps & { load(): Promi
       const question = await load();
       if (location.pathname === pathname) asked.update((open) => open ?? { ...button, ...question });
     } catch (error) {
-      toast('bad', `Nothing was done. ${(error as Error).message}`);
+      toast('bad', `Nothing was done. ${messageOf(error)}`);
     }
     setLoading(false);
   }

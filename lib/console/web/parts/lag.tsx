@@ -1,5 +1,6 @@
 import { type UseQueryResult, useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
+import { sum } from '../../../core/ports/sum.ts';
 import type { LagReport, SubscriberLag } from '../../../ops/flows/types.ts';
 import { api } from '../api.ts';
 import { counted, duration } from '../format.ts';
@@ -68,7 +69,7 @@ function LagBadge({ lags }: { lags: readonly SubscriberLag[] }): ReactNode {
   const now = useNow();
   const [oldestAt] = lags.flatMap((lag) => lag.oldestAt ?? []).sort();
   const byQueue = new Map(lags.map((lag) => [lag.queue, lag.queued]));
-  const queued = [...byQueue.values()].reduce((sum, count) => sum + count, 0);
+  const queued = sum([...byQueue.values()]);
   const atLeast = lags.every(({ exact }) => exact) ? '' : '≥ ';
   return (
     <span className="badge warn" title={lags.map((lag) => `${lag.id}: ${lagText(lag, now)}`).join('\n')}>

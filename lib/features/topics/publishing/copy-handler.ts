@@ -1,8 +1,8 @@
-import { byType, opened, upcast } from '../../../core/contracts/index.ts';
+import { opened, upcast } from '../../../core/contracts/index.ts';
 import { worker } from '../../../core/delivery/index.ts';
 import { required } from '../../../core/ports/index.ts';
 import { definitionOf, type HandlerFactory } from '../../../core/runtime/index.ts';
-import { defineApp } from '../../../model/app.ts';
+import { defineApp, messageTypesOf } from '../../../model/app.ts';
 import type { Envelope } from '../../../model/messages.ts';
 import type { Topic } from '../../../model/topics/topic.ts';
 import { dataCheck } from '../schemas/data-check.ts';
@@ -15,7 +15,7 @@ import { copier, copyOf } from './copies.ts';
 export const create: HandlerFactory = (context) => {
   const { runtime, self, modules } = context;
   const { name = self.id, partitions, schema, where } = definitionOf<Topic>(context);
-  const types = byType(defineApp(modules).messages.map(({ type }) => type));
+  const types = messageTypesOf(defineApp(modules));
   const check = dataCheck({ name, schema });
   const store = copier(runtime);
   const wanted = new WeakMap<Envelope, Envelope>();

@@ -9,7 +9,7 @@ import {
   publicationOf,
 } from '../../../core/publish/index.ts';
 import type { Runtime } from '../../../core/runtime/index.ts';
-import { type LogId, newToken, sameLog } from '../../../core/store/index.ts';
+import { type LogId, newLongToken, sameLog } from '../../../core/store/index.ts';
 import { BatonError } from '../../../model/errors.ts';
 import type { AnyEvent, Key } from '../../../model/messages.ts';
 import type { DataCheck } from '../schemas/data-check.ts';
@@ -52,7 +52,7 @@ export async function topicPublication(
   // A single copy that is stored at once gets its id from its place in the log.
   const needsId = type !== undefined || topics.length > 1 || input.deliverAt !== undefined;
   const given = input.id === undefined ? undefined : checkedId(input.id, `${path}id`);
-  const id = given ?? (needsId ? `pub_${newToken(runtime)}${newToken(runtime)}` : undefined);
+  const id = given ?? (needsId ? `pub_${newLongToken(runtime)}` : undefined);
   const { own, entry, log, key, notBefore } = type
     ? declared(publicationOf(runtime, type, { ...input, id }, { path }))
     : undeclared(runtime, { ...input, id }, path);

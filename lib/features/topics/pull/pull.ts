@@ -1,6 +1,6 @@
 import { type Cursor, isDiscarded } from '../../../core/delivery/index.ts';
 import type { CursorId } from '../../../core/log/index.ts';
-import { failureOf, limits } from '../../../core/ports/index.ts';
+import { failureOf, limits, sum } from '../../../core/ports/index.ts';
 import type { Runtime } from '../../../core/runtime/index.ts';
 import { newPage, type OpenPage, partitions, poll } from '../../../core/store/index.ts';
 import type { ApiContext } from '../../../http/route.ts';
@@ -10,7 +10,7 @@ import { type Types, upcastInTopic } from '../reading/upcast.ts';
 import { SUBSCRIPTIONS, type Subscription } from '../stored.ts';
 import { assertNoneExpired } from '../subscriptions/expired.ts';
 import { cursorsOf, loadTopicCursor, readSubscription } from '../subscriptions/subscription.ts';
-import { endOf, sum } from '../topic.ts';
+import { endOf } from '../topic.ts';
 import { deliveryReader, editLeases } from './edit-leases.ts';
 import { available, exhausted, type Lease, takeBack } from './lease-table.ts';
 import { leaseId, receiptsByCursor, receiptsOf } from './receipts.ts';

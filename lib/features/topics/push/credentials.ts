@@ -1,13 +1,5 @@
 import type { Ports } from '../../../core/ports/index.ts';
-import {
-  CONFLICT,
-  JOBS_FUNCTION,
-  putRecord,
-  readRecord,
-  recordsIn,
-  retryOnConflict,
-  tryWrite,
-} from '../../../core/store/index.ts';
+import { JOBS_FUNCTION, recordsIn, updateRecord } from '../../../core/store/index.ts';
 import { BatonError } from '../../../model/errors.ts';
 import { type SecretsSealed, SUBSCRIPTIONS, type Subscription } from '../stored.ts';
 import { seal, unseal } from './sealing.ts';
@@ -90,14 +82,11 @@ export async function sealPlainSecrets(ports: Ports): Promise<void> {
   const wakeups = ports.scrub && [{ queue: JOBS_FUNCTION, group: message.kind, message }];
   for (const { key, value } of await recordsIn<Subscription>(ports, SUBSCRIPTIONS)) {
     if (!value.secrets?.length) continue;
-    await retryOnConflict(async () => {
-      const stored = await readRecord<Subscription>(ports, key);
-      if (!stored) return undefined;
-      const put = await putRecord(ports, key, await sealed(ports, stored.value), {
-        expect: stored.revision,
-        wakeups,
-      });
-      return (await tryWrite(ports, [put])) ? undefined : CONFLICT;
-    });
+    await updateRecord<Subscription>(
+      ports,
+      key,
+      (stored) => stored && sealed(ports, stored),
+      () => ({ wakeups }),
+    );
   }
 }

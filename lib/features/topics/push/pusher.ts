@@ -1,4 +1,3 @@
-import { byType } from '../../../core/contracts/index.ts';
 import { type Delivery, deleteProgress, subscriberName, worker } from '../../../core/delivery/index.ts';
 import type { CursorId, Wake } from '../../../core/log/index.ts';
 import { type Ports, required } from '../../../core/ports/index.ts';
@@ -11,7 +10,7 @@ import {
 } from '../../../core/runtime/index.ts';
 import { digest, write } from '../../../core/store/index.ts';
 import { inFormat } from '../../../http/formats.ts';
-import { defineApp } from '../../../model/app.ts';
+import { defineApp, messageTypesOf } from '../../../model/app.ts';
 import { BatonError, RetryLater } from '../../../model/errors.ts';
 import { service } from '../../../model/services.ts';
 import { upcastInTopic } from '../reading/upcast.ts';
@@ -27,7 +26,7 @@ const MAX_RETRY_AFTER_SECONDS = 86_400;
 /** Delivers the events of ordered or of unordered push subscriptions. */
 export function pusher(context: FunctionContext, ordered: boolean): Receiver {
   const { runtime } = context;
-  const types = byType(defineApp(context.modules).messages.map(({ type }) => type));
+  const types = messageTypesOf(defineApp(context.modules));
   const post = service('baton.webhooks', { create: () => poster(runtime.settings) });
   /**
    * Each subscription is read again before each call, so that a pause, a new address or a new secret applies at once.

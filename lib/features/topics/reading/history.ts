@@ -1,11 +1,11 @@
 import { commitOf, contentOf, eventEnvelope, slotOf } from '../../../core/log/index.ts';
 import type { Ports } from '../../../core/ports/index.ts';
+import { sum } from '../../../core/ports/index.ts';
 import { itemsIn, type LogId, newPage, partitions } from '../../../core/store/index.ts';
 import type { ApiContext } from '../../../http/route.ts';
-import { BatonError } from '../../../model/errors.ts';
+import { notFound } from '../../../model/errors.ts';
 import type { Envelope } from '../../../model/messages.ts';
 import { expiredIn, logsOf, type TopicRecord } from '../stored.ts';
-import { sum } from '../topic.ts';
 import { findById, startRead } from './positions.ts';
 import { readableInTopic } from './upcast.ts';
 
@@ -83,5 +83,5 @@ export async function readTopicEvent(
 ): Promise<Envelope> {
   const [found] = await findById(runtime, logsOf(topic), id);
   if (found && found.sequence > expiredIn(topic, found)) return readableInTopic(types, found.envelope);
-  throw new BatonError('unknown-event', 'id: the topic has no event with it', { status: 404 });
+  throw notFound('unknown-event', 'id: the topic has no event with it');
 }

@@ -1,7 +1,6 @@
-import { limits, type Ports, required, type Write } from '../../../core/ports/index.ts';
+import { chunks, limits, type Ports, required, sum, type Write } from '../../../core/ports/index.ts';
 import { itemsIn, putRecord, recordOf, sortable, tryWrite } from '../../../core/store/index.ts';
 import { orderPartition, type Positions, type Segment } from '../stored.ts';
-import { sum } from '../topic.ts';
 
 // Times alone cannot give a topic's partitions a lasting order, because a write may be stored late or come from a clock
 // that is behind. So the first reader of new events stores a segment, which says how far it has read in each partition.
@@ -77,7 +76,7 @@ export async function extendOrder(
     writes.push(await putRecord(ports, key, { from, to } satisfies Segment, { expect: 0 }));
     from = to;
   }
-  while (writes.length > 0)
-    if (!(await tryWrite(ports, writes.splice(0, limits.transactionItems)))) return false;
+  for (const some of chunks(writes, limits.transactionItems))
+    if (!(await tryWrite(ports, some))) return false;
   return true;
 }

@@ -1,9 +1,9 @@
 import pMap from 'p-map';
 import { placeOfId, readEvent, sequenceBefore } from '../../../core/log/index.ts';
-import { type Ports, required } from '../../../core/ports/index.ts';
+import { type Ports, required, sum } from '../../../core/ports/index.ts';
 import { type Claimed, claimKey } from '../../../core/publish/index.ts';
 import { digest, type LogId, readRecords, sameLog } from '../../../core/store/index.ts';
-import { BatonError } from '../../../model/errors.ts';
+import { BatonError, notFound } from '../../../model/errors.ts';
 import type { Envelope } from '../../../model/messages.ts';
 import {
   copyClaim,
@@ -14,7 +14,7 @@ import {
   type TopicRecord,
   topicOfStream,
 } from '../stored.ts';
-import { endOf, sum } from '../topic.ts';
+import { endOf } from '../topic.ts';
 import { firstSegment, orderedUpTo } from './order.ts';
 
 /** Where reading starts: after an event id, at a time (epoch ms), or so many events before the end of each partition. */
@@ -114,7 +114,7 @@ async function positionsAt(
     const others =
       path === 'after' ? '' : '. Other places are "beginning", "now" and an ISO 8601 time with a zone.';
     const message = `${path}: the topic has no event with the id ${JSON.stringify(start.after)}${others}`;
-    throw new BatonError('unknown-event', message, { status: 404 });
+    throw notFound('unknown-event', message);
   }
   const segments = new Map(
     await pMap(found, async (place) => [place.stream, await segmentOf(ports, place)] as const),

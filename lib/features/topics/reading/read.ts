@@ -1,5 +1,6 @@
 import { eventsAfter, type StoredEvent } from '../../../core/log/index.ts';
 import type { Ports } from '../../../core/ports/index.ts';
+import { sum } from '../../../core/ports/index.ts';
 import {
   CONFLICT,
   type LogId,
@@ -12,7 +13,6 @@ import { problemResponse } from '../../../http/problem.ts';
 import type { ApiContext } from '../../../http/route.ts';
 import type { Envelope } from '../../../model/messages.ts';
 import type { Positions, Segment, TopicRecord } from '../stored.ts';
-import { sum } from '../topic.ts';
 import { extendOrder, firstSegment, isPast, orderedUpTo, segmentsFrom } from './order.ts';
 import { type ReadStart, startRead } from './positions.ts';
 import { readableInTopic } from './upcast.ts';

@@ -3,7 +3,7 @@ import { sequenceBefore } from '../../../core/log/index.ts';
 import type { Ports } from '../../../core/ports/index.ts';
 import { cutoffOf, type Expirer } from '../../../core/retention/index.ts';
 import type { Runtime } from '../../../core/runtime/index.ts';
-import { itemsIn, recordOf, recordsIn, updateRecord, write } from '../../../core/store/index.ts';
+import { itemsIn, recordOf, updateRecord, valuesIn, write } from '../../../core/store/index.ts';
 import type { Keep } from '../../../model/keep.ts';
 import { isPast, orderedUpTo } from '../reading/order.ts';
 import {
@@ -89,10 +89,10 @@ async function removeExpired(
   if (!log) return (await removeSegments(runtime, topic.name, topic.expired ?? [])) ? undefined : from;
   const upTo = expiredIn(topic, log);
   if (upTo === 0) return from + 1;
-  const subscriptions = await recordsIn<Subscription>(runtime, SUBSCRIPTIONS);
+  const subscriptions = await valuesIn<Subscription>(runtime, SUBSCRIPTIONS);
   const cursors = subscriptions
-    .filter(({ value }) => follows(value, log))
-    .map(({ value }) => ({ ...log, subscriber: subscriberIdOf(value.name) }));
+    .filter((subscription) => follows(subscription, log))
+    .map(({ name }) => ({ ...log, subscriber: subscriberIdOf(name) }));
   await pMap(cursors, (id) => passExpired(runtime, id, upTo), { concurrency: 16 });
   return (await removeCommits(runtime, topic, log, upTo)) ? from + 1 : from;
 }

@@ -1,4 +1,5 @@
 import { type Schema, type ValidationResult, Validator } from '@cfworker/json-schema';
+import { messageOf } from '../../../core/ports/index.ts';
 import { PermanentError } from '../../../model/errors.ts';
 import type { TopicSchema } from '../../../model/topics/topic.ts';
 import { topicLimits } from '../topic.ts';
@@ -41,7 +42,7 @@ function faultIn(validate: () => ValidationResult): string | undefined {
     );
     return `${pathOf(instanceLocation)}: ${keyword === 'false' ? 'is not allowed' : error.slice(0, 300)}`;
   } catch (error) {
-    return `: cannot be checked: ${(error as Error).message.slice(0, 300)}`;
+    return `: cannot be checked: ${messageOf(error).slice(0, 300)}`;
   }
 }
 

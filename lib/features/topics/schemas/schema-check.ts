@@ -1,4 +1,6 @@
 import { dereference, type Schema } from '@cfworker/json-schema';
+import { isRecord } from '../../../core/contracts/index.ts';
+import { messageOf } from '../../../core/ports/index.ts';
 import type { TopicSchema } from '../../../model/topics/topic.ts';
 import { topicLimits } from '../topic.ts';
 import { validatorOf } from './data-check.ts';
@@ -11,9 +13,7 @@ type Rule = readonly [keywords: string, expected: string, holds: (value: unknown
 const TYPES = ['object', 'array', 'string', 'number', 'integer', 'boolean', 'null'];
 
 const isText = (value: unknown): value is string => typeof value === 'string';
-const isObject = (value: unknown): value is object =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-const isSchema = (value: unknown): boolean => typeof value === 'boolean' || isObject(value);
+const isSchema = (value: unknown): boolean => typeof value === 'boolean' || isRecord(value);
 const listOf = (holds: Rule[2]) => (value: unknown) => Array.isArray(value) && value.every(holds);
 
 const RULES: readonly Rule[] = [
@@ -50,7 +50,7 @@ const RULES: readonly Rule[] = [
   [
     'properties patternProperties dependentSchemas $defs definitions',
     'an object of schemas',
-    (value) => isObject(value) && Object.values(value).every(isSchema),
+    (value) => isRecord(value) && Object.values(value).every(isSchema),
   ],
   ['allOf anyOf oneOf prefixItems', 'a list of schemas', listOf(isSchema)],
   ['items', 'a schema', (value) => [value].flat().every(isSchema)],
@@ -86,7 +86,7 @@ export function schemaProblem(schema: unknown): string | undefined {
     if (!problem) withinTime(() => validatorOf(schema as TopicSchema).validate({}));
     return problem;
   } catch (error) {
-    return `schema: cannot be used: ${(error as Error).message.slice(0, 300)}`;
+    return `schema: cannot be used: ${messageOf(error).slice(0, 300)}`;
   }
 }
 

@@ -1,10 +1,10 @@
 import { type CursorId, type DeliveryState, progressInItem } from '../../../core/log/index.ts';
-import { type Ports, required } from '../../../core/ports/index.ts';
+import { type Ports, required, sum } from '../../../core/ports/index.ts';
 import type { Runtime } from '../../../core/runtime/index.ts';
 import { itemsIn, partitions } from '../../../core/store/index.ts';
 import { leaseTableOf } from '../pull/lease-table.ts';
 import { type Subscription, topicOfStream } from '../stored.ts';
-import { endOf, sum } from '../topic.ts';
+import { endOf } from '../topic.ts';
 import { cursorsOf, loadTopicCursor } from './subscription.ts';
 
 export interface PartitionPosition {

@@ -1,6 +1,7 @@
 import { subscriberName } from '../../../core/delivery/index.ts';
 import type { Wake } from '../../../core/log/index.ts';
 import type { QueueRecord } from '../../../core/ports/index.ts';
+import { groupBy } from '../../../core/ports/index.ts';
 import { eachRecord, type HandlerFactory } from '../../../core/runtime/index.ts';
 import { wakePullCursor } from '../pull/edit-leases.ts';
 import { pusher } from '../push/pusher.ts';
@@ -12,12 +13,9 @@ export const create: HandlerFactory = (context) => {
   const pushers = { ordered: pusher(context, true), unordered: pusher(context, false) };
 
   return async (batch, deadline) => {
-    const bySubscriber = new Map<string, QueueRecord<Wake>[]>();
-    for (const record of batch as readonly QueueRecord<Wake>[]) {
-      const { subscriber } = cursorOfWake(record.message);
-      if (!bySubscriber.get(subscriber)?.push(record)) bySubscriber.set(subscriber, [record]);
-    }
-    const failed = [...bySubscriber].map(async ([subscriber, records]) => {
+    const wakes = batch as readonly QueueRecord<Wake>[];
+    const failed = groupBy(wakes, ({ message }) => message.subscriber).map(async (records) => {
+      const { subscriber } = cursorOfWake(records[0].message);
       const subscription = await findSubscription(runtime, subscriberName(subscriber));
       if (!subscription) return [];
       const own = records.filter(({ message }) => follows(subscription, cursorOfWake(message)));

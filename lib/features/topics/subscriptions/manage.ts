@@ -3,14 +3,15 @@ import { resumeJob } from '../../../core/delivery/index.ts';
 import { putJob } from '../../../core/jobs/index.ts';
 import type { CursorId, DeliveryState } from '../../../core/log/index.ts';
 import type { Write } from '../../../core/ports/index.ts';
+import { sum } from '../../../core/ports/index.ts';
 import type { Runtime } from '../../../core/runtime/index.ts';
 import {
   CONFLICT,
   putRecord,
   readRecord,
-  recordsIn,
   retryOnConflict,
   tryWrite,
+  valuesIn,
 } from '../../../core/store/index.ts';
 import type { EventFormat } from '../../../http/formats.ts';
 import { BatonError, isBatonError } from '../../../model/errors.ts';
@@ -109,7 +110,7 @@ async function shapesOf(runtime: Runtime, names: readonly string[]): Promise<Top
   const topics = await Promise.all(
     [...new Set(names)].map((name) => readTopic(runtime, checkedName(name, 'topics'), 'topics')),
   );
-  const total = topics.reduce((sum, { partitions }) => sum + partitions, 0);
+  const total = sum(topics.map(({ partitions }) => partitions));
   if (total <= topicLimits.partitionsPerSubscription)
     return topics.map(({ name, partitions }) => ({ name, partitions }));
   const message = `topics: ${total} partitions in all is past the limit of ${topicLimits.partitionsPerSubscription}`;
@@ -238,11 +239,11 @@ export async function leaveTopic(runtime: Runtime, topic: string, by: string): P
     const rest = (old: Subscription): Subscription | undefined =>
       only(old, false).topics.length > 0 ? only(old, false) : undefined;
     await change(runtime, found.name, rest, (old) => leaving(only(old, true))).catch((error) => {
-      if (!isBatonError(error) || error.code !== 'unknown-subscription') throw error;
+      if (!isBatonError(error, 'unknown-subscription')) throw error;
     });
     await clear();
   }
-  const all = (await recordsIn<Subscription>(runtime, SUBSCRIPTIONS)).map(({ value }) => value);
+  const all = await valuesIn<Subscription>(runtime, SUBSCRIPTIONS);
   await pMap(
     all.filter((found) => only(found, true).topics.length > 0),
     leave,

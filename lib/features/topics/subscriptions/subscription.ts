@@ -2,8 +2,8 @@ import { type Cursor, loadCursor } from '../../../core/delivery/index.ts';
 import type { CursorId, Wake } from '../../../core/log/index.ts';
 import { type Ports, required } from '../../../core/ports/index.ts';
 import { type Runtime, type SubscriberPlan, subscriberOf } from '../../../core/runtime/index.ts';
-import { readRecord } from '../../../core/store/index.ts';
-import { BatonError } from '../../../model/errors.ts';
+import { readValue } from '../../../core/store/index.ts';
+import { type BatonError, notFound } from '../../../model/errors.ts';
 import { NAME } from '../names.ts';
 import { logsOf, type Subscription, subscriberIdOf, subscriptionKey, topicStream } from '../stored.ts';
 
@@ -27,7 +27,7 @@ export function loadTopicCursor(runtime: Runtime, id: CursorId): Promise<Cursor>
 }
 
 export async function findSubscription(ports: Ports, name: string): Promise<Subscription | undefined> {
-  return NAME.test(name) ? (await readRecord<Subscription>(ports, subscriptionKey(name)))?.value : undefined;
+  return NAME.test(name) ? await readValue<Subscription>(ports, subscriptionKey(name)) : undefined;
 }
 
 export async function readSubscription(ports: Ports, name: string): Promise<Subscription> {
@@ -38,7 +38,7 @@ export async function readSubscription(ports: Ports, name: string): Promise<Subs
 
 export function unknownSubscription(name: string): BatonError {
   const message = `There is no subscription ${JSON.stringify(name.slice(0, 200))}`;
-  return new BatonError('unknown-subscription', message, { status: 404 });
+  return notFound('unknown-subscription', message);
 }
 
 export function cursorOfWake({ subscriber = '', stream, key, branch }: Wake): CursorId {

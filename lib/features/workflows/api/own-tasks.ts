@@ -5,8 +5,8 @@ import {
   hitPagesIn,
   type Listing,
   newPage,
-  readRecord,
   readRecords,
+  readValue,
   sortable,
 } from '../../../core/store/index.ts';
 import type { ApiContext } from '../../../http/route.ts';
@@ -59,7 +59,7 @@ export async function answerOwnTask(
   const { app, runtime } = context;
   const key = taskKey(id);
   const isReadable = key && partitionPrefixes(app).some((prefix) => key.pk.startsWith(prefix));
-  const task = isReadable ? (await readRecord<Task>(runtime, key))?.value : undefined;
+  const task = isReadable ? await readValue<Task>(runtime, key) : undefined;
   if (!task || !mayAnswer(context, caller, task)) throw notFound('unknown-task', 'id: there is no such task');
   const schema = required(askStepOf(app, task), "the task's step").answer;
   try {

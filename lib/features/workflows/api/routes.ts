@@ -5,7 +5,7 @@ import { CONFLICT, poll, retryOnConflict, tryWrite } from '../../../core/store/i
 import { keyInput, wholeNumber } from '../../../http/parameters.ts';
 import { type Route, route } from '../../../http/route.ts';
 import type { App, Declared } from '../../../model/app.ts';
-import { BatonError, unknownName } from '../../../model/errors.ts';
+import { BatonError, notFound, unknownName } from '../../../model/errors.ts';
 import { everyStep } from '../../../model/workflows/steps.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
 import { findWorkflow, workflowsOf } from '../machine/declared.ts';
@@ -202,9 +202,7 @@ function workflowNamed(app: App, name: string): Declared<Workflow> {
 }
 
 function unknownRun(workflow: string, key: string): BatonError {
-  return new BatonError('unknown-run', `Workflow ${workflow} has no run ${JSON.stringify(key)}`, {
-    status: 404,
-  });
+  return notFound('unknown-run', `Workflow ${workflow} has no run ${JSON.stringify(key)}`);
 }
 
 /** Picks the fields one by one, because a run also holds task tokens, which must not be shown. */

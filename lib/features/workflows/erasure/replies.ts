@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { ERASED_TEXT } from '../../../core/erasure/index.ts';
 import { contentOf, inboxLog, readHead } from '../../../core/log/index.ts';
+import { findMessageType } from '../../../model/app.ts';
 import type { Collected } from '../../../model/workflows/flow.ts';
 import type { RunName } from '../runs/names.ts';
 import { inboxKey, type StepRecord, type Versioned } from '../runs/stored-steps.ts';
@@ -26,7 +27,7 @@ export async function withoutReplies(
 ): Promise<Versioned> {
   const { deployment, erasure } = visit;
   const { runtime, app } = deployment;
-  const type = app.messages.find((one) => one.type.type === record.type)?.type;
+  const type = findMessageType(app, record.type ?? '');
   const handler = runtime.wiring.commands[record.type ?? '']?.handler;
   if (!type?.personal || !handler) return result;
   const { data, erasedReplies = [] } = result;

@@ -1,10 +1,10 @@
+import { isRecord } from '../../../core/contracts/index.ts';
 import {
   anything,
   flag,
   func,
   functionOptions,
   is,
-  isRecord,
   keepOption,
   listOf,
   message,

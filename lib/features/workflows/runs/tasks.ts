@@ -2,7 +2,7 @@ import { parse, storable } from '../../../core/contracts/index.ts';
 import type { Ports, Write } from '../../../core/ports/index.ts';
 import { CONFLICT, putRecord, retryOnConflict, type Stored, tryWrite } from '../../../core/store/index.ts';
 import type { Caller } from '../../../model/auth.ts';
-import { BatonError } from '../../../model/errors.ts';
+import { BatonError, notFound } from '../../../model/errors.ts';
 import type { Schema } from '../../../model/schema.ts';
 import { wakeRun } from './messages.ts';
 import { keyIn } from './names.ts';
@@ -13,7 +13,7 @@ export async function readTask(ports: Ports, id: string): Promise<Stored<Task>> 
   const key = taskKey(id);
   const stored = key && (await readStoredWithRun<Task>(ports, key));
   if (stored) return stored;
-  throw new BatonError('unknown-task', 'id: there is no such task', { status: 404 });
+  throw notFound('unknown-task', 'id: there is no such task');
 }
 
 export function putTask(ports: Ports, task: Task, expect: number): Promise<Write> {

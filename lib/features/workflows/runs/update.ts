@@ -2,7 +2,7 @@ import { hopsAfter } from '../../../core/contracts/index.ts';
 import type { Reply } from '../../../core/delivery/index.ts';
 import type { Commit } from '../../../core/log/index.ts';
 import type { Item, ItemKey, Wakeup, Write } from '../../../core/ports/index.ts';
-import { required } from '../../../core/ports/index.ts';
+import { required, sum } from '../../../core/ports/index.ts';
 import { digest } from '../../../core/store/index.ts';
 import type { Graph } from '../machine/graph.ts';
 import type { Mediator } from './mediator.ts';
@@ -85,7 +85,7 @@ export function graphFor({ graphs, run }: RunUpdate): Graph | undefined {
 
 export function isFull({ writes }: RunUpdate): boolean {
   const sizes = [...writes.values()].map((write) => ('put' in write && write.put.payload?.length) || 0);
-  return writes.size >= FULL.items || sizes.reduce((sum, size) => sum + size, 0) >= FULL.characters;
+  return writes.size >= FULL.items || sum(sizes) >= FULL.characters;
 }
 
 /** Answers the machine's tasks once the update is stored: with success, or with the error of an exit. */

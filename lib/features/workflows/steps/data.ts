@@ -1,7 +1,7 @@
 import { opened, parse } from '../../../core/contracts/index.ts';
 import { required } from '../../../core/ports/index.ts';
 import { recordOf } from '../../../core/store/index.ts';
-import type { Envelope, MessageType } from '../../../model/messages.ts';
+import type { MessageType } from '../../../model/messages.ts';
 import { declaredName } from '../../../model/share.ts';
 import type { Collected } from '../../../model/workflows/flow.ts';
 import { everyStep, type FromRun, type RunData, type Step } from '../../../model/workflows/steps.ts';
@@ -97,7 +97,7 @@ function resultOf(step: Step, value: Versioned, type: string | undefined): unkno
 }
 
 export function dataOf(type: MessageType, { version = 1, data }: Versioned): unknown {
-  return opened(type, { version, data } as Envelope).data;
+  return opened(type, { version, data }).data;
 }
 
 export function replyOf(type: MessageType, result: unknown): unknown {

@@ -1,12 +1,12 @@
 import type { ItemKey, Ports } from '../../../core/ports/ports.ts';
-import { readRecord, updateRecord } from '../../../core/store/records.ts';
+import { readValue, updateRecord } from '../../../core/store/records.ts';
 import { BatonError } from '../../../model/errors.ts';
 
 /** Holds the name of its own table. In a restored table, it therefore names the table that the backup was made of. */
 const HOME: ItemKey = { pk: 'registry#table', sk: '-' };
 
 export async function readHome(ports: Ports): Promise<string | undefined> {
-  return (await readRecord<string>(ports, HOME))?.value;
+  return readValue<string>(ports, HOME);
 }
 
 export async function recordHome(ports: Ports, table: string): Promise<void> {
