@@ -1,4 +1,5 @@
 import { tables } from '../stand-in/tables.ts';
+import { createBuckets } from './buckets.ts';
 import { createBus } from './bus.ts';
 import { createFunctions } from './functions.ts';
 import { createGateway } from './gateway.ts';
@@ -11,6 +12,7 @@ import { createTimeline, DELAYS, type Step, stepAfter } from './timeline.ts';
 /** The AWS services that a whole flow passes through, on a virtual clock. It counts what each function uses. */
 export function createCloud() {
   const meters = new Map<string, Meter>();
+  const buckets = createBuckets();
   let sending: Step;
 
   const cloud = {
@@ -41,6 +43,7 @@ export function createCloud() {
       const meter = cloud.meterOf(caller);
       meter.calls++;
       sending = sent;
+      if (call.path.includes('?x-id=')) return buckets.serve(call);
       const { operation, input } = parse(call);
       const [, address] = /\/functions\/(.+)\/invocations/.exec(call.path) ?? [];
       if (address)
@@ -67,7 +70,7 @@ export function createCloud() {
     // A schedule is more than 15 minutes away, so it is billed and never fires.
     'POST /schedules': (_, meter) => ({ ScheduleArn: `${++meter.schedules}` }),
     GetParameter: () => ({ __type: 'ParameterNotFound' }),
-    // A deploy lists the records of erasures, and no flow stores a blob.
+    // A deploy lists the records of erasures, and no flow has one.
     ListObjectsV2: () => '<ListBucketResult><IsTruncated>false</IsTruncated></ListBucketResult>',
     // Lambda's settings for the account.
     'GET /2016-08-19': () => ({ AccountLimit: { UnreservedConcurrentExecutions: 1000 } }),

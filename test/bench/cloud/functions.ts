@@ -10,7 +10,7 @@ export function createFunctions({ timeline, meterOf, serve }) {
   const functions = new Map();
   const children = [];
 
-  function startEnvironment({ name, file, variables, MemorySize, Timeout, idle }) {
+  function startEnvironment({ name, file, variables, MemorySize, Timeout, idle, all }) {
     const child = fork(new URL('./sandbox.mjs', import.meta.url), [file, `${EPOCH}`], {
       env: { ...variables, ...environmentFor(name, 'http://127.0.0.1:9') },
       execArgv: [],
@@ -24,13 +24,17 @@ export function createFunctions({ timeline, meterOf, serve }) {
     let latest: Step | undefined;
     let cancelTimer = () => {};
 
+    const ask = (message: object) =>
+      new Promise((resolve, reject) => {
+        reply = { resolve, reject };
+        child.send(message);
+      });
+    all.push(ask);
+
     async function resume(input: object, trigger: Step) {
       // Code that is still busy with an earlier answer takes this one afterwards.
       const cause = latest && latest.at > trigger.at ? latest : trigger;
-      const { calls, end, at, nextTimer } = await new Promise((resolve, reject) => {
-        reply = { resolve, reject };
-        child.send({ ...input, at: cause.at });
-      });
+      const { calls, end, at, nextTimer } = await ask({ ...input, at: cause.at });
       const computed = (until: number): Step => ({ at: until, kind: 'compute', label: name, cause });
       const own = computed(at);
       latest = own;
@@ -83,9 +87,20 @@ export function createFunctions({ timeline, meterOf, serve }) {
 
   return {
     add({ FunctionName: name, Environment, MemorySize = 128, Timeout = 3 }, file: string) {
-      functions.set(name, { name, file, variables: Environment?.Variables, MemorySize, Timeout, idle: [] });
+      functions.set(name, {
+        name,
+        file,
+        variables: Environment?.Variables,
+        MemorySize,
+        Timeout,
+        idle: [],
+        all: [],
+      });
     },
     invoke,
+    names: (): string[] => [...functions.keys()],
+    /** For each environment of a function, the bytes of its heap after a collection, and the most that were resident. */
+    memoryOf: (name: string) => Promise.all(functions.get(name).all.map((ask) => ask({ wantsMemory: true }))),
     stop() {
       for (const child of children) child.removeAllListeners('exit').kill('SIGKILL');
     },

@@ -3,6 +3,12 @@ import { enter, resume } from '../../../lib/targets/embedded/workflows-interpret
 import { lastPart } from '../../targets/aws/harness/actions.ts';
 import { DELAYS, type Step, stepAfter } from './timeline.ts';
 
+/**
+ * The history events of a task that waits for its token: the state's entry and exit, and the task's scheduling, start,
+ * submission and end. An execution has one for its start and one for its end, and a Parallel state has four.
+ */
+const HISTORY = { execution: 2, task: 6, parallel: 4 };
+
 /** Step Functions Standard, with tasks that invoke a function, or send to a queue and wait for their token. */
 export function createMachines({ timeline, meterOf, queues, functions }) {
   const machines = new Map();
@@ -23,6 +29,8 @@ export function createMachines({ timeline, meterOf, queues, functions }) {
       send(parameters) {
         const own = token;
         meter.transitions++;
+        execution.tasks++;
+        notePayload(execution, parameters);
         timeline.at(started.at, () => runTask(parameters, own, meter, started));
       },
       timeOut() {},
@@ -31,6 +39,10 @@ export function createMachines({ timeline, meterOf, queues, functions }) {
       if (!execution.entered.has(state)) meter.transitions++;
       execution.entered.add(state);
     }
+  }
+
+  function notePayload(execution, payload: unknown) {
+    execution.payloadBytes = Math.max(execution.payloadBytes, Buffer.byteLength(JSON.stringify(payload)));
   }
 
   const parallelStates = ({ state, branches }) =>
@@ -49,6 +61,7 @@ export function createMachines({ timeline, meterOf, queues, functions }) {
     const execution = byToken.get(token);
     if (!byToken.delete(token)) return { __type: 'TaskTimedOut' };
     const { flow, thread } = execution;
+    notePayload(execution, outcome);
     move(execution, cause, DELAYS.nextTask, (effects) => resume(flow, thread, token, outcome, effects));
     return {};
   }
@@ -58,12 +71,24 @@ export function createMachines({ timeline, meterOf, queues, functions }) {
       void machines.set(StateMachineName, JSON.parse(DefinitionString)),
     /** How many executions have not ended well. */
     unfinished: () => [...executions.values()].filter(({ thread }) => thread.state ?? thread.error).length,
+    /** For each execution, its history events and the size of its largest payload. */
+    sizes: () =>
+      [...executions.values()].map(({ tasks, entered, payloadBytes }) => ({
+        historyEvents: HISTORY.execution + tasks * HISTORY.task + entered.size * HISTORY.parallel,
+        payloadBytes,
+      })),
     operations: {
       StartExecution({ stateMachineArn, name, input }, _, sent: Step) {
         const machine = lastPart(stateMachineArn);
         if (executions.has(`${machine}:${name}`)) return {};
         const flow = machines.get(machine);
-        const execution = { machine, flow, entered: new Set() };
+        const execution = {
+          machine,
+          flow,
+          entered: new Set(),
+          tasks: 0,
+          payloadBytes: Buffer.byteLength(input),
+        };
         executions.set(`${machine}:${name}`, execution);
         // The start and the end are billed as a transition each.
         meterOf(machine).transitions += 2;

@@ -7,6 +7,8 @@ import { Duplex } from 'node:stream';
 import timers from 'node:timers';
 import promises from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 
 const [file, epoch] = [process.argv[2], Number(process.argv[3])];
 const real = { now: performance.now.bind(performance), setTimeout, Date };
@@ -56,6 +58,8 @@ http.Agent.prototype.createConnection = () => {
       const split = sent.indexOf('\r\n\r\n');
       const head = sent.toString('latin1', 0, Math.max(split, 0));
       const header = (name) => new RegExp(`\r\n${name}: (.*)`, 'i').exec(head)?.[1];
+      // The SDK sends a large body only once it is asked to.
+      if (header('expect') && sent.length === split + 4) socket.push('HTTP/1.1 100 Continue\r\n\r\n');
       if (split >= 0 && sent.length >= split + 4 + Number(header('content-length') ?? 0)) {
         const [method, path] = head.split(' ');
         call(
@@ -112,7 +116,14 @@ async function quiet() {
   }
 }
 
-process.on('message', async ({ at, invocation, answer }) => {
+function memory() {
+  setFlagsFromString('--expose-gc');
+  runInNewContext('gc')();
+  return { heap: process.memoryUsage().heapUsed, mostResident: process.resourceUsage().maxRSS * 1024 };
+}
+
+process.on('message', async ({ at, invocation, answer, wantsMemory }) => {
+  if (wantsMemory) return void process.send(memory());
   started = { at, wall: real.now(), cpu: cpuMs() };
   if (invocation) {
     invocations++;
