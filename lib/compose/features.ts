@@ -47,8 +47,12 @@ import {
   viewRoutes,
 } from '../features/views/index.ts';
 import {
+  announceBackfill,
+  BACKFILL,
+  backfill,
   deployRunExpiry,
   expireRuns,
+  startBackfill,
   sweepWorkflows,
   workflowDeployProblems,
   workflowEraser,
@@ -138,6 +142,9 @@ export const deployChecks: ForEachFeature<(deployment: Deployment) => Promise<re
 /** The kinds of subscriber that can be renamed without `formerly`, once the old one has stopped and caught up. */
 export const replaceableKinds: readonly string[] = ['processor', 'aggregate'];
 
+/** What must be stored after a deploy's checks, and before any function is changed. */
+export const earlyDeploySteps: readonly DeployStep[] = [announceBackfill];
+
 export const deploySteps: ForEachFeature<DeployStep> = {
   views: deployViews,
   topics: deployTopics,
@@ -145,7 +152,7 @@ export const deploySteps: ForEachFeature<DeployStep> = {
   messages: deployCommandExpiry,
   processors: null,
   aggregates: null,
-  workflows: deployRunExpiry,
+  workflows: (deployment) => deployRunExpiry(deployment).then(() => startBackfill(deployment)),
   repairs: null,
   routes: null,
   sources: null,
@@ -160,7 +167,7 @@ export const jobKinds: ForEachFeature<JobKinds> = {
   processors: { replay },
   messages: null,
   aggregates: null,
-  workflows: null,
+  workflows: { [BACKFILL]: backfill },
   repairs: null,
   schedules: null,
   routes: null,

@@ -11,19 +11,23 @@ export const create: HandlerFactory = (context) =>
     kind: 'batch',
     targetOf: ({ envelope }) => partitions.log(envelope),
     async open({ envelope: { stream, key } }) {
+      const { waits = {} } = context.runtime.wiring;
       const log = { stream, key };
       const draft = logDraft(context.runtime, log, await readHead(context.runtime, log));
       return {
         ...draft,
         apply({ entry, envelope: { version, data, time } }) {
+          // Its sender may be older than the wait.
+          const waitedFor = Object.hasOwn(waits, entry.type) ? waits[entry.type] : entry.waitedFor;
           // A deadline must not count the time that the event waited for the forwarder.
-          const sentAt = entry.waitedFor && (entry.sentAt ?? Date.parse(time));
+          const sentAt = waitedFor && (entry.sentAt ?? Date.parse(time));
           draft.add(
             [
               {
                 ...outboxMessageOf(entry),
                 version,
                 data,
+                waitedFor,
                 sentAt,
                 clockBehind: undefined,
                 notBefore: undefined,

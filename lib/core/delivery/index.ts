@@ -33,6 +33,7 @@ export { openIncident, putIncident, subscriberName } from './incident.ts';
 export { lastHeard, progressOf } from './lag.ts';
 export { logDraft } from './log-draft.ts';
 export { behindMarks, checkMarks, resetMarks } from './marks.ts';
+export { searchPage } from './open-logs.ts';
 export { type Contract, contract } from './outcome.ts';
 export { assertSubscriber, pause, resume, resumeJob } from './pause.ts';
 export { leaveForResume } from './paused-wakeups.ts';
@@ -57,7 +58,8 @@ export {
   sharedProgressKey,
 } from './stored.ts';
 export { batchList } from './stored-batches.ts';
-export { wakeupsOnLog } from './sweep-logs.ts';
+export type { Pass } from './stored-marks.ts';
+export { wakeupsOnLog, workOnLog } from './sweep-logs.ts';
 export { holdOnSideCursor } from './unordered.ts';
 export { groupedByTarget, wakeCursor } from './wake.ts';
 export { worker } from './worker.ts';

@@ -36,6 +36,7 @@ export {
   type Receiver,
   type Runtime,
   type Settings,
+  settleMs,
 } from './runtime.ts';
 export { doubtSecrets, everythingUsed, isCurrent, provide } from './services.ts';
 export { newLock } from './turns.ts';

@@ -1,5 +1,6 @@
 import type { App, Modules } from '../../model/app.ts';
 import type { Caller } from '../../model/auth.ts';
+import { MAX_SKEW_MS } from '../ports/moment.ts';
 import type { Ports, QueueRecord } from '../ports/ports.ts';
 import type { Remotes } from '../ports/remotes.ts';
 import type { FunctionPlan, Plan, Wiring } from './plan.ts';
@@ -92,6 +93,12 @@ export function handlerSeconds({ settings }: Pick<FunctionPlan, 'settings'>): nu
 /** How long one invocation lasts: a handler's full time, and room to start further events and to commit. */
 export function invocationSeconds(fn: Pick<FunctionPlan, 'settings'>): number {
   return handlerSeconds(fn) + 30;
+}
+
+/** After this long, every invocation that is running now has ended, and the indexes list what it has stored. */
+export function settleMs({ plan, runtime }: Deployment): number {
+  const longest = Math.max(...plan.functions.map(invocationSeconds));
+  return longest * 1000 + MAX_SKEW_MS + (runtime.settings.indexLagMs ?? 0);
 }
 
 /** What a deploy's steps are given. They may read and write the whole store, but may not send to queues. */

@@ -13,6 +13,7 @@ export { type Involvement, involvementOf } from './api/incidents.ts';
 export { answerOwnTask, listOwnTasks } from './api/own-tasks.ts';
 export { workflowRoutes } from './api/routes.ts';
 export { indexPaging } from './api/tasks.ts';
+export { announceBackfill, BACKFILL, backfill, startBackfill } from './deadlines/backfill.ts';
 export { workflowDeployProblems } from './deploy.ts';
 export { workflowEraser } from './erasure/eraser.ts';
 export { deployRunExpiry, expireRuns } from './expiry.ts';

@@ -18,7 +18,7 @@ import {
   subjectPartition,
 } from '../../core/log/index.ts';
 import { distinct, type ItemKey, type Ports, required } from '../../core/ports/index.ts';
-import { type Deployment, type Registration, streamsIn } from '../../core/runtime/index.ts';
+import { type Deployment, type Registration, settleMs, streamsIn } from '../../core/runtime/index.ts';
 import {
   blobPrefix,
   digest,
@@ -45,7 +45,6 @@ import {
   type Place,
   placeKey,
 } from './stored.ts';
-import { settleMs } from './waiting.ts';
 
 const PAGE = { logs: 200, commits: 100, blobs: 20 };
 const AT_ONCE = 50;

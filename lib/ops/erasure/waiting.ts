@@ -1,14 +1,7 @@
-import { MAX_SKEW_MS } from '../../core/ports/index.ts';
-import { type Deployment, invocationSeconds } from '../../core/runtime/index.ts';
+import { type Deployment, settleMs } from '../../core/runtime/index.ts';
 import type { Wait } from './stored.ts';
 
 const POLL_SECONDS = 1;
-
-/** After this long, every invocation that is running now has ended, and the indexes list what it has stored. */
-export function settleMs({ plan, runtime }: Deployment): number {
-  const longest = Math.max(...plan.functions.map(invocationSeconds));
-  return longest * 1000 + MAX_SKEW_MS + (runtime.settings.indexLagMs ?? 0);
-}
 
 /** Starts to wait for the end of the invocations that are running now. The calling one is among them. */
 export function startWait(deployment: Deployment): Wait {

@@ -209,9 +209,10 @@ describe('a race', () => {
     expect((await job.status()).result.type).toBe('Nudge');
   });
 
-  it('costs an app that only has waitFor no write and no grant', async () => {
+  it("costs an app that only has waitFor no write, and no grant but its workflow's", async () => {
     const app = jobApp((flow) => flow.waitFor('it', Nudge, { seconds: 60 }));
-    expect(JSON.stringify(planApp(app.app))).not.toContain('pointer');
+    const granted = planApp(app.app).functions.filter((fn) => JSON.stringify(fn).includes('pointer'));
+    expect(granted.map(({ id }) => id)).toEqual(['lab.job']);
     const job = await runJob(app);
     const write = vi.spyOn(job.runtime.store, 'write');
     await job.start();

@@ -4,7 +4,8 @@ import type { AnyEvent } from '../../../model/messages.ts';
 import { wakeRun } from '../runs/messages.ts';
 import { fail, type RunUpdate } from '../runs/update.ts';
 import { hasCome, isWithForwarder } from './coming.ts';
-import { MAX_BACKOFF_MS } from './deadline.ts';
+import { BACKFILL_POLL_MS, MAX_BACKOFF_MS } from './deadline.ts';
+import { backfillOf, searchFor } from './pending.ts';
 import { sortPointers } from './pointers.ts';
 
 /**
@@ -18,12 +19,20 @@ export async function cancelIfAsked(update: RunUpdate): Promise<boolean> {
   // The places are read in the order in which an event passes them. Otherwise it could move to one that was already read.
   for (const event of workflow.cancelOn ?? []) {
     if (run.failure) break;
-    if (await waitsForStaged(update, event)) isKnown = false;
+    const search = await searchFor(update, event, { cutoff: now, inLogsAt: now });
+    // Like any type that a deploy adds, it counts from the end of that deploy, so a failed deploy stops no run.
+    if (backfillOf(search)) {
+      lookAgain(update, BACKFILL_POLL_MS);
+      isKnown = false;
+    } else if (await waitsForStaged(update, event)) isKnown = false;
     if (!(await sortPointers(update, event, span))) {
       update.wakeups.push(wakeRun(run, newToken(runtime)));
       isKnown = false;
     }
-    if ((await isWithForwarder(update, run, event, span)) || (await hasCome(update, run, event))) {
+    if (
+      (await isWithForwarder(update, run, event, span)) ||
+      (await hasCome(update, run, event, search.registration))
+    ) {
       fail(run, `${event.type} cancelled it`);
       run.cancelled = true;
     }
@@ -34,16 +43,18 @@ export async function cancelIfAsked(update: RunUpdate): Promise<boolean> {
 }
 
 /** A staged request names only its types, so the run waits for those that were accepted before it came to move. */
-async function waitsForStaged(
-  { runtime, run, now, wakeups }: RunUpdate,
-  { type }: AnyEvent,
-): Promise<boolean> {
-  const { since = now, lookAt = 0 } = run.awaitsStaged ?? {};
-  if ((await stagedInLogsAt(runtime, type, since)) < Infinity) return false;
-  if (lookAt <= now) {
-    const due = now + Math.min(1000 + now - since, MAX_BACKOFF_MS);
-    run.awaitsStaged = { since, lookAt: due };
-    wakeups.push(wakeRun(run, 'staged', { due }));
-  }
+async function waitsForStaged(update: RunUpdate, { type }: AnyEvent): Promise<boolean> {
+  const { runtime, run, now } = update;
+  if ((await stagedInLogsAt(runtime, type, run.awaitsStaged?.since ?? now)) < Infinity) return false;
+  lookAgain(update, MAX_BACKOFF_MS);
   return true;
+}
+
+/** Sets a timer, unless one is pending. The delay doubles up to `mostMs`. */
+function lookAgain({ run, now, wakeups }: RunUpdate, mostMs: number): void {
+  const { since = now, lookAt = 0 } = run.awaitsStaged ?? {};
+  if (lookAt > now) return;
+  const due = now + Math.min(1000 + now - since, mostMs);
+  run.awaitsStaged = { since, lookAt: due };
+  wakeups.push(wakeRun(run, 'staged', { due }));
 }

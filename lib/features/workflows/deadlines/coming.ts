@@ -2,7 +2,7 @@ import { forwarderOf } from '../../../core/contracts/index.ts';
 import { type Delivery, isDiscarded, loadCursor, nextDelivery } from '../../../core/delivery/index.ts';
 import { awaitLastCommit, hears } from '../../../core/log/index.ts';
 import { required } from '../../../core/ports/index.ts';
-import { readRegistration, subscriberOf } from '../../../core/runtime/index.ts';
+import { type Registration, readRegistration, subscriberOf } from '../../../core/runtime/index.ts';
 import type { LogId } from '../../../core/store/index.ts';
 import type { AnyEvent } from '../../../model/messages.ts';
 import { awaitBuffering, findBuffered, storedAt } from '../runs/buffer.ts';
@@ -13,17 +13,27 @@ import { logOf } from './pending.ts';
 import { commitKeyOf, pointersFor, type Span } from './pointers.ts';
 
 /** Whether an event of this type is stored for the run's key, be it buffered or still on its way in the key's log. */
-export async function hasCome(mediator: Mediator, run: Run, event: AnyEvent): Promise<boolean> {
+export async function hasCome(
+  mediator: Mediator,
+  run: Run,
+  event: AnyEvent,
+  ofListener?: Registration,
+): Promise<boolean> {
   // The log is read first. Otherwise an event could move from the log into a buffer that was already read.
-  if (await isInLog(mediator, run, event)) return true;
+  if (await isInLog(mediator, run, event, ofListener)) return true;
   await awaitBuffering(mediator, run, event);
   return (await findBuffered(mediator.runtime, run, event.type)) !== undefined;
 }
 
-function isInLog(mediator: Mediator, run: Run, { type, stream }: AnyEvent): Promise<boolean> {
+function isInLog(
+  mediator: Mediator,
+  run: Run,
+  { type, stream }: AnyEvent,
+  ofListener?: Registration,
+): Promise<boolean> {
   const from = run.again?.from.time ?? 0;
   const isIt = (one: Delivery): boolean => one.envelope.type === type && storedAt(one) >= from;
-  return isPending(mediator, listenerOf(mediator.id), { stream, key: run.key }, isIt);
+  return isPending(mediator, listenerOf(mediator.id), { stream, key: run.key }, isIt, ofListener);
 }
 
 /** Whether such an event is delayed or sent from another log, and the forwarder has yet to append it to the key's log. */
@@ -57,12 +67,13 @@ async function isPending(
   id: string,
   log: LogId,
   test: (delivery: Delivery) => boolean,
+  known?: Registration,
 ): Promise<boolean> {
   const subscriber = subscriberOf(runtime.wiring, id);
   if (!subscriber || !(log.stream in subscriber.homes)) return false;
   const [cursor, registration] = await Promise.all([
     loadCursor(runtime, subscriber, { subscriber: id, ...log }),
-    readRegistration(runtime, subscriber),
+    known ?? readRegistration(runtime, subscriber),
   ]);
   while (await nextDelivery(runtime, cursor, registration))
     if (cursor.pending.splice(0).some(test)) return true;

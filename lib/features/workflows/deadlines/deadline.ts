@@ -7,11 +7,14 @@ import { wakeRun } from '../runs/messages.ts';
 import type { OpenStep, StepRecord } from '../runs/stored-steps.ts';
 import type { RunUpdate } from '../runs/update.ts';
 import { type Finding, overlapOf, scanShard } from './index-scan.ts';
-import { pendingIn, type Search, searchFor } from './pending.ts';
-import { followPointers } from './pointers.ts';
+import { backfillOf, pendingIn, type Search, searchFor } from './pending.ts';
+import { followOwnPointers, followPointers } from './pointers.ts';
 
 /** The delay between checks doubles up to this limit. A message that arrives for the run still wakes it at once. */
 export const MAX_BACKOFF_MS = 900_000;
+
+/** A run that waits for a backfill's job looks at least this often. */
+export const BACKFILL_POLL_MS = 30_000;
 
 /** A scan of the index also waits for the messages of other runs, so a race leaves the latest to their pointers. */
 const POINTERS_ALONE_MS = 10_000;
@@ -54,7 +57,12 @@ async function hasCaughtUpOn(update: RunUpdate, type: MessageType, open: OpenSte
     scheduleRecheck(update, open, until + lag);
     return false;
   }
-  return isClear(update, open, await find(await searchFor(update, type, { cutoff, inLogsAt }), until));
+  const search = await searchFor(update, type, { cutoff, inLogsAt });
+  if (waitsForBackfill(search, open)) return false;
+  // What older code has stored is not in the index, but has pointers.
+  return (
+    isClear(update, open, await followOwnPointers(search)) && isClear(update, open, await find(search, until))
+  );
 }
 
 /**
@@ -81,11 +89,22 @@ export async function hasNoneBefore(
     }
     const until = Math.min(inLogsAt, complete);
     const search = await searchFor(update, type, { cutoff, inLogsAt: until - 1 });
+    if (waitsForBackfill(search, open)) return false;
     // The index lists a staged message under the time at which it reached its log, and its pointer has an earlier one.
     const from = inLogsAt > Math.max(cutoff, complete) ? 0 : complete - overlapOf(runtime);
     if (!isClear(update, open, await followPointers(search, from))) return false;
     if (!isClear(update, open, await find(search, until))) return false;
   }
+  return true;
+}
+
+function waitsForBackfill(search: Search, open: OpenStep): boolean {
+  const { update } = search;
+  const job = backfillOf(search);
+  if (job === undefined) return false;
+  // A deploy that has failed may be left for days.
+  const latest = job === null ? Infinity : update.now + BACKFILL_POLL_MS;
+  scheduleRecheck(update, open, Math.min(afterBackoff(update.now, open), latest));
   return true;
 }
 

@@ -10,18 +10,14 @@ import {
 import { awaitLastCommit, commitOf } from '../../../core/log/index.ts';
 import type { ItemKey, Ports, Wakeup } from '../../../core/ports/index.ts';
 import { required } from '../../../core/ports/index.ts';
-import {
-  type Registration,
-  readRegistration,
-  type SubscriberPlan,
-  subscriberOf,
-} from '../../../core/runtime/index.ts';
+import { readRegistration, type SubscriberPlan, subscriberOf } from '../../../core/runtime/index.ts';
 import { type LogId, logOfPartition, newToken } from '../../../core/store/index.ts';
 import type { MessageType } from '../../../model/messages.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
 import { awaitingKeys, storedAt } from '../runs/buffer.ts';
 import { listenerOf } from '../runs/names.ts';
 import type { RunUpdate } from '../runs/update.ts';
+import { listingOf, type WaitRegistration } from './stored.ts';
 
 /** A search of the logs for messages of one type that are stored, and have not reached their runs. */
 export interface Search {
@@ -29,7 +25,7 @@ export interface Search {
   readonly type: MessageType;
   /** The subscriber that buffers such messages for runs. */
   readonly receiver: SubscriberPlan;
-  readonly registration: Registration;
+  readonly registration: WaitRegistration;
   /** The last time at which a message counts for this run's wait. */
   readonly cutoff: number;
   /** The time by which those messages were in their logs. It is after `cutoff` if some came in a staged request. */
@@ -45,12 +41,22 @@ export type Pending =
   | { readonly state: 'awaited'; readonly wakeups: readonly Wakeup[] }
   | { readonly state: 'stopped'; readonly log: LogId };
 
+/** The subscriber that buffers the messages of a type for the runs of this mediator. */
+export function receiverOf(mediator: string, { kind }: MessageType): string {
+  return kind === 'event' ? listenerOf(mediator) : mediator;
+}
+
+/** The job that a run must wait for before it can find every message of the type. Null if the deploy has yet to start it. */
+export function backfillOf({ update, type, registration }: Search): string | null | undefined {
+  return registration.backfills?.[listingOf(update.runtime.wiring, update.workflow.name, type.type)];
+}
+
 export async function searchFor(
   update: RunUpdate,
   type: MessageType,
   times: Pick<Search, 'cutoff' | 'inLogsAt'>,
 ): Promise<Search> {
-  const id = type.kind === 'event' ? listenerOf(update.id) : update.id;
+  const id = receiverOf(update.id, type);
   const receiver = required(subscriberOf(update.runtime.wiring, id), `the subscriber ${id}`);
   return { update, type, receiver, ...times, registration: await readRegistration(update.runtime, receiver) };
 }

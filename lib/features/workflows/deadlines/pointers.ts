@@ -81,7 +81,12 @@ export function pointersFor(
  */
 export async function followPointers(search: Search, from: number): Promise<Finding> {
   const { update, type, cutoff } = search;
-  if (!(await sortPointers(update, type, { from, to: cutoff }))) return 'more';
+  return (await sortPointers(update, type, { from, to: cutoff })) ? followOwnPointers(search) : 'more';
+}
+
+/** The same for the run's own list alone. */
+export async function followOwnPointers(search: Search): Promise<Finding> {
+  const { update, type, cutoff } = search;
   for await (const pointer of pointersFor(update, type, update.run.key, { from: 0, to: cutoff })) {
     const found = await pendingFrom(search, commitKeyOf(pointer), cutoff, 'own');
     const awaited = found?.find((pending) => pending.state === 'awaited');

@@ -1,6 +1,9 @@
-// The progress of the scans of the wait index, at `<type>#<shard>` in the partition `run#<workflow>#deadlines`.
+// The progress of the scans of the wait index, at `<type>#<shard>` in the partition `run#<workflow>#deadlines`, and
+// what a backfill of pointers stores.
 // Deployed stages hold these items, so the keys and the field names are frozen. See docs/stored-format.md.
+import type { Pass } from '../../../core/delivery/index.ts';
 import type { ItemKey } from '../../../core/ports/index.ts';
+import type { Registration, Wiring } from '../../../core/runtime/index.ts';
 import type { LogId } from '../../../core/store/index.ts';
 import { keyIn } from '../runs/names.ts';
 
@@ -16,4 +19,31 @@ export interface ScanProgress {
 
 export function scanProgressKey(workflow: string, type: string, shard: number): ItemKey {
   return keyIn({ workflow, id: 'deadlines' }, type, shard);
+}
+
+/** The registration of a subscriber that buffers messages for runs. */
+export interface WaitRegistration extends Registration {
+  /** By `listingOf`, the job that has yet to give older messages their pointers. Null until the deploy has ended. */
+  readonly backfills?: Readonly<Record<string, string | null>>;
+}
+
+/**
+ * Says how writers with this wiring let a workflow find the messages of a type. Old code gets another text than the code
+ * that a backfill is for, so it is not held up after a rollback.
+ */
+export function listingOf({ waits, pointers }: Wiring, workflow: string, type: string): string {
+  const pointed = pointers?.[type]?.[workflow];
+  return pointed ? `${type} pointers ${pointed}` : `${type} index ${waits?.[type]}`;
+}
+
+export interface BackfillParams {
+  /** Each is a subscriber's id, a space and a stream. */
+  readonly searches: readonly string[];
+  /** So many of the first are those of forwarders. */
+  readonly forwarders: number;
+}
+
+export interface BackfillState {
+  readonly search: number;
+  readonly pass?: Pass;
 }

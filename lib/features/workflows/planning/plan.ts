@@ -198,8 +198,9 @@ function pointersOf(app: App): Wiring['pointers'] {
   return pointers.size > 0 ? Object.fromEntries(pointers) : undefined;
 }
 
+/** A plain wait has pointers only from a backfill. */
 function pointerGrants(workflow: Workflow): Grants {
-  const own = pointedTypes(workflow).length > 0 ? [partitions.pointers(`${workflow.name}#*`)] : [];
+  const own = bufferedTypes(workflow).length > 0 ? [partitions.pointers(`${workflow.name}#*`)] : [];
   return { read: own, write: own, delete: own };
 }
 

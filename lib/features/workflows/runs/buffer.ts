@@ -49,8 +49,10 @@ export async function bufferMessage(
   const time = storedAt(delivery);
   const [last] = lasts;
   const { sentAt, clockBehind } = delivery.entry;
-  const order = racedTypes(workflow).some((raced) => raced.type === type) && {
-    log: sentAt === undefined || clockBehind ? groupOf(log).slice(0, 16) : undefined,
+  const isRaced = racedTypes(workflow).some((raced) => raced.type === type);
+  const order = {
+    log: isRaced && (sentAt === undefined || clockBehind) ? groupOf(log).slice(0, 16) : undefined,
+    // It is kept for every type, because a later deploy may race this one.
     lastOutOfOrder: last && time < last.time ? number : last?.lastOutOfOrder,
   };
   const message: BufferedMessage = { number, version, data, caller, time, provenance, ...order };
