@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, Option } from 'commander';
 import { type Transport, type TransportOptions, transport } from '../client/index.ts';
+import { transportOver } from '../client/transport.ts';
 import { BatonError, hasBrand } from '../model/errors.ts';
 import { DEFAULT_PORT, jsonOption } from './options.ts';
 
@@ -60,10 +61,7 @@ export async function connect(target: Target): Promise<Transport> {
     api = retrying;
     return answer;
   }
-  return {
-    exchange,
-    call: async <T>(...request: Parameters<Transport['call']>) => (await exchange<T>(...request)).body,
-  };
+  return transportOver(exchange);
 }
 
 /**
@@ -82,21 +80,6 @@ export function throughReload(): (request: Request) => Promise<Response> {
       }
     }
   };
-}
-
-/** Yields the items of a paged list. Each page holds its items in `field`. */
-export async function* listed<T>(
-  api: Transport,
-  route: string,
-  field: string,
-  query: Readonly<Record<string, string | undefined>> = {},
-): AsyncGenerator<T> {
-  let cursor: string | null = null;
-  do {
-    const page: Record<string, unknown> = await api.call('GET', route, { query: { ...query, cursor } });
-    yield* page[field] as T[];
-    cursor = page.cursor as string | null;
-  } while (cursor);
 }
 
 /** Up to `limit` items, and whether there are more. */

@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
+import { timeIn } from '../core/contracts/time.ts';
 
 export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER): (text: string) => number {
   return (text) => {
@@ -36,10 +37,8 @@ export function timeOf(text: string): string {
   const [, count, unit = ''] = /^(\d{1,5})([smhd])$/.exec(text) ?? [];
   const unitSeconds = UNIT_SECONDS[unit];
   if (unitSeconds) return new Date(Date.now() - Number(count) * unitSeconds * 1000).toISOString();
-  const [, day] = /^(\d{4}-\d\d-\d\d)T\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)$/.exec(text) ?? [];
-  // `Date` would read February 30 as a day in March.
-  if (day && new Date(day).toJSON()?.startsWith(day) && new Date(text).toJSON())
-    return new Date(text).toISOString();
+  const time = /^\S+T\S+$/.test(text) ? timeIn(text) : Number.NaN;
+  if (!Number.isNaN(time)) return new Date(time).toISOString();
   throw new InvalidArgumentError(
     'It must be a time with its zone (2030-01-31T09:00:00Z) or a span (15m, 2h, 7d).',
   );

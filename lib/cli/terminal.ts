@@ -18,8 +18,8 @@ export type Span = string | readonly [Style, string];
 export interface Terminal extends Streams {
   print(...spans: readonly Span[]): void;
   table(head: readonly string[], rows: readonly (readonly (string | number)[])[]): void;
-  /** With `--json`, prints the value as one line. Otherwise it calls `describe`. */
-  result(value: unknown, describe: () => void): void;
+  /** With `--json`, prints the value as one line. Otherwise it prints the description, or calls it if it is a function. */
+  result(value: unknown, description: string | readonly string[] | (() => void)): void;
   note(text: string): void;
   fail(error: unknown): void;
   /** Throws unless `--yes` was given or a person agrees. */
@@ -43,7 +43,11 @@ export function terminalOn({ stdin, stdout, stderr }: Streams, json = false): Te
       print(['dim', titles]);
       for (const line of lines) print(line);
     },
-    result: (value, describe) => (json ? print(JSON.stringify(value)) : describe()),
+    result(value, description) {
+      if (json) print(JSON.stringify(value));
+      else if (typeof description === 'function') description();
+      else for (const line of [description].flat()) print(line);
+    },
     fail(error) {
       const { code, detail } = problemOf(error);
       note(json ? JSON.stringify({ code, detail }) : `error: ${detail}`);

@@ -31,7 +31,7 @@ import { openReplyQueue, type ReplyQueue } from './reply-queue.ts';
 import { path, type Transport } from './transport.ts';
 
 /**
- * An app's HTTP API, typed by the app's own declarations. A call that fails for a passing reason is retried, and takes
+ * An app's HTTP API, typed by the app's own declarations. A call that fails for a temporary reason is retried, and takes
  * effect once.
  */
 export interface Client {

@@ -37,15 +37,16 @@ export interface ReplyOptions {
 /** The options of the client's `request`. */
 export interface RequestOptions extends SendOptions, ReplyOptions {}
 
-type CommandResponse = { status: number; body: { correlationId: string; result?: unknown } };
+/** It has a `result` only if its status is 200. */
+type CommandResponse<T> = { status: number; body: { correlationId: string; result: T } };
 
-export function post(
+export function post<T>(
   api: Transport,
   { type }: Pick<AnyCommand, 'type'>,
   body: unknown,
   { idempotencyKey = crypto.randomUUID(), key, expectedVersion, signal }: SendOptions,
   query: { wait: number; replyTo?: string },
-): Promise<CommandResponse> {
+): Promise<CommandResponse<T>> {
   return api.exchange('POST', path`/commands/${type}`, {
     body,
     query: { ...query, key, expectedVersion },
@@ -77,11 +78,11 @@ export async function request<T>(
   options: RequestOptions = {},
 ): Promise<T> {
   const left = countdown(options);
-  const { status, body } = await post(api, command, data, options, {
+  const { status, body } = await post<T>(api, command, data, options, {
     wait: Math.min(left(), LONG_POLL_SECONDS),
   });
   return status === 200
-    ? (body.result as T)
+    ? body.result
     : awaitReply(api, body.correlationId, { ...options, timeoutSeconds: left() });
 }
 
@@ -93,12 +94,12 @@ export async function awaitReply<T>(
   const left = countdown(options);
   do {
     const call = { query: { wait: Math.min(left(), LONG_POLL_SECONDS) }, signal: options.signal };
-    const { status, body }: CommandResponse = await api.exchange(
+    const { status, body }: CommandResponse<T> = await api.exchange(
       'GET',
       path`/replies/${correlationId}`,
       call,
     );
-    if (status === 200) return body.result as T;
+    if (status === 200) return body.result;
   } while (left() > 0);
   const message = `No reply came in time. The command is stored, and ${correlationId} finds its reply later.`;
   throw Object.assign(new BatonError('no-reply', message, { status: 504 }), { correlationId });

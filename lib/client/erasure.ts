@@ -1,14 +1,14 @@
 import { BatonError } from '../model/errors.ts';
 import type { Key } from '../model/messages.ts';
-import { path, pause, type Transport } from './transport.ts';
+import { listed, path, pause, type Transport } from './transport.ts';
 
 /** The options of `erase`. */
 export interface EraseOptions {
-  /** Only says what would go, and where. Default: false. */
+  /** Erases nothing, and only reports what would be erased and where. Default: false. */
   readonly dryRun?: boolean;
   /** Indexes the whole store again first, after a change to a function that `subject` calls. Default: false. */
   readonly reindex?: boolean;
-  /** The other app whose id the subject is, if its `remote` has `sameSubjects: false`. Default: this app. */
+  /** Says that the subject is an id of this other app, whose `remote` has `sameSubjects: false`. Default: it is this app's own id. */
   readonly remote?: string;
 }
 
@@ -80,19 +80,6 @@ export async function erase(
 }
 
 /** Yields the data of the subject of a dry run that has succeeded. */
-export async function* dataFoundBy(
-  api: Api,
-  id: string,
-  signal?: AbortSignal,
-): AsyncGenerator<SubjectData, void> {
-  let cursor: string | null = null;
-  do {
-    const page: { data: SubjectData[]; cursor: string | null } = await api.call(
-      'GET',
-      path`/erasures/${id}/data`,
-      { query: { cursor }, signal },
-    );
-    yield* page.data;
-    cursor = page.cursor;
-  } while (cursor);
+export function dataFoundBy(api: Api, id: string, signal?: AbortSignal): AsyncGenerator<SubjectData, void> {
+  return listed(api, path`/erasures/${id}/data`, 'data', { signal });
 }

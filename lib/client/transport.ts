@@ -117,10 +117,32 @@ export function openTransport(
     }
   }
 
+  return transportOver(exchange);
+}
+
+export function transportOver(exchange: Transport['exchange']): Transport {
   return {
     exchange,
     call: async <T>(...request: Parameters<Transport['call']>) => (await exchange<T>(...request)).body,
   };
+}
+
+/** Yields the items of all the pages of a list. Each page holds its items in `field`. */
+export async function* listed<T>(
+  api: Pick<Transport, 'call'>,
+  route: string,
+  field: string,
+  { query, signal }: Pick<CallOptions, 'query' | 'signal'> = {},
+): AsyncGenerator<T, void> {
+  let cursor: string | null = null;
+  do {
+    const page: Record<string, T[]> & { cursor: string | null } = await api.call('GET', route, {
+      query: { ...query, cursor },
+      signal,
+    });
+    yield* page[field] ?? [];
+    cursor = page.cursor;
+  } while (cursor);
 }
 
 function baseOf(url: string): URL {

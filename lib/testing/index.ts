@@ -2,7 +2,7 @@ export type { EraseOptions, ErasureReport, SubjectData } from '../client/erasure
 export type { Failure } from '../core/ports/error-text.ts';
 export type { LogLine } from '../core/ports/ports.ts';
 export type { Receipt } from '../core/publish/publication.ts';
-export type { RunStatus } from '../features/workflows/runs/stored.ts';
+export type { RunStatus } from '../features/workflows/runs/status.ts';
 export { loadApp } from '../toolchain/load-app.ts';
 export type { CallerDriver, CallerTask } from './as-caller.ts';
 export type { Driver, Incident, RequestOptions } from './driver.ts';

@@ -32,12 +32,12 @@ export const define: Define = (command, terminal) => {
         const reason = original
           ? 'it is in use, or has been checked'
           : 'no deploy of 0.2.0 or later has used it';
-        return terminal.result({ checked: 0 }, () => terminal.print(`${table} is not checked: ${reason}.`));
+        return terminal.result({ checked: 0 }, `${table} is not checked: ${reason}.`);
       }
       const report = await checkRestored(client, table, original);
       const isRefused = report.broken.length > 0 && !accept;
       if (!isRefused) await recordHome(ports, table);
-      terminal.result(report, () => terminal.print(linesOf(report, original).join('\n')));
+      terminal.result(report, linesOf(report, original));
       if (!isRefused) return;
       const message = `${table} holds transactions that cannot be completed. Restore to another time, or run this again with --accept.`;
       throw new BatonError('unsafe-deploy', message);

@@ -49,9 +49,6 @@ export const define: Define = (command, terminal) => {
       }
       const ended = async (job: ErasureJob): Promise<ErasureReport> =>
         reportOf(await finished(api, job, terminal, 'found', (running) => printable(phaseOf(running))));
-      const print = (lines: readonly string[]): void => {
-        for (const line of lines) terminal.print(line);
-      };
 
       if (options.export !== undefined) {
         if (options.export === '') throw new BatonError('usage', '--export: needs the name of a file');
@@ -64,24 +61,24 @@ export const define: Define = (command, terminal) => {
         }
         await writeOutput(options.export, lines(), terminal, options);
         if (options.export === '-') return;
-        return terminal.result({ items }, () =>
-          terminal.print(`Exported ${counted(items, 'item')} to ${options.export}. Nothing was erased.`),
+        return terminal.result(
+          { items },
+          `Exported ${counted(items, 'item')} to ${options.export}. Nothing was erased.`,
         );
       }
 
       if (options.dryRun || !options.yes) {
         const report = await ended(await start(true));
         const lines = described('Would erase', report);
-        if (options.dryRun) return terminal.result(report, () => print(lines));
+        if (options.dryRun) return terminal.result(report, lines);
         terminal.note(lines.map(printable).join('\n'));
         await terminal.confirm(`Erase ${subject}? This cannot be undone.`, options);
       }
       const job = await start(false);
-      if (!options.wait)
-        return terminal.result({ id: job.id }, () => terminal.print(`Started job ${job.id}.`));
+      if (!options.wait) return terminal.result({ id: job.id }, `Started job ${job.id}.`);
       terminal.note(`Job ${job.id} can take a few minutes, and goes on if you press Ctrl-C.`);
       const report = await ended(job);
-      terminal.result(report, () => print(described('Erased', report)));
+      terminal.result(report, described('Erased', report));
     });
 };
 

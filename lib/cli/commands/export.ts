@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Transport } from '../../client/transport.ts';
+import { listed } from '../../client/transport.ts';
 import { isBatonError } from '../../model/errors.ts';
 import type { Line } from '../../ops/transfer/lines.ts';
-import { connect, listed, type Target, withTarget } from '../connection.ts';
+import { connect, type Target, withTarget } from '../connection.ts';
 import { examples, yesOption } from '../options.ts';
 import { writeOutput } from '../output.ts';
 import type { Define } from '../program.ts';
@@ -45,10 +46,7 @@ export const define: Define = (command, terminal) => {
       const counts: Counts = { events: 0, openIncidents: 0, runsInFlight: 0 };
       const text = exportWhenIdle(await connect(options), options, counts, terminal);
       await writeOutput(file, text, terminal, options);
-      if (file !== '-')
-        terminal.result(counts, () =>
-          terminal.print(`Exported ${counted(counts.events, 'event')} to ${file}.`),
-        );
+      if (file !== '-') terminal.result(counts, `Exported ${counted(counts.events, 'event')} to ${file}.`);
       const { openIncidents, runsInFlight } = counts;
       if (!options.leaveUnfinished || openIncidents + runsInFlight === 0) return;
       const work = `${counted(openIncidents, 'open incident')} and ${counted(runsInFlight, 'workflow run')} in flight`;
@@ -85,7 +83,7 @@ async function* exportChunks(
   let chunk = '';
   counts.events = 0;
   try {
-    for await (const line of listed<Line>(api, '/export', 'lines', query)) {
+    for await (const line of listed<Line>(api, '/export', 'lines', { query })) {
       if (line.kind === 'event') counts.events++;
       if (line.kind === 'end') {
         counts.openIncidents = line.openIncidents;

@@ -30,10 +30,10 @@ export const define: Define = (command, terminal) => {
           : await mapOfFolder(options.app);
       const map = options.domain === undefined ? whole : partOf(whole, options.domain);
       const document = options.format === 'asyncapi' ? asyncApiOf(map) : undefined;
-      terminal.result(document ?? map, () => {
-        for (const line of document ? JSON.stringify(document, null, 2).split('\n') : mermaidOf(map))
-          terminal.print(line);
-      });
+      terminal.result(
+        document ?? map,
+        document ? JSON.stringify(document, null, 2).split('\n') : mermaidOf(map),
+      );
     });
 };
 

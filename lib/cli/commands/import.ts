@@ -45,8 +45,9 @@ export const define: Define = (command, terminal) => {
           counts.known += known;
         },
       });
-      terminal.result(counts, () =>
-        terminal.print(`Imported ${counted(counts.imported, 'event')}. Known already: ${counts.known}.`),
+      terminal.result(
+        counts,
+        `Imported ${counted(counts.imported, 'event')}. Known already: ${counts.known}.`,
       );
     });
 };

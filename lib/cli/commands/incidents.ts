@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { path } from '../../client/transport.ts';
+import { listed, path } from '../../client/transport.ts';
 import { assertJson } from '../../core/contracts/values.ts';
 import type { BulkJob } from '../../core/incidents/stored.ts';
 import { BatonError } from '../../model/errors.ts';
@@ -7,7 +7,7 @@ import type { Incident } from '../../ops/incidents/describe.ts';
 import type { Cause } from '../../ops/incidents/list.ts';
 import type { CausePreview } from '../../ops/incidents/preview.ts';
 import { effectsOf, reportOf } from '../../ops/incidents/wording.ts';
-import { connect, firstOf, listed, type Target, withTarget } from '../connection.ts';
+import { connect, firstOf, type Target, withTarget } from '../connection.ts';
 import { dataOf } from '../input.ts';
 import { examples, limitOption, yesOption } from '../options.ts';
 import type { Define } from '../program.ts';
@@ -75,9 +75,7 @@ async function list(options: ListOptions, terminal: Terminal): Promise<void> {
   const { subscriber, cause, limit } = options;
   const status = options.resolved ? 'resolved' : 'open';
   const all = listed<Incident>(await connect(options), '/incidents', 'incidents', {
-    status,
-    subscriber,
-    cause,
+    query: { status, subscriber, cause },
   });
   const { items: incidents, more } = await firstOf(all, limit);
   terminal.result({ incidents, more }, () => {
@@ -159,7 +157,7 @@ async function decide(
   const what = `${event.type} of ${logName({ stream, key })}`;
   if (action === 'discard') await terminal.confirm(`${ifDiscarded} Discard ${what}?`.trim(), options);
   const answer = await api.call('POST', `${route}/${action}`, { body: { data, reason } });
-  terminal.result(answer, () => terminal.print(`${action === 'retry' ? 'Retrying' : 'Discarded'} ${what}.`));
+  terminal.result(answer, `${action === 'retry' ? 'Retrying' : 'Discarded'} ${what}.`);
 }
 
 async function decideAll(
@@ -179,8 +177,8 @@ async function decideAll(
   await terminal.confirm(`${verb} ${counted(ids.length, 'incident')} of ${subscriber}?`, options);
   const body = { ids, reason: options.reason };
   const started = await api.call<BulkJob>('POST', `${route}/${action}`, { body });
-  const job = (await finished(api, started, terminal, 'incidents')) as BulkJob;
-  terminal.result(job, () => terminal.print(reportOf(job)));
+  const job = await finished(api, started, terminal, 'incidents');
+  terminal.result(job, reportOf(job));
   if (more) terminal.note('More incidents of this cause are open. Run the command again for them.');
 }
 

@@ -1,4 +1,5 @@
 import type { Transport } from '../../client/transport.ts';
+import { isRecord } from '../../core/contracts/basic-checks.ts';
 import { assertJson } from '../../core/contracts/values.ts';
 import { required } from '../../core/ports/required.ts';
 import type { Receipt } from '../../core/publish/publication.ts';
@@ -59,7 +60,7 @@ export const define: Define = (command, terminal) => {
 };
 
 async function post(api: Transport, body: unknown): Promise<Receipt[]> {
-  const repeatable = [body].flat().every((event) => ((event as { id?: unknown }).id ?? null) !== null);
+  const repeatable = [body].flat().every((event) => isRecord(event) && (event.id ?? null) !== null);
   return (await api.call<{ events: Receipt[] }>('POST', '/events', { body, repeatable })).events;
 }
 
@@ -68,10 +69,9 @@ async function publishFile(api: Transport, file: string, terminal: Terminal): Pr
   const source = await sourceOf(file, terminal);
   await upload(source, terminal, {
     check(value, path) {
-      const { type, data } = (value ?? {}) as { type?: unknown; data?: unknown };
-      if (typeof type !== 'string' || data === undefined)
+      if (!isRecord(value) || typeof value.type !== 'string' || value.data === undefined)
         throw new BatonError('invalid-request', `${path}: an event is an object with a type and data`);
-      for (const [name, field] of Object.entries(value as object)) assertJson(field, `${path}: ${name}`);
+      for (const [name, field] of Object.entries(value)) assertJson(field, `${path}: ${name}`);
     },
     async send(events) {
       for (const { duplicate } of await post(api, events)) counts[duplicate ? 'duplicates' : 'published']++;
@@ -79,7 +79,5 @@ async function publishFile(api: Transport, file: string, terminal: Terminal): Pr
   });
   const { published, duplicates } = counts;
   if (published + duplicates === 0) throw new BatonError('no-events', `${source.name} holds no events`);
-  terminal.result(counts, () =>
-    terminal.print(`Published ${counted(published, 'event')}. Known already: ${duplicates}.`),
-  );
+  terminal.result(counts, `Published ${counted(published, 'event')}. Known already: ${duplicates}.`);
 }

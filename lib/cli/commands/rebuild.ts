@@ -45,7 +45,7 @@ export const define: Define = (command, terminal) => {
           'logs',
           ({ state }) => `${view}: ${PHASES[state?.phase ?? 'counting']}`,
         );
-        terminal.result(job, () => terminal.print(`Rebuilt ${view}.`));
+        terminal.result(job, `Rebuilt ${view}.`);
       }
     });
 };

@@ -22,7 +22,7 @@ export const define: Define = (command, terminal) => {
           repeatable: true,
         });
         const job = await finished(api, started, terminal, 'wake-ups');
-        terminal.result(job, () => terminal.print(`Reconciled, with ${counted(job.done, 'wake-up')}.`));
+        terminal.result(job, `Reconciled, with ${counted(job.done, 'wake-up')}.`);
       },
     );
 };

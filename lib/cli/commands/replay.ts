@@ -38,9 +38,7 @@ export const define: Define = (command, terminal) => {
         await terminal.confirm(`${what} It will repeat its outside calls and emit again.`, options);
       }
       const job = await replay(dryRun);
-      terminal.result(job, () =>
-        terminal.print(`${dryRun ? 'Would replay' : 'Replaying'} ${extentOf(job)}.`),
-      );
+      terminal.result(job, `${dryRun ? 'Would replay' : 'Replaying'} ${extentOf(job)}.`);
     });
 };
 

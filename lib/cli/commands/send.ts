@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { post } from '../../client/commands.ts';
 import { path } from '../../client/transport.ts';
 import { assertJson } from '../../core/contracts/values.ts';
 import { limits } from '../../core/ports/limits.ts';
@@ -13,11 +14,6 @@ interface Options extends Target {
   readonly idempotencyKey?: string;
   readonly expectedVersion?: number;
   readonly wait: number;
-}
-
-interface Reply {
-  readonly correlationId: string;
-  readonly result?: unknown;
 }
 
 export const define: Define = (command, terminal) => {
@@ -46,16 +42,11 @@ export const define: Define = (command, terminal) => {
       assertJson(body, 'data');
       const api = await connect(options);
       const end = Date.now() + wait * 1000;
-      let answer = await api.exchange<Reply>('POST', path`/commands/${type}`, {
-        body,
-        query: { key, expectedVersion, wait },
-        headers: { 'idempotency-key': idempotencyKey },
-        repeatable: true,
-      });
+      let answer = await post(api, { type }, body, { idempotencyKey, key, expectedVersion }, { wait });
       const { correlationId } = answer.body;
       while (answer.status === 202 && Date.now() < end) {
         const query = { wait: Math.ceil((end - Date.now()) / 1000) };
-        answer = await api.exchange<Reply>('GET', path`/replies/${correlationId}`, { query });
+        answer = await api.exchange('GET', path`/replies/${correlationId}`, { query });
       }
       const follow = `baton flow ${correlationId}`;
       if (answer.status === 202 && wait > 0)

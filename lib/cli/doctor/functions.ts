@@ -1,4 +1,5 @@
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
+import pMap from 'p-map';
 import { nameOf } from '../../targets/aws/naming.ts';
 import { counted } from '../text.ts';
 import { failed, ok, type Verdict } from './finding.ts';
@@ -14,7 +15,6 @@ const TIMEOUT_MS = 15_000;
 export async function checkFunctions({ aws, naming, app }: Stage): Promise<Verdict> {
   const requestHandler = { ...aws.requestHandler, requestTimeout: TIMEOUT_MS, socketTimeout: TIMEOUT_MS };
   const client = new LambdaClient({ ...aws, requestHandler });
-  const left = [...app.needs.functions];
   const problems: string[] = [];
   async function start(id: string): Promise<void> {
     const command = new InvokeCommand({ FunctionName: nameOf(naming, id), Payload: '{"Records":[]}' });
@@ -28,11 +28,7 @@ export async function checkFunctions({ aws, naming, app }: Stage): Promise<Verdi
       problems.push(`${id} (${name}: ${message})`);
     }
   }
-  await Promise.all(
-    Array.from({ length: AT_ONCE }, async () => {
-      for (let id = left.pop(); id !== undefined; id = left.pop()) await start(id);
-    }),
-  );
+  await pMap(app.needs.functions, start, { concurrency: AT_ONCE });
   if (problems.length === 0) return ok(`${counted(app.needs.functions.length, 'worker')} started.`);
   return failed(
     `These cannot start: ${problems.sort().join(', ')}.`,

@@ -1,5 +1,11 @@
 import { BatonError, isBatonError } from '../../model/errors.ts';
-import { type CallOptions, openTransport, type Transport, type TransportOptions } from '../transport.ts';
+import {
+  type CallOptions,
+  openTransport,
+  type Transport,
+  type TransportOptions,
+  transportOver,
+} from '../transport.ts';
 
 /**
  * Gives the caller's token, or nothing once they have signed out. `refresh` is true when the last token was refused or
@@ -23,7 +29,7 @@ export function signedOut(): BatonError {
   return new BatonError('signed-out', 'Nobody is signed in', { status: 401 });
 }
 
-/** Tells whether the same call would fail again. An error of the token function may be a passing one. */
+/** Tells whether the same call would fail again. An error of the token function may be temporary. */
 export function isFinal(error: unknown): error is BatonError {
   return isBatonError(error) && error.status < 500 && error.status !== 429;
 }
@@ -74,10 +80,7 @@ export function openSession(
         return callWith(next);
       });
     }
-    return {
-      exchange,
-      call: async <T>(...request: Parameters<Transport['call']>) => (await exchange<T>(...request)).body,
-    };
+    return transportOver(exchange);
   }
 
   return {

@@ -7,13 +7,13 @@ import { isFinal } from './session.ts';
 /** The options of `watch`. */
 export interface WatchOptions {
   /**
-   * Is told `live` when the result is current and changes are announced, and `reconnecting`, with the cause, while the
-   * watch recovers from a failure. Default: none.
+   * Is called with `live` when the result is current and changes are announced, and with `reconnecting` and the cause
+   * while the watch recovers from a failure. Default: none.
    */
   readonly onStatus?: (status: 'live' | 'reconnecting', cause?: unknown) => void;
   /**
-   * Is told why the watch has ended, such as `signed-out` or a view that the caller may not read. Default: any error but
-   * `signed-out` is written to the console.
+   * Is called with the error that has ended the watch, such as `signed-out` or a view that the caller may not read.
+   * Default: any error but `signed-out` is written to the console.
    */
   readonly onError?: (error: BatonError) => void;
   /** Ends the watch when it is aborted. Default: none. */

@@ -1,3 +1,7 @@
+import { isRecord } from '../../core/contracts/basic-checks.ts';
+
+export { counted, logName } from '../../client/wording.ts';
+
 const UNITS = [
   [86_400_000, 'd'],
   [3_600_000, 'h'],
@@ -18,24 +22,15 @@ export function relativeTime(time: number, now: number): string {
   return time < now ? `${span} ago` : `in ${span}`;
 }
 
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
-}
-
 export function pretty(value: unknown): string {
   return JSON.stringify(value, null, 2) ?? '';
 }
 
 /** A value on one line, for a cell of a table. */
 export function oneLine(value: unknown): string {
-  const isRecord = typeof value === 'object' && value !== null && !Array.isArray(value);
-  const fields = isRecord ? Object.entries(value).slice(0, 20) : undefined;
+  const fields = isRecord(value) ? Object.entries(value).slice(0, 20) : undefined;
   const text = fields?.map(([name, field]) => `${name}: ${JSON.stringify(field)}`).join(', ');
   return (text ?? JSON.stringify(value) ?? '').slice(0, 200);
-}
-
-export function logName({ stream, key }: { readonly stream: string; readonly key: string }): string {
-  return stream ? `${stream}/${key}` : key;
 }
 
 /** A part's name without its domain, and without the underscore that Baton's own subscribers start with. */

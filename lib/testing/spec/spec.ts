@@ -1,4 +1,4 @@
-import type { RunStatus } from '../../features/workflows/runs/stored.ts';
+import type { RunStatus } from '../../features/workflows/runs/status.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import type { Caller } from '../../model/auth.ts';
 import { BatonError } from '../../model/errors.ts';

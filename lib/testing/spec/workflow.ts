@@ -1,6 +1,6 @@
 import { byType } from '../../core/contracts/values.ts';
 import { required } from '../../core/ports/required.ts';
-import type { RunStatus } from '../../features/workflows/runs/stored.ts';
+import type { RunStatus } from '../../features/workflows/runs/status.ts';
 import { type App, defineApp } from '../../model/app.ts';
 import { auth, type Caller } from '../../model/auth.ts';
 import { BatonError } from '../../model/errors.ts';

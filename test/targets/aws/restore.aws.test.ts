@@ -103,6 +103,6 @@ it('reports what is missing when the original table is gone', async () => {
   await dynamo('DeleteTable', { TableName: original.table });
   expect(await check()).toEqual({
     code: 1,
-    printed: expect.stringContaining('Missing: an item, written with'),
+    printed: expect.stringContaining('transactions.\nMissing: an item, written with'),
   });
 });

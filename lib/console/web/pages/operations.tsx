@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Job } from '../../../core/jobs/stored.ts';
 import type { RemoteLag, SubscriberLag } from '../../../ops/flows/types.ts';
-import { api, path, usePage } from '../api.ts';
+import { api, path } from '../api.ts';
 import { oneLine } from '../format.ts';
 import { href, navigate } from '../location.ts';
 import { Confirm } from '../parts/dialog.tsx';
@@ -12,7 +12,7 @@ import { Card, Page } from '../parts/page.tsx';
 import { RebuildProgress } from '../parts/rebuild.tsx';
 import { RemoteLagText, RemoteStatus } from '../parts/remote-lag.tsx';
 import { Empty, Loaded } from '../parts/states.tsx';
-import { type Column, Table } from '../parts/table.tsx';
+import { type Column, PagedTable, Table } from '../parts/table.tsx';
 import { Status, Time } from '../parts/values.tsx';
 
 const subscriberColumns: readonly Column<SubscriberLag>[] = [
@@ -165,21 +165,17 @@ export function JobsPage(): ReactNode {
   return (
     <Page title="Jobs" about="Long work, which survives any interruption." actions={<Reconcile />}>
       <Card flush>
-        <Loaded query={usePage<{ jobs: Job[] }>('/jobs')}>
-          {({ jobs, cursor }) => (
-            <Table
-              rows={jobs}
-              columns={jobColumns}
-              keyOf={({ id }) => id}
-              cursor={cursor}
-              empty={
-                <Empty icon="schedule" title="No jobs yet">
-                  Rebuilds, replays, reconciliations and bulk decisions appear here.
-                </Empty>
-              }
-            />
-          )}
-        </Loaded>
+        <PagedTable
+          route="/jobs"
+          field="jobs"
+          columns={jobColumns}
+          keyOf={({ id }) => id}
+          empty={
+            <Empty icon="schedule" title="No jobs yet">
+              Rebuilds, replays, reconciliations and bulk decisions appear here.
+            </Empty>
+          }
+        />
       </Card>
     </Page>
   );

@@ -10,7 +10,7 @@ export function RemoteStatus({ of }: { of: RemoteLag }): ReactNode {
   return <span className={`badge status ${TONES[status] ?? 'warn'}`}>{status}</span>;
 }
 
-/** What the owner last said, and why there is no newer word. */
+/** Shows the other app's last answer, and the error or refusal since then. */
 export function RemoteLagText({ of }: { of: RemoteLag }): ReactNode {
   const { pending, oldestAt, answeredAt, error, refused } = of;
   return (

@@ -1,7 +1,8 @@
 import type { MouseEvent, ReactNode } from 'react';
 import { Link } from 'wouter';
+import { type GetOptions, usePage } from '../api.ts';
 import { here, useParam } from '../location.ts';
-import { Empty } from './states.tsx';
+import { Empty, Loaded } from './states.tsx';
 
 export interface Column<Row> {
   readonly title: string;
@@ -72,6 +73,22 @@ export function Table<Row>({
       )}
       {cursor !== undefined && <Pager cursor={cursor} />}
     </>
+  );
+}
+
+export interface PagedTableProps<Row> extends Omit<TableProps<Row>, 'rows' | 'cursor'> {
+  readonly route: string;
+  readonly query?: GetOptions['query'];
+  /** The field of each page that holds its rows. */
+  readonly field: string;
+}
+
+/** Loads and shows one page of a list of the API. */
+export function PagedTable<Row>({ route, query, field, ...table }: PagedTableProps<Row>): ReactNode {
+  return (
+    <Loaded query={usePage<Record<string, Row[]>>(route, query)}>
+      {(page) => <Table {...table} rows={page[field] ?? []} cursor={page.cursor} />}
+    </Loaded>
   );
 }
 

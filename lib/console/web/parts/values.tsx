@@ -68,6 +68,10 @@ export function LogLink({ log }: { log: Pick<Envelope, 'stream' | 'key'> & Parti
   );
 }
 
+export function RunLink({ of: { workflow, key } }: { of: { workflow: string; key: string } }): ReactNode {
+  return <Link href={href(['workflows', workflow, key])}>{`${workflow}/${key}`}</Link>;
+}
+
 export function Id({ of }: { of: string }): ReactNode {
   const [copied, setCopied] = useState<string>();
   const copy = (): Promise<void> => navigator.clipboard.writeText(of).then(() => setCopied(of));

@@ -2,7 +2,8 @@ import type { Item, Ports } from '../../../core/ports/index.ts';
 import { itemsIn, type Listing, listRecords, newPage, sortable } from '../../../core/store/index.ts';
 import { keyIn, runPartition } from '../runs/names.ts';
 import { stepRecordOf } from '../runs/run.ts';
-import { type Run, type RunStatus, runIndex, statusOf } from '../runs/stored.ts';
+import type { RunStatus } from '../runs/status.ts';
+import { type Run, runIndex, statusOf } from '../runs/stored.ts';
 import type { StepRecord, Versioned } from '../runs/stored-steps.ts';
 import { OPEN_TASKS, type Task } from '../runs/stored-tasks.ts';
 

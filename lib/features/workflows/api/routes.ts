@@ -13,13 +13,12 @@ import { startEventTime } from '../runs/mediator.ts';
 import { keyIn, runName, runPartition } from '../runs/names.ts';
 import { cancelRun, readRun } from '../runs/run.ts';
 import { earlierRuns } from '../runs/start-again.ts';
-import { isCompensating } from '../runs/status.ts';
-import { type EarlierRun, RUN_STATUSES, type Run, statusOf } from '../runs/stored.ts';
-import type { StepRecord } from '../runs/stored-steps.ts';
+import { RUN_STATUSES } from '../runs/status.ts';
+import { statusOf } from '../runs/stored.ts';
 import { answerTask, readTask } from '../runs/tasks.ts';
-import { unansweredOf } from '../steps/exchange.ts';
 import { incidentsOfRun, incidentsOfStart } from './incidents.ts';
 import { listOpenTasks, listRuns, listSteps, previewOf, resultsOf } from './read.ts';
+import { earlierSummaryOf, itemCountsOf, summaryOf } from './summary.ts';
 import { askStepOf, describeTask, indexPaging, iso } from './tasks.ts';
 
 /** How long a cancellation waits for a run whose starting event is stored. */
@@ -203,47 +202,4 @@ function workflowNamed(app: App, name: string): Declared<Workflow> {
 
 function unknownRun(workflow: string, key: string): BatonError {
   return notFound('unknown-run', `Workflow ${workflow} has no run ${JSON.stringify(key)}`);
-}
-
-/** Picks the fields one by one, because a run also holds task tokens, which must not be shown. */
-function summaryOf(run: Run): object {
-  const { workflow, key, parent } = run;
-  return {
-    workflow,
-    key,
-    status: statusOf(run),
-    reason: run.trouble?.message ?? run.failure,
-    compensating: isCompensating(run),
-    notUndone: run.notUndone,
-    number: run.again?.number,
-    at: Object.keys(run.open),
-    lastStep: Object.entries(run.results).sort(([, a], [, b]) => b - a)[0]?.[0],
-    correlationId: run.provenance.correlationId,
-    parent: parent && { workflow: parent.workflow, key: parent.key },
-    startedAt: iso(run.startedAt),
-    updatedAt: iso(run.updatedAt),
-    endedAt: iso(run.endedAt),
-  };
-}
-
-function earlierSummaryOf(run: EarlierRun): object {
-  const { number, notUndone, provenance, startedAt, endedAt, afterStep } = run;
-  const { correlationId } = provenance;
-  return {
-    number,
-    status: statusOf(run),
-    notUndone,
-    correlationId,
-    startedAt: iso(startedAt),
-    endedAt: iso(endedAt),
-    cursor: String(afterStep),
-  };
-}
-
-/** How far an `each` that is under way has got. */
-function itemCountsOf({ open }: Run, { name, number, kind }: StepRecord): object | undefined {
-  const progress = kind === 'each' && open[name]?.record.number === number && open[name].letters;
-  return progress
-    ? { total: progress.count, answered: progress.posted - unansweredOf(progress).length }
-    : undefined;
 }

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { jsonSchemaOf } from '../../../core/contracts/index.ts';
+import { type JsonSchema, jsonSchemaOf } from '../../../core/contracts/index.ts';
 import { paging } from '../../../http/parameters.ts';
 import type { ApiContext } from '../../../http/route.ts';
 import type { App } from '../../../model/app.ts';
@@ -15,6 +15,8 @@ export const indexPaging = {
   cursor: z.optional(z.string().check(z.regex(/^\d{14}\.[\w~-]{1,100}$/, 'is not a cursor of this list'))),
 };
 
+export function iso(time: number): string;
+export function iso(time: number | undefined): string | undefined;
 export function iso(time: number | undefined): string | undefined {
   return time === undefined ? undefined : new Date(time).toISOString();
 }
@@ -28,7 +30,18 @@ export function askStepOf(app: App, { run, step: name }: Task): AskStep | undefi
   return step?.kind === 'ask' ? step : undefined;
 }
 
-export function describeTask({ app, runtime }: ApiContext, task: Task): object {
+/** A task as the API shows it. */
+export interface ShownTask extends Omit<Task, 'run' | 'openedAt' | 'deadline' | 'closedAt'> {
+  readonly workflow: string;
+  readonly key: string;
+  readonly openedAt: string;
+  readonly deadline: string;
+  readonly closedAt?: string;
+  /** The schema of the answer. */
+  readonly schema: JsonSchema;
+}
+
+export function describeTask({ app, runtime }: ApiContext, task: Task): ShownTask {
   const { run, openedAt, deadline, closedAt, ...fields } = task;
   const schema = askStepOf(app, task)?.answer;
   return {

@@ -8,18 +8,8 @@ import type { Provenance } from '../../../core/contracts/index.ts';
 import type { IndexEntry } from '../../../core/ports/index.ts';
 import { type IndexPartition, shardedEntry, sortable, TIME_SHARDS } from '../../../core/store/index.ts';
 import type { RunAddress, RunName } from './names.ts';
+import type { RunStatus } from './status.ts';
 import type { OpenStep } from './stored-steps.ts';
-
-export const RUN_STATUSES = [
-  'running',
-  'waiting',
-  'succeeded',
-  'compensated',
-  'partly-compensated',
-  'failed',
-] as const;
-/** The status of a workflow's run. A cancelled run is `partly-compensated` if a step was carried out and not undone. */
-export type RunStatus = (typeof RUN_STATUSES)[number];
 
 /** A run that is partly compensated is stored as `compensated`, with `notUndone`. */
 export type StoredStatus = Exclude<RunStatus, 'partly-compensated'>;

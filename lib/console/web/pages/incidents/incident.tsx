@@ -12,7 +12,7 @@ import { Card, Facts, Page } from '../../parts/page.tsx';
 import { useSessionState } from '../../parts/session-state.ts';
 import { Empty, Loaded, Notice } from '../../parts/states.tsx';
 import { Table } from '../../parts/table.tsx';
-import { Json, LogLink, Status, Time } from '../../parts/values.tsx';
+import { Json, LogLink, RunLink, Status, Time } from '../../parts/values.tsx';
 import { Editor, type Typed, UnappliedEdit } from './editor.tsx';
 
 export function IncidentPage({ id }: { id: string }): ReactNode {
@@ -118,9 +118,7 @@ function Summary({ incident }: { incident: Incident }): ReactNode {
         inRow
         of={{
           [event.stream ? 'Log' : 'Key']: <LogLink log={event} />,
-          Run: run && (
-            <Link href={href(['workflows', run.workflow, run.key])}>{`${run.workflow}/${run.key}`}</Link>
-          ),
+          Run: run && <RunLink of={run} />,
           Step: run?.step,
           Caller: event.caller && <span className="mono">{oneLine(event.caller)}</span>,
           Attempts: attempts,

@@ -2,12 +2,12 @@ import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import type { Incident } from '../../../../ops/incidents/describe.ts';
 import type { Cause } from '../../../../ops/incidents/list.ts';
-import { useGet, usePage } from '../../api.ts';
+import { useGet } from '../../api.ts';
 import { logName } from '../../format.ts';
 import { href, useParam } from '../../location.ts';
 import { Card, Page, Tabs } from '../../parts/page.tsx';
 import { Empty, Loaded } from '../../parts/states.tsx';
-import { type Column, Table } from '../../parts/table.tsx';
+import { type Column, PagedTable } from '../../parts/table.tsx';
 import { Status, Time } from '../../parts/values.tsx';
 import { BulkOutcome, DecideAll } from './bulk.tsx';
 import { statusOf } from './incident.tsx';
@@ -121,22 +121,18 @@ type Filter = Readonly<Record<'status' | 'cause' | 'subscriber', string | undefi
 
 function IncidentList({ filter }: { filter: Filter }): ReactNode {
   const resolved = filter.status === 'resolved';
-  const query = usePage<{ incidents: Incident[] }>('/incidents', filter);
   return (
     <Card flush title={filter.subscriber}>
-      <Loaded query={query}>
-        {({ incidents, cursor }) => (
-          <Table
-            stacks={resolved}
-            rows={incidents}
-            columns={resolved ? resolvedColumns : openColumns}
-            keyOf={({ id }) => id}
-            hrefOf={({ id }) => href(['incidents', id])}
-            cursor={cursor}
-            empty={<NoneAtAll filter={filter} />}
-          />
-        )}
-      </Loaded>
+      <PagedTable
+        route="/incidents"
+        field="incidents"
+        query={filter}
+        stacks={resolved}
+        columns={resolved ? resolvedColumns : openColumns}
+        keyOf={({ id }) => id}
+        hrefOf={({ id }) => href(['incidents', id])}
+        empty={<NoneAtAll filter={filter} />}
+      />
     </Card>
   );
 }

@@ -1,11 +1,11 @@
 import type { ReactNode } from 'react';
 import type { LogPage } from '../../../../core/log/catalogue.ts';
-import { path, useApp, usePage } from '../../api.ts';
+import { path, useApp } from '../../api.ts';
 import { href, navigate } from '../../location.ts';
 import { Lookup } from '../../parts/inputs.tsx';
 import { Card, Page, Tabs } from '../../parts/page.tsx';
 import { Empty, Loaded } from '../../parts/states.tsx';
-import { type Column, Table } from '../../parts/table.tsx';
+import { type Column, PagedTable } from '../../parts/table.tsx';
 import { Time } from '../../parts/values.tsx';
 
 export function LogsPage({ chosen }: { chosen?: string }): ReactNode {
@@ -51,18 +51,14 @@ const columns: readonly Column<LogPage['logs'][number]>[] = [
 function LogList({ stream }: { stream: string }): ReactNode {
   return (
     <Card flush>
-      <Loaded query={usePage<LogPage>(path`/logs/${stream}`)}>
-        {({ logs, cursor }) => (
-          <Table
-            rows={logs}
-            columns={columns}
-            keyOf={({ key }) => key}
-            hrefOf={({ key }) => href(['logs', stream, key])}
-            cursor={cursor}
-            empty={<Empty icon="log" title={`Nothing has been written to ${stream} yet`} />}
-          />
-        )}
-      </Loaded>
+      <PagedTable
+        route={path`/logs/${stream}`}
+        field="logs"
+        columns={columns}
+        keyOf={({ key }) => key}
+        hrefOf={({ key }) => href(['logs', stream, key])}
+        empty={<Empty icon="log" title={`Nothing has been written to ${stream} yet`} />}
+      />
     </Card>
   );
 }

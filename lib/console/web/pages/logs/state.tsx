@@ -10,7 +10,7 @@ import { Json } from '../../parts/values.tsx';
 /** Shows an aggregate's state after the chosen event, or at a time. The time is in UTC, like the times of events. */
 export function StateCard({ log: { stream, key }, sequence }: { log: LogId; sequence?: number }): ReactNode {
   const time = useParam('time') ?? '';
-  const at = time && (new Date(`${time}Z`).toJSON() as string | null);
+  const at: string | null = time && new Date(`${time}Z`).toJSON();
   const query = useGet<{ sequence: number; state: unknown }>(path`/states/${stream}/${key}`, {
     query: at ? { at } : { sequence },
     seconds: 30,

@@ -4,13 +4,13 @@ import type {
   PartitionPosition,
   SubscriptionSummary,
 } from '../../../../features/topics/subscriptions/describe.ts';
-import { api, path, useGet, usePage } from '../../api.ts';
+import { api, path, useGet } from '../../api.ts';
 import { counted } from '../../format.ts';
 import { href, navigate } from '../../location.ts';
 import { Confirm } from '../../parts/dialog.tsx';
 import { Card, Facts, Page } from '../../parts/page.tsx';
 import { Empty, Loaded } from '../../parts/states.tsx';
-import { type Column, Table } from '../../parts/table.tsx';
+import { type Column, PagedTable, Table } from '../../parts/table.tsx';
 import { Status, Time } from '../../parts/values.tsx';
 import { PauseButton } from '../operations.tsx';
 
@@ -50,22 +50,18 @@ export function SubscriptionsPage(): ReactNode {
       about="Consumers outside the app. Their lag is exact: the events not yet acknowledged."
     >
       <Card flush>
-        <Loaded query={usePage<{ subscriptions: SubscriptionSummary[] }>('/subscriptions')}>
-          {({ subscriptions, cursor }) => (
-            <Table
-              rows={subscriptions}
-              columns={columns}
-              keyOf={({ name }) => name}
-              hrefOf={({ name }) => href(['subscriptions', name])}
-              cursor={cursor}
-              empty={
-                <Empty icon="subscription" title="No subscriptions yet">
-                  Make one with <code>PUT /subscriptions/NAME</code>.
-                </Empty>
-              }
-            />
-          )}
-        </Loaded>
+        <PagedTable
+          route="/subscriptions"
+          field="subscriptions"
+          columns={columns}
+          keyOf={({ name }) => name}
+          hrefOf={({ name }) => href(['subscriptions', name])}
+          empty={
+            <Empty icon="subscription" title="No subscriptions yet">
+              Make one with <code>PUT /subscriptions/NAME</code>.
+            </Empty>
+          }
+        />
       </Card>
     </Page>
   );

@@ -2,14 +2,14 @@ import type { ReactNode } from 'react';
 import type { TopicHistory } from '../../../../features/topics/reading/history.ts';
 import type { TopicSummary } from '../../../../features/topics/topic.ts';
 import type { Envelope } from '../../../../model/messages.ts';
-import { api, path, useGet, usePage } from '../../api.ts';
+import { api, path, useGet } from '../../api.ts';
 import { counted } from '../../format.ts';
 import { here, href, navigate, useParam } from '../../location.ts';
 import { Confirm } from '../../parts/dialog.tsx';
 import { eventColumns, MessageCard } from '../../parts/events.tsx';
 import { Card, Details, Page } from '../../parts/page.tsx';
 import { Empty, Loaded, Notice } from '../../parts/states.tsx';
-import { type Column, PageLinks, Table } from '../../parts/table.tsx';
+import { type Column, PagedTable, PageLinks, Table } from '../../parts/table.tsx';
 import { Status } from '../../parts/values.tsx';
 import { useTail } from './tail.ts';
 
@@ -28,22 +28,18 @@ export function TopicsPage(): ReactNode {
       about="Logs that subscriptions pull from, or are pushed from. Open one for a live tail."
     >
       <Card flush>
-        <Loaded query={usePage<{ topics: TopicSummary[] }>('/topics')}>
-          {({ topics, cursor }) => (
-            <Table
-              rows={topics}
-              columns={columns}
-              keyOf={({ name }) => name}
-              hrefOf={({ name }) => href(['topics', name])}
-              cursor={cursor}
-              empty={
-                <Empty icon="topic" title="No topics yet">
-                  Declare one in the app, or make one with <code>PUT /topics/NAME</code>.
-                </Empty>
-              }
-            />
-          )}
-        </Loaded>
+        <PagedTable
+          route="/topics"
+          field="topics"
+          columns={columns}
+          keyOf={({ name }) => name}
+          hrefOf={({ name }) => href(['topics', name])}
+          empty={
+            <Empty icon="topic" title="No topics yet">
+              Declare one in the app, or make one with <code>PUT /topics/NAME</code>.
+            </Empty>
+          }
+        />
       </Card>
     </Page>
   );

@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { RunIncident } from '../../../../features/workflows/api/incidents.ts';
+import type { RunSummary } from '../../../../features/workflows/api/summary.ts';
 import type { StepRecord } from '../../../../features/workflows/runs/stored-steps.ts';
 import { api, path, useGet } from '../../api.ts';
 import { here, href, useParam } from '../../location.ts';
@@ -10,8 +11,8 @@ import { Card, Details, Facts, Page } from '../../parts/page.tsx';
 import { Empty, Loaded, Notice } from '../../parts/states.tsx';
 import { type Column, Table } from '../../parts/table.tsx';
 import { Bar } from '../../parts/timeline.tsx';
-import { Json, Status, Time, toneOf } from '../../parts/values.tsx';
-import { Elapsed, RunStatusBadge, type RunSummary, type Timed } from './runs.tsx';
+import { Json, RunLink, Status, Time, toneOf } from '../../parts/values.tsx';
+import { Elapsed, RunStatusBadge, type Timed } from './runs.tsx';
 
 interface RunStep extends Omit<StepRecord, 'startedAt' | 'endedAt' | 'deadline'>, Timed {
   readonly deadline?: string;
@@ -23,7 +24,7 @@ interface RunStep extends Omit<StepRecord, 'startedAt' | 'endedAt' | 'deadline'>
 interface Run extends RunSummary {
   readonly input?: unknown;
   readonly inputOmitted?: boolean;
-  readonly number?: number;
+
   readonly incidents?: readonly RunIncident[];
   readonly steps: readonly RunStep[];
   readonly cursor: string | null;
@@ -192,9 +193,7 @@ function StepDetail({ step }: { step: RunStep }): ReactNode {
           Task: task && (
             <Link href={href(['tasks', task])}>{endedAt ? 'See the task' : 'Answer the task'}</Link>
           ),
-          Run: run && (
-            <Link href={href(['workflows', run.workflow, run.key])}>{`${run.workflow}/${run.key}`}</Link>
-          ),
+          Run: run && <RunLink of={run} />,
         }}
       />
       {result !== undefined && result !== null && <Json of={result} />}

@@ -1,36 +1,17 @@
 import type { ReactNode } from 'react';
-import { shownStatusOf } from '../../../../features/workflows/runs/status.ts';
-import type { RunStatus } from '../../../../features/workflows/runs/stored.ts';
-import { path, useApp, usePage } from '../../api.ts';
+import type { RunSummary } from '../../../../features/workflows/api/summary.ts';
+import { RUN_STATUSES, shownStatusOf } from '../../../../features/workflows/runs/status.ts';
+import { path, useApp } from '../../api.ts';
 import { duration, oneLine } from '../../format.ts';
 import { here, href, navigate, useParam } from '../../location.ts';
 import { Lookup } from '../../parts/inputs.tsx';
 import { useNow } from '../../parts/now.ts';
 import { Card, Page, Segments, Tabs } from '../../parts/page.tsx';
 import { Empty, Loaded } from '../../parts/states.tsx';
-import { type Column, Table } from '../../parts/table.tsx';
+import { type Column, PagedTable } from '../../parts/table.tsx';
 import { Status, Time } from '../../parts/values.tsx';
 
-export interface Timed {
-  readonly startedAt: string;
-  readonly endedAt?: string;
-}
-
-export interface RunSummary extends Timed {
-  readonly key: string;
-  readonly status: RunStatus;
-  readonly reason?: string;
-  readonly compensating?: boolean;
-  readonly notUndone?: readonly string[];
-  /** The last step that gave a result. */
-  readonly lastStep?: string;
-  readonly result?: unknown;
-  readonly resultOmitted?: boolean;
-  /** The steps that are open. */
-  readonly at?: readonly string[];
-  readonly correlationId?: string;
-  readonly parent?: { readonly workflow: string; readonly key: string };
-}
+export type Timed = Pick<RunSummary, 'startedAt' | 'endedAt'>;
 
 export function Elapsed({ of: { startedAt, endedAt } }: { of: Timed }): ReactNode {
   const now = useNow();
@@ -56,15 +37,6 @@ function stepOrOutcomeOf({
     : result !== undefined && result !== null && oneLine(result);
   return [lastStep && `Ended with ${lastStep}`, returned].filter(Boolean).join(' · ');
 }
-
-const STATUSES: readonly RunStatus[] = [
-  'running',
-  'waiting',
-  'succeeded',
-  'compensated',
-  'partly-compensated',
-  'failed',
-];
 
 const columns: readonly Column<RunSummary>[] = [
   { title: 'Key', cell: ({ key }) => <span className="mono">{key}</span> },
@@ -115,7 +87,7 @@ export function RunsPage({ chosen }: { chosen?: string }): ReactNode {
 
 function RunList({ workflow }: { workflow: string }): ReactNode {
   const status = useParam('status');
-  const filters = [undefined, ...STATUSES].map((filter) => ({
+  const filters = [undefined, ...RUN_STATUSES].map((filter) => ({
     title: filter ?? 'all',
     href: here({ status: filter, cursor: null }),
     current: filter === status,
@@ -124,23 +96,15 @@ function RunList({ workflow }: { workflow: string }): ReactNode {
     <>
       <Segments label="Status" tabs={filters} />
       <Card flush>
-        <Loaded
-          query={usePage<{ runs: RunSummary[] }>(path`/workflows/${workflow}/runs`, {
-            status,
-            results: true,
-          })}
-        >
-          {({ runs, cursor }) => (
-            <Table
-              rows={runs}
-              columns={columns}
-              keyOf={({ key }) => key}
-              hrefOf={({ key }) => href(['workflows', workflow, key])}
-              cursor={cursor}
-              empty={<Empty icon="workflow" title={status ? `No ${status} runs` : 'No runs yet'} />}
-            />
-          )}
-        </Loaded>
+        <PagedTable
+          route={path`/workflows/${workflow}/runs`}
+          field="runs"
+          query={{ status, results: true }}
+          columns={columns}
+          keyOf={({ key }) => key}
+          hrefOf={({ key }) => href(['workflows', workflow, key])}
+          empty={<Empty icon="workflow" title={status ? `No ${status} runs` : 'No runs yet'} />}
+        />
       </Card>
     </>
   );

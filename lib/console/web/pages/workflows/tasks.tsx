@@ -1,34 +1,19 @@
 import type { ReactNode } from 'react';
-import { Link } from 'wouter';
-import { api, path, queryClient, useGet, usePage } from '../../api.ts';
+import type { ShownTask } from '../../../../features/workflows/api/tasks.ts';
+import { api, path, queryClient, useGet } from '../../api.ts';
 import { pretty } from '../../format.ts';
 import { href, useParam } from '../../location.ts';
 import { Submit, useAction } from '../../parts/action.tsx';
-import { blankText, readDraft, type Schema } from '../../parts/draft.ts';
+import { blankText, readDraft } from '../../parts/draft.ts';
 import { Form } from '../../parts/inputs.tsx';
 import { Card, Facts, Page } from '../../parts/page.tsx';
 import { SchemaForm } from '../../parts/schema-form.tsx';
 import { useSessionState } from '../../parts/session-state.ts';
 import { Empty, Loaded, Notice } from '../../parts/states.tsx';
-import { type Column, Table } from '../../parts/table.tsx';
-import { Json, Time } from '../../parts/values.tsx';
+import { type Column, PagedTable } from '../../parts/table.tsx';
+import { Json, RunLink, Time } from '../../parts/values.tsx';
 
-interface Task {
-  readonly id: string;
-  readonly workflow: string;
-  readonly key: string;
-  readonly title: string;
-  readonly status: string;
-  readonly data?: unknown;
-  readonly openedAt: string;
-  readonly deadline: string;
-  /** The schema of the answer. */
-  readonly schema: Schema;
-  readonly answer?: unknown;
-  readonly by?: string;
-}
-
-const columns: readonly Column<Task>[] = [
+const columns: readonly Column<ShownTask>[] = [
   { title: 'Task', style: 'fill', cell: ({ title }) => title },
   { title: 'Workflow', style: 'minor', cell: ({ workflow }) => workflow },
   { title: 'Due', cell: ({ deadline }) => <Time of={deadline} /> },
@@ -40,19 +25,15 @@ export function TasksPage({ id }: { id?: string }): ReactNode {
     <Page title="Tasks" about="What workflows ask of a person, the most urgent first.">
       <div className={id && 'split even detail-first'}>
         <Card flush>
-          <Loaded query={usePage<{ tasks: Task[] }>('/tasks')}>
-            {({ tasks, cursor }) => (
-              <Table
-                rows={tasks}
-                columns={columns}
-                keyOf={(task) => task.id}
-                hrefOf={(task) => href(['tasks', task.id], { cursor: page })}
-                selected={id}
-                cursor={cursor}
-                empty={<Empty icon="check" title="Nothing waits for an answer" />}
-              />
-            )}
-          </Loaded>
+          <PagedTable
+            route="/tasks"
+            field="tasks"
+            columns={columns}
+            keyOf={(task) => task.id}
+            hrefOf={(task) => href(['tasks', task.id], { cursor: page })}
+            selected={id}
+            empty={<Empty icon="check" title="Nothing waits for an answer" />}
+          />
         </Card>
         {id && <TaskCard id={id} />}
       </div>
@@ -64,16 +45,12 @@ function TaskCard({ id }: { id: string }): ReactNode {
   const [draft, keep] = useSessionState<string>(`task ${id}`);
   return (
     <aside>
-      <Loaded query={useGet<Task>(path`/tasks/${id}`)}>
+      <Loaded query={useGet<ShownTask>(path`/tasks/${id}`)}>
         {(task) => (
           <Card title={task.title}>
             <Facts
               of={{
-                Run: (
-                  <Link
-                    href={href(['workflows', task.workflow, task.key])}
-                  >{`${task.workflow}/${task.key}`}</Link>
-                ),
+                Run: <RunLink of={task} />,
                 Opened: <Time of={task.openedAt} />,
                 Due: task.status === 'open' && <Time of={task.deadline} />,
               }}
@@ -93,7 +70,7 @@ function TaskCard({ id }: { id: string }): ReactNode {
 }
 
 interface AnswerProps {
-  readonly task: Task;
+  readonly task: ShownTask;
   /** The JSON of an answer that was typed here, and is not known to be recorded. */
   readonly draft: string | undefined;
 }
