@@ -179,3 +179,20 @@ it('covers each event with exactly one stored run under faults', async () => {
     invariants: { covered: async (app) => expect((await copies(app, 'A')).join(' ')).toBe(texts.join(' ')) },
   });
 });
+
+it.each([
+  ['a shorter wait', { seconds: 60 }, ['A1 A2'], 40],
+  ['a longer wait', { seconds: 7200 }, ['A1 A2'], 7180],
+  ['no wait', undefined, ['A1', 'A2'], 0],
+])('applies %s to a burst that is waiting', async (_, debounce, expected, seconds) => {
+  const data = tempFolder();
+  const old = await run(joining({ debounce: { seconds: 3600 } }), { data });
+  await noteEvery(old, 10, 'A1', 'A2');
+  await old.close();
+  const handle = (last, { earlier = [] }) => Copied({ text: textOf(last, earlier) });
+  const baton = await run(joining({ debounce, handle }), { data, clock: old.clock });
+  await baton.advance(seconds);
+  if (debounce) expect(await copies(baton, 'A')).toEqual([]);
+  await baton.advance(10);
+  expect(await copies(baton, 'A')).toEqual(expected);
+});

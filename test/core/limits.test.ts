@@ -413,6 +413,35 @@ describe('several limits', () => {
     },
   );
 
+  it.each([
+    ['only delays', {}, 0],
+    [
+      'with a concurrency limit for each tenant, does not delay',
+      { concurrency: { limit: 2, by: 'tenant' } },
+      1,
+    ],
+  ])("a backlog at a slow limit %s the tenant's other users of a service", async (_, options, atOnce) => {
+    const api = service('api', { throttle: perMinute(10, 'tenant'), create: () => ({}) });
+    const other = recorder();
+    const { baton, calls } = await running(
+      { uses: { api }, throttle: perMinute(1), ...options },
+      { 'other.ts': processor({ on: [Call], uses: { api }, handle: other.handle }) },
+    );
+    await publishAll(baton, jobs(30, 15));
+    await baton.advance(30);
+    await baton.post('/commands/Call?key=x&wait=0', { tenant: 'a', n: 0 });
+    await baton.settle();
+    expect(other.calls).toHaveLength(atOnce);
+    await baton.advance({ minutes: 31 });
+    expect([calls.length, other.calls.length, mostInWindow(calls, 60), inOrder(calls)]).toEqual([
+      30,
+      1,
+      1,
+      true,
+    ]);
+    expect(await openIncidents(baton)).toEqual([]);
+  });
+
   it("only a tenant's share goes before another tenant at a limit that they share", async () => {
     const { baton, calls } = await running({
       concurrency: { limit: 2, by: 'tenant' },

@@ -7,6 +7,7 @@ import type { Write } from '../ports/ports.ts';
 import { doubtSecrets } from '../runtime/services.ts';
 import type { Invocation } from './consumer.ts';
 import type { Cursor, Delivery } from './cursor.ts';
+import { awaitsDeploy } from './dropped-types.ts';
 import { openIncident } from './incident.ts';
 
 /** After this many corrections of one event by rules, it goes to a person. */
@@ -50,7 +51,7 @@ export function askedWaitSeconds(error: unknown): number | undefined {
 
 /** Decides what follows a failed attempt: a retry, the repair delegate, or an incident. */
 export async function holdFor(
-  { runtime, consumer }: Invocation,
+  { runtime, consumer, registration }: Invocation,
   cursor: Pick<Cursor, 'id' | 'subscriber'>,
   { delivery, deliveryState, error }: { delivery: Delivery; deliveryState: DeliveryState; error: unknown },
 ): Promise<Hold> {
@@ -63,7 +64,7 @@ export async function holdFor(
     deliveryState: { ...kept, attempts: deliveryState.attempts, state: 'waiting', ...wait },
     writes: [],
   });
-  if (hasBrand(error, 'not-ready'))
+  if (hasBrand(error, 'not-ready') || awaitsDeploy(await registration, cursor, delivery))
     return withoutAttempt({ due: nextCheckTime(runtime.clock.now(), delivery) });
   const asked = consumer.countsRetryLater ? undefined : askedWaitSeconds(error);
   if (asked !== undefined && isRetryLater(error)) {

@@ -7,6 +7,7 @@ import { byType, opened, parse, storable } from '../contracts/values.ts';
 import type { OutboxMessage } from '../log/entries.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Delivery } from './cursor.ts';
+import { droppedTypeError } from './dropped-types.ts';
 import type { Reply } from './stored.ts';
 
 /** Each delayed message is an item of the commit's transaction. */
@@ -30,7 +31,7 @@ export function contract(
 
   function open({ envelope }: Delivery): Envelope {
     const type = on.get(envelope.type);
-    if (!type) throw new PermanentError('unknown-type', `${subscriber} no longer handles ${envelope.type}`);
+    if (!type) throw droppedTypeError(subscriber, envelope.type);
     return opened(type, envelope);
   }
 

@@ -1,7 +1,6 @@
-import { BatonError, PermanentError } from '../../model/errors.ts';
+import { PermanentError } from '../../model/errors.ts';
 import type { DeliveryState } from '../log/progress.ts';
 import { isUnavailable } from '../ports/unavailable.ts';
-import type { Registration } from '../runtime/registry.ts';
 import { CONFLICT, retryOnConflict } from '../store/conflicts.ts';
 import { readMore } from './backlog.ts';
 import { foldBurst } from './burst.ts';
@@ -9,6 +8,7 @@ import type { CursorRef, Invocation } from './consumer.ts';
 import { attemptOwner, mayStillRun, recoveryAction } from './crashes.ts';
 import { type Cursor, firstPending, loadCursor, timerFired } from './cursor.ts';
 import { debounceMove } from './debounce.ts';
+import { assertNotDropped, awaitsDeploy, droppedTypeError } from './dropped-types.ts';
 import { holdFor } from './failure.ts';
 import { leaveForResume } from './paused-wakeups.ts';
 import { isForwarded } from './results.ts';
@@ -27,10 +27,11 @@ export function prepareNext(invocation: Invocation, ref: CursorRef): Promise<boo
     if (isHeld(invocation, cursor)) return false;
     // While the stored state is `waiting`, a worker whose clock is behind drops this cursor's wake-ups.
     if (cursor.progress.deliveryState.state === 'waiting') ref.mustReread = true;
-    const { since, paused, pause } = await invocation.registration;
+    const registration = await invocation.registration;
+    const { since, paused, pause } = registration;
     if (paused && (await leaveForResume(invocation.runtime, cursor.id, pause))) return false;
     if (await invocation.consumer.halts?.(cursor)) return false;
-    assertNotDropped(cursor, since);
+    assertNotDropped(cursor, registration);
     const { forwarding } = cursor.progress.deliveryState;
     if (forwarding) {
       if (!(await isForwarded(invocation.runtime, cursor, forwarding))) return false;
@@ -43,6 +44,17 @@ export function prepareNext(invocation: Invocation, ref: CursorRef): Promise<boo
     while (cursor.pending.length === 0 && !cursor.exhausted && invocation.hasTime())
       await readMore(invocation.runtime, cursor, options);
 
+    // This comes before the limits, so that such a message uses no permit each time that it is looked at.
+    const [next] = cursor.pending;
+    if (next && awaitsDeploy(registration, cursor, next)) {
+      const error = droppedTypeError(cursor.id.subscriber, next.envelope.type);
+      await commit(
+        invocation,
+        ref,
+        await failedMove(invocation, cursor, cursor.progress.deliveryState, error),
+      );
+      return CONFLICT;
+    }
     const burst = cursor.subscriber.debounce && (await debounceMove(invocation, cursor, options));
     if (burst) {
       if (!(await commit(invocation, ref, burst))) return CONFLICT;
@@ -89,24 +101,17 @@ export async function reload({ runtime }: Invocation, ref: CursorRef): Promise<v
   ref.cursor = await loadCursor(runtime, subscriber, id, wakes);
 }
 
-/**
- * Code that has left a stream without a deploy's check does not know where its progress on that stream is, so it cannot
- * open an incident. The error keeps the wake-up until that code is replaced or deployed.
- */
-function assertNotDropped({ id, subscriber }: Cursor, since: Registration['since']): void {
-  if (Object.hasOwn(subscriber.homes, id.stream)) return;
-  const dropped = Object.keys(since).filter((type) => !subscriber.on.includes(type));
-  if (dropped.length === 0) return;
-  const message = `${id.subscriber} no longer takes ${dropped.join(' or ')}, and no deploy has checked that. Run a full deploy.`;
-  throw new BatonError('unsafe-deploy', message);
-}
-
 function isHeld({ runtime }: Invocation, cursor: Cursor): boolean {
   const { deliveryState } = cursor.progress;
   const { state, due = 0 } = deliveryState;
   if (state === 'running') return mayStillRun(runtime, deliveryState) && !timerFired(cursor);
-  if (state === 'waiting') return due > runtime.clock.now() && !timerFired(cursor);
+  if (state === 'waiting') return due > runtime.clock.now() && !timerFired(cursor) && !reviewsBurst(cursor);
   return state === 'parked' || (state === 'repairing' && cursor.subscriber.repairer !== undefined);
+}
+
+/** A reconciliation has the end of a burst worked out again, because a deploy may have changed `debounce`. */
+function reviewsBurst({ progress, wakes }: Cursor): boolean {
+  return progress.deliveryState.reason === 'debounce' && wakes.some(({ nonce }) => nonce !== undefined);
 }
 
 function isDue({ runtime }: Invocation, cursor: Cursor): boolean {

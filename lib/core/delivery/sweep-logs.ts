@@ -121,7 +121,10 @@ export async function workOnLog(
   const nonce = newToken(runtime);
   const resume = (cursor: CursorId, progress: Progress): void => {
     hasState = true;
-    const again = wakeupsFor(subscriber, cursor, progress);
+    // A burst's worker sets a new timer, by the `debounce` that it has now.
+    const isBurst =
+      progress.deliveryState.state === 'waiting' && progress.deliveryState.reason === 'debounce';
+    const again = isBurst ? [wakeCursor(cursor)] : wakeupsFor(subscriber, cursor, progress);
     wakeups.push(...again.map((wakeup) => ({ ...wakeup, message: { ...wakeup.message, nonce } })));
   };
   for (const branch of branches ?? [undefined]) {

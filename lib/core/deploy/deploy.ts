@@ -20,6 +20,9 @@ import { reconcileRewired } from './rewired.ts';
 import { type Deployed, deployedKey, readDeployed } from './stored.ts';
 import { watchForStranded } from './stranded.ts';
 
+/** The events of a dropped type wait this long for the deploy to end. Then they get incidents. */
+const DEPLOY_MS = 3_600_000;
+
 /** Running a step again must change nothing. */
 export type DeployStep = (deployment: Deployment) => Promise<void>;
 
@@ -48,8 +51,9 @@ export async function startDeploy({ runtime }: Deployment): Promise<void> {
 async function allowDropping(runtime: Runtime, { id, on }: SubscriberPlan): Promise<void> {
   await updateRecord<Registration>(runtime, registrationKey(id), (stored) => {
     const dropping = Object.keys(stored?.since ?? {}).filter((type) => !on.includes(type));
-    return stored && !isDeepStrictEqual(dropping, stored.dropping ?? [])
-      ? { ...stored, dropping }
+    const droppingUntil = runtime.clock.now() + DEPLOY_MS;
+    return stored && (dropping.length > 0 || stored.dropping)
+      ? { ...stored, dropping, droppingUntil }
       : undefined;
   });
 }
@@ -90,7 +94,14 @@ async function register(runtime: Runtime, subscriber: SubscriberPlan, start: Mom
     // A rebuildable subscriber keeps its recorded locations, which its side cursors use. Others move only while empty.
     const current = withRecordedHomes(subscriber, stored?.homes ?? {}).homes;
     const homes = { ...stored?.homes, ...current, ...(isRebuildable(subscriber) && stored?.homes) };
-    const next = { ...stored, homes, since, deploying: undefined, dropping: undefined };
+    const next = {
+      ...stored,
+      homes,
+      since,
+      deploying: undefined,
+      dropping: undefined,
+      droppingUntil: undefined,
+    };
     return JSON.stringify(next) === JSON.stringify(stored) ? undefined : next;
   });
   return isNew && subscriber.start === 'deploy';

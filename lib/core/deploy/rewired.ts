@@ -23,12 +23,13 @@ export async function reconcileRewired(runtime: Runtime, before: Deployed): Prom
   if (hasNewRules) await startJob(runtime, 'reconcile', { since: began - STREAM_MS }, 'deploy');
 }
 
-/** Whether the subscriber has left a queue behind, or its work may wait for a limit that has changed. */
+/** Whether the subscriber has left a queue behind, or its work may wait for a limit or a `debounce` that has changed. */
 function hasMoved(old: SubscriberPlan, after: Wiring): boolean {
-  const { domain, repairer, servedBy, batch, limits } = subscriberOf(after, old.id) ?? old;
+  const { domain, repairer, servedBy, batch, limits, debounce } = subscriberOf(after, old.id) ?? old;
   // Nothing reads the wake-ups that were gathered for a batch any longer.
   if (old.batch && !batch) return true;
   if (old.limits && JSON.stringify(old.limits) !== JSON.stringify(limits)) return true;
+  if (old.debounce && JSON.stringify(old.debounce) !== JSON.stringify(debounce)) return true;
   return domain !== old.domain || servedBy !== old.servedBy || (old.repairer ?? repairer) !== repairer;
 }
 

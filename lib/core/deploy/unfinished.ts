@@ -1,12 +1,13 @@
-import { type BacklogOptions, isDiscarded, nextDelivery } from '../delivery/backlog.ts';
+import { isDiscarded, nextDelivery } from '../delivery/backlog.ts';
 import { type Cursor, type Delivery, loadCursor } from '../delivery/cursor.ts';
+import { isHeldForDeploy } from '../delivery/dropped-types.ts';
 import { isWorthFinishing, searchPage } from '../delivery/open-logs.ts';
 import type { Pass } from '../delivery/stored-marks.ts';
 import { workOnLog } from '../delivery/sweep-logs.ts';
 import { logsAfter } from '../log/catalogue.ts';
 import { readHead } from '../log/read.ts';
 import type { SubscriberPlan } from '../runtime/plan.ts';
-import { readRegistration } from '../runtime/registry.ts';
+import { type Registration, readRegistration } from '../runtime/registry.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { write } from '../store/items.ts';
 import { type LogId, partitions } from '../store/keys.ts';
@@ -46,14 +47,13 @@ export async function findUnfinished(
   wanted: Wanted,
 ): Promise<Unfinished | 'out-of-time' | undefined> {
   const registration = await readRegistration(runtime, subscriber);
-  const options = { since: registration.since };
   let found: Unfinished | undefined;
   const check = async (log: LogId): Promise<void> => {
-    if (found || (await unfinishedOn(runtime, subscriber, log, options, wanted)).length === 0) return;
+    if (found || (await unfinishedOn(runtime, subscriber, log, registration, wanted)).length === 0) return;
     // The subscriber must reach the present end of the log, because a backlog that only shrinks would still be lost.
     const end = (await readHead(runtime, log))?.[subscriber.input === 'sends' ? 'sent' : 'sequence'] ?? 0;
     if (oldVersionRuns(runtime)) await runtime.clock.sleep(GRACE_MS);
-    const left = await unfinishedOn(runtime, subscriber, log, options, wanted);
+    const left = await unfinishedOn(runtime, subscriber, log, registration, wanted);
     found ??= left.find(({ delivery }) => delivery.position <= end);
   };
   const visit = async (log: LogId): Promise<boolean> => {
@@ -96,16 +96,21 @@ export async function unfinishedOn(
   runtime: Runtime,
   subscriber: SubscriberPlan,
   log: LogId,
-  options: BacklogOptions,
+  options: Pick<Registration, 'since' | 'dropping'>,
   wanted: Wanted = () => true,
 ): Promise<Unfinished[]> {
   const found: Unfinished[] = [];
   for await (const cursor of cursorsOn(runtime, subscriber, log)) {
+    // What only waits for a deploy that has failed must not refuse the next try.
+    const excused = (isHeldForDeploy(cursor) && options.dropping) || [];
     let delivery: Delivery | undefined;
     while (!delivery && (await nextDelivery(runtime, cursor, options)))
       delivery = cursor.pending
         .splice(0)
-        .find((one) => !isDiscarded(one) && wanted(log.stream, one.entry.type));
+        .find(
+          (one) =>
+            !isDiscarded(one) && !excused.includes(one.entry.type) && wanted(log.stream, one.entry.type),
+        );
     if (delivery) found.push({ cursor, delivery });
   }
   return found;

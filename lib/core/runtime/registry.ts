@@ -19,6 +19,8 @@ export interface Registration {
   readonly deploying?: boolean;
   /** The types that a deploy under way takes out of its `on`. That deploy's check found none of their events unfinished. */
   readonly dropping?: readonly string[];
+  /** When that deploy is taken to have failed. Nothing tells the store of a failure. */
+  readonly droppingUntil?: number;
   /** The side cursors that it has on every log, such as a view's generations. Default: only the main cursor. */
   readonly branches?: readonly string[];
 }
@@ -73,16 +75,17 @@ export function startsWithHistory(
 
 /**
  * A type that is not registered yet is being added by a running deploy, so it is treated as starting now. A registered
- * type that has left `on` without a deploy's check, as in a hotswap, stays in `since`, so that its events are not skipped.
+ * type that has left `on` stays in `since` until a deploy has ended, so that its events are not skipped before that.
  */
 export async function readRegistration(ports: Ports, subscriber: SubscriberPlan): Promise<Registration> {
   const now = thisMoment(ports);
   const stored = (await readRecord<Registration>(ports, registrationKey(subscriber.id)))?.value;
   const start = startsWithHistory(subscriber, stored) ? WHOLE_HISTORY : now;
   const registered = losesDroppedTypes(subscriber) ? Object.keys(stored?.since ?? {}) : [];
-  const types = [...subscriber.on, ...registered.filter((type) => !stored?.dropping?.includes(type))];
+  const types = [...subscriber.on, ...registered];
   const since = Object.fromEntries(types.map((type) => [type, stored?.since[type] ?? start]));
-  return { homes: subscriber.homes, ...stored, since };
+  const hasFailed = stored?.dropping && now.time >= (stored.droppingUntil ?? 0);
+  return { homes: subscriber.homes, ...stored, since, ...(hasFailed && { dropping: undefined }) };
 }
 
 /** Whether the subscriber would pass the events of a type that is not in its `on`, and never come back to them. */

@@ -20,7 +20,7 @@ function appOf(files) {
   return defineApp({ 'shop/messages.ts': { Opened, Closed, Filed }, ...Object.fromEntries(modules) });
 }
 
-function stage() {
+function stage(options = {}) {
   const folder = { data: tempFolder(), clock: virtualClock() };
   const handled: string[] = [];
   const outage = { on: false };
@@ -56,6 +56,7 @@ function stage() {
     noting: (...on) =>
       processor({
         on,
+        ...options,
         retry: fixed({ seconds: 600 }),
         handle({ type, data }) {
           if (outage.on) throw new Error('down');
@@ -111,15 +112,65 @@ describe('a type that leaves `on` without a check', () => {
     await (await swap({ mail: noting(Opened, Filed) })).advance(1200);
     expect(handled).toEqual(['Filed a']);
   });
+});
 
-  it('is skipped as usual while a deploy that has checked it is under way', async () => {
-    const { deploy, check, swap, publish, noting, handled } = stage();
-    await deploy({ mail: noting(Opened, Closed) });
-    await check({ mail: noting(Opened) });
-    const next = await swap({ mail: noting(Opened) });
-    for (const type of ['Closed', 'Opened']) await publish(type, 'a');
+describe.each([
+  ['a processor', {}],
+  ['an unordered processor', { ordered: false }],
+  ['a throttled processor', { throttle: { runs: 2, seconds: 86_400 } }],
+  ['a debounced processor', { debounce: { seconds: 1 } }],
+])('a type that a deploy under way takes from %s', (_, options) => {
+  /** The check has passed and the new code runs, which is also how a hotswap after a failed deploy looks. */
+  async function halfDeployed() {
+    const steps = stage(options);
+    const [before, after] = [{ mail: steps.noting(Opened, Closed) }, { mail: steps.noting(Opened) }];
+    await steps.deploy(before);
+    await steps.check(after);
+    const next = await steps.swap(after);
+    await steps.publish('Closed', 'a');
+    await next.advance(120);
+    await steps.publish('Opened', 'a');
+    await next.advance(120);
+    expect(await next.incidents()).toEqual([]);
+    return { ...steps, before, after, next };
+  }
+
+  it('is skipped once the deploy has ended, also at a second try', async () => {
+    const { check, finish, after, next, handled } = await halfDeployed();
+    await check(after);
+    await finish(after);
+    await next.advance(60);
     expect([handled, await next.incidents()]).toEqual([['Opened a'], []]);
   });
+
+  it('is handled after a rollback', async () => {
+    const { swap, before, handled } = await halfDeployed();
+    await (await swap(before)).advance(60);
+    expect(handled.sort()).toEqual(['Closed a', 'Opened a']);
+  });
+
+  it('gets an incident if the deploy does not end', async () => {
+    const { next } = await halfDeployed();
+    await next.advance({ hours: 1 });
+    expect(await next.incidents()).toMatchObject([
+      { event: { type: 'Closed' }, error: { code: 'unknown-type' } },
+    ]);
+  });
+});
+
+it('holds a type that is being dropped behind another event of its commit', async () => {
+  const { deploy, check, swap, noting, handled } = stage();
+  const before = { mail: noting(Opened, Closed) };
+  await deploy(before);
+  await check({ mail: noting(Opened) });
+  const next = await swap({ mail: noting(Opened) });
+  await next.post(
+    '/events',
+    ['Opened', 'Closed'].map((type) => ({ type, data: { id: 'a' } })),
+  );
+  await next.advance(60);
+  await (await swap(before)).advance(60);
+  expect(handled).toEqual(['Opened a', 'Closed a']);
 });
 
 describe('a command that is sent between the check and the end of a deploy', () => {
