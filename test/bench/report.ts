@@ -4,6 +4,7 @@ import { TARGETS } from './ratios.ts';
 const NAMES = {
   baton: 'Baton',
   direct: 'Baton, `direct`',
+  withoutPersonal: 'Baton, no `personal`',
   a: 'A',
   'a-tuned': 'A tuned',
   b: 'B',

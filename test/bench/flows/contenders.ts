@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { startBaton } from './baton.ts';
 import { startCastore, startOrderPeer } from './peers.ts';
+import { startWithoutPersonal } from './without-personal.ts';
 
 const AUCTION_APP = join(import.meta.dirname, '../apps/auction');
 
@@ -8,6 +9,7 @@ const AUCTION_APP = join(import.meta.dirname, '../apps/auction');
 export const contenders = {
   baton: () => startBaton(),
   direct: () => startBaton({ fanOut: 'direct' }),
+  withoutPersonal: startWithoutPersonal,
   a: (gateway) => startOrderPeer(gateway, { style: 'a' }),
   lean: (gateway) => startOrderPeer(gateway, { style: 'lean' }),
   sns: (gateway) => startOrderPeer(gateway, { style: 'lean', hasTopic: true }),

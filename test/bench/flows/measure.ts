@@ -29,7 +29,7 @@ export async function measureFlows(samples: number) {
   const busy = { warmUp: 2, rounds: Math.ceil(samples / 10) };
   const flows = { quiet: {}, busy: {}, managed: {}, command: {} };
   let gateway: 'http' | 'rest';
-  for (const name of ['baton', 'direct', 'a', 'lean', 'sns', 'machine'] as const) {
+  for (const name of ['baton', 'direct', 'withoutPersonal', 'a', 'lean', 'sns', 'machine'] as const) {
     await withContender(name, gateway, async (contender) => {
       gateway ??= contender.cloud.gateway.kindOf('POST', '/commands/PlaceOrder');
       const shop = await openShop(contender);

@@ -32,9 +32,9 @@ async function costOf({ runtime: { store, blobs } }, work) {
 
 it('costs the same among few others and many, once they are indexed', { timeout: 300_000 }, async () => {
   const sizes = (process.env.BATON_ERASURE_OTHERS ?? '10,500').split(',').map(Number);
-  const [costs, milliseconds] = [[], []];
+  const costs = [];
   for (const others of sizes) {
-    const baton = await run(app, { data: tempFolder() });
+    const baton = await run(app);
     await publishAll(
       baton,
       Array.from({ length: others }, (_, n) => order(`other-${n}`, `other-${n}`)),
@@ -43,15 +43,13 @@ it('costs the same among few others and many, once they are indexed', { timeout:
     await baton.advance({ minutes: 5 });
     await erase(baton, 'nobody');
     await publishAll(baton, [order('a1', 'ada'), order('a2', 'ada')]);
-    const began = performance.now();
     costs.push(
       await costOf(baton, async () =>
         expect((await erase(baton, 'ada')).result.found).toEqual({ events: 2 }),
       ),
     );
-    milliseconds.push(Math.round(performance.now() - began));
   }
-  if (process.env.BATON_ERASURE_OTHERS) console.log(costs, milliseconds);
+  if (process.env.BATON_ERASURE_OTHERS) console.log(costs);
   expect(costs[1]).toEqual(costs[0]);
 });
 
