@@ -22,7 +22,7 @@ import { repairPlanner } from '../features/repairs/index.ts';
 import { routePlanner } from '../features/routes/index.ts';
 import { deploySchedules, schedulePlanner, sweepSchedules } from '../features/schedules/index.ts';
 import { deployShares, feedEraser, sharePlanner } from '../features/shares/index.ts';
-import { sourcePlanner, sourceRoutes } from '../features/sources/index.ts';
+import { sourceEraser, sourcePlanner, sourceRoutes } from '../features/sources/index.ts';
 import {
   DELETE_TOPIC,
   deployTopics,
@@ -209,7 +209,7 @@ export const erasers: ForEachFeature<Eraser> = {
   views: viewEraser,
   schedules: null,
   routes: null,
-  sources: null,
+  sources: sourceEraser,
   callers: null,
   live: null,
   shares: feedEraser,

@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import { isRetryLater, RetryLater } from '../../model/errors.ts';
 import { chunks } from '../ports/chunks.ts';
 import { limits } from '../ports/limits.ts';
 import { required } from '../ports/required.ts';
@@ -83,7 +84,7 @@ async function writeOrSplit(
     return void parts.push(refs);
   const failure = await flush(invocation, shares);
   if (!failure) return storeAll(({ deliveries }) => ({ passed: deliveries.length }));
-  const { error } = failure;
+  const error = shares.length > 1 ? forEachLog(failure.error, shares) : failure.error;
   const isPinpointed = shares.length === 1 && shares[0]?.deliveries.length === 1;
   // A database that asks for a wait has found no fault with any event, and must not be called again now.
   if (isPinpointed || askedWaitSeconds(error) !== undefined) {
@@ -99,6 +100,15 @@ async function writeOrSplit(
     if (invocation.hasTime()) await writeOrSplit(invocation, half, parts, store);
     else await pMap(half, (share) => store(share, singly(share)), { concurrency: CALLS_AT_ONCE });
   }
+}
+
+/** Each log of the batch stores the error, where an erasure would not find what it quotes of another log's person. */
+function forEachLog(error: unknown, shares: readonly Share[]): unknown {
+  const isPersonal = shares.some(({ deliveries }) => deliveries.some(({ entry }) => entry.about));
+  if (!isPersonal || !isRetryLater(error)) return error;
+  const { seconds, maxSeconds } = error;
+  const message = 'A batch was put off. Its reason is not stored, because it may quote personal data.';
+  return new RetryLater(message, { seconds, maxSeconds });
 }
 
 function singly({ ref: { cursor }, deliveries }: Share): Move {

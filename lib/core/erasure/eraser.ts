@@ -5,6 +5,7 @@
 // It succeeds after a round that changes nothing. An eraser therefore needs no lock against work in flight. It must
 // report each change that it makes, and report nothing once its part is clean.
 
+import type { Caller } from '../../model/auth.ts';
 import type { Envelope } from '../../model/messages.ts';
 import type { Versioned } from '../contracts/personal.ts';
 import type { Entry, OutboxMessage } from '../log/entries.ts';
@@ -26,6 +27,8 @@ export interface Erasure {
   readonly untraced: readonly string[];
   /** Whether a message is, or was before its erasure, about the subject. */
   concerns(message: Versioned): boolean;
+  /** What is left of a caller who is the subject. Undefined for any other. */
+  eraseCaller(caller: Caller): Caller | undefined;
   /**
    * A stored copy of a message as it is to be stored from now on, with its `erasedFor`. Undefined if it holds nothing more
    * of the subject.
@@ -48,6 +51,8 @@ export interface SubjectLog {
   readonly log: LogId;
   /** They are erased already, except in a dry run. */
   readonly messages: readonly SubjectMessage[];
+  /** The commands that the subject sent through `/me`, and that are not about them. Only their `caller` is erased. */
+  readonly sent: readonly SubjectMessage[];
   /** Whether this round has rewritten the log, or a dry run would. After a crash it is true in case of doubt. */
   readonly changed: boolean;
   /** The number of the empty commit that follows the latest rewrite of an app's log. */

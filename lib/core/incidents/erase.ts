@@ -16,7 +16,7 @@ import { isFirstVisit } from '../erasure/visited.ts';
 import { encodeProgress, progressInItem } from '../log/progress.ts';
 import { distinct } from '../ports/distinct.ts';
 import type { Item, ItemKey } from '../ports/ports.ts';
-import type { Registration } from '../runtime/registry.ts';
+import { type Registration, subscriberOf } from '../runtime/registry.ts';
 import type { Deployment, Runtime } from '../runtime/runtime.ts';
 import { write } from '../store/items.ts';
 import { digest, type LogId, partitions, sortable } from '../store/keys.ts';
@@ -56,8 +56,9 @@ export async function eraseIncidentsIn(
     ...incidents.map(({ record }) => record.lane.subscriber),
   ]);
   const options = { concurrency: CALLS_AT_ONCE };
+  const first = messages.find(({ entry }) => !entry.to)?.position;
   const found = [
-    ...(await pMap(incidents, (incident) => eraseIncident(deployment, erasure, incident), options)),
+    ...(await pMap(incidents, (incident) => eraseIncident(deployment, erasure, incident, first), options)),
     ...(await pMap(subscribers, (id) => eraseCursorErrors(runtime, erasure, id, { log, messages }), options)),
     ...(await pMap(subscribers, (id) => eraseCorrections(runtime, erasure, id, { log, messages }), options)),
   ];
@@ -82,10 +83,12 @@ async function followersOf(runtime: Runtime, erasure: Erasure, { stream }: LogId
   return (await all).filter(({ value }) => Object.hasOwn(value.homes, stream)).map(({ key }) => key.sk);
 }
 
+/** `first` is the sequence of the subject's first event in the incident's log. */
 async function eraseIncident(
   { runtime, app }: Deployment,
   erasure: Erasure,
   { item, record }: Incident,
+  first = Infinity,
 ): Promise<Finding[]> {
   const { error, resolution } = record;
   if (!erasedFailure(error) && !hasText(resolution?.reason)) return [];
@@ -97,7 +100,10 @@ async function eraseIncident(
   const isTheirs = entry !== undefined && erasure.concerns(entry);
   // A message that is about nobody can still fail with the state of its log in the error. A topic's log has no state.
   const isOfOthers = entry?.origin ?? findMessageType(app, record.type)?.personal;
-  if (entry && !isTheirs && isOfOthers) return [];
+  // A view has a row and a debounced processor a burst, so their errors can quote the earlier events of the log.
+  const { view, debounce } = subscriberOf(runtime.wiring, record.lane.subscriber) ?? {};
+  const sawTheirs = (view ?? debounce) !== undefined && record.position > first;
+  if (entry && !isTheirs && isOfOthers && !sawTheirs) return [];
   const erased: IncidentRecord = {
     ...record,
     error: erasedFailure(error) ?? error,

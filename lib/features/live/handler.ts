@@ -58,7 +58,7 @@ async function repeatForLists(
   changes: readonly RowChanged[],
   connections: readonly Stored<Connection>[],
 ): Promise<void> {
-  const lists = connections.flatMap(({ value }) => value.watches.filter(({ key }) => key === undefined));
+  const lists = connections.flatMap(({ value }) => value.watches.filter(({ row }) => row === undefined));
   const repeats = changes.flatMap(({ reindexed, ...change }) => {
     const told = reindexed ? lists.filter((watch) => concerns(change, watch)) : [];
     const audiences = distinct(told.flatMap(({ audience }) => audience ?? []));

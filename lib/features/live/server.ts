@@ -15,7 +15,7 @@ import {
   updateConnection,
 } from './connections.ts';
 import { type ClientFrame, parseFrame, sendFrame, socketsOf } from './frames.ts';
-import type { Connection, Watch, WatchId, WatchRequest } from './stored.ts';
+import type { Access, Connection, Watch, WatchId, WatchRequest } from './stored.ts';
 import { markWatched } from './watched.ts';
 
 /** The function that sends changes may have a clock this far ahead, and so have taken a token for expired. */
@@ -23,14 +23,29 @@ const SKEW_MS = 5000;
 
 /** Answers the frames of clients. It keeps nothing in memory, because on AWS each frame can reach another process. */
 export function liveServer(runtime: Runtime, auth: Auth, views: readonly Projection[]): SocketServer {
-  function watchFor(caller: Caller, { id, view, key }: WatchRequest): Watch {
-    const projection = views.find(({ name }) => name === view);
-    if (!projection) throw new BatonError('not-live', 'The app has no view of that name with `live: true`');
-    const visible = visibleTo(runtime.monitor, projection, caller);
-    if (visible === false) return { id, view, key, marks: [] };
-    const match = visible === true ? {} : visible;
-    const audience = key === undefined ? listAudience(projection, match) : rowAudience(view, key);
-    return { id, view, key, audience, marks: marksOf(match) };
+  /** Every view is asked at the sign-in, so that the caller need not be stored, where no erasure would find them. */
+  function accessOf(caller: Caller): Connection['access'] {
+    const access: Record<string, Access | null> = {};
+    for (const projection of views) {
+      try {
+        const visible = visibleTo(runtime.monitor, projection, caller);
+        const match = visible === true ? {} : visible;
+        access[projection.name] = match
+          ? { marks: marksOf(match), list: listAudience(projection, match) }
+          : null;
+      } catch (error) {
+        runtime.monitor.report('socket-failed', loggable(error));
+      }
+    }
+    return access;
+  }
+
+  function watchFor(access: Connection['access'], { id, view, row }: WatchRequest): Watch {
+    if (!views.some(({ name }) => name === view))
+      throw new BatonError('not-live', 'The app has no view of that name with `live: true`');
+    if (!Object.hasOwn(access, view)) throw new Error(`The \`visible\` of ${view} failed at the sign-in`);
+    const { marks = [], list } = access[view] ?? {};
+    return { id, view, row, audience: list && (row ?? list), marks };
   }
 
   function signedIn(current: Connection | undefined): Connection {
@@ -42,15 +57,16 @@ export function liveServer(runtime: Runtime, auth: Auth, views: readonly Project
   async function signIn(connection: string, token: unknown): Promise<void> {
     const { caller, expiresAt } = await authenticate(runtime, auth, token);
     await countConnection(runtime, caller, connection);
+    const access = accessOf(caller);
     const before = await updateConnection(runtime, connection, (current) => ({
-      caller,
+      access,
       expiresAt,
       endsBy: current?.endsBy ?? latestEnd(runtime),
-      watches: current?.watches.map((watch) => watchFor(caller, watch)) ?? [],
+      watches: current?.watches.map((watch) => watchFor(access, watch)) ?? [],
     }));
     // Nothing was sent while the old token was expired, and a caller with other rights sees other rows.
     const hasLapsed = before && before.expiresAt <= runtime.clock.now() + SKEW_MS;
-    if (before && (hasLapsed || JSON.stringify(before.caller) !== JSON.stringify(caller)))
+    if (before && (hasLapsed || JSON.stringify(before.access) !== JSON.stringify(access)))
       await Promise.all(
         before.watches.map(({ id }) => sendFrame(runtime, connection, { type: 'changed', id })),
       );
@@ -64,8 +80,8 @@ export function liveServer(runtime: Runtime, auth: Auth, views: readonly Project
       const others = current.watches.filter((other) => other.id !== id);
       if (others.length >= MAX_WATCHES)
         throw new BatonError('too-many-watches', `A connection may have ${MAX_WATCHES} watches at once`);
-      const key = frame.key === undefined ? undefined : checkedKey(frame.key, 'key');
-      return { ...current, watches: [...others, watchFor(current.caller, { id, view, key })] };
+      const row = frame.key === undefined ? undefined : rowAudience(view, checkedKey(frame.key, 'key'));
+      return { ...current, watches: [...others, watchFor(current.access, { id, view, row })] };
     });
     await markWatched(runtime, view);
     // The client reads only now that the watch is stored, so a change is either in that read or is sent.

@@ -10,7 +10,8 @@ export type WatchId = string | number;
 export interface WatchRequest {
   readonly id: WatchId;
   readonly view: string;
-  readonly key?: string;
+  /** The row's audience. Its key is not stored, because a key can be personal. */
+  readonly row?: string;
 }
 
 export interface Watch extends WatchRequest {
@@ -20,10 +21,18 @@ export interface Watch extends WatchRequest {
   readonly marks: readonly string[];
 }
 
-/** A connection that has signed in. This record alone decides what it hears. */
+/** Which rows of a view a caller sees. */
+export interface Access {
+  /** The marks that such a row has. */
+  readonly marks: readonly string[];
+  /** The audience of their list. */
+  readonly list: string;
+}
+
+/** A connection that has signed in. This record alone decides what it hears. It has only hashes of its caller's fields. */
 export interface Connection {
-  /** What `auth` made of the token. */
-  readonly caller: Caller;
+  /** By the name of each live view. It is null where the caller sees no row, and missing where `visible` has failed. */
+  readonly access: Readonly<Record<string, Access | null>>;
   /** When the token ends, in epoch milliseconds. */
   readonly expiresAt: number;
   /** The time by which the connection has certainly ended, in epoch seconds. */

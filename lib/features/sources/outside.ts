@@ -10,6 +10,9 @@ import { inboxCommand, inboxProcessor } from '../processors/index.ts';
 /** The stored type of an outside event. No type of an app can have a colon in its name. */
 const TYPE = 'outside:event';
 
+/** The id of a stored outside event starts with this. It is also the event's key in the source's inbox. */
+export const ID_PREFIX = 'src_';
+
 /** The detail is checked here and not by the command's type, so that errors name the detail's fields. */
 function opened(source: Source, raw: OutsideEvent): { event: OutsideEvent; sourceId: string } {
   const event = { ...raw, detail: parse(source.detail, raw.detail, 'data.detail', 'schema-mismatch') };
@@ -30,7 +33,7 @@ export async function admit(
   event: OutsideEvent,
 ): Promise<Receipt> {
   const key = sourceIdOf(source, event);
-  const id = `src_${digest(subscriber, key)}`;
+  const id = ID_PREFIX + digest(subscriber, key);
   const command = inboxCommand({ type: TYPE, data: event, id, source: event.source, to: subscriber }, key);
   const conflicts = await write(ports, [await postToInbox(ports, id, command)]);
   return { id, duplicate: conflicts.length > 0 };

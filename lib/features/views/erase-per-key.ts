@@ -4,7 +4,7 @@ import { byOwnersOrder } from '../../core/log/index.ts';
 import { CONFLICT, type LogId, rereading, retryOnConflict } from '../../core/store/index.ts';
 import { isRemoteStream } from '../../model/share.ts';
 import { indexEntries } from './indexes.ts';
-import { announcerOf, folding, isSame, type Refold, type Reheard, rehear } from './refold.ts';
+import { announcerOf, dropNotice, folding, isSame, type Refold, type Reheard, rehear } from './refold.ts';
 import { evolveRow } from './rows.ts';
 import { openFor } from './trace.ts';
 
@@ -19,6 +19,7 @@ export async function erasePerKeyRow(refold: Refold, log: LogId): Promise<Findin
   return retryOnConflict(async () => {
     const item = await runtime.store.get(progressKeyOf(plan, id));
     if (!item) return [];
+    await dropNotice(refold, item);
     const cursor = await rereading(() => loadCursor(runtime, plan, id));
     const { position, revision, deliveryState } = cursor.progress;
     if (revision !== item.revision) return CONFLICT;

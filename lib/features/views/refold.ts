@@ -1,9 +1,9 @@
 // What the erasure of both kinds of row shares: reading a log again as one view heard it.
 
 import { type Correction, type Delivery, listensTo, readCorrections } from '../../core/delivery/index.ts';
-import type { Erasure } from '../../core/erasure/index.ts';
+import { type Erasure, rewriteRecord } from '../../core/erasure/index.ts';
 import { eventsAfter, type OwnersPlace } from '../../core/log/index.ts';
-import { failureOf } from '../../core/ports/index.ts';
+import { failureOf, type Item } from '../../core/ports/index.ts';
 import type { Runtime, SubscriberPlan } from '../../core/runtime/index.ts';
 import type { LogId } from '../../core/store/index.ts';
 import { PermanentError } from '../../model/errors.ts';
@@ -94,6 +94,14 @@ export function folding<T>({ projection }: Refold, { envelope }: Heard, fold: ()
 export function announcerOf({ runtime, projection, generation }: Refold): Announce {
   if (!projection.live) return () => [];
   return announcer(runtime, projection, projection.key ? generation.id : undefined);
+}
+
+/**
+ * A live row's item keeps the notice of its last change, which has a hash of each value before it. The erasure's own
+ * notice goes in the next round.
+ */
+export async function dropNotice({ runtime, erasure }: Refold, row: Item): Promise<void> {
+  if (!erasure.dryRun && row.wakeups?.includes('"row-changed"')) await rewriteRecord(runtime, row, {});
 }
 
 export function isSame(a: unknown, b: unknown): boolean {

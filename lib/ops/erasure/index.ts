@@ -1,9 +1,9 @@
 export { checkIndex, indexAgain } from './indexing.ts';
 export { erasureJob } from './job.ts';
 export {
-  digestsOf,
   type PersonalTypes,
   partsOf,
+  peopleIn,
   personalTypes,
   type Redactor,
   redactor,

@@ -34,7 +34,7 @@ import {
   streams,
   write,
 } from '../../core/store/index.ts';
-import { digestsOf, type PersonalTypes, partsOf, personalTypes } from './messages.ts';
+import { type PersonalTypes, partsOf, peopleIn, personalTypes, senderOf } from './messages.ts';
 import {
   blobsPartition,
   INDEXING,
@@ -212,8 +212,9 @@ async function indexCommits(
     const content = await contentOf(ports, commitOf(log, item));
     add(subjectsIn(types, content), streams.isInternal(stream) ? { ...log, slot: item.sk } : log);
     // A message that was sent before its type declared `personal` will reach its target without being listed.
+    // A command's caller is never listed there.
     for (const send of content.sends.flatMap((one) => [one, ...(one.onRefusal ? [one.onRefusal] : [])]))
-      if (!send.about && send.target.stream) add(digestsOf(types, send), send.target);
+      if (send.target.stream) add(send.about ? senderOf(send) : peopleIn(types, send), send.target);
   }
   await putAll(
     ports,
@@ -245,7 +246,7 @@ export function textInBlob({ blobs }: Ports, blob: string): Promise<string | und
 }
 
 function subjectsIn(types: PersonalTypes, { events, sends }: Content): string[] {
-  return distinct([...events, ...sends].flatMap(partsOf).flatMap((part) => digestsOf(types, part)));
+  return distinct([...events, ...sends].flatMap(partsOf).flatMap((part) => peopleIn(types, part)));
 }
 
 async function putAll(ports: Ports, entries: readonly (readonly [ItemKey, unknown])[]): Promise<void> {

@@ -2,6 +2,7 @@
 
 import { outboxOf, type Reply } from '../../core/delivery/index.ts';
 import {
+  ERASED_TEXT,
   type EraserStep,
   erasedFailure,
   type Finding,
@@ -32,7 +33,7 @@ import {
   tryWrite,
 } from '../../core/store/index.ts';
 import { BatonError, PermanentError } from '../../model/errors.ts';
-import { partsOf } from './messages.ts';
+import { partsOf, senderOf } from './messages.ts';
 import type { Pass } from './pass.ts';
 import { type Place, placesPartition } from './stored.ts';
 
@@ -89,11 +90,13 @@ export async function eraseLogs(pass: Pass, state: LogsState | undefined): Promi
   let { concerned = false, changed = false, rewrittenAt } = page.reading;
   const found: Finding[] = [];
   const messages: SubjectMessage[] = [];
+  const sent: SubjectMessage[] = [];
   for (const item of page.items) {
     const commit = commitOf(log, item);
     const erased = await eraseCommit(pass, commit, item, concerned);
     found.push(...erased.found);
     messages.push(...erased.messages);
+    sent.push(...erased.sent);
     concerned ||= erased.concerned;
     changed ||= erased.changed;
     if (commit.rewritten) rewrittenAt = commit.number;
@@ -103,10 +106,10 @@ export async function eraseLogs(pass: Pass, state: LogsState | undefined): Promi
     found.push(...(await eraseOutboxErrors(pass, log)));
   }
   found.push(...(await eraseReply(pass, log, messages)));
-  if (messages.length > 0 || (isLast && concerned))
+  if (messages.length > 0 || sent.length > 0 || (isLast && concerned))
     for (const eraser of pass.erasers)
       found.push(
-        ...((await eraser.inLog?.(deployment, erasure, { log, messages, changed, rewrittenAt })) ?? []),
+        ...((await eraser.inLog?.(deployment, erasure, { log, messages, sent, changed, rewrittenAt })) ?? []),
       );
   return { found, state: page.next({ concerned, changed, rewrittenAt }) };
 }
@@ -114,6 +117,7 @@ export async function eraseLogs(pass: Pass, state: LogsState | undefined): Promi
 interface ErasedCommit {
   readonly found: readonly Finding[];
   readonly messages: readonly SubjectMessage[];
+  readonly sent: readonly SubjectMessage[];
   readonly concerned: boolean;
   readonly changed: boolean;
 }
@@ -140,10 +144,15 @@ async function eraseCommit(pass: Pass, commit: Commit, item: Item, follows: bool
   const changed = after !== before || body !== undefined || isUntold;
   if (changed && !erasure.dryRun)
     await rewriteCommit(deployment.runtime, item, after === before ? undefined : after, body);
-  const messages = messagesIn(commit, erasure.dryRun ? before : after).filter(({ entry }) =>
-    redact.concerns(entry),
+  const all = messagesIn(commit, erasure.dryRun ? before : after);
+  const messages = all.filter(({ entry }) => redact.concerns(entry));
+  // A command with a caller is alone in its log, so a caller that is erased here was the subject.
+  const sent = all.filter(
+    ({ entry }) =>
+      (entry.caller?.id === ERASED_TEXT || senderOf(entry).includes(erasure.digest)) &&
+      !redact.concerns(entry),
   );
-  return { found, messages, concerned: parts.length > 0, changed };
+  return { found, messages, sent, concerned: parts.length > 0, changed };
 }
 
 /** Says where the message is that cannot be erased. */
@@ -178,6 +187,9 @@ function findingsIn({ redact, listsAll }: Pass, commit: Commit, before: Content,
   return messagesIn(commit, before).flatMap(({ entry, envelope, position }, index) =>
     partsOf(entry).flatMap((part, depth): Finding[] => {
       const left = erased[index]?.[depth];
+      const where = `${part.type} at ${position} in ${nameOf(commit.log)}`;
+      if (left?.caller !== part.caller && !redact.concerns(part))
+        return [{ place: 'callers', where, data: part.caller }];
       if (listsAll ? !redact.concerns(part) : left?.data === part.data && left?.erasedFor === part.erasedFor)
         return [];
       const isCommand = part === entry.command || ('kind' in part && part.kind === 'command');
@@ -185,7 +197,7 @@ function findingsIn({ redact, listsAll }: Pass, commit: Commit, before: Content,
       return [
         {
           place: isCommand ? 'commands' : 'events',
-          where: `${type} at ${position} in ${nameOf(commit.log)}`,
+          where,
           data: depth === 0 ? envelope : { type, version, data },
         },
       ];

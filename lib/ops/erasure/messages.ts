@@ -27,16 +27,28 @@ export function personalTypes({ messages }: App): PersonalTypes {
 }
 
 /** The digests of those whom a message is about, or was. */
-export function digestsOf(types: PersonalTypes, message: Versioned): string[] {
+function digestsOf(types: PersonalTypes, message: Versioned): string[] {
   const type = types.get(message.type);
   const subjects = type?.personal ? subjectsOf(type, type.personal, message) : [];
   return distinct([...subjects.map(subjectDigest), ...(message.erasedFor ?? [])]);
 }
 
+type Sent = Versioned & { readonly caller?: Caller };
+
+/** The digest of the caller who sent a command through `/me`, if one did. */
+export function senderOf({ caller }: Sent): string[] {
+  return caller && caller.id !== ERASED_TEXT ? [subjectDigest(caller.id)] : [];
+}
+
+/** The digests of everyone whose erasure may change a message. */
+export function peopleIn(types: PersonalTypes, message: Sent): string[] {
+  return distinct([...digestsOf(types, message), ...senderOf(message)]);
+}
+
 type AnyEntry = Entry & Partial<OutboxMessage>;
 
 /** An entry, with the command that caused it and the message that stands ready for its refusal. */
-export function partsOf(entry: AnyEntry): Versioned[] {
+export function partsOf(entry: AnyEntry): Sent[] {
   return [
     entry,
     ...(entry.command ? [entry.command] : []),
@@ -47,6 +59,8 @@ export function partsOf(entry: AnyEntry): Versioned[] {
 /** Each function returns the very value that it was given if that holds nothing more of the subject. */
 export interface Redactor {
   concerns(message: Versioned): boolean;
+  /** What is left of a caller who is the subject. Undefined for any other. */
+  caller(caller: Caller): Caller | undefined;
   /** `key` is the key that the message is stored under. */
   message<M extends Versioned>(message: M, key?: string): M;
   entry<E extends AnyEntry>(entry: E, logKey?: string): E;
@@ -68,24 +82,34 @@ export function redactor(types: PersonalTypes, digest: string, from?: Scope): Re
     return isTheirs ? occurredAt <= from.until : from.sameSubjects === true && !declared?.remote;
   }
 
-  function message<M extends Versioned & { readonly caller?: Caller }>(given: M, key?: string): M {
+  function message<M extends Sent>(given: M, key?: string): M {
     const type = types.get(given.type);
-    if (!type || !concerns(given)) return given;
+    if (!type || !concerns(given)) {
+      const left = given.caller && senderOf(given).includes(digest) && caller(given.caller);
+      return left ? { ...given, caller: left } : given;
+    }
     // A copy that is too new for this app's contracts gets the owner's erased data instead.
     if (from && type.remote && given.version > type.version) return given;
     const erased = erasedMessage(type, given, { digest, key }) ?? given;
-    const caller = erased.caller && erasedCaller(erased, erased.caller);
-    if (caller === erased.caller) return erased;
-    return { ...erased, caller, erasedFor: distinct([...(erased.erasedFor ?? []), digest]) };
+    const left = erased.caller && caller(erased.caller, erased);
+    if (!left || left === erased.caller) return erased;
+    return { ...erased, caller: left, erasedFor: distinct([...(erased.erasedFor ?? []), digest]) };
   }
 
-  /** A caller who is the subject keeps only their id, and not even that if it is what `erase` has removed. */
-  function erasedCaller(erased: Versioned, caller: Caller): Caller {
-    const isSubject = (value: unknown): boolean =>
-      (typeof value === 'string' || typeof value === 'number') && subjectDigest(String(value)) === digest;
-    if (!Object.values(caller).some(isSubject)) return caller;
-    const isKept = !isSubject(caller.id) || digestsOf(types, { ...erased, erasedFor: [] }).includes(digest);
-    return isKept && Object.keys(caller).length === 1 ? caller : { id: isKept ? caller.id : ERASED_TEXT };
+  /** Only the id stays. If that is the subject, it stays only where `erase` has left it in the command's own data. */
+  function caller(given: Caller, command?: Versioned): Caller | undefined {
+    if ((from && !from.sameSubjects) || !namesSubject(given)) return undefined;
+    const isKept =
+      !namesSubject(given.id) ||
+      (command && digestsOf(types, { ...command, erasedFor: [] }).includes(digest));
+    return isKept && Object.keys(given).length === 1 ? given : { id: isKept ? given.id : ERASED_TEXT };
+  }
+
+  function namesSubject(value: unknown): boolean {
+    if (typeof value === 'object' && value !== null) return Object.values(value).some(namesSubject);
+    return (
+      (typeof value === 'string' || typeof value === 'number') && subjectDigest(String(value)) === digest
+    );
   }
 
   function entry<E extends AnyEntry>(given: E, logKey?: string): E {
@@ -119,7 +143,7 @@ export function redactor(types: PersonalTypes, digest: string, from?: Scope): Re
     }
   }
 
-  return { concerns, message, entry, content, reply };
+  return { concerns, caller, message, entry, content, reply };
 }
 
 /** Like `map`, but returns the list itself if no item has changed. */

@@ -48,6 +48,7 @@ export function newPass(
     ...round,
     untraced: Object.keys(from?.needs ?? {}),
     concerns: redact.concerns,
+    eraseCaller: redact.caller,
     erase(message) {
       const erased = redact.message(message);
       return erased === message ? undefined : erased;

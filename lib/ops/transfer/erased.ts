@@ -11,11 +11,11 @@ import { sameLog, write } from '../../core/store/index.ts';
 import type { MessageType } from '../../model/messages.ts';
 import {
   applyAgain,
-  digestsOf,
   type ErasureRecord,
   keepRecord,
   type PersonalTypes,
   partsOf,
+  peopleIn,
   personalTypes,
   type Redactor,
   readErasures,
@@ -42,7 +42,7 @@ export async function withoutErased(
 
   /** What a person has given since their erasure stays. */
   function redactorsFor(messages: readonly Versioned[], time: number): Redactor[] {
-    return distinct(messages.flatMap((message) => digestsOf(types, message)))
+    return distinct(messages.flatMap((message) => peopleIn(types, message)))
       .flatMap((digest) => byDigest.get(digest) ?? [])
       .filter(({ finishedAt }) => finishedAt === undefined || time <= Date.parse(finishedAt))
       .map(({ digest, from }) => redactor(types, digest, from));

@@ -13,6 +13,8 @@ export interface Visit {
   readonly findings: Map<string, Finding>;
   /** The key of the subject's inbox message that led here, if a run sent it. */
   readonly sent?: string;
+  /** Only a signal or an answer that the subject gave as a caller led here, so the run's other texts stay. */
+  readonly asCaller?: boolean;
 }
 
 /** An item of a run. `value` and `body` are changed in place, and `saveDraft` stores what differs. */

@@ -1,6 +1,7 @@
 import { opened } from '../../../core/contracts/index.ts';
 import {
   type Eraser,
+  type EraserStep,
   type Erasure,
   type Finding,
   isFirstVisit,
@@ -8,37 +9,63 @@ import {
   type SubjectMessage,
 } from '../../../core/erasure/index.ts';
 import type { Deployment } from '../../../core/runtime/index.ts';
+import { lookupAfter } from '../../../core/store/index.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
 import { workflowsOf } from '../machine/declared.ts';
 import { awaitingKeys } from '../runs/buffer.ts';
 import { type RunName, runName, runPartition } from '../runs/names.ts';
 import { readRun } from '../runs/run.ts';
 import { runOfInboxKey } from '../runs/stored-steps.ts';
+import { tasksAnsweredBy } from '../runs/stored-tasks.ts';
+import type { Visit } from './draft.ts';
 import { eraseRun } from './run.ts';
 
-/** Erases the runs that a subject's messages have started or reached, and those that sent such a message. */
-export const workflowEraser: Eraser = { inLog: eraseRuns };
+const TASKS_PER_STEP = 20;
+
+/** Erases the runs that a subject's messages have started or reached, those that sent one, and those that they answered. */
+export const workflowEraser: Eraser<string> = { inLog: eraseRuns, step: eraseAnswers };
 
 async function eraseRuns(
   deployment: Deployment,
   erasure: Erasure,
-  { log, messages }: SubjectLog,
+  { log, messages, sent }: SubjectLog,
 ): Promise<Finding[]> {
   const workflows = workflowsOf(deployment.app).map(({ definition }) => definition);
-  const reached = messages.flatMap((message) => workflows.flatMap((one) => runsReached(one, message)));
+  const reachedBy = (some: readonly SubjectMessage[]): RunName[] =>
+    some.flatMap((message) => workflows.flatMap((one) => runsReached(one, message)));
   const sender = messages.some(({ entry }) => entry.to) ? runOfInboxKey(log.key) : undefined;
   const found: Finding[] = [];
-  for (const name of sender ? [sender, ...reached] : reached) {
-    const sent = name === sender ? log.key : undefined;
-    if (!isFirstVisit(erasure, `led to ${runPartition(name)} ${sent}`)) continue;
-    const first = await firstCaller(deployment, name);
-    if (!isFirstVisit(erasure, `${runPartition(first)} ${sent}`)) continue;
-    const findings = new Map<string, Finding>();
-    await eraseRun({ deployment, erasure, findings, sent }, first);
-    // A dry run changes nothing, so it finds the same again by each way that leads to the run.
-    found.push(...[...findings.values()].filter(({ where }) => isFirstVisit(erasure, `found ${where}`)));
-  }
+  if (sender) found.push(...(await visitRun({ deployment, erasure, sent: log.key }, sender)));
+  for (const name of reachedBy(messages)) found.push(...(await visitRun({ deployment, erasure }, name)));
+  for (const name of reachedBy(sent))
+    found.push(...(await visitRun({ deployment, erasure, asCaller: true }, name)));
   return found;
+}
+
+async function eraseAnswers(
+  deployment: Deployment,
+  erasure: Erasure,
+  after: string | undefined,
+): Promise<EraserStep<string>> {
+  const scan = { after, limit: TASKS_PER_STEP };
+  const { items, more } = await lookupAfter(deployment.runtime, tasksAnsweredBy(erasure.digest), scan);
+  const found: Finding[] = [];
+  for (const { pk } of items) {
+    const [, workflow = '', id = ''] = pk.split('#');
+    found.push(...(await visitRun({ deployment, erasure, asCaller: true }, { workflow, id })));
+  }
+  return { found, state: more ? items.at(-1)?.sort : undefined };
+}
+
+async function visitRun(visit: Omit<Visit, 'findings'>, name: RunName): Promise<Finding[]> {
+  const { deployment, erasure, sent, asCaller } = visit;
+  if (!isFirstVisit(erasure, `led to ${runPartition(name)} ${sent} ${asCaller}`)) return [];
+  const first = await firstCaller(deployment, name);
+  if (!isFirstVisit(erasure, `${runPartition(first)} ${sent} ${asCaller}`)) return [];
+  const findings = new Map<string, Finding>();
+  await eraseRun({ ...visit, findings }, first);
+  // A dry run changes nothing, so it finds the same again by each way that leads to the run.
+  return [...findings.values()].filter(({ where }) => isFirstVisit(erasure, `found ${where}`));
 }
 
 function runsReached(workflow: Workflow, { envelope, entry }: SubjectMessage): RunName[] {

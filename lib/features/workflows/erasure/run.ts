@@ -1,7 +1,5 @@
-import { subjectDigest } from '../../../core/contracts/index.ts';
 import { ERASED_TEXT } from '../../../core/erasure/index.ts';
 import { CONFLICT, retryOnConflict } from '../../../core/store/index.ts';
-import type { Caller } from '../../../model/auth.ts';
 import { everyStep, type Step } from '../../../model/workflows/steps.ts';
 import { workflowsOf } from '../machine/declared.ts';
 import { graphOf } from '../machine/graph.ts';
@@ -15,16 +13,22 @@ import { type Derived, derive, type KnownRun } from './derived.ts';
 import { type Part, partAt, partsOfKind, type RunDraft, readDraft, saveDraft, type Visit } from './draft.ts';
 import { withoutFreeText } from './free-text.ts';
 import { eraseHolds } from './holds.ts';
+import {
+  earlierOwners,
+  earlierRunOf,
+  mayHaveSeenSubject,
+  type OwnedRun,
+  type Owner,
+  ownerOf,
+} from './owners.ts';
 import { emptyListPages, eraseResultPages } from './pages.ts';
 import { sentIndex, withoutReplies } from './replies.ts';
-
-/** Whom the input of the first run of a family is about. */
-type Owner = 'subject' | 'other' | 'nobody';
 
 /** What a caller passes to the run that it has called. */
 interface Call {
   readonly owner: Owner;
-  readonly input: Derived;
+  /** Left out if the stored input can have nothing of the subject. */
+  readonly input?: Derived;
 }
 
 interface Erasing {
@@ -32,6 +36,7 @@ interface Erasing {
   readonly draft: RunDraft;
   readonly known?: KnownRun;
   readonly owner: Owner;
+  readonly earlier: readonly OwnedRun[];
 }
 
 /** Erases a run and the runs that it has called, in the order in which their data came about. Returns its result. */
@@ -48,10 +53,11 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     const input = partAt<Versioned>(draft, 'input');
     const start = workflow?.start;
     const isAbout = input && start && erasure.concerns({ version: 1, ...input.value, type: start.type });
-    const owner = call?.owner ?? (isAbout ? 'subject' : input && start?.personal ? 'other' : 'nobody');
-    const erasing: Erasing = { visit, draft, known, owner };
+    const owner = call?.owner ?? ownerOf(visit, input && workflow, Boolean(isAbout));
+    const earlier = await earlierOwners(visit, draft, workflow);
+    const erasing: Erasing = { visit, draft, known, owner, earlier };
 
-    if (input && call)
+    if (input && call?.input)
       input.value = remade(input.value, call.input, { version: start?.version, data: call.input.value });
     if (input && start) input.value = erasedAs(visit, start.type, input.value);
     for (const part of partsOfKind<Versioned>(draft, 'mail'))
@@ -62,20 +68,22 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     await eraseResultPages(visit, draft, owner === 'subject');
     // An open step has no item yet, but its task or its called run is stored.
     for (const { record } of Object.values(run?.open ?? {})) await eraseStarted(erasing, record);
-    const result = partAt<Versioned>(draft, 'result');
-    if (result) {
+    const result = partAt<Versioned | undefined>(draft, 'result');
+    // A run that starts again empties the result of the one before.
+    if (result?.value) {
       const again = await derive(known, undefined, (data) => graph?.result?.(data));
       result.value = remade(result.value, again, { data: again.value });
     }
     emptyListPages(visit, draft);
-    if (draft.run && run && !run.expired) {
+    if (draft.run && run && !run.expired && !visit.asCaller) {
       const { failure, trouble } = run;
       draft.run.value = {
         ...run,
         failure: failure && ERASED_TEXT,
         trouble: trouble && { ...trouble, message: ERASED_TEXT },
       };
-      await eraseHolds(visit, draft, run, owner === 'subject');
+      const isTheirs = [erasing, ...earlier].some((one) => one.owner === 'subject');
+      await eraseHolds(visit, draft, run, isTheirs);
     }
     return (await saveDraft(visit, draft, owner !== 'subject')) ? result?.value : CONFLICT;
   });
@@ -106,16 +114,24 @@ function erasedAs<T extends Versioned>(visit: Visit, type: string, stored: T): T
   };
 }
 
-function isSubject({ erasure }: Visit, caller: Caller): boolean {
-  return Object.values(caller).some((value) => subjectDigest(String(value)) === erasure.digest);
+/** Whose run a step belongs to, and whether what its functions made must be made again. */
+function runOf(
+  { visit, draft, owner, earlier }: Erasing,
+  step: StepRecord,
+): { owner: Owner; isDue: boolean } {
+  const run = earlierRunOf(draft, earlier, step);
+  return { owner: run?.owner ?? owner, isDue: !run || mayHaveSeenSubject(visit, draft, run, step) };
 }
 
 async function eraseStep(erasing: Erasing, part: Part<Versioned | undefined>): Promise<void> {
-  const { visit, draft, owner } = erasing;
+  const { visit, draft, earlier } = erasing;
   const record = stepRecordOf(part.item);
+  const { owner } = earlierRunOf(draft, earlier, record) ?? erasing;
   const { kind, type = '', refusal } = record;
   const isConcerned =
-    owner === 'subject' || kind === 'call' || sentIndex(visit, draft.name, record) !== undefined;
+    owner === 'subject' ||
+    (kind === 'call' && !visit.asCaller) ||
+    sentIndex(visit, draft.name, record) !== undefined;
   if (refusal && (isConcerned || owner === 'nobody'))
     part.body = JSON.stringify({ ...record, refusal: { code: refusal.code, detail: ERASED_TEXT } });
   if (kind === 'wait' && part.value) part.value = erasedAs(visit, type, part.value);
@@ -131,24 +147,29 @@ async function eraseStep(erasing: Erasing, part: Part<Versioned | undefined>): P
 
 /** Erases the task or the run that a step has started, and returns what the step's result then is. */
 async function eraseStarted(erasing: Erasing, record: StepRecord): Promise<Versioned | undefined> {
-  const { visit, known, owner } = erasing;
+  const { visit, known } = erasing;
   const step = known && everyStep(known.graph.blocks).find(({ name }) => name === record.name);
   if (record.kind === 'ask') {
     const task = await eraseTask(erasing, record, step);
     return task && { data: { answer: task.answer, by: task.by, caller: task.caller } };
   }
   if (record.kind !== 'call' || !record.run) return undefined;
-  const input = await derive(known, record, (data) => (step?.kind === 'call' ? step.input(data) : null));
+  const { owner, isDue } = runOf(erasing, record);
+  const input = isDue
+    ? await derive(known, record, (data) => (step?.kind === 'call' ? step.input(data) : null))
+    : undefined;
   const result = await eraseRun(visit, runName(record.run.workflow, record.run.key), { owner, input });
   // A called run that has expired has no result to take, and its caller's copy cannot be made again.
   return { data: result?.data ?? null };
 }
 
 async function eraseTask(
-  { visit, draft, known, owner }: Erasing,
+  erasing: Erasing,
   record: StepRecord,
   step: Step | undefined,
 ): Promise<Task | undefined> {
+  const { visit, draft, known } = erasing;
+  const { owner, isDue } = runOf(erasing, record);
   const part = partAt<Task>(draft, 'task', record.number);
   if (!part) return undefined;
   const ask = step?.kind === 'ask' ? step : undefined;
@@ -158,15 +179,15 @@ async function eraseTask(
     (data) => ask && String(evaluate(ask.title, data)).slice(0, MAX_TITLE),
   );
   const data = await derive(known, record, (run) => ask?.data?.(run));
-  const task = remade(part.value, title, { title: String(title.value ?? ERASED_TEXT), data: data.value });
-  const { answer, caller } = task;
-  const isOwnAnswer = caller !== undefined && isSubject(visit, caller);
-  const hasText = answer !== undefined && (owner !== 'other' || isOwnAnswer);
+  const fields = { title: String(title.value ?? ERASED_TEXT), data: data.value };
+  const task = isDue ? remade(part.value, title, fields) : part.value;
+  const { answer } = task;
+  const caller = task.caller && visit.erasure.eraseCaller(task.caller);
+  const hasText = answer !== undefined && (owner !== 'other' || caller !== undefined);
   part.value = {
     ...task,
     ...(hasText && { answer: withoutFreeText(answer, ask?.answer) }),
-    // The id stays, as the record of who answered. What else their token said goes.
-    ...(isOwnAnswer && { caller: { id: caller.id } }),
+    ...(caller && { caller, by: `caller:${caller.id}` }),
   };
   return part.value;
 }

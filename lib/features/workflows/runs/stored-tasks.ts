@@ -1,5 +1,6 @@
 // The tasks for people, at `task#<number>` in their run's partition, and the index of those that are open.
 // Deployed stages hold these items, so the keys and the field names are frozen. See docs/stored-format.md.
+import { subjectDigest } from '../../../core/contracts/index.ts';
 import type { IndexEntry, ItemKey } from '../../../core/ports/index.ts';
 import { shardedEntry, sortable, TIME_SHARDS } from '../../../core/store/index.ts';
 import type { Caller } from '../../../model/auth.ts';
@@ -37,6 +38,13 @@ export function taskKey(task: string): ItemKey | undefined {
 /** The index and the partition that list open tasks by their deadline. */
 export const OPEN_TASKS = [0, 'tasks#open', TIME_SHARDS] as const;
 
-export function indexEntriesOfTask({ id, status, deadline }: Task): IndexEntry[] | undefined {
-  return status === 'open' ? [shardedEntry(OPEN_TASKS, `${sortable(deadline, 14)}.${id}`)] : undefined;
+/** The index and the partition that list the tasks which one caller has answered, for an erasure. */
+export function tasksAnsweredBy(digest: string): [number, string] {
+  return [0, `tasks#by#${digest}`];
+}
+
+export function indexEntriesOfTask({ id, status, deadline, caller }: Task): IndexEntry[] | undefined {
+  const sort = `${sortable(deadline, 14)}.${id}`;
+  if (status === 'open') return [shardedEntry(OPEN_TASKS, sort)];
+  return caller && [{ partition: tasksAnsweredBy(subjectDigest(caller.id))[1], sort }];
 }

@@ -1,0 +1,129 @@
+// What an erasure does where one person's data lies among another's.
+import { expect, it } from 'vitest';
+import * as z from 'zod/mini';
+import { aggregate, auth, BadEvent, source, workflow } from '../../../lib/index.ts';
+import { erase, exported, rawStore } from '../../support/erasing.ts';
+import { run } from '../../support/run.ts';
+import { data, Ordered, order, personal, shop, shopApp } from './shop.ts';
+
+const allow = () => true;
+const Order = shop.command('Order', { key: 'orderId', data, personal, open: true, allow });
+
+const app = shopApp(
+  { Ordered, Order },
+  {
+    auth: auth({ issuer: 'https://issuer.test', audience: 'shop', caller: ({ sub }) => ({ id: sub }) }),
+    orders: aggregate({
+      stream: 'order',
+      on: [Order],
+      events: [Ordered],
+      initial: 0,
+      decide: (_, command) => Ordered(command.data),
+      evolve: (count) => count + 1,
+    }),
+    checking: workflow({
+      name: 'checking',
+      on: Ordered,
+      startAgain: true,
+      steps: (flow) =>
+        flow
+          .ask('check', {
+            title: ({ input }) => input.phone.replace('phone', 'title'),
+            answer: z.string(),
+            allow,
+            seconds: 864_000,
+          })
+          .fail('refused', 'reason-of-run'),
+    }),
+  },
+);
+
+const markersIn = async ({ runtime }) => [...new Set((await rawStore(runtime)).match(/\w+-of-\w+/g))].sort();
+
+async function answer(baton, text: string, caller?: object) {
+  const [{ id }] = (await baton.get('/tasks')).body.tasks;
+  const sent = caller
+    ? baton.as(caller).post(`/me/tasks/${id}`, `"${text}"`)
+    : baton.post(`/tasks/${id}`, `"${text}"`);
+  expect((await sent).status).toBe(200);
+  await baton.idle();
+}
+
+it.each(['ada', 'bob', 'cy'])("erases only the tasks of %s among a key's runs", async (erased) => {
+  const baton = await run(app);
+  const people = ['ada', 'bob', 'cy'];
+  for (const person of people) {
+    await baton.publish(Ordered, order('shared', person));
+    await answer(baton, `answer-of-${person}`);
+  }
+  expect((await erase(baton, erased)).status).toBe('succeeded');
+
+  const left = people.filter((one) => one !== erased);
+  expect(await markersIn(baton)).toEqual(
+    ['answer', 'phone', 'title'].flatMap((place) => left.map((person) => `${place}-of-${person}`)),
+  );
+});
+
+/** A clerk orders for Ada, and answers the task of that order. */
+async function withClerk() {
+  const baton = await run(app);
+  const clerk = { id: 'id-of-clerk', name: 'name-of-clerk' };
+  await baton.as(clerk).send(Order, order('a1', 'ada'));
+  await answer(baton, 'answer-of-clerk', clerk);
+  return baton;
+}
+
+it("erases a caller from another person's command and run, and exports nothing of that person", async () => {
+  const baton = await withClerk();
+  const given = JSON.stringify(await baton.exportSubject('id-of-clerk'));
+  expect([given.includes('name-of-clerk'), given.includes('-of-ada')]).toEqual([true, false]);
+
+  await erase(baton, 'id-of-clerk');
+  expect(await markersIn(baton)).toEqual(['phone-of-ada', 'reason-of-run', 'title-of-ada']);
+  expect((await baton.log('order', 'a1'))[0].erased).toBeUndefined();
+  expect((await erase(baton, 'id-of-clerk')).result.found).toEqual({});
+});
+
+it('erases that caller from an older export', async () => {
+  const first = await withClerk();
+  const older = await exported(first);
+  expect(JSON.stringify(older)).toContain('name-of-clerk');
+  await erase(first, 'id-of-clerk');
+  const records = (await exported(first)).filter(({ kind }) => kind === 'erasure');
+
+  const second = await run(app, { clock: first.clock });
+  expect((await second.post('/import', [...records, ...older])).status).toBe(200);
+  expect(await markersIn(second)).toEqual(['phone-of-ada']);
+});
+
+it('erases an outside event with its incident and correction, and still knows its id', async () => {
+  const calls = source({
+    pattern: { source: ['switchboard'] },
+    detail: data,
+    emits: [Ordered],
+    handle({ detail }) {
+      if (detail.phone.startsWith('wrong')) throw new BadEvent(detail.phone);
+      return Ordered(detail);
+    },
+  });
+  const baton = await run(shopApp({ Ordered }, { calls }));
+  const call = (id: string, phone: string) => ({
+    id,
+    source: 'switchboard',
+    'detail-type': 'Call',
+    resources: [`line-of-${id}`],
+    detail: order(id, id, phone),
+  });
+  for (const id of ['ada', 'bob']) {
+    await baton.post('/sources/shop.calls', call(id, `wrong-of-${id}`));
+    await baton.idle();
+    const [incident] = await baton.incidents();
+    const edit = { data: call(id, `right-of-${id}`), reason: `reason-of-${id}` };
+    expect((await baton.post(`/incidents/${incident.id}/retry`, edit)).status).toBe(200);
+    await baton.idle();
+  }
+
+  expect((await erase(baton, 'ada')).result.found).toMatchObject({ 'outside events': 1, corrections: 1 });
+  expect((await baton.post('/sources/shop.calls', call('ada', 'again-of-ada'))).body.duplicate).toBe(true);
+  expect(await markersIn(baton)).toEqual(['line-of-bob', 'reason-of-bob', 'right-of-bob', 'wrong-of-bob']);
+});
