@@ -88,7 +88,7 @@ export async function openReplyQueue(
       unclaimed.delete(correlationId);
       // The queue has ended, or the reply is slow, or it went to the queue of an earlier request with this key.
       if (!reply) return awaitReply(api, correlationId, { ...options, timeoutSeconds: left() });
-      if ('result' in reply) return reply.result as never;
+      if ('result' in reply) return reply.result;
       throw new ApiError(409, { ...reply.refusal, status: 409, correlationId });
     },
     async close() {

@@ -87,7 +87,7 @@ function declare(file: string, definition: Definition & { formerly?: string }): 
 }
 
 export function isDefinition(value: unknown): value is Definition {
-  const kind = typeof value === 'object' ? (value as Partial<Definition> | null)?.kind : undefined;
+  const kind = typeof value === 'object' && value !== null && 'kind' in value && value.kind;
   return typeof kind === 'string' && kind !== 'service' && kind !== 'secret';
 }
 

@@ -4,7 +4,7 @@ import type { FunctionSettings } from './subscriber.ts';
 
 /** A person who is signed in. The example of `auth` shows how to add the types of your own fields. */
 export interface Caller {
-  /** What tells this caller from all others. Replies and idempotency keys belong to it. */
+  /** The caller's unique id. Each id has its own replies and idempotency keys. */
   readonly id: string;
 }
 
@@ -19,7 +19,7 @@ export interface Claims {
 export interface AuthOptions {
   /** The URL of the OpenID Connect issuer, exactly as its tokens have it in `iss`. */
   readonly issuer: string;
-  /** The audience that a token must be for, or a list of which it must have one. */
+  /** The audience that a token must be for. If it is a list, the token must be for one of them. */
   readonly audience: string | readonly string[];
   /** The origins whose pages may call the `/me` routes, such as `https://shop.example`. Default: none. */
   readonly origins?: readonly string[];

@@ -73,7 +73,7 @@ export interface CommandTypeOptions<
   allow?(caller: Caller, data: OutputOf<S>): boolean;
   /** Says whose data it holds, and how to erase it. Default: an erasure leaves it and its reply alone. */
   readonly personal?: PersonalCommand<InputOf<S>, OutputOf<S>, InputOf<R>>;
-  /** How long a command from a caller or a route is kept with its reply, once it has one. Default: for good. */
+  /** How long an answered command from a caller or a route is kept, together with its reply. Default: for good. */
   readonly keep?: Keep;
 }
 

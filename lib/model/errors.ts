@@ -52,7 +52,10 @@ export function notFound(code: AnyErrorCode, message: string): BatonError {
 
 const MAX_NAMES_LISTED = 20;
 
-/** The error for a name that the app does not declare. It lists the `known` names, to show up a typing mistake. */
+/**
+ * The error for a name that the app does not declare. It lists the `known` names, so that a typing mistake is easy to
+ * see.
+ */
 export function unknownName(
   code: AnyErrorCode,
   what: string,
@@ -82,7 +85,7 @@ export function isBatonError(error: unknown, code?: AnyErrorCode): error is Bato
 }
 
 /**
- * An error that says that a message or a handler's result is wrong. Waiting cannot change that, so it is not retried.
+ * An error that means that a message or a handler's result is wrong. Waiting cannot change that, so it is not retried.
  */
 export class PermanentError extends BatonError {
   constructor(code: AnyErrorCode, message: string, options?: BatonErrorOptions) {
@@ -115,8 +118,8 @@ export interface RetryLaterOptions extends ErrorOptions {
 }
 
 /**
- * A handler throws this when another system has told it to wait. It uses no attempt, and it holds back every other
- * user of the handler's throttled services for as long.
+ * A handler throws this when another system has told it to wait. The wait does not count as an attempt. If the handler
+ * uses a throttled service, every other handler that uses that service waits too.
  */
 export class RetryLater extends BatonError {
   readonly seconds: number;

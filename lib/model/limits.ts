@@ -1,6 +1,9 @@
 import type { Envelope } from './messages.ts';
 
-/** Picks the value that has a limit to itself, such as a tenant: a field of the data, or a function of the message. */
+/**
+ * The name of a field of the data, or a function of the message. Each of its values, such as each tenant, gets a
+ * separate limit.
+ */
 export type LimitKey<Message = Envelope> =
   | (Message extends { readonly data: infer Data }
       ? unknown extends Data

@@ -40,7 +40,7 @@ export type Key = string | number;
 export interface SendOptions {
   /** The key of the log, for a type that declares no `key`. Default: the key of the message being handled. */
   readonly key?: Key;
-  /** Delivers the message at this time and never before. It can be up to a year ahead. Default: at once. */
+  /** Delivers the message at this time, which can be up to a year ahead, and never before. Default: at once. */
   readonly deliverAt?: Date | string;
   /** Delivers the message after this many seconds. Default: at once. */
   readonly delaySeconds?: number;
@@ -89,7 +89,7 @@ export interface MessageTypeBase<Type extends string, S extends Schema> {
   readonly type: Type;
   readonly domain: string;
   readonly schema: S;
-  readonly keyOf?: (data: never) => Key;
+  keyOf?(data: unknown): Key;
   readonly description?: string;
   readonly shared: boolean;
   readonly open: boolean;

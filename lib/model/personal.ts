@@ -1,6 +1,6 @@
 import type { Key, Outgoing } from './messages.ts';
 
-/** The name of the field that identifies a person, or a function that gives one person, several or none. */
+/** The name of the field that holds a person's id, or a function that returns one id, several or none. */
 export type SubjectOf<Data> =
   | { [Field in keyof Data]-?: Data[Field] extends Key | null | undefined ? Field : never }[keyof Data]
   | ((data: Data) => Key | readonly Key[] | null | undefined);
@@ -10,8 +10,9 @@ export interface Personal<Input = unknown, Output = Input> {
   /** Who the data is about. An erasure names the same value, such as a customer's id. */
   readonly subject: SubjectOf<Output>;
   /**
-   * Gives the data without what is personal. It gets the current version, as stored, and its result must pass the
-   * schema and keep the key. `subject` says who is erased, for data that is about several people.
+   * Returns the data with the personal parts removed. It is given the data in its current version, without the schema's
+   * defaults and transforms. The result must pass the schema and keep the key. `subject` says who is erased, for data
+   * that is about several people.
    */
   erase(data: Input, subject: string): NoInfer<Input>;
 }
@@ -19,15 +20,15 @@ export interface Personal<Input = unknown, Output = Input> {
 /** `Personal` for a command, whose reply is stored too. */
 export interface PersonalCommand<Input = unknown, Output = Input, Result = unknown>
   extends Personal<Input, Output> {
-  /** Gives the reply's result without what is personal. Default: the stored result becomes null. */
+  /** Returns the reply's result with the personal parts removed. Default: the stored result becomes null. */
   eraseResult?(result: Result): NoInfer<Result>;
 }
 
 /** `Personal` for an event, which can tell the app of an erasure. */
 export interface PersonalEvent<Input = unknown, Output = Input> extends Personal<Input, Output> {
   /**
-   * Gives an event to publish once this one has been erased, from the erased data. Equal events of one erasure are
-   * published once. Default: none.
+   * Is given this event's data after an erasure, and returns an event to publish. If one erasure leads to several equal
+   * events, only one is published. Default: none.
    */
   announce?(erased: Input): Outgoing | undefined;
 }
@@ -35,7 +36,7 @@ export interface PersonalEvent<Input = unknown, Output = Input> extends Personal
 /** `personal` as the engine sees it, whatever the type's data. */
 export interface AnyPersonal {
   readonly subject: PropertyKey | ((data: never) => unknown);
-  erase(data: never, subject: string): unknown;
-  eraseResult?(result: never): unknown;
-  announce?(erased: never): Outgoing | undefined;
+  erase(data: unknown, subject: string): unknown;
+  eraseResult?(result: unknown): unknown;
+  announce?(erased: unknown): Outgoing | undefined;
 }

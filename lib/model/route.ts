@@ -28,7 +28,10 @@ export interface RawRequest {
   json(): unknown;
 }
 
-/** A request with its caller. The compiler knows that there is one if `allow` is written above the function. */
+/**
+ * A request with its caller. If you write `allow` above the function that gets the request, the compiler knows that
+ * `caller` is defined.
+ */
 export interface RequestFrom<Allowed = never> extends RawRequest {
   /** Who is signed in. It is `undefined` on a route without `allow`. */
   readonly caller: [Allowed] extends [never] ? Caller | undefined : Caller;
@@ -57,7 +60,7 @@ export interface Accepted<Type extends string = string> {
 export type RouteResult<Emits extends MessageType> =
   Accepted<Emits['type']> | Response | Promise<Accepted<Emits['type']> | Response>;
 
-/** What became of the command that a route waited for. It is `pending` if the time ran out first. */
+/** The outcome of the command that a route waited for. It is `pending` if the time ran out first. */
 export type CommandOutcome<Emits extends MessageType = MessageType> = Emits extends AnyCommand
   ? { readonly type: Emits['type']; readonly correlationId: string } & (
       | { readonly status: 'replied'; readonly result: InputOf<NonNullable<Emits['result']>> }
@@ -91,7 +94,8 @@ export interface RouteOptions<
   readonly reads?: R;
   /**
    * What happens to a message whose `id` is already stored with other data. `refuse` answers 409 and stores nothing.
-   * `keep-first` takes the message for a repeat, if it has the first one's type and key. Default: `refuse`.
+   * `keep-first` treats the message as a duplicate, provided that it has the same type and key as the stored one.
+   * Default: `refuse`.
    */
   readonly onIdConflict?: 'refuse' | 'keep-first';
   /**

@@ -62,7 +62,7 @@ function replaced(value: unknown, replacements: Map<unknown, unknown>): unknown 
   return replacements.get(value);
 }
 
-/** The files of the remotes whose events these files of an app hold. A function that loads the files needs those too. */
+/** The files that declare the remotes whose events `files` use. A function that loads `files` must load those too. */
 export function remoteFilesFor(modules: Modules, files: readonly string[]): string[] {
   return Object.entries(modules).flatMap(([file, { default: exported }]) => {
     const { kind, events = [] } = Object(exported) as Partial<Remote>;

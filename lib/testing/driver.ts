@@ -74,7 +74,9 @@ export interface Driver extends Http {
   view<Value>(name: string, key: string): Promise<Value | undefined>;
   /** Lists the open incidents. */
   incidents(): Promise<Incident[]>;
-  /** Acts as a signed-in caller, which is what `auth`'s `caller` would return. No issuer is asked. */
+  /**
+   * Acts as a signed-in caller. Give the object that the `caller` option of `auth` would return. No issuer is asked.
+   */
   as<C extends Caller>(caller: C): CallerDriver;
 }
 

@@ -1,5 +1,5 @@
 import { everythingUsed } from '../core/runtime/services.ts';
-import type { App } from '../model/app.ts';
+import type { App, Declared, Definition } from '../model/app.ts';
 import { BatonError } from '../model/errors.ts';
 import type { Uses } from '../model/services.ts';
 
@@ -10,7 +10,7 @@ export type Replacements = Readonly<Record<string, unknown>>;
 export const WEBHOOKS = 'baton.webhooks';
 
 export function usesOf({ declared }: App): Uses[] {
-  return declared.map(({ definition }) => (definition as { uses?: Uses }).uses ?? {});
+  return declared.map(({ definition }: Declared<Definition & { uses?: Uses }>) => definition.uses ?? {});
 }
 
 /** Refuses replacements that would silently leave a real service in use, such as a misspelt name or a promise. */

@@ -11,7 +11,7 @@ import { reportUnhandledRejections } from '../../core/ports/rejections.ts';
 import type { Remotes } from '../../core/ports/remotes.ts';
 import { required } from '../../core/ports/required.ts';
 import { handlerSeconds } from '../../core/runtime/runtime.ts';
-import type { App } from '../../model/app.ts';
+import type { App, Declared, Definition } from '../../model/app.ts';
 import { authOf } from '../../model/auth.ts';
 import { isBatonError } from '../../model/errors.ts';
 import type { SubscriberOptions } from '../../model/subscriber.ts';
@@ -46,7 +46,9 @@ async function stop(last: Report): Promise<void> {
 }
 
 function longestHandlerSeconds({ declared }: App): number {
-  const settings = declared.map(({ definition }) => (definition as SubscriberOptions).lambda ?? {});
+  const settings = declared.map(
+    ({ definition }: Declared<Definition & SubscriberOptions>) => definition.lambda ?? {},
+  );
   return Math.max(0, ...settings.map((own) => handlerSeconds({ settings: own })));
 }
 

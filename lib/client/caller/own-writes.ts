@@ -15,7 +15,9 @@ interface Write {
   readonly seenIn: Set<string>;
 }
 
-/** A view that is stuck on one write must not keep the caller from all its other rows for ever. */
+/**
+ * A write is forgotten after this long, so that a view which is stuck on it does not block the caller's reads for ever.
+ */
 const REMEMBER_MS = 60_000;
 const MAX_REMEMBERED = 20;
 

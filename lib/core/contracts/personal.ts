@@ -49,8 +49,8 @@ function currentData(type: MessageType, { version, data }: Versioned): unknown {
 }
 
 /**
- * The subjects of a stored message. Data that no longer passes its upcasters or its schema is still somebody's, so it
- * is then asked as it is.
+ * The subjects of a stored message. Data that no longer passes its upcasters or its schema still belongs to somebody,
+ * so `subject` is then tried on the data as it is stored.
  */
 export function subjectsOf(type: MessageType, personal: AnyPersonal, message: Versioned): string[] {
   const readings = [
@@ -84,7 +84,7 @@ function erasedData(
 ): unknown {
   let result: { data: unknown; parsed: unknown };
   try {
-    result = storableAs(type.schema, personal.erase(copyOf(data) as never, subject), 'data');
+    result = storableAs(type.schema, personal.erase(copyOf(data), subject), 'data');
   } catch (cause) {
     const message = `${type.type}: \`personal.erase\` must return data that passes the schema: ${failureOf(cause).message.slice(0, 300)}`;
     throw new PermanentError('invalid-erasure', message, { cause });
@@ -98,7 +98,10 @@ function erasedData(
   return result.data;
 }
 
-/** The `about` of a new message. One that could not be erased later is refused now, while the app can still be changed. */
+/**
+ * The `about` of a new message. It throws if the message could not be erased later, so that the app is corrected before
+ * the message is stored.
+ */
 export function checkedAbout(
   type: MessageType,
   personal: AnyPersonal,
@@ -145,7 +148,10 @@ export function erasedMessage<M extends Versioned>(
     : undefined;
 }
 
-/** The different data that would be left of a message, were any one of its subjects erased. It is of the current version. */
+/**
+ * For each subject of a message, the data that erasing that subject would leave, in the current version and without
+ * repeats.
+ */
 export function erasedFormsOf(type: MessageType, message: Versioned): unknown[] {
   const { personal } = type;
   if (!personal) return [];
@@ -169,7 +175,8 @@ function withoutSubject<M extends Versioned>(
     declaredFields(type.schema, erasedData(type, personal, data, { subject, key }));
   const data = erase(currentData(type, message));
   if (message.version === type.version && isDeepStrictEqual(data, message.data)) return undefined;
-  // `erase` may have been improved since the first time. One that never settles, such as a hash, runs only once.
+  // `erase` may have been improved since the first time. An `erase` that changes its own result again, such as a hash,
+  // runs only once.
   if (message.erasedFor?.includes(wanted) && !isDeepStrictEqual(erase(data), data)) return undefined;
   return {
     ...message,

@@ -146,7 +146,7 @@ export function keyIn(type: MessageType, parsed: unknown, path: string): string 
   if (!type.keyOf) return undefined;
   let key: unknown;
   try {
-    key = type.keyOf(parsed as never);
+    key = type.keyOf(parsed);
   } catch (cause) {
     const message = `The key in ${path}: its function failed: ${failureOf(cause).message.slice(0, 300)}`;
     throw new PermanentError('invalid-key', message, { cause });

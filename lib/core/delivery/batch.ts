@@ -54,7 +54,7 @@ export async function consumeBatch(
     refs = refs.filter((_, index) => ready[index]);
     const targetOfRef = ({ cursor }: CursorRef): string => targetOf(invocation, cursor);
     const groups = groupBy(refs, targetOfRef);
-    // Of the drafts that start from the same rows, all but one would be worked out in vain. A round waits for all its
+    // Only one of the drafts that start from the same rows can be stored, so they take turns. A round locks all its
     // targets at once, or a view's live generation would get ahead of the one that is about to replace it.
     const unlock = await invocation.consumer.lock?.(groups.map(([first]) => targetOfRef(first)));
     const commits = groups.map((group) => commitTogether(invocation, group));

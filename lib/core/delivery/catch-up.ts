@@ -33,7 +33,7 @@ export interface Lagging {
   readonly progress: Progress;
 }
 
-/** At the end of a walk it returns that same walk. */
+/** The next page of logs, and the place after it. A walk that has ended gives no logs. */
 export async function nextLogs(
   ports: Ports,
   walk: Walk,

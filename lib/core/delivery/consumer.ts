@@ -36,7 +36,10 @@ interface ConsumerBase {
 export interface Limiter {
   /** Whether each message needs a permit of its own. Otherwise those of one flush share a permit. */
   readonly singly: boolean;
-  /** Whether the cursor's next message may start. If not, its wait has been stored. `CONFLICT` says that the cursor has changed. */
+  /**
+   * Whether the cursor's next message may start. If not, the cursor has been stored as waiting. `CONFLICT` says that
+   * the cursor has changed.
+   */
   admit(invocation: Invocation, ref: CursorRef): Promise<boolean | typeof CONFLICT>;
   /** Gives back what the cursor holds and no longer needs. */
   release(ref: CursorRef): Promise<void>;
@@ -44,11 +47,14 @@ export interface Limiter {
 
 /** Keeps one invocation of a subscriber with `batch` to the throttles of its services. */
 export interface BatchPermits {
-  /** Its limiter takes a permit as `take` does, and each `flush` uses one up. */
+  /** The subscriber's consumer, with a limiter that calls `take`. Each `flush` uses up one permit. */
   readonly consumer: PerKeyConsumer;
-  /** Whether the next `flush` may start. If not, the subscriber is in a throttle's queue, at the place for this time. */
+  /**
+   * Whether the next `flush` may start. If not, the subscriber has joined a throttle's queue, as if it had come at
+   * `queuedAt`.
+   */
   take(queuedAt?: number): Promise<boolean>;
-  /** The time of that place, once a permit has been refused. */
+  /** The time from which the subscriber has been in that queue. It is undefined until a permit has been refused. */
   queuedAt(): number | undefined;
 }
 

@@ -10,7 +10,10 @@ interface AttemptOwner {
   readonly by?: string;
 }
 
-/** Whether this record may have killed a process. One from a dead-letter queue is new to its queue, so it has a flag. */
+/**
+ * Whether this record may have killed a process. A record that is sent again from a dead-letter queue does not count as
+ * redelivered, so it carries the flag `careful`.
+ */
 export function mayHaveCrashed({ redelivered, message }: QueueRecord): boolean {
   return redelivered || ('careful' in message && message.careful === true);
 }

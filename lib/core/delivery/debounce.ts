@@ -23,7 +23,7 @@ export async function debounceMove(
   const { state, due: timer = 0, reason, ...kept } = progress.deliveryState;
   const closeAt = ({ position }: Delivery): Move => ({ passed: 0, burstEnd: position, deliveryState: kept });
   const first = firstPending(cursor);
-  // It was tried alone before `debounce` was deployed.
+  // The event was already tried alone, before `debounce` was deployed, so it stays a burst of one.
   if (hasFailed(kept) || kept.crashes) return closeAt(first);
 
   let last = first;

@@ -101,7 +101,7 @@ export function earlyWaker(runtime: Runtime, plan: EarlyWakeups | undefined, gat
   };
 }
 
-/** Of the wake-ups that the relay and the rules send for an item, those that its writer sends first. */
+/** The wake-ups for an item that its writer sends early. The relay and the rules send all of them too. */
 function earlyWakeupsOf({ queues, listeners }: EarlyWakeups, item: Item): Wakeup[] {
   const wakeups = storedWakeups(item).filter(({ at }) => at === undefined);
   const log = logOfPartition(item.pk);

@@ -9,7 +9,10 @@ import { itemsIn } from '../store/ranges.ts';
 import { putRecord, recordOf, type Stored } from '../store/records.ts';
 import { type BatchMessage, batchList, type Gathered, gatheredKey, throttledKey } from './stored-batches.ts';
 
-/** An entry outlasts its time by this long only if its projection has been removed, or has lost its `batch`. */
+/**
+ * An entry expires this long after it is due. It is still there by then only if its projection was removed, or lost its
+ * `batch`.
+ */
 const KEEP_SECONDS = 30 * 86_400;
 
 const PAGE_ENTRIES = 100;
@@ -40,7 +43,9 @@ export function putSuspected(ports: Ports, { key, value, revision }: Stored<Gath
   return putRecord(ports, key, { ...value, suspected: true }, { expect: revision, expires: expiryOf(value) });
 }
 
-/** It sends no message, because the throttle wakes the subscriber. */
+/**
+ * Stores the note that the list waits at a throttle. It sends no message, because the throttle wakes the subscriber.
+ */
 export function putThrottled(
   ports: Ports,
   subscriber: string,

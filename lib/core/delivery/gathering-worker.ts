@@ -4,7 +4,7 @@ import type { Wake } from '../log/wake.ts';
 import { chunks } from '../ports/chunks.ts';
 import { distinct } from '../ports/distinct.ts';
 import type { QueueRecord } from '../ports/ports.ts';
-import { reportInterruption, splitByKind } from '../runtime/receive.ts';
+import { splitByKind, wholeBatch } from '../runtime/receive.ts';
 import type { Receiver } from '../runtime/runtime.ts';
 import { write } from '../store/items.ts';
 import type { Stored } from '../store/records.ts';
@@ -49,8 +49,8 @@ export function gatheringWorker(context: WorkerContext, consumer: PerKeyConsumer
     for (const some of chunks(wakes, WAKES_PER_ENTRY)) await add({ wakes: some, due, ...flags });
   }
 
-  function gather(records: readonly QueueRecord[]): Promise<void> {
-    const messages = (records as readonly QueueRecord<Wake>[]).map(({ message }) => message);
+  function gather(records: readonly QueueRecord<Wake>[]): Promise<void> {
+    const messages = records.map(({ message }) => message);
     const wakes = messages.map(({ types, nonce, ...wake }) => wake);
     const isNew = wakes.every(({ branch }) => branch === undefined);
     const seconds = isNew ? batch.seconds : Math.min(batch.seconds, BRIEF_WAIT_SECONDS);
@@ -59,8 +59,8 @@ export function gatheringWorker(context: WorkerContext, consumer: PerKeyConsumer
     return addAll(wakes, runtime.clock.now() + seconds * 1000, { reconciled });
   }
 
-  async function workOff(records: readonly QueueRecord[], deadline: number): Promise<void> {
-    const messages = (records as readonly QueueRecord<BatchMessage>[]).map(({ message }) => message);
+  async function workOff(records: readonly QueueRecord<BatchMessage>[], deadline: number): Promise<void> {
+    const messages = records.map(({ message }) => message);
     // A timer that has fired is due, even if this machine's clock is behind.
     const timers = messages.map(({ due = 0 }) => due);
     const isReconciled = messages.some(({ reconciled }) => reconciled);
@@ -71,13 +71,14 @@ export function gatheringWorker(context: WorkerContext, consumer: PerKeyConsumer
       const entries = await nextBatch(runtime, self.id, batch, now);
       const [first] = entries;
       if (!first) return;
-      // The messages of these entries may be used up, so an empty entry brings new ones.
+      // Time is up, and these entries' own messages may already be consumed. An empty entry sends new messages for
+      // them.
       if (!invocation.hasTime()) return add({ wakes: [], due: first.value.due });
       const { queuedAt, crashed = invocation.recovering && isFirst } = first.value;
-      // Timers have been used up during the wait at a throttle, and this is the latest.
+      // Timers that fired during the wait at a throttle were consumed. The note's `due` is the time of the latest.
       if (queuedAt !== undefined) timers.push(first.value.due);
       const note = { due: Math.max(now, ...timers) };
-      // Asking first saves reading a batch's logs at each look while it waits.
+      // The permit is taken first, so that the batch's logs are not read again each time that it has to keep waiting.
       if (permits && (queuedAt !== undefined || crashed) && !(await permits.take(queuedAt)))
         return wait(permits, { ...note, crashed: crashed || undefined });
       // One crash is more likely the machine's fault than an event's, so only a second takes the batch apart.
@@ -111,7 +112,8 @@ export function gatheringWorker(context: WorkerContext, consumer: PerKeyConsumer
     for (const branch of distinct(refs.map(({ cursor }) => cursor.id.branch))) {
       const together = refs.filter((ref) => !alone.has(ref) && ref.cursor.id.branch === branch);
       const { untouched, unfinished, parts } = await writeTogether(invocation, together, batch.size);
-      // These go first, or the batch would fail as a whole again with each permit.
+      // The parts of a failed batch go to the front of the list. Otherwise the whole batch would fail again with each
+      // permit.
       for (const part of parts) await addAll(part.map(wakeOf), Math.min(...dues) - 1, { apart: true });
       if (isStopped()) return;
       const unused = untouched.flatMap(({ cursor }) => cursor.wakes.map((wake) => ({ ...wake, branch })));
@@ -129,18 +131,7 @@ export function gatheringWorker(context: WorkerContext, consumer: PerKeyConsumer
     await pMap(entries, ({ key }) => write(runtime, [{ delete: key }]), { concurrency: CALLS_AT_ONCE });
   }
 
-  const receiver =
-    (work: (records: readonly QueueRecord[], deadline: number) => Promise<void>): Receiver =>
-    async (records, deadline) => {
-      try {
-        if (records.length > 0) await work(records, deadline);
-        return [];
-      } catch (error) {
-        reportInterruption(context, error);
-        return records.map(({ id }) => id);
-      }
-    };
-  return splitByKind('batch', receiver(workOff), receiver(gather));
+  return splitByKind('batch', wholeBatch(context, workOff), wholeBatch(context, gather));
 }
 
 function wakeOf({ cursor }: CursorRef): Wake {

@@ -15,7 +15,10 @@ export interface Marking {
   readonly mark?: Mark;
 }
 
-/** Undefined until a deploy has finished that replaces every function of 0.1.0. */
+/**
+ * What is known of a subscriber's mark on a stream. It is undefined until a deploy has replaced every function of
+ * 0.1.0.
+ */
 export async function readMarking(
   ports: Ports,
   { id, input, start, hearsQuiet, on }: SubscriberPlan,
@@ -39,12 +42,15 @@ export async function startMarks(ports: Ports, time: number): Promise<void> {
   await write(ports, [await putRecord(ports, MARKS_START, time)]);
 }
 
-/** No mark holds, and none is made, until `startMarks`. */
+/** Makes all marks invalid, and stops new ones from being stored, until `startMarks` is called. */
 export async function stopMarks(ports: Ports): Promise<void> {
   if (await ports.store.get(MARKS_START)) await write(ports, [{ delete: MARKS_START }]);
 }
 
-/** The next pass of this subscriber, or of each, reads every log. A pass that has begun leaves no mark that holds. */
+/**
+ * Makes the next pass of this subscriber, or of every subscriber, read every log. The mark of a pass that is under way
+ * will be invalid.
+ */
 export async function resetMarks(ports: Ports, subscriber?: string): Promise<void> {
   await write(ports, [await putRecord(ports, markResetKey(subscriber), undefined)]);
 }
@@ -60,7 +66,10 @@ export async function behindMarks<T>(ports: Ports, work: () => Promise<T>, subsc
   }
 }
 
-/** A clock that was set back would list new commits behind a mark. */
+/**
+ * Resets the marks if one is in the future. The clock was then set back, and new commits would be listed before that
+ * mark.
+ */
 export async function checkMarks({ runtime }: Deployment): Promise<void> {
   const records = await recordsIn<Partial<Mark> | undefined>(runtime, MARKS);
   if (records.some(({ value }) => (value?.from ?? 0) > runtime.clock.now())) await resetMarks(runtime);

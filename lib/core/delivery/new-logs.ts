@@ -4,7 +4,7 @@ import type { CursorId } from '../log/wake.ts';
 import type { Ports } from '../ports/ports.ts';
 import type { LogId } from '../store/keys.ts';
 
-/** How many new logs in a row it takes at first to expect another. */
+/** After this many new logs in a row, the next log is expected to be new too. A wrong guess raises the number. */
 const FIRST_STREAK = 3;
 
 /** A refused transaction costs about as much as this many reads of a head. */

@@ -47,7 +47,7 @@ export async function searchPage(ports: Ports, search: Search, from?: Pass): Pro
       candidates.filter((_, index) => hasWork[index]),
     );
   if (listed !== null) return { from: pass.from, next, listed, active };
-  // Every mark stays true, so it does not matter which of two writers is last.
+  // An older mark is still correct, so this write needs no condition.
   if (next && next.from <= ports.clock.now())
     await write(ports, [await putRecord(ports, markKey(subscriber.id, stream), next)]);
   return undefined;

@@ -1,5 +1,5 @@
 import { PermanentError } from '../../model/errors.ts';
-import type { Answer, AnyCommand, Envelope, MessageType, Outcome, Outgoing } from '../../model/messages.ts';
+import type { Answer, Envelope, MessageType, Outcome, Outgoing } from '../../model/messages.ts';
 import { checkedRetry, type RetryPolicy } from '../../model/retry.ts';
 import type { SubscriberOptions } from '../../model/subscriber.ts';
 import { address, type Provenance } from '../contracts/address.ts';
@@ -104,7 +104,7 @@ function isAnswer(part: Outgoing | Answer): part is Answer {
 }
 
 function resultOf(type: MessageType | undefined, result: unknown): unknown {
-  const schema = (type as AnyCommand | undefined)?.result;
+  const schema = type?.kind === 'command' && type.result;
   if (schema) parse(schema, result, `${type?.type}.result`);
   return result === undefined ? null : storable(result, `${type?.type}.result`);
 }

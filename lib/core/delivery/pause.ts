@@ -17,8 +17,8 @@ export function assertSubscriber({ wiring }: Runtime, id: string): void {
 }
 
 /**
- * Names a pause after the start of the marks. The workers of 0.1.0 note no logs, so a pause has no name before that
- * start, and one with the name of an earlier start may have outlasted a rollback.
+ * The prefix of a pause's name, which is the token of the item that started the marks. The workers of 0.1.0 note no
+ * logs during a pause. So a pause that has no name, or the prefix of an earlier start, may lack notes.
  */
 async function pausePrefix({ store }: Runtime): Promise<string | undefined> {
   const start = await store.get(MARKS_START);

@@ -44,7 +44,10 @@ export function sameItem(a: ItemKey, b: ItemKey): boolean {
   return a.pk === b.pk && a.sk === b.sk;
 }
 
-/** The shared items after these changes. Each follows the oldest of the reads, so that a stale read is a conflict. */
+/**
+ * The shared items after these changes. Each item is based on the oldest read of it, so that a stale read leads to a
+ * conflict.
+ */
 export function withChanges(changes: readonly SharedChange[]): SharedProgress[] {
   const items: SharedProgress[] = [];
   for (const { read } of changes.toSorted((a, b) => a.read.revision - b.read.revision)) {

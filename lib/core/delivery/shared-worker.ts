@@ -16,7 +16,7 @@ import { type Cursor, loadCursor } from './cursor.ts';
 import { consumePerKey } from './per-key.ts';
 import { COMMIT_MS, withCursors } from './prepare.ts';
 
-/** Of a backlog with more commits than this, each cursor reads its own part. */
+/** Cursors share the read of a backlog up to this many commits. If it is longer, each cursor reads the log itself. */
 const SHARED_COMMITS = 50;
 
 /** One of the subscribers that a function serves. It gets every event of its types, however old. */
@@ -41,7 +41,7 @@ interface Loaded extends Woken {
 
 /**
  * Makes a function that serves several subscribers from one queue. Each has its own cursors, so each fails and waits
- * alone. In crash recovery one cursor runs at a time, so the attempt that never ends is that of the guilty subscriber.
+ * alone. In crash recovery one cursor runs at a time, so that a crash is counted against the subscriber that caused it.
  */
 export function sharedWorker(context: FunctionContext, members: ReadonlyMap<string, Member>): Receiver {
   const { runtime, self } = context;

@@ -9,7 +9,7 @@ export interface Gathered {
   /** When the batch is written, even if it is not full. */
   readonly due: number;
   readonly wakes: readonly Wake[];
-  /** Its batch was started again after a crash. If it is still there, that has crashed too. */
+  /** Its batch was started again after a crash. If the entry is still there later, that second try has crashed too. */
   readonly suspected?: boolean;
   /** It is part of a batch that has failed, and shares its `write` with no other entry. */
   readonly apart?: boolean;

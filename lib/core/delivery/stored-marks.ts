@@ -19,7 +19,10 @@ export type ListedLog = readonly [key: string, time: number];
 
 /** Says that a subscriber has no work in a stream, apart from the logs that are listed since `from` and those in `open`. */
 export interface Mark {
-  /** A digest of all that could give the subscriber work in a log without a commit. The mark holds while it is the same. */
+  /**
+   * A digest of everything that could give the subscriber work in a log without a new commit. The mark is valid while
+   * this digest stays the same.
+   */
   readonly basis: string;
   readonly from: number;
   readonly open: readonly ListedLog[];

@@ -38,7 +38,7 @@ export const sweepLogs: Sweep = async ({ runtime }, { cursor, subscriber: only, 
     visits.push(work);
     return (await work).hasWork;
   };
-  // A reconciliation that 0.1.0 began has a text for its place, and starts the stream again.
+  // A reconciliation that 0.1.0 began stores its place as a string. It reads that stream again from the start.
   const begun = name === from && typeof place === 'object' ? place : undefined;
   const pass = await searchPage(runtime, { subscriber, registration, stream, since, visit }, begun);
   const after = pass ? [name, pass] : next && [next.name];

@@ -6,7 +6,7 @@ import { storedWakeups } from './commit-wakeups.ts';
 import { wakeCursor } from './wake.ts';
 
 /**
- * The wake-ups for everyone whom a commit could concern, found without reading its content. Undefined if only a
+ * The wake-ups for every subscriber that a commit could concern, found without reading its content. Undefined if only a
  * reconciliation can tell, as for a topic, whose subscriptions are not in the wiring.
  */
 export function wakeupsForUnreadable(wiring: Wiring, item: Item): Wakeup[] | undefined {

@@ -18,8 +18,8 @@ import { readDeployed } from './stored.ts';
 import { hasNoProgress, oldVersionRuns } from './unfinished.ts';
 
 /**
- * Throws, with every reason and its remedy, if the new app would lose or repeat something. It stores nothing but what
- * saves the next search some reads.
+ * Throws, with every reason and its remedy, if the new app would lose or repeat something. It stores only marks and
+ * search positions, which save the next check some reads.
  * @param replaceableKinds The kinds of declaration that keep no state under their id but progress, so that a new one
  * can replace a removed one that has caught up.
  */

@@ -3,7 +3,7 @@
 
 import type { ItemKey, Ports } from '../ports/ports.ts';
 import type { Wiring } from '../runtime/plan.ts';
-import { readRecord } from '../store/records.ts';
+import { readValue } from '../store/records.ts';
 
 /** What the store remembers of the last deploy that finished. */
 export interface Deployed {
@@ -21,7 +21,7 @@ export interface Deployed {
 export const deployedKey: ItemKey = { pk: 'registry#deploy', sk: '-' };
 
 export async function readDeployed(ports: Ports): Promise<Deployed | undefined> {
-  return (await readRecord<Deployed>(ports, deployedKey))?.value;
+  return readValue<Deployed>(ports, deployedKey);
 }
 
 export async function pastStreams(ports: Ports): Promise<readonly string[]> {

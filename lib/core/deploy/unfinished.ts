@@ -15,7 +15,9 @@ import { itemsIn } from '../store/ranges.ts';
 import { putRecord, readValue } from '../store/records.ts';
 import { pausedSearchKey } from './stored.ts';
 
-/** How long a deploy reads logs to prove that a subscriber leaves nothing behind. Its function may run for 15. */
+/**
+ * How long a deploy reads logs to prove that a subscriber leaves nothing behind. Its function may run for 15 minutes.
+ */
 export const CHECK_MINUTES = 12;
 
 const LOGS_AT_ONCE = 50;

@@ -17,7 +17,7 @@ import {
   type Skipped,
 } from './stored.ts';
 
-/** It divides `IDS_PER_RECORD`, so a step reads one record. */
+/** `IDS_PER_RECORD` is a multiple of this, so a step reads one record. */
 const IDS_PER_STEP = 100;
 const KEEP_LIST_SECONDS = 90 * 86_400;
 

@@ -33,7 +33,10 @@ function isEdit(type: MessageType | undefined, data: unknown): boolean {
   }
 }
 
-/** No write is on its way for longer than an invocation lasts, and none takes as long as this wait to commit. */
+/**
+ * Only an incident younger than `withinMs` can still be partway through its transaction, and `waitMs` is enough for
+ * that to end.
+ */
 const COMMITTING = { withinMs: 900_000, waitMs: 1000 };
 
 /**

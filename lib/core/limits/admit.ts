@@ -34,7 +34,7 @@ export interface Request {
   readonly limits: readonly Limit[];
   /** The id for the permit. */
   readonly id: string;
-  /** The message may have killed a process, and must still be run with care after its wait. */
+  /** The message may have killed a process, so it must still run in crash recovery after its wait. */
   readonly suspected: boolean;
 }
 
@@ -67,7 +67,7 @@ export function admit(invocation: Invocation, ref: CursorRef, request: Request):
   return admitAt(invocation, place, request, (joining) => join(invocation, ref, request, joining));
 }
 
-/** The same for any kind of waiter. */
+/** Like `admit`, for any kind of waiter. `joinQueue` stores the waiter if a limit has no permit. */
 export function admitAt(
   { runtime, handlerMs }: Invocation,
   place: Place,

@@ -17,7 +17,7 @@ import { type Limit, type LimitOptions, limitFor, limitsOf, limitValue } from '.
 import { holdAfter, type Permit, release, startHandler } from './permits.ts';
 import { limitPrefix } from './stored.ts';
 
-/** What one invocation knows about one cursor's dealings with its limits. */
+/** The state of one cursor's permits during one invocation. */
 interface Visit {
   /** The partitions at which it has asked for a permit or withdrawn. */
   readonly answered: Set<string>;
@@ -80,7 +80,8 @@ function limited(context: FunctionContext, consumer: PerKeyConsumer): PerKeyCons
     if (visit.permit?.limits.every(({ partition }, index) => partition === limits[index]?.partition))
       return true;
     await giveBack(visit);
-    // Suspicion ends with the first message, or it would spread through the backlog by way of shared batches.
+    // Only the cursor's first message stays in crash recovery. Otherwise that mode would spread through the backlog by
+    // way of shared batches.
     const suspected = invocation.recovering && !visit.hasRun;
     const { outcome, finish } = await admit(invocation, ref, { limits, id: newToken(runtime), suspected });
     if (outcome === CONFLICT) return CONFLICT;

@@ -76,7 +76,7 @@ export function storeUpdates(runtime: Runtime, updates: readonly Update[]): Prom
   );
 }
 
-/** Must follow stored updates, once their lock is given up. */
+/** Call this after the updates are stored and their lock is released. */
 export async function afterUpdates(runtime: Runtime, updates: readonly Update[]): Promise<void> {
   for (const update of updates) if (update.clearsTimer) await serve(runtime, update);
 }

@@ -11,7 +11,10 @@ import { putRecord, recordOf } from '../store/records.ts';
 import { MAX_OFFERS, served, stateAt } from './state.ts';
 import { type LimitState, type LimitTimer, STATE_KEY, waiterIdIn } from './stored.ts';
 
-/** The state, the waiters that have offers, as many that may get one, and one more to show that others wait. */
+/**
+ * How many items one read of a queue takes: the state, the waiters that have offers, as many more that may get one, and
+ * one to show whether others wait.
+ */
 const FRONT_ITEMS = 2 * MAX_OFFERS + 2;
 
 /** The state of a limit that nobody waits for is deleted this long after its last permit has come back. */
@@ -39,7 +42,7 @@ export interface Change {
   readonly newTimerFrom?: number;
 }
 
-/** What stores a change. */
+/** The writes that store a change to one limit. */
 export interface Update {
   readonly partition: string;
   readonly writes: readonly Write[];
@@ -80,7 +83,7 @@ export function wakeWaiter(runtime: Runtime, queue: Queue, sk: string): Wakeup<W
   return { ...wakeup, message: { ...wakeup.message, nonce: newToken(runtime) } };
 }
 
-/** Every change also offers the free permits. It has no writes if it leaves all as it was. */
+/** Applies a change and offers the free permits to waiters. The update has no writes if nothing changes. */
 export async function updateFor(runtime: Runtime, queue: Queue, change: Change = {}): Promise<Update> {
   const { partition: pk, readAt } = queue;
   const { state: changed = queue.state, leaving = [], wakeups = [], newTimerFrom } = change;

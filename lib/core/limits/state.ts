@@ -3,7 +3,10 @@
 
 import { type LimitState, type Starts, waiterIdIn } from './stored.ts';
 
-/** At most this many waiters are on their way to a permit. Each that takes its permit has the next one woken. */
+/**
+ * At most this many waiters have been offered a permit and not taken it yet. When one takes its permit, the next waiter
+ * is woken.
+ */
 export const MAX_OFFERS = 20;
 
 /**

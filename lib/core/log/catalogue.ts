@@ -13,7 +13,7 @@ export interface LogPage {
 }
 
 interface LogListing extends Listing {
-  /** Leaves out what was listed before this time. */
+  /** Leaves out the logs whose index entries are older than this time. */
   readonly since?: number;
 }
 

@@ -26,7 +26,10 @@ export interface Commit {
   readonly slot: string;
   /** From 1, without gaps. */
   readonly number: number;
-  /** The sequence of the last event before it, and of its own last event. Equal if it has none. */
+  /**
+   * The sequence of the last event before the commit, and that of the commit's own last event. They are equal if it has
+   * no events.
+   */
   readonly after: number;
   readonly sequence: number;
   /** How many outbox messages the log holds, including this commit's. */
@@ -126,7 +129,10 @@ export function progressIn(head: Commit | undefined, subscriber: string): Progre
   return decodeProgress(head?.progress[subscriber]);
 }
 
-/** The token of each commit that is being made for a topic, under its first event. It outlasts a lost race. */
+/**
+ * The token in the blob name of each commit that is being made for a topic, by the commit's first event. A retry after
+ * a lost race reuses it.
+ */
 const blobTokens = new WeakMap<Entry, string>();
 
 /** A topic's commits can expire one by one, so two with the same content must not share a blob. */

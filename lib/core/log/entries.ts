@@ -44,7 +44,10 @@ export interface Entry {
   readonly command?: Pick<Envelope, 'type' | 'version' | 'data' | 'caller'> & Pick<Entry, 'erasedFor'>;
   /** On a command that came through `/me`: who sent it. What the command causes does not inherit it. */
   readonly caller?: Caller;
-  /** On a message of a type with `personal`: a short hash of its subjects. It only says when a log gets a new one. */
+  /**
+   * On a message of a type with `personal`: a short hash of its subjects. It is used only to notice that a log gets a
+   * new subject.
+   */
   readonly about?: string;
   /** The digests of the subjects that have been erased from its data. */
   readonly erasedFor?: readonly string[];

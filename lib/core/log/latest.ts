@@ -27,7 +27,7 @@ export async function awaitLastCommit(ports: Ports, log: LogId): Promise<void> {
   if (ports.store.awaitWrite) await hasCommitAfter(ports, log, await readHead(ports, log));
 }
 
-/** `readPage` for a caller. */
+/** Like `readPage`, but it includes the events of a transaction that is still being stored. */
 export async function readLatestPage(
   ports: Ports,
   log: LogId,

@@ -27,7 +27,10 @@ export interface Pointed {
   readonly notBefore?: number;
 }
 
-/** It goes by this function's wiring, which is deployed with its grants. A message may come from another deploy. */
+/**
+ * The messages of a commit that need pointers. This function's own wiring decides, because that matches its grants,
+ * while a message may have been made by another deploy.
+ */
 export function pointedIn({ wiring }: Ports, log: LogId, { events, sends }: Content): Pointed[] | undefined {
   const pointers = wiring?.pointers;
   if (!pointers) return undefined;

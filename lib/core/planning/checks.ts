@@ -1,4 +1,4 @@
-import type { App } from '../../model/app.ts';
+import type { App, Declared, Definition } from '../../model/app.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { MessageType } from '../../model/messages.ts';
 import { checkedRetry } from '../../model/retry.ts';
@@ -6,6 +6,7 @@ import type { SubscriberOptions } from '../../model/subscriber.ts';
 import { isRecord } from '../contracts/basic-checks.ts';
 import { assertJson } from '../contracts/values.ts';
 import { distinct } from '../ports/distinct.ts';
+import { messageOf } from '../ports/error-text.ts';
 import type { FunctionPlan, Plan, SubscriberPlan } from '../runtime/plan.ts';
 import { isRebuildable } from '../runtime/registry.ts';
 import { isDeclaration, type ShapesByKind } from './options.ts';
@@ -61,14 +62,17 @@ export function checkSubscriptions({ declared }: App, { nodes, wiring }: Plan): 
   const problems = declared
     .filter(({ id }) => wiring.subscribers[id] && !isRebuildable(wiring.subscribers[id]))
     .flatMap(
-      ({ file, definition }) =>
-        (definition as { on?: readonly (MessageType | string)[] }).on
-          ?.filter((entry) => typeof entry !== 'string')
+      ({
+        file,
+        definition: { on = [] },
+      }: Declared<Definition & { on?: readonly (MessageType | string)[] }>) =>
+        on
+          .filter((entry) => typeof entry !== 'string')
           .filter(({ kind, type }) => kind === 'event' && !emitted.has(type) && !wiring.events[type]?.open)
           .map(
             ({ type }) =>
               `${file}: nothing emits ${type}. List it in the \`emits\` of its sender, or declare it \`open: true\`. If it is another app's, list it in a \`remote\`.`,
-          ) ?? [],
+          ),
     );
   if (problems.length > 0) throw wiringError(problems);
 }
@@ -92,7 +96,7 @@ export function declarationProblems({ declared }: App, functions: readonly Funct
 }
 
 function retryProblems({ file, definition }: App['declared'][number]): string[] {
-  const { retry } = definition as SubscriberOptions;
+  const { retry }: Definition & SubscriberOptions = definition;
   if (retry === undefined || typeof retry === 'function') return [];
   return thrownBy(() => checkedRetry(retry)).map(
     (problem) => `${file}: ${problem}. Use fixed() or exponential().`,
@@ -161,6 +165,6 @@ function thrownBy(check: () => unknown): string[] {
     check();
     return [];
   } catch (error) {
-    return [error instanceof Error ? error.message : String(error)];
+    return [messageOf(error)];
   }
 }

@@ -165,7 +165,7 @@ const MESSAGES = {
 /** The options of every kind of declaration. */
 export type ShapesByKind = ReadonlyMap<unknown, Shape>;
 
-/** That release keeps no options on a type, and so would drop `personal` without a word. */
+/** Version 0.1.0 keeps no options on a type, so it would silently drop `personal`. */
 const OLD_COPY =
   'was declared with a copy of baton-events 0.1.0. Make baton-events a peer dependency of the package that declares it.';
 

@@ -14,10 +14,13 @@ import { putRecord, readValue } from '../store/records.ts';
 import { awaitReply } from './commands.ts';
 import { type LastQueued, lastQueuedKey, lastQueuedPartition } from './stored.ts';
 
-/** Senders at the same moment may leave the note of the earlier command, so a note this new counts whatever it names. */
+/**
+ * If two commands are sent at once, the note may name the earlier one. So a note younger than this counts as queued,
+ * whichever command it names.
+ */
 const RECENT_MS = 1000;
 
-/** A queue keeps a message no longer. */
+/** A queue keeps a message for at most this long. */
 const KEEP_SECONDS = 14 * 86_400;
 
 const WRITES_AT_ONCE = 25;

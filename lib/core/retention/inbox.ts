@@ -49,9 +49,9 @@ export async function readPosted(ports: Ports, receiver: string, keys: readonly 
 }
 
 /**
- * Removes a finished message with its reply and its corrections. A stub keeps its key taken, `forGood` or for a month.
- * Its progress stays for that month too, without the reply, for a worker that has just read the message. The store may
- * then delete the two in any order, since neither holds anything to run.
+ * Removes a finished message with its reply and its corrections. A stub keeps its key from being used again, for ever
+ * with `forGood` and otherwise for a month. Its progress stays for that month too, without the reply, for a worker that
+ * has just read the message. The store may then delete the two in any order, since neither holds anything to run.
  */
 export async function expirePosted(
   ports: Ports,
@@ -79,7 +79,10 @@ export function removalOfPosted(ports: Ports, { item, progress }: Posted): Write
   return [item, progress].flatMap((stored) => (stored ? removalWithBlob(ports, stored) : []));
 }
 
-/** A large command's blob is stored ahead of the write that shows it to be a repeat, and nothing would remove it again. */
+/**
+ * A large command's blob is stored ahead of the write that shows it to be a repeat, and nothing would remove that blob
+ * again. So this throws first if a large command repeats one that has expired.
+ */
 export async function assertNoLargeRepeat(
   ports: Ports,
   command: OutboxMessage & { id: string },

@@ -11,7 +11,7 @@ export type {
 } from './plan.ts';
 export { queueOf, routed } from './queues.ts';
 export { readersOf, readingOnce } from './readers.ts';
-export { eachRecord, reportInterruption, splitByKind } from './receive.ts';
+export { eachRecord, reportInterruption, splitByKind, wholeBatch } from './receive.ts';
 export {
   functionOf,
   hadStarted,

@@ -43,7 +43,7 @@ export function handlerLog(
   };
 }
 
-/** What a `catch` hands over need not be an object. */
+/** Handlers pass on whatever they have caught, which need not be an object. */
 function fieldsOf(given: LogFields = {}): Fields {
   return given instanceof Error || typeof given !== 'object' ? { error: given } : given;
 }

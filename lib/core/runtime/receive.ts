@@ -28,6 +28,22 @@ export function eachRecord<M extends Message>(
   };
 }
 
+/** A receiver for messages that are handled together. If that fails, the whole batch is delivered again. */
+export function wholeBatch<M extends Message>(
+  context: FunctionContext,
+  handle: (records: readonly QueueRecord<M>[], deadline: number) => Promise<void>,
+): Receiver {
+  return async (records, deadline) => {
+    try {
+      if (records.length > 0) await handle(records as readonly QueueRecord<M>[], deadline);
+      return [];
+    } catch (error) {
+      reportInterruption(context, error);
+      return records.map(({ id }) => id);
+    }
+  };
+}
+
 /** Gives the records of one kind to `first`, and the others to `rest`. */
 export function splitByKind(kind: string, first: Receiver, rest: Receiver): Receiver {
   return async (records, deadline) => {

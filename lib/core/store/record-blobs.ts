@@ -75,7 +75,7 @@ const nameOf = ({ pk, sk }: ItemKey): string => JSON.stringify([pk, sk]);
 
 export function noteBlob({ store }: Ports, item: ItemKey & Pick<Item, 'blob'>): void {
   if (!isRecordBlob(item.blob)) return;
-  // Every function has this code, and loading a library for it would lengthen each cold start.
+  // This is a plain LRU set. A library for it would be in every function, and lengthen each cold start.
   const keys = withBlobs.get(store) ?? new Set<string>();
   keys.delete(nameOf(item));
   withBlobs.set(store, keys.add(nameOf(item)));

@@ -30,7 +30,9 @@ export function shardedEntry(
   return { partition: shardOf(partition, shardNumber(digest(spreadBy), shards)), sort };
 }
 
-/** Entries are spread evenly, so a shard nearly never has more than this of a page. */
+/**
+ * How many entries to read from each shard for one page. Entries are spread evenly, so this is almost always enough.
+ */
 function shareOf(limit: number, shards: number): number {
   return Math.min(limit, Math.ceil((2 * limit) / shards) + 8);
 }
@@ -59,7 +61,10 @@ export async function lookupIn(
   return { items: items.slice(0, range.limit), more: more || items.length > (range.limit ?? Infinity) };
 }
 
-/** Merges pages into one, with one entry for each place. It ends at the earliest end of a page that has more. */
+/**
+ * Merges sorted pages into one, with one entry for each place. If a page has more after it, the merged page ends where
+ * that page ends, because its later entries are not known.
+ */
 export function mergedPages<T>(
   pages: readonly Page<T>[],
   { reverse }: Range,

@@ -3,7 +3,7 @@ import { parse } from '../../core/contracts/index.ts';
 import type { Route } from '../../http/route.ts';
 import { verdictOf } from '../../http/rules.ts';
 import { BatonError, notFound } from '../../model/errors.ts';
-import type { Projection, ViewPage, ViewSearch } from '../../model/views/index.ts';
+import type { ViewPage, ViewSearch } from '../../model/views/index.ts';
 import { ask, listParameters, searchIn, viewReader } from '../views/index.ts';
 import { queryNamed, viewNamed } from './declared.ts';
 import { freshness, freshnessFor, namingNoLog } from './includes.ts';
@@ -61,7 +61,7 @@ export const viewRoutes: readonly Route[] = [
         const data = body ?? {};
         const returned = asked.allow?.(caller, parse(asked.data, data, 'data'));
         assertAllowed(verdictOf(context.runtime.monitor, `query ${name}`, 'allow', returned), name);
-        const fresh = await freshnessFor(context, caller, query, Object.values(asked.reads) as Projection[]);
+        const fresh = await freshnessFor(context, caller, query, Object.values(asked.reads));
         return { result: await ask(context.runtime, asked, data, fresh, caller) };
       }),
   }),

@@ -18,7 +18,7 @@ import {
 } from '../../core/planning/index.ts';
 import type { Grants, Plan, SubscriberPlan } from '../../core/runtime/index.ts';
 import { partitions } from '../../core/store/index.ts';
-import { type App, type Declared, declaredOfKind, idOfFile } from '../../model/app.ts';
+import { type App, type Declared, type Definition, declaredOfKind, idOfFile } from '../../model/app.ts';
 import type { MessageType } from '../../model/messages.ts';
 import type { Repair } from '../../model/repair.ts';
 
@@ -36,7 +36,7 @@ const planRepairs: Planner['parts'] = (app) =>
           `${file}: must be named after the subscriber beside it, as payment.repair.ts is for payment.ts`,
         ],
       };
-    const { on = [] } = subscriber.definition as { on?: readonly MessageType[] };
+    const { on = [] }: Definition & { on?: readonly MessageType[] } = subscriber.definition;
     const unhandled = definition.on.filter(({ type }) => !on.some((handled) => handled.type === type));
     return {
       functions: [functionFor(declared, 'features/repairs/handler', serviceGrants(definition.uses))],

@@ -36,7 +36,10 @@ import {
 } from './stored.ts';
 import { follows, planOf } from './subscriptions/subscription.ts';
 
-/** The job rewrites the events of topics like any others. What is left here is in leases and in reply queues. */
+/**
+ * The erasure's job rewrites the events of topics like any others. This eraser clears the copies in leases and in reply
+ * queues.
+ */
 export const topicEraser: Eraser = { streams: topicStreams, inLog: eraseInLog };
 
 async function topicStreams({ runtime }: Deployment): Promise<string[]> {

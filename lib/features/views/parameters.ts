@@ -33,7 +33,7 @@ function filtersIn(parameters: URLSearchParams): ViewSearch['where'] {
       (!operator || typeof earlier === 'string' || Object.hasOwn(earlier, operator))
     )
       throw new BatonError('invalid-query', `query.${field}: is given twice`);
-    where.set(field, operator === undefined ? value : { ...(earlier as object), [operator]: value });
+    where.set(field, operator === undefined ? value : { ...earlier, [operator]: value });
   }
   return Object.fromEntries(where);
 }

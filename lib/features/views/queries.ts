@@ -3,7 +3,7 @@ import { messageOf } from '../../core/ports/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
 import type { Caller } from '../../model/auth.ts';
 import { BatonError } from '../../model/errors.ts';
-import type { Projection, Query } from '../../model/views/index.ts';
+import type { Query } from '../../model/views/index.ts';
 import { type Freshness, readerFor, viewReader } from './read.ts';
 
 /** Answers a query from what its views have stored. */
@@ -16,7 +16,7 @@ export async function ask(
 ): Promise<unknown> {
   const views = Object.entries(query.reads).map(([name, view]) => [
     name,
-    readerFor(caller, viewReader(runtime, view as Projection, fresh)),
+    readerFor(caller, viewReader(runtime, view, fresh)),
   ]);
   // The query gets a copy, so that it cannot change who is stored with a command.
   const context = { caller: caller && structuredClone(caller) };

@@ -89,7 +89,7 @@ export const viewRoutes: readonly Route[] = [
         throw unknownName('unknown-query', 'open query', name, open);
       }
       if (!found.definition.open) throw notOpen(name);
-      const fresh = freshnessIn(query, Object.values(found.definition.reads) as Projection[]);
+      const fresh = freshnessIn(query, Object.values(found.definition.reads));
       return { result: await ask(runtime, found.definition, body ?? {}, fresh) };
     },
   }),

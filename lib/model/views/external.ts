@@ -17,7 +17,7 @@ export interface GenerationContext {
 
 /** The option `batch` of an external projection. */
 export interface Batch {
-  /** The most events that one `write` gets, from 1 to 5,000. It is called as soon as so many are waiting. */
+  /** The most events that one `write` gets, from 1 to 5,000. `write` is called as soon as that many are waiting. */
   readonly size: number;
   /** How long an event waits for others to join it. */
   readonly seconds: number;
@@ -36,8 +36,9 @@ export interface ExternalProjectionOptions<On extends AnyEvent, U extends Uses>
   /** Gathers the events of many logs for one `write`. Default: each `write` gets events of one log, without a wait. */
   readonly batch?: Batch;
   /**
-   * Writes events of one log, or with `batch` of many. Each log's come in order. Some come again after a crash, so store
-   * the last `sequence` for the generation, stream and key in the same transaction as the rows, and skip events up to it.
+   * Writes events to your database. They are from one log, or with `batch` from many, and the events of each log come
+   * in order. Some come again after a crash, so store the last `sequence` for the generation, stream and key in the
+   * same transaction as the rows, and skip events up to it.
    */
   write(events: readonly Received<On>[], context: GenerationContext & WithLog<Provided<U>>): Promise<void>;
   /** Points readers at a generation that has caught up. It may run more than once. Default: nothing is done. */

@@ -2,13 +2,17 @@ import type { Caller } from '../auth.ts';
 import { withDefaults } from '../defaults.ts';
 import type { InputOf, OutputOf, Schema } from '../schema.ts';
 import type { Readable, Readers } from '../subscriber.ts';
+import type { Projection } from './projection.ts';
 
 /** Projections, under the names by which a query gets their readers. */
 export type Views = Readonly<Record<string, Readable & { readonly kind: 'projection' }>>;
 
 /** What a query's handler is given beside the question and its views. */
 export interface QueryContext {
-  /** Who asks through `/me`: directly, by a route with `allow`, or by a command. It is absent for anyone else. */
+  /**
+   * The signed-in caller who asked the query through `/me`, or whose request to a route or command led to it. It is
+   * absent for anyone else.
+   */
   readonly caller?: Caller;
 }
 
@@ -45,7 +49,7 @@ export interface Query<Name extends string = string, S extends Schema = Schema, 
   readonly description?: string;
   readonly data: S;
   readonly result: R;
-  readonly reads: Views;
+  readonly reads: Readonly<Record<string, Projection>>;
   readonly shared: boolean;
   readonly open: boolean;
   allow?(caller: Caller, data: unknown): boolean;
@@ -69,5 +73,6 @@ export interface Query<Name extends string = string, S extends Schema = Schema, 
 export function query<const Name extends string, S extends Schema, R extends Schema, const V extends Views>(
   options: QueryOptions<Name, S, R, V>,
 ): Query<Name, S, R> {
-  return withDefaults({ kind: 'query', shared: false, open: false }, options) as Query<Name, S, R>;
+  // `Views` names only the part of a projection that types its reader.
+  return withDefaults({ kind: 'query', shared: false, open: false }, options) as unknown as Query<Name, S, R>;
 }

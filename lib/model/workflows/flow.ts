@@ -86,7 +86,10 @@ export interface SendStepOptions<Run, C extends AnyCommand, Undo extends AnyComm
 
 /** The options that only the step `each` has. */
 export interface EachOptions<R extends OnRefusal> {
-  /** How many of the commands may be unanswered at once, from 1 to 1,000. It holds for their compensation too. Default: 1,000. */
+  /**
+   * How many of the commands may be unanswered at once, from 1 to 1,000. The same limit applies to their compensating
+   * commands. Default: 1,000.
+   */
   readonly concurrency?: number;
   /** What a refused item leads to. With `collect`, the run goes on and the step's result lists the refusals. Default: `fail`. */
   readonly onRefusal?: R;

@@ -37,7 +37,7 @@ function announcementOf({ deployment: { runtime, app }, erasure }: Pass, erased:
   try {
     // Another app's event is announced by that app.
     if (source?.remote) return [];
-    const outgoing = source?.personal?.announce?.(structuredClone(upcast(source, erased).data) as never);
+    const outgoing = source?.personal?.announce?.(structuredClone(upcast(source, erased).data));
     if (!outgoing) return [];
     const type = declared(outgoing.type);
     if (type?.kind !== 'event') throw new Error('it must return an event that a file of the app exports');

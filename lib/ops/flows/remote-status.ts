@@ -1,6 +1,9 @@
 import type { RemoteLag } from './types.ts';
 
-/** The one word for a link that the console and the command line show. Only `behind` and `current` have a fresh count. */
+/**
+ * A link's status in one word, as the console and the command line show it. Only `behind` and `current` have a fresh
+ * count.
+ */
 export function remoteStatusOf({ paused, failingSince, refused, answeredAt, pending }: RemoteLag): string {
   if (paused) return 'paused';
   if (failingSince) return 'unreachable';

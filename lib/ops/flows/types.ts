@@ -60,7 +60,7 @@ export interface MessageInfo
  * - `skipped`: the message is older than the subscriber.
  * - `pending`: queued or running.
  * - `scheduled`: it is to be delivered at `due`.
- * - `waiting`: flow control or `RetryLater` holds it, or an earlier message of its log, back for `reason`.
+ * - `waiting`: it or an earlier message of its log is held back, and `reason` says why.
  * - `offered`: a pull subscription's consumer has not acknowledged it yet.
  * - `held`: an earlier message of the log has failed.
  * - `failed`: it has an open incident.

@@ -1,4 +1,5 @@
 import { type Schema, Validator } from '@cfworker/json-schema';
+import { isRecord } from '../../../core/contracts/basic-checks.ts';
 import { assertJson } from '../../../core/contracts/values.ts';
 import { parseJson } from '../../../http/json.ts';
 import { pretty } from '../format.ts';
@@ -75,5 +76,5 @@ export function itemsOf({ items }: Schema): Schema {
 }
 
 function asSchema(schema: unknown): Schema {
-  return typeof schema === 'object' && !Array.isArray(schema) ? (schema as Schema) : {};
+  return isRecord(schema) ? schema : {};
 }

@@ -33,6 +33,8 @@ const PATHS = {
 
 export type IconName = keyof typeof PATHS;
 
+const isIconName = (name: string): name is IconName => name in PATHS;
+
 export function Icon({ name }: { name: IconName }): ReactNode {
   return (
     <svg className="icon" viewBox="0 0 16 16" aria-hidden="true">
@@ -51,7 +53,7 @@ const ICON_OF_KIND: Readonly<Record<string, IconName>> = {
 
 /** The icon of a kind of part or message, in its colour. */
 export function KindIcon({ kind }: { kind: string }): ReactNode {
-  const name = ICON_OF_KIND[kind] ?? (kind in PATHS ? (kind as IconName) : 'processor');
+  const name = ICON_OF_KIND[kind] ?? (isIconName(kind) ? kind : 'processor');
   return (
     <span className={`kind kind-${name}`} title={kind}>
       <Icon name={name} />

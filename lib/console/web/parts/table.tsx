@@ -100,7 +100,8 @@ function NoRows({ cursor, children }: { cursor?: string | null; children: ReactN
 }
 
 function followRow({ target, currentTarget }: MouseEvent): void {
-  if ((target as Element).closest('a, button, dialog') || getSelection()?.toString()) return;
+  const isOnControl = target instanceof Element && target.closest('a, button, dialog');
+  if (isOnControl || getSelection()?.toString()) return;
   currentTarget.querySelector<HTMLElement>('[data-row]')?.click();
 }
 

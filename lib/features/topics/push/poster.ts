@@ -24,7 +24,7 @@ const IDLE_MS = 2000;
 const DRAIN = { bytes: 64_000, ms: 1000 };
 
 /** Posts only to allowed addresses. Node's own client follows no redirect, and these agents use no proxy. */
-export function poster(settings: GuardSettings, lookup = systemLookup as LookupFunction): Poster {
+export function poster(settings: GuardSettings, lookup: LookupFunction = systemLookup): Poster {
   const agentOptions = (protocol: string): http.AgentOptions => ({
     keepAlive: true,
     timeout: IDLE_MS,

@@ -8,7 +8,10 @@ const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 
-/** The key that this process last read. Sealing is rare and reads it afresh, so nothing is sealed with a lost key. */
+/**
+ * The key that this process last read. Only `unseal` uses it. `seal` is rare and reads the key afresh, so nothing is
+ * sealed with a lost key.
+ */
 const lastKeys = new WeakMap<Secrets, Uint8Array>();
 
 /** Encrypts a secret. Only the same `owner` can open it, so a sealed value is useless in another record. */

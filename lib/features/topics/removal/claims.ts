@@ -35,7 +35,8 @@ export async function forgetEvent(ports: Ports, log: LogId, { id, origin }: Entr
       writes.push(...delayed.removal);
       isLast = delayed.isLast && origin?.stream === topicOfStream(log.stream);
     } else if (places.length === value.places.length) return undefined;
-    // The claim is written in any case, so that two topics cannot each leave it to the other.
+    // The claim is always written, so that two topics which remove the event at once conflict, and the second deletes
+    // the claim.
     writes.push(
       isLast ? { delete: key, expect } : await putRecord(ports, key, { ...value, places }, { expect }),
     );

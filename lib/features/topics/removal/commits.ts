@@ -26,8 +26,8 @@ export function topicStub(ports: Ports, log: LogId, sequence: number, time: numb
 }
 
 /**
- * Removes a partition's commits from its start: up to the sequence `upTo`, or else all of them. A commit goes after what
- * is found through it, so an interrupted step can be repeated. Returns false if there is more to remove.
+ * Removes a partition's commits from its start: up to the sequence `upTo`, or else all of them. Each commit is removed
+ * after the claims that it leads to, so an interrupted step can be repeated. Returns false if there is more to remove.
  */
 export async function removeCommits(
   ports: Ports,
@@ -59,8 +59,8 @@ export async function removeCommits(
 }
 
 /**
- * Writers continue from a log's last commit, so if that is to go, an empty one is added after it. A conflict means that a
- * writer has added one. Returns the time of the last event that goes.
+ * Writers continue from a log's last commit, so if that commit will be removed, an empty one is added after it. A
+ * conflict means that a writer has added one. Returns the time of the last event that will be removed.
  */
 async function prepareTrim(ports: Ports, log: LogId, upTo: number): Promise<number | undefined> {
   const head = await readHead(ports, log);

@@ -8,10 +8,17 @@ import { hasLongList, hasRepeats, mayBeSlow, withinTime, withoutUniqueItems } fr
 /** Throws if the data does not satisfy the schema. `path` starts the path of the wrong field. */
 export type DataCheck = (data: unknown, path: string) => void;
 
+/** The part of `$schema` that names an older draft, and the validator's name for that draft. */
+const OLDER_DRAFTS = [
+  ['draft-04', '4'],
+  ['draft-07', '7'],
+  ['2019-09', '2019-09'],
+] as const;
+
 /** The validator changes the schema that it is given, so it gets a copy. */
 export function validatorOf(schema: TopicSchema): Validator {
-  const named = typeof schema === 'object' ? /draft-0([47])|2019-09/.exec(String(schema.$schema)) : null;
-  const draft = (named?.[1] ?? named?.[0] ?? '2020-12') as '4' | '7' | '2019-09' | '2020-12';
+  const named = typeof schema === 'object' ? String(schema.$schema) : '';
+  const draft = OLDER_DRAFTS.find(([name]) => named.includes(name))?.[1] ?? '2020-12';
   return new Validator(structuredClone(schema) as Schema, draft);
 }
 

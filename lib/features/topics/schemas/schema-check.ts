@@ -13,7 +13,7 @@ type Rule = readonly [keywords: string, expected: string, holds: (value: unknown
 const TYPES = ['object', 'array', 'string', 'number', 'integer', 'boolean', 'null'];
 
 const isText = (value: unknown): value is string => typeof value === 'string';
-const isSchema = (value: unknown): boolean => typeof value === 'boolean' || isRecord(value);
+const isSchema = (value: unknown): value is TopicSchema => typeof value === 'boolean' || isRecord(value);
 const listOf = (holds: Rule[2]) => (value: unknown) => Array.isArray(value) && value.every(holds);
 
 const RULES: readonly Rule[] = [
@@ -83,7 +83,7 @@ export function schemaProblem(schema: unknown): string | undefined {
       .flatMap(([uri, part]) => (typeof part === 'object' ? problemsOf(part, uri, parts) : []))
       .at(0);
     // A trial run finds a `$ref` that leads back to itself.
-    if (!problem) withinTime(() => validatorOf(schema as TopicSchema).validate({}));
+    if (!problem) withinTime(() => validatorOf(schema).validate({}));
     return problem;
   } catch (error) {
     return `schema: cannot be used: ${messageOf(error).slice(0, 300)}`;

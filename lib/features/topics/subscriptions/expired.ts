@@ -110,7 +110,10 @@ function hasExpired({ progress: { deliveryState } }: Cursor): boolean {
   return deliveryState.state === 'parked' && deliveryState.error?.code === EXPIRED;
 }
 
-/** A consumer that only got empty answers would never learn that it has missed events. */
+/**
+ * Throws if a cursor is parked because its events expired. An empty answer would not tell the consumer that it has
+ * missed events.
+ */
 export function assertNoneExpired(cursors: readonly Cursor[]): void {
   const { error, incident } = cursors.find(hasExpired)?.progress.deliveryState ?? {};
   if (!error) return;

@@ -3,7 +3,7 @@ import { resumeJob } from '../../../core/delivery/index.ts';
 import { putJob } from '../../../core/jobs/index.ts';
 import type { CursorId, DeliveryState } from '../../../core/log/index.ts';
 import type { Write } from '../../../core/ports/index.ts';
-import { sum } from '../../../core/ports/index.ts';
+import { distinct, sum } from '../../../core/ports/index.ts';
 import type { Runtime } from '../../../core/runtime/index.ts';
 import {
   CONFLICT,
@@ -108,7 +108,7 @@ function checkPush({ settings }: Runtime, url: string, ackSeconds: number): void
 
 async function shapesOf(runtime: Runtime, names: readonly string[]): Promise<TopicShape[]> {
   const topics = await Promise.all(
-    [...new Set(names)].map((name) => readTopic(runtime, checkedName(name, 'topics'), 'topics')),
+    distinct(names).map((name) => readTopic(runtime, checkedName(name, 'topics'), 'topics')),
   );
   const total = sum(topics.map(({ partitions }) => partitions));
   if (total <= topicLimits.partitionsPerSubscription)
@@ -180,7 +180,10 @@ function change<Next extends Subscription | undefined>(
   });
 }
 
-/** Lists a webhook under its topics again. A restored table can hold the deletion of such an entry without the change that made it. */
+/**
+ * Lists a webhook under its topics again. A restored table can hold half of a transaction, and so lack such an entry
+ * although the subscription still follows the topic.
+ */
 export async function restorePusher(runtime: Runtime, subscription: Subscription): Promise<void> {
   if ((await runtime.store.getMany(pusherKeys(subscription))).every(Boolean)) return;
   const entries = (old: Subscription): Promise<Write[]> =>

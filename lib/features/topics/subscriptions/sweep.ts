@@ -3,7 +3,7 @@ import { subscriberName, wakeupsOnLog } from '../../../core/delivery/index.ts';
 import type { Sweep } from '../../../core/jobs/index.ts';
 import type { Wakeup } from '../../../core/ports/index.ts';
 import { functionOf, type Runtime } from '../../../core/runtime/index.ts';
-import { newToken, recordsIn } from '../../../core/store/index.ts';
+import { newToken, valuesIn } from '../../../core/store/index.ts';
 import { pageOf } from '../names.ts';
 import { removalOf } from '../reply-queues.ts';
 import {
@@ -47,6 +47,6 @@ async function wakeupsOf(runtime: Runtime, subscription: Subscription): Promise<
 }
 
 async function removals(runtime: Runtime): Promise<Wakeup[]> {
-  const queues = await recordsIn<TopicRecord>(runtime, topicPartitions.temporary);
-  return queues.map(({ value }) => removalOf(value, newToken(runtime)));
+  const queues = await valuesIn<TopicRecord>(runtime, topicPartitions.temporary);
+  return queues.map((queue) => removalOf(queue, newToken(runtime)));
 }

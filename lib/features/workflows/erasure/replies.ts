@@ -50,9 +50,7 @@ export async function withoutReplies(
   const isDue = (index: number): boolean =>
     (own[index - from] || index === sent) && !erasedReplies.includes(index);
   const erase = (one: unknown): unknown =>
-    one === null || one === undefined
-      ? one
-      : (type.personal?.eraseResult?.(structuredClone(one) as never) ?? null);
+    one === null || one === undefined ? one : (type.personal?.eraseResult?.(structuredClone(one)) ?? null);
   const erased = {
     results: results.map((one, offset) => (isDue(from + offset) ? erase(one) : one)),
     refusals: refusals.map((one) =>
