@@ -1,16 +1,18 @@
 import { type Commit, commitOf, contentOf } from '../log/commit.ts';
 import { type Entry, hears } from '../log/entries.ts';
 import { eventEnvelope, sendEnvelope } from '../log/envelope.ts';
-import type { DeliveryState } from '../log/progress.ts';
+import type { DeliveryState, Parts } from '../log/progress.ts';
 import { commitAt, commitsAfter, commitsFrom } from '../log/read.ts';
 import { slotOf } from '../log/stored.ts';
 import type { Ports } from '../ports/ports.ts';
 import type { SubscriberPlan } from '../runtime/plan.ts';
 import { isInTime, type Registration } from '../runtime/registry.ts';
 import { partitions } from '../store/keys.ts';
+import { jsonBytes } from '../store/page.ts';
 import { foldBurst } from './burst.ts';
 import { correctionsAhead } from './corrections.ts';
 import { type Cursor, type Delivery, outboxMessageOf } from './cursor.ts';
+import { mayMerge, merged, partsAfter } from './merging.ts';
 
 /** At most this much of a backlog is held in memory at a time. */
 const BUFFER = { messages: 1000, bytes: 1_000_000, commits: 2000 };
@@ -40,10 +42,58 @@ export async function readMore(ports: Ports, cursor: Cursor, options: BacklogOpt
     cursor.exhausted = true;
     return;
   }
+  if (cursor.scanned.parts) return readMerged(ports, cursor, cursor.scanned.parts, options);
+  const { position } = cursor.scanned;
+  const isAtRest = cursor.pending.length === 0;
   await readStretch(ports, cursor, options);
+  const parts = isAtRest && mayBeUnsorted(cursor, position) && (await partsAfter(ports, cursor, position));
+  if (parts) {
+    cursor.pending.length = 0;
+    cursor.exhausted = false;
+    return readMerged(ports, cursor, parts, options);
+  }
   while (!cursor.exhausted && cursor.scanned.position < (cursor.progress.burstEnd ?? 0))
     await readStretch(ports, cursor, { ...options, atLeast: cursor.pending.length + 1 });
   foldBurst(cursor);
+}
+
+/** Whether the stretch that was read from this position may be out of order. A message that has been tried stays first. */
+function mayBeUnsorted(cursor: Cursor, position: number): boolean {
+  const { deliveryState, until } = cursor.progress;
+  if (!mayMerge(cursor) || hasFailed(deliveryState) || deliveryState.crashes) return false;
+  const startsLongHistory = (position === 0 || until !== undefined) && !cursor.exhausted;
+  return startsLongHistory || cursor.pending.some(({ entry }) => entry.late);
+}
+
+async function readMerged(
+  ports: Ports,
+  cursor: Cursor,
+  parts: Parts,
+  options: BacklogOptions,
+): Promise<void> {
+  await loadCorrections(ports, cursor);
+  cursor.merging ??= merged(ports, cursor, parts, (commit, position) =>
+    deliveriesIn(ports, { ...cursor, scanned: { position } }, commit, options),
+  );
+  for (let bytes = 0; bytes < BUFFER.bytes && cursor.pending.length < mostPending(cursor, options); ) {
+    const { done, value } = await cursor.merging.next();
+    if (done) return;
+    cursor.scanned = value.scanned;
+    if (value.delivery) cursor.pending.push(corrected(cursor, value.delivery));
+    bytes += jsonBytes(value.delivery?.entry);
+    if (value.scanned.parts) continue;
+    cursor.merging = undefined;
+    cursor.source = commitsAfter(
+      ports,
+      { stream: cursor.id.stream, key: cursor.id.key },
+      value.scanned.position,
+    );
+    return;
+  }
+}
+
+function mostPending({ progress }: Cursor, { atLeast, singly }: BacklogOptions): number {
+  return atLeast ?? (singly || hasFailed(progress.deliveryState) ? 1 : BUFFER.messages);
 }
 
 async function readStretch(ports: Ports, cursor: Cursor, options: BacklogOptions): Promise<void> {
@@ -58,7 +108,7 @@ async function readStretch(ports: Ports, cursor: Cursor, options: BacklogOptions
   cursor.source ??= (await namedCommit(ports, cursor))?.values();
   cursor.source ??= backlogOf(ports, cursor, options.singly ? SHORT_PAGE : undefined);
   const end = progress.until ?? Infinity;
-  const most = options.atLeast ?? (options.singly || hasFailed(progress.deliveryState) ? 1 : BUFFER.messages);
+  const most = mostPending(cursor, options);
   let bytes = 0;
   for (let read = 0; read < BUFFER.commits && bytes < BUFFER.bytes && cursor.pending.length < most; read++) {
     const next = cursor.scanned.position < end ? await cursor.source.next() : undefined;
@@ -135,7 +185,7 @@ async function namedCommit(
 /** Whether the cursor has passed all that its wake-ups announce. Later events bring their own wake-ups. */
 export function hasOnlyStaleWakes({ wakes, progress, source }: Cursor): boolean {
   const passed = wakes.every(({ last }) => last !== undefined && last <= progress.position);
-  return passed && wakes.length > 0 && !source && !progress.deliveryState.state;
+  return passed && wakes.length > 0 && !source && !progress.parts && !progress.deliveryState.state;
 }
 
 function deliveriesIn(

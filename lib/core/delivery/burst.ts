@@ -1,11 +1,13 @@
+import { passedUpTo } from '../log/progress.ts';
 import type { Cursor, Delivery } from './cursor.ts';
 
 export function isDiscarded({ correction }: Delivery): boolean {
   return correction !== undefined && correction.replacement === undefined;
 }
 
-/** The position of the first event that a delivery stands for. */
-export function firstPositionOf({ position, earlier }: Delivery): number {
+/** The first position that a cursor has not passed while this delivery is its next. */
+export function firstPositionOf({ position, earlier, parts }: Delivery): number {
+  if (parts) return passedUpTo(parts) + 1;
   return earlier?.[0]?.position ?? position;
 }
 

@@ -1,7 +1,7 @@
 import type { Envelope } from '../../model/messages.ts';
 import { type Commit, commitOf, progressIn } from '../log/commit.ts';
 import type { Entry, OutboxMessage } from '../log/entries.ts';
-import { type Progress, progressInItem } from '../log/progress.ts';
+import { type Parts, type Progress, progressInItem } from '../log/progress.ts';
 import { readBackwards, readHead } from '../log/read.ts';
 import { type DelayPlace, delayPlace, slotOf } from '../log/stored.ts';
 import type { CursorId, Wake } from '../log/wake.ts';
@@ -26,6 +26,8 @@ export interface Delivery {
   readonly correction?: Correction;
   /** For the last event of a debounced burst: the events before it, which are passed with it. */
   readonly earlier?: readonly Delivery[];
+  /** While the cursor merges the parts of another app's log: its positions in them just before this event. */
+  readonly parts?: Parts;
 }
 
 /** A cursor while a worker has it. Only a successful write moves its progress. */
@@ -47,7 +49,9 @@ export interface Cursor {
   /** The log's first commit, if it was read together with the progress. */
   readonly first?: Commit;
   /** How far the log has been read. */
-  scanned: Pick<Progress, 'position' | 'slot'>;
+  scanned: Pick<Progress, 'position' | 'slot' | 'parts'>;
+  /** With `scanned.parts`: the events still to read of them. */
+  merging?: AsyncIterator<{ delivery?: Delivery; scanned: Cursor['scanned'] }>;
   /** The commits still to read. Unset until reading starts. */
   source?: Iterator<Commit> | AsyncIterator<Commit>;
   /** When reading started. */
@@ -99,7 +103,7 @@ export function newCursor(
   progress: Progress,
   rest?: Partial<Cursor>,
 ): Cursor {
-  const scanned = { position: progress.position, slot: progress.slot };
+  const scanned = { position: progress.position, slot: progress.slot, parts: progress.parts };
   return { id, subscriber, wakes, progress, pending: [], scanned, exhausted: false, ...rest };
 }
 
@@ -192,6 +196,7 @@ export function progressAfter(
     slot: readsSends ? slot : undefined,
     until,
     since,
+    parts: (next ?? cursor.scanned).parts,
     singlyUntil: position < (singlyUntil ?? 0) ? singlyUntil : undefined,
     burstEnd: position < (burstEnd ?? 0) ? burstEnd : undefined,
     delayed: delayPlaceOf(cursor),

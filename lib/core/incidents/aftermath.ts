@@ -1,5 +1,6 @@
 import { loadCursor } from '../delivery/cursor.ts';
 import type { IncidentRecord } from '../delivery/stored.ts';
+import { hasPassed } from '../log/progress.ts';
 import type { Failure } from '../ports/error-text.ts';
 import type { Ports, Write } from '../ports/ports.ts';
 import { subscriberOf } from '../runtime/registry.ts';
@@ -36,7 +37,7 @@ export async function aftermathOf(
   const next = history[history.indexOf(id) + 1];
   if (next) return { state: 'failed', incident: next };
   if (!progress?.revision) return undefined;
-  if (progress.position >= position) return { state: 'passed' };
+  if (hasPassed(progress, position)) return { state: 'passed' };
   const { incident: open, error } = progress.deliveryState;
   if (open) return { state: 'failed', incident: open };
   return error ? { state: 'retrying', error } : { state: 'pending' };

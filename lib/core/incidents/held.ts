@@ -1,6 +1,7 @@
 import { readMore } from '../delivery/backlog.ts';
 import { type Cursor, type Delivery, loadCursor } from '../delivery/cursor.ts';
 import type { IncidentRecord } from '../delivery/stored.ts';
+import { passedUpTo } from '../log/progress.ts';
 import { readRegistration, subscriberOf } from '../runtime/registry.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { write } from '../store/items.ts';
@@ -17,7 +18,7 @@ const KEEP_COUNT_SECONDS = 30 * 86_400;
 export async function* heldBehind(
   runtime: Runtime,
   { id, lane: cursorId, position, slot }: IncidentRecord,
-  from: Cursor['scanned'] = { position, slot },
+  scanned?: Cursor['scanned'],
 ): AsyncGenerator<{ deliveries: Delivery[]; scanned: Cursor['scanned'] }> {
   const subscriber = subscriberOf(runtime.wiring, cursorId.subscriber);
   if (!subscriber) return;
@@ -27,6 +28,10 @@ export async function* heldBehind(
   ]);
   const { incident, corrected } = parked.progress.deliveryState;
   if (incident !== id) return;
+  const parts = parked.progress.parts?.map(
+    ([at, end]) => [at + 1 === position && at < end ? position : at, end] as const,
+  );
+  const from = scanned ?? { position: parts ? passedUpTo(parts) : position, slot, parts };
   const progress = { ...parked.progress, ...from, deliveryState: { corrected } };
   const cursor: Cursor = { ...parked, progress, scanned: from };
   while (!cursor.exhausted) {

@@ -21,6 +21,7 @@ export { pointerTo } from './pointers.ts';
 export {
   type DeliveryState,
   decodeProgress,
+  hasPassed,
   isFinished,
   type Progress,
   progressInItem,
@@ -37,6 +38,7 @@ export {
   type StoredEvent,
   sequenceBefore,
 } from './read.ts';
+export { type SortedPart, sortedParts } from './sorted-parts.ts';
 export {
   CORRELATION_INDEX,
   catalogueEntry,

@@ -52,6 +52,9 @@ export interface DeliveryState {
   readonly resumed?: boolean;
 }
 
+/** Consecutive parts of a log, each with the position that a cursor has reached in it, and its last sequence. */
+export type Parts = readonly (readonly [position: number, end: number])[];
+
 /** How far one subscriber is on one log. Every write of it raises the revision and is conditional on it. */
 export interface Progress {
   /** The sequence of the last event that it has passed, or the number of sends. */
@@ -63,6 +66,8 @@ export interface Progress {
   readonly until?: number;
   /** A replay of another app's log leaves out the events that happened before this time. */
   readonly since?: number;
+  /** It is merging these parts of another app's log, so it may have passed some events after `position` too. */
+  readonly parts?: Parts;
   /** A batch that ended here failed as a whole, so its messages run one at a time. */
   readonly singlyUntil?: number;
   /** The events up to here are one burst of a debounced processor, and get one run. */
@@ -73,7 +78,7 @@ export interface Progress {
 }
 
 type Rare = DeliveryState &
-  Pick<Progress, 'slot' | 'until' | 'since' | 'singlyUntil' | 'burstEnd' | 'delayed'>;
+  Pick<Progress, 'slot' | 'until' | 'since' | 'parts' | 'singlyUntil' | 'burstEnd' | 'delayed'>;
 
 export type PackedProgress = readonly [position: number, revision: number, rare?: Rare];
 
@@ -85,13 +90,25 @@ export function encodeProgress({ position, revision, deliveryState, ...others }:
 }
 
 export function decodeProgress([position, revision, rare = {}]: PackedProgress = [0, 0]): Progress {
-  const { slot, until, since, singlyUntil, burstEnd, delayed, ...deliveryState } = rare;
-  return { position, revision, slot, until, since, singlyUntil, burstEnd, delayed, deliveryState };
+  const { slot, until, since, parts, singlyUntil, burstEnd, delayed, ...deliveryState } = rare;
+  return { position, revision, slot, until, since, parts, singlyUntil, burstEnd, delayed, deliveryState };
 }
 
 /** The progress that an item holds. A cursor that has no item yet is at the start. */
 export function progressInItem(item: Pick<Item, 'body'> | undefined): Progress {
   return decodeProgress(item?.body === undefined ? undefined : JSON.parse(item.body));
+}
+
+/** The sequence up to which every event of the parts is passed. */
+export function passedUpTo(parts: Parts): number {
+  return (parts.find(([position, end]) => position < end) ?? parts.at(-1))?.[0] ?? 0;
+}
+
+export function hasPassed(
+  { position, parts }: Pick<Progress, 'position' | 'parts'>,
+  sequence: number,
+): boolean {
+  return sequence <= (parts?.find(([, end]) => sequence <= end)?.[0] ?? position);
 }
 
 /** Whether an inbox message has been handled, and its events are in their logs. */

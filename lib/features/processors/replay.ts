@@ -131,7 +131,7 @@ async function countEvents(runtime: Runtime, cursor: Cursor): Promise<{ events: 
   while (await nextDelivery(runtime, cursor, { since: {} })) {
     const wanted = cursor.pending.splice(0).filter((delivery) => !isDiscarded(delivery));
     events += wanted.length;
-    target = wanted.at(-1)?.position ?? target;
+    target = Math.max(target, ...wanted.map(({ position }) => position));
   }
   return { events, target };
 }

@@ -36,14 +36,14 @@ import { chosenIdKey, flowPointerKey } from './stored.ts';
 
 /**
  * Appends the events that this app does not have yet, each to the log of its stream and key. Returns the copies that it
- * had already, by the ids of their originals.
+ * had already, by the ids of their originals, and the types of which a copy is behind a newer event.
  */
 export async function storeCopies(
   runtime: Runtime,
   source: string,
   { events: declared, historyUntil }: Remote,
   events: readonly FeedEvent[],
-): Promise<Map<string, Entry>> {
+): Promise<{ known: Map<string, Entry>; late: string[] }> {
   const types = new Map(declared.map((type) => [declaredName(type), type]));
   const until = historyUntil === undefined ? -Infinity : Date.parse(historyUntil);
   const copies = events.flatMap((event) => {
@@ -59,13 +59,18 @@ export async function storeCopies(
   // Every log is finished before an error is thrown, so that nothing is still writing when the invocation ends.
   const errors: unknown[] = [];
   const known = new Map<string, Entry>();
+  const late = new Set<string>();
   await pMap(
     groupBy(copies, ({ log }) => partitions.log(log)),
     async (group) => {
       if (errors.length > 0) return;
       const own = group.map(({ copy }) => copy);
       try {
-        for (const [id, { entry }] of await appendMissing(runtime, group[0].log, own)) known.set(id, entry);
+        const { stored, missing } = await appendMissing(runtime, group[0].log, own);
+        for (const [id, { entry }] of stored) known.set(id, entry);
+        // A puller may have died between storing a copy and noting that it is late.
+        for (const entry of [...missing, ...[...stored.values()].map((one) => one.entry)])
+          if (entry.late) late.add(entry.type);
       } catch (error) {
         errors.push(error);
       }
@@ -73,7 +78,7 @@ export async function storeCopies(
     { concurrency: CALLS_AT_ONCE },
   );
   if (errors.length > 0) throw errors[0];
-  return known;
+  return { known, late: [...late] };
 }
 
 /** The copy gets an id of its own, because an id that a caller of the owner chose may also be in use here. */
@@ -98,7 +103,7 @@ function appendMissing(
   runtime: Runtime,
   log: LogId,
   copies: readonly Copy[],
-): Promise<Map<string, StoredEvent>> {
+): Promise<{ stored: Map<string, StoredEvent>; missing: Copy[] }> {
   return retryOnConflict(async () => {
     let { head, missing, stored } = await missingIn(runtime, log, copies);
     for (const entries of inCommits(missing)) {
@@ -112,7 +117,7 @@ function appendMissing(
       if (!(await tryWrite(runtime, [{ ...next, ahead }]))) return CONFLICT;
       head = commit;
     }
-    return stored;
+    return { stored, missing };
   });
 }
 

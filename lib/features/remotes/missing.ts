@@ -1,21 +1,20 @@
 // A feed may give an event again: after a crash on either side, and from its start after the owner was restored or a type
 // was added. A restored owner also uses its sequences a second time, so only an event's id shows that it is a repeat.
 //
-// A copy is found by its original's time. A log has its copies in the order of those times, except where older events
-// were shared later. Each copy says where its sorted part of the log begins, so a search is one bisection for each part.
+// A copy is found by its original's time, with one bisection for each sorted part of its log.
 
 import { isDeepStrictEqual } from 'node:util';
 import {
   byOwnersOrder,
   type Commit,
-  contentOf,
   type Entry,
   eventsAfter,
-  type OwnersPlace,
   placeOfId,
   readEvent,
   readHead,
+  type SortedPart,
   type StoredEvent,
+  sortedParts,
 } from '../../core/log/index.ts';
 import { distinct, type Ports, required } from '../../core/ports/index.ts';
 import type { LogId } from '../../core/store/index.ts';
@@ -25,13 +24,6 @@ import { chosenIdKey } from './stored.ts';
 export type Copy = Entry & Required<Pick<Entry, 'causationId' | 'occurredAt'>>;
 
 type Original = Pick<Copy, 'causationId' | 'occurredAt'>;
-
-/** The copies from after one sequence up to another, which are in the owner's order. */
-interface SortedPart {
-  readonly after: number;
-  readonly end: number;
-  readonly last: OwnersPlace;
-}
 
 /** A search reads this many commits at once, and bisects again after passing as many events that it does not want. */
 const PAGE = 100;
@@ -87,25 +79,6 @@ function repeats(copy: Copy, stored: Entry | undefined): boolean {
   if (stored?.type !== copy.type) return false;
   const isErased = Boolean(stored.erasedFor ?? copy.erasedFor);
   return stored.occurredAt === copy.occurredAt || isErased || isDeepStrictEqual(stored.data, copy.data);
-}
-
-/** The last part comes first. */
-async function sortedParts(ports: Ports, head: Commit | undefined): Promise<SortedPart[]> {
-  const parts: SortedPart[] = [];
-  for (let end = head?.sequence ?? 0; head && end > 0; ) {
-    const {
-      occurredAt,
-      ownerSequence,
-      sortedAfter = 0,
-    } = end > head.after
-      ? required((await contentOf(ports, head)).events[end - head.after - 1], 'an event of the head')
-      : await entryAt(ports, head.log, end);
-    // An event that was published to stand in for the owner has no original.
-    const after = occurredAt === undefined ? end - 1 : Math.min(sortedAfter, end - 1);
-    if (occurredAt !== undefined) parts.push({ after, end, last: { occurredAt, ownerSequence } });
-    end = after;
-  }
-  return parts;
 }
 
 async function entryAt(ports: Ports, log: LogId, sequence: number): Promise<Entry> {

@@ -1,25 +1,41 @@
 import {
+  distinct,
   type FeedAnswer,
   failureOf,
   loggable,
   type PullMessage,
   pullWakeup,
   required,
+  type Wakeup,
   type Write,
 } from '../../core/ports/index.ts';
-import { type FunctionContext, readRegistration, subscriberOf } from '../../core/runtime/index.ts';
-import { CONFLICT, newToken, putRecord, retryOnConflict, tryWrite } from '../../core/store/index.ts';
+import {
+  type FunctionContext,
+  type Runtime,
+  readRegistration,
+  subscriberOf,
+} from '../../core/runtime/index.ts';
+import {
+  CONFLICT,
+  JOBS_FUNCTION,
+  newToken,
+  putRecord,
+  retryOnConflict,
+  tryWrite,
+} from '../../core/store/index.ts';
 import type { Remote } from '../../model/share.ts';
 import { ask } from './ask.ts';
 import { storeCopies } from './copies.ts';
 import { handOverErasures } from './erasures.ts';
 import { closeNotices, postNotice } from './notices.ts';
-import { type Link, readLink } from './stored.ts';
+import { type HistoryArrivedMessage, type Link, readLink } from './stored.ts';
 
 /** How long a link waits if the owner's wake-up is lost, and at most after a failure. */
 export const IDLE_SECONDS = 300;
 /** How soon it looks again at an incident that is about to end. */
 const CLOSING_SECONDS = 5;
+/** A late history counts as complete once no more of it has come for this long. */
+const HISTORY_SECONDS = 30;
 /**
  * A busy owner sends wake-ups faster than one function can ask it, so they would pile up. Those that were sent this long
  * before its last answer are dropped without a request.
@@ -30,6 +46,7 @@ const ANSWERED_MS = 60_000;
 interface Step {
   readonly link: Link;
   readonly writes: readonly Write[];
+  readonly wakeups?: readonly Wakeup[];
   readonly again: boolean;
 }
 
@@ -58,13 +75,14 @@ export async function pull(
       due !== undefined || sentAt < answeredUntil;
     if (!timerFired && messages.every(isStale)) return;
 
-    const { link, writes, again } = await step(context, remote, stored.value);
+    const { link, writes, again, wakeups: others = [] } = await step(context, remote, stored.value);
     const now = runtime.clock.now();
     const latest = now + secondsToWait(link) * 1000;
     const keepsTimer = !timerFired && link.due > now && link.due <= latest;
     const due = keepsTimer ? link.due : latest;
     const nonce = newToken(runtime);
     const wakeups = [
+      ...others,
       ...(again ? [pullWakeup(self.id, nonce)] : []),
       ...(keepsTimer ? [] : [{ ...pullWakeup(self.id, nonce, due), at: due }]),
     ];
@@ -73,9 +91,10 @@ export async function pull(
   });
 }
 
-function secondsToWait({ failures, ended }: Link): number {
+function secondsToWait({ failures, ended, late }: Link): number {
   if (failures) return Math.min(2 ** (failures - 1), IDLE_SECONDS);
-  return ended ? CLOSING_SECONDS : IDLE_SECONDS;
+  if (ended) return CLOSING_SECONDS;
+  return late ? HISTORY_SECONDS : IDLE_SECONDS;
 }
 
 async function step(context: FunctionContext, remote: Remote, before: Link): Promise<Step> {
@@ -90,7 +109,7 @@ async function step(context: FunctionContext, remote: Remote, before: Link): Pro
     const error = failureOf(cause).message.slice(0, 300);
     return { link: { ...before, failures: failures + 1, failingSince, error }, writes: [], again: false };
   }
-  const known = await storeCopies(runtime, self.id, remote, answer.items);
+  const { known, late: lateTypes } = await storeCopies(runtime, self.id, remote, answer.items);
   await handOverErasures(runtime, app, answer.items, known);
 
   const { position, pending, oldestPending, refused } = answer;
@@ -98,6 +117,7 @@ async function step(context: FunctionContext, remote: Remote, before: Link): Pro
   const hasChanged = refused.join() !== (before.refused ?? []).join();
   if (hasChanged && before.notice) ended.push(before.notice);
   const opened = hasChanged && refused.length > 0 ? newToken(runtime) : undefined;
+  const { late, wakeups } = lateHistory(runtime, before, lateTypes, pending);
   const link: Link = {
     position,
     due: before.due,
@@ -107,11 +127,31 @@ async function step(context: FunctionContext, remote: Remote, before: Link): Pro
     refused: refused.length > 0 ? refused : undefined,
     notice: hasChanged ? opened : before.notice,
     ended: ended.length > 0 ? ended : undefined,
+    late,
   };
   return {
     link,
+    wakeups,
     writes: opened ? [await postNotice(context, opened, { app, types: refused })] : [],
     // An owner that reports a backlog and gives none of it must not be asked in a loop.
     again: (pending > 0 && position !== before.position) || (hasChanged && before.notice !== undefined),
   };
+}
+
+/** Notes the types whose history is arriving behind newer events, and has their views rebuilt once it is all here. */
+function lateHistory(
+  runtime: Runtime,
+  { late }: Link,
+  arrived: readonly string[],
+  pending: number,
+): Pick<Link, 'late'> & Pick<Step, 'wakeups'> {
+  const now = runtime.clock.now();
+  if (arrived.length > 0) return { late: { types: distinct([...(late?.types ?? []), ...arrived]), at: now } };
+  if (!late || pending > 0 || now - late.at < HISTORY_SECONDS * 1000) return { late };
+  const message: HistoryArrivedMessage = {
+    kind: 'history-arrived',
+    types: late.types,
+    nonce: newToken(runtime),
+  };
+  return { wakeups: [{ queue: JOBS_FUNCTION, group: 'history-arrived', message }] };
 }

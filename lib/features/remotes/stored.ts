@@ -27,6 +27,8 @@ export interface Link {
   readonly notice?: string;
   /** The earlier notices, until their incidents are resolved. */
   readonly ended?: readonly string[];
+  /** The types whose history has arrived behind newer events, and when the last of it did, until their views are rebuilt. */
+  readonly late?: { readonly types: readonly string[]; readonly at: number };
 }
 
 export function linkKey(app: string): ItemKey {
@@ -63,6 +65,13 @@ export const NOT_SHARED = 'baton.NotShared';
 /** Asks the jobs function to retry the events that were too new for the code before the last deploy. */
 export interface UpgradedMessage {
   readonly kind: 'remotes-upgraded';
+  readonly nonce: string;
+}
+
+/** Asks the jobs function to rebuild the views that may have had the history of these types out of order. */
+export interface HistoryArrivedMessage {
+  readonly kind: 'history-arrived';
+  readonly types: readonly string[];
   readonly nonce: string;
 }
 

@@ -1,6 +1,7 @@
 import pMap from 'p-map';
-import { CALLS_AT_ONCE } from '../../core/delivery/index.ts';
+import { CALLS_AT_ONCE, progressItemKey } from '../../core/delivery/index.ts';
 import { type Finding, isFirstVisit, type SubjectLog } from '../../core/erasure/index.ts';
+import { byOwnersOrder, hasPassed, progressInItem } from '../../core/log/index.ts';
 import type { Item, ItemKey, Write } from '../../core/ports/index.ts';
 import {
   CONFLICT,
@@ -13,6 +14,7 @@ import {
   retryOnConflict,
   tryWrite,
 } from '../../core/store/index.ts';
+import { isRemoteStream } from '../../model/share.ts';
 import { indexEntries } from './indexes.ts';
 import { formerKeys } from './personal-keys.ts';
 import {
@@ -100,8 +102,15 @@ function eraseRow(refold: Refold, row: ItemKey, concern: Concern, log: LogId): P
 
   /** After a lost race only the newer events are read. */
   async function eventsOf([source, until]: [string, number]): Promise<Reheard[]> {
-    const known = read.get(source) ?? { until: 0, events: [] };
-    for await (const heard of rehear(refold, logOfSource(source), known.until, until)) {
+    const from = logOfSource(source);
+    // A cursor that merges the parts of another app's log passes its events out of the log's order.
+    const cursor = { ...from, subscriber: refold.plan.id, branch: refold.generation.id };
+    const progress = isRemoteStream(from.stream)
+      ? progressInItem(await runtime.store.get(progressItemKey(cursor)))
+      : undefined;
+    const known = (!progress && read.get(source)) || { until: 0, events: [] };
+    for await (const heard of rehear(refold, from, known.until, until)) {
+      if (progress?.parts && !hasPassed(progress, heard.envelope.sequence)) continue;
       const keys = folding(refold, heard, () => rowKeys(projection, openFor(projection, heard.envelope)));
       if (keys.includes(row.sk)) known.events.push(heard);
     }
@@ -147,7 +156,7 @@ function eraseRow(refold: Refold, row: ItemKey, concern: Concern, log: LogId): P
 function fold(refold: Refold, key: string, start: TracedRow, events: readonly Reheard[]): TracedRow {
   const timeOf = ({ envelope }: Reheard): number => Date.parse(envelope.time);
   let { value, trace }: TracedRow = start;
-  for (const heard of events.toSorted((a, b) => timeOf(a) - timeOf(b))) {
+  for (const heard of events.toSorted((a, b) => timeOf(a) - timeOf(b) || byOwnersOrder(a.place, b.place))) {
     const last: Trace = { logs: {}, personal: trace.personal || heard.isEarly || undefined };
     ({ value, trace } = folding(refold, heard, () =>
       evolveTraced(refold.projection, { value, trace: last }, heard, key),

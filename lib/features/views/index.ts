@@ -2,6 +2,7 @@ export { listAudience, marksOf, rowAudience, viewChanged } from './changes.ts';
 export { deployViews } from './deploy.ts';
 export { viewEraser } from './erase.ts';
 export { isLiveGeneration } from './generations.ts';
+export { rebuildInOrder } from './late-history.ts';
 export { rebuildOutdated } from './outdated.ts';
 export { listParameters, searchIn } from './parameters.ts';
 export { projectionsOf, servingGrants, viewPlanner } from './plan.ts';

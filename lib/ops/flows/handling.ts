@@ -7,7 +7,7 @@ import {
   outboxMessageOf,
   readCorrections,
 } from '../../core/delivery/index.ts';
-import { type CursorId, delayPlace, readDelayQueue } from '../../core/log/index.ts';
+import { type CursorId, delayPlace, hasPassed, readDelayQueue } from '../../core/log/index.ts';
 import type { Ports } from '../../core/ports/index.ts';
 import {
   isInTime,
@@ -49,7 +49,7 @@ export async function handlingStatus(
   if (startsLater && isOlder && !cursor.id.branch) {
     return { status: { state: 'skipped' }, cursor };
   }
-  if (cursor.progress.position < position) {
+  if (!hasPassed(cursor.progress, position)) {
     const status = unfinished(cursor, message, registration, ports.clock.now());
     if (status.state === 'pending' && (await isBehindEarlier(ports, subscriber, message)))
       return { status: { state: 'held' }, cursor };
@@ -91,7 +91,7 @@ async function cursorWith(
   position: number,
 ): Promise<Cursor> {
   const main = await loadCursor(ports, subscriber, id);
-  if (main.progress.position < position || checkpointLocationOf(subscriber, id) === 'view') return main;
+  if (!hasPassed(main.progress, position) || checkpointLocationOf(subscriber, id) === 'view') return main;
   const side = await loadCursor(ports, subscriber, { ...id, branch: `only-${position}` });
   return side.progress.revision > 0 ? side : main;
 }

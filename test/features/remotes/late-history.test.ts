@@ -1,6 +1,6 @@
 // A type that is shared later brings events that are older than those which the reader's log already has.
 
-import { domain, processor, projection, route } from 'baton-events';
+import { BadEvent, domain, externalProjection, processor, projection, route } from 'baton-events';
 import { describe, expect, it } from 'vitest';
 import * as z from 'zod/mini';
 import { exported } from '../../support/erasing.ts';
@@ -8,6 +8,11 @@ import { desk, Lost, post, Sent, trail, world } from './apps.ts';
 
 const a = (n) => ({ id: 'a', n });
 const both = [Sent, Lost];
+const data = z.object({ id: z.string(), n: z.number() });
+const personal = { subject: 'id', erase: ({ id, n }) => ({ id, n: -Math.abs(n) }) };
+const personalTypes = ['Lost', 'Sent'].map((name) =>
+  domain('parcels').event(name, { stream: 'parcel', key: 'id', data, personal }),
+);
 
 /** The owner has Lost 1, Sent 2, Lost 3 and Sent 4, a minute apart. The reader's log has 2, 4, 1 and 3. */
 async function sharedLater(files = {}, options = {}) {
@@ -28,9 +33,9 @@ async function sharedLater(files = {}, options = {}) {
 
 describe('a replay', () => {
   it.each([
-    [0, [2, 4, 1, 3]],
-    [1, [2, 4, 3]],
-    [2, [4, 3]],
+    [0, [1, 2, 3, 4]],
+    [1, [2, 3, 4]],
+    [2, [3, 4]],
     [3, [4]],
   ])('since the time of event %i runs exactly the events from then on', async (index, expected) => {
     const seen = [];
@@ -54,7 +59,7 @@ describe('a replay', () => {
     [seen.length, failures] = [0, 1];
     await reader.post('/replays', { subscriber: 'claims.open', since: times[2] });
     await reader.advance({ minutes: 10 });
-    expect(seen).toEqual([4, 3]);
+    expect(seen).toEqual([3, 4]);
   });
 });
 
@@ -104,11 +109,7 @@ describe('a view with a row for each key', () => {
   });
 
   it('keeps it through an erasure', async () => {
-    const data = z.object({ id: z.string(), n: z.number() });
-    const personal = { subject: 'id', erase: ({ id, n }) => ({ id, n: -Math.abs(n) }) };
-    const types = ['Lost', 'Sent'].map((name) =>
-      domain('parcels').event(name, { stream: 'parcel', key: 'id', data, personal }),
-    );
+    const types = personalTypes;
     const { start } = world();
     const owner = await start('post', post(types, { ...types }));
     await start('desk', desk(types.slice(1)));
@@ -147,5 +148,95 @@ describe('a view with a row for each key', () => {
     await reader.post('/subscribers/claims.trail/pause');
     await (await start('post', post())).advance({ minutes: 10 });
     expect((await reader.get('/trail')).body).toEqual(['Lost 1', 'Sent 2']);
+  });
+});
+
+describe('a view across keys', () => {
+  const all = (on, check = (_row, _n) => {}) =>
+    projection({
+      name: 'all',
+      on,
+      key: () => 'all',
+      initial: [],
+      evolve: (row, { data }) => check(row, data.n) ?? [...row, data.n],
+    });
+
+  it("is rebuilt once, in the owner's order, and so is a table outside", async () => {
+    const tables = {};
+    const table = externalProjection({
+      name: 'table',
+      on: both,
+      async write(events, { generation }) {
+        tables[generation] = [...(tables[generation] ?? []), ...events.map(({ data }) => data.n)];
+      },
+    });
+    const one = projection({ name: 'one', on: [Lost], key: () => 'all', initial: 0, evolve: (n) => n + 1 });
+    const files = { 'claims/all.ts': all(both), 'claims/table.ts': table, 'claims/one.ts': one };
+    const { owner, reader } = await sharedLater(files);
+    await owner.publish(Lost, a(5));
+    await owner.advance({ hours: 1 });
+    expect(await reader.view('all', 'all')).toEqual([1, 2, 3, 4, 5]);
+    expect(tables).toEqual({ 1: [2, 4, 1, 3], 2: [1, 2, 3, 4, 5] });
+    const rebuilds = (await reader.get('/jobs')).body.jobs.filter(({ kind }) => kind === 'rebuild');
+    expect(rebuilds.map(({ params }) => params.view).sort()).toEqual(['all', 'table']);
+  });
+
+  it('that failed without the earlier events is left with no incident', async () => {
+    const inTurn = (row, n) => void expect(n).toBe(row.length + 1);
+    const { reader } = await sharedLater({ 'claims/all.ts': all(both, inTurn) });
+    await reader.advance({ hours: 1 });
+    expect([await reader.view('all', 'all'), await reader.incidents()]).toEqual([[1, 2, 3, 4], []]);
+  });
+
+  it('keeps each event once through an erasure, also while it is held between the parts of a log', async () => {
+    const { start } = world();
+    const owner = await start('post', post(personalTypes, { ...personalTypes }));
+    await start('desk', desk(personalTypes.slice(1)));
+    for (const n of [1, 2, 3, 4, 5, 6]) await owner.publish(personalTypes[1 - (n % 2)], a(n));
+    await start('desk', desk(personalTypes));
+    let isBroken = true;
+    const view = all(personalTypes, (_, n) => void (isBroken && Math.abs(n) === 4 && expect.unreachable()));
+    const reader = await start('desk', desk(personalTypes, { 'claims/all.ts': view }));
+    await owner.erase('a');
+    await reader.advance({ hours: 1 });
+    isBroken = false;
+    for (const { id } of await reader.incidents()) await reader.post(`/incidents/${id}/retry`, {});
+    await reader.advance({ hours: 1 });
+    expect(await reader.view('all', 'all')).toEqual([-1, -2, -3, -4, -5, -6]);
+  });
+});
+
+describe('a processor that starts from the beginning afterwards', () => {
+  it.each([
+    ['retry', [1, 2, 3, 4, 5]],
+    ['discard', [1, 3, 4, 5]],
+  ])("gets the owner's order, also across an incident that ends with a %s", async (action, expected) => {
+    const seen = [];
+    let isBroken = true;
+    function handle({ data }) {
+      if (isBroken && data.n === 2) throw new BadEvent('Not this one');
+      seen.push(data.n);
+    }
+    const { start, owner } = await sharedLater();
+    const open = processor({ on: both, from: 'beginning', handle });
+    const reader = await start('desk', desk(both, { 'claims/open.ts': open }));
+    await owner.publish(Sent, a(5));
+    await reader.advance({ minutes: 10 });
+    const [{ id }] = await reader.incidents();
+    expect(seen).toEqual([1]);
+    expect((await reader.get(`/incidents/${id}`)).body).toMatchObject({ held: 3 });
+    isBroken = false;
+    await reader.post(`/incidents/${id}/${action}`, { reason: 'Looked at' });
+    await reader.advance({ minutes: 1 });
+    expect(seen).toEqual(expected);
+  });
+
+  it('gets it one event at a time under a throttle', async () => {
+    const seen = [];
+    const handle = ({ data }) => void seen.push(data.n);
+    const { start } = await sharedLater();
+    const open = processor({ on: both, from: 'beginning', throttle: { runs: 1, seconds: 60 }, handle });
+    await (await start('desk', desk(both, { 'claims/open.ts': open }))).advance({ minutes: 20 });
+    expect(seen).toEqual([1, 2, 3, 4]);
   });
 });
