@@ -35,7 +35,7 @@ export function earlyWakeupsFor(
   const queues = wakeEarly.includes('*')
     ? [
         ...subscribers.filter((subscriber) => !isRebuildable(subscriber)).map(({ id }) => id),
-        ...feeds.map(({ subscriber }) => subscriber),
+        ...feeds.flatMap(({ subscriber }) => subscriber ?? []),
       ]
     : wakeEarly;
   const granted = subscribers.filter(({ id }) => queues.includes(id));
@@ -80,7 +80,7 @@ function listenersToWake({ wiring, nodes, functions }: Plan): Plan['earlyListene
 function withCopiers({ feeds = [] }: Plan, own: Plan['earlyListeners']): Plan['earlyListeners'] {
   const all = { ...own };
   for (const { types, subscriber } of feeds)
-    for (const type of types) all[type] = [...(all[type] ?? []), subscriber].slice(0, LISTENERS_PER_EVENT);
+    if (subscriber) for (const type of types) all[type] = [...(all[type] ?? []), subscriber].slice(0, LISTENERS_PER_EVENT);
   return all;
 }
 

@@ -28,8 +28,8 @@ export interface Plan {
 export interface FeedPlan {
   readonly reader: string;
   readonly types: readonly string[];
-  /** The subscriber, and the function, that copies the events to the feed. */
-  readonly subscriber: string;
+  /** The subscriber, and the function, that copies the events to the feed. A feed without types has none. */
+  readonly subscriber?: string;
   /** What it takes to answer this reader. */
   readonly grants: Grants;
 }

@@ -1,6 +1,8 @@
 // The job of an erasure rewrites a feed like any other log. A reader may have passed that place, so each erased event is
 // also appended to the feed again, marked with the subject's digest. That tells the reader to erase its copy.
 
+import pMap from 'p-map';
+import { CALLS_AT_ONCE } from '../../core/delivery/index.ts';
 import {
   type Eraser,
   type Erasure,
@@ -8,6 +10,7 @@ import {
   isFirstVisit,
   type SubjectLog,
 } from '../../core/erasure/index.ts';
+import { commitAt } from '../../core/log/index.ts';
 import { distinct } from '../../core/ports/index.ts';
 import { publish } from '../../core/publish/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
@@ -27,20 +30,25 @@ async function tellReader(
   const reader = readerOfStream(log.stream);
   if (reader === undefined || !changed) return [];
   const erased = messages
-    .map(({ entry }): FeedEntry => (erasure.dryRun && erasure.erase(entry)) || entry)
-    .filter(({ erasure: told, erasedFor }) => told === undefined && erasedFor?.includes(erasure.digest));
+    .map(({ position, entry }): { position: number; entry: FeedEntry } => ({ position, entry: (erasure.dryRun && erasure.erase(entry)) || entry }))
+    .filter(({ entry }) => entry.erasure === undefined && entry.erasedFor?.includes(erasure.digest));
   if (!erasure.dryRun) {
     const patient = { ...runtime, settings: { ...runtime.settings, publishRaces: Infinity } };
-    const copies = erased.map((entry) => ({
-      copies: [{ log, entry: { ...entry, erasure: erasure.digest } }],
-    }));
+    const copies = await pMap(
+      erased,
+      async ({ position, entry }) => {
+        const notice: FeedEntry = { ...entry, erasure: erasure.digest, erasedIn: (await commitAt(runtime, log, position))?.slot };
+        return { copies: [{ log, entry: notice }] };
+      },
+      { concurrency: CALLS_AT_ONCE },
+    );
     await publish(patient, copies);
   }
-  const shared = feeds.find((feed) => feed.reader === reader)?.types ?? [];
-  return distinct(erased.map(({ type }) => type))
+  const isTold = feeds.some((feed) => feed.reader === reader);
+  return distinct(erased.map(({ entry }) => entry.type))
     .filter((type) => isFirstVisit(erasure, `reader ${reader} ${type}`))
     .map((type) => ({
-      place: shared.includes(type) ? 'readers' : 'former readers',
+      place: isTold ? 'readers' : 'former readers',
       where: `${type} in the app ${reader}`,
     }));
 }

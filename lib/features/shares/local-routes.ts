@@ -9,9 +9,8 @@ import { feedLogs } from './stored.ts';
 /** An erasure waits for the requests that are running, so this one is short. */
 const WATCH_SECONDS = 5;
 
-/** A reader that the app shares nothing with is refused every type. */
-export function feedFor({ feeds = [] }: Plan, reader: string): Pick<FeedPlan, 'reader' | 'types'> {
-  return feeds.find((feed) => feed.reader === reader) ?? { reader, types: [] };
+export function feedFor({ feeds = [] }: Plan, reader: string): FeedPlan | undefined {
+  return feeds.find((feed) => feed.reader === reader);
 }
 
 /** Only a local server has these routes. On AWS each reader invokes a function of its own. */
@@ -31,11 +30,11 @@ export const localFeedRoutes: readonly Route[] = [
     summary: "Wait until another app's feed, or what is shared with it, has changed",
     query: z.object({ known: z.optional(z.string()) }),
     async handle({ params, query: { known } }, { runtime, plan }) {
-      const { reader, types } = feedFor(plan, params.reader);
-      const logs = types.length > 0 ? feedLogs(reader) : [];
+      const feed = feedFor(plan, params.reader);
+      const logs = feed ? feedLogs(feed.reader) : [];
       const changed = await poll(runtime, logs.map(partitions.log), WATCH_SECONDS, async () => {
         const heads = await Promise.all(logs.map((log) => readHead(runtime, log)));
-        const state = digest(...types, ...heads.map((head) => head?.token ?? ''));
+        const state = digest(...(feed?.types ?? []), ...heads.map((head) => head?.token ?? ''));
         return state === known ? undefined : state;
       });
       return { state: changed ?? known };

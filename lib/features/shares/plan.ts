@@ -10,6 +10,7 @@ import {
   options,
   type Planner,
   type PlanPart,
+  type Shape,
   streamsOf,
   text,
   typesOf,
@@ -29,10 +30,12 @@ export interface CopierConfig {
   readonly personal: readonly string[];
 }
 
+const eventsOrNone: Shape = (value, path) => (Array.isArray(value) && value.length === 0 ? [] : eventList(value, path));
+
 export const sharePlanner: Planner = {
   options: {
     share: options<Share, 'kind'>(
-      { events: eventList, with: listOf(text), description: descriptionOption },
+      { events: eventsOrNone, with: listOf(text), description: descriptionOption },
       'kind',
     ),
   },
@@ -70,6 +73,8 @@ function planShare(declared: Declared<Share>): PlanPart {
 }
 
 function planFeed(reader: string, events: readonly AnyEvent[]): PlanPart {
+  const grants = { read: [partitions.stream(feedStream(reader))] };
+  if (events.length === 0) return { feeds: [{ reader, types: [], grants }] };
   const id = copierOf(reader);
   const types = typesOf(events).sort();
   const homes = Object.fromEntries(streamsOf(events).map((stream) => [stream, 'item' as const]));
@@ -102,6 +107,6 @@ function planFeed(reader: string, events: readonly AnyEvent[]): PlanPart {
         config,
       },
     ],
-    feeds: [{ reader, types, subscriber: id, grants: { read: [partitions.stream(feedStream(reader))] } }],
+    feeds: [{ reader, types, subscriber: id, grants }],
   };
 }

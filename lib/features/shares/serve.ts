@@ -3,8 +3,9 @@ import { parse } from '../../core/contracts/index.ts';
 import { type Commit, commitsFrom, contentOf, eventEnvelope, readHead } from '../../core/log/index.ts';
 import { FEED_PROTOCOL, type FeedAnswer, type FeedItem, type Ports } from '../../core/ports/index.ts';
 import type { FeedPlan } from '../../core/runtime/index.ts';
-import { digest, jsonBytes, type LogId } from '../../core/store/index.ts';
+import { jsonBytes, type LogId } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
+import { type Place, startOf } from './position.ts';
 import { type FeedEntry, feedLogs } from './stored.ts';
 
 /** A partition adds no further commit to an answer once it has given this much. */
@@ -18,12 +19,8 @@ const request = z.object({
   after: z.optional(z.string()),
 });
 
-/** The last commit that the reader has of a partition. The token tells it from one that a restore has put in its slot. */
-const place = z.nullable(z.tuple([z.string().check(z.regex(/^\d{12}\.\d{12}$/)), z.string()]));
-type Place = z.infer<typeof place>;
-
-/** `types` has a short hash of each type that the reader has been given up to these places. */
-const position = z.object({ types: z.array(z.string()), places: z.array(place) });
+/** Whether the reader may have an entry of one partition. */
+type Admits = (entry: FeedEntry) => boolean;
 
 interface Stretch {
   readonly items: readonly FeedItem[];
@@ -32,10 +29,14 @@ interface Stretch {
   readonly oldest?: number;
 }
 
-/** Answers one request of a reader, whom the target has identified. It reads nothing but that reader's feed. */
+/**
+ * Answers one request of a reader, whom the target has identified. It reads nothing but that reader's feed. Of a type that
+ * was taken back it gives only the erased forms of the events that the reader has received. An app that no share names
+ * has no feed, and is refused everything.
+ */
 export async function serveFeed(
   ports: Ports,
-  { reader, types: shared }: Pick<FeedPlan, 'reader' | 'types'>,
+  feed: Pick<FeedPlan, 'reader' | 'types'> | undefined,
   given: unknown,
 ): Promise<FeedAnswer> {
   const { protocol, types: wanted, after } = parse(request, given, 'request', 'invalid-request');
@@ -43,14 +44,17 @@ export async function serveFeed(
     const message = `The reader speaks protocol ${protocol}, and the owner ${FEED_PROTOCOL}. Upgrade baton-events in the older app.`;
     throw new BatonError('invalid-request', message);
   }
+  const shared = feed?.types ?? [];
   const served = wanted.filter((type) => shared.includes(type));
   const refused = wanted.filter((type) => !shared.includes(type));
-  if (served.length === 0) return { protocol, refused, items: [], position: after ?? '', pending: 0 };
+  const start = startOf(after, served, refused);
+  if (!feed || !start.isWanted) return { protocol, refused, items: [], position: after ?? '', pending: 0 };
 
-  const types = served.map((type) => digest(type).slice(0, 10));
-  const from = placesIn(after, types);
+  const from = start.places;
+  const admitsIn = (partition: number): Admits => ({ type, erasedIn }) =>
+    served.includes(type) || (erasedIn !== undefined && start.hasReceived(type, partition, erasedIn));
   const all = await Promise.all(
-    feedLogs(reader).map((log, index) => readStretch(ports, log, from[index] ?? null, served)),
+    feedLogs(feed.reader).map((log, index) => readStretch(ports, log, from[index] ?? null, admitsIn(index))),
   );
   let bytes = 0;
   const stretches = all.map((stretch, index): Stretch => {
@@ -66,32 +70,22 @@ export async function serveFeed(
     protocol,
     refused,
     items: stretches.flatMap(({ items }) => items),
-    position: JSON.stringify({ types, places: stretches.map((stretch) => stretch.place) }),
+    position: start.positionAt(stretches.map((stretch) => stretch.place)),
     pending: stretches.reduce((sum, { pending }) => sum + pending, 0),
     oldestPending: oldest === Infinity ? undefined : new Date(oldest).toISOString(),
   };
-}
-
-/** A position does not count if it has passed over a type that is now wanted, or if this release cannot read it. */
-function placesIn(after: string | undefined, types: readonly string[]): readonly Place[] {
-  try {
-    const known = position.parse(JSON.parse(after ?? ''));
-    return types.every((type) => known.types.includes(type)) ? known.places : [];
-  } catch {
-    return [];
-  }
 }
 
 async function readStretch(
   ports: Ports,
   log: LogId,
   from: Place,
-  types: readonly string[],
+  admits: Admits,
 ): Promise<Stretch> {
   const commits = commitsFrom(ports, log, from?.[0], PARTITION.events + 2);
   if (from) {
     const { value: last } = await commits.next();
-    if (last?.slot !== from[0] || last.token !== from[1]) return readStretch(ports, log, null, types);
+    if (last?.slot !== from[0] || last.token !== from[1]) return readStretch(ports, log, null, admits);
   }
   const items: FeedItem[] = [];
   let place = from;
@@ -102,7 +96,7 @@ async function readStretch(
       const head = (await readHead(ports, log)) ?? commit;
       return { items, place, pending: head.sequence - commit.after, oldest: entries[0]?.occurredAt };
     }
-    items.push(...entries.flatMap((entry, index) => itemOf(commit, entry, index, types) ?? []));
+    items.push(...entries.flatMap((entry, index) => (admits(entry) ? itemOf(commit, entry, index) : [])));
     place = [commit.slot, commit.token];
     events += entries.length;
     bytes += jsonBytes(entries);
@@ -114,9 +108,7 @@ function itemOf(
   commit: Commit,
   entry: FeedEntry,
   index: number,
-  types: readonly string[],
-): FeedItem | undefined {
-  if (!types.includes(entry.type)) return undefined;
+): FeedItem {
   const { id, type, version, stream, key, time, correlationId, data } = eventEnvelope(commit, entry, index);
   const { hops, erasedFor, erasure, ownerSequence } = entry;
   return {

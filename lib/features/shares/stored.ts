@@ -13,6 +13,8 @@ const PARTITIONS = 4;
 export interface FeedEntry extends Entry {
   /** The event is in the feed again to say that the subject with this digest was erased from it. */
   readonly erasure?: string;
+  /** With `erasure`: the slot of the commit that had the event first, which shows whether the reader has received it. */
+  readonly erasedIn?: string;
 }
 
 export function feedStream(reader: string): string {

@@ -95,7 +95,9 @@ export function evolveTraced(
   const evolve = (event: Envelope): unknown => evolveRow(projection, before, event, key);
   const value = evolve(openFor(projection, heard.envelope));
   const personal = trace.personal || changesWhenErased(projection, heard, value, evolve) || undefined;
-  const logs = { ...trace.logs, [sourceName(heard.envelope)]: heard.envelope.sequence };
+  const source = sourceName(heard.envelope);
+  // Another app's events may come out of their log's order.
+  const logs = { ...trace.logs, [source]: Math.max(heard.envelope.sequence, trace.logs[source] ?? 0) };
   return { value, trace: { logs, personal, lists: trace.lists } };
 }
 

@@ -31,9 +31,10 @@ export function linkUsage({ feeds = [], remotes = [] }: Plan, parts: Parts): [st
   const perBatch = (usage: Partial<Usage>): Usage => scaled(usage, 1 / batchSize);
   const idle = (...usage: Partial<Usage>[]): Usage => scaled(total(...usage), 1 / IDLE_SECONDS);
   return [
-    ...feeds.map(({ subscriber, types }): [string, Usage] => {
+    ...feeds.flatMap(({ subscriber, types }): [string, Usage][] => {
+      if (!subscriber) return [];
       const each = total(commit, { readUnits: 1 }, relayed, perBatch(total(ANSWER, { queueRequests: 1 })));
-      return [subscriber, total(scaled(each, rateOf(types)), idle(ANSWER))];
+      return [[subscriber, total(scaled(each, rateOf(types)), idle(ANSWER))]];
     }),
     ...remotes.map(({ app, puller, types }): [string, Usage] => {
       // Each copy is indexed under its flow.

@@ -21,7 +21,7 @@ export function checkSchemas(folder: string, app: App, { unshare = false } = {})
     section(
       'Other apps would lose events that they may rely on:',
       unshare ? [] : report.unshared,
-      'If that is agreed, run `baton check --update --unshare`.',
+      'If that is agreed, run `baton check --update --unshare`. An app hears of erasures only while a share names it, even one with `events: []`.',
     ),
   ].flat();
   if (refusals.length > 0) throw new BatonError('unsafe-schema', refusals.join('\n'));

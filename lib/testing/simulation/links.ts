@@ -55,7 +55,7 @@ export function remotesOf(
           protocol: request.protocol,
           refused: request.types,
           items: [],
-          position: '',
+          position: request.after ?? '',
           pending: 0,
         }));
       let outcome: { answer: FeedAnswer } | { error: unknown } | undefined;
@@ -115,7 +115,7 @@ function differenceOf(
 ): { log: string; detail: string; isBehind: boolean } | undefined {
   const owner = peers.get(app);
   const feed = owner?.plan.feeds?.find((one) => one.reader === reader.name);
-  if (!owner || !feed) return undefined;
+  if (!owner || !feed?.subscriber) return undefined;
   const { subscriber } = feed;
   for (const { stream, key } of owner.history.logs.values()) {
     const cursor = { stream, key, subscriber, branch: branchFor(feed.types) };

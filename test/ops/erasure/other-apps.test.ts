@@ -18,6 +18,7 @@ const personal = { subject: 'who', erase: eraseAll };
 const contracts = (options = {}) =>
   domain('orders').event('Sold', { stream: 'sale', key: 'id', data: z.object(fields), personal, ...options });
 const Sold = contracts();
+const Other = domain('orders').event('Other', { stream: 'sale', key: 'id', data: z.object({ id: z.string() }) });
 const v2 = { version: 2, upcast: { 1: (old) => old } };
 
 const shop = (type = Sold, readers = ['club']) =>
@@ -144,7 +145,40 @@ describe("an erasure in an event's owner", () => {
     expect(await reader.log('shop.sale', 'a1')).toMatchObject([{ erased: true }]);
   });
 
-  it('names a reader whose share was taken back, and reaches it if that is given again', async () => {
+  it.each([
+    ['every type', []],
+    ['that type', [Other]],
+  ])('reaches a reader from which %s was taken back, and gives it nothing else', async (_, events) => {
+    const { start, markersIn } = twoApps();
+    const sharing = (events) =>
+      defineApp({
+        'orders/messages.ts': { Sold, Other },
+        'orders/share.ts': { default: share({ events, with: ['club'] }) },
+      });
+    let reader = await start('club', club());
+    let owner = await start('shop', sharing([Sold, Other]));
+    await owner.publish(Sold, ada('a1'));
+    await reader.close();
+    await owner.publish(Sold, ada('a1', { name: 'MARK-new' }));
+    await owner.publish(Sold, ada('a2'));
+    await owner.publish(Sold, bob);
+    owner = await start('shop', sharing(events));
+    reader = await start('club', club());
+
+    const { places } = await owner.erase('p1');
+    expect(places).toContainEqual({ place: 'readers', where: 'Sold in the app club' });
+    expect(await erasuresIn(reader)).toMatchObject([{ status: 'succeeded' }]);
+    const names = async () =>
+      Promise.all(['a1', 'a2', 'b'].map(async (key) => (await reader.log('shop.sale', key)).map(({ data }) => data.name)));
+    expect([markersIn('club'), await names()]).toEqual([[], [['erased'], [], []]]);
+    expect((await reader.incidents()).map(({ error }) => error.code)).toContain('not-shared');
+
+    await start('shop', sharing([Sold, Other]));
+    expect(await erasuresIn(reader)).toHaveLength(1);
+    expect(await names()).toEqual([['erased', 'erased'], ['erased'], ['KEEP-bob']]);
+  });
+
+  it('names a reader that no share has any more, and reaches it if that is given again', async () => {
     const { start, markersIn } = twoApps();
     const reader = await start('club', club());
     await (await start('shop', shop())).publish(Sold, ada('a1'));
