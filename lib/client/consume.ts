@@ -67,8 +67,31 @@ interface Outcome {
 /** A generator cannot tell a `break` from an error, so leaving the loop has to count as a failure. */
 const LEFT = 'The consumer stopped at this event';
 
+/**
+ * The type under which an app that reads `app` has this event of it, for the `types` of `subscribe` and `tail`.
+ *
+ * @example
+ * ```ts
+ * for await (const event of loyalty.tail('orders', { types: [fromApp('shop', OrderShipped)] })) console.log(event.data);
+ * ```
+ */
+export function fromApp<const App extends string, E extends AnyEvent>(
+  app: App,
+  event: E,
+): AnyEvent<`${App}.${E['type']}`, E['schema']> {
+  return { ...event, type: `${app}.${event.type}`, stream: `${app}.${event.stream}` };
+}
+
+/** Another app's event may be the one that a listed type stands for, or only share its names. Skipping it could lose it. */
 function isWanted({ types }: ConsumeOptions<AnyEvent>, event: Envelope): boolean {
-  return types?.some(({ type }) => type === event.type) ?? true;
+  if (!types || types.some(({ type }) => type === event.type)) return true;
+  const [app] = event.stream.split('.');
+  const namesake = types.find(
+    ({ type, stream }) => event.type === `${app}.${type}` && event.stream === `${app}.${stream}`,
+  );
+  if (!namesake) return false;
+  const message = `types: the topic has ${event.type}. List it as fromApp('${app}', ${namesake.type}), and skip it in the loop if you do not want it.`;
+  throw new BatonError('unknown-type', message);
 }
 
 /** Resolves to undefined, instead of rejecting, once the signal has aborted. */
@@ -131,6 +154,8 @@ export async function* subscribe<E extends AnyEvent>(
     try {
       for (const { event, attempt } of batch) {
         if (signal?.aborted || (outcomes.length > 0 && Date.now() > cutOff)) break;
+        // If this throws, the event is released, and keeps its attempts.
+        const isYielded = isWanted(options, event);
         const outcome: Outcome = { failure: LEFT };
         outcomes.push(outcome);
         const ack = (): void => {
@@ -139,7 +164,7 @@ export async function* subscribe<E extends AnyEvent>(
         const nack = (reason = ''): void => {
           outcome.failure = reason;
         };
-        if (isWanted(options, event)) yield { event: event as EventOf<E>, attempt, ack, nack };
+        if (isYielded) yield { event: event as EventOf<E>, attempt, ack, nack };
         if (outcome.failure === LEFT) ack();
         if (outcome.failure !== undefined) break;
       }

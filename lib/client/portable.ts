@@ -20,6 +20,7 @@ export type { WatchOptions } from './caller/watch.ts';
 export type { Client } from './client.ts';
 export type { ReplyOptions, RequestOptions, ResultOf, SendOptions } from './commands.ts';
 export type { ConsumeOptions, Delivery, EventOf, SubscribeOptions, TailOptions } from './consume.ts';
+export { fromApp } from './consume.ts';
 export type { EraseOptions, ErasureReport, SubjectData } from './erasure.ts';
 export type { EventInput, Published, PublishOptions } from './publish.ts';
 export type { ReplyQueue } from './reply-queue.ts';

@@ -61,8 +61,9 @@ export interface Remotes {
    * feed for this app or denies access to it, which is also so before the owner's first deploy.
    */
   pull(app: string, request: FeedRequest): Promise<FeedAnswer | undefined>;
-  /** Tells a reader that its feed has grown. The reader also has a timer, so this may be lost. */
-  wake(reader: string): Promise<void>;
+  /** Tells a reader that its feed has grown. The reader also has a timer, so this may be lost. A failure gives its name. */
+  // biome-ignore lint/suspicious/noConfusingVoidType: a port that knows of no failure needs no return statement
+  wake(reader: string): Promise<{ readonly error: string } | void>;
 }
 
 /** Tells a remote's function to ask its owner. */

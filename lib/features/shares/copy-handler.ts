@@ -1,10 +1,23 @@
 import { type Delivery, progressItemKey, worker } from '../../core/delivery/index.ts';
 import { type CursorId, type Entry, progressInItem } from '../../core/log/index.ts';
 import { publish } from '../../core/publish/index.ts';
-import { type HandlerFactory, reportInterruption } from '../../core/runtime/index.ts';
-import { readValue } from '../../core/store/index.ts';
+import {
+  eachRecord,
+  type HandlerFactory,
+  reportInterruption,
+  splitByKind,
+} from '../../core/runtime/index.ts';
+import { putRecord, readValue, write } from '../../core/store/index.ts';
 import type { CopierConfig } from './plan.ts';
-import { branchFor, type FeedRecord, feedKey, feedLogFor } from './stored.ts';
+import {
+  branchFor,
+  type FeedRecord,
+  feedKey,
+  feedLogFor,
+  type ProbeMessage,
+  type WakeProbe,
+  wakeProbeKey,
+} from './stored.ts';
 
 /**
  * Copies shared events to one reader's feed. After a crash an event may be copied again, which the reader notices. That
@@ -13,16 +26,22 @@ import { branchFor, type FeedRecord, feedKey, feedLogFor } from './stored.ts';
 export const create: HandlerFactory = (context) => {
   const { runtime } = context;
   const { reader, types, personal } = context.self.config as CopierConfig;
-  const branch = branchFor(types);
   // Unlike an API request, a worker does not give up after a few lost races.
   const patient = { ...runtime, settings: { ...runtime.settings, publishRaces: Infinity } };
-  let sets: FeedRecord['sets'] = {};
+  let feed: Partial<FeedRecord> = {};
   let hasGrown = false;
+
+  /** The record is read until a deploy has named this code's types in it, or a wake-up is for other side cursors. */
+  async function cursorsOf(cursor: CursorId): Promise<CursorId[]> {
+    const known = branchFor(types, feed);
+    if (!feed.sets?.[known] || (cursor.branch ?? known) !== known)
+      feed = (await readValue<FeedRecord>(runtime, feedKey(reader))) ?? {};
+    return [{ ...cursor, branch: branchFor(types, feed) }];
+  }
 
   /** Leaves out what was copied while another set of types was shared. */
   async function uncopied(deliveries: readonly Delivery[], cursor: CursorId): Promise<readonly Delivery[]> {
-    if (!sets[branch]) sets = (await readValue<FeedRecord>(runtime, feedKey(reader)))?.sets ?? {};
-    const others = Object.entries(sets).filter(([name]) => name !== branch);
+    const others = Object.entries(feed.sets ?? {}).filter(([name]) => name !== cursor.branch);
     if (others.length === 0) return deliveries;
     const items = await runtime.store.getMany(
       others.map(([name]) => progressItemKey({ ...cursor, branch: name })),
@@ -55,7 +74,7 @@ export const create: HandlerFactory = (context) => {
 
   const copy = worker(context, {
     kind: 'per-key',
-    cursorsOf: async (cursor) => [{ ...cursor, branch }],
+    cursorsOf,
     handle: () => ({}),
     async flush(deliveries, _, cursor) {
       const log = feedLogFor(reader, cursor);
@@ -69,11 +88,16 @@ export const create: HandlerFactory = (context) => {
     },
   });
 
-  return async (records, deadline) => {
+  const probe = eachRecord<ProbeMessage>(context, async ({ message: { nonce } }) => {
+    const outcome: WakeProbe = { nonce, ...(await runtime.remotes?.wake(reader)) };
+    await write(runtime, [await putRecord(runtime, wakeProbeKey(reader), outcome)]);
+  });
+
+  return splitByKind('probe', probe, async (records, deadline) => {
     const failed = await copy(records, deadline);
     if (!hasGrown) return failed;
     hasGrown = false;
     await runtime.remotes?.wake(reader).catch((error) => reportInterruption(context, error));
     return failed;
-  };
+  });
 };

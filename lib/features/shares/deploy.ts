@@ -7,11 +7,14 @@ import { branchFor, type FeedRecord, feedKey } from './stored.ts';
 /** Starts to copy the history of each share whose types have changed. */
 export async function deployShares({ runtime, plan: { feeds = [] } }: Deployment): Promise<void> {
   for (const { reader, types, subscriber } of feeds) {
-    const branch = branchFor(types);
-    if ((await readValue<FeedRecord>(runtime, feedKey(reader)))?.current === branch) continue;
+    if (!subscriber) continue;
+    const stored = await readValue<FeedRecord>(runtime, feedKey(reader));
+    const branch = branchFor(types, stored);
+    if (stored?.current === branch) continue;
     const record = (change: Partial<FeedRecord>): Promise<unknown> =>
       updateRecord<FeedRecord>(runtime, feedKey(reader), (feed) => ({
         sets: { ...feed?.sets, [branch]: types },
+        deletedBy: feed?.deletedBy,
         ...change,
       }));
     await record({});

@@ -20,7 +20,7 @@ import { partitions } from '../../core/store/index.ts';
 import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
 import type { AnyEvent } from '../../model/messages.ts';
 import type { Share } from '../../model/share.ts';
-import { copierOf, FEEDS, feedStream } from './stored.ts';
+import { copierOf, FEEDS, feedStream, PROBES } from './stored.ts';
 
 /** What a copier's function is told. It loads none of the app's code. */
 export interface CopierConfig {
@@ -30,7 +30,8 @@ export interface CopierConfig {
   readonly personal: readonly string[];
 }
 
-const eventsOrNone: Shape = (value, path) => (Array.isArray(value) && value.length === 0 ? [] : eventList(value, path));
+const eventsOrNone: Shape = (value, path) =>
+  Array.isArray(value) && value.length === 0 ? [] : eventList(value, path);
 
 export const sharePlanner: Planner = {
   options: {
@@ -103,7 +104,11 @@ function planFeed(reader: string, events: readonly AnyEvent[]): PlanPart {
         files: [],
         description: `Copies the events that are shared with ${reader} to its feed`,
         settings: {},
-        grants: mergeGrants(appendGrants([feedStream(reader)]), { read: [FEEDS], wakesReaders: [reader] }),
+        grants: mergeGrants(appendGrants([feedStream(reader)]), {
+          read: [FEEDS],
+          write: [PROBES],
+          wakesReaders: [reader],
+        }),
         config,
       },
     ],

@@ -2,9 +2,10 @@
 //
 //   log#feed:<reader>#<partition>  copies of the shared events, as ordinary logs. An event may be there more than once
 //   share#readers                  a FeedRecord under the name of each app that has ever had a feed
+//   share#probes                   a WakeProbe under the name of each app that `baton doctor` has had woken
 
 import type { Entry } from '../../core/log/index.ts';
-import type { ItemKey } from '../../core/ports/index.ts';
+import type { ItemKey, Wakeup } from '../../core/ports/index.ts';
 import { digest, type LogId } from '../../core/store/index.ts';
 
 /** A reader asks every partition each time, so more of them would make each event dearer. */
@@ -43,9 +44,9 @@ export function copierOf(reader: string): string {
   return `platform.share-${reader}`;
 }
 
-/** Each set of shared types has side cursors of its own, so that a type which is added later gets its history. */
-export function branchFor(types: readonly string[]): string {
-  return `types-${digest(...types.toSorted()).slice(0, 12)}`;
+/** Each set of shared types has side cursors of its own, so that a type which is added later gets its history. So has a feed that is filled anew. */
+export function branchFor(types: readonly string[], { deletedBy }: Partial<FeedRecord> = {}): string {
+  return `types-${digest(...types.toSorted(), ...(deletedBy ? [deletedBy] : [])).slice(0, 12)}`;
 }
 
 export interface FeedRecord {
@@ -53,10 +54,34 @@ export interface FeedRecord {
   readonly sets: Readonly<Record<string, readonly string[]>>;
   /** The set that was deployed last. */
   readonly current?: string;
+  /** The job that last deleted the feed. */
+  readonly deletedBy?: string;
 }
 
 export const FEEDS = 'share#readers';
 
 export function feedKey(reader: string): ItemKey {
   return { pk: FEEDS, sk: reader };
+}
+
+/** Tells a copier to wake its reader, and to store how that went. */
+export interface ProbeMessage {
+  readonly kind: 'probe';
+  readonly nonce: string;
+}
+
+export function wakeProbe(reader: string, nonce: string): Wakeup<ProbeMessage> {
+  return { queue: copierOf(reader), group: 'probe', message: { kind: 'probe', nonce } };
+}
+
+export interface WakeProbe {
+  readonly nonce: string;
+  /** The name of the error, if the reader could not be woken. */
+  readonly error?: string;
+}
+
+export const PROBES = 'share#probes';
+
+export function wakeProbeKey(reader: string): ItemKey {
+  return { pk: PROBES, sk: reader };
 }

@@ -53,10 +53,12 @@ export function create(_: Naming, base: Base): Omit<Remotes, 'reaches'> {
           abortSignal: AbortSignal.timeout(WAKE_MS),
         });
         failing.delete(reader);
+        return undefined;
       } catch (error) {
         if (!failing.has(reader))
           base.monitor.report('reader-not-woken', { reader, error: Object(error).name });
         failing.add(reader);
+        return { error: String(Object(error).name) };
       }
     },
   };

@@ -155,6 +155,8 @@ it('is found healthy by the doctor on both sides, until a feed no longer denies 
   expect((await doctor(shop)).sort()).toEqual([
     `share audit failed: ${feedOf('audit')} does not have the policy that admits audit alone.`,
     'share loyalty ok: Its feed admits arn:aws:iam::222222222222:role/baton/loyalty-live/us-west-2/pulls/*.',
+    expect.stringMatching(/^wake-up audit warning: audit could not be woken \(\w+\)/),
+    'wake-up loyalty ok: The queue of loyalty took a wake-up.',
   ]);
   await shop.deploy(sharing);
 });
