@@ -25,7 +25,7 @@ function stillShared(reader: string): BatonError {
 export const feedRoutes: readonly Route[] = [
   route({
     method: 'DELETE',
-    path: '/feeds/{reader}',
+    path: '/app/feeds/{reader}',
     access: 'operate',
     summary: 'Delete the copies of the events that were shared with an app which no share names any more',
     responses: { 202: 'The job' },

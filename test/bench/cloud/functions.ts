@@ -5,10 +5,14 @@ import { DELAYS, EPOCH, type Step, stepAfter, waitedUntil } from './timeline.ts'
 
 type Done = (result: unknown, end: Step) => void;
 
+/** The result of an invocation whose process was killed. */
+export const KILLED = { errorMessage: 'Runtime exited with error: signal: killed' };
+
 /** Lambda. Each execution environment is a process, and only one of them runs at any real moment. */
 export function createFunctions({ timeline, meterOf, serve }) {
   const functions = new Map();
   const children = [];
+  let diesNow = (_name: string) => false;
 
   function startEnvironment({ name, file, variables, MemorySize, Timeout, idle, all }) {
     const child = fork(new URL('./sandbox.mjs', import.meta.url), [file, `${EPOCH}`], {
@@ -23,6 +27,17 @@ export function createFunctions({ timeline, meterOf, serve }) {
     let running: { start: number; done: Done } | undefined;
     let latest: Step | undefined;
     let cancelTimer = () => {};
+    let isDead = false;
+
+    /** Calls that it has sent already still take effect. */
+    function die(cause: Step) {
+      isDead = true;
+      cancelTimer();
+      child.removeAllListeners('exit').kill('SIGKILL');
+      all.splice(all.indexOf(ask), 1);
+      running.done(KILLED, cause);
+      running = undefined;
+    }
 
     const ask = (message: object) =>
       new Promise((resolve, reject) => {
@@ -32,6 +47,7 @@ export function createFunctions({ timeline, meterOf, serve }) {
     all.push(ask);
 
     async function resume(input: object, trigger: Step) {
+      if (isDead) return;
       // Code that is still busy with an earlier answer takes this one afterwards.
       const cause = latest && latest.at > trigger.at ? latest : trigger;
       const { calls, end, at, nextTimer } = await ask({ ...input, at: cause.at });
@@ -43,12 +59,13 @@ export function createFunctions({ timeline, meterOf, serve }) {
         // A call takes effect halfway through its round trip.
         timeline.at(sent.at + DELAYS.call / 2, () => {
           const { label, invocation, ...answer } = serve(name, call, sent);
+          if (running && diesNow(name)) die(sent);
           const answerAt = (answered: Step, given = answer) =>
             timeline.at(answered.at, () => resume({ answer: { ...given, id: call.id } }, answered));
           if (!invocation) return void answerAt(stepAfter(sent, DELAYS.call, 'call', label));
           const oneWay = (from: Step) => stepAfter(from, DELAYS.invoke / 2, 'call', label);
           invoke(invocation.address, invocation.event, oneWay(sent), (result, ended) =>
-            answerAt(oneWay(ended), { status: 200, body: JSON.stringify(result) }),
+            answerAt(oneWay(ended), { status: 200, body: JSON.stringify(result), headers: result === KILLED ? 'x-amz-function-error: Unhandled\r\n' : '' }),
           );
         });
       }
@@ -98,6 +115,10 @@ export function createFunctions({ timeline, meterOf, serve }) {
       });
     },
     invoke,
+    /** `choose` is asked after each call of a function has taken effect, and before its answer. */
+    killWhen(choose: typeof diesNow) {
+      diesNow = choose;
+    },
     names: (): string[] => [...functions.keys()],
     /** For each environment of a function, the bytes of its heap after a collection, and the most that were resident. */
     memoryOf: (name: string) => Promise.all(functions.get(name).all.map((ask) => ask({ wantsMemory: true }))),

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { lastPart } from '../../targets/aws/harness/actions.ts';
 import { billedChunks, md5 } from '../stand-in/messages.ts';
+import { KILLED } from './functions.ts';
 import { pollTime } from './poller.ts';
 import { DELAYS, type Step, stepAfter, waitedUntil } from './timeline.ts';
 
@@ -82,8 +83,8 @@ export function createQueues(cloud) {
       const failed = new Set(result?.batchItemFailures?.map(({ itemIdentifier }) => itemIdentifier));
       for (const message of batch) {
         queue.locked.delete(message.group);
-        if (!failed.has(message.messageId)) queue.messages.splice(queue.messages.indexOf(message), 1);
-        else if (message.receives > 2) throw new Error(`${queue.consumer} keeps giving a message back`);
+        if (result !== KILLED && !failed.has(message.messageId)) queue.messages.splice(queue.messages.indexOf(message), 1);
+        else if (result !== KILLED && message.receives > 2) throw new Error(`${queue.consumer} keeps giving a message back`);
         else message.step = stepAfter(cause, (queue.VisibilityTimeout ?? 30) * 1000, 'wait', 'given back');
       }
       queue.running--;
