@@ -52,15 +52,18 @@ it('gives a new reader the history once and in order, although both sides die wh
   expect([copied, awarded]).toEqual([sent, sent]);
 });
 
-it.each([COPIER, FEED, PULLER])('gives each event once and in order if %s dies after any call', async (name) => {
-  let kills = 0;
-  for (let calls = 1; calls === kills + 1; calls++) {
-    const killed = killAfter({ [name]: calls });
-    await ship('a', `new-${count}`, 'a');
-    cloud.functions.killWhen(() => false);
-    kills += killed.length;
-    await caughtUp();
-    expect([copied, awarded], `after call ${calls}`).toEqual([sent, sent]);
-  }
-  expect(kills).toBeGreaterThanOrEqual(4);
-});
+it.each([COPIER, FEED, PULLER])(
+  'gives each event once and in order if %s dies after any call',
+  async (name) => {
+    let kills = 0;
+    for (let calls = 1; calls === kills + 1; calls++) {
+      const killed = killAfter({ [name]: calls });
+      await ship('a', `new-${count}`, 'a');
+      cloud.functions.killWhen(() => false);
+      kills += killed.length;
+      await caughtUp();
+      expect([copied, awarded], `after call ${calls}`).toEqual([sent, sent]);
+    }
+    expect(kills).toBeGreaterThanOrEqual(4);
+  },
+);

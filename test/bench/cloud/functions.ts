@@ -65,7 +65,11 @@ export function createFunctions({ timeline, meterOf, serve }) {
           if (!invocation) return void answerAt(stepAfter(sent, DELAYS.call, 'call', label));
           const oneWay = (from: Step) => stepAfter(from, DELAYS.invoke / 2, 'call', label);
           invoke(invocation.address, invocation.event, oneWay(sent), (result, ended) =>
-            answerAt(oneWay(ended), { status: 200, body: JSON.stringify(result), headers: result === KILLED ? 'x-amz-function-error: Unhandled\r\n' : '' }),
+            answerAt(oneWay(ended), {
+              status: 200,
+              body: JSON.stringify(result),
+              headers: result === KILLED ? 'x-amz-function-error: Unhandled\r\n' : '',
+            }),
           );
         });
       }

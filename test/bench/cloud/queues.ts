@@ -83,8 +83,10 @@ export function createQueues(cloud) {
       const failed = new Set(result?.batchItemFailures?.map(({ itemIdentifier }) => itemIdentifier));
       for (const message of batch) {
         queue.locked.delete(message.group);
-        if (result !== KILLED && !failed.has(message.messageId)) queue.messages.splice(queue.messages.indexOf(message), 1);
-        else if (result !== KILLED && message.receives > 2) throw new Error(`${queue.consumer} keeps giving a message back`);
+        if (result !== KILLED && !failed.has(message.messageId))
+          queue.messages.splice(queue.messages.indexOf(message), 1);
+        else if (result !== KILLED && message.receives > 2)
+          throw new Error(`${queue.consumer} keeps giving a message back`);
         else message.step = stepAfter(cause, (queue.VisibilityTimeout ?? 30) * 1000, 'wait', 'given back');
       }
       queue.running--;

@@ -72,7 +72,9 @@ http.Agent.prototype.createConnection = () => {
     },
   });
   const answer = ({ status, body, headers = '' }) =>
-    socket.push(`HTTP/1.1 ${status} -\r\n${headers}content-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`);
+    socket.push(
+      `HTTP/1.1 ${status} -\r\n${headers}content-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`,
+    );
   for (const name of ['setTimeout', 'setNoDelay', 'setKeepAlive', 'ref', 'unref'])
     socket[name] = () => socket;
   return socket;

@@ -4,7 +4,8 @@ import { expect, it } from 'vitest';
 import { appOf, desk, Lost, post, Sent, world } from './apps.ts';
 
 const a = (n) => ({ id: 'a', n });
-const feedOf = async ({ post }) => (await post('/feeds/desk', { protocol: 1, types: ['Sent', 'Lost'] })).body.items;
+const feedOf = async ({ post }) =>
+  (await post('/feeds/desk', { protocol: 1, types: ['Sent', 'Lost'] })).body.items;
 
 async function linked() {
   const { start } = world();
@@ -34,7 +35,11 @@ it('does not trouble an owner whose reader is destroyed, and gives a new reader 
   await owner.publish(Sent, a(3));
   await owner.advance({ hours: 1 });
   expect([await owner.incidents(), owner.reports]).toEqual([[], []]);
-  expect(await (await start('desk', desk(), 'empty')).view('trail', 'a')).toEqual(['Sent 1', 'Lost 2', 'Sent 3']);
+  expect(await (await start('desk', desk(), 'empty')).view('trail', 'a')).toEqual([
+    'Sent 1',
+    'Lost 2',
+    'Sent 3',
+  ]);
 });
 
 it('lets a reader remove its remote after the owner has ended the share, and then falls quiet', async () => {

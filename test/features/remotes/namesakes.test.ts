@@ -5,18 +5,30 @@ import { connect, fromApp } from 'baton-events/client';
 import { expect, it, onTestFinished } from 'vitest';
 import * as z from 'zod/mini';
 import { serveLocally } from '../../../lib/targets/embedded/server.ts';
+import { virtualClock } from '../../../lib/targets/embedded/virtual-clock.ts';
 import { watcher } from '../../behaviour/live.ts';
 import { cli } from '../../cli/support/cli.ts';
 import { startIssuer } from '../../support/issuer.ts';
 import { run } from '../../support/run.ts';
-import { virtualClock } from '../../../lib/targets/embedded/virtual-clock.ts';
 import { appOf, parcel, parcels, Sent } from './apps.ts';
 
-const Own = parcels.event('Sent', { ...parcel, data: z.object({ id: z.string(), note: z.string() }), open: true });
+const Own = parcels.event('Sent', {
+  ...parcel,
+  data: z.object({ id: z.string(), note: z.string() }),
+  open: true,
+});
 const Theirs = fromApp('post', Sent);
 
 const counting = (name, on) =>
-  projection({ name, on, key: () => 'all', initial: 0, evolve: (n) => n + 1, visible: () => true, live: true });
+  projection({
+    name,
+    on,
+    key: () => 'all',
+    initial: 0,
+    evolve: (n) => n + 1,
+    visible: () => true,
+    live: true,
+  });
 
 /** The test stands in for the owner. Each of the two types has one event, under the same key. */
 async function desk() {
