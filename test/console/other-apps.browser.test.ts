@@ -1,5 +1,6 @@
 import { processor, remote, share } from 'baton-events';
-import { afterAll, it } from 'vitest';
+import { afterAll, expect, it } from 'vitest';
+import * as z from 'zod/mini';
 import { appOf, parcel, parcels, Sent } from '../features/remotes/apps.ts';
 import { launchChromium } from './browser.ts';
 import { openConsole } from './session.ts';
@@ -61,4 +62,34 @@ it('shows the other apps, the parts of their flows, and the lag behind an owner 
 
   await ui.go('flows/batch-7');
   for (const log of ['post.parcel/a', 'post.parcel/b', 'file/a', 'file/b']) await ui.see(log);
+});
+
+it("keeps an owner's type and stream apart from the app's own of the same names", async () => {
+  const data = z.object({ id: z.string(), note: z.string() });
+  const Own = parcels.event('Sent', { ...parcel, data, open: true });
+  const ui = await openConsole(
+    browser,
+    appOf({
+      'parcels/post.ts': remote({ app: 'post', events: [Sent] }),
+      'parcels/theirs.ts': processor({ on: [Sent], handle() {} }),
+      'parcels/ours.ts': processor({ on: [Own], handle() {} }),
+    }),
+  );
+  await ui.post('/events', { type: 'post.Sent', data: { id: 'a', n: 4711 } });
+  await ui.post('/events', { type: 'Sent', data: { id: 'a', note: 'by hand' } });
+  await ui.idle();
+
+  for (const [stream, own, other] of [
+    ['post.parcel', /4711/, /by hand/],
+    ['parcel', /by hand/, /4711/],
+  ]) {
+    await ui.go(`logs/${stream}/a`);
+    await ui.see(own);
+    expect(await ui.main.innerText()).not.toMatch(other);
+  }
+  await ui.go('send/Sent');
+  await ui.main.getByLabel('note').waitFor();
+  await ui.go('map');
+  await ui.follow('post.Sent');
+  await ui.see('from the app post');
 });

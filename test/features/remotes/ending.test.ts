@@ -22,7 +22,7 @@ it('leaves a reader its copies when the owner is destroyed, and follows a new ow
   await reader.advance({ hours: 1 });
   await reader.post('/rebuilds/trail');
   await reader.advance({ minutes: 1 });
-  expect((await reader.get('/lag')).body.remotes).toMatchObject([{ status: 'unreachable' }]);
+  expect((await reader.get('/lag')).body.remotes).toMatchObject([{ error: 'post is not running' }]);
 
   await (await start('post', post(), 'empty')).publish(Sent, a(3));
   expect(await reader.view('trail', 'a')).toEqual(['Sent 1', 'Lost 2', 'Sent 3']);
@@ -55,10 +55,10 @@ it('lets a reader remove its remote after the owner has ended the share, and the
 
 it('deletes a feed only once no share names its reader, and fills it again for a new share', async () => {
   const { start, owner, reader } = await linked();
-  expect((await owner.delete('/app/feeds/desk')).body).toMatchObject({ status: 409, code: 'feed-in-use' });
+  expect((await owner.call('DELETE', '/app/feeds/desk')).body).toMatchObject({ status: 409, code: 'feed-in-use' });
   const alone = await start('post', post([]));
-  expect((await alone.delete('/app/feeds/dsek')).body).toMatchObject({ status: 404, code: 'unknown-feed' });
-  const { body: job } = await alone.delete('/app/feeds/desk');
+  expect((await alone.call('DELETE', '/app/feeds/dsek')).body).toMatchObject({ status: 404, code: 'unknown-feed' });
+  const { body: job } = await alone.call('DELETE', '/app/feeds/desk');
   await alone.publish(Sent, a(3));
   await alone.advance({ minutes: 10 });
   expect((await alone.get(`/jobs/${job.id}`)).body).toMatchObject({ status: 'succeeded', done: 2 });
