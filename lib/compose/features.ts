@@ -21,7 +21,14 @@ import { deployRemotes, remotePlanner, retryUpgraded, sweepRemotes } from '../fe
 import { repairPlanner } from '../features/repairs/index.ts';
 import { routePlanner } from '../features/routes/index.ts';
 import { deploySchedules, schedulePlanner, sweepSchedules } from '../features/schedules/index.ts';
-import { deployShares, feedEraser, sharePlanner } from '../features/shares/index.ts';
+import {
+  DELETE_FEED,
+  deleteFeed,
+  deployShares,
+  feedEraser,
+  feedRoutes,
+  sharePlanner,
+} from '../features/shares/index.ts';
 import { sourceEraser, sourcePlanner, sourceRoutes } from '../features/sources/index.ts';
 import {
   DELETE_TOPIC,
@@ -40,6 +47,7 @@ import {
   projectionReader,
   queryReader,
   rebuild,
+  rebuildInOrder,
   rebuildOutdated,
   recheck,
   viewEraser,
@@ -117,7 +125,7 @@ export const featureRoutes: ForEachFeature<readonly Route[]> = {
   routes: null,
   callers: callerRoutes,
   live: null,
-  shares: null,
+  shares: feedRoutes,
   remotes: null,
 };
 
@@ -175,7 +183,7 @@ export const jobKinds: ForEachFeature<JobKinds> = {
   topics: { [DELETE_TOPIC]: removeTopic },
   callers: null,
   live: null,
-  shares: null,
+  shares: { [DELETE_FEED]: deleteFeed },
   remotes: null,
 };
 
@@ -238,6 +246,7 @@ export const chores: Chores = {
   'view-outdated': rebuildOutdated,
   'secrets-sealed': async ({ runtime }) => runtime.scrub?.(),
   limit: onLimitTimer,
+  'history-arrived': rebuildInOrder,
   'remotes-upgraded': retryUpgraded,
 };
 

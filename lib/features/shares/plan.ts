@@ -68,7 +68,7 @@ function planShare(declared: Declared<Share>): PlanPart {
     nodes: [nodeFor(declared, events, [])],
     problems: [
       ...problems.map((problem) => `${declared.file}: ${problem}`),
-      ...listeningProblems(declared, events),
+      ...(events.length > 0 ? listeningProblems(declared, events) : []),
     ],
   };
 }

@@ -55,9 +55,15 @@ it('lets a reader remove its remote after the owner has ended the share, and the
 
 it('deletes a feed only once no share names its reader, and fills it again for a new share', async () => {
   const { start, owner, reader } = await linked();
-  expect((await owner.call('DELETE', '/app/feeds/desk')).body).toMatchObject({ status: 409, code: 'feed-in-use' });
+  expect((await owner.call('DELETE', '/app/feeds/desk')).body).toMatchObject({
+    status: 409,
+    code: 'feed-in-use',
+  });
   const alone = await start('post', post([]));
-  expect((await alone.call('DELETE', '/app/feeds/dsek')).body).toMatchObject({ status: 404, code: 'unknown-feed' });
+  expect((await alone.call('DELETE', '/app/feeds/dsek')).body).toMatchObject({
+    status: 404,
+    code: 'unknown-feed',
+  });
   const { body: job } = await alone.call('DELETE', '/app/feeds/desk');
   await alone.publish(Sent, a(3));
   await alone.advance({ minutes: 10 });

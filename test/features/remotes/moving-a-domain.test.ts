@@ -28,6 +28,8 @@ const [Invoiced, Overdue, Paid, Disputed] = ['InvoiceSent', 'Overdue', 'Paid', '
   event(billing, name, 'invoice'),
 );
 const Pay = billing.command('Pay', { key: 'id', data, result: z.int(), open: true });
+const Remind = billing.command('Remind', { key: 'id', data });
+const reminded = [];
 
 function checked(cents: number) {
   if (cents === 13) throw new BadEvent('Unlucky');
@@ -35,14 +37,25 @@ function checked(cents: number) {
 }
 
 const total = (name, on) =>
-  projection({ name, on, key: () => 'all', initial: 0, evolve: (sum, { data }) => sum + checked(data.cents) });
+  projection({
+    name,
+    on,
+    key: () => 'all',
+    initial: 0,
+    evolve: (sum, { data }) => sum + checked(data.cents),
+  });
 
 const billingFiles = {
   'billing/invoice.ts': processor({
     on: [Shipped],
-    emits: [Invoiced, Overdue],
-    handle: ({ data }) => [Invoiced(data), Overdue(data, { delaySeconds: 3600 })],
+    emits: [Invoiced, Overdue, Remind],
+    handle: ({ data }) => [
+      Invoiced(data),
+      Overdue(data, { delaySeconds: 3600 }),
+      Remind(data, { delaySeconds: 4000 }),
+    ],
   }),
+  'billing/remind.ts': processor({ on: [Remind], handle: ({ key }) => void reminded.push(key) }),
   'billing/account.ts': aggregate({
     stream: 'invoice',
     on: [Pay],
@@ -71,13 +84,31 @@ const shopWith = (files) =>
 function billingLines(lines) {
   const script = join(import.meta.dirname, '../../cli/teams/moved/billing-lines.mjs');
   const input = lines.map((line) => JSON.stringify(line)).join('\n');
-  return execFileSync(process.execPath, [script], { input, encoding: 'utf8' }).trim().split('\n').map((line) => JSON.parse(line));
+  return execFileSync(process.execPath, [script], { input, encoding: 'utf8' })
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
 }
 
 it('moves a domain with its delayed messages, replies, topics, waiting messages and corrections', async () => {
   const { start } = world(['shop', 'billing']);
-  let shop = await start('shop', shopWith({ ...billingFiles, 'orders/invoiced.ts': projection({ name: 'invoiced', on: [Invoiced], key: () => 'all', initial: 0, evolve: (n) => n + 1 }) }));
-  for (const [id, cents] of [['a', 100], ['b', 13]]) {
+  let shop = await start(
+    'shop',
+    shopWith({
+      ...billingFiles,
+      'orders/invoiced.ts': projection({
+        name: 'invoiced',
+        on: [Invoiced],
+        key: () => 'all',
+        initial: 0,
+        evolve: (n) => n + 1,
+      }),
+    }),
+  );
+  for (const [id, cents] of [
+    ['a', 100],
+    ['b', 13],
+  ]) {
     await shop.publish(Shipped, { id, cents });
     await shop.send(Pay, { id, cents }, { idempotencyKey: `pay-${id}` });
   }
@@ -104,23 +135,36 @@ it('moves a domain with its delayed messages, replies, topics, waiting messages 
   const rest = {
     'orders/share.ts': share({ events: [Shipped], with: ['billing'] }),
     'orders/billing.ts': remote({ app: 'billing', events: [Invoiced] }),
-    'orders/invoiced.ts': projection({ name: 'invoiced', on: [Invoiced], key: () => 'all', initial: 0, evolve: (n) => n + 1 }),
+    'orders/invoiced.ts': projection({
+      name: 'invoiced',
+      on: [Invoiced],
+      key: () => 'all',
+      initial: 0,
+      evolve: (n) => n + 1,
+    }),
   };
-  await expect(start('shop', shopWith(rest))).rejects.toThrow(/Overdue/);
-  shop = await start('shop', shopWith({ ...rest, 'orders/retired.ts': retired({ subscriber: 'billing._courier' }) }));
+  await expect(start('shop', shopWith(rest))).rejects.toThrow(/billing.remind/);
+  shop = await start(
+    'shop',
+    shopWith({ ...rest, 'orders/retired.ts': retired({ subscriber: 'billing.remind' }) }),
+  );
   await shop.publish(Shipped, { id: 'c', cents: 1000 });
   await moved.publish(Disputed, { id: 'a', cents: 0 });
   await shop.advance({ hours: 2 });
 
   const typesIn = async (app, key) => (await app.log('invoice', key)).map(({ type }) => type);
   expect(await typesIn(moved, 'a')).toEqual(['InvoiceSent', 'Paid', 'Disputed', 'Overdue']);
-  expect(await typesIn(shop, 'a')).toEqual(['InvoiceSent', 'Paid']);
+  expect(await typesIn(shop, 'a')).toEqual(['InvoiceSent', 'Paid', 'Overdue']);
+  expect(reminded.sort()).toEqual(['a', 'b', 'c']);
   expect(await shop.view('invoiced', 'all')).toBe(3);
 
   expect(await moved.send(Pay, { id: 'a', cents: 100 }, { idempotencyKey: 'pay-a' })).toBe(1);
   expect(await moved.view('paid', 'all')).toBe(114);
   expect((await moved.get('/topics/invoices/events')).body.events.map(({ key }) => key)).toEqual(['c']);
-  expect((await moved.get('/workflows/dispute/runs/a')).body).toMatchObject({ status: 'succeeded', result: [100, 100] });
+  expect((await moved.get('/workflows/dispute/runs/a')).body).toMatchObject({
+    status: 'succeeded',
+    result: [100, 100],
+  });
   expect((await moved.get('/workflows/dispute/runs/b')).status).toBe(404);
 
   expect(await moved.incidents()).toMatchObject([{ subscriber: 'billing.shipped', key: 'b' }]);
