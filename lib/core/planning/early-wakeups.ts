@@ -80,7 +80,8 @@ function listenersToWake({ wiring, nodes, functions }: Plan): Plan['earlyListene
 function withCopiers({ feeds = [] }: Plan, own: Plan['earlyListeners']): Plan['earlyListeners'] {
   const all = { ...own };
   for (const { types, subscriber } of feeds)
-    if (subscriber) for (const type of types) all[type] = [...(all[type] ?? []), subscriber].slice(0, LISTENERS_PER_EVENT);
+    if (subscriber)
+      for (const type of types) all[type] = [...(all[type] ?? []), subscriber].slice(0, LISTENERS_PER_EVENT);
   return all;
 }
 

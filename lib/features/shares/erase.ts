@@ -30,14 +30,21 @@ async function tellReader(
   const reader = readerOfStream(log.stream);
   if (reader === undefined || !changed) return [];
   const erased = messages
-    .map(({ position, entry }): { position: number; entry: FeedEntry } => ({ position, entry: (erasure.dryRun && erasure.erase(entry)) || entry }))
+    .map(({ position, entry }): { position: number; entry: FeedEntry } => ({
+      position,
+      entry: (erasure.dryRun && erasure.erase(entry)) || entry,
+    }))
     .filter(({ entry }) => entry.erasure === undefined && entry.erasedFor?.includes(erasure.digest));
   if (!erasure.dryRun) {
     const patient = { ...runtime, settings: { ...runtime.settings, publishRaces: Infinity } };
     const copies = await pMap(
       erased,
       async ({ position, entry }) => {
-        const notice: FeedEntry = { ...entry, erasure: erasure.digest, erasedIn: (await commitAt(runtime, log, position))?.slot };
+        const notice: FeedEntry = {
+          ...entry,
+          erasure: erasure.digest,
+          erasedIn: (await commitAt(runtime, log, position))?.slot,
+        };
         return { copies: [{ log, entry: notice }] };
       },
       { concurrency: CALLS_AT_ONCE },

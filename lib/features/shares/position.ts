@@ -33,7 +33,11 @@ export interface Start {
 const hashOf = (type: string): string => digest(type).slice(0, 10);
 
 /** A position does not count if it has passed over something that is now wanted, or if this release cannot read it. */
-export function startOf(after: string | undefined, served: readonly string[], refused: readonly string[]): Start {
+export function startOf(
+  after: string | undefined,
+  served: readonly string[],
+  refused: readonly string[],
+): Start {
   const known = parsed(after);
   const types = served.map(hashOf);
   const reached = { ...known.had };
@@ -44,12 +48,15 @@ export function startOf(after: string | undefined, served: readonly string[], re
     types.every((type) => known.types.includes(type)) &&
     told.every((type) => known.types.includes(type) || known.told.includes(type));
   const had = Object.fromEntries(
-    Object.entries(reached).filter(([type]) => !goesOn || !types.includes(type) || Object.hasOwn(known.had, type)),
+    Object.entries(reached).filter(
+      ([type]) => !goesOn || !types.includes(type) || Object.hasOwn(known.had, type),
+    ),
   );
   return {
     places: goesOn ? known.places : [],
     isWanted: types.length + told.length > 0,
-    hasReceived: (type, partition, at) => told.includes(hashOf(type)) && at <= (reached[hashOf(type)]?.[partition] ?? ''),
+    hasReceived: (type, partition, at) =>
+      told.includes(hashOf(type)) && at <= (reached[hashOf(type)]?.[partition] ?? ''),
     positionAt: (places) => JSON.stringify({ types, told, places, had }),
   };
 }

@@ -51,8 +51,10 @@ export async function serveFeed(
   if (!feed || !start.isWanted) return { protocol, refused, items: [], position: after ?? '', pending: 0 };
 
   const from = start.places;
-  const admitsIn = (partition: number): Admits => ({ type, erasedIn }) =>
-    served.includes(type) || (erasedIn !== undefined && start.hasReceived(type, partition, erasedIn));
+  const admitsIn =
+    (partition: number): Admits =>
+    ({ type, erasedIn }) =>
+      served.includes(type) || (erasedIn !== undefined && start.hasReceived(type, partition, erasedIn));
   const all = await Promise.all(
     feedLogs(feed.reader).map((log, index) => readStretch(ports, log, from[index] ?? null, admitsIn(index))),
   );
@@ -76,12 +78,7 @@ export async function serveFeed(
   };
 }
 
-async function readStretch(
-  ports: Ports,
-  log: LogId,
-  from: Place,
-  admits: Admits,
-): Promise<Stretch> {
+async function readStretch(ports: Ports, log: LogId, from: Place, admits: Admits): Promise<Stretch> {
   const commits = commitsFrom(ports, log, from?.[0], PARTITION.events + 2);
   if (from) {
     const { value: last } = await commits.next();
@@ -104,11 +101,7 @@ async function readStretch(
   return { items, place, pending: 0 };
 }
 
-function itemOf(
-  commit: Commit,
-  entry: FeedEntry,
-  index: number,
-): FeedItem {
+function itemOf(commit: Commit, entry: FeedEntry, index: number): FeedItem {
   const { id, type, version, stream, key, time, correlationId, data } = eventEnvelope(commit, entry, index);
   const { hops, erasedFor, erasure, ownerSequence } = entry;
   return {

@@ -18,7 +18,11 @@ const personal = { subject: 'who', erase: eraseAll };
 const contracts = (options = {}) =>
   domain('orders').event('Sold', { stream: 'sale', key: 'id', data: z.object(fields), personal, ...options });
 const Sold = contracts();
-const Other = domain('orders').event('Other', { stream: 'sale', key: 'id', data: z.object({ id: z.string() }) });
+const Other = domain('orders').event('Other', {
+  stream: 'sale',
+  key: 'id',
+  data: z.object({ id: z.string() }),
+});
 const v2 = { version: 2, upcast: { 1: (old) => old } };
 
 const shop = (type = Sold, readers = ['club']) =>
@@ -169,7 +173,11 @@ describe("an erasure in an event's owner", () => {
     expect(places).toContainEqual({ place: 'readers', where: 'Sold in the app club' });
     expect(await erasuresIn(reader)).toMatchObject([{ status: 'succeeded' }]);
     const names = async () =>
-      Promise.all(['a1', 'a2', 'b'].map(async (key) => (await reader.log('shop.sale', key)).map(({ data }) => data.name)));
+      Promise.all(
+        ['a1', 'a2', 'b'].map(async (key) =>
+          (await reader.log('shop.sale', key)).map(({ data }) => data.name),
+        ),
+      );
     expect([markersIn('club'), await names()]).toEqual([[], [['erased'], [], []]]);
     expect((await reader.incidents()).map(({ error }) => error.code)).toContain('not-shared');
 
