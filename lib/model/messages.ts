@@ -17,7 +17,7 @@ export interface Envelope<Type extends string = string, Data = unknown> {
   readonly key: string;
   /** The event's position in its log, counted from 1 without gaps. For a command it is 0. */
   readonly sequence: number;
-  /** When it was stored, in ISO 8601. Within one log, the time never goes back. */
+  /** When it was stored, in ISO 8601. Within one of the app's own logs, the time never goes back. */
   readonly time: string;
   /** The id of the subscriber that emitted it, or `api` if it came from outside. */
   readonly source: string;
