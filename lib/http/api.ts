@@ -14,6 +14,7 @@ import { authOf } from '../model/auth.ts';
 import { BatonError } from '../model/errors.ts';
 import { type Authenticate, bearerToken, callerHeaders } from './callers.ts';
 import { decodeText, parseJson } from './json.ts';
+import { JsonResponse } from './json-response.ts';
 import { paramsOf } from './path.ts';
 import { isAnswer, problemResponse } from './problem.ts';
 import type { Access, ApiContext, Caller, Route, RouteRequest } from './route.ts';
@@ -120,6 +121,8 @@ async function answer(
   const body = route.body && bodyOf(route.body, new Uint8Array(await req.arrayBuffer()));
   const result = await route.handle(
     {
+      actor: identity.actor,
+      caller: identity.caller,
       params,
       query,
       body,
@@ -128,11 +131,10 @@ async function answer(
       get signal() {
         return req.raw.signal;
       },
-      ...identity,
     },
     context,
   );
-  return result instanceof Response ? result : Response.json(result);
+  return result instanceof Response ? result : new JsonResponse(result);
 }
 
 function bodyOf(schema: NonNullable<Route['body']>, bytes: Uint8Array): unknown {

@@ -9,6 +9,7 @@ import {
   sendCommand,
   wasRequested,
 } from '../../core/publish/index.ts';
+import { JsonResponse } from '../../http/json-response.ts';
 import { waitSeconds, wholeNumber } from '../../http/parameters.ts';
 import { problemResponse } from '../../http/problem.ts';
 import { type Route, route } from '../../http/route.ts';
@@ -84,8 +85,8 @@ export function replyResponse(
   reply: Reply | undefined,
   members: object = {},
 ): Response {
-  if (!reply) return Response.json({ correlationId, ...members }, { status: 202 });
-  if ('result' in reply) return Response.json({ correlationId, result: reply.result, ...members });
+  if (!reply) return new JsonResponse({ correlationId, ...members }, 202);
+  if ('result' in reply) return new JsonResponse({ correlationId, result: reply.result, ...members });
   return problemResponse(
     { status: 409, code: reply.refusal.code, message: reply.refusal.detail },
     { correlationId, ...members },

@@ -3,6 +3,7 @@ import { parse } from '../../core/contracts/index.ts';
 import { distinct, limits, Unavailable } from '../../core/ports/index.ts';
 import { type Publication, storeWhole } from '../../core/publish/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
+import { JsonResponse } from '../../http/json-response.ts';
 import { isoTime, keyInput } from '../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../http/route.ts';
 import { BatonError, notOpen } from '../../model/errors.ts';
@@ -44,7 +45,7 @@ export const eventRoutes: readonly Route[] = [
       const events = await storeWhole(context.runtime, { source: 'api', publications });
       // A 202 says that the events are in their logs, and gives their ids.
       if (!events) throw new Unavailable('The events are stored, and are still on their way to their logs.');
-      return Response.json({ events }, { status: 202 });
+      return new JsonResponse({ events }, 202);
     },
   }),
 ];

@@ -1,10 +1,12 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { userInfo } from 'node:os';
-import { getRequestListener } from '@hono/node-server';
+import { getRequestListener, type HttpBindings } from '@hono/node-server';
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import type { Api } from '../../http/api.ts';
 import { isForCallers } from '../../http/callers.ts';
+import { JsonResponse } from '../../http/json-response.ts';
 import { problemResponse } from '../../http/problem.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { SocketEndpoint } from './sockets.ts';
@@ -23,9 +25,16 @@ export async function serveLocally(
   socket?: SocketEndpoint,
 ): Promise<LocalServer> {
   const actor = `local:${userInfo().username}`;
+  async function answer(request: Request, { incoming, outgoing }: HttpBindings): Promise<Response> {
+    const response = refuseForeign(request, origins) ?? (await api(readable(request, incoming), { actor }));
+    if (!(response instanceof JsonResponse)) return response;
+    outgoing.statusCode = response.status;
+    outgoing.setHeaders(response.headers).end(response.content);
+    return RESPONSE_ALREADY_SENT;
+  }
   const server = createServer(
     // Left to itself, the listener replaces the global `Response`, which `instanceof` then fails to recognise.
-    getRequestListener((request) => refuseForeign(request, origins) ?? api(native(request), { actor }), {
+    getRequestListener((request, bindings) => answer(request, bindings as HttpBindings), {
       overrideGlobalObjects: false,
     }),
   );
@@ -49,10 +58,17 @@ export async function serveLocally(
   };
 }
 
-/** Makes a real `Request`. The listener's imitation cannot be copied, and reading a body of unknown length copies it. */
-function native(request: Request): Request {
-  if (request.headers.has('content-length') || ['GET', 'HEAD', 'TRACE'].includes(request.method))
-    return request;
+/**
+ * A body of known length is read straight from Node's request, which is much quicker than through a web stream. Reading
+ * one of unknown length copies the request, and the listener's imitation cannot be copied, so that takes a real `Request`.
+ */
+function readable(request: Request, incoming: IncomingMessage): Request {
+  if (['GET', 'HEAD', 'TRACE'].includes(request.method)) return request;
+  if (request.headers.has('content-length')) {
+    return Object.defineProperty(request, 'arrayBuffer', {
+      value: async () => new Uint8Array(Buffer.concat(await incoming.toArray())).buffer,
+    });
+  }
   const { url, method, headers, body, signal } = request;
   return new Request(url, { method, headers, body, signal, duplex: 'half' } as RequestInit);
 }
