@@ -79,7 +79,7 @@ export async function relayWith(
   for (const hook of hooks) wakeups.push(...(await hook(runtime, commits)));
   const send = (needed: readonly Wakeup[]): Promise<void> | undefined =>
     needed.length > 0
-      ? runtime.queues.send(mergeWakeups(runtime.wiring, routed(runtime.wiring, needed)))
+      ? runtime.queues.send(mergeWakeups(runtime.wiring, routed(runtime.wiring, needed)), { relayed: true })
       : undefined;
   await Promise.all([
     sentIn.size > 0 ? withoutHandled(runtime, wakeups, sentIn).then(send) : send(wakeups),

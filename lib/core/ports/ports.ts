@@ -184,9 +184,13 @@ export interface Wakeup<M extends Message = Message> {
 export interface Queues {
   /**
    * Resolves once all are accepted. A message for a queue that no longer exists is dropped. `bestEffort` is for
-   * messages that the relay sends too: none is kept for a queue that a deploy may be about to create.
+   * messages that the relay sends too: none is kept for a queue that a deploy may be about to create. `relayed` says
+   * that the relay has made them from its present batch of writes, and would make them again from the same batch.
    */
-  send(wakeups: readonly Wakeup[], options?: { readonly bestEffort?: boolean }): Promise<void>;
+  send(
+    wakeups: readonly Wakeup[],
+    options?: { readonly bestEffort?: boolean; readonly relayed?: boolean },
+  ): Promise<void>;
   /** About how many messages a function's queue holds, those being handled included. Timers do not count. */
   depth(queue: string): Promise<number>;
 }

@@ -16,7 +16,7 @@ export function localBus(wiring: Wiring, queues: Queues): Bus {
           .map(({ id }) => ({ queue: id, group, message: wake }));
         return shared && merged.wake ? [...each, { queue: shared, group, message: merged.wake }] : each;
       });
-      await queues.send(routed(wiring, wakeups));
+      await queues.send(routed(wiring, wakeups), { relayed: true });
     },
   };
 }

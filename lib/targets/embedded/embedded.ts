@@ -28,9 +28,9 @@ import { scrub } from './scrub.ts';
 import { localSecrets } from './secrets.ts';
 import { localSockets, type SocketEndpoint } from './sockets.ts';
 import { probeWrite, sqliteBlobs, sqliteStore } from './store.ts';
+import { sqliteStream } from './stream.ts';
 import { localWorkflows } from './workflows.ts';
 
-const RELAY_BATCH = 500;
 const RETRY_MS = 1000;
 /** How long closing waits for handlers that are running. */
 const CLOSE_MS = 3000;
@@ -101,23 +101,8 @@ async function run(
     return trigger;
   }
 
-  let relayedUpTo = 0;
   const relayChanges = background('relay', async () => {
-    const rows = database.rows<{ id: number; item: string }>(
-      'SELECT id, item FROM changes WHERE id > ? ORDER BY id LIMIT ?',
-      relayedUpTo,
-      RELAY_BATCH,
-    );
-    const last = rows.at(-1)?.id;
-    if (last === undefined) return;
-    await relay(
-      runtime,
-      rows.map(({ item }) => JSON.parse(item)),
-    );
-    relayedUpTo = last;
-    // The next round does not wait for this. If it fails, a later round deletes these too, or a restart repeats them.
-    track(database.transactLightly(() => database.run('DELETE FROM changes WHERE id <= ?', last)));
-    relayChanges();
+    if (await stream.relayNext((items) => relay(runtime, items))) relayChanges();
   });
 
   const runTimers = background('timers', async () => {
@@ -136,6 +121,7 @@ async function run(
     onMessage: (group, message) => deliveries?.offer(group, message),
     onTimer: runTimers,
   });
+  const stream = sqliteStream(database, queues, track);
   const sockets = localSockets({ clock, monitor }, track);
   const store = sqliteStore(database, clock, relayChanges);
   const ports: Omit<Ports, 'workflows'> = {
@@ -148,7 +134,7 @@ async function run(
     clock,
     monitor,
     random: Math.random,
-    scrub: () => scrub(database, store, () => relayedUpTo),
+    scrub: () => scrub(database, store, stream),
   };
   const { workflows, receivers } = localWorkflows(ports, plan.machines);
   const soleProcess = newToken(ports);
@@ -218,6 +204,8 @@ async function run(
       await Promise.race([idle(), sleep(INTERRUPT_MS, undefined, { ref: false })]);
       // If the disk refuses this, the next start only suspects a crash that did not happen.
       await stopped.forgetStarts().catch(() => undefined);
+      // If it refuses this, the next start relays those writes again.
+      await stream.dropRelayed().catch(() => undefined);
       cancelTimer();
       database.close();
     },

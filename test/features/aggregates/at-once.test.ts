@@ -44,7 +44,9 @@ async function start(options = {}) {
     /** How many commands the aggregate's worker was woken for. */
     async queued() {
       await baton.idle();
-      const wakeups = sent.mock.calls.flat(2).filter(({ queue }) => queue === 'tabs.tab');
+      const wakeups = sent.mock.calls
+        .flatMap(([wakeups]) => wakeups)
+        .filter(({ queue }) => queue === 'tabs.tab');
       return new Set(wakeups.map(({ message }) => message.key)).size;
     },
     state: async () => (await baton.get('/states/tab/7')).body,

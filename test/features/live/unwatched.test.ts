@@ -9,7 +9,7 @@ it('sends no notice for a view that nobody watches, and misses none once someone
     send.mockClear();
     await scan(depot, parcel, 'ada', 's0');
     return send.mock.calls
-      .flat(2)
+      .flatMap(([wakeups]) => wakeups)
       .flatMap(({ message }) => (message.kind === 'row-changed' ? message.view : []));
   }
   expect(await noticedViews('p0')).toEqual([]);
