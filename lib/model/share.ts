@@ -3,8 +3,8 @@ import type { AnyEvent, Envelope, MessageType } from './messages.ts';
 /** The options of `share`. */
 export interface ShareOptions {
   /**
-   * The events that the other apps may read, with their history. Each is the file's domain's own, or is `shared`. With an
-   * empty list, the apps get only the erasures of the events that they have received before.
+   * The events that the other apps may read, with their history. Each must belong to this file's domain, or be
+   * `shared`. With an empty list, the apps get only the erasures of the events that they have received before.
    */
   readonly events: readonly AnyEvent[];
   /** The names of the apps that may read them. */

@@ -90,7 +90,7 @@ async function throughRule(
 function groupVerdict({ group }: Arrived): Verdict {
   if (group === GROUP) return ok("The rule took the message's group from the event.");
   return warning(
-    `The rule gave the message the group "${group}", so all keys share one lane. Nothing is lost, but it is slow.`,
+    `The rule gave the message the group "${group}", so all keys share that group. Nothing is lost, but it is slow.`,
     DIRECT,
   );
 }

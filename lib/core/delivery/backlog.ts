@@ -23,7 +23,7 @@ export interface BacklogOptions {
   readonly since: Registration['since'];
   /** The cursor goes over events that were handled before, so any of them may have a correction. */
   readonly revisits?: boolean;
-  /** Reads on although as many messages are pending as are usually held, until there are this many. */
+  /** Reads until this many messages are pending, in place of the usual limit. */
   readonly atLeast?: number;
   /** The cursor may have to wait after any message, so what it reads ahead is likely to be read again. */
   readonly singly?: boolean;

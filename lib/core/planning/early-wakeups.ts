@@ -49,7 +49,8 @@ export function earlyWakeupsFor(
 /**
  * For each event, the subscribers of its domain that a flow waits for. Views are left to the relay, and so is a
  * subscriber that ends a side branch: its results lead to no further work, while those of another subscriber of the same
- * event do. Woken at once, it would race with that one for the log. Woken later, it takes several events in one go.
+ * event do. If it were woken at once, it would race with that other subscriber for the log. When the relay wakes it
+ * later, it takes several events in one go.
  */
 function listenersToWake({ wiring, nodes, functions }: Plan): Plan['earlyListeners'] {
   const listeners = new Map<string, SubscriberPlan[]>();

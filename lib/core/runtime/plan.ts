@@ -91,7 +91,10 @@ export interface SubscriberPlan {
   readonly on: readonly string[];
   /** The streams that it follows, with its checkpoint location for each. */
   readonly homes: Readonly<Record<string, CheckpointLocation>>;
-  /** The streams on which a recorded `item` or `outbox` holds instead of `homes`. A loaded cursor's plan has that applied. */
+  /**
+   * On these streams, a location of `item` or `outbox` that a deploy has recorded overrides `homes`. The plan of a
+   * loaded cursor already has the override.
+   */
   readonly unpinned?: readonly string[];
   /** `deploy`: it skips events from before it first listened to their type. */
   readonly start: 'deploy' | 'beginning';
@@ -133,7 +136,7 @@ export interface LimitPlan {
 
 export interface FunctionPlan {
   readonly id: string;
-  /** Left out, it belongs to the platform's stack. */
+  /** A function without a domain belongs to the platform's stack. */
   readonly domain?: string;
   /** The module whose `create` makes what it runs: a path in `lib`, without its extension. */
   readonly handler: `${string}handler`;

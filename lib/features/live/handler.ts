@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { distinct } from '../../core/ports/index.ts';
-import { type HandlerFactory, type Runtime, reportInterruption } from '../../core/runtime/index.ts';
+import { type HandlerFactory, type Runtime, wholeBatch } from '../../core/runtime/index.ts';
 import { itemsIn, readRecords, recordsIn, type Stored } from '../../core/store/index.ts';
 import { isLiveGeneration, LIVE_FUNCTION, type LiveMessage, type RowChanged } from '../views/index.ts';
 import { forgetConnection } from './connections.ts';
@@ -20,18 +20,13 @@ const EACH = { concurrency: 32, stopOnError: false };
 const INDEX_DELAY_MS = 3000;
 
 /** Tells watchers of changes. A watch hears once for a whole batch, and a batch that fails is delivered again. */
-export const create: HandlerFactory = (context) => async (records) => {
-  try {
-    await deliver(
-      context.runtime,
-      records.map(({ message }) => message as LiveMessage),
-    );
-    return [];
-  } catch (error) {
-    reportInterruption(context, error instanceof AggregateError ? error.errors[0] : error);
-    return records.map(({ id }) => id);
-  }
-};
+export const create: HandlerFactory = (context) =>
+  wholeBatch<LiveMessage>(context, async (records) => {
+    const messages = records.map(({ message }) => message);
+    await deliver(context.runtime, messages).catch((error) => {
+      throw error instanceof AggregateError ? error.errors[0] : error;
+    });
+  });
 
 async function deliver(runtime: Runtime, messages: readonly LiveMessage[]): Promise<void> {
   if (messages.some(({ kind }) => kind === 'deployed')) {

@@ -40,7 +40,7 @@ export async function withoutErased(
     groupBy<ErasureRecord>([...known, ...fresh], ({ digest }) => digest).map((own) => [own[0].digest, own]),
   );
 
-  /** What a person has given since their erasure stays. */
+  /** Only erasures that ended after the message's time apply, because data that a person gave later must stay. */
   function redactorsFor(messages: readonly Versioned[], time: number): Redactor[] {
     return distinct(messages.flatMap((message) => peopleIn(types, message)))
       .flatMap((digest) => byDigest.get(digest) ?? [])

@@ -5,7 +5,7 @@ import {
   StopExecutionCommand,
 } from '@aws-sdk/client-sfn';
 import { expect, it } from 'vitest';
-import { stopExecutionsOnceDeleting } from '../../../lib/targets/aws/machine-deletion.ts';
+import { stopExecutionsOnceDeleting } from '../../../lib/targets/aws/deploy/machine-deletion.ts';
 import { awsError, mocked } from './mocks.ts';
 
 /** A machine with running executions, whose deletion starts at `deletedAt`. Every `throttled`-th stop is refused. */

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { waitUntilDrained } from '../../../lib/targets/aws/own-dead-letters.ts';
+import { waitUntilDrained } from '../../../lib/targets/aws/deploy/own-dead-letters.ts';
 
 /** Gives the seconds that were waited. */
 async function waitFor(countsAt: (seconds: number) => object | undefined): Promise<number> {

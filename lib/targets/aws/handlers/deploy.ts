@@ -5,13 +5,13 @@ import { distinct } from '../../../core/ports/distinct.ts';
 import { failureOf } from '../../../core/ports/error-text.ts';
 import type { Deployment } from '../../../core/runtime/runtime.ts';
 import { backOff } from '../../../core/store/items.ts';
-import { assertNoHttpApi } from '../api-kind.ts';
-import { stopExecutionsOnceDeleting } from '../machine-deletion.ts';
+import { assertNoHttpApi } from '../deploy/api-kind.ts';
+import { stopExecutionsOnceDeleting } from '../deploy/machine-deletion.ts';
+import { waitUntilDrained } from '../deploy/own-dead-letters.ts';
+import { claimStage } from '../deploy/stage-owner.ts';
 import { deadQueueName, nameOf, namingFromEnvironment } from '../naming.ts';
-import { waitUntilDrained } from '../own-dead-letters.ts';
 import { messageCounter } from '../queue-counts.ts';
 import { assertChecked, recordHome } from '../restore/home.ts';
-import { claimStage } from '../stage-owner.ts';
 import { deploymentOf, type Handler, lambda, type Setup } from './lambda.ts';
 
 /** The properties of the custom resources. */

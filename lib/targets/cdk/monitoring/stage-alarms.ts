@@ -32,7 +32,7 @@ function deliveryAlarms({ naming, plan }: Stage): AlarmSpec[] {
     metric: ownMetric(naming, 'LiteralMessageGroups'),
     within: 5,
     advice:
-      "Rules pass the path of the message group as text, so all keys share one lane. Nothing is lost or reordered, but it is slow. Deploy with fanOut: 'direct'.",
+      "Rules pass the path of the message group as text, so all keys share one group. Nothing is lost or reordered, but it is slow. Deploy with fanOut: 'direct'.",
   };
   const remotesBehind: AlarmSpec = {
     subject: 'remotes',

@@ -1,5 +1,5 @@
-import type { Clock } from '../../core/ports/ports.ts';
-import type { CountMessages } from './queue-counts.ts';
+import type { Clock } from '../../../core/ports/ports.ts';
+import type { CountMessages } from '../queue-counts.ts';
 
 /** SQS takes up to a minute to apply a new redrive policy, and as long for its counts to be exact. */
 const QUIET_MS = 60_000;

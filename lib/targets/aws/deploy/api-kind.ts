@@ -1,7 +1,7 @@
 import { GetParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
-import { BatonError } from '../../model/errors.ts';
-import { clientOptions, ignoring } from './calls.ts';
-import { apiUrlParameter, type Naming, REST_STAGE } from './naming.ts';
+import { BatonError } from '../../../model/errors.ts';
+import { clientOptions, ignoring } from '../calls.ts';
+import { apiUrlParameter, type Naming, REST_STAGE } from '../naming.ts';
 
 /** Refuses a deploy that would replace the stage's HTTP API, and so its URL, only because `api` was left out. */
 export async function assertNoHttpApi(naming: Naming): Promise<void> {

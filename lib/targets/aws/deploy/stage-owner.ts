@@ -1,6 +1,6 @@
-import type { ItemKey, Ports } from '../../core/ports/ports.ts';
-import { updateRecord } from '../../core/store/records.ts';
-import { BatonError } from '../../model/errors.ts';
+import type { ItemKey, Ports } from '../../../core/ports/ports.ts';
+import { updateRecord } from '../../../core/store/records.ts';
+import { BatonError } from '../../../model/errors.ts';
 
 const ownerKey: ItemKey = { pk: 'registry#deploy', sk: 'owner' };
 

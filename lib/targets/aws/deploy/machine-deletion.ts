@@ -5,9 +5,9 @@ import {
   StopExecutionCommand,
 } from '@aws-sdk/client-sfn';
 import pMap from 'p-map';
-import type { Ports } from '../../core/ports/ports.ts';
-import { Unavailable } from '../../core/ports/unavailable.ts';
-import { clientOptions, ignoring } from './calls.ts';
+import type { Ports } from '../../../core/ports/ports.ts';
+import { Unavailable } from '../../../core/ports/unavailable.ts';
+import { clientOptions, ignoring } from '../calls.ts';
 
 const PAUSE_MS = 2000;
 
