@@ -68,11 +68,13 @@ interface Outcome {
 const LEFT = 'The consumer stopped at this event';
 
 /**
- * The type under which an app that reads `app` has this event of it, for the `types` of `subscribe` and `tail`.
+ * An event of `app`, as another app that reads it names it. List it in the `types` of `subscribe` and `tail`.
  *
  * @example
  * ```ts
- * for await (const event of loyalty.tail('orders', { types: [fromApp('shop', OrderShipped)] })) console.log(event.data);
+ * const loyalty = connect({ url: 'http://127.0.0.1:4700' });
+ * const types = [fromApp('shop', OrderPlaced)];
+ * for await (const event of loyalty.tail('orders', { types })) console.log(event.data);
  * ```
  */
 export function fromApp<const App extends string, E extends AnyEvent>(
