@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { CALLS_AT_ONCE, progressItemKey } from '../../core/delivery/index.ts';
 import { type Finding, isFirstVisit, type SubjectLog } from '../../core/erasure/index.ts';
 import { byOwnersOrder, hasPassed, progressInItem } from '../../core/log/index.ts';
-import type { Item, ItemKey, Write } from '../../core/ports/index.ts';
+import type { Item, ItemKey, Wakeup, Write } from '../../core/ports/index.ts';
 import {
   CONFLICT,
   deletionOf,
@@ -13,6 +13,7 @@ import {
   rereading,
   retryOnConflict,
   tryWrite,
+  write,
 } from '../../core/store/index.ts';
 import { isRemoteStream } from '../../model/share.ts';
 import { indexEntries } from './indexes.ts';
@@ -20,6 +21,7 @@ import { formerKeys } from './personal-keys.ts';
 import {
   announcerOf,
   correctionsOn,
+  dropNotice,
   folding,
   isSame,
   type Refold,
@@ -97,7 +99,7 @@ function keysOf({ projection }: Refold, { envelope }: Reheard): string[] {
 }
 
 function eraseRow(refold: Refold, row: ItemKey, concern: Concern, log: LogId): Promise<Outcome> {
-  const { runtime, erasure, projection } = refold;
+  const { runtime, erasure, projection, plan } = refold;
   const read = new Map<string, { until: number; events: Reheard[] }>();
 
   /** After a lost race only the newer events are read. */
@@ -123,6 +125,7 @@ function eraseRow(refold: Refold, row: ItemKey, concern: Concern, log: LogId): P
       const item = await runtime.store.get(row);
       return { item, before: item && (await recordOf(runtime, item)).value };
     });
+    if (item) await dropNotice(refold, item);
     const trace = traceIn(item);
     const joins = typeof concern === 'object' ? concern : undefined;
     if (joins ? erasure.dryRun : !item || (concern === 'stay' && !trace.personal)) return [];
@@ -146,8 +149,11 @@ function eraseRow(refold: Refold, row: ItemKey, concern: Concern, log: LogId): P
     const logs = joins ? { ...trace.logs, [sourceName(log)]: sources.get(sourceName(log)) ?? 0 } : trace.logs;
     const next = { value: folded.value, trace: { ...trace, logs, personal: folded.trace.personal } };
     const writes = isGone && item ? removal(refold, item) : await replacement(refold, row, item, next);
-    if (!(await tryWrite(runtime, [...writes, ...(await notice(refold, row.sk, before, next.value))])))
-      return CONFLICT;
+    const carrier = postponedKey(plan.id, newToken(runtime));
+    const notices = await notice(refold, carrier, announcerOf(refold)(row.sk, before, next.value));
+    if (!(await tryWrite(runtime, [...writes, ...notices]))) return CONFLICT;
+    // The stream has the notice by now, and on AWS the item would keep its hashes for some days.
+    if (notices.length > 0) await write(runtime, [{ delete: carrier }]);
     return found;
   });
 }
@@ -190,10 +196,8 @@ async function replacement(
 }
 
 /** A deleted row cannot carry the message for its watchers, so an item that expires at once carries it. */
-async function notice(refold: Refold, key: string, before: unknown, after: unknown): Promise<Write[]> {
-  const { runtime, plan } = refold;
-  const wakeups = announcerOf(refold)(key, before, after);
+async function notice({ runtime }: Refold, carrier: ItemKey, wakeups: readonly Wakeup[]): Promise<Write[]> {
   if (wakeups.length === 0) return [];
   const options = { wakeups, expires: Math.floor(runtime.clock.now() / 1000) };
-  return [await putRecord(runtime, postponedKey(plan.id, newToken(runtime)), undefined, options)];
+  return [await putRecord(runtime, carrier, undefined, options)];
 }
