@@ -5,6 +5,7 @@ import type { $ZodType, $ZodTypes, ParseContextInternal, ParsePayload } from 'zo
 import type { Schema } from '../../model/schema.ts';
 import { limits } from '../ports/limits.ts';
 import { isRecord, synchronous } from './basic-checks.ts';
+import { unshared } from './zod-defaults.ts';
 
 /**
  * Checking a value with more parts than this stops at the first error. It also limits how many issues are described.
@@ -23,7 +24,7 @@ export function validateZod(schema: ZodSchema, input: unknown): StandardSchemaV1
   const abortEarly = partsLeft(input, MANY) < 0;
   const { value, issues } = run(schema, input, abortEarly);
   const [first] = issues;
-  if (!first) return { value };
+  if (!first) return { value: unshared(schema, value) };
   // Only a second run gives the messages.
   const described = issues.length <= MANY && schema.safeParse(input, { abortEarly }).error?.issues;
   const message = `is wrong (${first.code}), as are ${issues.length - 1} more values`;

@@ -9,6 +9,7 @@ import {
   messageProblems,
   wiringError,
 } from './checks.ts';
+import { defaultProblems } from './defaults.ts';
 import { withEarlyWakeups } from './early-wakeups.ts';
 import { optionProblems } from './options.ts';
 import { mergeGrants, type Planner, type PlanPart, readableOf, workerGrants } from './parts.ts';
@@ -32,6 +33,7 @@ export function planWith(planners: readonly Planner[], app: App, { fanOut = 'bus
   const problems = [
     ...declarationProblems(app, plan.functions),
     ...messageProblems(app),
+    ...defaultProblems(app),
     ...all(parts, (part) => part.problems),
     ...planners.flatMap((planner) => planner.check?.(parts) ?? []),
     ...commandProblems(app, subscribers),
