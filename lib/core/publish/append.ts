@@ -17,6 +17,8 @@ import { inboxMessagesOf, type Receipt } from './publication.ts';
 import { dedupKeyOf, type Outcome, repeatOf } from './repeats.ts';
 import { type Claimed, claimIndexes, claimKey, inboxKeyOfClaim, type Publication } from './stored.ts';
 
+const POLITE_RACES = 6;
+
 /** The write lost too many races for a log, and nothing of it is stored. */
 export class HotKey extends BatonError {
   constructor() {
@@ -53,7 +55,9 @@ export async function append(
     }
     if (outcomes.size > known) return CONFLICT;
     if (++races >= maxRaces) throw new HotKey();
-    await backOff(runtime, Math.min(races, 4));
+    // A worker with a backlog starts its next write as soon as the last is stored, so a writer that always paused would
+    // always come second. After the first few races, every other try therefore follows at once.
+    if (races < POLITE_RACES || races % 2 === 1) await backOff(runtime, Math.min(races, 4));
     return CONFLICT;
   });
 }
