@@ -1,3 +1,4 @@
+import { checkedOptions } from '../model/known-options.ts';
 import type { AnyCommand, AnyEvent, Key } from '../model/messages.ts';
 import type { InputOf, OutputOf } from '../model/schema.ts';
 import type { Query } from '../model/views/query.ts';
@@ -121,10 +122,13 @@ export interface Client {
   readonly call: Transport['call'];
 }
 
+const PUBLISH_OPTIONS = ['id', 'key', 'topics', 'deliverAt', 'delaySeconds', 'signal'];
+
 export function clientOn(api: Transport): Client {
   return {
     async publish(type, data, { signal, ...rest } = {}) {
       const event = { ...rest, type: typeof type === 'string' ? type : type.type, data };
+      checkedOptions(event.type, PUBLISH_OPTIONS, rest);
       return (await publishAll(api, [event], signal))[0] as Published;
     },
     publishAll: (events, { signal } = {}) => publishAll(api, events, signal),

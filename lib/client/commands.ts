@@ -1,4 +1,5 @@
 import { BatonError } from '../model/errors.ts';
+import { checkedOptions } from '../model/known-options.ts';
 import type { AnyCommand, Key } from '../model/messages.ts';
 import type { InputOf } from '../model/schema.ts';
 import { LONG_POLL_SECONDS, path, type Transport } from './transport.ts';
@@ -40,17 +41,26 @@ export interface RequestOptions extends SendOptions, ReplyOptions {}
 /** It has a `result` only if its status is 200. */
 type CommandResponse<T> = { status: number; body: { correlationId: string; result: T } };
 
-export function post<T>(
+const COMMAND_OPTIONS = ['idempotencyKey', 'key', 'expectedVersion', 'timeoutSeconds', 'signal'];
+
+/** A header holds only Latin-1 and loses the spaces at its ends, so any other key is percent-encoded. */
+export function idempotencyHeader(key: string): Record<string, string> {
+  return { 'idempotency-key': /[^ -~\xa0-\xff]|^ | $/.test(key) ? encodeURIComponent(key) : key };
+}
+
+export async function post<T>(
   api: Transport,
   { type }: Pick<AnyCommand, 'type'>,
   body: unknown,
-  { idempotencyKey = crypto.randomUUID(), key, expectedVersion, signal }: SendOptions,
+  options: SendOptions,
   query: { wait: number; replyTo?: string },
 ): Promise<CommandResponse<T>> {
+  checkedOptions(type, COMMAND_OPTIONS, options);
+  const { idempotencyKey = crypto.randomUUID(), key, expectedVersion, signal } = options;
   return api.exchange('POST', path`/commands/${type}`, {
     body,
     query: { ...query, key, expectedVersion },
-    headers: { 'idempotency-key': idempotencyKey },
+    headers: idempotencyHeader(idempotencyKey),
     repeatable: true,
     signal,
   });

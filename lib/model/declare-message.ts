@@ -1,8 +1,8 @@
 // The options of a domain's `event` and `command`, and the functions behind those two methods.
 
 import type { Caller } from './auth.ts';
-import { BatonError } from './errors.ts';
 import type { Keep } from './keep.ts';
+import { checkedOptions } from './known-options.ts';
 import type {
   Answer,
   CommandOptions,
@@ -100,16 +100,6 @@ function commonFields<Type extends string, S extends Schema>(
 
 const EVENT_OPTIONS = ['key', 'deliverAt', 'delaySeconds', 'id'];
 const COMMAND_OPTIONS = [...EVENT_OPTIONS, 'onRefusal', 'expectedVersion'];
-
-/** Refuses unknown options, because a message with a misspelt `delaySeconds` would be delivered at once. */
-function checkedOptions<T extends object>(type: string, known: readonly string[], send?: T): T | undefined {
-  for (const name in send) {
-    if (known.includes(name) || send[name] === undefined) continue;
-    const message = `${type}: \`${name}\` is unknown. The options are ${known.join(', ')}.`;
-    throw new BatonError('unknown-option', message, { status: 500 });
-  }
-  return send;
-}
 
 export function eventType<Type extends string, S extends Schema>(
   domain: string,

@@ -1,3 +1,4 @@
+import { idempotencyHeader } from '../client/commands.ts';
 import type { Reply } from '../core/delivery/stored.ts';
 import type { Caller } from '../model/auth.ts';
 import { BatonError } from '../model/errors.ts';
@@ -68,7 +69,7 @@ export function callerDriver({ http, replyTo, settle }: CallerBackend): CallerDr
   return {
     ...http,
     async send({ type }, data, { idempotencyKey } = {}) {
-      const headers = idempotencyKey === undefined ? {} : { 'idempotency-key': idempotencyKey };
+      const headers = idempotencyKey === undefined ? {} : idempotencyHeader(idempotencyKey);
       const sent = await post<{ correlationId: string }>(`/me/commands/${type}?wait=0`, data, headers);
       return resultOf(await replyTo(type, sent.correlationId));
     },

@@ -158,5 +158,23 @@ test('imports nothing of the engine', async () => {
   const { metafile } = await build({ ...options, entryPoints: ['lib/client/index.ts'] });
   expect(Object.keys(metafile.inputs).filter((file) => !file.startsWith('lib/client/'))).toEqual([
     'lib/model/errors.ts',
+    'lib/model/known-options.ts',
+    'lib/model/views/search-check.ts',
   ]);
+});
+
+test('keeps idempotency keys apart that a header cannot hold, and refuses options that would be ignored', async () => {
+  const baton = connect({ url: (await served(await referenceApp())).url, attempts: 1 });
+  const comment = { email: 'a@example.com', text: 'Once.' };
+  const ids = [];
+  for (const idempotencyKey of ['注文-1', '注文-2', 'a', 'a ', '注文-1'])
+    ids.push((await baton.send(PostComment, comment, { idempotencyKey })).correlationId);
+  expect(ids.map((id) => ids.indexOf(id))).toEqual([0, 1, 2, 3, 0]);
+
+  await expect(baton.send(PostComment, comment, { delaySeconds: 60 })).rejects.toThrow(
+    '`delaySeconds` is unknown',
+  );
+  await expect(
+    baton.publish(PriceChanged, { symbol: 'A', cents: 1 }, { idempotencyKey: 'k' }),
+  ).rejects.toThrow('`idempotencyKey` is unknown');
 });

@@ -1,6 +1,7 @@
 import { BatonError, isBatonError } from '../../model/errors.ts';
 import type { Key } from '../../model/messages.ts';
 import type { ViewSearch } from '../../model/views/reader.ts';
+import { checkSearch } from '../../model/views/search-check.ts';
 import { awaitReply, request, send } from '../commands.ts';
 import { type CallOptions, path, type Transport } from '../transport.ts';
 import type { LiveSocket } from './connection.ts';
@@ -87,10 +88,10 @@ function openWebSocket(url: string): LiveSocket {
   throw new BatonError('no-websocket', 'There is no global WebSocket, so `watch` needs the option `socket`');
 }
 
-function parametersOf({ where = {}, sort, descending, limit, cursor }: ViewSearch): CallOptions['query'] {
+function parametersOf(search: ViewSearch): CallOptions['query'] {
+  checkSearch(search);
+  const { where = {}, sort, descending, limit, cursor } = search;
   const filters = Object.entries(where).flatMap(([field, condition]) => {
-    // A null would be left out of the query, and the list would hold rows that were not asked for.
-    if (condition === null) throw new BatonError('invalid-query', `where.${field}: no index holds null`);
     if (typeof condition !== 'object') return [[field, condition]];
     return Object.entries(condition).map(([operator, bound]) => [`${field}.${operator}`, bound]);
   });

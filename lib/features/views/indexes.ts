@@ -84,6 +84,12 @@ export const KINDS = {
 /** Refuses a row that an index would silently leave out. */
 export function assertIndexable(indexes: readonly AnyIndex[], value: unknown, path: string): void {
   for (const index of indexes) {
+    for (const field of index.by ?? []) {
+      const given = (value as Fields)[field];
+      if (typeof given !== 'object' || given === null) continue;
+      const message = `${path}.${field}: must be text, a number, true or false for its index, or null`;
+      throw new PermanentError('invalid-data', message);
+    }
     const sorted = index.sort === undefined ? null : ((value as Fields)[index.sort] ?? null);
     if (sorted !== null && rankOf(index, sorted) === undefined) {
       const message = `${path}.${index.sort}: must be ${KINDS[index.as ?? 'number']} for its index, or null`;

@@ -7,6 +7,7 @@ import { type LogId, partitions, poll, readRecord, rereading } from '../../core/
 import type { Caller } from '../../model/auth.ts';
 import { BatonError, brand } from '../../model/errors.ts';
 import type { Projection, ViewPage, ViewReader, ViewSearch } from '../../model/views/index.ts';
+import { checkSearch } from '../../model/views/search-check.ts';
 import { generationsToRead, knownGenerations, type LiveAndNewer, subscriberOfView } from './generations.ts';
 import { ViewNotReady } from './not-ready.ts';
 import { overlay } from './overlay.ts';
@@ -79,6 +80,7 @@ export function viewReader(runtime: Runtime, projection: Projection, fresh?: Fre
       return row?.value ?? undefined;
     },
     async find(search: ViewSearch = {}): Promise<ViewPage> {
+      checkSearch(search);
       if (indexFor(projection.indexes, search) === NO_INDEX) throw noIndex(projection);
       return reading(false, async (ports, table) => {
         if (indexFor(table.indexes, search) === NO_INDEX)
