@@ -1,6 +1,7 @@
 import { upcast } from '../core/contracts/values.ts';
 import { loadCursor } from '../core/delivery/cursor.ts';
 import type { Reply } from '../core/delivery/stored.ts';
+import { readIncident } from '../core/incidents/list.ts';
 import { logsAfter } from '../core/log/catalogue.ts';
 import type { OutboxMessage } from '../core/log/entries.ts';
 import { inboxLog } from '../core/log/inbox.ts';
@@ -182,8 +183,12 @@ export function driver({ app, http, request, replyTo, tokenFor, settle, newId }:
 export async function noReply(runtime: Runtime, { to, id, type }: SentCommand): Promise<BatonError> {
   const subscriber = required(subscriberOf(runtime.wiring, to), `the subscriber ${to}`);
   const { progress } = await loadCursor(runtime, subscriber, { subscriber: to, ...inboxLog(to, id) });
-  const { error, incident } = progress.deliveryState;
+  const { incident } = progress.deliveryState;
+  const { error } = incident ? (await readIncident(runtime, incident)).value : progress.deliveryState;
   const retried = error && `failed with ${error.name}: ${error.message}. It runs again after \`advance\``;
-  const why = incident ? `failed, and incident ${incident} is open` : (retried ?? 'has not handled it');
+  const cause = error ? ` with ${error.name}: ${error.message}` : '';
+  const why = incident
+    ? `failed${cause}, and incident ${incident} is open`
+    : (retried ?? 'has not handled it');
   return new BatonError('no-reply', `${type} has no reply: ${to} ${why}.`, { status: 504 });
 }

@@ -93,6 +93,15 @@ describe('a processor', () => {
     await expect(spec(placement).when(PlaceOrder(request))).rejects.toThrow('reads `catalogue`');
   });
 
+  it('gets the given events of its key as the burst, if it has `debounce`', async () => {
+    const Rang = domain('desk').event('Rang', { stream: 'bell', data: z.array(z.int()) });
+    const handle = (last, { earlier }) => Rang([...earlier, last].flatMap(({ data }) => data));
+    await spec(processor({ on: [Rang], emits: [Rang], debounce: { seconds: 5 }, handle }))
+      .given(Rang([1]), Rang([9], { key: 'other' }), Rang([2]))
+      .when(Rang([3]))
+      .thenEmits(Rang([1, 2, 3]));
+  });
+
   it('is held to its declaration, and its delays are part of what it emits', async () => {
     const Rang = domain('desk').event('Rang', { stream: 'bell', data: z.int() });
     const snooze = { on: [Rang], handle: () => Rang(2, { delaySeconds: 60 }) };

@@ -1,4 +1,4 @@
-import { defineApp, domain, processor } from 'baton-events';
+import { defineApp, domain, fixed, processor } from 'baton-events';
 import { loadApp, testApp } from 'baton-events/testing';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import * as z from 'zod/mini';
@@ -79,4 +79,10 @@ it('names a wrong duration, time or type', async () => {
   await expect(office.advance({ weeks: 1 })).rejects.toThrow('{"weeks":1} is no duration');
   await expect(office.send(PlaceOrder, order)).rejects.toThrow('The app has no command PlaceOrder');
   await expect(testApp(small, { now: 'soon' })).rejects.toThrow('now: is not a time');
+});
+
+it('says why an incident is open when a command gets no reply', async () => {
+  const clerk = processor({ on: [Ask], retry: fixed({ attempts: 1 }), handle: fail });
+  const office = await start(defineApp({ 'desk/clerk.ts': { default: clerk } }));
+  await expect(office.send(Ask, {})).rejects.toThrow('failed with TypeError: no ink, and incident');
 });

@@ -4,6 +4,7 @@ import type { OutboxMessage } from '../log/entries.ts';
 import { limits } from '../ports/limits.ts';
 import type { Wiring } from '../runtime/plan.ts';
 import { checkedAbout } from './personal.ts';
+import { TIME_FORMS, timeIn } from './time.ts';
 import { checkedKey, keyIn, storableAs } from './values.ts';
 
 /** What an outbox message inherits from its cause. */
@@ -75,10 +76,13 @@ export function deliveryTime(options: SendOptions, now: number, path: string): n
   const delaySeconds = options.delaySeconds ?? undefined;
   if (deliverAt === undefined && delaySeconds === undefined) return undefined;
   const field = `${path}${deliverAt === undefined ? 'delaySeconds' : 'deliverAt'}`;
-  const time = Math.ceil(
-    deliverAt === undefined ? now + Number(delaySeconds) * 1000 : new Date(deliverAt).getTime(),
-  );
-  if (Number.isNaN(time)) throw new PermanentError('invalid-time', `${field}: is not a time`);
+  // `Date` would read text without a zone in the zone of this machine.
+  const at = typeof deliverAt === 'string' ? timeIn(deliverAt) : Number(deliverAt);
+  const time = Math.ceil(deliverAt === undefined ? now + Number(delaySeconds) * 1000 : at);
+  if (Number.isNaN(time)) {
+    const forms = typeof deliverAt === 'string' ? `. Give ${TIME_FORMS}.` : '';
+    throw new PermanentError('invalid-time', `${field}: is not a time${forms}`);
+  }
   if (time > now + limits.delayDays * 86_400_000) {
     throw new PermanentError(
       'delay-too-long',

@@ -1,11 +1,12 @@
 /**
- * Refuses a schema's result if it is a promise. Some libraries also return one when a synchronous check has thrown.
+ * Refuses a promise from a function that Baton does not wait for, where it would pass for a value that is true. Some
+ * schema libraries also return one when a synchronous check has thrown.
  */
-export function synchronous<T>(result: T | Promise<T>): T {
+export function synchronous<T>(result: T | Promise<T>, rule = 'schemas must validate synchronously'): T {
   if (!(result instanceof Promise)) return result;
   // Nobody waits for it, and an unhandled rejection would end the process.
   result.catch(() => undefined);
-  throw new Error('it returned a promise, and schemas must validate synchronously');
+  throw new Error(`it returned a promise, and ${rule}`);
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {

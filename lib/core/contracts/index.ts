@@ -1,5 +1,5 @@
 export { address, deliveryTime, forwarderOf, hopsAfter, type Provenance } from './address.ts';
-export { isRecord } from './basic-checks.ts';
+export { isRecord, synchronous } from './basic-checks.ts';
 export { isPlain } from './copy.ts';
 export { declaredData, declaredFields } from './declared.ts';
 export { nextState } from './fold.ts';

@@ -192,7 +192,7 @@ export function readable(
 }
 
 /** The envelope as a handler gets it: upcast, validated, and copied so that the handler may change it. */
-export function opened<M extends Message>(type: MessageType, envelope: M): M {
+export function opened<M extends Message>(type: MessageType, envelope: M, path = 'data'): M {
   const { remote } = type;
   if (remote && envelope.version > type.version) {
     throw new PermanentError(
@@ -209,7 +209,7 @@ export function opened<M extends Message>(type: MessageType, envelope: M): M {
   const current = upcast(type, envelope);
   // Stored data is JSON, which is quicker to copy. An upcaster may return anything.
   const copy = current === envelope ? copyOfStored(current.data) : structuredClone(current.data);
-  const data = parse(type.schema, copy, 'data', 'schema-mismatch');
+  const data = parse(type.schema, copy, path, 'schema-mismatch');
   const event = { ...current, data, type: remote?.type ?? current.type };
   return current.caller ? { ...event, caller: structuredClone(current.caller) } : event;
 }

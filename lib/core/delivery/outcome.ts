@@ -37,14 +37,8 @@ export function contract(
 
   function send(outgoing: Outgoing, provenance: Provenance, defaultKey: string): OutboxMessage {
     const type = emits.get(outgoing?.type);
-    if (!type) {
-      const what = outgoing?.type ?? 'something that is no event or command';
-      const remedy = outgoing?.type ? ' in `emits` (or in `events` or `sends`, if it is an aggregate)' : '';
-      throw new PermanentError(
-        'undeclared-output',
-        `${subscriber} returned ${what}, which it does not declare${remedy}`,
-      );
-    }
+    if (!type || typeof outgoing === 'function')
+      throw new PermanentError('undeclared-output', `${subscriber} returned ${mistakeIn(outgoing)}`);
     const context = { wiring: runtime.wiring, now: runtime.clock.now() };
     const addressed = address(context, type, outgoing, { provenance, defaultKey, path: `${type.type}.` });
     if (type.kind === 'event') return addressed;
@@ -97,6 +91,17 @@ export function contract(
   }
 
   return { open, settle, retryOf };
+}
+
+/** Describes a part of a handler's result that cannot be sent, without quoting its data. */
+function mistakeIn(part: unknown): string {
+  const { type, kind, id } = Object(part);
+  if (part instanceof Promise) return 'a promise where a message belongs. Is an `await` missing?';
+  if (part instanceof Error) return 'an error. To fail, throw it.';
+  if (typeof part === 'function' && type) return `the type ${type} itself. Call it with its data.`;
+  if (typeof type === 'string' && (kind || id))
+    return `${type}, which it does not declare in \`emits\` (or in \`events\` or \`sends\`, if it is an aggregate)`;
+  return `a value of type ${typeof part}, which is no message. Return Event(data), Command(data), Command.reply(result), a list of those, or nothing.`;
 }
 
 function isAnswer(part: Outgoing | Answer): part is Answer {

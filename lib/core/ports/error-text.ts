@@ -80,6 +80,7 @@ function textOf(value: unknown): string | undefined {
 }
 
 function summaryOf(value: unknown): string {
+  if (fieldOf(value, 'kind') === 'refusal') return 'A refusal was thrown. Return it instead';
   const fields = SAFE_FIELDS.flatMap((name) => {
     const text = textOf(fieldOf(value, name));
     return text ? `${name}: ${text}` : [];

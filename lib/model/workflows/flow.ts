@@ -1,4 +1,5 @@
 import type { Caller } from '../auth.ts';
+import { BatonError } from '../errors.ts';
 import type { AnyCommand, AnyEvent, Key, MessageType, Received, Refusal } from '../messages.ts';
 import type { InputOf, OutputOf, Schema } from '../schema.ts';
 import type { Block, MessageUse, Sends, Steps, Takes, UsedBy } from './steps.ts';
@@ -269,8 +270,12 @@ export interface Flow<Run, Uses extends MessageUse = MessageUse> extends Steps<n
 export function flowOf<Run>(blocks: readonly Block[] = []): Flow<Run, never> {
   // The signatures above check what goes in. From here on a run is untyped data.
   const add = <After>(block: object): Flow<After, never> => flowOf([...blocks, block as Block]);
-  const inner = <Before>(part: (flow: Flow<Before, never>) => Steps): readonly Block[] =>
-    part(flowOf()).blocks;
+  const inner = <Before>(part: (flow: Flow<Before, never>) => Steps): readonly Block[] => {
+    const steps = stepsFrom(part);
+    if (steps.result)
+      throw new BatonError('wiring', '`returns` ends the whole workflow, so it cannot be inside a part');
+    return steps.blocks;
+  };
   return {
     blocks,
     send: (name, type, data, { recover, ...options } = {}) =>
@@ -288,4 +293,13 @@ export function flowOf<Run>(blocks: readonly Block[] = []): Flow<Run, never> {
     repeat: (body, options) => add({ ...options, kind: 'repeat', body: inner(body) }),
     returns: (result) => ({ blocks, result: result as never }),
   };
+}
+
+/** Calls a function that adds steps. */
+export function stepsFrom<Run, S extends Steps>(part: (flow: Flow<Run, never>) => S): S {
+  const steps = typeof part === 'function' ? part(flowOf()) : undefined;
+  if (steps?.blocks) return steps;
+  const message =
+    '`steps`, and each part of them, must be a function that returns its flow, as in (flow) => flow.send(...)';
+  throw new BatonError('wiring', message);
 }

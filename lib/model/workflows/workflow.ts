@@ -2,7 +2,7 @@ import type { Keep } from '../keep.ts';
 import type { AnyEvent, MessageType } from '../messages.ts';
 import type { InputOf, OutputOf, Schema } from '../schema.ts';
 import type { SubscriberOptions } from '../subscriber.ts';
-import { type Flow, flowOf, type RunOf } from './flow.ts';
+import { type Flow, type RunOf, stepsFrom } from './flow.ts';
 import { everyStep, type MessageUse, type Steps, type Takes } from './steps.ts';
 
 /** Says how the runs of a workflow start. Give either `on` or `input`. */
@@ -108,7 +108,7 @@ export function workflow<
   Uses | Takes<Cancel>,
   Start
 > {
-  const versions = [steps(flowOf()), ...earlier.map((former) => former(flowOf()))] as const;
+  const versions = [stepsFrom(steps), ...earlier.map((former) => stepsFrom(former))] as const;
   const all = versions.flatMap(({ blocks }) => everyStep(blocks));
   const awaited = all
     .flatMap((step) => (step.kind === 'wait' ? step.types : []))

@@ -11,7 +11,7 @@ import { canSee } from '../../features/callers/index.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import type { Caller } from '../../model/auth.ts';
 import { BatonError } from '../../model/errors.ts';
-import type { Outgoing } from '../../model/messages.ts';
+import type { Envelope, Outgoing } from '../../model/messages.ts';
 import type { Processor } from '../../model/processor.ts';
 import type { Projection } from '../../model/views/index.ts';
 import { checkedReplacements } from '../replacements.ts';
@@ -26,12 +26,16 @@ export function runProcessor(
   message: Outgoing,
   caller?: Caller,
 ): Verdict<undefined> {
-  const { runtime, store, deliverFrom } = harness([...processor.on, ...processor.emits], options);
+  const { runtime, store, deliver, deliverFrom } = harness([...processor.on, ...processor.emits], options);
   const { open, settle } = contract(runtime, 'The processor', processor);
   const handlerMs = handlerSeconds({ settings: processor.lambda ?? {} }) * 1000;
   let key: string | undefined;
 
-  async function handle(next: Outgoing, sender?: Caller): Promise<Happened<undefined>> {
+  async function handle(
+    next: Outgoing,
+    sender?: Caller,
+    burst?: { earlier: Envelope[] },
+  ): Promise<Happened<undefined>> {
     const tools = { ...readersFrom(processor.reads, options), ...(await provide(runtime, processor.uses)) };
     const delivery = deliverFrom(sender, next);
     if ('refusal' in delivery) return { emitted: [], ...delivery, state: undefined };
@@ -41,7 +45,7 @@ export function runProcessor(
     const outcome = await attempt(
       { runtime, handlerMs },
       { cursor, delivery, deliveryState: {} },
-      (context) => processor.handle(open(delivery), Object.assign(context, { log }, tools)),
+      (context) => processor.handle(open(delivery), Object.assign(context, { log }, tools, burst)),
     );
     const { sends, reply } = settle(delivery, outcome);
     return { emitted: sends.map(emittedOf), ...reply, state: undefined };
@@ -49,6 +53,11 @@ export function runProcessor(
 
   async function run(): Promise<Happened<undefined>> {
     checkedReplacements([processor.uses], options.services);
+    if (processor.debounce) {
+      const { key } = store(message).target;
+      const burst = given.map((event) => open(deliver(event, key))).filter((event) => event.key === key);
+      return handle(message, caller, { earlier: burst });
+    }
     for (const earlier of given) await handle(earlier);
     return handle(message, caller);
   }

@@ -1,4 +1,4 @@
-import { opened, upcast } from '../../../core/contracts/index.ts';
+import { opened, synchronous, upcast } from '../../../core/contracts/index.ts';
 import { worker } from '../../../core/delivery/index.ts';
 import { required } from '../../../core/ports/index.ts';
 import { definitionOf, type HandlerFactory } from '../../../core/runtime/index.ts';
@@ -26,7 +26,7 @@ export const create: HandlerFactory = (context) => {
       const type = required(types.get(envelope.type), 'the type of an event');
       // Opening an event of another app holds its key if this app does not know its version yet.
       if (type.remote && envelope.version > type.version) opened(type, envelope);
-      if (where && !where(opened(type, envelope))) return {};
+      if (where && !synchronous(where(opened(type, envelope)), '`where` cannot be async')) return {};
       const current = upcast(type, envelope);
       check(current.data, 'data');
       wanted.set(envelope, current);

@@ -1,3 +1,4 @@
+import { synchronous } from '../../../core/contracts/index.ts';
 import { required } from '../../../core/ports/index.ts';
 import { digest } from '../../../core/store/index.ts';
 import {
@@ -6,6 +7,7 @@ import {
   everyStep,
   type FromRun,
   partsOf,
+  type RunData,
   type Step,
   type Steps,
 } from '../../../model/workflows/steps.ts';
@@ -104,7 +106,11 @@ export function graphOf(steps: Steps): Graph {
       return add({ name: numbered('parallel', block), branches, next });
     }
     if (block.kind === 'branch') {
-      const guard = { test: block.test, otherwise: sequence(block.no, next), loop };
+      const guard = {
+        test: (run: RunData) => synchronous(block.test(run), 'the test of a `branch` cannot be async'),
+        otherwise: sequence(block.no, next),
+        loop,
+      };
       const start = sequence(block.yes, next);
       const first = block.yes.length > 0 && start !== null && states.get(start);
       if (first && 'action' in first) return add({ ...first, guards: [guard, ...first.guards] });
@@ -116,7 +122,13 @@ export function graphOf(steps: Steps): Graph {
     if (block.kind === 'repeat') {
       const name = numbered('repeat', block);
       const start = sequence(block.body, name) ?? name;
-      const guards: Guard[] = [{ test: (run) => !block.until(run), otherwise: next, loop: name }];
+      const guards: Guard[] = [
+        {
+          test: (run) => !synchronous(block.until(run), '`until` cannot be async'),
+          otherwise: next,
+          loop: name,
+        },
+      ];
       add({ name, action: { kind: 'again', body: added(), atMost }, guards, next: start });
       return start;
     }

@@ -1,4 +1,4 @@
-import { opened, parse } from '../../../core/contracts/index.ts';
+import { opened, parse, synchronous } from '../../../core/contracts/index.ts';
 import { required } from '../../../core/ports/index.ts';
 import { recordOf } from '../../../core/store/index.ts';
 import type { MessageType } from '../../../model/messages.ts';
@@ -97,7 +97,7 @@ function resultOf(step: Step, value: Versioned, type: string | undefined): unkno
 }
 
 export function dataOf(type: MessageType, { version = 1, data }: Versioned): unknown {
-  return opened(type, { version, data }).data;
+  return opened(type, { version, data }, `${type.type}.data`).data;
 }
 
 export function replyOf(type: MessageType, result: unknown): unknown {
@@ -109,5 +109,7 @@ export function replyOf(type: MessageType, result: unknown): unknown {
 
 /** Resolves an option that is either a value or a function of the run. */
 export function evaluate<T extends string | number | Date>(option: T | FromRun<T>, data: RunData): T {
-  return typeof option === 'function' ? option(data) : option;
+  return typeof option === 'function'
+    ? synchronous(option(data), "a step's functions cannot be async")
+    : option;
 }
