@@ -1,0 +1,51 @@
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { build } from 'esbuild';
+import { afterAll, expect, it } from 'vitest';
+import { quickStart, SDK_EDITS } from '../../lib/toolchain/bundling/quick-start.ts';
+
+const project = join(import.meta.dirname, '../..');
+const folder = mkdtempSync(join(tmpdir(), 'baton-quick-start-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+const contents = `
+  import { Readable } from 'node:stream';
+  import { loadConfig, NODE_USE_FIPS_ENDPOINT_CONFIG_OPTIONS } from '@smithy/core/config';
+  import { streamCollector } from '@smithy/core/serde';
+  const read = async (stream) => Buffer.from(await streamCollector(stream)).toString();
+  (async () => console.log(JSON.stringify({
+    fips: await loadConfig(NODE_USE_FIPS_ENDPOINT_CONFIG_OPTIONS)(),
+    node: await read(Readable.from([Buffer.from('node')])),
+    web: await read(new Blob(['web']).stream()),
+  })))();`;
+
+await build({
+  stdin: { contents, resolveDir: project },
+  bundle: true,
+  platform: 'node',
+  mainFields: ['module', 'main'],
+  outfile: join(folder, 'index.cjs'),
+  plugins: [quickStart],
+});
+
+const run = (env) =>
+  JSON.parse(execFileSync(process.execPath, ['index.cjs'], { cwd: folder, env }).toString());
+
+it.each(SDK_EDITS)('finds the text that it replaces in $file of the installed SDK', ({ file, text }) => {
+  const path = join(project, 'node_modules/@smithy/core/dist-es/submodules', file);
+
+  expect(readFileSync(path, 'utf8')).toContain(text);
+});
+
+it("keeps the SDK's defaults, and lets it read both kinds of stream", () => {
+  expect(run({})).toEqual({ fips: false, node: 'node', web: 'web' });
+});
+
+it('takes a setting from the environment, or from a file that the environment names', () => {
+  writeFileSync(join(folder, 'config'), '[default]\nuse_fips_endpoint = true\n');
+
+  expect(run({ AWS_USE_FIPS_ENDPOINT: 'true' }).fips).toBe(true);
+  expect(run({ AWS_CONFIG_FILE: 'config' }).fips).toBe(true);
+});
