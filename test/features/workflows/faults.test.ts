@@ -16,12 +16,17 @@ async function abort(job) {
   await job.idle();
 }
 
-/** Loses what the relay sends of one kind, until the returned function is called. */
+/** Loses the messages of one kind, and answers that the mediator gives itself if that is the kind, until the returned function is called. */
 function lose(job, kind) {
   const send = job.runtime.queues.send;
   const spy = vi.spyOn(job.runtime.queues, 'send');
   spy.mockImplementation((wakeups) => send(wakeups.filter(({ message }) => message.kind !== kind)));
-  return () => spy.mockRestore();
+  const succeed = vi.spyOn(job.runtime.workflows, 'succeed');
+  if (kind === 'answer') succeed.mockResolvedValue();
+  return () => {
+    spy.mockRestore();
+    succeed.mockRestore();
+  };
 }
 
 describe("a command's incident", () => {

@@ -125,6 +125,8 @@ it('takes the path that the source describes, and that aws-local-stepfunctions t
     const job = await runJob(jobApp(steps, { reply }));
     job.refuses.add('refused');
     const send = vi.spyOn(job.runtime.queues, 'send');
+    const succeed = vi.spyOn(job.runtime.workflows, 'succeed');
+    const fail = vi.spyOn(job.runtime.workflows, 'fail');
     await job.start();
     const { status } = await job.status();
     const [{ id, definition }] = job.plan.machines;
@@ -146,9 +148,9 @@ it('takes the path that the source describes, and that aws-local-stepfunctions t
         1,
       );
       expect(task).toMatchObject({ state, lap });
-      const answer = messages.find(({ kind, token }) => kind === 'answer' && token === task.token);
-      if (answer.error) throw Object.assign(new Error(), { name: answer.error });
-      return answer.lap;
+      const answerIn = ({ mock }) => mock.calls.find(([token]) => token === task.token);
+      if (answerIn(fail)) throw Object.assign(new Error(), { name: answerIn(fail)[1] });
+      return answerIn(succeed)[1];
     };
     const taskResourceLocalHandlers = new Proxy({}, { get: () => handle });
     const options = { overrides: { taskResourceLocalHandlers }, context: { Task: { Token: 'token' } } };

@@ -1,4 +1,4 @@
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { byHand } from '../../support/by-hand.ts';
 import { Do, jobApp, undone, what } from './support.ts';
 
@@ -39,6 +39,8 @@ async function roundsOfReads({ runtime: { store } }, work) {
 
 it('ends a step that has a compensation after one round of reads', async () => {
   const job = await replied();
+  // The embedded machine reads the same store, so its answer is put off.
+  vi.spyOn(job.runtime.workflows, 'succeed').mockRejectedValueOnce(new Error('Later'));
   expect(await roundsOfReads(job, () => job.deliver([job.reply]))).toBe(1);
   await job.runUntil();
   expect(job.done).toEqual(['work', 'undo work']);

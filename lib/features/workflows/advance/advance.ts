@@ -8,6 +8,7 @@ import type { Run } from '../runs/stored.ts';
 import { graphFor, isFull, keepResults, type RunUpdate } from '../runs/update.ts';
 import { holdRun } from '../steps/hold.ts';
 import { type Answer, noteAnswers, readRunAndAnswers, rememberAwaited } from '../steps/read-ahead.ts';
+import { answerAhead } from './answer-ahead.ts';
 import { giveUp, recordAttempt, recoveryFor, setAttempt } from './crashes.ts';
 import { answerMachine, receive } from './execution.ts';
 import { proceed, resume } from './proceed.ts';
@@ -90,6 +91,7 @@ async function prepareUpdate(
     await holdRun(update, { code, message, restart: graphFor(update) === undefined });
   }
   if (update.run.trouble) update.run.status = 'failed';
+  await answerAhead(update, before);
   answerMachine(update);
   return update;
 }
