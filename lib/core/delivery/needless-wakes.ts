@@ -12,13 +12,13 @@ import { partitions } from '../store/keys.ts';
 import { progressItemKey } from './stored.ts';
 
 /** A queue, a read and a write take this long, so the receiver of a younger commit cannot have finished. */
-const QUICKEST_MS = 50;
+export const QUICKEST_MS = 50;
 
 /** The subscribers that are known to have passed the event with this sequence in a commit's log. */
 export type PassedBy = (commit: Commit, sequence: number, type: string) => string[];
 
 /** A cursor with a delivery state or a place in a delay queue may have more to do, so it is always woken. */
-function hasPassed({ position, deliveryState, delayed }: Progress, wanted: number): boolean {
+export function hasPassed({ position, deliveryState, delayed }: Progress, wanted: number): boolean {
   return position >= wanted && !deliveryState.state && !delayed;
 }
 

@@ -3,6 +3,7 @@ import { sharedListener } from '../../core/delivery/merged-wakes.ts';
 import { distinct } from '../../core/ports/distinct.ts';
 import type { FunctionPlan } from '../../core/runtime/plan.ts';
 import { subscribersIn } from '../../core/runtime/queues.ts';
+import { isRebuildable } from '../../core/runtime/registry.ts';
 import { digest } from '../../core/store/keys.ts';
 import { passedField, RULE_PATHS, sourceOf } from '../aws/messages.ts';
 import { nameOf } from '../aws/naming.ts';
@@ -43,10 +44,10 @@ function wakeRules({ naming, plan: { wiring } }: Stage, fn: FunctionPlan): RuleS
   const heard = distinct(subscribers.flatMap(({ on }) => on));
   const hearsQuiet = subscribers.some((subscriber) => subscriber.hearsQuiet);
   const domainOf = (type: string): string | undefined => wiring.events[type]?.domain;
-  const writesToLog = Object.values(wiring.subscribers[fn.id]?.homes ?? {}).includes('log');
+  const readsMarks = subscribers.some((subscriber) => !isRebuildable(subscriber));
   const baton = {
     ...(!hearsQuiet && { quiet: [false] }),
-    ...(writesToLog && { [passedField(fn.id)]: [{ exists: false }] }),
+    ...(readsMarks && { [passedField(fn.id)]: [{ exists: false }] }),
   };
   return distinct(heard.flatMap((type) => domainOf(type) ?? [])).flatMap((domain) =>
     inPatterns(heard.filter((type) => domainOf(type) === domain).sort()).map((types, index) => ({

@@ -1,6 +1,7 @@
 import { readers } from '../../compose/features.ts';
 import { relay } from '../../compose/relay.ts';
 import { type EarlyWaker, earlyWaker, GATHER_MS } from '../../core/delivery/early-wakeups.ts';
+import { markingBus } from '../../core/delivery/marking-bus.ts';
 import { earlyWakeupsFor } from '../../core/planning/early-wakeups.ts';
 import { failureOf } from '../../core/ports/error-text.ts';
 import type { Item } from '../../core/ports/ports.ts';
@@ -158,7 +159,9 @@ export function processPool(
 
   function relayBatch(items: readonly Item[]): void {
     const again = (): void => void scheduler.after(random.int(100, 1000), () => relayBatch(items));
-    invoke('relay', ({ runtime }) => relay(runtime, items), again).catch(again);
+    const work = ({ runtime }: Instance): Promise<void> =>
+      relay({ ...runtime, bus: markingBus(runtime, plan.earlyListeners) }, items);
+    invoke('relay', work, again).catch(again);
   }
 
   return {

@@ -32,6 +32,7 @@ async function setUp(ErrorCode?: string) {
   const handler = relay.create({
     adapters: { bus: async () => bus, queues: async () => queues },
     wiring: planApp(notesApp(), { fanOut: 'bus' }).wiring,
+    earlyListeners: {},
   });
   const invoke = () =>
     handler({ Records: items.map((item) => ({ dynamodb: { NewImage: attributesOf(item) } })) }, context);

@@ -1,9 +1,11 @@
 import type { DynamoDBStreamEvent } from 'aws-lambda';
 import { relay } from '../../../compose/relay.ts';
+import { markingBus } from '../../../core/delivery/marking-bus.ts';
 import { wakeupsForUnreadable } from '../../../core/delivery/unreadable.ts';
 import { failureOf } from '../../../core/ports/error-text.ts';
 import type { Item } from '../../../core/ports/ports.ts';
 import { isUnavailable } from '../../../core/ports/unavailable.ts';
+import type { Plan } from '../../../core/runtime/plan.ts';
 import { itemOf } from '../attributes.ts';
 import { namingFromEnvironment } from '../naming.ts';
 import { reportUndelivered } from '../queues.ts';
@@ -25,9 +27,11 @@ function isOutage(error: unknown): boolean {
 export function create({
   adapters,
   wiring,
-}: Pick<Setup, 'adapters' | 'wiring'>): Handler<DynamoDBStreamEvent> {
+  earlyListeners,
+}: Pick<Setup, 'adapters' | 'wiring'> & Pick<Plan, 'earlyListeners'>): Handler<DynamoDBStreamEvent> {
   const naming = namingFromEnvironment();
-  const runtime = awsRuntime(naming, adapters, wiring);
+  const plain = awsRuntime(naming, adapters, wiring);
+  const runtime = { ...plain, bus: markingBus(plain, earlyListeners) };
   const withoutBus: typeof runtime = {
     ...runtime,
     wiring: { ...wiring, fanOut: 'direct' },

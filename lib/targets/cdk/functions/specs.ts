@@ -173,7 +173,7 @@ export function platformSpecs(app: App, plan: Plan, neverStored: readonly string
       grants: mergeGrants({ read: ['log#*', 'progress#*'], wake: EVERYTHING }, plan.relayGrants),
       eager: ['queues', 'bus'],
       lazy: ['blobs'],
-      data: { wiring: plan.wiring },
+      data: { wiring: plan.wiring, earlyListeners: plan.earlyListeners },
       settings: { memoryMb: 1024 },
       seconds: 120,
     },
