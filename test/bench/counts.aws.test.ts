@@ -45,28 +45,39 @@ describe("Baton's order", async () => {
       expect(busy.byFunction[`baton-dev_orders_${name}`].deduplicated).toBeLessThan(1);
   });
 
+  it('pays for no second wake-up of a processor whose progress the relay can read', () => {
+    for (const name of ['inventory', 'warehouse'])
+      expect(quiet.byFunction[`baton-dev_orders_${name}`].deduplicated).toBeLessThan(1);
+  });
+
+  it("has the relay repeat only a managed order's start and its last answer", () => {
+    // With nine tasks and nine replies, that is 20 messages. A slow process may store a few more answers, of the other eight.
+    expect(managed.byFunction['baton-dev_orders_managed_order'].records).toBeLessThan(27);
+  });
+
   it.each([
     ['PlaceOrder', 1, quiet],
     ['PlaceOrder', 10, busy],
     ['PlaceManagedOrder', 1, managed],
-  ])(
-    'is estimated within 15 percent by `baton cost`: %s in batches of %i',
-    async (command, size, counted) => {
-      const estimated = await estimateOfOrder(command, size);
-      const errorIn = (meters?: string[]) =>
-        Math.abs(
-          dollarsPerMillion({ ...counted.used, ...estimated.used }, meters) /
-            dollarsPerMillion(counted.used, meters) -
-            1,
-        );
+  ])('is estimated within 8 percent by `baton cost`: %s in batches of %i', async (command, size, counted) => {
+    const estimated = await estimateOfOrder(command, size);
+    const errorIn = (meters?: string[]) =>
+      Math.abs(
+        dollarsPerMillion({ ...counted.used, ...estimated.used }, meters) /
+          dollarsPerMillion(counted.used, meters) -
+          1,
+      );
 
-      expect(Math.abs(estimated.bill / dollarsPerMillion(counted.used) - 1)).toBeLessThan(0.15);
-      // Step Functions is most of a managed order's bill, and would hide an error in the rest.
-      if (counted === managed) expect(errorIn(SERVICES.dynamoDb)).toBeLessThan(0.15);
-      expect(estimated.used.busEvents).toBeCloseTo(counted.used.busEvents);
-      expect(estimated.used.transitions).toBeCloseTo(counted.used.transitions);
-    },
-  );
+    // The mean of a long run is within 5 percent. These few orders may be 3 percent from that mean.
+    expect(Math.abs(estimated.bill / dollarsPerMillion(counted.used) - 1)).toBeLessThan(0.08);
+    // Step Functions is most of a managed order's bill, and would hide an error in the rest.
+    if (counted === managed) {
+      expect(errorIn(SERVICES.dynamoDb)).toBeLessThan(0.1);
+      expect(Math.abs(estimated.used.invocations / counted.used.invocations - 1)).toBeLessThan(0.2);
+    }
+    expect(estimated.used.busEvents).toBeCloseTo(counted.used.busEvents);
+    expect(estimated.used.transitions).toBeCloseTo(counted.used.transitions);
+  });
 });
 
 it('decides a bid in one invocation of the API, with reads that do not grow with the history', async () => {

@@ -6,13 +6,16 @@ import type { Plan } from '../../core/runtime/index.ts';
  */
 export const ALONE = 1 / 3;
 
+/** A workflow's steps are about 200 ms apart, and the events of parallel steps come together. */
+const ALONE_IN_RUN = 0.6;
+
 /**
  * Gives how often in a second the events of `type` cause work for a reader that takes a log's events together, as the
  * relay and views do. `heard` is every type that this reader takes.
  */
 export type BurstsOf = (type: string, heard: readonly string[]) => number;
 
-/** `ofRuns` gives the events that workflows' commands cause. Those are a step apart, so each comes alone. */
+/** `ofRuns` gives the events that workflows' commands cause. */
 export function bursts(
   { nodes, wiring: { events, subscribers } }: Plan,
   perSecond: Readonly<Record<string, number>>,
@@ -25,8 +28,10 @@ export function bursts(
   const follows = (type: string): boolean =>
     !events[type]?.open &&
     nodes.some(({ id, emits }) => emits.includes(type) && subscribers[id]?.homes[streamOf(type)] === 'log');
-  const leading = (type: string): number => (follows(type) ? ofRuns(type) : rateOf(type));
-  const alone = (type: string): number => leading(type) + (rateOf(type) - leading(type)) * ALONE;
+  const leading = (type: string): number =>
+    follows(type) ? ofRuns(type) * ALONE_IN_RUN : rateOf(type) - ofRuns(type) * (1 - ALONE_IN_RUN);
+  const alone = (type: string): number =>
+    leading(type) + (follows(type) ? (rateOf(type) - ofRuns(type)) * ALONE : 0);
 
   return (type, heard) => {
     const inStream = (other: string): boolean => streamOf(other) === streamOf(type);

@@ -1,14 +1,14 @@
 import { listenersOf } from '../../core/delivery/index.ts';
 import { distinct, limits } from '../../core/ports/index.ts';
 import type { CheckpointLocation, Plan, SubscriberPlan, Wiring } from '../../core/runtime/index.ts';
-import { queueOf } from '../../core/runtime/index.ts';
+import { isRebuildable, queueOf } from '../../core/runtime/index.ts';
 import { notifierIn } from '../../features/live/index.ts';
 import { FREE_WAIT_MS } from '../../http/limits.ts';
 import { ALONE, bursts } from './bursts.ts';
 import { gatheringOf } from './gathering.ts';
 import { linkUsage } from './links.ts';
 import { scaled, total, type Usage } from './prices.ts';
-import { RUN_ITEMS, runTraffic, STEP_COMMAND_INDEXES, TASK_ITEMS, usualStates } from './runs.ts';
+import { RUN_ITEMS, runTraffic, STEP_COMMAND_INDEXES, TASK_ITEMS, tasksInARow, usualStates } from './runs.ts';
 import { LONG_POLL_SECONDS, waitUsage } from './waiting.ts';
 import { EACH_ITEM, type WorkflowUsage } from './workflows.ts';
 
@@ -57,14 +57,21 @@ interface Unbilled {
 export const REPLY_MS = 100;
 export const RUN_SECONDS = 60;
 
-/** An index holds only keys. A row that moves in it is deleted and put, which is a write unit each. */
-const UNITS_PER_INDEX = 2;
+/**
+ * An index holds only keys. A row that moves in it is deleted and put, which is a write unit each. A row across logs is
+ * taken to move with each write, as a total does, and a row of one log with every other write.
+ */
+const UNITS_PER_INDEX = { acrossLogs: 2, ofOneLog: 1 };
 const ACCESS_LOG_KILOBYTES = 0.15;
 
 /** The size of a commit's keys, ids and progress. */
 const COMMIT_OVERHEAD_BYTES = 400;
 /** The time for two calls to DynamoDB and the work between them. A handler's own outside calls are not included. */
 const INVOCATION_SECONDS = 0.025;
+/** The relay makes its calls side by side. */
+const RELAY_SECONDS = 0.01;
+/** A flow's writes are moments apart, so about one in four shares a poll of its shard with another. */
+const RECORDS_ALONE = 0.75;
 
 /** The progress of a function's views across logs is one item of a transaction. */
 const SHARED_PROGRESS = { readUnits: 1, writeUnits: 2 };
@@ -103,10 +110,10 @@ export function estimate(plan: Plan, traffic: Traffic): Estimate {
   const { commit, fetch } = commitUsage(traffic.dataBytes);
   const invocation = (id: string): Partial<Usage> => ({
     invocations: 1,
-    gbSeconds: INVOCATION_SECONDS * memoryGbOf(plan, id),
+    gbSeconds: (id === RELAY ? RELAY_SECONDS : INVOCATION_SECONDS) * memoryGbOf(plan, id),
   });
   const request = total(invocation(API), { apiRequests: 1, logKilobytes: ACCESS_LOG_KILOBYTES });
-  const relayed = scaled(invocation(RELAY), 1 / batchSize);
+  const relayed = scaled(invocation(RELAY), RECORDS_ALONE / batchSize);
   // Lambda receives and deletes a batch with a request each.
   const received = (id: string): Usage =>
     total(scaled(total(invocation(id), { queueRequests: 2 }), 1 / batchSize), fetch);
@@ -120,9 +127,16 @@ export function estimate(plan: Plan, traffic: Traffic): Estimate {
   const burstsOf = bursts(plan, traffic.perSecond, runs.eventsOf);
   const servedBy = (fn: string): SubscriberPlan[] =>
     Object.values(plan.wiring.subscribers).filter(({ id }) => queueOf(plan.wiring, id) === fn);
-  // Half of the rows of a view across logs are taken to be totals, which a batch writes once.
-  const ownRows = ({ sharedProgress }: SubscriberPlan): number =>
-    sharedProgress ? (1 + 1 / batchSize) / 2 : 1;
+  const typesOf = (fn: string): string[] => distinct(servedBy(fn).flatMap(({ on }) => on));
+  const rateOf = (type: string): number => traffic.perSecond[type] ?? 0;
+  // A view across logs is taken to be halfway between one row for each log, and totals by event that a batch writes once.
+  const rowsOf = ({ on, sharedProgress }: SubscriberPlan, type: string): number =>
+    sharedProgress ? (burstsOf(type, on) + rateOf(type) / batchSize) / 2 : burstsOf(type, on);
+  // A commit that holds only progress does not reach the relay.
+  const sendsAny = ({ id }: SubscriberPlan): boolean =>
+    plan.nodes.some((node) => node.id === id && node.emits.some((type) => rateOf(type) > 0));
+  // The logs of an aggregate are taken to be old, so a subscriber has an outbox for each already.
+  const aggregateStreams = new Set(Object.values(commands).map(({ stream }) => stream));
   // The relay repeats each message that a writer has sent, or has carried out itself.
   const repeated = total(relayed, woken);
   // If a command is alone in the relay's batch, a read shows that it has been handled, and it is not repeated.
@@ -134,9 +148,15 @@ export function estimate(plan: Plan, traffic: Traffic): Estimate {
     // A run's start and its end are transitions too.
     const own = traffic.workflows?.[watcher]?.perRun ?? {};
     add(watcher, rate, { transitions: states.length + 2 }, RUN_ITEMS, received(watcher), own);
-    // The mediator gets the task from the machine, and then the relay's copy of its answer.
-    add(watcher, rate * tasks, { queueRequests: 1 }, scaled(received(watcher), 2), TASK_ITEMS);
-    add(RELAY, rate * (tasks + 1), repeated);
+    add(watcher, rate * tasks, { queueRequests: 1 }, TASK_ITEMS);
+    add(watcher, rate * tasksInARow(definition), received(watcher));
+    // The relay repeats the run's start, its last answer, and the answer to each step that sends nothing.
+    const repeats = 2 + (traffic.workflows?.[watcher]?.storedAnswers ?? 0);
+    add(watcher, rate * (repeats - 1), received(watcher));
+    add(RELAY, rate * repeats, repeated);
+    // The run's first check is a timer.
+    add(RELAY, rate, woken);
+    add(TIMERS, rate, received(TIMERS));
     unbilled.starts += rate;
     unbilled.taskAnswers += rate * tasks;
     unbilled.openExecutions += rate * runSeconds;
@@ -193,26 +213,31 @@ export function estimate(plan: Plan, traffic: Traffic): Estimate {
     for (const fn of distinct(listeners.map(({ id }) => queueOf(plan.wiring, id)))) {
       const served = servedBy(fn).filter((one) => listeners.includes(one));
       const isForViews = served.some(({ view }) => view !== undefined);
-      const wakeups = isForViews
-        ? burstsOf(type, distinct(servedBy(fn).flatMap(({ on }) => on)))
-        : Math.max(...served.map(heardBy));
+      const wakeups = isForViews ? burstsOf(type, typesOf(fn)) : Math.max(...served.map(heardBy));
       const isEarly = isWokenEarly(fn);
-      // The relay leaves out its copy of an early wake-up if the subscriber's result comes in the same batch.
-      const isOftenPassed = isEarly && served.some(({ homes }) => homes[event.stream] === 'log');
-      const late = wakeups * (isOftenPassed ? ALONE : 1);
-      add(fanOut === 'bus' ? RULES : RELAY, late, fanOut === 'bus' ? { queueRequests: 1 } : woken);
-      add(fn, wakeups, received(fn), isForViews ? { readUnits: 1 } : {});
+      const isInLog = served.some(({ homes }) => homes[event.stream] === 'log');
+      // The copy of an early wake-up is left out if the subscriber's result comes in the relay's batch, or if a read
+      // shows that a rule need not send it.
+      const late = wakeups * (isEarly && isInLog ? ALONE : 1);
+      if (fanOut === 'direct') add(RELAY, late, woken);
+      else if (isEarly && !isInLog && !served.some(isRebuildable)) add(RELAY, late, { readUnits: 1 });
+      else add(RULES, late, { queueRequests: 1 });
+      // The wake-ups that the relay sends for one burst of events arrive together.
+      const arrivals = isEarly || isForViews ? wakeups : Math.min(wakeups, burstsOf(type, typesOf(fn)));
+      add(fn, batchSize === 1 ? arrivals : wakeups, received(fn), isForViews ? { readUnits: 1 } : {});
       if (served.some(({ sharedProgress }) => sharedProgress)) add(fn, wakeups, SHARED_PROGRESS);
       if (isEarly) add(senderOf(type), wakeups, woken);
     }
     for (const listener of listeners) {
       const location = listener.homes[event.stream] ?? 'item';
-      const handled =
-        listener.view === undefined ? heardBy(listener) : burstsOf(type, listener.on) * ownRows(listener);
+      const handled = listener.view === undefined ? heardBy(listener) : rowsOf(listener, type);
       add(listener.id, handled, eventUsage(listener, location, commit, writersBeside(listener)));
       addOptions(listener, handled);
-      if (traffic.traced?.includes(listener.id)) add(listener.id, rate, TRACE);
-      if (location === 'outbox') add(RELAY, handled, relayed);
+      if (traffic.traced?.includes(listener.id)) add(listener.id, handled, TRACE);
+      if (location !== 'outbox') continue;
+      // A new outbox has an entry in the catalogue.
+      if (!aggregateStreams.has(event.stream)) add(listener.id, handled, { writeUnits: 1 });
+      if (sendsAny(listener)) add(RELAY, handled, relayed);
     }
   }
 
@@ -229,7 +254,8 @@ export function estimate(plan: Plan, traffic: Traffic): Estimate {
   /** What a subscriber's limits, indexes, `debounce` or `batch`, and `live` add. */
   function addOptions(listener: SubscriberPlan, rate: number): void {
     addLimits(listener.id, rate);
-    add(listener.id, rate, { indexUnits: UNITS_PER_INDEX * (indexes[listener.id] ?? 0) });
+    const unitsPerIndex = UNITS_PER_INDEX[listener.sharedProgress ? 'acrossLogs' : 'ofOneLog'];
+    add(listener.id, rate, { indexUnits: unitsPerIndex * (indexes[listener.id] ?? 0) });
     const gathering = gatheringOf(listener, rate, batchSize);
     if (gathering) {
       add(listener.id, rate, gathering.store, scaled(received(listener.id), gathering.messages));
@@ -270,12 +296,12 @@ function commitUsage(dataBytes: number): { commit: Partial<Usage>; fetch: Partia
 }
 
 /**
- * The progress and the commit are written in one transaction, which costs double. The four reads are the progress, the
- * command, the log's head and the state.
+ * The progress and the commit are written in one transaction, which costs double. The reads are the progress, the
+ * command, the log's head, and an aggregate's state.
  */
 function commandUsage(commit: Partial<Usage>, isAggregate: boolean): Usage {
   const transaction = { ...commit, writeUnits: 2 * (1 + (commit.writeUnits ?? 0)) };
-  return total(transaction, { readUnits: 4, writeUnits: isAggregate ? 0 : 1 });
+  return total(transaction, { readUnits: isAggregate ? 4 : 3, writeUnits: isAggregate ? 0 : 1 });
 }
 
 /**
@@ -302,7 +328,7 @@ function eventUsage(
       writeUnits: lost * (commit.writeUnits ?? 0),
     });
   }
-  if (location === 'outbox') return total(commit, { readUnits: 2, writeUnits: 1 });
+  if (location === 'outbox') return total(commit, { readUnits: 2 });
   // A view's function reads the log, and writes any shared progress, once for all its views.
   if (view !== undefined) return total({ readUnits: 1, writeUnits: sharedProgress ? 2 : 1 });
   return total({ readUnits: 2, writeUnits: 1 });

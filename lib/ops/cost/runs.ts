@@ -3,8 +3,8 @@ import type { Plan } from '../../core/runtime/index.ts';
 /** The run, its input and the listener's progress are one transaction. The run has three index entries, and two change at its end. */
 export const RUN_ITEMS = { readUnits: 2, writeUnits: 8, indexUnits: 6 };
 
-/** A task rewrites the run twice, with its token, and stores its step. All of that is in transactions. */
-export const TASK_ITEMS = { readUnits: 2, writeUnits: 9 };
+/** A task rewrites the run twice, once with its token, and stores its step. All of that is in transactions. */
+export const TASK_ITEMS = { readUnits: 2, writeUnits: 8.5 };
 
 /** A step's command is listed in the catalogue and under its correlation id. */
 export const STEP_COMMAND_INDEXES = { indexUnits: 2 };
@@ -23,6 +23,16 @@ export function usualStates({ StartAt, States = {} }: Flow): string[] {
     passed.set(name, [Type, ...Branches.flatMap(usualStates)]);
   }
   return [...passed.values()].flat();
+}
+
+/** How many tasks on that way follow one another. Tasks that parallel branches begin together count as one. */
+export function tasksInARow({ StartAt, States = {} }: Flow): number {
+  const passed = new Map<string, number>();
+  for (let name = StartAt; name !== undefined && !passed.has(name); name = States[name]?.Next) {
+    const { Type, Branches = [] } = States[name] ?? {};
+    passed.set(name, Math.max(Type === 'Task' ? 1 : 0, ...Branches.map(tasksInARow)));
+  }
+  return [...passed.values()].reduce((sum, count) => sum + count, 0);
 }
 
 /** How much of the traffic the workflows cause. */

@@ -7,6 +7,8 @@ export interface WorkflowUsage {
   readonly perRun: Partial<Usage>;
   /** The types of command that its `each` steps send. */
   readonly fansOut: readonly string[];
+  /** How many of its steps send nothing, so that the answer to their task is stored. */
+  readonly storedAnswers: number;
 }
 
 /**
@@ -40,6 +42,7 @@ export function workflowUsage({ versions, cancelOn = [], startAgain }: Workflow)
           writeUnits: writeUnits + STARTING_AGAIN.writeUnits,
         }
       : { readUnits, writeUnits },
+    storedAnswers: steps.filter(({ kind }) => !['send', 'each', 'publish'].includes(kind)).length,
     fansOut: steps.flatMap((step) => (step.kind === 'each' ? step.type.type : [])),
   };
 }

@@ -29,9 +29,10 @@ it("each of a view's indexes adds its writes", () => {
   const [id, count] = Object.entries(indexes).find(([, count]) => count > 0);
   const traffic = { ...QUIET, perSecond: { [plan.wiring.subscribers[id].on[0]]: 10 } };
   const withIndexes = { ...traffic, indexes: { [id]: count } };
-  expect(estimate(plan, withIndexes).usage.indexUnits).toBe(20 * count);
+  // A row of one log is taken to move in every other write, and a move is two units.
+  expect(estimate(plan, withIndexes).usage.indexUnits).toBe(10 * count);
   expect(monthlyBill(plan, withIndexes).total - monthlyBill(plan, traffic).total).toBeCloseTo(
-    20 * count * 2.628 * 0.625,
+    10 * count * 2.628 * 0.625,
   );
 });
 
