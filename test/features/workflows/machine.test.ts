@@ -137,7 +137,7 @@ it('takes the path that the source describes, and that aws-local-stepfunctions t
     expect(job.done.slice(0, sent.length).toSorted()).toEqual(sent.toSorted());
     definitions.push(definition);
 
-    const messages = send.mock.calls.flat(2).map(({ message }) => message);
+    const messages = send.mock.calls.flatMap(([wakeups]) => wakeups).map(({ message }) => message);
     const tasks = messages.filter(({ kind }) => kind === 'task');
     const entered = [];
     const unused = [...tasks];
