@@ -112,6 +112,7 @@ async function inOrder(
         value,
         ...answering(delivery, withLogs(delivery, value, sends)),
       };
+      if (move.passed === cursor.pending.length) break;
       bytes += bytesOf(sent);
       const needsTransaction = writes.length > 0 || sent.some((send) => send.notBefore !== undefined);
       if (

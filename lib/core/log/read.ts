@@ -4,7 +4,7 @@ import type { Blobs, Ports, Range } from '../ports/ports.ts';
 import { required } from '../ports/required.ts';
 import { type LogId, partitions } from '../store/keys.ts';
 import { fillPage, jsonBytes } from '../store/page.ts';
-import { itemsIn } from '../store/ranges.ts';
+import { itemPagesIn } from '../store/ranges.ts';
 import { type Commit, commitOf, contentOf } from './commit.ts';
 import type { Entry } from './entries.ts';
 import { eventEnvelope } from './envelope.ts';
@@ -18,8 +18,12 @@ export interface StoredEvent {
 }
 
 /** One page of commits, the newest first. */
-export async function readBackwards(ports: Ports, log: LogId, range: Range): Promise<Commit[]> {
-  const { items } = await ports.store.query(partitions.log(log), { ...range, reverse: true });
+export async function readBackwards(
+  ports: Ports,
+  log: LogId,
+  range: Omit<Range, 'reverse'>,
+): Promise<Commit[]> {
+  const { items } = await ports.store.query(partitions.log(log), { reverse: true, ...range });
   return items.map((item) => commitOf(log, item));
 }
 
@@ -51,8 +55,8 @@ export async function* commitsFrom(
   until?: number,
 ): AsyncGenerator<Commit> {
   const to = until === undefined ? undefined : slotOf(until + 1);
-  for await (const item of itemsIn(ports, partitions.log(log), { from: slot, to, limit: pageSize })) {
-    yield commitOf(log, item);
+  for await (const items of itemPagesIn(ports, partitions.log(log), { from: slot, to, limit: pageSize })) {
+    for (const item of items) yield commitOf(log, item);
   }
 }
 

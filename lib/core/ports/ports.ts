@@ -140,6 +140,8 @@ export interface Store {
    * store whose readers always see a write whole does not have it.
    */
   awaitWrite?(key: ItemKey): Promise<boolean>;
+  /** A number that changes with each write to the subscribers' registrations. Only a store with one writer has it. */
+  registryVersion?(): number;
   /** Watches for writes to these partitions. A target that cannot notice writes wakes the watcher at intervals. */
   watch(partitions: readonly string[]): Watch;
 }

@@ -132,21 +132,35 @@ export function recordedPlan(
   return plan;
 }
 
-/** Whether a registration that was read at `readAt` may still be used. Setting the clock back makes it stale. */
-export function isFresh({ clock, settings }: Runtime, readAt: number): boolean {
-  const age = clock.now() - readAt;
+/** When a registration was read. */
+export interface ReadAt {
+  readonly time: number;
+  readonly version?: number;
+}
+
+/** Call this before the read. */
+export function readAtNow({ clock, store }: Ports): ReadAt {
+  return { time: clock.now(), version: store.registryVersion?.() };
+}
+
+/** Whether a registration that was read at that point may still be used. Setting the clock back makes it stale. */
+export function isFresh({ clock, settings, store }: Runtime, { time, version }: ReadAt): boolean {
+  if (version !== undefined && version === store.registryVersion?.()) return true;
+  const age = clock.now() - time;
   return age >= 0 && age < settings.registrationCacheMs;
 }
 
 /** Caches a registration. A paused one is always read again, so that no wake-up is dropped after a resume. */
 export function registrationCache(runtime: Runtime, subscriber: SubscriberPlan): () => Promise<Registration> {
-  let cached: { registration: Registration; readAt: number } | undefined;
+  let cached: { registration: Registration; readAt: ReadAt } | undefined;
   return async () => {
-    const now = runtime.clock.now();
     if (!cached || !isFresh(runtime, cached.readAt) || cached.registration.paused) {
+      const readAt = readAtNow(runtime);
       const reading = readRegistration(runtime, subscriber);
       if (subscriber.unpinned) void recordedPlan(runtime, subscriber, reading);
-      cached = { registration: await reading, readAt: now };
+      const registration = await reading;
+      // `dropping` runs out without a write, so the version does not show when it has.
+      cached = { registration, readAt: registration.dropping ? { time: readAt.time } : readAt };
     }
     return cached.registration;
   };

@@ -22,10 +22,10 @@ async function pageAfter<T>(
 async function* pagesOf<T>(
   read: (range: Range) => Promise<Page<T>>,
   sortKeyOf: (item: T) => string,
-  scan: Scan,
+  { after: start, ...range }: Scan,
 ): AsyncGenerator<readonly T[]> {
-  for (let { after } = scan, more = true; more; ) {
-    const page = await pageAfter(read, sortKeyOf, { ...scan, after });
+  for (let after = start, more = true; more; ) {
+    const page = await pageAfter(read, sortKeyOf, { after, ...range });
     yield page.items;
     const last = page.items.at(-1);
     if (last) after = sortKeyOf(last);
@@ -33,14 +33,18 @@ async function* pagesOf<T>(
   }
 }
 
-/** Every item in a range of a partition. */
-export async function* itemsIn({ store }: Ports, pk: string, scan: Scan = {}): AsyncGenerator<Item> {
-  for await (const items of pagesOf(
+/** Every item in a range of a partition, a page at a time. */
+export function itemPagesIn({ store }: Ports, pk: string, scan: Scan): AsyncGenerator<readonly Item[]> {
+  return pagesOf(
     (range) => store.query(pk, range),
     ({ sk }) => sk,
     scan,
-  ))
-    yield* items;
+  );
+}
+
+/** Every item in a range of a partition. */
+export async function* itemsIn(ports: Ports, pk: string, scan: Scan = {}): AsyncGenerator<Item> {
+  for await (const items of itemPagesIn(ports, pk, scan)) yield* items;
 }
 
 /** One page of an index, whose sort keys must be unique. It can hold one entry more than `limit`. */

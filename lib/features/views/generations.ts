@@ -1,6 +1,13 @@
 import type { Ports } from '../../core/ports/index.ts';
 import { required } from '../../core/ports/index.ts';
-import { isFresh, type Runtime, registrationKey, type SubscriberPlan } from '../../core/runtime/index.ts';
+import {
+  isFresh,
+  type ReadAt,
+  type Runtime,
+  readAtNow,
+  registrationKey,
+  type SubscriberPlan,
+} from '../../core/runtime/index.ts';
 import { readValue } from '../../core/store/index.ts';
 import { type Generation, generationsIn, type ViewRegistration } from './stored.ts';
 
@@ -27,7 +34,7 @@ interface KnownView {
   readonly pause?: string;
 }
 
-const caches = new WeakMap<Runtime, Map<string, KnownView & { readAt: number }>>();
+const caches = new WeakMap<Runtime, Map<string, KnownView & { readAt: ReadAt }>>();
 
 /**
  * A view's registration, from this process's cache. A rebuild waits between its phases until every cache has expired.
@@ -36,9 +43,9 @@ const caches = new WeakMap<Runtime, Map<string, KnownView & { readAt: number }>>
 export async function knownView(runtime: Runtime, subscriber: string): Promise<KnownView> {
   const cache = caches.get(runtime) ?? new Map();
   caches.set(runtime, cache);
-  const readAt = runtime.clock.now();
   const cached = cache.get(subscriber);
   if (cached && isFresh(runtime, cached.readAt)) return cached;
+  const readAt = readAtNow(runtime);
   const stored = await readValue<ViewRegistration>(runtime, registrationKey(subscriber));
   const view = { generations: generationsIn(stored), paused: stored?.paused ?? false, pause: stored?.pause };
   if (!view.paused && view.generations.some(({ status }) => status === 'live'))

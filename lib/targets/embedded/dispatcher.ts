@@ -78,7 +78,8 @@ export function dispatcher(
     const limit = functions.get(queue)?.concurrency;
     while (!stopped && ready.size > 0 && state.invocations < (limit ?? CONCURRENCY)) {
       const length = Math.min(ready.size, limit ? GROUPS_PER_BATCH : 1);
-      const groups = Array.from({ length }, (): string => nextReady.next().value);
+      const groups: string[] = [];
+      while (groups.length < length) groups.push(nextReady.next().value);
       for (const group of groups) {
         ready.delete(group);
         busy.set(group, 'running');

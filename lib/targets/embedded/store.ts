@@ -1,3 +1,4 @@
+import { copyIfJson } from '../../core/contracts/copy.ts';
 import { concernsRelay } from '../../core/delivery/relay.ts';
 import { limits } from '../../core/ports/limits.ts';
 import type {
@@ -12,6 +13,7 @@ import type {
   Store,
   Write,
 } from '../../core/ports/ports.ts';
+import { partitions } from '../../core/store/keys.ts';
 import type { Database } from './database.ts';
 import { itemCache } from './item-cache.ts';
 import { watches } from './watches.ts';
@@ -39,6 +41,7 @@ export function sqliteStore(database: Database, clock: Clock, onChange: () => vo
   const { watch, notify } = watches(clock);
   const cache = itemCache();
   database.onReset(cache.clear);
+  let registryVersion = 0;
 
   function get(key: ItemKey): Item | undefined {
     const known = cache.get(key);
@@ -66,8 +69,9 @@ export function sqliteStore(database: Database, clock: Clock, onChange: () => vo
   }
 
   function change(key: ItemKey, old: Item | undefined, item: Item | undefined): void {
-    const text = replace(database, old, item);
-    cache.set(key, text && JSON.parse(text));
+    if (key.pk === partitions.registry) registryVersion++;
+    replace(database, old, item);
+    cache.set(key, item && asStored(item));
   }
 
   function apply(writes: readonly Write[]): Conflict[] {
@@ -94,6 +98,7 @@ export function sqliteStore(database: Database, clock: Clock, onChange: () => vo
       onChange();
       return conflicts;
     },
+    registryVersion: () => registryVersion,
     watch,
     expire: () =>
       database.transact(() => {
@@ -107,28 +112,36 @@ export function sqliteStore(database: Database, clock: Clock, onChange: () => vo
   };
 }
 
-/** Returns the text that it has stored. */
-function replace(database: Database, old: Item | undefined, item: Item | undefined): string | undefined {
+/** The item as a read would give it. A copy shares the item's texts, which are slow to parse again. */
+function asStored(item: Item): Item {
+  return (copyIfJson(item) as Item | undefined) ?? JSON.parse(JSON.stringify(item));
+}
+
+/** The rows of the index entries that one item has and the other has not. */
+function entriesOnlyIn(item: Item | undefined, other: Item | undefined): string[][] {
+  if (!item?.indexes) return [];
+  return item.indexes.flatMap((entry, index) => {
+    const { partition, sort } = other?.indexes?.[index] ?? {};
+    if (!entry || (entry.partition === partition && entry.sort === sort)) return [];
+    return [[`${index}${entry.partition}`, entry.sort, item.pk, item.sk].map(escaped)];
+  });
+}
+
+function replace(database: Database, old: Item | undefined, item: Item | undefined): void {
   const { pk, sk } = item ?? old ?? {};
-  if (pk === undefined || sk === undefined) return undefined;
+  if (pk === undefined || sk === undefined) return;
   const key = [escaped(pk), escaped(sk)];
-  const changed = (of: Item | undefined, other: Item | undefined): string[][] =>
-    (of?.indexes ?? []).flatMap((entry, index) => {
-      const { partition, sort } = other?.indexes?.[index] ?? {};
-      if (!entry || (entry.partition === partition && entry.sort === sort)) return [];
-      return [[escaped(`${index}${entry.partition}`), escaped(entry.sort), ...key]];
-    });
-  for (const entry of changed(old, item)) {
+  for (const entry of entriesOnlyIn(old, item)) {
     database.run(
       'DELETE FROM index_entries WHERE partition = ? AND sort = ? AND pk = ? AND sk = ?',
       ...entry,
     );
   }
-  for (const entry of changed(item, old))
+  for (const entry of entriesOnlyIn(item, old))
     database.run('INSERT INTO index_entries VALUES (?, ?, ?, ?)', ...entry);
   if (!item) {
     database.run('DELETE FROM items WHERE pk = ? AND sk = ?', ...key);
-    return undefined;
+    return;
   }
   const text = JSON.stringify(item);
   database.run(
@@ -138,7 +151,6 @@ function replace(database: Database, old: Item | undefined, item: Item | undefin
     item.expires ?? null,
   );
   if (concernsRelay(item)) database.run('INSERT INTO changes (item) VALUES (?)', text);
-  return text;
 }
 
 function bounds({ from = '', to = LAST }: Range): [string, string] {
