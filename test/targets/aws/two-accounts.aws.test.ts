@@ -267,3 +267,19 @@ it('removes the grant with the share, which is an incident at the reader until t
   await shop.advance(330);
   expect([await incidents(), (await notesOf('a')).slice(4)]).toEqual([[], ['z:1', 'private:7']]);
 });
+
+it('keeps only the grant for a share without events, and deletes the feed once that is gone too', async () => {
+  await shop.deploy(await shop.synthesize({ folder: folder('shop-erasures') }));
+  expect(await ask(PULLER, 'loyalty', ['OrderNoted'])).toMatchObject({ refused: ['OrderNoted'], items: [] });
+  expect((await shop.call('DELETE', '/app/feeds/loyalty')).status).toBe(409);
+
+  await shop.deploy(shop.templates);
+  const { body: job } = await shop.call('DELETE', '/app/feeds/loyalty');
+  await shop.advance(60);
+  expect((await shop.get(`/jobs/${job.id}`)).body).toMatchObject({ status: 'succeeded' });
+
+  await shop.deploy(sharing);
+  await note('a', 'anew');
+  await shop.advance(330);
+  expect([await incidents(), (await notesOf('a')).slice(4)]).toEqual([[], ['z:1', 'private:7', 'anew:4']]);
+});

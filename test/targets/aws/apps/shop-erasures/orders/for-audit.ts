@@ -1,0 +1,1 @@
+export { default } from '../../shop/orders/for-audit.ts';

@@ -1,0 +1,3 @@
+import { share } from 'baton-events';
+
+export default share({ events: [], with: ['loyalty'] });
