@@ -1,3 +1,4 @@
+import { byType, declaredFields } from '../../core/contracts/index.ts';
 import { type Delivery, progressItemKey, worker } from '../../core/delivery/index.ts';
 import { type CursorId, type Entry, progressInItem } from '../../core/log/index.ts';
 import { publish } from '../../core/publish/index.ts';
@@ -8,6 +9,7 @@ import {
   splitByKind,
 } from '../../core/runtime/index.ts';
 import { putRecord, readValue, write } from '../../core/store/index.ts';
+import type { Share } from '../../model/share.ts';
 import type { CopierConfig } from './plan.ts';
 import {
   branchFor,
@@ -24,8 +26,11 @@ import {
  * is cheaper than a claim for each copy, and the reader must expect repeats anyway, in case the owner is restored.
  */
 export const create: HandlerFactory = (context) => {
-  const { runtime } = context;
-  const { reader, types, personal } = context.self.config as CopierConfig;
+  const { runtime, self, modules } = context;
+  const { reader, types } = self.config as CopierConfig;
+  const shared = byType(
+    self.files.flatMap((file) => (modules[file]?.default as Share | undefined)?.events ?? []),
+  );
   // Unlike an API request, a worker does not give up after a few lost races.
   const patient = { ...runtime, settings: { ...runtime.settings, publishRaces: Infinity } };
   let feed: Partial<FeedRecord> = {};
@@ -55,11 +60,13 @@ export const create: HandlerFactory = (context) => {
 
   function copyOf({ envelope, entry }: Delivery): Entry {
     const { id, type, version, data, source, correlationId, stream, key, time, sequence } = envelope;
+    const declared = shared.get(type);
     return {
       id,
       type,
       version,
-      data,
+      // A publisher may have stored more than the contract has. No schema is kept of other versions.
+      data: declared?.version === version ? declaredFields(declared.schema, data) : data,
       source,
       hops: entry.hops,
       correlationId: correlationId === id ? undefined : correlationId,
@@ -67,7 +74,7 @@ export const create: HandlerFactory = (context) => {
       occurredAt: Date.parse(time),
       ownerSequence: sequence,
       // An event that is older than its type's `personal` has no `about`. Any value gets its copy indexed.
-      about: entry.about ?? (personal.includes(type) ? 'older' : undefined),
+      about: entry.about ?? (declared?.personal ? 'older' : undefined),
       erasedFor: entry.erasedFor,
     };
   }

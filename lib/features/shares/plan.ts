@@ -18,16 +18,13 @@ import {
 import { distinct } from '../../core/ports/index.ts';
 import { partitions } from '../../core/store/index.ts';
 import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
-import type { AnyEvent } from '../../model/messages.ts';
 import type { Share } from '../../model/share.ts';
 import { copierOf, FEEDS, feedStream, PROBES } from './stored.ts';
 
-/** What a copier's function is told. It loads none of the app's code. */
+/** What a copier's function is told. Its files are the shares that name its reader. */
 export interface CopierConfig {
   readonly reader: string;
   readonly types: readonly string[];
-  /** The types that hold personal data. */
-  readonly personal: readonly string[];
 }
 
 const eventsOrNone: Shape = (value, path) =>
@@ -42,16 +39,16 @@ export const sharePlanner: Planner = {
   },
   parts: (app) => [
     ...declaredOfKind<Share>(app, 'share').map(planShare),
-    ...[...eventsByReader(app)].map(([reader, events]) => planFeed(reader, events)),
+    ...[...sharesByReader(app)].map(([reader, shares]) => planFeed(reader, shares)),
   ],
 };
 
 /** A reader has one feed, however many files share with it. */
-function eventsByReader(app: App): Map<string, AnyEvent[]> {
-  const found = new Map<string, AnyEvent[]>();
-  for (const { definition } of declaredOfKind<Share>(app, 'share'))
-    for (const reader of definition.with)
-      found.set(reader, distinct([...(found.get(reader) ?? []), ...definition.events]));
+function sharesByReader(app: App): Map<string, Declared<Share>[]> {
+  const found = new Map<string, Declared<Share>[]>();
+  for (const declared of declaredOfKind<Share>(app, 'share'))
+    for (const reader of distinct(declared.definition.with))
+      found.set(reader, [...(found.get(reader) ?? []), declared]);
   return found;
 }
 
@@ -73,17 +70,14 @@ function planShare(declared: Declared<Share>): PlanPart {
   };
 }
 
-function planFeed(reader: string, events: readonly AnyEvent[]): PlanPart {
+function planFeed(reader: string, shares: readonly Declared<Share>[]): PlanPart {
+  const events = distinct(shares.flatMap(({ definition }) => definition.events));
   const grants = { read: [partitions.stream(feedStream(reader))] };
   if (events.length === 0) return { feeds: [{ reader, types: [], grants }] };
   const id = copierOf(reader);
   const types = typesOf(events).sort();
   const homes = Object.fromEntries(streamsOf(events).map((stream) => [stream, 'item' as const]));
-  const config: CopierConfig = {
-    reader,
-    types,
-    personal: typesOf(events.filter(({ personal }) => personal)),
-  };
+  const config: CopierConfig = { reader, types };
   return {
     subscribers: [
       {
@@ -101,7 +95,7 @@ function planFeed(reader: string, events: readonly AnyEvent[]): PlanPart {
       {
         id,
         handler: 'features/shares/copy-handler',
-        files: [],
+        files: shares.map(({ file }) => file),
         description: `Copies the events that are shared with ${reader} to its feed`,
         settings: {},
         grants: mergeGrants(appendGrants([feedStream(reader)]), {

@@ -61,6 +61,15 @@ describe('a reader', () => {
     expect([...owner.reports, ...reader.reports]).toEqual([]);
   });
 
+  it("gets no field that the owner's schema does not declare", async () => {
+    const { start } = world();
+    const owner = await start('post', post());
+    const reader = await start('desk', desk());
+    await owner.publish(Sent, { ...a(1), card: '4111' });
+    expect(await owner.log('parcel', 'a')).toMatchObject([{ data: { card: '4111' } }]);
+    expect((await reader.log('post.parcel', 'a')).map(({ data }) => data)).toEqual([a(1)]);
+  });
+
   it('gets large data, and more than fits in one answer', async () => {
     const Scanned = parcels.event('Scanned', {
       ...parcel,
