@@ -43,7 +43,7 @@ export function createCloud() {
       const meter = cloud.meterOf(caller);
       meter.calls++;
       sending = sent;
-      if (call.path.includes('?x-id=')) return buckets.serve(call);
+      if (call.path?.includes('?x-id=')) return buckets.serve(call);
       const { operation, input } = parse(call);
       const [, address] = /\/functions\/(.+)\/invocations/.exec(call.path) ?? [];
       if (address)

@@ -33,23 +33,32 @@ export function createQueues(cloud) {
     const messageId = randomUUID();
     const group = queue.FifoQueue ? entry.MessageGroupId : messageId;
     const enqueue = () => {
-      queue.messages.push({ messageId, group, body: entry.MessageBody, step, receives: 0 });
+      if (!queue.groups.has(group)) queue.groups.set(group, []);
+      const number = ++queue.accepted;
+      queue.groups.get(group).push({ messageId, group, number, body: entry.MessageBody, step, receives: 0 });
+      queue.deepest = Math.max(queue.deepest, ++queue.depth);
       schedule(queue);
     };
     if (delayMs > 0) timeline.at(step.at, enqueue, true);
     else enqueue();
   }
 
-  /** The messages of the groups that no invocation holds, a group at a time. None overtakes another of its group. */
+  /** Up to a batch of each group that no invocation holds, a group at a time. None overtakes another of its group. */
   function receivable(queue) {
-    const groups = new Map();
-    for (const message of queue.messages) {
-      if (queue.locked.has(message.group)) continue;
-      const earlier = groups.get(message.group) ?? [];
-      message.step = waitedUntil(message.step, earlier.at(-1)?.step.at ?? 0, 'earlier message');
-      groups.set(message.group, [...earlier, message]);
-    }
-    return [...groups.values()].flat();
+    const fronts = [...queue.groups]
+      .filter(([group]) => !queue.locked.has(group))
+      .map(([, messages]) => messages.slice(0, queue.mapping.BatchSize ?? 10));
+    for (const front of fronts)
+      for (const [index, message] of front.entries())
+        message.step = waitedUntil(message.step, front[index - 1]?.step.at ?? 0, 'earlier message');
+    return fronts.sort(([a], [b]) => a.number - b.number).flat();
+  }
+
+  function remove(queue, message) {
+    const messages = queue.groups.get(message.group);
+    messages.splice(messages.indexOf(message), 1);
+    if (messages.length === 0) queue.groups.delete(message.group);
+    queue.depth--;
   }
 
   function schedule(queue) {
@@ -83,8 +92,7 @@ export function createQueues(cloud) {
       const failed = new Set(result?.batchItemFailures?.map(({ itemIdentifier }) => itemIdentifier));
       for (const message of batch) {
         queue.locked.delete(message.group);
-        if (result !== KILLED && !failed.has(message.messageId))
-          queue.messages.splice(queue.messages.indexOf(message), 1);
+        if (result !== KILLED && !failed.has(message.messageId)) remove(queue, message);
         else if (result !== KILLED && message.receives > 2)
           throw new Error(`${queue.consumer} keeps giving a message back`);
         else message.step = stepAfter(cause, (queue.VisibilityTimeout ?? 30) * 1000, 'wait', 'given back');
@@ -108,8 +116,18 @@ export function createQueues(cloud) {
   return {
     accept,
     consumerOf: (address: string): string => queues.get(lastPart(address)).consumer,
+    /** The most messages that any queue has held. */
+    deepest: (): number => Math.max(...[...queues.values()].map(({ deepest }) => deepest)),
     add(properties) {
-      const state = { messages: [], seen: new Map(), locked: new Set(), running: 0 };
+      const state = {
+        groups: new Map(),
+        accepted: 0,
+        depth: 0,
+        deepest: 0,
+        seen: new Map(),
+        locked: new Set(),
+        running: 0,
+      };
       queues.set(properties.QueueName, { ...properties, ...state });
     },
     map(mapping) {
@@ -121,7 +139,7 @@ export function createQueues(cloud) {
       GetQueueAttributes({ QueueUrl }) {
         const queue = queues.get(lastPart(QueueUrl));
         if (!queue) return MISSING;
-        return { Attributes: { ApproximateNumberOfMessages: `${queue.messages.length}` } };
+        return { Attributes: { ApproximateNumberOfMessages: `${queue.depth}` } };
       },
       SendMessage: (input, meter, sent) =>
         queues.has(lastPart(input.QueueUrl)) ? send(input.QueueUrl, [input], meter, sent)[0] : MISSING,

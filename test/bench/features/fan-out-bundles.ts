@@ -48,6 +48,7 @@ export async function fanOut(count: number): Promise<Record<string, number>> {
       'read units': total.readUnits,
       invocations: total.invocations,
       dollars: dollarsPerMillion(total) / 1e6,
+      'most messages in a queue': cloud.queues.deepest(),
       executions: 1 + others.length,
       'history events': historyEvents,
       'largest payload, bytes': payloadBytes,
