@@ -287,7 +287,7 @@ it('takes no step twice when every earlier message comes again in each round of 
   const send = vi.spyOn(job.runtime.queues, 'send');
   await job.start();
   for (const round of [1, 2, 3]) {
-    await job.runtime.queues.send([...new Set(send.mock.calls.flat(2))].reverse());
+    await job.runtime.queues.send([...new Set(send.mock.calls.flatMap(([wakeups]) => wakeups))].reverse());
     await job.idle();
     expect(job.done).toHaveLength(2 * round - 1);
     await job.nudge(round);
