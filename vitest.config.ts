@@ -21,7 +21,7 @@ const mocking = [
 const long = [
   'test/cli/{commands,transfer}.test.ts',
   'test/core/{limits,recent-work}.test.ts',
-  'test/features/remotes/crossing.test.ts',
+  'test/features/remotes/{crossing,late-history}.test.ts',
   'test/features/views/{batch,erasure}.test.ts',
   'test/features/workflows/{deadlines,erasure,expiry,fan-out,first-stored,machine}.test.ts',
   'test/ops/erasure/{in-flight,other-apps}.test.ts',

@@ -1,10 +1,10 @@
 // A type that is shared later brings events that are older than those which the reader's log already has.
 
-import { BadEvent, domain, externalProjection, processor, projection, route } from 'baton-events';
+import { BadEvent, domain, externalProjection, processor, projection, remote, route } from 'baton-events';
 import { describe, expect, it } from 'vitest';
 import * as z from 'zod/mini';
 import { exported } from '../../support/erasing.ts';
-import { desk, Lost, post, Sent, trail, world } from './apps.ts';
+import { appOf, desk, Lost, Priced, parcel, parcels, post, Sent, trail, world } from './apps.ts';
 
 const a = (n) => ({ id: 'a', n });
 const both = [Sent, Lost];
@@ -239,4 +239,42 @@ describe('a processor that starts from the beginning afterwards', () => {
     await (await start('desk', desk(both, { 'claims/open.ts': open }))).advance({ minutes: 20 });
     expect(seen).toEqual([1, 2, 3, 4]);
   });
+});
+
+it('merges three parts that are longer than a worker holds at once, through failures on the way', async () => {
+  const { start } = world();
+  const all = [Sent, Lost, Priced].map((type) => parcels.event(type.type, { ...parcel, open: true }));
+  const owner = await start('post', post(all, { ...all }));
+  const numbers = Array.from({ length: 1500 }, (_, n) => n);
+  for (const from of [0, 500, 1000])
+    await owner.post(
+      '/events',
+      numbers.slice(from, from + 500).map((n) => ({ type: all[(n * n + (n >> 3)) % 3].type, data: a(n) })),
+    );
+  for (const count of [1, 2, 3])
+    await start('desk', appOf({ 'claims/post.ts': remote({ app: 'post', events: all.slice(0, count) }) }));
+
+  const seen = [];
+  const failing = new Set([0, 7, 1001, 1499]);
+  function handle({ data }) {
+    if (failing.delete(data.n)) throw new Error('Not now');
+    seen.push(data.n);
+  }
+  const inTurn = projection({
+    name: 'turn',
+    on: all,
+    key: () => 'all',
+    initial: 0,
+    evolve: (next, { data }) => (data.n === next ? next + 1 : -1),
+  });
+  const reader = await start(
+    'desk',
+    appOf({
+      'claims/post.ts': remote({ app: 'post', events: all }),
+      'claims/open.ts': processor({ on: all, from: 'beginning', handle }),
+      'claims/turn.ts': inTurn,
+    }),
+  );
+  await reader.advance({ minutes: 2 });
+  expect([seen, await reader.view('turn', 'all')]).toEqual([numbers, 1500]);
 });

@@ -45,6 +45,14 @@ const total = (name, on) =>
     evolve: (sum, { data }) => sum + checked(data.cents),
   });
 
+const invoiced = projection({
+  name: 'invoiced',
+  on: [Invoiced],
+  key: () => 'all',
+  initial: 0,
+  evolve: (n) => n + 1,
+});
+
 const billingFiles = {
   'billing/invoice.ts': processor({
     on: [Shipped],
@@ -96,13 +104,7 @@ it('moves a domain with its delayed messages, replies, topics, waiting messages 
     'shop',
     shopWith({
       ...billingFiles,
-      'orders/invoiced.ts': projection({
-        name: 'invoiced',
-        on: [Invoiced],
-        key: () => 'all',
-        initial: 0,
-        evolve: (n) => n + 1,
-      }),
+      'orders/invoiced.ts': invoiced,
     }),
   );
   for (const [id, cents] of [
@@ -135,13 +137,7 @@ it('moves a domain with its delayed messages, replies, topics, waiting messages 
   const rest = {
     'orders/share.ts': share({ events: [Shipped], with: ['billing'] }),
     'orders/billing.ts': remote({ app: 'billing', events: [Invoiced] }),
-    'orders/invoiced.ts': projection({
-      name: 'invoiced',
-      on: [Invoiced],
-      key: () => 'all',
-      initial: 0,
-      evolve: (n) => n + 1,
-    }),
+    'orders/invoiced.ts': invoiced,
   };
   await expect(start('shop', shopWith(rest))).rejects.toThrow(/billing.remind/);
   shop = await start(
