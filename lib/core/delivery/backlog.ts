@@ -119,9 +119,9 @@ async function readStretch(ports: Ports, cursor: Cursor, options: BacklogOptions
     const commit = next.value;
     const last = cursor.subscriber.input === 'sends' ? commit.sent : commit.sequence;
     if (last > cursor.scanned.position) {
-      for (const delivery of await deliveriesIn(ports, cursor, commit, options)) {
+      for (const delivery of await deliveriesIn(ports, cursor, commit, options, end)) {
         if (delivery.entry.imported) await loadCorrections(ports, cursor);
-        if (delivery.position <= end) cursor.pending.push(corrected(cursor, delivery));
+        cursor.pending.push(corrected(cursor, delivery));
       }
       bytes += commit.content.payload?.length ?? BUFFER.bytes;
     }
@@ -193,11 +193,12 @@ function deliveriesIn(
   cursor: Cursor,
   commit: Commit,
   { since }: BacklogOptions,
+  end = Infinity,
 ): Promise<Delivery[]> {
   const { id, subscriber, scanned, progress } = cursor;
   const takesAnyTime = subscriber.start === 'beginning' || progress.until !== undefined;
   return deliveriesOf(ports, commit, subscriber.input, (entry, position) => {
-    if (position <= scanned.position) return false;
+    if (position <= scanned.position || position > end) return false;
     if (subscriber.input === 'sends') return entry.to === subscriber.id;
     if (progress.since !== undefined && (entry.occurredAt ?? commit.time) < progress.since) return false;
     const started = takesAnyTime || isInTime({ since }, entry, commit);
