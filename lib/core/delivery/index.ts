@@ -30,7 +30,7 @@ export {
 export { type Hold, retryTime } from './failure.ts';
 export { gatheringWorker } from './gathering-worker.ts';
 export { openIncident, putIncident, subscriberName } from './incident.ts';
-export { lastHeard, progressOf } from './lag.ts';
+export { type Ignored, ignoredAtEnd, lastHeard, progressOf } from './lag.ts';
 export { logDraft } from './log-draft.ts';
 export { behindMarks, checkMarks, resetMarks } from './marks.ts';
 export { searchPage } from './open-logs.ts';

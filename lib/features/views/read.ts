@@ -1,5 +1,5 @@
 import { checkedKey } from '../../core/contracts/index.ts';
-import { lastHeard, progressKeyOf, progressOf, sharedProgressKey } from '../../core/delivery/index.ts';
+import { ignoredAtEnd, progressKeyOf, progressOf, sharedProgressKey } from '../../core/delivery/index.ts';
 import { awaitLastCommit, type CursorId } from '../../core/log/index.ts';
 import type { Ports } from '../../core/ports/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
@@ -9,6 +9,7 @@ import { BatonError, brand } from '../../model/errors.ts';
 import type { Projection, ViewPage, ViewReader, ViewSearch } from '../../model/views/index.ts';
 import { checkSearch } from '../../model/views/search-check.ts';
 import { generationsToRead, knownGenerations, type LiveAndNewer, subscriberOfView } from './generations.ts';
+import { ignoredIn } from './ignored.ts';
 import { ViewNotReady } from './not-ready.ts';
 import { overlay } from './overlay.ts';
 import { findRows, indexFor, NO_INDEX } from './search.ts';
@@ -43,12 +44,14 @@ export function viewReader(runtime: Runtime, projection: Projection, fresh?: Fre
     const cursorsNow = async (): Promise<CursorId[]> =>
       ((await generationsNow(ofOneLog)) ?? []).map(({ id }) => ({ ...main, branch: id }));
     await awaitLastCommit(runtime, log);
-    const target = await lastHeard(runtime, subscriber, log);
+    const { known, remember } = ignoredIn(runtime, subscriber, log, 'includes');
+    const ignored = await ignoredAtEnd(runtime, subscriber, log, known);
+    remember(ignored);
     const watched = (await cursorsNow()).map((cursor) => progressKeyOf(subscriber, cursor).pk);
     if (subscriber.sharedProgress) watched.push(sharedProgressKey(subscriber.sharedProgress.owner, log).pk);
     const outcome = await poll(runtime, [partitions.registry, ...watched], seconds, async () => {
       const all = await progressOf(runtime, subscriber, await cursorsNow());
-      if (all.some(({ position }) => position >= target)) return true;
+      if (all.some(({ position }) => position >= ignored.after)) return true;
       return all.at(-1)?.deliveryState.state === 'parked' ? false : undefined;
     });
     return outcome ?? false;

@@ -8,6 +8,7 @@ import type { Caller } from '../../model/auth.ts';
 import { isRemoteStream } from '../../model/share.ts';
 import type { Projection } from '../../model/views/index.ts';
 import { knownGenerations, madeBy, subscriberOfView } from './generations.ts';
+import { ignoredIn } from './ignored.ts';
 import { type Evolve, foldInOrder, hasLateAhead, heardIn } from './late-events.ts';
 import { readerFor, viewReader } from './read.ts';
 import { evolveRow } from './rows.ts';
@@ -55,9 +56,20 @@ export async function currentRow(runtime: Runtime, projection: Projection, key: 
   if (isRemoteStream(id.stream) && (await hasLateAhead(runtime, cursor)))
     return foldInOrder(await heardIn(runtime, subscriber, id), evolve, key) ?? undefined;
   let row = cursor.value;
-  while (await nextDelivery(runtime, cursor, options)) {
-    for (const delivery of cursor.pending.splice(0))
-      if (!isDiscarded(delivery)) row = evolve(row, delivery, key);
+  let after = cursor.progress.position;
+  const { known, remember } = ignoredIn(runtime, subscriber, id, 'get');
+  if (known && known.after <= after && after < known.through) {
+    after = known.after;
+    cursor.progress = { ...cursor.progress, position: known.through };
+    cursor.scanned = { position: known.through };
   }
+  while (await nextDelivery(runtime, cursor, options)) {
+    for (const delivery of cursor.pending.splice(0)) {
+      if (!isDiscarded(delivery)) row = evolve(row, delivery, key);
+      after = delivery.position;
+    }
+  }
+  // A log of another app may be read out of the order of its positions.
+  if (!isRemoteStream(id.stream)) remember({ after, through: cursor.scanned.position });
   return row ?? undefined;
 }
