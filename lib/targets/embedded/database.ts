@@ -4,7 +4,7 @@ import Sqlite from 'libsql';
 import { messageOf } from '../../core/ports/error-text.ts';
 import { Unavailable } from '../../core/ports/unavailable.ts';
 import { BatonError, isBatonError } from '../../model/errors.ts';
-import { followOldBytes, NO_OLD_BYTES, type OldBytes, pragma, vacuum } from './old-bytes.ts';
+import { followOldBytes, type OldBytes, pragma, vacuum, wasLeftClean } from './old-bytes.ts';
 
 /** Version 2 has the same tables. Its commits and registrations carry an order, which 0.1.0 would misread. */
 const SCHEMA_VERSION = 2;
@@ -93,7 +93,7 @@ function connect(file: string, erases: boolean): Connection {
     const version = pragma(sqlite, 'user_version');
     if (version > SCHEMA_VERSION)
       throw new BatonError('newer-format', `${file} was written by a newer release. Upgrade baton-events.`);
-    const isClean = version === 0 || pragma(sqlite, 'application_id') === NO_OLD_BYTES;
+    const isClean = version === 0 || wasLeftClean(sqlite);
     // Written at every start, which shows at once whether writing works.
     sqlite.exec(
       `BEGIN; ${version === 0 ? SCHEMA : ''} PRAGMA user_version = ${SCHEMA_VERSION}; PRAGMA application_id = 0; COMMIT;`,

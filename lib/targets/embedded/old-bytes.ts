@@ -17,8 +17,13 @@ const MOST_PAGES = 2 ** 25;
 
 const PAGES_PER_TRANSACTION = 1000;
 
-/** The file's `application_id` from a stop that left no old bytes until the next start. */
-export const NO_OLD_BYTES = 1;
+/**
+ * A stop that leaves no old bytes sets the file's `application_id` to its `schema_version`, until the next start. If
+ * somebody runs `VACUUM` meanwhile, which makes second copies of rows, that version changes.
+ */
+export function wasLeftClean(sqlite: Sqlite.Database): boolean {
+  return pragma(sqlite, 'application_id') === pragma(sqlite, 'schema_version');
+}
 
 /** Follows which pages of a database file may hold the bytes of rows that are no longer there. */
 export interface OldBytes {
@@ -41,6 +46,7 @@ export function followOldBytes(sqlite: Sqlite.Database, file: string, isClean: b
   const [salt, frame] = [Buffer.alloc(SALT_BYTES), Buffer.alloc(FRAME.header)];
   let next = { salt: '', offset: WAL.header };
   let isKnown = isClean;
+  let dataVersion = pragma(sqlite, 'data_version');
 
   function noteCommit(): void {
     if (!isKnown) return;
@@ -54,6 +60,13 @@ export function followOldBytes(sqlite: Sqlite.Database, file: string, isClean: b
       written.add(frame.readUInt32BE(0));
       next.offset += FRAME.header + pageSize;
     }
+  }
+
+  /** Another program that writes to the file, or empties its write-ahead log, can do so unseen between two commits. */
+  function noteOtherWriters(): void {
+    const before = dataVersion;
+    dataVersion = pragma(sqlite, 'data_version');
+    if (dataVersion !== before) isKnown = false;
   }
 
   function clearWritten(): void {
@@ -75,6 +88,7 @@ export function followOldBytes(sqlite: Sqlite.Database, file: string, isClean: b
     },
     remove() {
       if (!canClear()) return vacuum(sqlite);
+      noteOtherWriters();
       if (!isKnown) {
         vacuum(sqlite);
         // The new file has second copies of rows too, and those rows may be erased later.
@@ -84,9 +98,10 @@ export function followOldBytes(sqlite: Sqlite.Database, file: string, isClean: b
     },
     close() {
       closeSync(wal);
+      noteOtherWriters();
       if (!isKnown || !canClear()) return;
       clearWritten();
-      sqlite.exec(`PRAGMA application_id = ${NO_OLD_BYTES}`);
+      sqlite.exec(`PRAGMA application_id = ${pragma(sqlite, 'schema_version')}`);
     },
   };
 }

@@ -1,5 +1,6 @@
 import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import Sqlite from 'libsql';
 import { expect, it, onTestFinished } from 'vitest';
 import { type Database, openDatabase } from '../../../lib/targets/embedded/database.ts';
 import { seededRandom } from '../../../lib/testing/simulation/random.ts';
@@ -100,5 +101,32 @@ it.each(['a crash', 'a failed write', 'a run without `personal`'])(
     expect(peopleIn(folder)).toEqual([]);
     expect(rewritesOf(database)).toBe(rewrites + 1);
     expect(database.rows('PRAGMA integrity_check')).toEqual([{ integrity_check: 'ok' }]);
+  },
+);
+
+it.each(['stopped', 'running'])(
+  'removes the copies that the VACUUM of another program has made while the store was %s',
+  async (state) => {
+    const folder = tempFolder();
+    let database = open(folder);
+    await database.transactLightly(() => {
+      for (const n of people) {
+        database.run("INSERT INTO items VALUES (?, '', ?, NULL)", String(n), `secret-${n}-`);
+        database.run("INSERT INTO index_entries VALUES (?, '', '', '')", `secret-${n}-`);
+      }
+    });
+    if (state === 'stopped') database.close();
+    else database.removeOldBytes();
+    const other = new Sqlite(join(folder, 'baton.db'));
+    other.exec('VACUUM; PRAGMA wal_checkpoint(TRUNCATE)');
+    other.close();
+    if (state === 'stopped') database = open(folder);
+
+    // Each person has two rows, so a third copy is one that the VACUUM has left behind.
+    const bytes = readFileSync(join(folder, 'baton.db'), 'latin1');
+    const copied = people.filter((n) => bytes.split(`secret-${n}-`).length > 3).slice(0, 3);
+    expect(copied).toHaveLength(3);
+    await erase(database, (n) => copied.includes(n));
+    expect(peopleIn(folder).filter((n) => copied.includes(n))).toEqual([]);
   },
 );
