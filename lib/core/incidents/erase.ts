@@ -13,6 +13,7 @@ import type { Eraser, EraserStep, Erasure, Finding, SubjectLog } from '../erasur
 import { replaceRecord } from '../erasure/replace.ts';
 import { ERASED_TEXT, erasedFailure, rewriteRecord } from '../erasure/rewrite.ts';
 import { isFirstVisit } from '../erasure/visited.ts';
+import type { Entry } from '../log/entries.ts';
 import { encodeProgress, progressInItem } from '../log/progress.ts';
 import { distinct } from '../ports/distinct.ts';
 import type { Item, ItemKey } from '../ports/ports.ts';
@@ -25,10 +26,10 @@ import { putRecord, recordOf, recordsIn } from '../store/records.ts';
 import { deliveryOfIncident } from './list.ts';
 import { INCIDENTS_INDEXED } from './stored.ts';
 
-const INCIDENTS_PER_STEP = 250;
+export const INCIDENTS_PER_STEP = 250;
 
-/** A place in the one pass over the incidents that 0.1.0 stored. An incident only ever goes from open to resolved. */
-interface Indexing {
+/** A place in a pass over all incidents. An incident only ever goes from open to resolved. */
+export interface IncidentsPosition {
   readonly status: IncidentStatus;
   readonly after?: string;
 }
@@ -39,7 +40,7 @@ interface Incident {
 }
 
 /** Erases the error text of incidents and cursors, the data of corrections, and the reasons that people gave for both. */
-export const incidentEraser: Eraser<Indexing> = { inLog: eraseIncidentsIn, step: indexOlder };
+export const incidentEraser: Eraser<IncidentsPosition> = { inLog: eraseIncidentsIn, step: indexOlder };
 
 export async function eraseIncidentsIn(
   deployment: Deployment,
@@ -65,7 +66,7 @@ export async function eraseIncidentsIn(
   return found.flat();
 }
 
-async function readIncidents(runtime: Runtime, keys: readonly ItemKey[]): Promise<Incident[]> {
+export async function readIncidents(runtime: Runtime, keys: readonly ItemKey[]): Promise<Incident[]> {
   const items = await runtime.store.getMany(keys.map(({ pk, sk }) => ({ pk, sk })));
   return Promise.all(
     items
@@ -93,10 +94,7 @@ async function eraseIncident(
   const { error, resolution } = record;
   if (!erasedFailure(error) && !hasText(resolution?.reason)) return [];
   if (!isFirstVisit(erasure, `incident ${record.id}`)) return [];
-  // The message may have expired, and then nothing says whose it was.
-  const commit = await runtime.store.get({ pk: partitions.log(record.lane), sk: record.slot });
-  const entry =
-    (commit?.payload ?? commit?.blob) ? (await deliveryOfIncident(runtime, record)).entry : undefined;
+  const entry = await entryOfIncident(runtime, record);
   const isTheirs = entry !== undefined && erasure.concerns(entry);
   // A message that is about nobody can still fail with the state of its log in the error. A topic's log has no state.
   const isOfOthers = entry?.origin ?? findMessageType(app, record.type)?.personal;
@@ -112,6 +110,12 @@ async function eraseIncident(
   if (!erasure.dryRun) await replaceRecord(runtime, item, erased, { indexes: incidentIndexEntries(record) });
   const data = isTheirs ? { error: error.message, reason: resolution?.reason } : undefined;
   return [{ place: 'incidents', where: record.id, data }];
+}
+
+/** The message may have expired, and then nothing says whose it was. */
+export async function entryOfIncident(runtime: Runtime, record: IncidentRecord): Promise<Entry | undefined> {
+  const commit = await runtime.store.get({ pk: partitions.log(record.lane), sk: record.slot });
+  return (commit?.payload ?? commit?.blob) ? (await deliveryOfIncident(runtime, record)).entry : undefined;
 }
 
 function hasText(text: string | undefined): boolean {
@@ -178,11 +182,11 @@ async function eraseCorrections(
 async function indexOlder(
   deployment: Deployment,
   erasure: Erasure,
-  state: Indexing | undefined,
-): Promise<EraserStep<Indexing>> {
+  state: IncidentsPosition | undefined,
+): Promise<EraserStep<IncidentsPosition>> {
   const { runtime } = deployment;
   if (!state && (await runtime.store.get(INCIDENTS_INDEXED))) return {};
-  const { status, after }: Indexing = state ?? { status: 'open' };
+  const { status, after }: IncidentsPosition = state ?? { status: 'open' };
   const page = await lookupAfter(runtime, incidentIndex(status), { after, limit: INCIDENTS_PER_STEP });
   const older = (await readIncidents(runtime, page.items)).filter(
     ({ item, record }) => (item.indexes?.length ?? 0) < incidentIndexEntries(record).length,

@@ -1,7 +1,8 @@
 export { type Aftermath, aftermathOf } from './aftermath.ts';
 export { resolveCause, startBulkJob } from './bulk.ts';
-export { eraseCursorErrors, eraseIncidentsIn, incidentEraser } from './erase.ts';
+export { eraseCursorErrors, eraseIncidentsIn, type IncidentsPosition, incidentEraser } from './erase.ts';
 export { countHeld, heldBehind } from './held.ts';
 export { deliveryOfIncident, openIncidentIds, openIncidentKeys, readIncident } from './list.ts';
+export { eraseQuotes, hasIncidents } from './quotes.ts';
 export { resolveIncident } from './resolve.ts';
 export type { BulkJob } from './stored.ts';

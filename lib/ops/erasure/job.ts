@@ -14,6 +14,7 @@ import { type IndexState, indexStep, personalStreams } from './indexing.ts';
 import { eraseLogs } from './logs.ts';
 import { assertComplete, takeErasedEvents } from './owners.ts';
 import { advance, type Erasers, eraserStages, erasersIn, newPass, type Pass, type Stages } from './pass.ts';
+import { eraseQuotedValues } from './quotes.ts';
 import { removeOldBlobs, removeUnusedBlobs } from './record-blobs.ts';
 import { keepRecord } from './records.ts';
 import { eraseRequests } from './requests.ts';
@@ -49,7 +50,7 @@ function stagesOf({ phase, round }: ErasureState, { dryRun }: ErasureParams, era
     streams ??= personalStreams(deployment, erasersIn(erasers));
     return indexStep(deployment, await streams, state);
   }
-  const stored = { logs: eraseLogs, blobs: eraseLogBlobs };
+  const stored = { quotes: eraseQuotedValues, logs: eraseLogs, blobs: eraseLogBlobs };
   if (phase === 'announce') return { 'unused blobs': removeUnusedBlobs, announce };
   if (phase === 'check')
     return { index, requests: eraseRequests, ...stored, announce, ...(dryRun && eraserStages(erasers)) };

@@ -156,7 +156,7 @@ async function eraseCommit(pass: Pass, commit: Commit, item: Item, follows: bool
 }
 
 /** Says where the message is that cannot be erased. */
-function located<T>(log: LogId, erase: () => T): T {
+export function located<T>(log: LogId, erase: () => T): T {
   try {
     return erase();
   } catch (cause) {

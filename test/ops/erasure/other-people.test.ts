@@ -1,7 +1,7 @@
 // What an erasure does where one person's data lies among another's.
 import { expect, it } from 'vitest';
 import * as z from 'zod/mini';
-import { aggregate, auth, BadEvent, source, workflow } from '../../../lib/index.ts';
+import { aggregate, auth, BadEvent, processor, source, workflow } from '../../../lib/index.ts';
 import { erase, exported, rawStore } from '../../support/erasing.ts';
 import { run } from '../../support/run.ts';
 import { data, Ordered, order, personal, shop, shopApp } from './shop.ts';
@@ -126,4 +126,44 @@ it('erases an outside event with its incident and correction, and still knows it
   expect((await erase(baton, 'ada')).result.found).toMatchObject({ 'outside events': 1, corrections: 1 });
   expect((await baton.post('/sources/shop.calls', call('ada', 'again-of-ada'))).body.duplicate).toBe(true);
   expect(await markersIn(baton)).toEqual(['line-of-bob', 'reason-of-bob', 'right-of-bob', 'wrong-of-bob']);
+});
+
+it("erases a person's values from the errors of other people's messages, and keeps the rest of them", async () => {
+  const quoted = { bob: 'phone-of-ada and {"name":"\\"Ann\\""}', cy: 'Ann, not Announce', di: 'nobody' };
+  const calling = processor({
+    on: [Ordered],
+    handle({ data: { customer, phone } }) {
+      if (customer !== 'ada') throw new BadEvent(`${phone} clashes with ${quoted[customer]}`);
+    },
+  });
+  const baton = await run(shopApp({ Ordered }, { calling }));
+  for (const phone of ['phone-of-ada', 'Ann', '"Ann"'])
+    await baton.publish(Ordered, order(`a${phone.length}`, 'ada', phone));
+  for (const person of ['bob', 'cy', 'di']) await baton.publish(Ordered, order(person, person));
+  const { id } = (await baton.incidents()).find(({ error }) => error.message.includes('-of-di'));
+  await baton.post(`/incidents/${id}/discard`, { reason: 'It was phone-of-ada' });
+
+  expect((await erase(baton, 'ada', { dryRun: true })).result.found).toEqual({ events: 3, quotes: 3 });
+  expect(await markersIn(baton)).toContain('phone-of-ada');
+  expect((await erase(baton, 'ada')).result.found).toEqual({ events: 3, quotes: 3 });
+  expect(await markersIn(baton)).toEqual(['phone-of-bob', 'phone-of-cy', 'phone-of-di']);
+  expect((await baton.incidents()).map(({ error }) => error.message).sort()).toEqual([
+    'phone-of-bob clashes with [erased] and {"name":"[erased]"}',
+    'phone-of-cy clashes with [erased], not Announce',
+  ]);
+});
+
+it('finds such quotes in several pages of incidents, for a person with many logs', async () => {
+  const calling = processor({
+    on: [Ordered],
+    handle({ data: { customer, orderId } }) {
+      if (customer === 'bob') throw new BadEvent(`It clashes with p${orderId % 110}-of-ada`);
+    },
+  });
+  const baton = await run(shopApp({ Ordered }, { calling }));
+  const numbers = (length: number) => Array.from({ length }, (_, n) => n);
+  await Promise.all(numbers(110).map((n) => baton.publish(Ordered, order(`a${n}`, 'ada', `p${n}-of-ada`))));
+  await Promise.all(numbers(260).map((n) => baton.publish(Ordered, order(String(n), 'bob'))));
+  expect((await erase(baton, 'ada')).result.found.quotes).toBe(260);
+  expect(await markersIn(baton)).toEqual(['phone-of-bob']);
 });
