@@ -1,6 +1,7 @@
 // The options of a domain's `event` and `command`, and the functions behind those two methods.
 
 import type { Caller } from './auth.ts';
+import { copyOfPlain } from './copy-of-plain.ts';
 import type { Keep } from './keep.ts';
 import { checkedOptions } from './known-options.ts';
 import type {
@@ -110,7 +111,7 @@ export function eventType<Type extends string, S extends Schema>(
     ...checkedOptions(type, EVENT_OPTIONS, send),
     kind: 'event',
     type,
-    data,
+    data: copyOfPlain(data),
   });
   return Object.assign(make, commonFields(domain, type, options), {
     kind: 'event' as const,
@@ -130,7 +131,7 @@ export function commandType<Type extends string, S extends Schema, R extends Sch
     ...checkedOptions(type, COMMAND_OPTIONS, send),
     kind: 'command',
     type,
-    data,
+    data: copyOfPlain(data),
   });
   return Object.assign(make, commonFields(domain, type, options), {
     kind: 'command' as const,

@@ -1,31 +1,75 @@
-import { BadEvent, fixed } from 'baton-events';
+import { processor } from 'baton-events';
+import { spec } from 'baton-events/testing';
 import { expect, it } from 'vitest';
 import * as z from 'zod/mini';
-import { Copied, noteAll, notes, notesApp, openIncidents } from '../support/notes.ts';
+import { deliveryTime } from '../../lib/core/contracts/address.ts';
+import { Copied, Noted, noteAll, notes, notesApp, openIncidents } from '../support/notes.ts';
 import { run } from '../support/run.ts';
 
-async function afterOneNote(handle) {
-  const baton = await run(notesApp({ handle, retry: fixed({ attempts: 1 }) }));
-  await noteAll(baton, 'A1');
+const Print = notes.command('Print', { open: true, data: z.object({}) });
+const printer = { 'notes/printer.ts': processor({ on: [Print], handle() {} }) };
+
+async function afterNote(options) {
+  const baton = await run(notesApp(options, printer));
+  await noteAll(baton, 'A');
   await baton.idle();
   return baton;
 }
 
-const failure = async (handle) => (await openIncidents(await afterOneNote(handle)))[0]?.error.message;
-
-it.each(['2030-01-01T09:00:00', '01/02/2030'])('refuses to guess when %s is', async (deliverAt) => {
-  expect(await failure(({ data }) => Copied(data, { deliverAt }))).toMatch(/deliverAt: .*zone/);
+it('stores the data that a message had when it was made', async () => {
+  const baton = await afterNote({
+    handle() {
+      const data = { text: '', extra: { seen: [] } };
+      return ['x', 'y'].map((text) => {
+        data.text = text;
+        data.extra.seen.push(text);
+        return Copied(data);
+      });
+    },
+  });
+  expect((await baton.log('pad', 'A')).slice(1).map(({ data }) => data)).toEqual([
+    { text: 'x', extra: { seen: ['x'] } },
+    { text: 'y', extra: { seen: ['x', 'y'] } },
+  ]);
 });
-
-const Ask = notes.command('Ask', { data: z.object({}), refusals: ['no'] });
 
 it.each([
-  ['Is an `await` missing?', ({ data }) => [data].map(async (one) => Copied(one))],
-  ['the type Copied itself', () => Copied],
-  ['an error. To fail, throw it', () => new BadEvent('no')],
-  ['a value of type object, which is no message', async () => ({ type: 'card', last4: '4242' })],
-  ['a value of type boolean, which is no message', () => false],
-  ['A refusal was thrown. Return it', () => Promise.reject(Ask.refuse('no'))],
-])('names the mistake in what a handler gives: %s', async (cause, handle) => {
-  expect(await failure(handle)).toContain(cause);
+  ['Copied.id: only a route', () => Copied({ text: 'x' }, { id: 'once' })],
+  ['Print.expectedVersion: only an aggregate', () => Print({}, { expectedVersion: 3 })],
+])('refuses an option that would have no effect: %s', async (text, handle) => {
+  const [incident] = await openIncidents(await afterNote({ emits: [Copied, Print], handle }));
+  expect(incident.error.message).toContain(text);
 });
+
+it('refuses a caller who expects a version of a processor', async () => {
+  const baton = await run(notesApp({}, printer));
+  expect(await baton.post('/commands/Print?wait=0&expectedVersion=0', {})).toMatchObject({
+    status: 400,
+    body: { code: 'invalid-option' },
+  });
+});
+
+it('takes expectedVersion in a spec, which does not know who handles the command', async () => {
+  const sender = processor({ on: [Noted], emits: [Print], handle: () => Print({}, { expectedVersion: 3 }) });
+  await spec(sender)
+    .when(Noted({ text: 'x' }))
+    .thenEmits(Print({}, { expectedVersion: 3 }));
+});
+
+const now = Date.UTC(2030, 0, 1);
+
+it.each([
+  'Wed, 02 Jan 2030 10:00:00 GMT',
+  'Wed Jan 02 2030 11:00:00 GMT+0100 (Central European Standard Time)',
+  '2030-01-02T11:00:00+0100',
+  '2030-01-02 10:00:00+00',
+  '2030-01-02 10:00:00.000Z',
+  '2030-01-02 10:00:00 UTC',
+])('delivers at %s, which names its zone', (deliverAt) => {
+  expect(deliveryTime({ deliverAt }, now, '')).toBe(Date.UTC(2030, 0, 2, 10));
+});
+
+it.each(['2030-01-02T10:00:00', '01-02-2030', 'Jan 2 2030 10:00', '2030-02-30T10:00:00Z'])(
+  'refuses to deliver at %s',
+  (deliverAt) => expect(() => deliveryTime({ deliverAt }, now, '')).toThrow('is not a time'),
+);

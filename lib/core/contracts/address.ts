@@ -1,10 +1,10 @@
 import { PermanentError } from '../../model/errors.ts';
-import type { MessageType, SendOptions } from '../../model/messages.ts';
+import type { MessageType, Outgoing, SendOptions } from '../../model/messages.ts';
 import type { OutboxMessage } from '../log/entries.ts';
 import { limits } from '../ports/limits.ts';
 import type { Wiring } from '../runtime/plan.ts';
 import { checkedAbout } from './personal.ts';
-import { TIME_FORMS, timeIn } from './time.ts';
+import { TIME_FORMS, zonedTimeIn } from './time.ts';
 import { checkedKey, keyIn, storableAs } from './values.ts';
 
 /** What an outbox message inherits from its cause. */
@@ -25,7 +25,7 @@ export function forwarderOf(domain: string): string {
 export function address(
   { wiring, now }: { wiring: Wiring; now: number },
   type: MessageType,
-  outgoing: SendOptions & { readonly data: unknown },
+  outgoing: SendOptions & Pick<Outgoing, 'data' | 'expectedVersion'>,
   { provenance, defaultKey, path = '' }: { provenance: Provenance; defaultKey?: string; path?: string },
 ): OutboxMessage {
   const { data, parsed } = storableAs(type.schema, outgoing.data, `${path}data`);
@@ -40,6 +40,10 @@ export function address(
       ? { handler: forwarderOf(type.domain), stream: type.stream }
       : wiring.commands[type.type];
   if (!route) throw new PermanentError('unknown-command', `Nothing handles ${type.type}`, { status: 404 });
+  if (route.stream === undefined && (outgoing.expectedVersion ?? undefined) !== undefined) {
+    const message = `${path}expectedVersion: only an aggregate checks it, and ${type.type} goes to ${route.handler}`;
+    throw new PermanentError('invalid-option', message);
+  }
   const notBefore = deliveryTime(outgoing, now, path);
   const waitMs = (notBefore ?? now) - now;
   return {
@@ -77,7 +81,7 @@ export function deliveryTime(options: SendOptions, now: number, path: string): n
   if (deliverAt === undefined && delaySeconds === undefined) return undefined;
   const field = `${path}${deliverAt === undefined ? 'delaySeconds' : 'deliverAt'}`;
   // `Date` would read text without a zone in the zone of this machine.
-  const at = typeof deliverAt === 'string' ? timeIn(deliverAt) : Number(deliverAt);
+  const at = typeof deliverAt === 'string' ? zonedTimeIn(deliverAt) : Number(deliverAt);
   const time = Math.ceil(deliverAt === undefined ? now + Number(delaySeconds) * 1000 : at);
   if (Number.isNaN(time)) {
     const forms = typeof deliverAt === 'string' ? `. Give ${TIME_FORMS}.` : '';

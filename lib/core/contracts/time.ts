@@ -12,6 +12,14 @@ export function timeIn(value: unknown): number {
   return ISO_TIME.test(text) && new Date(day).toJSON()?.startsWith(day) ? Date.parse(text) : Number.NaN;
 }
 
+const ENDS_IN_ZONE =
+  /:\d\d(\.\d+)? ?(Z|(GMT|UTC?)([+-]\d\d:?\d\d)?|[ECMP][SD]T|[+-]\d\d(:?\d\d)?)( \([^()]*\))?$/i;
+
+/** Like `timeIn`, but also takes the other forms that `Date` reads, such as HTTP's and SQL's, if they name a zone. */
+export function zonedTimeIn(text: string): number {
+  return !ISO_TIME.test(text) && ENDS_IN_ZONE.test(text) ? Date.parse(text) : timeIn(text);
+}
+
 const DATE = /^\d{4}-\d\d-\d\d$/;
 
 /** A date alone stands for its whole day in UTC, so as an upper bound it is the day's last millisecond. */

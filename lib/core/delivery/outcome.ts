@@ -39,6 +39,11 @@ export function contract(
     const type = emits.get(outgoing?.type);
     if (!type || typeof outgoing === 'function')
       throw new PermanentError('undeclared-output', `${subscriber} returned ${mistakeIn(outgoing)}`);
+    // An envelope that is passed on has an id too, but no `kind`.
+    if (outgoing.kind && 'id' in outgoing && outgoing.id !== undefined) {
+      const message = `${type.type}.id: only a route or a caller can give one. Remove it, and let an aggregate refuse repeats.`;
+      throw new PermanentError('invalid-option', message);
+    }
     const context = { wiring: runtime.wiring, now: runtime.clock.now() };
     const addressed = address(context, type, outgoing, { provenance, defaultKey, path: `${type.type}.` });
     if (type.kind === 'event') return addressed;

@@ -36,7 +36,7 @@ export interface Harness {
   deliverFrom(caller: Caller | undefined, message: Outgoing): Delivery | { readonly refusal: Refusal };
 }
 
-export function harness(declared: readonly MessageType[], options: SpecOptions, stream?: string): Harness {
+export function harness(declared: readonly MessageType[], options: SpecOptions, stream = ''): Harness {
   const types = byType(declared);
   const clock = clockAt(options.now);
   const commands = Object.fromEntries(declared.map(({ type }) => [type, { handler: 'test', stream }]));
