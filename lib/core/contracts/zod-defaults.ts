@@ -1,8 +1,10 @@
 import type { $ZodType, $ZodTypes } from 'zod/v4/core';
-import { limits } from '../ports/limits.ts';
+import { copyOfPlain } from '../../model/copy-of-plain.ts';
 
 /** A lazy schema may make a new schema at each level, so a walk through it would never end. */
-const MOST_PARTS = 10_000;
+const MOST_LAZY_PARTS = 100;
+
+const PRIMITIVES = ['string', 'number', 'boolean', 'bigint', 'enum', 'literal', 'null'];
 
 /** A part of a schema that supplies a value of its own: a `default`, a `prefault` or a `catch`. */
 export interface Fallback {
@@ -11,21 +13,18 @@ export interface Fallback {
   readonly def: $ZodTypes['_zod']['def'];
 }
 
-const found = new WeakMap<$ZodType, readonly Fallback[]>();
-
 export function fallbacksOf(schema: $ZodType): readonly Fallback[] {
-  const known = found.get(schema);
-  if (known) return known;
+  let lazyParts = 0;
   const paths = new Map([[schema, '']]);
   const fallbacks: Fallback[] = [];
   for (const [part, path] of paths) {
     const { def } = (part as $ZodTypes)._zod;
     if (def.type === 'default' || def.type === 'prefault' || def.type === 'catch')
       fallbacks.push({ path, def });
+    if (def.type === 'lazy' && ++lazyParts > MOST_LAZY_PARTS) continue;
     for (const [step, inner] of partsOf(part as $ZodTypes))
-      if (inner && !paths.has(inner) && paths.size < MOST_PARTS) paths.set(inner, path + step);
+      if (inner && !paths.has(inner)) paths.set(inner, path + step);
   }
-  found.set(schema, fallbacks);
   return fallbacks;
 }
 
@@ -59,24 +58,19 @@ function partsOf({ _zod }: $ZodTypes): Part[] {
   }
 }
 
+const mayShare = new WeakMap<$ZodType, boolean>();
+
 /**
  * Zod copies only the top level of a default. A handler that changed a list inside one would change it for every later
- * message, whatever its key, so the output of a schema that has defaults is copied.
+ * message, whatever its key, so the output of a schema that has such defaults is copied.
  */
 export function unshared(schema: $ZodType, output: unknown): unknown {
-  return fallbacksOf(schema).length === 0 ? output : copyOfPlain(output, new Map(), 0);
+  if (!mayShare.has(schema)) mayShare.set(schema, !fallbacksOf(schema).every(({ def }) => isPrimitive(def)));
+  return mayShare.get(schema) ? copyOfPlain(output) : output;
 }
 
-/** Copies lists and plain objects. What a transform made of another class stays as it is, and so do its cycles. */
-function copyOfPlain(value: unknown, copies: Map<object, object>, depth: number): unknown {
-  if (typeof value !== 'object' || value === null || depth > limits.nesting) return value;
-  const isList = Array.isArray(value);
-  if (!isList && Object.getPrototypeOf(value) !== Object.prototype) return value;
-  const known = copies.get(value);
-  if (known) return known;
-  const copy = isList ? value.slice() : { ...value };
-  copies.set(value, copy);
-  for (const [name, field] of Object.entries(copy))
-    if (typeof field === 'object') Reflect.set(copy, name, copyOfPlain(field, copies, depth + 1));
-  return Object.isFrozen(value) ? Object.freeze(copy) : copy;
+function isPrimitive(def: Fallback['def']): boolean {
+  return 'innerType' in def
+    ? isPrimitive((def.innerType as $ZodTypes)._zod.def)
+    : PRIMITIVES.includes(def.type);
 }
