@@ -2,7 +2,7 @@ import { type Commit, commitOf, contentOf } from '../log/commit.ts';
 import { type Entry, hears } from '../log/entries.ts';
 import { eventEnvelope, sendEnvelope } from '../log/envelope.ts';
 import type { DeliveryState, Parts } from '../log/progress.ts';
-import { commitAt, commitsAfter, commitsFrom } from '../log/read.ts';
+import { cachedEventsOf, commitAt, commitsAfter, commitsFrom } from '../log/read.ts';
 import { slotOf } from '../log/stored.ts';
 import type { Ports } from '../ports/ports.ts';
 import type { SubscriberPlan } from '../runtime/plan.ts';
@@ -188,7 +188,7 @@ export function hasOnlyStaleWakes({ wakes, progress, source }: Cursor): boolean 
   return passed && wakes.length > 0 && !source && !progress.parts && !progress.deliveryState.state;
 }
 
-function deliveriesIn(
+async function deliveriesIn(
   ports: Ports,
   cursor: Cursor,
   commit: Commit,
@@ -197,7 +197,15 @@ function deliveriesIn(
 ): Promise<Delivery[]> {
   const { id, subscriber, scanned, progress } = cursor;
   const takesAnyTime = subscriber.start === 'beginning' || progress.until !== undefined;
-  return deliveriesOf(ports, commit, subscriber.input, (entry, position) => {
+  // Each event that was set aside has a cursor of its own, and all of them may come from one commit.
+  const readsOneOfMany =
+    subscriber.input === 'events' &&
+    end === scanned.position + 1 &&
+    commit.sequence - commit.after > SHORT_PAGE;
+  const entries = readsOneOfMany
+    ? await cachedEventsOf(ports, commit)
+    : (await contentOf(ports, commit))[subscriber.input];
+  return deliveriesAmong(entries, commit, subscriber.input, (entry, position) => {
     if (position <= scanned.position || position > end) return false;
     if (subscriber.input === 'sends') return entry.to === subscriber.id;
     if (progress.since !== undefined && (entry.occurredAt ?? commit.time) < progress.since) return false;
@@ -208,14 +216,24 @@ function deliveriesIn(
   });
 }
 
+type Wanted = (entry: Delivery['entry'], position: number) => boolean;
+
 /** The wanted events of a commit, or its wanted outbox messages. */
 export async function deliveriesOf(
   ports: Ports,
   commit: Commit,
   input: SubscriberPlan['input'],
-  wanted: (entry: Delivery['entry'], position: number) => boolean,
+  wanted: Wanted,
 ): Promise<Delivery[]> {
-  const entries = (await contentOf(ports, commit))[input];
+  return deliveriesAmong((await contentOf(ports, commit))[input], commit, input, wanted);
+}
+
+function deliveriesAmong(
+  entries: readonly Delivery['entry'][],
+  commit: Commit,
+  input: SubscriberPlan['input'],
+  wanted: Wanted,
+): Delivery[] {
   const before = input === 'sends' ? commit.sent - entries.length : commit.after;
   return entries.flatMap((entry, index) => {
     const position = before + index + 1;

@@ -98,26 +98,26 @@ export async function* eventsAfter(
   }
 }
 
-/** For each store, the most recently read commits that have more events than fit on a page. */
-const longCommits = new WeakMap<Blobs, { readonly blob: string; readonly events: readonly Entry[] }[]>();
+/** For each store, the events of the long commits that were most recently read in part. */
+const longCommits = new WeakMap<Blobs, { readonly name: string; readonly events: readonly Entry[] }[]>();
 const LONG_COMMITS_KEPT = 2;
 
-/** Every page of a long commit needs the whole commit, so it is cached in decoded form. An erasure raises its revision. */
+/** Every page of a long commit needs the whole commit. */
 async function eventsOf(ports: Ports, commit: Commit): Promise<readonly Entry[]> {
-  const { blob: name, revision = 0 } = commit.content;
-  const blob = `${name}#${revision}`;
-  if (!name || commit.sequence - commit.after <= limits.pageSize)
-    return (await contentOf(ports, commit)).events;
-  const kept = longCommits.get(ports.blobs) ?? [];
-  const found = kept.find((entry) => entry.blob === blob) ?? {
-    blob,
-    events: (await contentOf(ports, commit)).events,
-  };
-  longCommits.set(
-    ports.blobs,
-    [found, ...kept.filter((entry) => entry !== found)].slice(0, LONG_COMMITS_KEPT),
-  );
-  return found.events;
+  return commit.content.blob && commit.sequence - commit.after > limits.pageSize
+    ? cachedEventsOf(ports, commit)
+    : (await contentOf(ports, commit)).events;
+}
+
+/** For a commit that is read many times, a small part at a time. An erasure raises the commit's revision. */
+export async function cachedEventsOf(ports: Ports, commit: Commit): Promise<readonly Entry[]> {
+  const name = [partitions.log(commit.log), commit.slot, commit.token, commit.content.revision].join('#');
+  const events =
+    longCommits.get(ports.blobs)?.find((entry) => entry.name === name)?.events ??
+    (await contentOf(ports, commit)).events;
+  const others = longCommits.get(ports.blobs)?.filter((entry) => entry.name !== name) ?? [];
+  longCommits.set(ports.blobs, [{ name, events }, ...others].slice(0, LONG_COMMITS_KEPT));
+  return events;
 }
 
 export async function readEvent(
