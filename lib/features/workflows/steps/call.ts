@@ -1,6 +1,9 @@
 import { checkedKey, parse, storable } from '../../../core/contracts/index.ts';
 import { required } from '../../../core/ports/index.ts';
-import type { CallStep, RunData } from '../../../model/workflows/steps.ts';
+import { BatonError } from '../../../model/errors.ts';
+import type { MessageType } from '../../../model/messages.ts';
+import { type CallStep, everyStep, type RunData } from '../../../model/workflows/steps.ts';
+import type { Workflow } from '../../../model/workflows/workflow.ts';
 import { keyIn, runName } from '../runs/names.ts';
 import { readRun, readStoredWithRun, startRun } from '../runs/run.ts';
 import { statusOf } from '../runs/stored.ts';
@@ -14,7 +17,14 @@ export async function beginCall(update: RunUpdate, step: CallStep, data: RunData
   const { name: workflow, input: schema, start } = step.workflow;
   const input = storable(step.input(data), 'input');
   parse(schema, structuredClone(input), 'input');
-  const key = await freeKey(update, workflow, checkedKey(step.key?.(data) ?? run.key, 'key'));
+  const wanted = checkedKey(step.key?.(data) ?? run.key, 'key');
+  const key = await freeKey(update, workflow, wanted);
+  const missed = key === wanted ? undefined : missedByNumberedRun(update, step.workflow, wanted);
+  if (missed) {
+    const [taken, numbered] = [wanted, key].map((text) => JSON.stringify(text));
+    const message = `Workflow ${workflow} already has a run ${taken}, and a run ${numbered} would miss ${missed.type} with that key. Give each call a \`key\` of its own.`;
+    throw new BatonError('invalid-key', message);
+  }
   const origin = {
     ...required(update.callees[workflow], `the plan of workflow ${workflow}`),
     workflow,
@@ -25,6 +35,25 @@ export async function beginCall(update: RunUpdate, step: CallStep, data: RunData
   };
   stage(update, ...(await startRun(runtime, origin, { version: start?.version, data: input })));
   return beginStep(update, { name: step.name, kind: 'call', status: 'waiting', run: { workflow, key } });
+}
+
+/**
+ * A message for the wanted key that a run with a numbered key would need. A run that sends anything may pass its own key
+ * on, and so get what it waits for. A caller that is cancelled cancels the runs that it has called.
+ */
+function missedByNumberedRun(
+  { workflow, run }: RunUpdate,
+  called: Workflow,
+  wanted: string,
+): MessageType | undefined {
+  // A run that 0.1.0 started goes on as it would have.
+  if (!run.followsHeardBy) return undefined;
+  const steps = everyStep(called.versions[0].blocks);
+  const isSilent = steps.every((step) => !('type' in step) && step.kind !== 'ask' && step.kind !== 'call');
+  const awaited = isSilent ? steps.flatMap((step) => (step.kind === 'wait' ? step.types : [])) : [];
+  const cancelsCaller = ({ type }: MessageType): boolean =>
+    wanted === run.key && (workflow.cancelOn ?? []).some((event) => event.type === type);
+  return awaited[0] ?? called.cancelOn?.find((event) => !cancelsCaller(event));
 }
 
 /**
