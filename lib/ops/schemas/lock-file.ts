@@ -17,6 +17,11 @@ export function checkSchemas(folder: string, app: App, { unshare = false } = {})
   const force = 'If none were ever stored, run `baton check --update --force`.';
   const refusals = [
     section('Stored events would no longer fit:', report.problems, force),
+    section(
+      'Workflow runs in flight would no longer fit:',
+      report.breaksRuns,
+      'Make the field optional or give it a default. If no such run is in flight, run `baton check --update --force`.',
+    ),
     section('Other apps would break with the contracts that they have:', report.breaksReaders),
     section(
       'Other apps would lose events that they may rely on:',

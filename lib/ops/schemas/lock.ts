@@ -6,6 +6,7 @@ import { messageOf } from '../../core/ports/index.ts';
 import type { App } from '../../model/app.ts';
 import { BatonError } from '../../model/errors.ts';
 import { narrowings } from './narrowing.ts';
+import { compareRunShapes, runShapesOf } from './runs.ts';
 import { compareShares, sharedEvent, sharesOf } from './shares.ts';
 
 /** This file is kept in the app's folder, and is committed. */
@@ -20,6 +21,7 @@ const lockSchema = z.object({
     z.object({ stream: z.string(), version: z.int(), schema: z.record(z.string(), z.unknown()) }),
   ),
   shares: z.optional(z.record(z.string(), sharedEvent)),
+  runs: z.optional(z.record(z.string(), z.record(z.string(), z.unknown()))),
 });
 
 /** The shape in which each event may have been stored. */
@@ -28,6 +30,8 @@ export type Lock = z.infer<typeof lockSchema>;
 export interface LockReport {
   /** Changes that stored events would not survive, each with its file and its remedy. */
   readonly problems: readonly string[];
+  /** Changes that the stored inputs and results of workflow runs would not survive. */
+  readonly breaksRuns: readonly string[];
   /** Changes that other apps would not survive with the contracts that they have, each with its remedy. */
   readonly breaksReaders: readonly string[];
   /** Events that another app could read, and can no longer. */
@@ -44,6 +48,7 @@ export interface LockReport {
 
 export function lockOf(app: App): Lock {
   const shares = sharesOf(app);
+  const runs = runShapesOf(app);
   const events = app.messages.flatMap(({ type }) =>
     type.kind === 'event'
       ? [[type.type, { stream: type.stream, version: type.version, schema: jsonSchemaOf(type.schema) }]]
@@ -53,6 +58,7 @@ export function lockOf(app: App): Lock {
     format: 1,
     events: JSON.parse(JSON.stringify(Object.fromEntries(events))),
     ...(Object.keys(shares).length > 0 && { shares }),
+    ...(Object.keys(runs).length > 0 && { runs }),
   };
 }
 
@@ -91,10 +97,12 @@ export function compareWithLock(app: App, lock: Lock): LockReport {
     ([type, shape]) => lock.forced && isDeepStrictEqual(locked.get(type), shape),
   );
   const shares = compareShares(lock, now);
+  const runs = compareRunShapes(lock.runs, now.runs);
   return {
     problems,
+    breaksRuns: runs.problems,
     ...shares,
-    changes: [...changes, ...shares.changes],
+    changes: [...changes, ...shares.changes, ...runs.changes],
     unchecked: unchecked.map(([type]) => type),
     forced: forced.map(([type]) => type),
   };
