@@ -72,7 +72,7 @@ export function createApi(
       identify(route, call)
         .then((identity) => answer(route, call, identity, context))
         .catch((error) =>
-          failed(deployment, error, { method: route.method, route: route.path }, route.access),
+          failed(deployment, call.env, error, { method: route.method, route: route.path }, route.access),
         );
     if (route.method !== 'HEAD') hono.on(route.method, path, serve);
     else hono.get(path, (call, next) => (call.req.method === 'HEAD' ? serve(call) : next()));
@@ -80,7 +80,7 @@ export function createApi(
   hono.notFound(({ req: { method, path } }) =>
     problemResponse({ status: 404, code: 'not-found', message: `There is no route ${method} ${path}` }),
   );
-  hono.onError((error, { req }) => failed(deployment, error, { method: req.method }));
+  hono.onError((error, { req, env }) => failed(deployment, env, error, { method: req.method }));
   return (request, caller) => hono.fetch(request, caller);
 }
 
@@ -92,6 +92,7 @@ function isKnownToFit(headers: Headers): boolean {
 
 function failed(
   { runtime }: Deployment,
+  { onHiddenError }: Caller,
   error: unknown,
   where: { method: string; route?: string },
   access?: Access,
@@ -101,6 +102,7 @@ function failed(
   // Operators and services are told the cause of a 500, but it may quote rows that a signed-in caller must not see.
   if (isAnswer(error) && !(access === 'caller' && error.status === 500)) return problemResponse(error);
   doubtSecrets(runtime);
+  onHiddenError?.(error);
   return problemResponse({
     status: 500,
     code: 'internal',

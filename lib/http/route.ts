@@ -22,6 +22,8 @@ export interface Caller {
   readonly actor: string;
   /** The request came through a gateway that can turn one key in a path into another. */
   readonly pathMayBeAltered?: boolean;
+  /** Gets the error behind a 500 whose response does not tell its cause. */
+  onHiddenError?(error: unknown): void;
 }
 
 type ParamsOf<Path extends string> = Path extends `${string}{${infer Name}}${infer Rest}`

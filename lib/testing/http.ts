@@ -1,3 +1,4 @@
+import { messageOf } from '../core/ports/error-text.ts';
 import { BatonError } from '../model/errors.ts';
 
 /** A response of the app's HTTP API. */
@@ -6,6 +7,8 @@ export interface HttpAnswer<Body = unknown> {
   readonly headers: Headers;
   /** The body, which is parsed if it is JSON. */
   readonly body: Body;
+  /** In a test app, what was thrown if the status is 500 and the body does not tell the cause. */
+  readonly error?: unknown;
 }
 
 /** The headers of a request, by name. */
@@ -27,17 +30,20 @@ export interface Http {
 }
 
 export function httpTo(
-  answer: (request: Request) => Response | Promise<Response>,
+  answer: (request: Request, onHiddenError: (error: unknown) => void) => Response | Promise<Response>,
   base = 'http://127.0.0.1',
 ): Http {
   const call: Http['call'] = async (method, path, content, fields) => {
     const raw = typeof content === 'string' || content instanceof Uint8Array;
     const body = raw ? (content as BodyInit) : JSON.stringify(content);
-    const response = await answer(new Request(base + path, { method, headers: fields, body }));
+    const hidden: { error?: unknown } = {};
+    const response = await answer(new Request(base + path, { method, headers: fields, body }), (error) => {
+      hidden.error = error;
+    });
     const { status, headers } = response;
     const text = await response.text();
     const isJson = headers.get('content-type')?.includes('json');
-    return { status, headers, body: isJson ? JSON.parse(text) : text || undefined };
+    return { status, headers, body: isJson ? JSON.parse(text) : text || undefined, ...hidden };
   };
   return httpWith(call);
 }
@@ -53,10 +59,11 @@ export function httpWith(call: Http['call']): Http {
 
 /** The body of a response. An error status is thrown. */
 export async function bodyOf<Body>(answer: Promise<HttpAnswer>): Promise<Body> {
-  const { status, body } = await answer;
+  const { status, body, error } = await answer;
   if (status < 400) return body as Body;
   const { code, detail } = body as { code: string; detail: string };
-  throw new BatonError(code, detail, { status });
+  const message = error === undefined ? detail : `The request failed: ${messageOf(error)}`;
+  throw new BatonError(code, message, { status, cause: error });
 }
 
 /** The items that all the pages of a list have in `field`. */

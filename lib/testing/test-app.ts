@@ -121,7 +121,7 @@ export function drive(embedded: Embedded, clock: VirtualClock): Omit<TestApp, 'r
   const client = transport({ url: 'http://127.0.0.1', fetch: answer, attempts: 1 });
   const calls = driver({
     app,
-    http: httpTo(answer),
+    http: httpTo((request, onHiddenError) => api(request, { actor: 'tester', onHiddenError })),
     request: (work) => work(runtime),
     tokenFor: (caller) => localTokenFor(runtime, caller),
     settle: idle,
