@@ -60,6 +60,7 @@ it('takes any shape with a higher version, and no lost type, moved stream or low
     problems: [],
     changes: [],
     breaksReaders: [],
+    breaksRuns: [],
     unshared: [],
     unchecked: [],
     forced: [],
