@@ -79,6 +79,7 @@ function joined(app: App, parts: readonly PlanPart[], fanOut: Wiring['fanOut']):
       domains: domains.sort(),
       ...routes,
       subscribers: Object.fromEntries(subscribers.map((found) => [found.id, found])),
+      ...(app.messages.some(({ type }) => type.personal) && { personal: true }),
     },
     functions,
     httpFunctions: httpFunctionsOf(parts),

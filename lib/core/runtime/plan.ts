@@ -54,6 +54,8 @@ export interface Wiring {
   readonly waits?: Readonly<Record<string, 'own-key' | 'any-key'>>;
   /** The types whose messages get pointers. */
   readonly pointers?: Pointers;
+  /** Some type declares `personal`. A function that loads only a part of the app cannot see that for itself. */
+  readonly personal?: true;
 }
 
 export interface EventRoute {

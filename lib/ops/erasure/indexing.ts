@@ -1,6 +1,6 @@
 // The index of subjects is brought up to date by each erasure, so that a write pays nothing for it. Three kinds of list
 // lead to what is new, each in order of time: the catalogue of a stream's logs, the commits that have brought a new
-// subject to an old log, and a stream's blobs.
+// subject to an old log, and a stream's blobs. An eraser can add lists of its own.
 
 import pMap from 'p-map';
 import { pastStreams, readDeployed } from '../../core/deploy/index.ts';
@@ -81,7 +81,12 @@ interface List {
   ): Promise<{ logs?: Unread[]; blobs?: string[]; last?: string; more: boolean }>;
 }
 
-function listsOf(ports: Ports, all: readonly string[]): Map<string, List> {
+function listsOf(
+  deployment: Deployment,
+  all: readonly string[],
+  erasers: readonly Eraser[],
+): Map<string, List> {
+  const { runtime: ports } = deployment;
   const at = (time: number): string => sortable(Math.max(time, 0), 14);
   const lists = new Map<string, List>();
   for (const stream of all) {
@@ -122,6 +127,9 @@ function listsOf(ports: Ports, all: readonly string[]): Map<string, List> {
         return { logs, last: items.at(-1)?.sort, more };
       },
     });
+  for (const eraser of erasers)
+    for (const [name, page] of Object.entries(eraser.lists?.(deployment) ?? {}))
+      lists.set(name, { at, page });
   return lists;
 }
 
@@ -141,11 +149,12 @@ export interface IndexState {
 export async function indexStep(
   deployment: Deployment,
   all: readonly string[],
+  erasers: readonly Eraser[],
   state: IndexState | undefined,
 ): Promise<EraserStep<IndexState>> {
   const { runtime } = deployment;
   const types = personalTypes(deployment.app);
-  const lists = listsOf(runtime, all);
+  const lists = listsOf(deployment, all, erasers);
   const [name, following] = [...lists.keys()].sort().filter((one) => one >= (state?.list ?? ''));
   const list = name === undefined ? undefined : lists.get(name);
   if (name === undefined || !list) return {};

@@ -48,7 +48,7 @@ function stagesOf({ phase, round }: ErasureState, { dryRun }: ErasureParams, era
   let streams: Promise<string[]> | undefined;
   async function index({ deployment }: Pass, state: IndexState | undefined) {
     streams ??= personalStreams(deployment, erasersIn(erasers));
-    return indexStep(deployment, await streams, state);
+    return indexStep(deployment, await streams, erasersIn(erasers), state);
   }
   const stored = { quotes: eraseQuotedValues, logs: eraseLogs, blobs: eraseLogBlobs };
   if (phase === 'announce') return { 'unused blobs': removeUnusedBlobs, announce };

@@ -3,16 +3,18 @@ import { expect, it } from 'vitest';
 import * as z from 'zod/mini';
 import { aggregate, auth, BadEvent, processor, source, workflow } from '../../../lib/index.ts';
 import { erase, exported, rawStore } from '../../support/erasing.ts';
-import { run } from '../../support/run.ts';
-import { data, Ordered, order, personal, shop, shopApp } from './shop.ts';
+import { run, tempFolder } from '../../support/run.ts';
+import { data, Ordered, order, ordered, personal, shop, shopApp } from './shop.ts';
 
 const allow = () => true;
 const Order = shop.command('Order', { key: 'orderId', data, personal, open: true, allow });
 
+const signIn = auth({ issuer: 'https://issuer.test', audience: 'shop', caller: ({ sub }) => ({ id: sub }) });
+
 const app = shopApp(
   { Ordered, Order },
   {
-    auth: auth({ issuer: 'https://issuer.test', audience: 'shop', caller: ({ sub }) => ({ id: sub }) }),
+    auth: signIn,
     orders: aggregate({
       stream: 'order',
       on: [Order],
@@ -82,6 +84,33 @@ it("erases a caller from another person's command and run, and exports nothing o
   expect(await markersIn(baton)).toEqual(['phone-of-ada', 'reason-of-run', 'title-of-ada']);
   expect((await baton.log('order', 'a1'))[0].erased).toBeUndefined();
   expect((await erase(baton, 'id-of-clerk')).result.found).toEqual({});
+});
+
+it('indexes no answer in an app without `personal`, and finds the answers once it is declared', async () => {
+  const appOf = (on) =>
+    shopApp(
+      { on },
+      {
+        auth: signIn,
+        checking: workflow({
+          name: 'checking',
+          on,
+          steps: (flow) => flow.ask('check', { title: 'Check', answer: z.string(), allow, seconds: 864_000 }),
+        }),
+      },
+    );
+  const [folder, Plain] = [tempFolder(), ordered({ personal: undefined })];
+  const before = await run(appOf(Plain), { data: folder });
+  for (const [n, id] of [...Array(21).fill('ann'), 'ben'].entries()) {
+    await before.publish(Plain, order(`a${n}`, 'ada'));
+    await answer(before, `answer-of-${id}`, { id, name: `name-of-${id}` });
+  }
+  expect(await rawStore(before.runtime)).not.toContain('tasks#by');
+  await before.close();
+
+  const baton = await run(appOf(Ordered), { data: folder, clock: before.clock });
+  await erase(baton, 'ann');
+  expect(await markersIn(baton)).toEqual(['answer-of-ben', 'name-of-ben', 'phone-of-ada']);
 });
 
 it('erases that caller from an older export', async () => {

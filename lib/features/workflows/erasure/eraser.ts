@@ -9,21 +9,18 @@ import {
   type SubjectMessage,
 } from '../../../core/erasure/index.ts';
 import type { Deployment } from '../../../core/runtime/index.ts';
-import { lookupAfter } from '../../../core/store/index.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
 import { workflowsOf } from '../machine/declared.ts';
 import { awaitingKeys } from '../runs/buffer.ts';
 import { type RunName, runName, runPartition } from '../runs/names.ts';
 import { readRun } from '../runs/run.ts';
 import { runOfInboxKey } from '../runs/stored-steps.ts';
-import { tasksAnsweredBy } from '../runs/stored-tasks.ts';
+import { type AnswersState, nextAnsweredRuns, runLists } from './answers.ts';
 import type { Visit } from './draft.ts';
 import { eraseRun } from './run.ts';
 
-const TASKS_PER_STEP = 20;
-
 /** Erases the runs that a subject's messages have started or reached, those that sent one, and those that they answered. */
-export const workflowEraser: Eraser<string> = { inLog: eraseRuns, step: eraseAnswers };
+export const workflowEraser: Eraser<AnswersState> = { lists: runLists, inLog: eraseRuns, step: eraseAnswers };
 
 async function eraseRuns(
   deployment: Deployment,
@@ -45,16 +42,12 @@ async function eraseRuns(
 async function eraseAnswers(
   deployment: Deployment,
   erasure: Erasure,
-  after: string | undefined,
-): Promise<EraserStep<string>> {
-  const scan = { after, limit: TASKS_PER_STEP };
-  const { items, more } = await lookupAfter(deployment.runtime, tasksAnsweredBy(erasure.digest), scan);
+  state: AnswersState | undefined,
+): Promise<EraserStep<AnswersState>> {
+  const { runs, next } = await nextAnsweredRuns(deployment.runtime, erasure.digest, state);
   const found: Finding[] = [];
-  for (const { pk } of items) {
-    const [, workflow = '', id = ''] = pk.split('#');
-    found.push(...(await visitRun({ deployment, erasure, asCaller: true }, { workflow, id })));
-  }
-  return { found, state: more ? items.at(-1)?.sort : undefined };
+  for (const name of runs) found.push(...(await visitRun({ deployment, erasure, asCaller: true }, name)));
+  return { found, state: next };
 }
 
 async function visitRun(visit: Omit<Visit, 'findings'>, name: RunName): Promise<Finding[]> {

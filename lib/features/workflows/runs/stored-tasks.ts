@@ -43,8 +43,17 @@ export function tasksAnsweredBy(digest: string): [number, string] {
   return [0, `tasks#by#${digest}`];
 }
 
-export function indexEntriesOfTask({ id, status, deadline, caller }: Task): IndexEntry[] | undefined {
+/** The partition that lists the runs in which one caller has answered while the app had no `personal`. */
+export function runsAnsweredBy(digest: string): string {
+  return `subject#${digest}#runs`;
+}
+
+/** `erases` says that the app has `personal`. */
+export function indexEntriesOfTask(
+  { id, status, deadline, caller }: Task,
+  erases = false,
+): IndexEntry[] | undefined {
   const sort = `${sortable(deadline, 14)}.${id}`;
   if (status === 'open') return [shardedEntry(OPEN_TASKS, sort)];
-  return caller && [{ partition: tasksAnsweredBy(subjectDigest(caller.id))[1], sort }];
+  return erases && caller ? [{ partition: tasksAnsweredBy(subjectDigest(caller.id))[1], sort }] : undefined;
 }

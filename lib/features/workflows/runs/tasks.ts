@@ -1,5 +1,6 @@
 import { parse, storable } from '../../../core/contracts/index.ts';
 import type { Ports, Write } from '../../../core/ports/index.ts';
+import type { Runtime } from '../../../core/runtime/index.ts';
 import { CONFLICT, putRecord, retryOnConflict, type Stored, tryWrite } from '../../../core/store/index.ts';
 import type { Caller } from '../../../model/auth.ts';
 import { BatonError, notFound } from '../../../model/errors.ts';
@@ -16,11 +17,11 @@ export async function readTask(ports: Ports, id: string): Promise<Stored<Task>> 
   throw notFound('unknown-task', 'id: there is no such task');
 }
 
-export function putTask(ports: Ports, task: Task, expect: number): Promise<Write> {
+export function putTask(runtime: Runtime, task: Task, expect: number): Promise<Write> {
   const { id, run, status } = task;
-  return putRecord(ports, keyIn(run, 'task', Number(id.split('~')[2])), task, {
+  return putRecord(runtime, keyIn(run, 'task', Number(id.split('~')[2])), task, {
     expect,
-    indexes: indexEntriesOfTask(task),
+    indexes: indexEntriesOfTask(task, runtime.wiring.personal),
     wakeups: status === 'answered' ? [wakeRun(run, id)] : undefined,
   });
 }
@@ -31,14 +32,14 @@ export function taskStatusOf({ status, deadline }: Task, now: number): Task['sta
 }
 
 export function answerTask(
-  ports: Ports,
+  runtime: Runtime,
   id: string,
   { answer, by, caller }: { answer: unknown; by: string; caller?: Caller },
   schemaOf: (task: Task) => Schema,
 ): Promise<Task> {
   return retryOnConflict(async () => {
-    const { value: task, revision } = await readTask(ports, id);
-    const now = ports.clock.now();
+    const { value: task, revision } = await readTask(runtime, id);
+    const now = runtime.clock.now();
     const status = taskStatusOf(task, now);
     if (status !== 'open') {
       const how = {
@@ -51,6 +52,6 @@ export function answerTask(
     const kept = storable(answer, 'answer');
     parse(schemaOf(task), structuredClone(kept), 'answer', 'invalid-answer');
     const answered: Task = { ...task, status: 'answered', answer: kept, by, caller, closedAt: now };
-    return (await tryWrite(ports, [await putTask(ports, answered, revision)])) ? answered : CONFLICT;
+    return (await tryWrite(runtime, [await putTask(runtime, answered, revision)])) ? answered : CONFLICT;
   });
 }
