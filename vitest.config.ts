@@ -14,7 +14,7 @@ const cdk = 'test/{targets/cdk,ops/cost}/*.test.ts';
 const mocking = [
   'test/core/deploy/{check,kept-progress,unchecked-changes}.test.ts',
   'test/features/views/hotswap.test.ts',
-  'test/features/workflows/added-waits.test.ts',
+  'test/features/workflows/{added-waits,fan-out-queue}.test.ts',
 ];
 
 /** These need only Node, but each takes several seconds, so they would keep `npm test` well past a minute. */

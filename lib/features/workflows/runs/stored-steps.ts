@@ -128,6 +128,11 @@ export function inboxKey({ workflow, id }: RunName, step: number, index = 0): st
   return `${workflow}-${id}-${step}-${index}`;
 }
 
+/** Whether `inboxKey` made this text. The key of a run's incident only starts like one. */
+export function isInboxKey(text: string): boolean {
+  return /-[0-9a-f]{32}-\d+-\d+$/.test(text);
+}
+
 /** The run that posted an inbox message, if a run did. */
 export function runOfInboxKey(key: string): RunName | undefined {
   const [, workflow, id] = /^([a-z][a-z0-9-]*)-([0-9a-f]{32})-\d+-\d+/.exec(key) ?? [];

@@ -4,7 +4,7 @@ import type { Reply } from '../../../core/delivery/index.ts';
 import type { OutboxMessage } from '../../../core/log/index.ts';
 import { required } from '../../../core/ports/index.ts';
 import { wakeRun } from '../runs/messages.ts';
-import { inboxKey, type OpenStep, type SendProgress } from '../runs/stored-steps.ts';
+import { inboxKey, isInboxKey, type OpenStep, type SendProgress } from '../runs/stored-steps.ts';
 import type { RunUpdate } from '../runs/update.ts';
 import { post, READS_AT_ONCE, readReply } from './inbox.ts';
 
@@ -38,7 +38,7 @@ export async function exchange(
   const progress = progressOf(step);
   const { concurrency = MAX_CONCURRENCY } = progress;
   if (progress.posted === progress.count || progress.count > concurrency || stops())
-    await noteReplies(update, step);
+    await noteReplies(update, step, stops);
   if (progress.posted < progress.count && stops()) {
     progress.count = progress.posted;
     progress.cut = true;
@@ -61,7 +61,7 @@ export async function exchange(
  * Reads replies from the oldest unanswered message on, which finds every reply in the end. While messages wait for room,
  * it also reads the replies that woke the run, so that one slow message does not hold up the others.
  */
-async function noteReplies(update: RunUpdate, step: OpenStep): Promise<void> {
+async function noteReplies(update: RunUpdate, step: OpenStep, stops: () => boolean): Promise<void> {
   const progress = progressOf(step);
   const unanswered = new Set(unansweredOf(progress));
   async function note(index: number): Promise<boolean> {
@@ -72,19 +72,31 @@ async function noteReplies(update: RunUpdate, step: OpenStep): Promise<void> {
     return true;
   }
 
-  if (progress.posted < progress.count) {
-    const prefix = inboxKey(update.run, step.record.number).slice(0, -1);
-    const named = update.nonces.flatMap((nonce) =>
-      nonce.startsWith(prefix) ? Number(nonce.slice(prefix.length)) : [],
-    );
+  const prefix = inboxKey(update.run, step.record.number).slice(0, -1);
+  const named = update.nonces.flatMap((nonce) =>
+    nonce.startsWith(prefix) ? Number(nonce.slice(prefix.length)) : [],
+  );
+  const isPosting = progress.posted < progress.count;
+  if (isPosting)
     await pMap(
       named.filter((index) => unanswered.has(index)),
       note,
       { concurrency: READS_AT_ONCE },
     );
-  }
-  for (const index of unanswered) if (!(await note(index))) break;
+  // Each reply has a wake-up. A long step that read ahead of those would post faster than its run's queue is worked off.
+  const keepsPace =
+    progress.count > SENDS_PER_UPDATE && (isPosting || named.length === 0) && isRoutine(update);
+  const last = keepsPace ? Math.max(-1, ...named) : Infinity;
+  for (const index of unanswered) if ((index > last && !stops()) || !(await note(index))) break;
   setUnanswered(progress, [...unanswered]);
+}
+
+/**
+ * Whether only replies, and steps that go on with their lists, have woken the run. Any other wake-up may stand for some
+ * that were lost, or that came while the run stood still.
+ */
+function isRoutine({ nonces }: RunUpdate): boolean {
+  return nonces.length > 0 && nonces.every((nonce) => isInboxKey(nonce) || /^(before|page)-/.test(nonce));
 }
 
 /** The indexes of the messages that are posted and not known to be answered, in order. */
