@@ -14,14 +14,14 @@ import {
   WHOLE_HISTORY,
   withRecordedHomes,
 } from '../runtime/registry.ts';
-import type { Deployment, Runtime } from '../runtime/runtime.ts';
+import { type Deployment, type Runtime, settleMs } from '../runtime/runtime.ts';
 import { updateRecord } from '../store/records.ts';
 import { reconcileRewired } from './rewired.ts';
 import { type Deployed, deployedKey, readDeployed } from './stored.ts';
 import { watchForStranded } from './stranded.ts';
 
-/** The events of a dropped type wait this long for the deploy to end. Then they get incidents. */
-const DEPLOY_MS = 3_600_000;
+/** Work waits this long for a deploy to end. Then the deploy is taken to have failed, and the work gets incidents. */
+export const DEPLOY_MS = 3_600_000;
 
 /** Running a step again must change nothing. */
 export type DeployStep = (deployment: Deployment) => Promise<void>;
@@ -72,7 +72,7 @@ export async function finishDeploy(deployment: Deployment, steps: readonly Deplo
   if (!before?.listsActivity) await startMarks(runtime, before ? runtime.clock.now() + lingerMs : 0);
   for (const step of steps) await step(deployment);
   if (before) await watchForStranded(deployment, before.wiring);
-  await recordDeploy(runtime, before);
+  await recordDeploy(deployment, before);
   // If the store does not number its commits, new subscribers start by time, so wait until every clock has passed it.
   if (start !== 0 && start.order === undefined && started.includes(true))
     await runtime.clock.sleep(MAX_SKEW_MS);
@@ -107,7 +107,8 @@ async function register(runtime: Runtime, subscriber: SubscriberPlan, start: Mom
   return isNew && subscriber.start === 'deploy';
 }
 
-async function recordDeploy(runtime: Runtime, before: Deployed | undefined): Promise<void> {
+async function recordDeploy(deployment: Deployment, before: Deployed | undefined): Promise<void> {
+  const { runtime } = deployment;
   const { wiring } = runtime;
   const isGone = ({ id }: SubscriberPlan): boolean => !subscriberOf(wiring, id);
   for (const { id } of Object.values(before?.wiring.subscribers ?? {}).filter(isGone)) {
@@ -126,7 +127,10 @@ async function recordDeploy(runtime: Runtime, before: Deployed | undefined): Pro
   const removed = Object.fromEntries(gone.map((old) => [old.id, old]));
   const declared = [before?.wiring, wiring].flatMap((one) => Object.values(one?.events ?? {}));
   const streams = [...new Set([...(before?.streams ?? []), ...declared.map(({ stream }) => stream)])];
-  const next: Deployed = JSON.parse(JSON.stringify({ wiring, removed, streams, listsActivity: true }));
+  const longest = Math.max(before?.settleMs ?? 0, settleMs(deployment));
+  const next: Deployed = JSON.parse(
+    JSON.stringify({ wiring, removed, streams, listsActivity: true, settleMs: longest }),
+  );
   await updateRecord<Deployed>(runtime, deployedKey, (stored) =>
     isDeepStrictEqual(stored, next) ? undefined : next,
   );

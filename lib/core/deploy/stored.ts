@@ -14,6 +14,8 @@ export interface Deployed {
   readonly streams?: readonly string[];
   /** Its functions make entries in the activity index. A deploy of 0.1.0, as in a rollback, leaves this out. */
   readonly listsActivity?: boolean;
+  /** The longest `settleMs` of any deploy so far. 0.1.0 leaves it out. */
+  readonly settleMs?: number;
   /** When the first deploy since then began to change functions and rules. */
   readonly changingSince?: number;
 }

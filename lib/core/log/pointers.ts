@@ -3,19 +3,23 @@
 // reads consistently. The pointer is stored just before its commit, so it takes no room in the commit's transaction.
 // If that commit is never stored, the pointer leads to nothing.
 import { groupBy } from '../ports/group-by.ts';
+import { limits } from '../ports/limits.ts';
 import type { Item, ItemKey, Pointers, Ports } from '../ports/ports.ts';
 import { FORMAT, newToken } from '../store/items.ts';
 import { digest, type LogId, streams } from '../store/keys.ts';
 import { shardNumber } from '../store/shards.ts';
 import type { Content } from './entries.ts';
 import { WAIT_SHARDS } from './stored.ts';
-import { type PointerList, pointerKey, unsortedList } from './stored-pointers.ts';
+import { isUnsorted, type PointerList, pointerKey, unsortedList } from './stored-pointers.ts';
 
 /** Past this many, a commit has one pointer for all its keys, so that it does not lose the race for its slot. */
 const KEYS_PER_COMMIT = 25;
 
-/** A pointer outlasts its message's time by this long, for a delivery that is paused or has an incident. */
-const KEEP_SECONDS = 30 * 86_400;
+/**
+ * How long a pointer outlasts its message's time. That of a run lasts as long as a message may wait for its run. An
+ * unsorted one is soon either sorted or covered by the wait index.
+ */
+const KEEP_DAYS = { sorted: 2 * limits.delayDays, unsorted: 30 };
 
 /** A message that needs a pointer. */
 export interface Pointed {
@@ -72,11 +76,12 @@ export function pointersTo(ports: Ports, commit: ItemKey, storedAt: number, all:
 }
 
 export function pointerTo(ports: Ports, list: PointerList, { pk, sk }: ItemKey, time: number): Item {
+  const days = isUnsorted(list) ? KEEP_DAYS.unsorted : KEEP_DAYS.sorted;
   return {
     ...pointerKey(list, { pk, sk }, time),
     format: FORMAT,
     token: newToken(ports),
     body: JSON.stringify({ pk, sk }),
-    expires: Math.floor(Math.max(time, ports.clock.now()) / 1000) + KEEP_SECONDS,
+    expires: Math.floor(Math.max(time, ports.clock.now()) / 1000) + days * 86_400,
   };
 }

@@ -37,7 +37,7 @@ async function halfDeployed(before, after, prepare = async (_old) => {}) {
     const own = { wiring: plan.wiring, settings: { ...runtime.settings, ...settings }, clock };
     return { app, plan, runtime: { ...runtime, ...own } };
   }
-  const onAws = () => as(after, { stopsBeforeDeploy: false, indexLagMs: 60_000 });
+  const onAws = (app = after) => as(app, { stopsBeforeDeploy: false, indexLagMs: 60_000 });
   async function swap(next) {
     await live.close();
     const steps = [beforeDeploy, afterDeploy].map((step) => vi.mocked(step).mockResolvedValue());
@@ -51,7 +51,7 @@ async function halfDeployed(before, after, prepare = async (_old) => {}) {
   return {
     job,
     swap,
-    finish: () => afterDeploy(onAws()).then(() => live.idle()),
+    finish: (app?) => afterDeploy(onAws(app)).then(() => live.idle()),
     async postToOld(path, body) {
       const request = new Request(`http://127.0.0.1${path}`, { method: 'POST', body: JSON.stringify(body) });
       expect((await apiOf(as(before))(request, { actor: 'test' })).status).toBe(202);
@@ -179,7 +179,7 @@ describe('no run waits', () => {
   it('for types that are new to the app, or were raced before', async () => {
     const { job, finish } = await halfDeployed(
       jobApp((flow) => flow.waitForAny('old', [Noted, Remote], day)),
-      racing([Noted, Nudge, Rival]),
+      racing([Noted, Remote, Nudge, Rival]),
     );
     await finish();
     await job.advance(5);
@@ -187,4 +187,124 @@ describe('no run waits', () => {
     await job.nudge();
     expect([(await job.status()).result, (await job.get('/jobs')).body.jobs]).toEqual(['Nudge', []]);
   });
+});
+
+describe('a run that would wait for good gets an incident, and goes on after a deploy,', () => {
+  async function expectIncident({ job, finish }, cause, seconds = 4600) {
+    await job.advance(seconds);
+    const incidents = await job.incidents();
+    expect(incidents.map(({ error }) => error.message)).toEqual([expect.stringContaining(cause)]);
+    vi.restoreAllMocks();
+    await finish();
+    await job.resolve('retry');
+    await job.advance(300);
+    expect([(await job.status()).status, await job.incidents()]).toEqual(['succeeded', []]);
+  }
+
+  it('if the deploy that adds its race does not end', async () => {
+    const stage = await halfDeployed(waitingFor(Nudge, Rival), racing([Nudge, Rival]));
+    await stage.job.start();
+    await stage.job.nudge();
+    await expectIncident(stage, 'no deploy of this code has ended');
+  });
+
+  it('if its race was swapped in', async () => {
+    const stage = await halfDeployed(waitingFor(Nudge, Rival), waitingFor(Nudge, Rival));
+    await stage.job.advance(5000);
+    const after = racing([Nudge, Rival]);
+    const job = await stage.swap(after);
+    await job.start();
+    await job.nudge();
+    await expectIncident({ job, finish: () => stage.finish(after) }, 'no deploy of this code has ended', 0);
+  });
+
+  it('if the backfill fails', async () => {
+    const stage = await halfDeployed(trading(), trading([Noted]), (old) => old.start());
+    await stage.finish();
+    const { store } = stage.job.runtime;
+    const { lookup } = store;
+    await stage.job.nudge();
+    vi.spyOn(store, 'lookup').mockImplementation((index, ...rest) =>
+      index === 0 && !/^(jobs|incident)/.test(rest[0])
+        ? Promise.reject(new Error('broken'))
+        : lookup(index, ...rest),
+    );
+    await stage.job.advance(1000);
+    vi.restoreAllMocks();
+    expect((await stage.job.get('/jobs')).body.jobs).toMatchObject([{ status: 'failed' }]);
+    await expectIncident(stage, 'has stopped');
+  });
+});
+
+describe('a held event cancels its run', () => {
+  async function expectCancelled(job, seconds) {
+    await job.nudge();
+    await job.advance(seconds);
+    expect([(await job.status()).reason, job.done, await job.incidents()]).toEqual([
+      'Noted cancelled it',
+      [],
+      [],
+    ]);
+  }
+
+  it('if it was stored by a deploy that dropped cancelOn and was rolled back', async () => {
+    const before = trading([Noted]);
+    const { job, swap } = await halfDeployed(before, trading(), (old) => old.start());
+    await job.settled('/subscribers/lab._courier/pause');
+    await job.settled('/events', delayed(job, 2));
+    await job.advance(10);
+    await expectCancelled(await swap(before), 3700);
+  });
+
+  it('if an old invocation with a longer timeout stores it long after the deploy', async () => {
+    const slow = appOf((flow) => flow.waitFor('go', Nudge, day).send('trade', Do, what('trade')), {
+      lambda: { timeoutSeconds: 600 },
+    });
+    const { job, finish, postToOld } = await halfDeployed(slow, trading([Noted]), (old) => old.start());
+    await finish();
+    await job.settled('/subscribers/lab._courier/pause');
+    await job.advance(500);
+    await postToOld('/events', delayed(job, 2));
+    await expectCancelled(job, 300);
+  });
+
+  it('if the run starts months later', async () => {
+    const job = await runJob(trading([Noted]));
+    await job.settled('/subscribers/lab._courier/pause');
+    await job.settled('/events', delayed(job, 2));
+    await job.advance(100 * 86_400);
+    await job.runtime.store.expire();
+    await job.start();
+    await expectCancelled(job, 0);
+  });
+});
+
+it.each([
+  ['the same app', trading([Noted])],
+  ['an app that drops cancelOn', trading()],
+])('no run waits during or after a deploy of %s', async (_, after) => {
+  const { job, finish } = await halfDeployed(trading([Noted]), after, (old) => old.start());
+  await job.nudge();
+  await finish();
+  await job.start({}, 'later');
+  await job.settled('/commands/Nudge?key=later', 1);
+  expect([(await job.status()).status, (await job.status('later')).status]).toEqual([
+    'succeeded',
+    'succeeded',
+  ]);
+  await job.advance(5000);
+  expect((await job.get('/jobs')).body.jobs.filter(({ status }) => status !== 'succeeded')).toEqual([]);
+});
+
+it('no run waits after the first deploy of a stage', async () => {
+  const app = trading([Noted]);
+  for (const step of [beforeDeploy, afterDeploy]) vi.mocked(step).mockResolvedValueOnce();
+  const job = await runJob(app);
+  const runtime = { ...job.runtime, settings: { ...job.runtime.settings, stopsBeforeDeploy: false } };
+  const deployment = { app: app.app, plan: planApp(app.app, { fanOut: 'direct' }), runtime };
+  await beforeDeploy(deployment);
+  await afterDeploy(deployment);
+  await job.start();
+  await job.nudge();
+  expect([(await job.status()).status, (await job.get('/jobs')).body.jobs]).toEqual(['succeeded', []]);
 });

@@ -3,8 +3,8 @@
 // messages that have not arrived, and until then no run decides that none is on its way.
 import { forwarderOf } from '../../../core/contracts/index.ts';
 import { loadCursor, nextDelivery, searchPage, workOnLog } from '../../../core/delivery/index.ts';
-import { oldVersionRuns, readDeployed } from '../../../core/deploy/index.ts';
-import { type JobKind, type JobStep, newJob, putJob } from '../../../core/jobs/index.ts';
+import { DEPLOY_MS } from '../../../core/deploy/index.ts';
+import type { JobKind, JobStep } from '../../../core/jobs/index.ts';
 import { pointerTo } from '../../../core/log/index.ts';
 import { distinct } from '../../../core/ports/index.ts';
 import {
@@ -13,7 +13,6 @@ import {
   readRegistration,
   registrationKey,
   type SubscriberPlan,
-  settleMs,
   subscriberOf,
 } from '../../../core/runtime/index.ts';
 import {
@@ -23,19 +22,21 @@ import {
   putEach,
   readRecord,
   updateRecord,
-  write,
 } from '../../../core/store/index.ts';
 import type { MessageType } from '../../../model/messages.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
 import { waitsIn, workflowsOf } from '../machine/declared.ts';
 import { storedAt } from '../runs/buffer.ts';
 import { receiverOf, runKeysOf } from './pending.ts';
-import { type BackfillParams, type BackfillState, listingOf, type WaitRegistration } from './stored.ts';
+import { type BackfillState, listingOf, type WaitRegistration } from './stored.ts';
 
 export const BACKFILL = 'backfill-pointers';
 
+/** Runs get incidents after this long with no progress. It leaves time for the job that follows a rollback to begin. */
+export const PATIENCE_MS = DEPLOY_MS + 15 * 60_000;
+
 /** A type that a workflow waits for or is cancelled by. */
-interface Awaited {
+export interface Awaited {
   readonly workflow: Workflow;
   readonly type: MessageType;
   /** The subscriber that buffers it for runs. */
@@ -43,7 +44,7 @@ interface Awaited {
   readonly listing: string;
 }
 
-function awaitedIn({ app, runtime: { wiring } }: Deployment): Awaited[] {
+export function awaitedIn({ app, runtime: { wiring } }: Deployment): Awaited[] {
   return workflowsOf(app).flatMap(({ id, definition: workflow }) =>
     distinct([...waitsIn(workflow).flatMap(({ types }) => types), ...(workflow.cancelOn ?? [])]).map(
       (type) => ({
@@ -56,19 +57,7 @@ function awaitedIn({ app, runtime: { wiring } }: Deployment): Awaited[] {
   );
 }
 
-/** Those that the deployed version can store, and does not list in the way that the new one needs. */
-async function addedBy(deployment: Deployment): Promise<Awaited[]> {
-  const all = awaitedIn(deployment);
-  const before = all.length > 0 ? (await readDeployed(deployment.runtime))?.wiring : undefined;
-  return all.filter(
-    ({ workflow, type: { kind, type }, listing }) =>
-      before &&
-      Object.hasOwn(kind === 'event' ? before.events : before.commands, type) &&
-      listingOf(before, workflow.name, type) !== listing,
-  );
-}
-
-async function withBackfill(
+export async function withBackfill(
   deployment: Deployment,
   test: (job: string | null | undefined) => boolean,
 ): Promise<Awaited[]> {
@@ -80,49 +69,8 @@ async function withBackfill(
   return found;
 }
 
-type Backfills = NonNullable<WaitRegistration['backfills']>;
-
-/** A receiver that is not registered yet has no runs before the deploy ends. */
-async function changeBackfills(
-  runtime: Runtime,
-  receiver: string,
-  change: (backfills: Backfills) => Backfills,
-): Promise<void> {
-  await updateRecord<WaitRegistration>(runtime, registrationKey(receiver), (stored) => {
-    const backfills = change(stored?.backfills ?? {});
-    return stored && { ...stored, backfills: Object.keys(backfills).length > 0 ? backfills : undefined };
-  });
-}
-
-async function note(runtime: Runtime, all: readonly Awaited[], job: string | null): Promise<void> {
-  for (const { receiver, listing } of all)
-    await changeBackfills(runtime, receiver, (backfills) => ({ ...backfills, [listing]: job }));
-}
-
-/** Runs before any function is changed, because a workflow may get its new code before the writers get theirs. */
-export async function announceBackfill(deployment: Deployment): Promise<void> {
-  const { runtime } = deployment;
-  if (oldVersionRuns(runtime)) await note(runtime, await addedBy(deployment), null);
-}
-
-/** The job also takes over from that of an earlier deploy, which may have failed. */
-export async function startBackfill(deployment: Deployment): Promise<void> {
-  const { runtime } = deployment;
-  const all = await addedBy(deployment);
-  if (oldVersionRuns(runtime)) all.push(...(await withBackfill(deployment, (job) => job !== undefined)));
-  if (all.length === 0) return;
-  const params = searchesFor(runtime, all);
-  if (oldVersionRuns(runtime)) {
-    const job = newJob(runtime, BACKFILL, params, 'deploy');
-    await write(runtime, [await putJob(runtime, job, 0, settleMs(deployment) / 1000)]);
-    return note(runtime, all, job.id);
-  }
-  for (let step: JobStep<BackfillState> = {}; !step.finished; )
-    step = await searchNext(deployment, all, params, step.state);
-}
-
 /** The forwarders come first. Otherwise an event could move from a forwarder into a log that was already searched. */
-function searchesFor({ wiring }: Runtime, all: readonly Awaited[]): BackfillParams {
+function searchesFor({ wiring }: Runtime, all: readonly Awaited[]): BackfillState {
   const streamsOf = (id: string): string[] =>
     Object.keys(subscriberOf(wiring, id)?.homes ?? {}).map((stream) => `${id} ${stream}`);
   const forwarders = all.flatMap(({ type }) => (type.kind === 'event' ? forwarderOf(type.domain) : []));
@@ -135,26 +83,35 @@ function searchesFor({ wiring }: Runtime, all: readonly Awaited[]): BackfillPara
         : [],
   );
   const first = distinct(forwarders.flatMap(streamsOf));
-  return { searches: [...first, ...distinct(receivers)], forwarders: first.length };
+  return { searches: [...first, ...distinct(receivers)], forwarders: first.length, search: 0 };
 }
 
-export const backfill: JobKind<BackfillParams, BackfillState> = async (deployment, { id, params, state }) => {
+export const backfill: JobKind<unknown, BackfillState> = async (deployment, { id, state }) => {
+  const { runtime } = deployment;
   const all = await withBackfill(deployment, (job) => job === id);
   if (all.length === 0) return { finished: true };
-  const step = await searchNext(deployment, all, params, state);
-  for (const receiver of step.finished ? distinct(all.map((one) => one.receiver)) : [])
-    await changeBackfills(deployment.runtime, receiver, (backfills) =>
-      Object.fromEntries(Object.entries(backfills).filter(([, job]) => job !== id)),
-    );
+  const step = await searchNext(deployment, all, state);
+  for (const receiver of distinct(all.map((one) => one.receiver)))
+    await updateRecord<WaitRegistration>(runtime, registrationKey(receiver), (stored) => {
+      const left = Object.entries(stored?.backfills ?? {}).filter(([, job]) => !step.finished || job !== id);
+      const waitUntil = runtime.clock.now() + PATIENCE_MS;
+      return stored && { ...stored, backfills: Object.fromEntries(left), waitUntil };
+    });
   return step;
 };
+
+/** The job's work at once, for a target on which nothing runs during a deploy. */
+export async function backfillNow(deployment: Deployment, all: readonly Awaited[]): Promise<void> {
+  for (let step: JobStep<BackfillState> = {}; !step.finished; )
+    step = await searchNext(deployment, all, step.state);
+}
 
 async function searchNext(
   { runtime }: Deployment,
   all: readonly Awaited[],
-  { searches, forwarders }: BackfillParams,
-  { search, pass: begun }: BackfillState = { search: 0 },
+  state: BackfillState = searchesFor(runtime, all),
 ): Promise<JobStep<BackfillState>> {
+  const { searches, forwarders, search, pass: begun } = state;
   const [id = '', stream = ''] = searches[search]?.split(' ') ?? [];
   const subscriber = subscriberOf(runtime.wiring, id);
   if (subscriber && Object.hasOwn(subscriber.homes, stream)) {
@@ -166,14 +123,14 @@ async function searchNext(
       return hasWork;
     };
     const pass = await searchPage(runtime, { subscriber, registration, stream, visit }, begun);
-    if (pass) return { state: { search, pass } };
+    if (pass) return { state: { ...state, pass } };
   }
   const next = search + 1;
   // The catalogue must first list the logs that a forwarder has just begun.
   const lists =
     next === forwarders && all.some(({ type }) => runtime.wiring.waits?.[type.type] === 'any-key');
   const waitSeconds = lists ? (runtime.settings.indexLagMs ?? 0) / 1000 : 0;
-  return { state: { search: next }, finished: next >= searches.length, waitSeconds };
+  return { state: { searches, forwarders, search: next }, finished: next >= searches.length, waitSeconds };
 }
 
 async function pointAtBacklog(

@@ -5,7 +5,7 @@ import { wakeRun } from '../runs/messages.ts';
 import { fail, type RunUpdate } from '../runs/update.ts';
 import { hasCome, isWithForwarder } from './coming.ts';
 import { BACKFILL_POLL_MS, MAX_BACKOFF_MS } from './deadline.ts';
-import { backfillOf, searchFor } from './pending.ts';
+import { assertBackfillIsComing, backfillOf, searchFor } from './pending.ts';
 import { sortPointers } from './pointers.ts';
 
 /**
@@ -22,6 +22,7 @@ export async function cancelIfAsked(update: RunUpdate): Promise<boolean> {
     const search = await searchFor(update, event, { cutoff: now, inLogsAt: now });
     // Like any type that a deploy adds, it counts from the end of that deploy, so a failed deploy stops no run.
     if (backfillOf(search)) {
+      assertBackfillIsComing(search);
       lookAgain(update, BACKFILL_POLL_MS);
       isKnown = false;
     } else if (await waitsForStaged(update, event)) isKnown = false;

@@ -7,13 +7,13 @@ import { wakeRun } from '../runs/messages.ts';
 import type { OpenStep, StepRecord } from '../runs/stored-steps.ts';
 import type { RunUpdate } from '../runs/update.ts';
 import { type Finding, overlapOf, scanShard } from './index-scan.ts';
-import { backfillOf, pendingIn, type Search, searchFor } from './pending.ts';
+import { assertBackfillIsComing, backfillOf, pendingIn, type Search, searchFor } from './pending.ts';
 import { followOwnPointers, followPointers } from './pointers.ts';
 
 /** The delay between checks doubles up to this limit. A message that arrives for the run still wakes it at once. */
 export const MAX_BACKOFF_MS = 900_000;
 
-/** A run that waits for a backfill's job looks at least this often. */
+/** A run that waits for a backfill looks at least this often. */
 export const BACKFILL_POLL_MS = 30_000;
 
 /** A scan of the index also waits for the messages of other runs, so a race leaves the latest to their pointers. */
@@ -102,9 +102,8 @@ function waitsForBackfill(search: Search, open: OpenStep): boolean {
   const { update } = search;
   const job = backfillOf(search);
   if (job === undefined) return false;
-  // A deploy that has failed may be left for days.
-  const latest = job === null ? Infinity : update.now + BACKFILL_POLL_MS;
-  scheduleRecheck(update, open, Math.min(afterBackoff(update.now, open), latest));
+  assertBackfillIsComing(search);
+  scheduleRecheck(update, open, Math.min(afterBackoff(update.now, open), update.now + BACKFILL_POLL_MS));
   return true;
 }
 

@@ -12,6 +12,7 @@ import type { ItemKey, Ports, Wakeup } from '../../../core/ports/index.ts';
 import { required } from '../../../core/ports/index.ts';
 import { readRegistration, type SubscriberPlan, subscriberOf } from '../../../core/runtime/index.ts';
 import { type LogId, logOfPartition, newToken } from '../../../core/store/index.ts';
+import { BatonError } from '../../../model/errors.ts';
 import type { MessageType } from '../../../model/messages.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
 import { awaitingKeys, storedAt } from '../runs/buffer.ts';
@@ -46,9 +47,21 @@ export function receiverOf(mediator: string, { kind }: MessageType): string {
   return kind === 'event' ? listenerOf(mediator) : mediator;
 }
 
-/** The job that a run must wait for before it can find every message of the type. Null if the deploy has yet to start it. */
+/** The job that a run must wait for before it can find every message of the type. Null if a deploy has yet to start it. */
 export function backfillOf({ update, type, registration }: Search): string | null | undefined {
-  return registration.backfills?.[listingOf(update.runtime.wiring, update.workflow.name, type.type)];
+  const listing = listingOf(update.runtime.wiring, update.workflow.name, type.type);
+  const { listings = [listing], backfills } = registration;
+  return listings.includes(listing) ? backfills?.[listing] : null;
+}
+
+/** Gives the run an incident if the deploy or the job that it waits for has failed, or if there was no deploy. */
+export function assertBackfillIsComing(search: Search): void {
+  const { update, type, registration } = search;
+  if (update.now < (registration.waitUntil ?? 0)) return;
+  const job = backfillOf(search);
+  const cause = job ? `the job ${job} has stopped` : 'no deploy of this code has ended';
+  const message = `The run cannot tell whether a ${type.type} is on its way, because ${cause}. Run a full deploy, then retry.`;
+  throw new BatonError('unsafe-deploy', message);
 }
 
 export async function searchFor(

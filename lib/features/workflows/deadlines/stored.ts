@@ -23,8 +23,12 @@ export function scanProgressKey(workflow: string, type: string, shard: number): 
 
 /** The registration of a subscriber that buffers messages for runs. */
 export interface WaitRegistration extends Registration {
+  /** The `listingOf` each of its awaited types, for the code that deploys have brought. Other code was swapped in. */
+  readonly listings?: readonly string[];
   /** By `listingOf`, the job that has yet to give older messages their pointers. Null until the deploy has ended. */
   readonly backfills?: Readonly<Record<string, string | null>>;
+  /** Runs wait for a deploy or a backfill until this time. A job puts it off for as long as it makes progress. */
+  readonly waitUntil?: number;
 }
 
 /**
@@ -36,14 +40,17 @@ export function listingOf({ waits, pointers }: Wiring, workflow: string, type: s
   return pointed ? `${type} pointers ${pointed}` : `${type} index ${waits?.[type]}`;
 }
 
-export interface BackfillParams {
+/** Whether writers with this wiring make the index entries that a listing without pointers relies on. */
+export function isIndexedBy({ waits }: Wiring, listing: string): boolean {
+  const [type = '', how, runs] = listing.split(' ');
+  return how === 'index' && (waits?.[type] === runs || waits?.[type] === 'any-key');
+}
+
+export interface BackfillState {
   /** Each is a subscriber's id, a space and a stream. */
   readonly searches: readonly string[];
   /** So many of the first are those of forwarders. */
   readonly forwarders: number;
-}
-
-export interface BackfillState {
   readonly search: number;
   readonly pass?: Pass;
 }
