@@ -14,10 +14,10 @@ export function createFunctions({ timeline, meterOf, serve }) {
   const children = [];
   let diesNow = (_name: string) => false;
 
-  function startEnvironment({ name, file, variables, MemorySize, Timeout, idle, all }) {
+  function startEnvironment({ name, file, variables, MemorySize, Timeout, idle, all, execArgv = [] }) {
     const child = fork(new URL('./sandbox.mjs', import.meta.url), [file, `${EPOCH}`], {
       env: { ...variables, ...environmentFor(name, 'http://127.0.0.1:9') },
-      execArgv: [],
+      execArgv,
       stdio: ['ignore', 2, 2, 'ipc'],
     });
     children.push(child);
@@ -122,6 +122,10 @@ export function createFunctions({ timeline, meterOf, serve }) {
     /** `choose` is asked after each call of a function has taken effect, and before its answer. */
     killWhen(choose: typeof diesNow) {
       diesNow = choose;
+    },
+    /** From now on, a new environment of the function ends its process if it needs a larger heap than this. */
+    capHeap(name: string, megabytes: number) {
+      functions.get(name).execArgv = [`--max-old-space-size=${megabytes}`, '--max-semi-space-size=4'];
     },
     names: (): string[] => [...functions.keys()],
     /** For each environment of a function, the bytes of its heap after a collection, and the most that were resident. */

@@ -6,12 +6,19 @@ import { dollarsPerMillion, sum } from '../cloud/meters.ts';
 import { startBaton } from '../flows/baton.ts';
 
 const folder = join(import.meta.dirname, '../apps/campaign');
-const SIZES = [10_000, 100_000];
+
+/** The mediator fails if it needs more than `heapMb`. The last case reads results that are near their limit of 20 MB. */
+const CASES = [
+  { count: 3000, receiptLength: 600, reads: false, heapMb: 40 },
+  { count: 30_000, receiptLength: 600, reads: false, heapMb: 40 },
+  { count: 1100, receiptLength: 17_500, reads: true, heapMb: 96 },
+];
 const SAMPLES = 10;
 
 const megabytes = (all: readonly number[]) => Math.round(Math.max(...all) / 1e6);
 
-export async function fanOut(count: number): Promise<Record<string, number>> {
+export async function fanOut({ heapMb, ...data }: (typeof CASES)[number]): Promise<Record<string, number>> {
+  const { count, reads } = data;
   const { cloud, stop } = await startBaton({ folder });
   const { timeline, functions, machines } = cloud;
   async function request(method: string, path: string, body?: unknown) {
@@ -21,8 +28,9 @@ export async function fanOut(count: number): Promise<Record<string, number>> {
   }
 
   try {
-    await timeline.pass(60_000);
     const [mediator] = functions.names().filter((name) => name.endsWith('mail_campaign'));
+    functions.capHeap(mediator, heapMb);
+    await timeline.pass(60_000);
     const heaps = [];
     let replies = 0;
     let lastWriteAt = 0;
@@ -33,7 +41,7 @@ export async function fanOut(count: number): Promise<Record<string, number>> {
     };
     cloud.takeMeters();
     const start = timeline.now;
-    await request('POST', '/events', { type: 'Launched', key: 'k', data: { count } });
+    await request('POST', '/events', { type: 'Launched', key: 'k', data });
     const total = sum(Object.values(cloud.takeMeters()));
     const atEnd = await functions.memoryOf(mediator);
 
@@ -55,7 +63,9 @@ export async function fanOut(count: number): Promise<Record<string, number>> {
       "the mediator's heap while commands run, MB": megabytes(heaps.map(({ heap }) => heap)),
       "the mediator's most resident memory, MB": megabytes(atEnd.map(({ mostResident }) => mostResident)),
     };
-    return Object.fromEntries(Object.entries(figures).map(([name, n]) => [`each of ${count}: ${name}`, n]));
+    return Object.fromEntries(
+      Object.entries(figures).map(([name, n]) => [`each of ${count}${reads ? ', read' : ''}: ${name}`, n]),
+    );
   } finally {
     stop();
   }
@@ -63,6 +73,6 @@ export async function fanOut(count: number): Promise<Record<string, number>> {
 
 export default async function (): Promise<Record<string, number>> {
   const figures = {};
-  for (const count of SIZES) Object.assign(figures, await fanOut(count));
+  for (const one of CASES) Object.assign(figures, await fanOut(one));
   return figures;
 }

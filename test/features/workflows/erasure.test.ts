@@ -79,6 +79,27 @@ it("erases one guest's replies and messages from a run that is about many, round
   expect(await baton.holds('2: call bob-number')).toBe(true);
 });
 
+it('erases the results of a long each that has ended, and what was made from them', async () => {
+  const party = workflow({
+    name: 'party',
+    on: Planned,
+    steps: (flow) =>
+      flow
+        .each('invite', Invite, ({ input }) => input.guests.map((person) => ({ person })))
+        .returns(({ invite }) => [invite[0], invite[1], invite.at(-1)]),
+  });
+  const baton = await start({ inviter, party });
+  await baton.publish('Planned', { guests: ['ada', 'bob', ...Array(998).fill('dee'), 'ada'] }, 'p1');
+  expect(await baton.holds('ada-number')).toBe(true);
+  await erase(baton, 'ada');
+  expect(await baton.holds('ada-number')).toBe(false);
+  expect((await baton.get('/workflows/party/runs/p1')).body.result).toEqual([
+    'someone',
+    'bob-number',
+    'someone',
+  ]);
+});
+
 it('erases the pages of a long each that is under way, which then sends only erased data', async () => {
   const Greet = club.command('Greet', { data: z.object({ text: z.string() }) });
   const texts = [];

@@ -113,6 +113,47 @@ describe('each', () => {
     expect(value.data).toEqual([names(5010).map((name) => (job.refuses.has(name) ? null : name)), refused]);
   });
 
+  it('reads the results of a long list only for a function that asks for them', async () => {
+    const list = () => names(1001).map((what) => ({ what }));
+    function last(run) {
+      try {
+        return run.input.reads ? run.all.at(-1).trim() : 'unread';
+      } catch {
+        return 'caught';
+      }
+    }
+    const steps = (flow) =>
+      flow
+        .each('all', Do, list)
+        .send('next', Do, (run) => ({ what: last(run) }))
+        .returns(last);
+    const job = await runJob(jobApp(steps, { reply: (name) => name.padEnd(500) }));
+    const get = vi.spyOn(job.runtime.blobs, 'get');
+    await job.start({ reads: false });
+    expect([(await job.status()).result, job.done.at(-1), get.mock.calls.length]).toEqual([
+      'unread',
+      'unread',
+      0,
+    ]);
+    await job.start({ reads: true }, 'reader');
+    expect([(await job.status('reader')).result, job.done.slice(2002)]).toEqual([
+      'i1000',
+      ['i1000', 'i1000'],
+    ]);
+  });
+
+  it('gives the results of a long list to the compensations of another', async () => {
+    const list = () => names(1001).map((what) => ({ what }));
+    const compensate = { command: Do, data: (_, run) => ({ what: `undo ${run.first.length}` }) };
+    const job = await runJob(
+      jobApp((flow) =>
+        flow.each('first', Do, list).each('second', Do, list, { compensate }).fail('stop', 'Stopped'),
+      ),
+    );
+    await job.start();
+    expect(job.done.slice(2002)).toEqual(Array(1001).fill('undo 1001'));
+  });
+
   it('fails and compensates a run whose results grow past their limit', async () => {
     const list = () => names(1021).map((what) => ({ what }));
     const reply = (name) => (/^i10[0-2]\d$/.test(name) ? 'x'.repeat(1_000_000) : null);

@@ -1,5 +1,5 @@
 import { failureOf, isUnavailable } from '../../../core/ports/index.ts';
-import { CONFLICT, retryOnConflict, type Stored, write } from '../../../core/store/index.ts';
+import { CONFLICT, discardBlobs, retryOnConflict, type Stored, write } from '../../../core/store/index.ts';
 import type { Mediator } from '../runs/mediator.ts';
 import { type RunMessage, wakeRun } from '../runs/messages.ts';
 import { putRun } from '../runs/run.ts';
@@ -61,6 +61,7 @@ async function prepareUpdate(
   const timers = messages.map((message) => (message.kind === 'advance' && message.due) || 0);
   const now = Math.max(mediator.runtime.clock.now(), ...timers);
   const nonces = noncesOf(messages);
+  const needed = new Set<number>();
   async function begin(): Promise<RunUpdate> {
     const run = { ...structuredClone(before), attempt: undefined };
     const update: RunUpdate = {
@@ -72,6 +73,7 @@ async function prepareUpdate(
       replies: new Map(),
       uncorrected: new Map(),
       nonces,
+      needed,
     };
     noteAnswers(update, answers);
     for (const message of messages) await receive(update, message);
@@ -81,7 +83,7 @@ async function prepareUpdate(
 
   let update = await begin();
   try {
-    if (!update.run.trouble && update.run.endedAt === undefined) await act(update);
+    while (!(await tryActing(update, act))) update = await begin();
   } catch (error) {
     if (isUnavailable(error)) throw error;
     // The workflow's functions are pure, so trying again cannot help until they are changed.
@@ -94,6 +96,21 @@ async function prepareUpdate(
   await answerAhead(update, before);
   answerMachine(update);
   return update;
+}
+
+/** Returns false if a function has asked for results that were not read, whatever it made of the error that it got. */
+async function tryActing(update: RunUpdate, act: (update: RunUpdate) => Promise<void>): Promise<boolean> {
+  const { runtime, run, needed, writes } = update;
+  if (run.trouble || run.endedAt !== undefined) return true;
+  const before = needed?.size;
+  try {
+    await act(update);
+  } catch (error) {
+    if (needed?.size === before) throw error;
+  }
+  if (needed?.size === before) return true;
+  await discardBlobs(runtime, [...writes.values()]);
+  return false;
 }
 
 /** Returns false if another writer has changed the run, a task or a called run since the update read it. */

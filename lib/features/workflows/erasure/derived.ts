@@ -57,7 +57,7 @@ export async function derive(
       nonces: [],
     };
     for (const { item, value, body } of draft.parts.values())
-      if (item.sk === 'input' || item.sk.startsWith('step#'))
+      if (/^(input$|step#|replies#)/.test(item.sk))
         stage(update, { put: { ...item, body, blob: undefined, payload: JSON.stringify(value) } });
     const data = await readRunData(update, graph, loop);
     const from = digest(

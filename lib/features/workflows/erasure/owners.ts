@@ -7,6 +7,7 @@ import { stepRecordOf } from '../runs/run.ts';
 import type { EarlierRun } from '../runs/stored.ts';
 import type { StepRecord, Versioned } from '../runs/stored-steps.ts';
 import { partAt, partsOfKind, type RunDraft, type Visit } from './draft.ts';
+import { resultPagesOf } from './pages.ts';
 
 /** Whom the input of the first run of a family is about. */
 export type Owner = 'subject' | 'other' | 'nobody';
@@ -66,7 +67,10 @@ export function mayHaveSeenSubject(
     const part = partAt<Versioned | undefined>(draft, 'step', number);
     if (!part) continue;
     const { item, value, body } = part;
-    const isErased = value?.erasedFor?.includes(erasure.digest) || value?.erasedReplies?.length;
+    const values = [value, ...resultPagesOf(draft, number).map((page) => page.value)];
+    const isErased = values.some(
+      (one) => one?.erasedFor?.includes(erasure.digest) || one?.erasedReplies?.length,
+    );
     if (isErased || stepRecordOf(item).kind === 'call' || JSON.stringify([value, body]).includes(ERASED_TEXT))
       return true;
   }

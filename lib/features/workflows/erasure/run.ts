@@ -21,7 +21,7 @@ import {
   type Owner,
   ownerOf,
 } from './owners.ts';
-import { emptyListPages, eraseResultPages } from './pages.ts';
+import { emptyListPages, erasePagesOf, eraseResultPages } from './pages.ts';
 import { sentIndex, withoutReplies } from './replies.ts';
 
 /** What a caller passes to the run that it has called. */
@@ -135,7 +135,8 @@ async function eraseStep(erasing: Erasing, part: Part<Versioned | undefined>): P
   if (refusal && (isConcerned || owner === 'nobody'))
     part.body = JSON.stringify({ ...record, refusal: { code: refusal.code, detail: ERASED_TEXT } });
   if (kind === 'wait' && part.value) part.value = erasedAs(visit, type, part.value);
-  if ((kind === 'send' || kind === 'each') && part.value)
+  if (part.value?.pages) await erasePagesOf(visit, draft, record, owner === 'subject');
+  else if ((kind === 'send' || kind === 'each') && part.value)
     part.value = await withoutReplies(visit, draft.name, {
       record,
       result: part.value,

@@ -84,6 +84,8 @@ export interface Versioned {
   readonly caller?: Caller;
   /** The digests of the subjects that have been erased from it. */
   readonly erasedFor?: readonly string[];
+  /** In the result of a large `each`: how many `ResultPage`s hold it. `data` is then null. */
+  readonly pages?: number;
   /** In the result of a `send` or an `each`: the indexes of the replies that have been erased. */
   readonly erasedReplies?: readonly number[];
   /** If an erasure has made it again: a digest of the run's data that it was made from. */

@@ -28,6 +28,8 @@ export interface RunUpdate extends Mediator {
   readonly uncorrected?: Map<string, Commit>;
   /** The nonces of the messages that led to this update. That of a reply is the key of its inbox message. */
   readonly nonces: readonly string[];
+  /** The large `each` steps, by number, whose results the workflow's functions have asked for. Default: all. */
+  readonly needed?: Set<number>;
 }
 
 /** An update stops growing here. A transaction takes 100 items and 4 MB, and one more step may add 20 inbox messages. */

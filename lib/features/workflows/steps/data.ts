@@ -9,9 +9,10 @@ import type { Graph } from '../machine/graph.ts';
 import { keyIn } from '../runs/names.ts';
 import { stepRecordOf } from '../runs/run.ts';
 import type { Run } from '../runs/stored.ts';
-import type { OpenStep, Versioned } from '../runs/stored-steps.ts';
+import type { OpenStep, StepRecord, Versioned } from '../runs/stored-steps.ts';
 import type { Task } from '../runs/stored-tasks.ts';
 import { type RunUpdate, readDataItems } from '../runs/update.ts';
+import { joinResults } from './results.ts';
 
 /**
  * Reads what the workflow's functions are given, including the results of steps that ended in this update. `loop` is
@@ -32,26 +33,72 @@ export async function readRunData(
     items.map(async (item) => (await recordOf<Versioned>(runtime, item)).value),
   );
   const input = required(values[0], 'the input of a run');
-  const results = steps.map(({ step }, index) => {
-    const { refusal, type } = stepRecordOf(items[index + 1]);
-    const value = values[index + 1];
-    return [step.name, refusal ?? (value && resultOf(step, value, type))];
-  });
+  const results: Property[] = [];
+  for (const [index, { step }] of steps.entries()) {
+    const record = stepRecordOf(items[index + 1]);
+    results.push([step.name, await propertyFor(update, step, record, values[index + 1])]);
+  }
   const callers = current.flatMap(({ step }, index) => {
     const caller = values[index + 1]?.caller;
     return caller ? [[step.name, caller]] : [];
   });
-  return {
-    // A step may be named `callers`, `round` or `previous`, and then its result takes that place.
+  const data = {
     ...(callers.length > 0 && { callers: Object.fromEntries(callers) }),
     ...(loop !== undefined && {
       round: (run.rounds[loop] ?? 0) + 1,
-      previous: before && Object.fromEntries(results.slice(current.length)),
+      previous: before && withProperties({}, results.slice(current.length)),
     }),
-    ...Object.fromEntries(results.slice(0, current.length)),
-    key: run.key,
-    input: workflow.start ? dataOf(workflow.start, input) : parse(workflow.input, input.data, 'input'),
   };
+  const given = workflow.start ? dataOf(workflow.start, input) : parse(workflow.input, input.data, 'input');
+  // A step may be named `callers`, `round` or `previous`, and then its result takes that place.
+  const all = withProperties(data, [
+    ...results.slice(0, current.length),
+    ['key', plain(run.key)],
+    ['input', plain(given)],
+  ]);
+  if (results.some(([, { get }]) => get)) withUnread.add(all);
+  return all;
+}
+
+type Property = readonly [name: string, descriptor: PropertyDescriptor];
+
+const withUnread = new WeakSet<RunData>();
+
+/** Whether every result in the data has been read, so that another update can use it. */
+export function isWhole(data: RunData): boolean {
+  return !withUnread.has(data);
+}
+
+function withProperties(object: RunData, properties: readonly Property[]): RunData {
+  return Object.defineProperties(object, Object.fromEntries(properties));
+}
+
+function plain(value: unknown): PropertyDescriptor {
+  return { value, enumerable: true, writable: true, configurable: true };
+}
+
+/**
+ * The results of a large `each` are read only if a function asks for them. A function cannot wait for that, so it is
+ * interrupted, and the update is prepared again.
+ */
+async function propertyFor(
+  update: RunUpdate,
+  step: Step,
+  { number, refusal, type }: StepRecord,
+  value: Versioned | undefined,
+): Promise<PropertyDescriptor> {
+  if (!value?.pages) return plain(refusal ?? (value && resultOf(step, value, type)));
+  const { needed } = update;
+  if (needed && !needed.has(number)) {
+    const get = (): never => {
+      needed.add(number);
+      throw new Error(`The results of step ${step.name} have yet to be read`);
+    };
+    return { get, enumerable: true, configurable: true };
+  }
+  const joined = await joinResults(update, number, value.pages);
+  const collects = step.kind === 'each' && step.onRefusal === 'collect';
+  return plain(resultOf(step, { data: collects ? joined : joined.results }, type));
 }
 
 /** Names what a process keeps for an open step. The name changes when the run's data may have. */

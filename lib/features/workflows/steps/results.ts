@@ -1,14 +1,14 @@
-// Collects the results of a step. Those of a large `each` are stored page by page, and joined once, when the step ends.
+// Collects the results of a step. Those of a large `each` are stored page by page, and joined only for a function that reads them.
 import type { Reply } from '../../../core/delivery/index.ts';
 import { jsonBytes, putRecord, recordOf } from '../../../core/store/index.ts';
 import type { Collected } from '../../../model/workflows/flow.ts';
-import { type OpenStep, type ResultPage, resultPageKey, type Versioned } from '../runs/stored-steps.ts';
+import { type OpenStep, type ResultPage, resultPageKey } from '../runs/stored-steps.ts';
 import { fail, type RunUpdate, readItems, stage } from '../runs/update.ts';
 
 /** One update turns this many replies into results and compensations. */
 export const PAGE = 1000;
 
-/** Later steps get all the results of an `each` as one list, which must fit in the mediator's memory. */
+/** A later step may read all the results of an `each` as one list, which must fit in the mediator's memory. */
 const MAX_RESULT_BYTES = 20_000_000;
 
 export function resultPageOf({ record }: OpenStep, from: number, replies: readonly Reply[]): ResultPage {
@@ -35,25 +35,18 @@ export async function recordResultPage(update: RunUpdate, page: ResultPage): Pro
   stage(update, await putRecord(update.runtime, resultPageKey(update.run, page.step, page.from), page));
 }
 
-/** The stored pages and the last one, as the step's result. */
+/** The results of a large `each` that has ended, from its pages. */
 export async function joinResults(
   update: RunUpdate,
-  last: ResultPage,
-): Promise<Versioned & { data: Collected<unknown> }> {
-  const { runtime, run } = update;
-  const keys = Array.from({ length: last.from / PAGE }, (_, page) =>
-    resultPageKey(run, last.step, page * PAGE),
-  );
+  step: number,
+  count: number,
+): Promise<Collected<unknown>> {
+  const keys = Array.from({ length: count }, (_, page) => resultPageKey(update.run, step, page * PAGE));
   const pages: ResultPage[] = [];
-  for (const item of keys.length > 0 ? await readItems(update, keys) : [])
-    pages.push((await recordOf<ResultPage>(runtime, item)).value);
-  pages.push(last);
-  const erasedReplies = pages.flatMap((page) => page.erasedReplies ?? []);
+  for (const item of await readItems(update, keys))
+    pages.push((await recordOf<ResultPage>(update.runtime, item)).value);
   return {
-    data: {
-      results: pages.flatMap(({ data }) => data.results),
-      refusals: pages.flatMap(({ data }) => data.refusals),
-    },
-    ...(erasedReplies.length > 0 && { erasedReplies }),
+    results: pages.flatMap(({ data }) => data.results),
+    refusals: pages.flatMap(({ data }) => data.refusals),
   };
 }

@@ -9,11 +9,11 @@ import { wakeRun } from '../runs/messages.ts';
 import type { OpenStep } from '../runs/stored-steps.ts';
 import type { RunUpdate, StepOutcome } from '../runs/update.ts';
 import { recordSends, recordUndoPage } from './compensate.ts';
-import { dataOf, nameInProcess, readRunData, replyOf } from './data.ts';
+import { dataOf, isWhole, nameInProcess, readRunData, replyOf } from './data.ts';
 import { exchange, progressOf, repliesOf } from './exchange.ts';
 import { messageAsHandled, outboxMessageFor, READS_AT_ONCE, wasDiscarded } from './inbox.ts';
 import { keyOf, messagesOf } from './list.ts';
-import { bytesWith, fitsResult, joinResults, PAGE, recordResultPage, resultPageOf } from './results.ts';
+import { bytesWith, fitsResult, PAGE, recordResultPage, resultPageOf } from './results.ts';
 
 /** A process keeps the data of a few runs whose large `each` has a compensation, so that it is not read for every page. */
 const KEPT_DATA = { max: 4 };
@@ -64,10 +64,13 @@ export async function pollSend(
     return { status: 'refused', refusal: refused.refusal, discarded, ...counted };
   }
   if (progress.cut || !fitsResult(bytes)) return { status: 'cancelled', ...counted };
-  const result = await joinResults(update, page);
-  const { results } = result.data;
-  const data = progress.collects ? result.data : step.kind === 'each' ? results : results[0];
-  return { status: 'succeeded', result: { ...result, data }, ...counted };
+  if (from > 0) {
+    await recordResultPage(update, page);
+    return { status: 'succeeded', result: { data: null, pages: from / PAGE + 1 }, ...counted };
+  }
+  const { results } = page.data;
+  const data = progress.collects ? page.data : step.kind === 'each' ? results : results[0];
+  return { status: 'succeeded', result: { data }, ...counted };
 }
 
 /** The commands that undo those of a page that were carried out. */
@@ -97,12 +100,14 @@ async function compensationsOf(
 }
 
 async function dataForPage(update: RunUpdate, graph: Graph, open: OpenStep): Promise<RunData> {
-  const read = (): Promise<RunData> => readRunData(update, graph, taskStateOf(graph, open.record.name).loop);
-  if (progressOf(open).count <= PAGE) return read();
+  const { loop } = taskStateOf(graph, open.record.name);
+  if (progressOf(open).count <= PAGE) return readRunData(update, graph, loop);
   const kept = dataInProcess.get(update.runtime) ?? new LRUCache<string, RunData>(KEPT_DATA);
   dataInProcess.set(update.runtime, kept);
   const name = nameInProcess(update, open);
-  const data = kept.get(name) ?? (await read());
-  kept.set(name, data);
+  // Only whole data can be kept, so once a large result is needed, all are read.
+  const reader = update.needed?.size ? { ...update, needed: undefined } : update;
+  const data = kept.get(name) ?? (await readRunData(reader, graph, loop));
+  if (isWhole(data)) kept.set(name, data);
   return data;
 }

@@ -9,8 +9,13 @@ export default workflow({
       .each(
         'send',
         Send,
-        ({ input }) => Array.from({ length: input.count }, (_, index) => ({ to: `r${index}` })),
+        ({ input: { count, receiptLength } }) =>
+          Array.from({ length: count }, (_, index) => ({ to: `r${index}`, receiptLength })),
         { concurrency: 100, compensate: { command: Recall, data: ({ sent }) => sent } },
       )
-      .returns(({ send }) => send.filter(({ receipt }, index) => receipt.startsWith(`r${index}.`)).length),
+      .returns((run) =>
+        run.input.reads
+          ? run.send.filter(({ receipt }, index) => receipt.startsWith(`r${index}.`)).length
+          : run.input.count,
+      ),
 });
