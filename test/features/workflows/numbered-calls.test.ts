@@ -41,3 +41,11 @@ it.each([
   await job.note(second);
   expect((await job.status()).status).toBe('succeeded');
 });
+
+it('names the key for which a numbered run has waited in vain', async () => {
+  const job = await callTwice({ steps: (flow) => waits(works(flow)) });
+  await job.note('k');
+  await job.note('k');
+  await job.advance({ minutes: 5 });
+  expect(JSON.stringify(await job.status())).toContain('It takes only messages for the key k#2');
+});

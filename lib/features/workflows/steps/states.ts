@@ -72,7 +72,9 @@ export async function pollStep(update: RunUpdate, graph: Graph, state: TaskState
     run.left[name] = exits.refused;
   } else {
     const how = refusal ? `was refused (${refusal.code}): ${refusal.detail}` : 'passed its deadline';
-    fail(run, `Step ${name} ${how}`);
+    const isNumberedWait = action.kind === 'wait' && run.parent && /#\d+$/.test(run.key);
+    const hint = isNumberedWait ? `. It takes only messages for the key ${run.key}` : '';
+    fail(run, `Step ${name} ${how}${hint}`);
   }
   run.results[name] = open.record.number;
 }
