@@ -1,6 +1,7 @@
-import { byType, declaredFields } from '../../core/contracts/index.ts';
+import { byType, declaredData, declaredFields, opened, upcast } from '../../core/contracts/index.ts';
 import { type Delivery, progressItemKey, worker } from '../../core/delivery/index.ts';
 import { type CursorId, type Entry, progressInItem } from '../../core/log/index.ts';
+import { required } from '../../core/ports/index.ts';
 import { publish } from '../../core/publish/index.ts';
 import {
   eachRecord,
@@ -9,6 +10,7 @@ import {
   splitByKind,
 } from '../../core/runtime/index.ts';
 import { putRecord, readValue, write } from '../../core/store/index.ts';
+import type { AnyEvent, Envelope } from '../../model/messages.ts';
 import type { Share } from '../../model/share.ts';
 import type { CopierConfig } from './plan.ts';
 import {
@@ -58,15 +60,30 @@ export const create: HandlerFactory = (context) => {
     );
   }
 
+  const declaredOf = ({ type }: Envelope): AnyEvent => required(shared.get(type), `the shared event ${type}`);
+
+  /** Only the current version has a schema, so an event that cannot be brought to that version holds its key here. */
+  function handle({ envelope }: Delivery): object {
+    const declared = declaredOf(envelope);
+    if (envelope.version !== declared.version) opened(declared, envelope);
+    return {};
+  }
+
   function copyOf({ envelope, entry }: Delivery): Entry {
-    const { id, type, version, data, source, correlationId, stream, key, time, sequence } = envelope;
-    const declared = shared.get(type);
+    const declared = declaredOf(envelope);
+    const { id, type, version, data, source, correlationId, stream, key, time, sequence } = upcast(
+      declared,
+      envelope,
+    );
     return {
       id,
       type,
       version,
-      // A publisher may have stored more than the contract has. No schema is kept of other versions.
-      data: declared?.version === version ? declaredFields(declared.schema, data) : data,
+      // A publisher or an older version may have stored more than the contract has.
+      data:
+        envelope.version === version
+          ? declaredFields(declared.schema, data)
+          : declaredData(declared.schema, data, 'data'),
       source,
       hops: entry.hops,
       correlationId: correlationId === id ? undefined : correlationId,
@@ -74,7 +91,7 @@ export const create: HandlerFactory = (context) => {
       occurredAt: Date.parse(time),
       ownerSequence: sequence,
       // An event that is older than its type's `personal` has no `about`. Any value gets its copy indexed.
-      about: entry.about ?? (declared?.personal ? 'older' : undefined),
+      about: entry.about ?? (declared.personal ? 'older' : undefined),
       erasedFor: entry.erasedFor,
     };
   }
@@ -82,7 +99,7 @@ export const create: HandlerFactory = (context) => {
   const copy = worker(context, {
     kind: 'per-key',
     cursorsOf,
-    handle: () => ({}),
+    handle,
     async flush(deliveries, _, cursor) {
       const log = feedLogFor(reader, cursor);
       const wanted = await uncopied(deliveries, cursor);

@@ -70,6 +70,37 @@ describe('a reader', () => {
     expect((await reader.log('post.parcel', 'a')).map(({ data }) => data)).toEqual([a(1)]);
   });
 
+  it('gets neither such a field nor one that an upcaster drops from an older version', async () => {
+    const Old = parcels.event('Sent', { ...parcel, data: z.extend(parcel.data, { pin: z.string() }) });
+    const upcast = { 1: ({ pin: _, ...old }) => ({ ...old, n: old.n * 100 }) };
+    const New = parcels.event('Sent', { ...parcel, version: 2, upcast });
+    const { start } = world();
+    await (await start('post', post([], { Old }))).publish(Old, { ...a(1), pin: '1234', card: '4111' });
+    const owner = await start('post', post([New], { New }));
+    const { body: feed } = await owner.post('/feeds/desk', { protocol: 1, types: ['Sent'] });
+    expect(feed.items.map(({ version, data }) => [version, data])).toEqual([[2, a(100)]]);
+    expect(await (await start('desk', desk([New]))).view('trail', 'a')).toEqual(['Sent 100']);
+  });
+
+  it("waits for an old event that the owner cannot upcast, which is the owner's incident", async () => {
+    const upcast = { 1: (old) => (old.n === 2 ? { ...old, n: 'two' } : old) };
+    const New = parcels.event('Sent', { ...parcel, version: 2, upcast });
+    const { start } = world();
+    const before = await start('post', post([]));
+    for (const n of [1, 2, 3]) await before.publish(Sent, a(n));
+    const owner = await start('post', post([New], { New }));
+    const reader = await start('desk', desk([New]));
+    expect(await reader.view('trail', 'a')).toEqual(['Sent 1']);
+    const incidents = await owner.incidents();
+    expect(incidents).toMatchObject([
+      { subscriber: 'platform.share-desk', error: { code: 'schema-mismatch' } },
+    ]);
+
+    await owner.post(`/incidents/${incidents[0].id}/retry`, { data: a(2), reason: 'The upcaster is wrong' });
+    await owner.settle();
+    expect(await reader.view('trail', 'a')).toEqual(['Sent 1', 'Sent 2', 'Sent 3']);
+  });
+
   it('gets large data, and more than fits in one answer', async () => {
     const Scanned = parcels.event('Scanned', {
       ...parcel,
