@@ -137,16 +137,20 @@ it('shares an event between repositories, and moves a domain out with its histor
   billing.edit('lambdas/billing/shop.ts', '2030-01-31T09:00:00Z', new Date().toISOString());
   const invoices = await billing.start(shop);
   const filter = join(samples, 'moved/billing-lines.mjs');
-  const lines = execFileSync(process.execPath, [filter], { input: readFileSync(shop.at('shop.jsonl')) });
-  writeFileSync(billing.at('billing.jsonl'), lines);
+  const linesFor = (app) =>
+    execFileSync(process.execPath, [filter, app], { input: readFileSync(shop.at('shop.jsonl')) });
+  writeFileSync(billing.at('billing.jsonl'), linesFor('billing'));
   await billing.run('import', billing.at('billing.jsonl'));
 
   cpSync(join(samples, 'moved/billing.ts'), shop.at('lambdas/orders/billing.ts'));
   for (const file of ['close', 'invoiced'])
     shop.edit(`lambdas/orders/${file}.ts`, '../billing/messages.ts', '@acme/billing-contracts');
   shop.edit('lambdas/orders/share.ts', "['loyalty']", "['loyalty', 'billing']");
+  shop.edit('lambdas/billing/messages.ts', 'shared: true,', '');
   expect(await shop.check('--update')).toMatchObject({ code: 0 });
   orders = await shop.start(billing);
+  writeFileSync(shop.at('waiting.jsonl'), linesFor('shop'));
+  await shop.run('import', shop.at('waiting.jsonl'));
   await orders.post('/events', shipped(3));
 
   await until(async () => {

@@ -86,13 +86,24 @@ const billingFiles = {
   }),
 };
 
-const shopWith = (files) =>
-  defineApp({ ...appOf(files).modules, 'billing/messages.ts': { Invoiced, Overdue, Paid, Disputed } });
+const Returned = event(orders, 'OrderReturned', 'order');
+const refund = workflow({
+  name: 'refund',
+  on: Returned,
+  steps: (flow) => flow.waitFor('paid', Paid, { seconds: 60 }).returns(({ paid }) => paid.cents),
+});
 
-function billingLines(lines) {
+const before = [Invoiced, Overdue, Paid, Disputed];
+/** What the shop keeps of the domain's events: they are neither open nor shared. */
+const kept = before.map(({ type }) => billing.event(type, { stream: 'invoice', key: 'id', data }));
+
+const shopWith = (files, messages = kept) =>
+  defineApp({ ...appOf(files).modules, 'billing/messages.ts': { ...messages } });
+
+function linesFor(app, lines) {
   const script = join(import.meta.dirname, '../../cli/teams/moved/billing-lines.mjs');
   const input = lines.map((line) => JSON.stringify(line)).join('\n');
-  return execFileSync(process.execPath, [script], { input, encoding: 'utf8' })
+  return execFileSync(process.execPath, [script, app], { input, encoding: 'utf8' })
     .trim()
     .split('\n')
     .map((line) => JSON.parse(line));
@@ -102,10 +113,14 @@ it('moves a domain with its delayed messages, replies, topics, waiting messages 
   const { start } = world(['shop', 'billing']);
   let shop = await start(
     'shop',
-    shopWith({
-      ...billingFiles,
-      'orders/invoiced.ts': invoiced,
-    }),
+    shopWith(
+      {
+        ...billingFiles,
+        'orders/invoiced.ts': invoiced,
+        'orders/refund.ts': refund,
+      },
+      before,
+    ),
   );
   for (const [id, cents] of [
     ['a', 100],
@@ -127,16 +142,17 @@ it('moves a domain with its delayed messages, replies, topics, waiting messages 
     appOf({
       ...billingFiles,
       'billing/shop.ts': remote({ app: 'shop', events: [Shipped], historyUntil: shop.now().toISOString() }),
-      'billing/share.ts': share({ events: [Invoiced], with: ['shop'] }),
+      'billing/share.ts': share({ events: [Invoiced, Paid], with: ['shop'] }),
     }),
   );
-  const imported = await moved.post('/import', billingLines(lines));
+  const imported = await moved.post('/import', linesFor('billing', lines));
   expect(imported.status, JSON.stringify(imported.body)).toBe(200);
   await moved.advance({ minutes: 1 });
 
   const rest = {
     'orders/share.ts': share({ events: [Shipped], with: ['billing'] }),
-    'orders/billing.ts': remote({ app: 'billing', events: [Invoiced] }),
+    'orders/billing.ts': remote({ app: 'billing', events: [Invoiced, Paid] }),
+    'orders/refund.ts': refund,
     'orders/invoiced.ts': invoiced,
   };
   await expect(start('shop', shopWith(rest))).rejects.toThrow(/billing.remind/);
@@ -144,6 +160,8 @@ it('moves a domain with its delayed messages, replies, topics, waiting messages 
     'shop',
     shopWith({ ...rest, 'orders/retired.ts': retired({ subscriber: 'billing.remind' }) }),
   );
+  expect((await shop.post('/import', linesFor('shop', lines))).status).toBe(200);
+  await shop.publish(Returned, { id: 'a', cents: 0 });
   await shop.publish(Shipped, { id: 'c', cents: 1000 });
   await moved.publish(Disputed, { id: 'a', cents: 0 });
   await shop.advance({ hours: 2 });
@@ -151,6 +169,11 @@ it('moves a domain with its delayed messages, replies, topics, waiting messages 
   const typesIn = async (app, key) => (await app.log('invoice', key)).map(({ type }) => type);
   expect(await typesIn(moved, 'a')).toEqual(['InvoiceSent', 'Paid', 'Disputed', 'Overdue']);
   expect(await typesIn(shop, 'a')).toEqual(['InvoiceSent', 'Paid', 'Overdue']);
+  expect((await shop.post('/events', { type: 'Paid', data: { id: 'a', cents: 1 } })).status).toBe(403);
+  expect((await shop.get('/workflows/refund/runs/a')).body).toMatchObject({
+    status: 'succeeded',
+    result: 100,
+  });
   expect(reminded.sort()).toEqual(['a', 'b', 'c']);
   expect(await shop.view('invoiced', 'all')).toBe(3);
 

@@ -4,25 +4,33 @@ import { createInterface } from 'node:readline';
 const isOurs = ({ stream }) => ['invoice'].includes(stream);
 const isForUs = (subscriber) => subscriber.startsWith('billing.');
 const workflows = ['dispute'];
-const remote = ['OrderShipped'];
+// The events that each app will read from the other.
+const remote = { billing: ['shop.OrderShipped'], shop: ['billing.InvoiceSent', 'billing.Paid'] };
+
+const app = process.argv[2];
+if (!Object.hasOwn(remote, app)) throw new Error('Name the app that will import the lines');
+const renamed = (slot) =>
+  remote[app].reduce((name, type) => name.replace(`#${type.split('.')[1]}#`, `#${type}#`), slot);
 
 const wanted = {
-  header: () => true,
-  erasure: () => true,
-  event: (line) => isOurs(line.log ?? line),
-  id: ({ places }) => places.length > 0 && places.every(isOurs),
-  correction: ({ subscriber, log }) => isForUs(subscriber) && isOurs(log),
-  answered: ({ send }) => isForUs(send.to),
-  'expired-command': ({ to }) => isForUs(to),
-  delayed: ({ send }) => isForUs(send.to),
-  mail: ({ workflow }) => workflows.includes(workflow),
-  end: () => true,
-};
+  billing: {
+    erasure: () => true,
+    reader: () => true,
+    event: (line) => isOurs(line.log ?? line),
+    id: ({ places }) => places.length > 0 && places.every(isOurs),
+    correction: ({ subscriber, log }) => isForUs(subscriber) && isOurs(log),
+    answered: ({ send }) => isForUs(send.to),
+    'expired-command': ({ to }) => isForUs(to),
+    delayed: ({ send }) => isForUs(send.to),
+    mail: ({ workflow }) => workflows.includes(workflow),
+  },
+  shop: { mail: ({ workflow, slot }) => !workflows.includes(workflow) && renamed(slot) !== slot },
+}[app];
 
 for await (const text of createInterface({ input: process.stdin })) {
   const line = JSON.parse(text);
-  // The shop's events that wait for a run take the names that they have in the new app.
-  for (const type of line.kind === 'mail' ? remote : [])
-    line.slot = line.slot.replace(`#${type}#`, `#shop.${type}#`);
-  if (wanted[line.kind]?.(line)) console.log(JSON.stringify(line));
+  if (!['header', 'end'].includes(line.kind) && !wanted[line.kind]?.(line)) continue;
+  // An event that waits for a run takes the name that it has in that app from now on.
+  if (line.kind === 'mail') line.slot = renamed(line.slot);
+  console.log(JSON.stringify(line));
 }
