@@ -6,7 +6,7 @@ import type { ViewRegistration } from '../../features/views/stored.ts';
 import type { Projection } from '../../model/views/index.ts';
 import { foldInto } from '../rows.ts';
 import { isOfKind, jsonOf } from './handlers.ts';
-import { type History, type Logged, nameOf } from './history.ts';
+import { type History, inOwnersOrder, type Logged, nameOf } from './history.ts';
 import type { Oracle } from './oracle.ts';
 import type { Cloud } from './ports.ts';
 import { labelOf } from './trace.ts';
@@ -94,7 +94,7 @@ function checkView(
   for (const { log } of logs.sort((a, b) => a.place - b.place)) {
     const reached =
       history.progressOf({ stream: log.stream, key: log.key, subscriber, branch })?.position ?? 0;
-    for (const message of history.messagesFor(subscriber, log)) {
+    for (const message of history.messagesFor(subscriber, log).toSorted(inOwnersOrder)) {
       const event = message.position <= reached && oracle.currentOf(subscriber, message);
       if (event) foldInto(rebuilt, projection, event);
     }

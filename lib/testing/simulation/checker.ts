@@ -1,5 +1,6 @@
 import { forwarderOf } from '../../core/contracts/address.ts';
 import type { Entry } from '../../core/log/entries.ts';
+import { hasPassed } from '../../core/log/progress.ts';
 import { required } from '../../core/ports/required.ts';
 import type { Answer, Outgoing } from '../../model/messages.ts';
 import { type HandlerObserver, type HandlerRun, jsonOf } from './handlers.ts';
@@ -7,6 +8,7 @@ import {
   type CursorMove,
   type Effects,
   formsOf,
+  inOwnersOrder,
   type Logged,
   type LoggedCommit,
   nameOf,
@@ -55,7 +57,11 @@ export function createChecker(
     const { fn } = run.process;
     const definition = oracle.definitionOf(fn);
     if (definition && 'ordered' in definition && definition.ordered === false) return;
-    const { position = 0, deliveryState } = history.progressOf({ ...message.log, subscriber: fn }) ?? {};
+    const {
+      position = 0,
+      parts,
+      deliveryState,
+    } = history.progressOf({ ...message.log, subscriber: fn }) ?? {};
     const isHandled = ({ envelope }: Logged): boolean =>
       run.earlier?.has(envelope.id) ||
       earlier.some(
@@ -64,7 +70,8 @@ export function createChecker(
       );
     const overtaken = history
       .messagesFor(fn, message.log)
-      .filter((other) => other.position > position && other.position < message.position)
+      .filter((other) => !hasPassed({ position, parts }, other.position) && other.position < message.position)
+      .filter((other) => inOwnersOrder(other, message) < 0)
       .find((other) => !isHandled(other) && oracle.currentOf(fn, other));
     if (!overtaken) return;
     const guarantee = deliveryState?.attempts ? 'Held' : 'Ordered';
@@ -105,8 +112,12 @@ export function createChecker(
       effects.moves.some((side) => side.cursor.branch === `only-${position}` && !side.from);
     return history
       .messagesFor(fn, cursor)
-      .filter(({ position }) => position > start && position <= to.position)
+      .filter(
+        ({ position }) =>
+          !hasPassed({ position: start, parts: from?.parts }, position) && hasPassed(to, position),
+      )
       .filter((message) => !isSetAside(message) && oracle.currentOf(fn, message))
+      .sort(inOwnersOrder)
       .map((message) => ({
         message,
         run: staleVersion(fn, message, effects) ?? lastRunOf(runs, message),

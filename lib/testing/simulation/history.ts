@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Delivery } from '../../core/delivery/cursor.ts';
 import type { Correction, IncidentRecord, SharedPositions } from '../../core/delivery/stored.ts';
+import { pauseList } from '../../core/delivery/stored-marks.ts';
 import { type Commit, commitOf, isRewrite } from '../../core/log/commit.ts';
-import { decodeContent, hears, type OutboxMessage } from '../../core/log/entries.ts';
+import { byOwnersOrder, decodeContent, hears, type OutboxMessage } from '../../core/log/entries.ts';
 import { eventEnvelope, sendEnvelope } from '../../core/log/envelope.ts';
 import { decodeProgress, type Progress } from '../../core/log/progress.ts';
 import type { CursorId } from '../../core/log/wake.ts';
@@ -10,6 +11,7 @@ import type { Item, ItemKey, Write } from '../../core/ports/ports.ts';
 import { required } from '../../core/ports/required.ts';
 import type { SubscriberPlan, Wiring } from '../../core/runtime/plan.ts';
 import { type LogId, logOfPartition, streams } from '../../core/store/keys.ts';
+import { isRemoteStream } from '../../model/share.ts';
 
 /** An event or an outbox message, with its place in its log. */
 export interface Logged extends Pick<Delivery, 'position' | 'envelope' | 'entry'> {
@@ -73,6 +75,12 @@ export function nameOf({ stream, key }: LogId): string {
 /** A message as it is, and as it was before each erasure. */
 export function formsOf(message: Logged): Logged[] {
   return [message, ...message.former.map((form) => ({ ...message, ...form }))];
+}
+
+/** The order of a log's messages. It differs from that of their positions only where another app's history came late. */
+export function inOwnersOrder(a: Logged, b: Logged): number {
+  const areCopies = a.entry.ownerSequence !== undefined && isRemoteStream(a.log.stream);
+  return (areCopies && byOwnersOrder(a.entry, b.entry)) || a.position - b.position;
 }
 
 /** The position from which a cursor moved. A side cursor, which has an end, is created at its first position. */
@@ -190,6 +198,8 @@ export function createHistory(
   /** Returns the cursor whose progress is stored under this key, if there is one. */
   function cursorAt({ pk, sk }: ItemKey): CursorId | undefined {
     const [kind, subscriber, rest] = partsOf(pk);
+    // The logs that were woken during a pause are listed beside the subscriber's progress.
+    if (pk.startsWith(pauseList(subscriber, ''))) return undefined;
     if (kind === 'progress') return { subscriber, ...split(rest, '#'), branch: sk === '-' ? undefined : sk };
     const [[stream = '', location] = []] = Object.entries(subscribers[subscriber]?.homes ?? {});
     return kind === 'view' && location === 'view' ? { subscriber, stream, key: sk, branch: rest } : undefined;

@@ -7,7 +7,7 @@ import type { Grants, Plan, RemotePlan } from '../../core/runtime/plan.ts';
 import { type Link, linkKey } from '../../features/remotes/stored.ts';
 import { branchFor } from '../../features/shares/stored.ts';
 import { remoteName } from '../../model/share.ts';
-import { type History, nameOf } from './history.ts';
+import { type History, inOwnersOrder, nameOf } from './history.ts';
 import type { Cloud } from './ports.ts';
 import type { Process } from './process.ts';
 import type { ProcessPool } from './process-pool.ts';
@@ -126,9 +126,13 @@ function differenceOf(
       .filter((message) => !isDiscarded(owner.history.correctionOf(subscriber, message)))
       .map(({ envelope }) => envelope.id);
     const log = nameOf({ stream: remoteName(app, stream), key });
-    const copied = reader.history.logs.get(log)?.events.map(({ entry }) => entry.causationId) ?? [];
+    const copied =
+      reader.history.logs
+        .get(log)
+        ?.events.toSorted(inOwnersOrder)
+        .map(({ entry }) => entry.causationId) ?? [];
     if (copied.join() === shared.join()) continue;
-    const isBehind = copied.every((id, index) => id === shared[index]);
+    const isBehind = copied.join() === shared.filter((id) => copied.includes(id)).join();
     return { log, isBehind, detail: `${log} has copies of [${copied}], and ${app} has shared [${shared}]` };
   }
   return undefined;
