@@ -18,7 +18,7 @@ export interface ErasureReport {
   readonly id: string;
   /** The count for each kind of place, such as `events` or `rows`. */
   readonly found: Readonly<Record<string, number>>;
-  /** The first 100 of those places. */
+  /** The first 100 of those places, and each of the `readers not reached`. */
   readonly places: readonly { readonly place: string; readonly where: string }[];
 }
 

@@ -17,7 +17,14 @@ import { callerPlanner, callerRoutes } from '../features/callers/index.ts';
 import { deployLive, livePlanner, sweepLive, withoutUnwatched } from '../features/live/index.ts';
 import { deployCommandExpiry, expireCommands, messageRoutes } from '../features/messages/index.ts';
 import { processorPlanner, replay, replayRoutes } from '../features/processors/index.ts';
-import { deployRemotes, remotePlanner, retryUpgraded, sweepRemotes } from '../features/remotes/index.ts';
+import {
+  deployRemotes,
+  onHistoryArrived,
+  remotePlanner,
+  remoteProblems,
+  retryUpgraded,
+  sweepRemotes,
+} from '../features/remotes/index.ts';
 import { repairPlanner } from '../features/repairs/index.ts';
 import { routePlanner } from '../features/routes/index.ts';
 import { deploySchedules, schedulePlanner, sweepSchedules } from '../features/schedules/index.ts';
@@ -144,7 +151,7 @@ export const deployChecks: ForEachFeature<(deployment: Deployment) => Promise<re
   callers: null,
   live: null,
   shares: null,
-  remotes: null,
+  remotes: remoteProblems,
 };
 
 /** The kinds of subscriber that can be renamed without `formerly`, once the old one has stopped and caught up. */
@@ -246,7 +253,7 @@ export const chores: Chores = {
   'view-outdated': rebuildOutdated,
   'secrets-sealed': async ({ runtime }) => runtime.scrub?.(),
   limit: onLimitTimer,
-  'history-arrived': rebuildInOrder,
+  'history-arrived': onHistoryArrived(rebuildInOrder),
   'remotes-upgraded': retryUpgraded,
 };
 

@@ -40,3 +40,6 @@ export interface AnyPersonal {
   eraseResult?(result: unknown): unknown;
   announce?(erased: unknown): Outgoing | undefined;
 }
+
+/** The kind of place under which an erasure names the apps that may still have copies of the subject's events. */
+export const NOT_REACHED = 'readers not reached';

@@ -50,6 +50,14 @@ it('says what would go, and erases only after a yes', async () => {
   expect((await baton(['erase', ada, '--dry-run'])).out).toMatch(/^Nothing/);
 });
 
+it('does not count an app that it cannot reach among the erased places', async () => {
+  const { baton, post } = await shop();
+  await post('/import', [{ kind: 'reader', app: 'club', types: ['Ordered'] }]);
+  const { out } = await baton(['erase', ada, '--yes']);
+  expect(out).toMatch(/\nThese apps may keep their copies.*\n {2}Ordered in the app club\n$/);
+  expect(out).not.toContain('readers');
+});
+
 it('prints JSON, and can leave the job to run', async () => {
   const { baton, phones, advance, get } = await shop();
   expect((await baton(['erase', ada, '--dry-run', '--json'])).json()).toMatchObject({ found: { events: 1 } });

@@ -1,6 +1,7 @@
 import { Option } from 'commander';
 import { dataFoundBy, type ErasureReport, reportOf, startErasure } from '../../client/erasure.ts';
 import { BatonError } from '../../model/errors.ts';
+import { NOT_REACHED } from '../../model/personal.ts';
 import { type ErasureJob, phaseOf } from '../../ops/erasure/phase.ts';
 import { connect, type Target, withTarget } from '../connection.ts';
 import { examples, yesOption } from '../options.ts';
@@ -19,6 +20,8 @@ interface Options extends Target {
 }
 
 const NOTHING = 'Nothing of this subject is left to erase. A subject must match exactly, in case too.';
+const UNREACHED =
+  'These apps may keep their copies, since the type is no longer shared. Ask their teams to run `baton erase` with `--remote`:';
 
 export const define: Define = (command, terminal) => {
   command
@@ -83,8 +86,9 @@ export const define: Define = (command, terminal) => {
 };
 
 function described(verb: string, { found, places }: ErasureReport): string[] {
-  const kinds = Object.entries(found);
-  if (kinds.length === 0) return [NOTHING];
+  const kinds = Object.entries(found).filter(([kind]) => kind !== NOT_REACHED);
+  const unreached = places.filter(({ place }) => place === NOT_REACHED).map(({ where }) => `  ${where}`);
+  if (Object.keys(found).length === 0) return [NOTHING];
   return [
     `${verb} the subject's data from:`,
     ...kinds.flatMap(([kind, count]) => {
@@ -93,5 +97,6 @@ function described(verb: string, { found, places }: ErasureReport): string[] {
       const rest = more > 0 && named.length > 0 ? [`    and ${more.toLocaleString('en')} more`] : [];
       return [`  ${kind}: ${count.toLocaleString('en')}`, ...named, ...rest];
     }),
+    ...(unreached.length > 0 ? [UNREACHED, ...unreached] : []),
   ];
 }

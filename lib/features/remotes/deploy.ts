@@ -1,4 +1,6 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type IncidentRecord, incidentId } from '../../core/delivery/index.ts';
+import { isRetired } from '../../core/deploy/index.ts';
 import {
   deliveryOfIncident,
   openIncidentKeys,
@@ -6,12 +8,27 @@ import {
   resolveIncident,
 } from '../../core/incidents/index.ts';
 import type { Sweep } from '../../core/jobs/index.ts';
-import { pullWakeup, type Wakeup } from '../../core/ports/index.ts';
+import { hasLogs } from '../../core/log/index.ts';
+import { pullerOf, pullWakeup, type Wakeup } from '../../core/ports/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
-import { JOBS_FUNCTION, newToken, updateRecord } from '../../core/store/index.ts';
+import {
+  JOBS_FUNCTION,
+  newToken,
+  putRecord,
+  readValue,
+  updateRecord,
+  write,
+} from '../../core/store/index.ts';
 import { findMessageType } from '../../model/app.ts';
 import { unlessResolved } from './notices.ts';
-import { type Link, linkKey, readLink, type UpgradedMessage } from './stored.ts';
+import {
+  type Link,
+  linkKey,
+  type PersonalTypes,
+  personalTypesKey,
+  readLink,
+  type UpgradedMessage,
+} from './stored.ts';
 
 /** Where the old code runs on for a while, it may still open an incident, and the index may list one late. */
 const LAST_CHECK_MS = 20 * 60_000;
@@ -27,8 +44,31 @@ function upgraded(nonce: string, at?: number): Wakeup<UpgradedMessage> {
   };
 }
 
+/** An owner cannot see that a reader has stopped asking for a type, so it would report erasures that never arrive. */
+export async function remoteProblems({ runtime, app }: Deployment): Promise<string[]> {
+  const problems: string[] = [];
+  const deployed = (await readValue<PersonalTypes>(runtime, personalTypesKey)) ?? {};
+  for (const [type, stream] of Object.entries(deployed)) {
+    if (Object.hasOwn(runtime.wiring.events, type)) continue;
+    const [owner = ''] = type.split('.');
+    const puller = pullerOf(owner);
+    if (isRetired(app, puller, type) || !(await hasLogs(runtime, stream))) continue;
+    problems.push(
+      `${type} has \`personal\`, and no \`remote\` lists it any more, so erasures in ${owner} would not reach this app's copies. Keep it in the \`remote\`. To give those erasures up, tell that team, and add a file with \`export default retired({ subscriber: '${puller}', types: ['${type}'] })\`.`,
+    );
+  }
+  return problems;
+}
+
 /** Makes or wakes each link, and has the events tried again that were too new for the code before. */
 export async function deployRemotes({ runtime, app, plan: { remotes = [] } }: Deployment): Promise<void> {
+  const personal: PersonalTypes = Object.fromEntries(
+    app.messages.flatMap(({ type }) =>
+      type.kind === 'event' && type.remote && type.personal ? [[type.type, type.stream]] : [],
+    ),
+  );
+  if (!isDeepStrictEqual((await readValue<PersonalTypes>(runtime, personalTypesKey)) ?? {}, personal))
+    await write(runtime, [await putRecord(runtime, personalTypesKey, personal)]);
   const hasVersions = app.messages.some(({ type }) => type.remote && type.version > 1);
   for (const [index, { app: owner, puller }] of remotes.entries()) {
     const due = runtime.clock.now();

@@ -1,5 +1,4 @@
 import {
-  distinct,
   type FeedAnswer,
   failureOf,
   loggable,
@@ -9,33 +8,20 @@ import {
   type Wakeup,
   type Write,
 } from '../../core/ports/index.ts';
-import {
-  type FunctionContext,
-  type Runtime,
-  readRegistration,
-  subscriberOf,
-} from '../../core/runtime/index.ts';
-import {
-  CONFLICT,
-  JOBS_FUNCTION,
-  newToken,
-  putRecord,
-  retryOnConflict,
-  tryWrite,
-} from '../../core/store/index.ts';
+import { type FunctionContext, readRegistration, subscriberOf } from '../../core/runtime/index.ts';
+import { CONFLICT, newToken, putRecord, retryOnConflict, tryWrite } from '../../core/store/index.ts';
 import type { Remote } from '../../model/share.ts';
 import { ask } from './ask.ts';
 import { storeCopies } from './copies.ts';
 import { handOverErasures } from './erasures.ts';
+import { HISTORY_SECONDS, lateHistory } from './late-history.ts';
 import { closeNotices, postNotice } from './notices.ts';
-import { type HistoryArrivedMessage, type Link, readLink } from './stored.ts';
+import { type Link, readLink } from './stored.ts';
 
 /** How long a link waits if the owner's wake-up is lost, and at most after a failure. */
 export const IDLE_SECONDS = 300;
 /** How soon it looks again at an incident that is about to end. */
 const CLOSING_SECONDS = 5;
-/** A late history counts as complete once no more of it has come for this long. */
-const HISTORY_SECONDS = 30;
 /**
  * A busy owner sends wake-ups faster than one function can ask it, so they would pile up. Those that were sent this long
  * before its last answer are dropped without a request.
@@ -117,7 +103,7 @@ async function step(context: FunctionContext, remote: Remote, before: Link): Pro
   const hasChanged = refused.join() !== (before.refused ?? []).join();
   if (hasChanged && before.notice) ended.push(before.notice);
   const opened = hasChanged && refused.length > 0 ? newToken(runtime) : undefined;
-  const { late, wakeups } = lateHistory(runtime, before, lateTypes, pending);
+  const { late, wakeups } = lateHistory(runtime, app, before, lateTypes, pending);
   const link: Link = {
     position,
     due: before.due,
@@ -136,22 +122,4 @@ async function step(context: FunctionContext, remote: Remote, before: Link): Pro
     // An owner that reports a backlog and gives none of it must not be asked in a loop.
     again: (pending > 0 && position !== before.position) || (hasChanged && before.notice !== undefined),
   };
-}
-
-/** Notes the types whose history is arriving behind newer events, and has their views rebuilt once it is all here. */
-function lateHistory(
-  runtime: Runtime,
-  { late }: Link,
-  arrived: readonly string[],
-  pending: number,
-): Pick<Link, 'late'> & Pick<Step, 'wakeups'> {
-  const now = runtime.clock.now();
-  if (arrived.length > 0) return { late: { types: distinct([...(late?.types ?? []), ...arrived]), at: now } };
-  if (!late || pending > 0 || now - late.at < HISTORY_SECONDS * 1000) return { late };
-  const message: HistoryArrivedMessage = {
-    kind: 'history-arrived',
-    types: late.types,
-    nonce: newToken(runtime),
-  };
-  return { wakeups: [{ queue: JOBS_FUNCTION, group: 'history-arrived', message }] };
 }

@@ -1,6 +1,7 @@
 // What a reader stores for each app that it reads. See docs/stored-format.md.
 //
 //   remote#<app>                 a Link, and the ErasedEvents that no erasure has taken yet
+//   registry#remotes             the PersonalTypes
 //   log#<app>.<stream>#<key>     the copies of that app's events, as ordinary logs
 //   copies#<app>.<stream>#<key>  what leads to those copies from a correlation id, or from an id that a caller chose
 
@@ -39,6 +40,11 @@ export function readLink(ports: Ports, app: string): Promise<Stored<Link> | unde
   return readRecord<Link>(ports, linkKey(app));
 }
 
+/** The stream of each remote type that had `personal` at the last deploy. */
+export type PersonalTypes = Readonly<Record<string, string>>;
+
+export const personalTypesKey: ItemKey = { pk: 'registry#remotes', sk: '-' };
+
 export function copiesPartition({ stream, key }: LogId): string {
   return `copies#${stream}#${key}`;
 }
@@ -68,10 +74,12 @@ export interface UpgradedMessage {
   readonly nonce: string;
 }
 
-/** Asks the jobs function to rebuild the views that may have had the history of these types out of order. */
+/** Asks the jobs function to rebuild the views that may have had an app's history out of order. */
 export interface HistoryArrivedMessage {
   readonly kind: 'history-arrived';
-  readonly types: readonly string[];
+  readonly app: string;
+  /** The time in the link's `late`. */
+  readonly at: number;
   readonly nonce: string;
 }
 

@@ -14,6 +14,7 @@ export async function deployShares({ runtime, plan: { feeds = [] } }: Deployment
     const record = (change: Partial<FeedRecord>): Promise<unknown> =>
       updateRecord<FeedRecord>(runtime, feedKey(reader), (feed) => ({
         sets: { ...feed?.sets, [branch]: types },
+        imported: feed?.imported,
         deletedBy: feed?.deletedBy,
         ...change,
       }));

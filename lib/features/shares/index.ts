@@ -4,6 +4,7 @@ export { deployShares } from './deploy.ts';
 export { feedEraser } from './erase.ts';
 export { feedFor, localFeedRoutes } from './local-routes.ts';
 export { sharePlanner } from './plan.ts';
+export { importReader, readReaders } from './readers.ts';
 export { DELETE_FEED, deleteFeed, feedRoutes } from './removal.ts';
 export { serveFeed } from './serve.ts';
 export { type WakeProbe, wakeProbe, wakeProbeKey } from './stored.ts';

@@ -54,6 +54,8 @@ export interface FeedRecord {
   readonly sets: Readonly<Record<string, readonly string[]>>;
   /** The set that was deployed last. */
   readonly current?: string;
+  /** The types that were shared with this reader in the store that this one was imported from. The feed may lack their events. */
+  readonly imported?: readonly string[];
   /** The job that last deleted the feed. */
   readonly deletedBy?: string;
 }

@@ -8,10 +8,11 @@ import {
   newCursor,
   nextDelivery,
 } from '../../core/delivery/index.ts';
-import { byOwnersOrder, type CursorId, eventsAfter } from '../../core/log/index.ts';
+import { byOwnersOrder, type CursorId, contentOf, eventsAfter, readHead } from '../../core/log/index.ts';
 import type { Ports } from '../../core/ports/index.ts';
 import type { SubscriberPlan } from '../../core/runtime/index.ts';
 import { partitions } from '../../core/store/index.ts';
+import { RetryLater } from '../../model/errors.ts';
 
 /** The row after one more event. */
 export type Evolve = (row: unknown, delivery: Delivery, key: string) => unknown;
@@ -24,6 +25,10 @@ interface Folded {
 
 /** How many logs a worker remembers a row for, while it passes the events that the row includes. */
 const LOGS_KEPT = 100;
+
+/** A log of more events than this is folded again only once its history has stopped arriving for `QUIET_SECONDS`. */
+const SHORT_LOG = 250;
+const QUIET_SECONDS = 10;
 
 /** Evolves the per-key rows of a view of another app's events. */
 export function evolvingCopies(
@@ -43,6 +48,7 @@ export function evolvingCopies(
     id: CursorId,
     alone: (earlier: readonly Delivery[]) => unknown,
   ): Promise<{ value: unknown }> {
+    await assertHistoryArrived(ports, id);
     const heard = await heardIn(ports, planFor(id), id);
     const upTo = (end: number): Delivery[] => heard.filter((one) => one.position <= end);
     const until = heard.findLast(({ entry }) => entry.late)?.position ?? 0;
@@ -76,6 +82,14 @@ export function evolvingCopies(
       });
     }
   };
+}
+
+/** A fold reads the whole log, so one for each page of a long history would take quadratic time. */
+async function assertHistoryArrived(ports: Ports, { stream, key }: CursorId): Promise<void> {
+  const head = await readHead(ports, { stream, key });
+  if (!head || head.sequence <= SHORT_LOG || ports.clock.now() - head.time >= QUIET_SECONDS * 1000) return;
+  if ((await contentOf(ports, head)).events.at(-1)?.late)
+    throw new RetryLater('Earlier events of this key are still arriving', { seconds: QUIET_SECONDS });
 }
 
 /** Whether the cursor has yet to pass a late event. */

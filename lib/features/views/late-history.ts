@@ -6,10 +6,7 @@ import { projectionsOf } from './plan.ts';
  * Rebuilds the views that may have had another app's history of these types after newer events of another type. The new
  * generation reads each log in the owner's order. A per-key view has folded its rows again already.
  */
-export async function rebuildInOrder(
-  { runtime, app }: Deployment,
-  { types }: { readonly types: readonly string[] },
-): Promise<void> {
+export async function rebuildInOrder({ runtime, app }: Deployment, types: readonly string[]): Promise<void> {
   for (const declared of projectionsOf(app)) {
     const { definition } = declared;
     if (definition.kind === 'projection' && !definition.key) continue;

@@ -8,6 +8,7 @@ import { sum } from '../../core/ports/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
 import { putRecord, readValue, write } from '../../core/store/index.ts';
 import { PermanentError } from '../../model/errors.ts';
+import { NOT_REACHED } from '../../model/personal.ts';
 import { announce } from './announce.ts';
 import { eraseLogBlobs } from './blobs.ts';
 import { type IndexState, indexStep, personalStreams } from './indexing.ts';
@@ -158,6 +159,9 @@ async function hasBegun(ports: Ports, job: string, step: number): Promise<boolea
 function withFindings({ found, places }: ErasureResult, findings: readonly Finding[]): ErasureResult {
   const counts = { ...found };
   for (const { place } of findings) counts[place] = (counts[place] ?? 0) + 1;
-  const named = findings.slice(0, PLACES_NAMED - places.length).map(({ place, where }) => ({ place, where }));
+  // Somebody has to ask those readers, so each is named however many places there are.
+  const named = findings
+    .filter(({ place }, index) => places.length + index < PLACES_NAMED || place === NOT_REACHED)
+    .map(({ place, where }) => ({ place, where }));
   return { found: counts, places: [...places, ...named] };
 }

@@ -5,6 +5,7 @@ import { groupBy, type Ports, required, sum } from '../../core/ports/index.ts';
 import { type Claimed, claimIndexes, claimKey, idConflict } from '../../core/publish/index.ts';
 import { type Runtime, subscriberOf } from '../../core/runtime/index.ts';
 import { partitions, putRecord, recordOf, write } from '../../core/store/index.ts';
+import { importReader } from '../../features/shares/index.ts';
 import {
   checkedName,
   endOf,
@@ -41,6 +42,7 @@ export async function importLines(runtime: Runtime, lines: readonly Line[]): Pro
 
   const byLog = groupBy(ofKind('event'), (event) => partitions.log(logOf(event)));
 
+  await each(ofKind('reader'), (line) => importReader(runtime, line));
   await each(ofKind('topic'), (line) => importTopic(runtime, line));
   await each(ofKind('expired'), (line) => importExpired(runtime, line));
   await each(ofKind('expired-command'), (line) => importExpiredCommand(runtime, line));

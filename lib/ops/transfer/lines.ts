@@ -64,6 +64,8 @@ const schemas = {
     finishedAt: z.optional(time),
     from: z.optional(z.object({ app: name, until: z.number(), sameSubjects: z.optional(z.boolean()) })),
   }),
+  /** Another app that has been given events of these types. */
+  reader: z.object({ kind: z.literal('reader'), app: name, types: z.array(name) }),
   topic: z.object({
     kind: z.literal('topic'),
     name,

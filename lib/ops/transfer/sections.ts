@@ -29,6 +29,7 @@ import {
   streams,
   valuesIn,
 } from '../../core/store/index.ts';
+import { readReaders } from '../../features/shares/index.ts';
 import {
   expiredIn,
   segmentsFrom,
@@ -63,6 +64,7 @@ export async function copySections({ runtime, app }: Deployment): Promise<Sectio
   const topics = await topicsOf(runtime);
   const sections: Sections = {
     '0 erasures': (from) => erasureParts(runtime, from),
+    '1 readers': (from) => readerParts(runtime, from),
     '1 topics': (from) => topicParts(topics, from),
   };
   for (const stream of await exportedStreams(runtime))
@@ -86,6 +88,11 @@ export async function copySections({ runtime, app }: Deployment): Promise<Sectio
 async function* erasureParts(ports: Ports, { listed = '' }: Bookmark): AsyncGenerator<Part> {
   for (const record of (await readErasures(ports)).filter(({ id }) => id > listed))
     yield { lines: [{ kind: 'erasure', ...record }], bookmark: { listed: record.id } };
+}
+
+async function* readerParts(ports: Ports, { listed = '' }: Bookmark): AsyncGenerator<Part> {
+  for (const reader of (await readReaders(ports)).filter(({ app }) => app > listed))
+    yield { lines: [{ kind: 'reader', ...reader }], bookmark: { listed: reader.app } };
 }
 
 async function* topicParts(topics: readonly TopicRecord[], { listed = '' }: Bookmark): AsyncGenerator<Part> {

@@ -108,6 +108,31 @@ describe('a view with a row for each key', () => {
     expect(folds).toBeLessThan(400);
   });
 
+  it('folds a history that arrives in many pages once, and not once for each page', async () => {
+    const { start } = world();
+    const types = [Sent, Lost].map(({ type }) => parcels.event(type, { ...parcel, open: true }));
+    const owner = await start('post', post(types, { ...types }));
+    for (let from = 0; from < 3000; from += 100)
+      await owner.post(
+        '/events',
+        Array.from({ length: 100 }, (_, n) => ({ type: 'Lost', data: a(from + n) })),
+      );
+    await owner.publish(types[0], a(3000));
+    let folds = 0;
+    const inTurn = projection({
+      name: 'turn',
+      on: types,
+      initial: 0,
+      evolve: (next, { data }) => (++folds && data.n === next ? next + 1 : -1),
+    });
+    const app = appOf({ 'claims/post.ts': remote({ app: 'post', events: types }), 'claims/turn.ts': inTurn });
+    await start('post', post(types.slice(0, 1), { ...types }));
+    const reader = await start('desk', app);
+    await (await start('post', post(types, { ...types }))).advance({ minutes: 6 });
+    expect([await reader.view('turn', 'a'), await reader.incidents()]).toEqual([3001, []]);
+    expect(folds).toBeLessThan(6500);
+  });
+
   it('keeps it through an erasure', async () => {
     const types = personalTypes;
     const { start } = world();

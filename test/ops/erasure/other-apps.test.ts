@@ -1,6 +1,16 @@
 import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { defineApp, domain, processor, projection, remote, share, topic, workflow } from 'baton-events';
+import {
+  defineApp,
+  domain,
+  processor,
+  projection,
+  remote,
+  retired,
+  share,
+  topic,
+  workflow,
+} from 'baton-events';
 import { describe, expect, it, vi } from 'vitest';
 import * as z from 'zod/mini';
 import { updateRecord } from '../../../lib/core/store/records.ts';
@@ -69,6 +79,8 @@ const club = (type = Sold, more = {}) =>
 
 const ada = (id, more = {}) => ({ id, who: 'p1', name: 'MARK-ada', ...more });
 const bob = { id: 'b', who: 'p2', name: 'KEEP-bob' };
+
+const NOT_REACHED = { place: 'readers not reached', where: 'Sold in the app club' };
 
 /** The markers in every file of each app's data folder. */
 function twoApps(names = ['shop', 'club']) {
@@ -170,7 +182,7 @@ describe("an erasure in an event's owner", () => {
     reader = await start('club', club());
 
     const { places } = await owner.erase('p1');
-    expect(places).toContainEqual({ place: 'readers', where: 'Sold in the app club' });
+    expect(places).toContainEqual(NOT_REACHED);
     expect(await erasuresIn(reader)).toMatchObject([{ status: 'succeeded' }]);
     const names = async () =>
       Promise.all(
@@ -191,13 +203,54 @@ describe("an erasure in an event's owner", () => {
     const reader = await start('club', club());
     await (await start('shop', shop())).publish(Sold, ada('a1'));
     const { places } = await (await start('shop', shop(Sold, []))).erase('p1');
-    expect(places).toContainEqual({ place: 'former readers', where: 'Sold in the app club' });
+    expect(places).toContainEqual(NOT_REACHED);
     expect(await erasuresIn(reader)).toEqual([]);
     expect([markersIn('shop'), markersIn('club')]).toEqual([[], ['MARK-ada']]);
 
     await start('shop', shop());
     expect(await erasuresIn(reader)).toMatchObject([{ status: 'succeeded' }]);
     expect(markersIn('club')).toEqual([]);
+  });
+
+  it('names such a reader however many other places there are', async () => {
+    const { start } = twoApps();
+    const Open = contracts({ open: true, stream: 'a-sale' });
+    const sales = Array.from({ length: 101 }, (_, n) => ({ type: 'Sold', data: ada(`a${n}`) }));
+    const before = await start('shop', shop(Open));
+    await before.post('/events', sales);
+    await before.settle();
+    expect((await (await start('shop', shop(Open, []))).erase('p1')).places).toContainEqual(NOT_REACHED);
+  });
+
+  it('names such a reader after each of two exports and imports, until its feed is deleted', async () => {
+    const { start } = twoApps();
+    const before = await start('shop', shop());
+    for (const sale of [ada('a1'), bob]) await before.publish(Sold, sale);
+    let owner = await start('shop', shop(Sold, []));
+    for (const folder of ['second', 'third']) {
+      const lines = await exported(owner);
+      owner = await start('shop', shop(Sold, []), folder);
+      await owner.post('/import', lines);
+      expect((await owner.erase('p1', { dryRun: true })).places).toContainEqual(NOT_REACHED);
+    }
+    expect((await owner.erase('p1')).places).toContainEqual(NOT_REACHED);
+    await owner.call('DELETE', '/app/feeds/club');
+    await owner.settle();
+    expect((await owner.erase('p2')).places).not.toContainEqual(NOT_REACHED);
+  });
+
+  it('is not lost by a reader that drops the type, unless it gives those erasures up', async () => {
+    const { start } = twoApps();
+    const reading = (events, more = {}) =>
+      appOf({ 'cards/shop.ts': remote({ app: 'shop', events }), ...more });
+    await start('club', reading([Sold, Other]));
+    await start('club', reading([Other]));
+    await start('club', reading([Sold, Other]));
+    await (await start('shop', shop())).publish(Sold, ada('a1'));
+    for (const app of [reading([Other]), appOf({})])
+      await expect(start('club', app)).rejects.toThrow('shop.Sold has `personal`');
+    const gone = retired({ subscriber: 'platform.remote-shop', types: ['shop.Sold'] });
+    await start('club', reading([Other], { 'cards/retired.ts': gone }));
   });
 
   it('erases one of two people in an event, and then the other', async () => {

@@ -1,5 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import { dataFoundBy, reportOf, startErasure } from '../../../client/erasure.ts';
+import { NOT_REACHED } from '../../../model/personal.ts';
 import { type ErasureJob, phaseOf } from '../../../ops/erasure/phase.ts';
 import type { ErasureRecord } from '../../../ops/erasure/stored.ts';
 import { api, path, useGet, usePage } from '../api.ts';
@@ -140,6 +141,12 @@ function Progress({ job }: { job: ErasureJob }): ReactNode {
   if (done === 0)
     return (
       <Notice tone="warn">Nothing of this subject was found to erase. A subject must match exactly.</Notice>
+    );
+  if (!params.dryRun && reportOf(job).found[NOT_REACHED])
+    return (
+      <Notice tone="warn">
+        The subject's data has been erased here, but the readers that were not reached may keep their copies.
+      </Notice>
     );
   return !params.dryRun && <Notice tone="good">The subject's data has been erased.</Notice>;
 }

@@ -1,0 +1,1 @@
+export * from '../../shop/orders/messages.ts';
