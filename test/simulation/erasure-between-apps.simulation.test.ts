@@ -21,7 +21,7 @@ const club = appOf({
     on: [Sold],
     key: ({ data }) => data.who,
     initial: [],
-    evolve: (all, { data }) => [...all, data.phone],
+    evolve: (all, { data }) => [...all, data.phone].sort(),
   }),
   'cards/feed.ts': topic({ name: 'sales', on: [Sold] }),
   'cards/share.ts': share({ events: [Greeted], with: ['mail'] }),
@@ -45,7 +45,10 @@ it('erases along a chain of three apps while events are on their way, under ever
         await owner.advance(random.next() * random.pick([0.1, 3, 60]));
       }
       await owner.post('/erasures', { subject: 'ada' });
-      await owner.advance({ hours: 3 });
+      // Crashes can hold a job up for hours, and the next app hears of the erasure only afterwards.
+      for (const app of everyApp(owner))
+        do await owner.advance({ hours: 1 });
+        while ((await erasuresIn(app)).some(({ status }) => status === 'running'));
     },
     invariants: {
       async 'every erasure succeeds'(owner) {
