@@ -18,6 +18,7 @@ export function copyIfJson(value: unknown, depth = 0): unknown {
   // Adding zero turns -0 into 0, as JSON does.
   if (typeof value === 'number') return Number.isFinite(value) ? value + 0 : undefined;
   if (typeof value !== 'object' || depth >= limits.nesting) return undefined;
+  if (typeof (value as { toJSON?: unknown }).toJSON === 'function') return undefined;
   if (Array.isArray(value)) return copyItems(value, depth + 1);
   return isPlain(value) ? copyFields(value, depth + 1) : undefined;
 }

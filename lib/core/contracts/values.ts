@@ -98,7 +98,8 @@ export function jsonCopy(value: unknown, path: string): unknown {
   const copy = copyIfJson(value);
   if (copy !== undefined) return copy;
   assertJson(value, path);
-  throw new TypeError(`${path}: is not JSON`);
+  // A list or a plain object in it has a `toJSON` that is not among its fields.
+  return JSON.parse(JSON.stringify(value));
 }
 
 /** JSON takes at most six bytes for a character, and this many for a number with its comma. */
