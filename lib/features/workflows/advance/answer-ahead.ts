@@ -15,7 +15,7 @@ const MAX_WAIT_MS = 250;
 /** Answers the tasks of the steps that this update has ended well, and drops their tokens from the run. */
 export async function answerAhead(update: RunUpdate, before: Run): Promise<void> {
   const { run } = update;
-  // An execution that ends before its run does is taken for a fault, so the last answer waits for the write.
+  // No task follows the last answer, and an execution should not end before its run, so that answer waits for the write.
   if (run.endedAt !== undefined || run.failure || run.trouble) return;
   const ended = Object.entries(before.open).filter(
     ([name, { letters }]) =>

@@ -48,6 +48,8 @@ async function check(update: RunUpdate, { check: why, nonce }: AdvanceMessage): 
   }
   if (!graph) return;
   if (execution === 'refused') return why === 'reconcile' ? restart(update) : undefined;
+  // Only the mediator's answers make an execution succeed, and `answerAhead` may have given one whose update was lost.
+  if (execution?.status === 'succeeded') return restart(update);
   if (execution && execution.status !== 'running') return ended(update, execution.status, execution.error);
   const isStalled = now - run.updatedAt >= CHECK_MS.first && positionOf(graph, run) === 'moving';
   // If a task or an answer is lost while a run waits, that shows only later, so reconciling restarts waiting runs too.
