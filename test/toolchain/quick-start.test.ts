@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { build } from 'esbuild';
@@ -48,4 +48,25 @@ it('takes a setting from the environment, or from a file that the environment na
 
   expect(run({ AWS_USE_FIPS_ENDPOINT: 'true' }).fips).toBe(true);
   expect(run({ AWS_CONFIG_FILE: 'config' }).fips).toBe(true);
+});
+
+it('leaves the settings to a version of the SDK that reads them differently', async () => {
+  const config = 'node_modules/@smithy/core/dist-es/submodules/config';
+  for (const part of ['node-config-provider', 'property-provider'])
+    cpSync(join(project, config, part), join(folder, config, part), { recursive: true });
+  const loader = join(folder, config, 'node-config-provider/configLoader.js');
+  writeFileSync(loader, readFileSync(loader, 'utf8').replaceAll('envOptions', 'options'));
+  writeFileSync(
+    join(folder, config, 'node-config-provider/fromSharedConfigFiles.js'),
+    'export const fromSharedConfigFiles = () => async () => "from a file";',
+  );
+  const contents = `
+    import { loadConfig } from ${JSON.stringify(loader)};
+    loadConfig({ environmentVariableSelector: (env) => env.AWS_REGION, default: 'default' })().then(console.log);`;
+  const stdin = { contents, resolveDir: folder };
+  const outfile = join(folder, 'other.cjs');
+  await build({ stdin, bundle: true, platform: 'node', outfile, plugins: [quickStart] });
+
+  const output = execFileSync(process.execPath, [outfile], { env: { AWS_REGION: 'eu-west-1' } });
+  expect(output.toString().trim()).toBe('eu-west-1');
 });

@@ -6,13 +6,19 @@ import { isBatonOrSdk } from './as-written.ts';
 
 const REQUIRED = 'required';
 
-/** An edit of one module of `@smithy/core`. A version of the SDK without the text is left as it is. */
+/**
+ * An edit of one module of `@smithy/core`. An app's own clients may bring another version, which is left as it is if it
+ * lacks the text. So the text must have every name that the replacement takes from the module.
+ */
 interface SdkEdit {
   readonly file: string;
   readonly text: string;
   readonly replacement: string;
   readonly imports?: string;
 }
+
+const SETTING_SEARCH =
+  'return memoize(chain(fromEnv(environmentVariableSelector, envOptions), fromSharedConfigFiles(configFileSelector, configuration), fromStatic(defaultValue)));';
 
 export const SDK_EDITS: readonly SdkEdit[] = [
   // All that a dynamic import reaches is kept whole and compiled twice, and this one reaches most of the SDK's core.
@@ -32,7 +38,7 @@ export const SDK_EDITS: readonly SdkEdit[] = [
   // which Lambda does not have. The SDK's own search remains for a function that names such a file.
   {
     file: 'config/node-config-provider/configLoader.js',
-    text: 'return memoize(chain(',
+    text: SETTING_SEARCH,
     replacement: `if (!process.env.AWS_CONFIG_FILE && !process.env.AWS_SHARED_CREDENTIALS_FILE)
       return memoize(async () => {
         try {
@@ -41,7 +47,7 @@ export const SDK_EDITS: readonly SdkEdit[] = [
         } catch {}
         return fromStatic(defaultValue)();
       });
-    return memoize(chain(`,
+    ${SETTING_SEARCH}`,
   },
 ];
 
