@@ -281,3 +281,21 @@ it('keeps shared progress when a view gets a function of its own', async () => {
   await baton.advance(60);
   expect(await points(baton)).toEqual([7, 7, 7]);
 });
+
+it('shows no view what another has changed in an event', async () => {
+  function spoiling(row, event) {
+    const points = row.points + event.data.points;
+    event.data.points = 100;
+    return { points };
+  }
+  function key(event) {
+    event.data.points = 1000;
+    return 'all';
+  }
+  const views = { matches: perMatch({ evolve: spoiling }), players: perPlayer({ evolve: spoiling }) };
+  const baton = await run(three({ ...views, total: total({ key, evolve: spoiling }) }));
+  await baton.post('/events', [scored('m', 1), scored('m', 2)]);
+  await baton.idle();
+
+  expect(await points(baton)).toEqual([3, 3, 3]);
+});
