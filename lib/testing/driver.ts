@@ -1,5 +1,5 @@
 import { upcast } from '../core/contracts/values.ts';
-import { loadCursor } from '../core/delivery/cursor.ts';
+import { loadCursor } from '../core/delivery/cursors/cursor.ts';
 import type { Reply } from '../core/delivery/stored.ts';
 import { readIncident } from '../core/incidents/list.ts';
 import { logsAfter } from '../core/log/catalogue.ts';

@@ -1,5 +1,5 @@
-import { evolveRow } from '../features/views/rows.ts';
-import { rowKeys } from '../features/views/rows-draft.ts';
+import { evolveRow } from '../features/views/writing/rows.ts';
+import { rowKeys } from '../features/views/writing/rows-draft.ts';
 import type { Envelope } from '../model/messages.ts';
 import type { Projection } from '../model/views/index.ts';
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { planApp } from '../../lib/compose/plan.ts';
-import { concernsRelay } from '../../lib/core/delivery/relay.ts';
+import { concernsRelay } from '../../lib/core/delivery/waking/relay.ts';
 import { itemOf } from '../../lib/targets/aws/attributes.ts';
 import { platformSpecs, workerSpec } from '../../lib/targets/cdk/functions/specs.ts';
 import { bundle } from '../../lib/toolchain/bundling/bundle.ts';

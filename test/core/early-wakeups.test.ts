@@ -2,7 +2,7 @@ import { processor } from 'baton-events';
 import { describe, expect, it } from 'vitest';
 import { planApp } from '../../lib/compose/plan.ts';
 import { relay } from '../../lib/compose/relay.ts';
-import { earlyWaker, GATHER_MS } from '../../lib/core/delivery/early-wakeups.ts';
+import { earlyWaker, GATHER_MS } from '../../lib/core/delivery/waking/early-wakeups.ts';
 import { earlyWakeupsFor } from '../../lib/core/planning/early-wakeups.ts';
 import { localBus } from '../../lib/targets/embedded/bus.ts';
 import { virtualClock } from '../../lib/targets/embedded/virtual-clock.ts';

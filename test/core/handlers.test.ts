@@ -1,6 +1,6 @@
 import { BadEvent, fixed, repair, route, service } from 'baton-events';
 import { describe, expect, it, vi } from 'vitest';
-import { correct } from '../../lib/core/delivery/corrections.ts';
+import { correct } from '../../lib/core/delivery/cursors/corrections.ts';
 import { byHand, gate, never } from '../support/by-hand.ts';
 import { Copied, copies, copy, Noted, noteAll, notesApp, openIncidents } from '../support/notes.ts';
 import { run } from '../support/run.ts';

@@ -10,7 +10,7 @@ import {
 } from 'baton-events';
 import { describe, expect, it } from 'vitest';
 import { planApp } from '../../lib/compose/plan.ts';
-import { loadCursor } from '../../lib/core/delivery/cursor.ts';
+import { loadCursor } from '../../lib/core/delivery/cursors/cursor.ts';
 import { withdraw } from '../../lib/core/limits/admit.ts';
 import { virtualClock } from '../../lib/targets/embedded/virtual-clock.ts';
 import {

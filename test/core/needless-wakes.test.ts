@@ -2,7 +2,7 @@ import { processor } from 'baton-events';
 import { describe, expect, it } from 'vitest';
 import * as z from 'zod/mini';
 import { relay } from '../../lib/compose/relay.ts';
-import { markingBus } from '../../lib/core/delivery/marking-bus.ts';
+import { markingBus } from '../../lib/core/delivery/waking/marking-bus.ts';
 import { localBus } from '../../lib/targets/embedded/bus.ts';
 import { byHand } from '../support/by-hand.ts';
 import { courier, Noted, Posted, parcels, post, postOffice } from '../support/parcels.ts';

@@ -1,8 +1,8 @@
 import { processor } from 'baton-events';
 import { expect, it, vi } from 'vitest';
 import * as z from 'zod/mini';
-import { startReconcile } from '../../lib/core/delivery/reconcile.ts';
-import { sweepLogs } from '../../lib/core/delivery/sweep-logs.ts';
+import { startReconcile } from '../../lib/core/delivery/reconciling/reconcile.ts';
+import { sweepLogs } from '../../lib/core/delivery/reconciling/sweep-logs.ts';
 import { findUnfinished } from '../../lib/core/deploy/unfinished.ts';
 import { byHand } from '../support/by-hand.ts';
 import { copies, noteAll, notes, notesApp } from '../support/notes.ts';

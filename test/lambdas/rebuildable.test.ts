@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { listLogs } from '../../lib/core/log/catalogue.ts';
-import { projectionsOf } from '../../lib/features/views/plan.ts';
+import { projectionsOf } from '../../lib/features/views/planning/plan.ts';
 import { referenceApp, run } from '../support/run.ts';
 
 const app = await referenceApp();

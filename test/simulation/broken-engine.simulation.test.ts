@@ -3,7 +3,7 @@ import { defineApp, domain } from 'baton-events';
 import { simulate } from 'baton-events/testing';
 import { afterEach, expect, it, vi } from 'vitest';
 import * as z from 'zod/mini';
-import { loadCursor } from '../../lib/core/delivery/cursor.ts';
+import { loadCursor } from '../../lib/core/delivery/cursors/cursor.ts';
 import { slotOf } from '../../lib/core/log/stored.ts';
 import { isWait } from './generated/design.ts';
 import { seedsThat } from './generated/options.ts';
@@ -28,26 +28,26 @@ const { mistakes, breakable } = vi.hoisted(() => {
 });
 
 vi.mock('../../lib/core/store/items.ts', (original) => breakable('write')(original));
-vi.mock('../../lib/core/delivery/save.ts', (original) => breakable('save')(original));
-vi.mock('../../lib/core/delivery/wake.ts', (original) => breakable('wakeupsFor')(original));
-vi.mock('../../lib/core/delivery/worker.ts', (original) => breakable('worker')(original));
+vi.mock('../../lib/core/delivery/saving/save.ts', (original) => breakable('save')(original));
+vi.mock('../../lib/core/delivery/waking/wake.ts', (original) => breakable('wakeupsFor')(original));
+vi.mock('../../lib/core/delivery/workers/worker.ts', (original) => breakable('worker')(original));
 vi.mock('../../lib/core/log/read.ts', (original) => breakable('commitsAfter')(original));
-vi.mock('../../lib/core/delivery/backlog.ts', (original) => breakable('readMore')(original));
-vi.mock('../../lib/core/delivery/attempt.ts', (original) => breakable('attempt')(original));
+vi.mock('../../lib/core/delivery/cursors/backlog.ts', (original) => breakable('readMore')(original));
+vi.mock('../../lib/core/delivery/attempts/attempt.ts', (original) => breakable('attempt')(original));
 vi.mock('../../lib/features/aggregates/state.ts', (original) => breakable('loadInstance')(original));
 vi.mock('../../lib/features/aggregates/recent.ts', (original) => breakable('foldRecent')(original));
 vi.mock('../../lib/features/workflows/deadlines/deadline.ts', (original) =>
   breakable('hasCaughtUp')(original),
 );
 vi.mock('../../lib/core/contracts/fold.ts', (original) => breakable('nextState')(original));
-vi.mock('../../lib/core/delivery/results.ts', (original) => breakable('placeResults')(original));
-vi.mock('../../lib/core/delivery/unordered.ts', (original) => breakable('keepsOrder')(original));
-vi.mock('../../lib/core/delivery/cursor.ts', (original) => breakable('loadCursor')(original));
+vi.mock('../../lib/core/delivery/saving/results.ts', (original) => breakable('placeResults')(original));
+vi.mock('../../lib/core/delivery/attempts/unordered.ts', (original) => breakable('keepsOrder')(original));
+vi.mock('../../lib/core/delivery/cursors/cursor.ts', (original) => breakable('loadCursor')(original));
 vi.mock('../../lib/core/limits/permits.ts', (original) => breakable('withPermit')(original));
 vi.mock('../../lib/core/erasure/rewrite.ts', (original) => breakable('erasedFailure')(original));
 vi.mock('../../lib/ops/erasure/waiting.ts', (original) => breakable('secondsLeft')(original));
 vi.mock('../../lib/ops/erasure/record-blobs.ts', (original) => breakable('removeUnusedBlobs')(original));
-vi.mock('../../lib/features/views/erase-cross-key.ts', (original) =>
+vi.mock('../../lib/features/views/erasure/erase-cross-key.ts', (original) =>
   breakable('eraseCrossKeyRows')(original),
 );
 

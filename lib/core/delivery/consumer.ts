@@ -7,7 +7,7 @@ import type { Registration } from '../runtime/registry.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Lock } from '../runtime/turns.ts';
 import type { CONFLICT } from '../store/conflicts.ts';
-import type { Cursor, Delivery } from './cursor.ts';
+import type { Cursor, Delivery } from './cursors/cursor.ts';
 
 /** What a kind of subscriber tells the worker. The worker does the rest: order, retries, holds and commits. */
 export type Consumer = PerKeyConsumer | BatchConsumer;

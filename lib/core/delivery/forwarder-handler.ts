@@ -1,9 +1,9 @@
 import { readHead } from '../log/read.ts';
 import type { HandlerFactory } from '../runtime/runtime.ts';
 import { partitions } from '../store/keys.ts';
-import { outboxMessageOf } from './cursor.ts';
-import { logDraft } from './log-draft.ts';
-import { worker } from './worker.ts';
+import { outboxMessageOf } from './cursors/cursor.ts';
+import { logDraft } from './saving/log-draft.ts';
+import { worker } from './workers/worker.ts';
 
 /** Appends the events that were sent to a domain's logs from other logs, or for later. */
 export const create: HandlerFactory = (context) =>

@@ -1,6 +1,31 @@
-export { attempt, isPromise, REPLAY_BRANCH } from './attempt.ts';
-export { deliveriesOf, isDiscarded, listensTo, nextDelivery, readMore } from './backlog.ts';
-export { firstPositionOf } from './burst.ts';
+export { attempt, isPromise, REPLAY_BRANCH } from './attempts/attempt.ts';
+export { holdOnSideCursor } from './attempts/unordered.ts';
+export type { Consumer, Draft, PerKeyConsumer, Result } from './consumer.ts';
+export { deliveriesOf, isDiscarded, listensTo, nextDelivery, readMore } from './cursors/backlog.ts';
+export { firstPositionOf } from './cursors/burst.ts';
+export { checkedReplacement, correct, putCorrection, readCorrections } from './cursors/corrections.ts';
+export {
+  type Cursor,
+  checkpointLocationOf,
+  type Delivery,
+  loadCursor,
+  newCursor,
+  outboxMessageOf,
+  progressKeyOf,
+  progressLogOf,
+  timerFired,
+} from './cursors/cursor.ts';
+export { type Ignored, ignoredAtEnd, lastHeard, progressOf } from './cursors/lag.ts';
+export { changeSharedNotes, forgetSharedProgress, readSharedNotes } from './cursors/shared-progress.ts';
+export {
+  attemptOwner,
+  MAX_CRASHES,
+  mayHaveCrashed,
+  mayStillRun,
+  recoveryAction,
+} from './failures/crashes.ts';
+export { type Hold, retryTime } from './failures/failure.ts';
+export { openIncident, putIncident, subscriberName } from './failures/incident.ts';
 export {
   CALLS_AT_ONCE,
   type Goal,
@@ -12,37 +37,17 @@ export {
   type Walk,
   walkOn,
   watchGoals,
-} from './catch-up.ts';
-export type { Consumer, Draft, PerKeyConsumer, Result } from './consumer.ts';
-export { checkedReplacement, correct, putCorrection, readCorrections } from './corrections.ts';
-export { attemptOwner, MAX_CRASHES, mayHaveCrashed, mayStillRun, recoveryAction } from './crashes.ts';
-export {
-  type Cursor,
-  checkpointLocationOf,
-  type Delivery,
-  loadCursor,
-  newCursor,
-  outboxMessageOf,
-  progressKeyOf,
-  progressLogOf,
-  timerFired,
-} from './cursor.ts';
-export { type Hold, retryTime } from './failure.ts';
-export { gatheringWorker } from './gathering-worker.ts';
-export { openIncident, putIncident, subscriberName } from './incident.ts';
-export { type Ignored, ignoredAtEnd, lastHeard, progressOf } from './lag.ts';
-export { logDraft } from './log-draft.ts';
-export { behindMarks, checkMarks, resetMarks } from './marks.ts';
-export { searchPage } from './open-logs.ts';
-export { type Contract, contract } from './outcome.ts';
-export { assertSubscriber, pause, resume, resumeJob } from './pause.ts';
-export { leaveForResume } from './paused-wakeups.ts';
-export { reconcileWith, startReconcile } from './reconcile.ts';
-export { listenersOf, type RelayHook, relayWith } from './relay.ts';
-export { DISCARDED } from './replies.ts';
-export { deleteProgress, type Move, putAnswered, putProgress, save } from './save.ts';
-export { changeSharedNotes, forgetSharedProgress, readSharedNotes } from './shared-progress.ts';
-export { type Member, sharedWorker } from './shared-worker.ts';
+} from './reconciling/catch-up.ts';
+export { behindMarks, checkMarks, resetMarks } from './reconciling/marks.ts';
+export { searchPage } from './reconciling/open-logs.ts';
+export { assertSubscriber, pause, resume, resumeJob } from './reconciling/pause.ts';
+export { leaveForResume } from './reconciling/paused-wakeups.ts';
+export { reconcileWith, startReconcile } from './reconciling/reconcile.ts';
+export { wakeupsOnLog, workOnLog } from './reconciling/sweep-logs.ts';
+export { logDraft } from './saving/log-draft.ts';
+export { type Contract, contract } from './saving/outcome.ts';
+export { DISCARDED } from './saving/replies.ts';
+export { deleteProgress, type Move, putAnswered, putProgress, save } from './saving/save.ts';
 export {
   type Correction,
   type IncidentRecord,
@@ -59,7 +64,8 @@ export {
 } from './stored.ts';
 export { batchList } from './stored-batches.ts';
 export type { Pass } from './stored-marks.ts';
-export { wakeupsOnLog, workOnLog } from './sweep-logs.ts';
-export { holdOnSideCursor } from './unordered.ts';
-export { groupedByTarget, wakeCursor } from './wake.ts';
-export { worker } from './worker.ts';
+export { listenersOf, type RelayHook, relayWith } from './waking/relay.ts';
+export { groupedByTarget, wakeCursor } from './waking/wake.ts';
+export { gatheringWorker } from './workers/gathering-worker.ts';
+export { type Member, sharedWorker } from './workers/shared-worker.ts';
+export { worker } from './workers/worker.ts';

@@ -1,5 +1,5 @@
 import { BatonError } from '../../model/errors.ts';
-import { stopMarks } from '../delivery/marks.ts';
+import { stopMarks } from '../delivery/reconciling/marks.ts';
 import { hasLogs } from '../log/catalogue.ts';
 import type { SubscriberPlan } from '../runtime/plan.ts';
 import {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { startMarks } from '../delivery/marks.ts';
-import { resume } from '../delivery/pause.ts';
+import { startMarks } from '../delivery/reconciling/marks.ts';
+import { resume } from '../delivery/reconciling/pause.ts';
 import { LISTED_AFTER_MS } from '../log/stored.ts';
 import { MAX_SKEW_MS, type Moment, thisMoment } from '../ports/moment.ts';
 import type { SubscriberPlan } from '../runtime/plan.ts';

@@ -1,4 +1,4 @@
-import { startReconcile } from '../delivery/reconcile.ts';
+import { startReconcile } from '../delivery/reconciling/reconcile.ts';
 import { startJob } from '../jobs/job.ts';
 import type { SubscriberPlan, Wiring } from '../runtime/plan.ts';
 import { subscriberOf } from '../runtime/registry.ts';

@@ -2,9 +2,9 @@
 // that is being removed, or from a log that its receiver is about to stop reading. A job looks for those afterwards.
 
 import { PermanentError } from '../../model/errors.ts';
-import { searchPage } from '../delivery/open-logs.ts';
+import { searchPage } from '../delivery/reconciling/open-logs.ts';
+import { workOnLog } from '../delivery/reconciling/sweep-logs.ts';
 import type { Pass } from '../delivery/stored-marks.ts';
-import { workOnLog } from '../delivery/sweep-logs.ts';
 import { type JobKind, newJob, putJob } from '../jobs/job.ts';
 import { STRANDED } from '../ports/ports.ts';
 import type { SubscriberPlan, Wiring } from '../runtime/plan.ts';

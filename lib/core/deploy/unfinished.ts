@@ -1,9 +1,9 @@
-import { isDiscarded, nextDelivery } from '../delivery/backlog.ts';
-import { type Cursor, type Delivery, loadCursor } from '../delivery/cursor.ts';
-import { isHeldForDeploy } from '../delivery/dropped-types.ts';
-import { isWorthFinishing, searchPage } from '../delivery/open-logs.ts';
+import { isDiscarded, nextDelivery } from '../delivery/cursors/backlog.ts';
+import { type Cursor, type Delivery, loadCursor } from '../delivery/cursors/cursor.ts';
+import { isHeldForDeploy } from '../delivery/cursors/dropped-types.ts';
+import { isWorthFinishing, searchPage } from '../delivery/reconciling/open-logs.ts';
+import { workOnLog } from '../delivery/reconciling/sweep-logs.ts';
 import type { Pass } from '../delivery/stored-marks.ts';
-import { workOnLog } from '../delivery/sweep-logs.ts';
 import { logsAfter } from '../log/catalogue.ts';
 import { readHead } from '../log/read.ts';
 import type { SubscriberPlan } from '../runtime/plan.ts';

@@ -1,4 +1,4 @@
-import { loadCursor } from '../delivery/cursor.ts';
+import { loadCursor } from '../delivery/cursors/cursor.ts';
 import type { IncidentRecord } from '../delivery/stored.ts';
 import { hasPassed } from '../log/progress.ts';
 import type { Failure } from '../ports/error-text.ts';

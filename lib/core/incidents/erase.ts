@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { findMessageType } from '../../model/app.ts';
-import { CALLS_AT_ONCE } from '../delivery/catch-up.ts';
-import { incidentIndexEntries } from '../delivery/incident.ts';
+import { incidentIndexEntries } from '../delivery/failures/incident.ts';
+import { CALLS_AT_ONCE } from '../delivery/reconciling/catch-up.ts';
 import {
   type Correction,
   type IncidentRecord,

@@ -1,5 +1,5 @@
-import { readMore } from '../delivery/backlog.ts';
-import { type Cursor, type Delivery, loadCursor } from '../delivery/cursor.ts';
+import { readMore } from '../delivery/cursors/backlog.ts';
+import { type Cursor, type Delivery, loadCursor } from '../delivery/cursors/cursor.ts';
 import type { IncidentRecord } from '../delivery/stored.ts';
 import { passedUpTo } from '../log/progress.ts';
 import { readRegistration, subscriberOf } from '../runtime/registry.ts';

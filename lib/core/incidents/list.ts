@@ -1,6 +1,6 @@
 import { notFound } from '../../model/errors.ts';
-import { deliveriesOf } from '../delivery/backlog.ts';
-import type { Delivery } from '../delivery/cursor.ts';
+import { deliveriesOf } from '../delivery/cursors/backlog.ts';
+import type { Delivery } from '../delivery/cursors/cursor.ts';
 import { type IncidentRecord, incidentId, incidentIndex, incidentKey } from '../delivery/stored.ts';
 import { readCommit } from '../log/read.ts';
 import { MAX_SKEW_MS } from '../ports/moment.ts';

@@ -2,7 +2,7 @@
 // the person, so an erasure searches the text of every incident for the values that it is about to remove.
 
 import pMap from 'p-map';
-import { CALLS_AT_ONCE } from '../delivery/catch-up.ts';
+import { CALLS_AT_ONCE } from '../delivery/reconciling/catch-up.ts';
 import { type Correction, type IncidentRecord, incidentIndex } from '../delivery/stored.ts';
 import type { EraserStep, Erasure, Finding } from '../erasure/eraser.ts';
 import { replaceRecord } from '../erasure/replace.ts';

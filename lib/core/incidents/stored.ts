@@ -1,7 +1,7 @@
 // What resolving incidents stores. The incidents themselves are in ../delivery/stored.ts.
 // Deployed stages hold these items, so the keys and the field names are frozen. See docs/stored-format.md.
 
-import type { Cursor } from '../delivery/cursor.ts';
+import type { Cursor } from '../delivery/cursors/cursor.ts';
 import type { IncidentRecord } from '../delivery/stored.ts';
 import { incidentKey } from '../delivery/stored.ts';
 import type { Job } from '../jobs/stored.ts';

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
+import { commit } from '../delivery/attempts/prepare.ts';
 import type { CursorRef, Invocation } from '../delivery/consumer.ts';
-import { type Cursor, delayPlaceOf } from '../delivery/cursor.ts';
-import { commit } from '../delivery/prepare.ts';
-import { groupedByTarget, wakeCursor } from '../delivery/wake.ts';
+import { type Cursor, delayPlaceOf } from '../delivery/cursors/cursor.ts';
+import { groupedByTarget, wakeCursor } from '../delivery/waking/wake.ts';
 import { isQueued } from '../log/progress.ts';
 import type { Wake } from '../log/wake.ts';
 import type { Wakeup, Write } from '../ports/ports.ts';

@@ -2,7 +2,7 @@
 // cursors store nothing.
 
 import type { BatchPermits, Invocation, PerKeyConsumer } from '../delivery/consumer.ts';
-import { lookAtBatches } from '../delivery/gathered.ts';
+import { lookAtBatches } from '../delivery/workers/gathered.ts';
 import { required } from '../ports/required.ts';
 import { definitionOf, type FunctionContext } from '../runtime/runtime.ts';
 import { CONFLICT, retryOnConflict, tryWrite } from '../store/conflicts.ts';

@@ -1,11 +1,11 @@
 import type { MessageType } from '../../model/messages.ts';
 import type { HandlerContext } from '../../model/subscriber.ts';
-import { isDiscarded } from '../delivery/backlog.ts';
+import { commit, failedMove } from '../delivery/attempts/prepare.ts';
 import type { CursorRef, Invocation, Limiter, PerKeyConsumer } from '../delivery/consumer.ts';
-import { firstPending } from '../delivery/cursor.ts';
-import { contract } from '../delivery/outcome.ts';
-import { commit, failedMove } from '../delivery/prepare.ts';
-import type { WorkerContext } from '../delivery/worker.ts';
+import { isDiscarded } from '../delivery/cursors/backlog.ts';
+import { firstPending } from '../delivery/cursors/cursor.ts';
+import { contract } from '../delivery/saving/outcome.ts';
+import type { WorkerContext } from '../delivery/workers/worker.ts';
 import type { CursorId } from '../log/wake.ts';
 import { required } from '../ports/required.ts';
 import { definitionOf, type FunctionContext, type HandlerFactory } from '../runtime/runtime.ts';

@@ -1,5 +1,5 @@
 import { BatonError, brand } from '../../model/errors.ts';
-import { askedWaitSeconds } from '../delivery/failure.ts';
+import { askedWaitSeconds } from '../delivery/failures/failure.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { lock, lostRace } from '../runtime/turns.ts';
 import { retryOnConflict, tryWrite } from '../store/conflicts.ts';

@@ -1,8 +1,8 @@
-import { deliveriesOf } from '../delivery/backlog.ts';
-import type { Delivery } from '../delivery/cursor.ts';
-import { hiddenFromRelay } from '../delivery/relay.ts';
-import { putAnswered } from '../delivery/save.ts';
+import { deliveriesOf } from '../delivery/cursors/backlog.ts';
+import type { Delivery } from '../delivery/cursors/cursor.ts';
+import { putAnswered } from '../delivery/saving/save.ts';
 import type { Reply } from '../delivery/stored.ts';
+import { hiddenFromRelay } from '../delivery/waking/relay.ts';
 import { commitOf } from '../log/commit.ts';
 import type { OutboxMessage } from '../log/entries.ts';
 import { inboxLog, postToInbox } from '../log/inbox.ts';

@@ -16,7 +16,7 @@ import {
 import type { Declared } from '../../model/app.ts';
 import { streamOfRows, subscriberOfView } from './generations.ts';
 import { shardsFor } from './indexes.ts';
-import { type AnyProjection, projectionsOf } from './plan.ts';
+import { type AnyProjection, projectionsOf } from './planning/plan.ts';
 import {
   type Generation,
   generationsIn,

@@ -15,8 +15,8 @@ import {
 import { putRecord, write } from '../../core/store/index.ts';
 import type { ExternalProjection } from '../../model/views/index.ts';
 import { readGenerations } from './generations.ts';
-import { projector } from './projector.ts';
 import { type HookMessage, type HookOutcome, hookKey } from './stored.ts';
+import { projector } from './writing/projector.ts';
 
 /** Hands batches of events to the user's own database, and stores its progress after the user's `write` has ended. */
 export const create: HandlerFactory = (context) => {

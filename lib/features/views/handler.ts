@@ -4,11 +4,11 @@ import { required } from '../../core/ports/index.ts';
 import { type HandlerFactory, newLock, type Runtime } from '../../core/runtime/index.ts';
 import type { Projection } from '../../model/views/index.ts';
 import { indexEntries } from './indexes.ts';
-import { type Evolve, evolvingCopies } from './late-events.ts';
-import { type Projector, projector } from './projector.ts';
-import { evolveRow } from './rows.ts';
-import { rowsDraft } from './rows-draft.ts';
-import { isTraced } from './trace.ts';
+import { type Evolve, evolvingCopies } from './writing/late-events.ts';
+import { type Projector, projector } from './writing/projector.ts';
+import { evolveRow } from './writing/rows.ts';
+import { rowsDraft } from './writing/rows-draft.ts';
+import { isTraced } from './writing/trace.ts';
 
 type View = Projector<Projection>;
 

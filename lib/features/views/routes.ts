@@ -9,10 +9,10 @@ import { BatonError, notFound, notOpen, unknownName } from '../../model/errors.t
 import type { Projection, Query, ViewSearch } from '../../model/views/index.ts';
 import { startRebuild } from './deploy.ts';
 import { generationsToRead, readGenerations, subscriberOfView } from './generations.ts';
-import { listParameters, searchIn } from './parameters.ts';
-import { type AnyProjection, projectionsOf } from './plan.ts';
-import { ask } from './queries.ts';
-import { type Freshness, viewReader } from './read.ts';
+import { listParameters, searchIn } from './planning/parameters.ts';
+import { type AnyProjection, projectionsOf } from './planning/plan.ts';
+import { ask } from './reading/queries.ts';
+import { type Freshness, viewReader } from './reading/read.ts';
 
 /** `includes` names a log. The answer waits until the view has all that this log holds now. */
 const freshness = {

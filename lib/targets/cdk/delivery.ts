@@ -9,7 +9,7 @@ import {
 import { CfnScheduleGroup } from 'aws-cdk-lib/aws-scheduler';
 import type { Queue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
-import { RELAYED_PAYLOAD } from '../../core/delivery/relay.ts';
+import { RELAYED_PAYLOAD } from '../../core/delivery/waking/relay.ts';
 import { TEXTS } from '../aws/attributes.ts';
 import {
   DEAD_SUFFIX,

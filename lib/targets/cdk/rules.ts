@@ -1,5 +1,5 @@
 import type { CfnRule } from 'aws-cdk-lib/aws-events';
-import { sharedListener } from '../../core/delivery/merged-wakes.ts';
+import { sharedListener } from '../../core/delivery/waking/merged-wakes.ts';
 import { distinct } from '../../core/ports/distinct.ts';
 import type { FunctionPlan } from '../../core/runtime/plan.ts';
 import { subscribersIn } from '../../core/runtime/queues.ts';

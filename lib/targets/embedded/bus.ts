@@ -1,5 +1,5 @@
-import { sharedListener } from '../../core/delivery/merged-wakes.ts';
-import { listenersOf } from '../../core/delivery/relay.ts';
+import { sharedListener } from '../../core/delivery/waking/merged-wakes.ts';
+import { listenersOf } from '../../core/delivery/waking/relay.ts';
 import type { Bus, Queues } from '../../core/ports/ports.ts';
 import type { Wiring } from '../../core/runtime/plan.ts';
 import { routed } from '../../core/runtime/queues.ts';

@@ -1,5 +1,5 @@
 import { copyIfJson } from '../../core/contracts/copy.ts';
-import { concernsRelay } from '../../core/delivery/relay.ts';
+import { concernsRelay } from '../../core/delivery/waking/relay.ts';
 import { limits } from '../../core/ports/limits.ts';
 import type {
   Blobs,

@@ -1,5 +1,5 @@
 import stringify from 'safe-stable-stringify';
-import { isPromise } from '../../core/delivery/attempt.ts';
+import { isPromise } from '../../core/delivery/attempts/attempt.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import type { App, Declared, Definition } from '../../model/app.ts';
 import { BadEvent } from '../../model/errors.ts';

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Delivery } from '../../core/delivery/cursor.ts';
+import type { Delivery } from '../../core/delivery/cursors/cursor.ts';
 import type { Correction, IncidentRecord, SharedPositions } from '../../core/delivery/stored.ts';
 import { pauseList } from '../../core/delivery/stored-marks.ts';
 import { type Commit, commitOf, isRewrite } from '../../core/log/commit.ts';

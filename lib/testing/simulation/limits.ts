@@ -1,4 +1,4 @@
-import { isPromise } from '../../core/delivery/attempt.ts';
+import { isPromise } from '../../core/delivery/attempts/attempt.ts';
 import { type DeclaredLimit, type LimitOptions, limitsOf, limitValue } from '../../core/limits/declared.ts';
 import { handlerSeconds } from '../../core/runtime/runtime.ts';
 import type { Definition } from '../../model/app.ts';

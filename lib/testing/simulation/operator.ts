@@ -2,7 +2,7 @@ import type { IncidentRecord } from '../../core/delivery/stored.ts';
 import type { Plan } from '../../core/runtime/plan.ts';
 import { queueOf } from '../../core/runtime/queues.ts';
 import { functionOf } from '../../core/runtime/registry.ts';
-import { projectionsOf } from '../../features/views/plan.ts';
+import { projectionsOf } from '../../features/views/planning/plan.ts';
 import type { Client } from './client.ts';
 import type { Handlers } from './handlers.ts';
 import { nameOf } from './history.ts';

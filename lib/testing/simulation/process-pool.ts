@@ -1,7 +1,7 @@
 import { readers } from '../../compose/features.ts';
 import { relay } from '../../compose/relay.ts';
-import { type EarlyWaker, earlyWaker, GATHER_MS } from '../../core/delivery/early-wakeups.ts';
-import { markingBus } from '../../core/delivery/marking-bus.ts';
+import { type EarlyWaker, earlyWaker, GATHER_MS } from '../../core/delivery/waking/early-wakeups.ts';
+import { markingBus } from '../../core/delivery/waking/marking-bus.ts';
 import { earlyWakeupsFor } from '../../core/planning/early-wakeups.ts';
 import { failureOf } from '../../core/ports/error-text.ts';
 import type { Item } from '../../core/ports/ports.ts';

@@ -1,5 +1,5 @@
 import { afterDeploy, beforeDeploy } from '../../compose/deploy.ts';
-import { concernsRelay } from '../../core/delivery/relay.ts';
+import { concernsRelay } from '../../core/delivery/waking/relay.ts';
 import type { CursorId, Wake } from '../../core/log/wake.ts';
 import { failureOf } from '../../core/ports/error-text.ts';
 import type { Wakeup } from '../../core/ports/ports.ts';

@@ -1,4 +1,4 @@
-import { isPromise } from '../../core/delivery/attempt.ts';
+import { isPromise } from '../../core/delivery/attempts/attempt.ts';
 import { never, type Process } from './process.ts';
 import type { World } from './world.ts';
 

@@ -1,6 +1,6 @@
 import { byType, jsonCopy, opened } from '../../core/contracts/values.ts';
-import { attempt } from '../../core/delivery/attempt.ts';
-import { contract } from '../../core/delivery/outcome.ts';
+import { attempt } from '../../core/delivery/attempts/attempt.ts';
+import { contract } from '../../core/delivery/saving/outcome.ts';
 import { required } from '../../core/ports/required.ts';
 import { handlerLog, messageFields } from '../../core/runtime/log.ts';
 import { handlerSeconds } from '../../core/runtime/runtime.ts';

@@ -1,6 +1,6 @@
 import { address } from '../../core/contracts/address.ts';
 import { byType } from '../../core/contracts/values.ts';
-import type { Delivery } from '../../core/delivery/cursor.ts';
+import type { Delivery } from '../../core/delivery/cursors/cursor.ts';
 import type { OutboxMessage } from '../../core/log/entries.ts';
 import type { LogLine } from '../../core/ports/ports.ts';
 import type { Runtime } from '../../core/runtime/runtime.ts';

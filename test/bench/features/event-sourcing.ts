@@ -9,7 +9,7 @@ import { readJob } from '../../../lib/core/jobs/job.ts';
 import { publicationOf } from '../../../lib/core/publish/publication.ts';
 import { publish } from '../../../lib/core/publish/publish.ts';
 import { startRebuild } from '../../../lib/features/views/deploy.ts';
-import { projectionsOf } from '../../../lib/features/views/plan.ts';
+import { projectionsOf } from '../../../lib/features/views/planning/plan.ts';
 import { defineApp, projection } from '../../../lib/index.ts';
 import { type Embedded, startEmbedded } from '../../../lib/targets/embedded/embedded.ts';
 import { Added, counterApp, note } from '../counter.ts';

@@ -2,7 +2,7 @@ import { aggregate, defineApp, domain, fixed, processor } from 'baton-events';
 import { expect, it, vi } from 'vitest';
 import * as z from 'zod/mini';
 import { afterDeploy, beforeDeploy } from '../../../lib/compose/deploy.ts';
-import { concernsRelay } from '../../../lib/core/delivery/relay.ts';
+import { concernsRelay } from '../../../lib/core/delivery/waking/relay.ts';
 import { Unavailable } from '../../../lib/core/ports/unavailable.ts';
 import { run } from '../../support/run.ts';
 

@@ -1,7 +1,7 @@
 import { exponential, externalProjection, processor } from 'baton-events';
 import { expect, it } from 'vitest';
 import { registrationKey } from '../../../lib/core/runtime/registry.ts';
-import { currentRow } from '../../../lib/features/views/readers.ts';
+import { currentRow } from '../../../lib/features/views/reading/readers.ts';
 import { run, tempFolder } from '../../support/run.ts';
 import { game, perMatch, perPlayer, rowsOf, Scored, scored } from './tallies.ts';
 

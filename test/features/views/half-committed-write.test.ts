@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { viewReader } from '../../../lib/features/views/read.ts';
+import { viewReader } from '../../../lib/features/views/reading/read.ts';
 import { run } from '../../support/run.ts';
 import { game, perMatch, scored } from './tallies.ts';
 

@@ -12,7 +12,7 @@ import { CreateScheduleCommand, SchedulerClient } from '@aws-sdk/client-schedule
 import { GetQueueAttributesCommand, SendMessageBatchCommand } from '@aws-sdk/client-sqs';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { planApp } from '../../../lib/compose/plan.ts';
-import { concernsRelay } from '../../../lib/core/delivery/relay.ts';
+import { concernsRelay } from '../../../lib/core/delivery/waking/relay.ts';
 import { itemOf } from '../../../lib/targets/aws/attributes.ts';
 import * as deadLetters from '../../../lib/targets/aws/handlers/dead-letters.ts';
 import * as deploy from '../../../lib/targets/aws/handlers/deploy.ts';

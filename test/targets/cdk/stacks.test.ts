@@ -11,7 +11,7 @@ import { AwsSolutionsChecks } from 'cdk-nag';
 import { beforeAll, describe, expect, it } from 'vitest';
 import * as z from 'zod/mini';
 import { planApp } from '../../../lib/compose/plan.ts';
-import { progressKeyOf } from '../../../lib/core/delivery/cursor.ts';
+import { progressKeyOf } from '../../../lib/core/delivery/cursors/cursor.ts';
 import { partitions } from '../../../lib/core/store/keys.ts';
 import { SUBSCRIPTIONS } from '../../../lib/features/topics/stored.ts';
 import { nameOf, queueName } from '../../../lib/targets/aws/naming.ts';

@@ -1,6 +1,6 @@
 import type { APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
 import { routesOf } from '../../../compose/routes.ts';
-import { earlyWaker } from '../../../core/delivery/early-wakeups.ts';
+import { earlyWaker } from '../../../core/delivery/waking/early-wakeups.ts';
 import { type Api, createApi } from '../../../http/api.ts';
 import { problemResponse } from '../../../http/problem.ts';
 import type { readConcurrency } from '../concurrency.ts';

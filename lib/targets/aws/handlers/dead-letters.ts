@@ -1,5 +1,5 @@
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
-import { startReconcile } from '../../../core/delivery/reconcile.ts';
+import { startReconcile } from '../../../core/delivery/reconciling/reconcile.ts';
 import { decode, encode } from '../messages.ts';
 import { emitFault } from '../monitor.ts';
 import {

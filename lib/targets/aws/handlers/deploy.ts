@@ -1,6 +1,6 @@
 import type { CloudFormationCustomResourceEvent } from 'aws-lambda';
 import { afterDeploy, beforeDeploy } from '../../../compose/deploy.ts';
-import { startReconcile } from '../../../core/delivery/reconcile.ts';
+import { startReconcile } from '../../../core/delivery/reconciling/reconcile.ts';
 import { distinct } from '../../../core/ports/distinct.ts';
 import { failureOf } from '../../../core/ports/error-text.ts';
 import type { Deployment } from '../../../core/runtime/runtime.ts';

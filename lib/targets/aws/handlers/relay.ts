@@ -1,7 +1,7 @@
 import type { DynamoDBStreamEvent } from 'aws-lambda';
 import { relay } from '../../../compose/relay.ts';
-import { markingBus } from '../../../core/delivery/marking-bus.ts';
-import { wakeupsForUnreadable } from '../../../core/delivery/unreadable.ts';
+import { markingBus } from '../../../core/delivery/waking/marking-bus.ts';
+import { wakeupsForUnreadable } from '../../../core/delivery/waking/unreadable.ts';
 import { failureOf } from '../../../core/ports/error-text.ts';
 import type { Item } from '../../../core/ports/ports.ts';
 import { isUnavailable } from '../../../core/ports/unavailable.ts';

@@ -1,5 +1,5 @@
 import type { SQSBatchResponse, SQSEvent } from 'aws-lambda';
-import { earlyWaker, GATHER_MS } from '../../../core/delivery/early-wakeups.ts';
+import { earlyWaker, GATHER_MS } from '../../../core/delivery/waking/early-wakeups.ts';
 import type { QueueRecord, Store } from '../../../core/ports/ports.ts';
 import { required } from '../../../core/ports/required.ts';
 import {
