@@ -3,15 +3,26 @@ import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
 
 const root = join(import.meta.dirname, '..');
-const pages = ['README.md', ...readdirSync(join(root, 'docs')).map((name) => `docs/${name}`)].filter((page) =>
-  page.endsWith('.md'),
-);
+const pages = [
+  'README.md',
+  'CHANGELOG.md',
+  ...readdirSync(join(root, 'docs')).map((name) => `docs/${name}`),
+].filter((page) => page.endsWith('.md'));
 const read = (path: string) => readFileSync(join(root, path), 'utf8');
 const linesOf = (text: string) =>
   text
     .split('\n')
     .map((line) => line.trim())
     .filter(Boolean);
+
+/** The anchors that GitHub gives a page's headings. */
+const anchorsOf = (page: string) =>
+  [...read(page).matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
 
 it.each(pages)('%s shows code as it stands in its source, and links to what exists', (page) => {
   for (const [, file, sample] of read(page).matchAll(/<!-- from: (\S+) -->\s*```\w*\n(.*?)```/gs)) {
@@ -22,7 +33,9 @@ it.each(pages)('%s shows code as it stands in its source, and links to what exis
       expect(position, `${file} has no line "${line}" there`).toBeGreaterThan(0);
     }
   }
-  for (const [, target] of read(page).matchAll(/\]\((?!https?:|#)([^)#\s]+)/g)) {
-    expect(existsSync(join(root, dirname(page), target)), `${target} is missing`).toBe(true);
+  for (const [, target, anchor] of read(page).matchAll(/\]\((?!https?:)([^)#\s]*)(?:#([^)\s]+))?\)/g)) {
+    const file = target ? join(dirname(page), target) : page;
+    expect(existsSync(join(root, file)), `${target} is missing`).toBe(true);
+    if (anchor) expect(anchorsOf(file), `${file} has no heading #${anchor}`).toContain(anchor);
   }
 });
