@@ -84,7 +84,10 @@ export function fromApp<const App extends string, E extends AnyEvent>(
   return { ...event, type: `${app}.${event.type}`, stream: `${app}.${event.stream}` };
 }
 
-/** Another app's event may be the one that a listed type stands for, or only share its names. Skipping it could lose it. */
+/**
+ * Throws for `shop.OrderShipped` if only `OrderShipped` is listed. The caller may have meant it, and skipping it
+ * would lose it.
+ */
 function isWanted({ types }: ConsumeOptions<AnyEvent>, event: Envelope): boolean {
   if (!types || types.some(({ type }) => type === event.type)) return true;
   const [app] = event.stream.split('.');

@@ -17,7 +17,7 @@ export const create: HandlerFactory = (context) =>
       return {
         ...draft,
         apply({ entry, envelope: { version, data, time } }) {
-          // Its sender may be older than the wait.
+          // The sender may have been deployed before a workflow waited for this type.
           const waitedFor = Object.hasOwn(waits, entry.type) ? waits[entry.type] : entry.waitedFor;
           // A deadline must not count the time that the event waited for the forwarder.
           const sentAt = waitedFor && (entry.sentAt ?? Date.parse(time));

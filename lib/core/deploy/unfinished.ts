@@ -103,7 +103,7 @@ export async function unfinishedOn(
 ): Promise<Unfinished[]> {
   const found: Unfinished[] = [];
   for await (const cursor of cursorsOn(runtime, subscriber, log)) {
-    // What only waits for a deploy that has failed must not refuse the next try.
+    // A message that waits only because an earlier deploy failed must not make this deploy fail too.
     const excused = (isHeldForDeploy(cursor) && options.dropping) || [];
     let delivery: Delivery | undefined;
     while (!delivery && (await nextDelivery(runtime, cursor, options)))

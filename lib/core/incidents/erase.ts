@@ -98,7 +98,7 @@ async function eraseIncident(
   const isTheirs = entry !== undefined && erasure.concerns(entry);
   // A message that is about nobody can still fail with the state of its log in the error. A topic's log has no state.
   const isOfOthers = entry?.origin ?? findMessageType(app, record.type)?.personal;
-  // A view has a row and a debounced processor a burst, so their errors can quote the earlier events of the log.
+  // A view's row and a debounced processor's burst hold the log's earlier events, so their errors can quote those.
   const { view, debounce } = subscriberOf(runtime.wiring, record.lane.subscriber) ?? {};
   const sawTheirs = (view ?? debounce) !== undefined && record.position > first;
   if (entry && !isTheirs && isOfOthers && !sawTheirs) return [];

@@ -36,9 +36,9 @@ export interface Entry {
   readonly occurredAt?: number;
   /** With `occurredAt`: the original's sequence, which orders the events of one millisecond. */
   readonly ownerSequence?: number;
-  /** On a copy of another app's event: from after this sequence up to it, the copies are in the owner's order. Default: 0. */
+  /** On a copy of another app's event: the sequence after which its sorted part of the log begins. Default: 0. */
   readonly sortedAfter?: number;
-  /** On a copy of another app's event: an earlier copy in its log comes after it in the owner. */
+  /** On a copy of another app's event: it was appended behind an event that is newer in the owner. */
   readonly late?: boolean;
   /** On the first event of a decision: the command that was decided. */
   readonly command?: Pick<Envelope, 'type' | 'version' | 'data' | 'caller'> & Pick<Entry, 'erasedFor'>;

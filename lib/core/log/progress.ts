@@ -66,7 +66,10 @@ export interface Progress {
   readonly until?: number;
   /** A replay of another app's log leaves out the events that happened before this time. */
   readonly since?: number;
-  /** It is merging these parts of another app's log, so it may have passed some events after `position` too. */
+  /**
+   * Set while the cursor merges the parts of another app's log. It may then have passed some events after `position`
+   * too.
+   */
   readonly parts?: Parts;
   /** A batch that ended here failed as a whole, so its messages run one at a time. */
   readonly singlyUntil?: number;

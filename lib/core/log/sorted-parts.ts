@@ -7,14 +7,14 @@ import { type Commit, contentOf } from './commit.ts';
 import type { Entry, OwnersPlace } from './entries.ts';
 import { readEvent } from './read.ts';
 
-/** The copies from after one sequence up to another, which are in the owner's order. */
+/** A stretch of a log whose copies are in the owner's order. It excludes `after` and includes `end`. */
 export interface SortedPart {
   readonly after: number;
   readonly end: number;
   readonly last: OwnersPlace;
 }
 
-/** The last part comes first. An event that was published to stand in for the owner has no original, and is in no part. */
+/** The parts of a log, from the last to the first. An event that a local run published in the owner's place is in none. */
 export async function sortedParts(ports: Ports, head: Commit | undefined): Promise<SortedPart[]> {
   const parts: SortedPart[] = [];
   for (let end = head?.sequence ?? 0; head && end > 0; ) {

@@ -80,8 +80,8 @@ export function removalOfPosted(ports: Ports, { item, progress }: Posted): Write
 }
 
 /**
- * A large command's blob is stored ahead of the write that shows it to be a repeat, and nothing would remove that blob
- * again. So this throws first if a large command repeats one that has expired.
+ * Throws if a large command repeats one that has expired. Call it before the command's blob is stored, because nothing
+ * would remove that blob once the write had shown the command to be a repeat.
  */
 export async function assertNoLargeRepeat(
   ports: Ports,

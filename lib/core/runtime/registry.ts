@@ -159,7 +159,7 @@ export function registrationCache(runtime: Runtime, subscriber: SubscriberPlan):
       const reading = readRegistration(runtime, subscriber);
       if (subscriber.unpinned) void recordedPlan(runtime, subscriber, reading);
       const registration = await reading;
-      // `dropping` runs out without a write, so the version does not show when it has.
+      // `dropping` expires without a write, so an unchanged version does not show that it still holds.
       cached = { registration, readAt: registration.dropping ? { time: readAt.time } : readAt };
     }
     return cached.registration;

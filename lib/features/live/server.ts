@@ -23,7 +23,10 @@ const SKEW_MS = 5000;
 
 /** Answers the frames of clients. It keeps nothing in memory, because on AWS each frame can reach another process. */
 export function liveServer(runtime: Runtime, auth: Auth, views: readonly Projection[]): SocketServer {
-  /** Every view is asked at the sign-in, so that the caller need not be stored, where no erasure would find them. */
+  /**
+   * Runs every view's `visible` at the sign-in, so that the caller need not be stored. An erasure would not find a
+   * stored one.
+   */
   function accessOf(caller: Caller): Connection['access'] {
     const access: Record<string, Access | null> = {};
     for (const projection of views) {

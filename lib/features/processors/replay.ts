@@ -102,8 +102,8 @@ async function replayLog({ runtime, subscriber, job, since }: Replay, log: LogId
 }
 
 /**
- * Another app's events arrive after they happened, and not always in that order. A replay goes by when they happened, which
- * the owner's clock has said, so its cursor starts a little early and looks at each event's time.
+ * A replay selects another app's events by their time in the owner. They arrive later than that, and not always in order,
+ * and the two clocks may differ. So the replay's cursor starts a little early, and checks the time of each event.
  */
 async function startOfReplay(
   runtime: Runtime,

@@ -1,5 +1,5 @@
-// A link notes the types whose history has arrived behind newer events. The note stays until their views are being
-// rebuilt, and the puller asks for that again and again, so a lost message leaves no view in the wrong order.
+// A link records the types whose old events have arrived behind newer ones. The puller keeps asking for a rebuild of
+// their views until that record is cleared, so a lost message leaves no view in the wrong order.
 
 import { distinct, type Wakeup } from '../../core/ports/index.ts';
 import type { Deployment, Runtime } from '../../core/runtime/index.ts';
@@ -9,7 +9,7 @@ import { type HistoryArrivedMessage, type Link, linkKey, readLink } from './stor
 /** A late history counts as complete once no more of it has come for this long. */
 export const HISTORY_SECONDS = 30;
 
-/** The link's note after an answer, and the request for the rebuilds once the history is complete. */
+/** The link's `late` after the owner's answer. Once the history is complete, it also asks for the rebuilds. */
 export function lateHistory(
   runtime: Runtime,
   app: string,
@@ -29,7 +29,7 @@ export function lateHistory(
   return { late, wakeups: [{ queue: JOBS_FUNCTION, group: 'history-arrived', message }] };
 }
 
-/** Answers that request, unless it has been answered or more history has come since. */
+/** Starts the rebuilds that the puller has asked for, unless they have been started or more history has come since. */
 export function onHistoryArrived(
   rebuild: (deployment: Deployment, types: readonly string[]) => Promise<void>,
 ): (deployment: Deployment, message: HistoryArrivedMessage) => Promise<void> {

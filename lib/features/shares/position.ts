@@ -5,7 +5,10 @@ import { digest } from '../../core/store/index.ts';
 
 const slot = z.string().check(z.regex(/^\d{12}\.\d{12}$/));
 
-/** The last commit that the reader has of a partition. The token tells it from one that a restore has put in its slot. */
+/**
+ * The last commit that the reader has of a partition, as its slot and token. After a restore, the slot may hold
+ * another token.
+ */
 const place = z.nullable(z.tuple([slot, z.string()]));
 export type Place = z.infer<typeof place>;
 
@@ -13,10 +16,13 @@ export type Place = z.infer<typeof place>;
 const position = z.object({
   /** The types that the reader has been given up to these places. */
   types: z.array(z.string()),
-  /** The types of which it has been given only the erasures. */
+  /** The types of which the reader has been given only the erasures. */
   told: z._default(z.array(z.string()), []),
   places: z.array(place),
-  /** How far in each partition it had got with a type, before that was taken back or the feed was read again. */
+  /**
+   * For each type, the last slot of each partition that the reader got before the type was taken back or the feed was
+   * read again.
+   */
   had: z._default(z.record(z.string(), z.array(z.nullable(slot))), {}),
 });
 
@@ -32,7 +38,10 @@ export interface Start {
 
 const hashOf = (type: string): string => digest(type).slice(0, 10);
 
-/** A position does not count if it has passed over something that is now wanted, or if this release cannot read it. */
+/**
+ * Starts from the feed's beginning if the position has skipped a type that is now wanted, or if this release cannot
+ * read it.
+ */
 export function startOf(
   after: string | undefined,
   served: readonly string[],

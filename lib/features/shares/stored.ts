@@ -44,7 +44,10 @@ export function copierOf(reader: string): string {
   return `platform.share-${reader}`;
 }
 
-/** Each set of shared types has side cursors of its own, so that a type which is added later gets its history. So has a feed that is filled anew. */
+/**
+ * The branch of the copier's cursors. It changes with the set of shared types and after the feed is deleted, so that
+ * the history is copied.
+ */
 export function branchFor(types: readonly string[], { deletedBy }: Partial<FeedRecord> = {}): string {
   return `types-${digest(...types.toSorted(), ...(deletedBy ? [deletedBy] : [])).slice(0, 12)}`;
 }

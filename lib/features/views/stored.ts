@@ -90,7 +90,7 @@ export function tableOf(
 /** By `{stream}#{key}`, the sequence of the last event of that log which a row includes. */
 export type Sources = Readonly<Record<string, number>>;
 
-/** The body of a row across keys, in a view that hears personal data. */
+/** The body of a row across logs, in a view that hears personal data. */
 export interface Trace {
   /** The newest sources. */
   readonly logs: Sources;

@@ -204,7 +204,7 @@ async function run(
       await Promise.race([idle(), sleep(INTERRUPT_MS, undefined, { ref: false })]);
       // If the disk refuses this, the next start only suspects a crash that did not happen.
       await stopped.forgetStarts().catch(() => undefined);
-      // If it refuses this, the next start relays those writes again.
+      // If the database refuses this, the next start relays those writes again.
       await stream.dropRelayed().catch(() => undefined);
       cancelTimer();
       database.close();

@@ -31,9 +31,9 @@ export interface OldBytes {
   noteCommit(): void;
   /** A failed commit can leave pages in the write-ahead log that would be misread, so any page is then in doubt. */
   noteFailure(): void;
-  /** Overwrites them. If any page is in doubt, it first writes the whole file anew. */
+  /** Overwrites the old bytes. If any page is in doubt, it first writes the whole file anew. */
   remove(): void;
-  /** Removes them unless that takes a new file, and marks the file, so that the next start has no doubt. */
+  /** Overwrites the old bytes unless that needs a new file. It then marks the file as clean for the next start. */
   close(): void;
 }
 

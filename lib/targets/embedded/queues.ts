@@ -26,7 +26,7 @@ export interface RelayedBatch {
   readonly leftOver: boolean;
   /** The batch can be relayed again for as long as it is kept. */
   readonly repeatable: boolean;
-  /** Called once none of its messages would be lost without it. */
+  /** Deletes the batch's writes. It is called once each of their messages has been handled or has a row. */
   discard(): void;
 }
 
@@ -63,7 +63,7 @@ export function sqliteQueues(database: Database, clock: Clock, listener: QueueLi
   let lastId = database.row<{ id: number | null }>('SELECT max(id) AS id FROM messages')?.id ?? 0;
   let lastLeftOver = lastId;
   const unstored = unstoredWakeups();
-  /** Other queues are known to have no rows. */
+  /** The queues that may have rows. Any other is known to have none. */
   const withRows = new Set(
     database.rows<{ queue: string }>('SELECT DISTINCT queue FROM messages').map(({ queue }) => queue),
   );

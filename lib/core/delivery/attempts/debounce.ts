@@ -45,7 +45,8 @@ export async function debounceMove(
       if (due <= knownUntil) return closeAt(last);
       return { passed: 0, deliveryState: { ...kept, state: 'waiting', reason: 'debounce', due } };
     }
-    // Another app's history may follow newer events, and must not stand for them.
+    // Another app's old events may follow newer ones in the log. The handler gets a burst's last event, so they must
+    // not join it.
     if (timeOf(next) >= due || byOwnersOrder(next.entry, last.entry) < 0) return closeAt(last);
     last = next;
   }

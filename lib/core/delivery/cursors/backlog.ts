@@ -57,7 +57,10 @@ export async function readMore(ports: Ports, cursor: Cursor, options: BacklogOpt
   foldBurst(cursor);
 }
 
-/** Whether the stretch that was read from this position may be out of order. A message that has been tried stays first. */
+/**
+ * Whether the events that were read after this position may be out of the owner's order. It is false once the first
+ * of them has been tried, because that message must stay first.
+ */
 function mayBeUnsorted(cursor: Cursor, position: number): boolean {
   const { deliveryState, until } = cursor.progress;
   if (!mayMerge(cursor) || hasFailed(deliveryState) || deliveryState.crashes) return false;

@@ -5,7 +5,10 @@ export function isDiscarded({ correction }: Delivery): boolean {
   return correction !== undefined && correction.replacement === undefined;
 }
 
-/** The first position that a cursor has not passed while this delivery is its next. */
+/**
+ * The lowest position that is still unhandled when this delivery is next. A burst or a merge can put it before the
+ * delivery's own.
+ */
 export function firstPositionOf({ position, earlier, parts }: Delivery): number {
   if (parts) return passedUpTo(parts) + 1;
   return earlier?.[0]?.position ?? position;

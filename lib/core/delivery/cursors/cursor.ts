@@ -50,7 +50,7 @@ export interface Cursor {
   readonly first?: Commit;
   /** How far the log has been read. */
   scanned: Pick<Progress, 'position' | 'slot' | 'parts'>;
-  /** With `scanned.parts`: the events still to read of them. */
+  /** While `scanned.parts` is set, this yields the remaining events of those parts. */
   merging?: AsyncIterator<{ delivery?: Delivery; scanned: Cursor['scanned'] }>;
   /** The commits still to read. Unset until reading starts. */
   source?: Iterator<Commit> | AsyncIterator<Commit>;

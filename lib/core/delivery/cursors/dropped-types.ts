@@ -17,7 +17,7 @@ export function awaitsDeploy(
   return dropping?.includes(type) === true && !subscriber.on.includes(type);
 }
 
-/** Whether the cursor waits at such a message. That error is permanent, so it leads to no other wait. */
+/** Whether the cursor waits for a deploy to end. `unknown-type` is never retried, so no other wait has that error. */
 export function isHeldForDeploy({ progress }: Cursor): boolean {
   const { state, reason, error } = progress.deliveryState;
   return state === 'waiting' && reason === undefined && error?.code === 'unknown-type';

@@ -1,6 +1,6 @@
-// The history of a type that another app shares later is stored behind newer events of the same key. A cursor that has
-// passed neither reads the sorted parts of the log side by side, so that its subscriber gets the owner's order. Until it
-// has passed them all, its progress has a position in each part.
+// When another app shares a type later, its old events are appended behind newer events of the same key. The log then
+// has several parts, each sorted in the owner's order. A cursor with events in several parts merges them, so that its
+// subscriber gets the owner's order. Until the merge ends, the cursor's progress has a position in each part.
 
 import { isRemoteStream } from '../../../model/share.ts';
 import type { Commit } from '../../log/commit.ts';
@@ -14,7 +14,7 @@ import type { Cursor, Delivery } from './cursor.ts';
 /** A part is read this many commits at a time. */
 const PAGE = 25;
 
-/** A burst ends at a position, and a per-key view folds its row again instead. */
+/** A debounced cursor cannot merge, because its burst ends at one position. A per-key view folds its row again instead. */
 export function mayMerge({ id, subscriber }: Cursor): boolean {
   return isRemoteStream(id.stream) && !subscriber.debounce && subscriber.homes[id.stream] !== 'view';
 }
@@ -36,8 +36,8 @@ export async function partsAfter(
 }
 
 /**
- * Gives the wanted events of the parts in the owner's order, each with the cursor's `scanned` once it is read.
- * `wantedIn` gives those of one commit that follow a position.
+ * Yields the parts' events in the owner's order, each with the value that `cursor.scanned` has after that event.
+ * `wantedIn` returns the subscriber's events in one commit that follow a position.
  */
 export async function* merged(
   ports: Ports,

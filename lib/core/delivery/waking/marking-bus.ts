@@ -15,7 +15,7 @@ import { outboxOf, progressItemKey } from '../stored.ts';
 import { hasPassed, QUICKEST_MS } from './needless-wakes.ts';
 import { listenersOf } from './relay.ts';
 
-/** A read unit takes this much. What a larger event leaves in an outbox may cost more to read than its wake-up does. */
+/** One read unit covers this many bytes. After a larger event, reading an outbox may cost more than the wake-up. */
 const SMALL_BYTES = 4096;
 
 /** A wake-up that a rule is about to send. */
@@ -35,8 +35,8 @@ export function markingBus(runtime: Runtime, earlyListeners: Plan['earlyListener
     const progress = isEarly ? await progressIfCheap(runtime, wakes[0]) : undefined;
     const isPassed = (wake: RuleWake): boolean =>
       progress !== undefined && hasPassed(progress, sequenceOf(wake));
-    // A worker reads on from its position, so the wake-up for an event stands for the earlier ones. A rule may have other
-    // types than the relay during a deploy, so only an event that every rule treats alike can stand for another.
+    // A worker reads on from its position, so the wake-up for the last event also covers the earlier ones. Only events of
+    // one type cover each other, because during a deploy a rule may match other types than the relay expects.
     return groupBy(wakes, ({ busEvent: { event, quiet } }) => `${event.type} ${quiet}`).flatMap((alike) => {
       const last = alike.reduce((a, b) => (sequenceOf(b) > sequenceOf(a) ? b : a));
       return isPassed(last) ? alike : alike.filter((wake) => wake !== last);
@@ -47,7 +47,8 @@ export function markingBus(runtime: Runtime, earlyListeners: Plan['earlyListener
     async publish(events) {
       const wakes = events.flatMap((busEvent) =>
         listenersOf(wiring, busEvent.event.type, busEvent.quiet)
-          // Views have merged wake-ups or count theirs, and side cursors keep their progress elsewhere.
+          // Views are left out. Their wake-ups are already merged, or are counted for a batch, and their progress is
+          // elsewhere.
           .filter((subscriber) => !isRebuildable(subscriber) && !busEvent.passed?.includes(subscriber.id))
           .map((subscriber) => ({ subscriber, busEvent })),
       );

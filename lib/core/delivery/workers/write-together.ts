@@ -102,7 +102,7 @@ async function writeOrSplit(
   }
 }
 
-/** Each log of the batch stores the error, where an erasure would not find what it quotes of another log's person. */
+/** Every log of the batch stores the error. If it quoted one person's data, an erasure would miss it in the other logs. */
 function forEachLog(error: unknown, shares: readonly Share[]): unknown {
   const isPersonal = shares.some(({ deliveries }) => deliveries.some(({ entry }) => entry.about));
   if (!isPersonal || !isRetryLater(error)) return error;

@@ -79,7 +79,7 @@ async function eraseInView(
   const unerased = projection.key ? await lastUnerased(runtime, erasure, plan) : 0;
   const found: Finding[] = [];
   let needsRebuild = unerased > 0 && log.changed;
-  // The rows across keys of such a type cannot be found, so they are replaced as those with too many sources are.
+  // The rows across logs of such a type cannot be found, so they are replaced as those with too many sources are.
   if (projection.key && !unerased && plan.on.some((type) => erasure.untraced.includes(type)))
     needsRebuild = true;
   for (const generation of generations.filter(madeBy(plan))) {

@@ -12,8 +12,8 @@ const MOST_REMEMBERED = 1000;
 const stretches = new WeakMap<Runtime, Map<string, Ignored>>();
 
 /**
- * What this process remembers of one log. The two readers keep theirs apart, because only a stretch that `includes` has
- * found is sure to start at the view's last event.
+ * What this process remembers of one log. `includes` and a handler's `get` remember separately, because only a stretch
+ * that `includes` has found is sure to start at the view's last event.
  */
 export function ignoredIn(
   runtime: Runtime,

@@ -3,8 +3,9 @@ import { startRebuild } from '../deploy.ts';
 import { projectionsOf } from '../planning/plan.ts';
 
 /**
- * Rebuilds the views that may have had another app's history of these types after newer events of another type. The new
- * generation reads each log in the owner's order. A per-key view has folded its rows again already.
+ * Rebuilds the views that may have got another app's old events of these types after newer events of another type. The new
+ * generation reads each log in the owner's order. Per-key views are left out, because they fold their rows again
+ * themselves.
  */
 export async function rebuildInOrder({ runtime, app }: Deployment, types: readonly string[]): Promise<void> {
   for (const declared of projectionsOf(app)) {

@@ -1,4 +1,4 @@
-// A row across keys does not show which logs it was made from. So a view that hears personal data keeps a trace with each
+// A row across logs does not show which logs it was made from. So a view that hears personal data keeps a trace with each
 // row, and an erasure then folds that row again without reading any other log.
 
 import { erasedFormsOf, opened } from '../../../core/contracts/index.ts';
@@ -13,7 +13,10 @@ import { evolveRow } from './rows.ts';
 /** A row's newest sources share its item, and its write unit, until they take this many characters. */
 const SOURCES_IN_ROW = 500;
 
-/** What erasures would leave of events' data, by that data as it was decoded. Views that fold together share it. */
+/**
+ * The erased forms of an event's data, cached by the decoded object, so that views which fold together compute them
+ * once.
+ */
 export type ErasedForms = Map<unknown, readonly unknown[]>;
 
 /** An event as a view gets it: corrected, but not yet upcast. */

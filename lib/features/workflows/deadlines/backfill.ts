@@ -1,6 +1,6 @@
 // A function writes pointers and index entries only for the waits that it was deployed with. So when a deploy adds a
-// wait, a race or a `cancelOn` event, what older code has stored could not be found. A job gives pointers to those of its
-// messages that have not arrived, and until then no run decides that none is on its way.
+// `waitFor`, a `waitForAny` or a `cancelOn` event, runs cannot find the messages that older code has stored. This job gives
+// pointers to the ones that are still on their way. Until it has ended, no run concludes that no message is coming.
 import { forwarderOf } from '../../../core/contracts/index.ts';
 import { loadCursor, nextDelivery, searchPage, workOnLog } from '../../../core/delivery/index.ts';
 import { DEPLOY_MS } from '../../../core/deploy/index.ts';

@@ -1,4 +1,4 @@
-// What a deploy that changes a wait, a race or `cancelOn` notes for runs, and when it starts a backfill.
+// A deploy's steps for a changed `waitFor`, `waitForAny` or `cancelOn`: it tells runs to wait, and starts the backfill.
 import { isDeepStrictEqual } from 'node:util';
 import { DEPLOY_MS, oldVersionRuns, readDeployed } from '../../../core/deploy/index.ts';
 import { newJob, putJob } from '../../../core/jobs/index.ts';
@@ -15,7 +15,10 @@ const LONGEST_SETTLE_MS = 17 * 60_000;
 
 type Notes = Required<Pick<WaitRegistration, 'listings' | 'backfills'>>;
 
-/** Those that the deployed version can store, and does not list in the way that the new one needs. */
+/**
+ * The awaited types that the deployed version can store, but does not make findable in the way that the new version
+ * needs.
+ */
 async function addedBy(deployment: Deployment): Promise<Awaited[]> {
   const all = awaitedIn(deployment);
   const before = all.length > 0 ? (await readDeployed(deployment.runtime))?.wiring : undefined;
@@ -28,8 +31,9 @@ async function addedBy(deployment: Deployment): Promise<Awaited[]> {
 }
 
 /**
- * Runs before any function is changed, because a workflow and the writers get their new code in any order. New writers
- * stop listing what the deploy drops, and a rollback would miss that, so a job backfills it if the deploy does not end.
+ * Runs before any function is changed, because a workflow and the writers get their new code in any order.
+ * If the deploy removes a wait, the new writers stop listing its messages, and code that is rolled back would miss them.
+ * So this also starts a job that backfills those messages unless the deploy ends.
  */
 export async function announceBackfill(deployment: Deployment): Promise<void> {
   const { runtime } = deployment;

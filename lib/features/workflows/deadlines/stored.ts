@@ -23,17 +23,17 @@ export function scanProgressKey(workflow: string, type: string, shard: number): 
 
 /** The registration of a subscriber that buffers messages for runs. */
 export interface WaitRegistration extends Registration {
-  /** The `listingOf` each of its awaited types, for the code that deploys have brought. Other code was swapped in. */
+  /** The listings that deploys have recorded. Code whose listing is not here came by a hotswap. */
   readonly listings?: readonly string[];
-  /** By `listingOf`, the job that has yet to give older messages their pointers. Null until the deploy has ended. */
+  /** For each listing, the job that has yet to give older messages their pointers. Null until the deploy has ended. */
   readonly backfills?: Readonly<Record<string, string | null>>;
   /** Runs wait for a deploy or a backfill until this time. A job puts it off for as long as it makes progress. */
   readonly waitUntil?: number;
 }
 
 /**
- * Says how writers with this wiring let a workflow find the messages of a type. Old code gets another text than the code
- * that a backfill is for, so it is not held up after a rollback.
+ * A listing is a text that says how writers make a type's messages findable for a workflow: by pointers or by the index.
+ * A backfill is recorded under the new code's listing, so after a rollback the old code does not wait for it.
  */
 export function listingOf({ waits, pointers }: Wiring, workflow: string, type: string): string {
   const pointed = pointers?.[type]?.[workflow];
@@ -49,7 +49,7 @@ export function isIndexedBy({ waits }: Wiring, listing: string): boolean {
 export interface BackfillState {
   /** Each is a subscriber's id, a space and a stream. */
   readonly searches: readonly string[];
-  /** So many of the first are those of forwarders. */
+  /** How many of `searches` belong to forwarders. Those come first. */
   readonly forwarders: number;
   readonly search: number;
   readonly pass?: Pass;

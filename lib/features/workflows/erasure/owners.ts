@@ -9,7 +9,7 @@ import type { StepRecord, Versioned } from '../runs/stored-steps.ts';
 import { partAt, partsOfKind, type RunDraft, type Visit } from './draft.ts';
 import { resultPagesOf } from './pages.ts';
 
-/** Whom the input of the first run of a family is about. */
+/** Whom a run's input is about. A called run has the owner of the run that began the calls. */
 export type Owner = 'subject' | 'other' | 'nobody';
 
 export interface OwnedRun {

@@ -52,7 +52,7 @@ export async function bufferMessage(
   const isRaced = racedTypes(workflow).some((raced) => raced.type === type);
   const order = {
     log: isRaced && (sentAt === undefined || clockBehind) ? groupOf(log).slice(0, 16) : undefined,
-    // It is kept for every type, because a later deploy may race this one.
+    // It is kept for every type, because a later deploy may add this type to a `waitForAny`.
     lastOutOfOrder: last && time < last.time ? number : last?.lastOutOfOrder,
   };
   const message: BufferedMessage = { number, version, data, caller, time, provenance, ...order };

@@ -38,8 +38,9 @@ export async function beginCall(update: RunUpdate, step: CallStep, data: RunData
 }
 
 /**
- * A message for the wanted key that a run with a numbered key would need. A run that sends anything may pass its own key
- * on, and so get what it waits for. A caller that is cancelled cancels the runs that it has called.
+ * A message that a run with a numbered key would wait for in vain, because it goes to the plain key. A run that sends
+ * anything may pass its own key on, and so get its messages. A `cancelOn` event of the caller's reaches the run
+ * through the caller.
  */
 function missedByNumberedRun(
   { workflow, run }: RunUpdate,
