@@ -62,9 +62,11 @@ it("a caller's list costs the same beside 100 and 100,000 rows of others", async
   };
 
   await addOthers(1, 100);
+  // The first request also reads the view's registration, which is then cached.
+  await listOf('bob');
   const few = await listOf('ada');
   await addOthers(100, 100_000);
   expect(await listOf('ada')).toEqual(few);
-  expect(few).toEqual({ rows: 3, calls: 4, items: 8 });
+  expect(few).toEqual({ rows: 3, calls: 2, items: 6 });
   expect((await listOf('customer-7')).rows).toBe(100);
 }, 120_000);
