@@ -142,6 +142,32 @@ describe('each', () => {
     ]);
   });
 
+  it('does not send a list that was made while its function caught the wait for such results', async () => {
+    function last(run) {
+      try {
+        return { what: run.all.at(-1) };
+      } catch {
+        return { what: 'caught' };
+      }
+    }
+    const steps = (flow) =>
+      flow
+        .each('all', Do, () => names(1001).map((what) => ({ what })))
+        .each('next', Do, (run) => Array(50).fill(last(run)));
+    const job = await runJob(jobApp(steps));
+    await job.start();
+    expect(job.done.slice(1001)).toEqual(Array(50).fill('i1000'));
+  });
+
+  it('shows the results of a long list as left out, and not as null', async () => {
+    const job = await runJob(
+      jobApp((flow) => flow.each('all', Do, () => names(1001).map((what) => ({ what })))),
+    );
+    await job.start();
+    const [{ result, resultOmitted }] = (await job.status()).steps;
+    expect([result, resultOmitted]).toEqual([undefined, true]);
+  });
+
   it('gives the results of a long list to the compensations of another', async () => {
     const list = () => names(1001).map((what) => ({ what }));
     const compensate = { command: Do, data: (_, run) => ({ what: `undo ${run.first.length}` }) };

@@ -100,15 +100,14 @@ async function prepareUpdate(
 
 /** Returns false if a function has asked for results that were not read, whatever it made of the error that it got. */
 async function tryActing(update: RunUpdate, act: (update: RunUpdate) => Promise<void>): Promise<boolean> {
-  const { runtime, run, needed, writes } = update;
+  const { runtime, run, writes } = update;
   if (run.trouble || run.endedAt !== undefined) return true;
-  const before = needed?.size;
   try {
     await act(update);
   } catch (error) {
-    if (needed?.size === before) throw error;
+    if (!update.isInterrupted) throw error;
   }
-  if (needed?.size === before) return true;
+  if (!update.isInterrupted) return true;
   await discardBlobs(runtime, [...writes.values()]);
   return false;
 }

@@ -27,7 +27,9 @@ interface Preview {
 /** The data of a run's item, unless it is too large to show in a list. */
 export function previewOf(item: Item | undefined, characters = SHOWN_CHARACTERS): Preview {
   if (item?.blob || (item?.payload?.length ?? 0) > characters) return { omitted: true };
-  return item?.payload ? { value: (JSON.parse(item.payload) as Versioned).data } : {};
+  if (!item?.payload) return {};
+  const { data, pages } = JSON.parse(item.payload) as Versioned;
+  return pages ? { omitted: true } : { value: data };
 }
 
 type ShownStep = StepRecord & { readonly result?: unknown; readonly resultOmitted?: true };

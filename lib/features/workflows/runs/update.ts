@@ -30,6 +30,8 @@ export interface RunUpdate extends Mediator {
   readonly nonces: readonly string[];
   /** The large `each` steps, by number, whose results the workflow's functions have asked for. Default: all. */
   readonly needed?: Set<number>;
+  /** A function has asked for results that were not read. Nothing that this update has made may be stored or kept. */
+  isInterrupted?: boolean;
 }
 
 /** An update stops growing here. A transaction takes 100 items and 4 MB, and one more step may add 20 inbox messages. */

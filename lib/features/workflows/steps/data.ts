@@ -92,6 +92,7 @@ async function propertyFor(
   if (needed && !needed.has(number)) {
     const get = (): never => {
       needed.add(number);
+      update.isInterrupted = true;
       throw new Error(`The results of step ${step.name} have yet to be read`);
     };
     return { get, enumerable: true, configurable: true };

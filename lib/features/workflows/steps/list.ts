@@ -79,7 +79,7 @@ async function fromPage(
   if (kept?.page.number === number && now <= kept.at + KEEP_MS) return slice(kept.page);
   const keep = (page: ListPage): OutboxMessage[] => {
     const messages = slice(page);
-    keptBy(runtime).set(name, { page, at: now });
+    if (!update.isInterrupted) keptBy(runtime).set(name, { page, at: now });
     return messages;
   };
   if (progressOf(open).count > PAGES.minItems) {
