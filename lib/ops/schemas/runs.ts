@@ -1,4 +1,4 @@
-// A run reads its input and the results of its earlier steps again at each step. None of them has versions.
+// A run reads its input and the results of its earlier steps again at each step. Of these, only signals have versions.
 import { isDeepStrictEqual } from 'node:util';
 import { type JsonSchema, jsonSchemaOf } from '../../core/contracts/index.ts';
 import { type App, declaredOfKind } from '../../model/app.ts';
@@ -26,6 +26,11 @@ export function runShapesOf(app: App): RunShapes {
 
 function resultOf(workflow: string, step: Step): Named[] {
   if (step.kind === 'ask') return [[`${workflow}.${step.name}.answer`, step.answer]];
+  // A signal's new version has a new name, because its upcaster converts what runs have stored.
+  if (step.kind === 'wait')
+    return step.types
+      .filter(({ kind }) => kind === 'command')
+      .map(({ type, version, schema }) => [`${type}.v${version}`, schema]);
   return 'type' in step && step.type.kind === 'command'
     ? [[`${step.type.type}.result`, step.type.result]]
     : [];

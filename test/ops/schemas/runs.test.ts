@@ -37,6 +37,18 @@ it.each([
   expect(() => check(lockOf(shop(before)), shop(after))).toThrow(text);
 });
 
+it('refuses a signal that runs have taken and would no longer fit, unless it has a new version', () => {
+  function waiting(options) {
+    const Retry = domain('shop').command('Retry', options);
+    const steps = (flow) => flow.waitFor('retry', Retry, { seconds: 60 });
+    return defineApp({ 'shop/order.ts': { default: workflow({ name: 'order', input: empty, steps }) } });
+  }
+  const lock = lockOf(waiting({ data: empty }));
+  expect(() => check(lock, waiting({ data: stricter }))).toThrow('Retry.v1.fee: is now required');
+  const upcast = { 1: () => ({ fee: 0 }) };
+  expect(check(lock, waiting({ data: stricter, version: 2, upcast })).changes).toEqual(['Retry.v2 is new']);
+});
+
 it('records a safe change, and what a lock does not have yet', () => {
   const result = z.object({ fee: z.optional(z.int()) });
   expect(check(lockOf(shop()), shop()).changes).toEqual([]);
