@@ -23,6 +23,8 @@ export function createCloud() {
     onWrite: (_item, _step: Step) => {},
     /** Sees the body of each call that a handler makes to another system. */
     onOutside: (_body, _step: Step) => {},
+    /** The values of secrets, by the last part of their name. */
+    secrets: {} as Record<string, string>,
     /** What custom resources have answered, by the path of their URL. */
     answers: new Map(),
     meterOf(name: string): Meter {
@@ -70,6 +72,7 @@ export function createCloud() {
     // A schedule is more than 15 minutes away, so it is billed and never fires.
     'POST /schedules': (_, meter) => ({ ScheduleArn: `${++meter.schedules}` }),
     GetParameter: () => ({ __type: 'ParameterNotFound' }),
+    GetSecretValue: ({ SecretId }) => ({ SecretString: cloud.secrets[SecretId.split('/').at(-1)] }),
     // A deploy lists the records of erasures, and no flow has one.
     ListObjectsV2: () => '<ListBucketResult><IsTruncated>false</IsTruncated></ListBucketResult>',
     // Lambda's settings for the account.

@@ -3,6 +3,7 @@
 // Node's HTTP client run as they are. Only their sockets are replaced.
 import http from 'node:http';
 import { syncBuiltinESMExports } from 'node:module';
+import net from 'node:net';
 import { Duplex } from 'node:stream';
 import timers from 'node:timers';
 import promises from 'node:timers/promises';
@@ -80,6 +81,21 @@ http.Agent.prototype.createConnection = () => {
   return socket;
 };
 
+/** The only real connections are those to a test's PostgreSQL. These have yet to get its message ReadyForQuery. */
+const querying = new Set();
+const { connect } = net.Socket.prototype;
+net.Socket.prototype.connect = function (...args) {
+  const connected = connect.apply(this, args);
+  const { write, push } = this;
+  querying.add(this);
+  this.write = (...sent) => querying.add(this) && write.apply(this, sent);
+  this.push = (chunk) => {
+    if (chunk?.subarray(-6, -1).toString() === 'Z\0\0\0\x05') querying.delete(this);
+    return push.call(this, chunk);
+  };
+  return connected.on('close', () => querying.delete(this));
+};
+
 // The deploy function answers CloudFormation with `fetch`.
 globalThis.fetch = (url, { method, body }) =>
   new Promise((resolve) =>
@@ -113,8 +129,9 @@ async function quiet() {
   for (let calm = 0; calm < 2; ) {
     await promises.setImmediate();
     const isLoading = process.getActiveResourcesInfo().some((name) => /^FSReq|CloseReq/.test(name));
-    calm = isLoading ? 0 : calm + 1;
-    if (isLoading) await new Promise((resolve) => real.setTimeout(resolve, 1));
+    const isBusy = isLoading || querying.size > 0;
+    calm = isBusy ? 0 : calm + 1;
+    if (isBusy) await new Promise((resolve) => real.setTimeout(resolve, 1));
   }
 }
 
