@@ -10,16 +10,13 @@ import { digest, type LogId, streams } from '../store/keys.ts';
 import { shardNumber } from '../store/shards.ts';
 import type { Content } from './entries.ts';
 import { WAIT_SHARDS } from './stored.ts';
-import { isUnsorted, type PointerList, pointerKey, unsortedList } from './stored-pointers.ts';
+import { type PointerList, pointerKey, unsortedList } from './stored-pointers.ts';
 
 /** Past this many, a commit has one pointer for all its keys, so that it does not lose the race for its slot. */
 const KEYS_PER_COMMIT = 25;
 
-/**
- * How long a pointer outlasts its message's time. That of a run lasts as long as a message may wait for its run. An
- * unsorted one is soon either sorted or covered by the wait index.
- */
-const KEEP_DAYS = { sorted: 2 * limits.delayDays, unsorted: 30 };
+/** A pointer outlasts its message's time by as long as a message may wait for its run. */
+const KEEP_DAYS = 2 * limits.delayDays;
 
 /** A message that needs a pointer. */
 export interface Pointed {
@@ -76,12 +73,11 @@ export function pointersTo(ports: Ports, commit: ItemKey, storedAt: number, all:
 }
 
 export function pointerTo(ports: Ports, list: PointerList, { pk, sk }: ItemKey, time: number): Item {
-  const days = isUnsorted(list) ? KEEP_DAYS.unsorted : KEEP_DAYS.sorted;
   return {
     ...pointerKey(list, { pk, sk }, time),
     format: FORMAT,
     token: newToken(ports),
     body: JSON.stringify({ pk, sk }),
-    expires: Math.floor(Math.max(time, ports.clock.now()) / 1000) + days * 86_400,
+    expires: Math.floor(Math.max(time, ports.clock.now()) / 1000) + KEEP_DAYS * 86_400,
   };
 }

@@ -15,10 +15,6 @@ export function unsortedList(shard: number): string {
   return `unsorted-${shard}`;
 }
 
-export function isUnsorted({ name }: PointerList): boolean {
-  return name.startsWith('unsorted-');
-}
-
 export function pointerPartition({ workflow, type, name }: PointerList): string {
   return partitions.pointers(`${workflow}#${type}#${name}`);
 }
