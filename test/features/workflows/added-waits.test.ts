@@ -4,7 +4,7 @@ import * as z from 'zod/mini';
 import { afterDeploy, beforeDeploy } from '../../../lib/compose/deploy.ts';
 import { planApp } from '../../../lib/compose/plan.ts';
 import { apiOf } from '../../../lib/compose/routes.ts';
-import { domain } from '../../../lib/index.ts';
+import { domain, processor } from '../../../lib/index.ts';
 import { virtualClock } from '../../../lib/targets/embedded/virtual-clock.ts';
 import { tempFolder } from '../../support/run.ts';
 import { Do, jobApp, Noted, Nudge, Remote, runJob, what } from './support.ts';
@@ -21,8 +21,11 @@ const waitingFor = (...types) =>
   appOf((flow) => types.reduce((steps, type, n) => steps.waitFor(`wait${n}`, type, day), flow));
 const racing = (types, key?) =>
   appOf((flow) => flow.waitForAny('first', types, { ...day, key }).returns(({ first }) => first.type));
-const trading = (cancelOn?) =>
-  appOf((flow) => flow.waitFor('go', Nudge, day).send('trade', Do, what('trade')), { cancelOn });
+const trading = (cancelOn?, more = {}) =>
+  appOf((flow) => flow.waitFor('go', Nudge, day).send('trade', Do, what('trade')), {
+    cancelOn,
+    modules: { ...modules, ...more },
+  });
 
 /** Runs `before`, and leaves a deploy of `after` as on AWS half done: its workflow is live, and the old API still is. */
 async function halfDeployed(before, after, prepare = async (_old) => {}) {
@@ -51,6 +54,7 @@ async function halfDeployed(before, after, prepare = async (_old) => {}) {
   return {
     job,
     swap,
+    begin: () => beforeDeploy(onAws()),
     finish: (app?) => afterDeploy(onAws(app)).then(() => live.idle()),
     async postToOld(path, body) {
       const request = new Request(`http://127.0.0.1${path}`, { method: 'POST', body: JSON.stringify(body) });
@@ -268,10 +272,16 @@ describe('a held event cancels its run', () => {
     await expectCancelled(job, 300);
   });
 
-  it('if the run starts months later', async () => {
-    const job = await runJob(trading([Noted]));
+  it.each([0, 30])('if the run starts months later, and its commit has %i other keys', async (others) => {
+    const keys = ['k', ...Array.from({ length: others }, (_, n) => `other-${n}`)];
+    const sender = processor({
+      on: [Remote],
+      emits: [Noted],
+      handle: () => keys.map((key) => Noted(1, { key })),
+    });
+    const job = await runJob(trading([Noted], { 'lab/sender.ts': { default: sender } }));
     await job.settled('/subscribers/lab._courier/pause');
-    await job.settled('/events', delayed(job, 2));
+    await job.settled('/events', { type: 'Remote', key: 'far', data: { job: 'k' } });
     await job.advance(100 * 86_400);
     await job.runtime.store.expire();
     await job.start();
@@ -294,6 +304,19 @@ it.each([
   ]);
   await job.advance(5000);
   expect((await job.get('/jobs')).body.jobs.filter(({ status }) => status !== 'succeeded')).toEqual([]);
+});
+
+it('opens no incident during a deploy that is tried again long after it was rolled back', async () => {
+  const [before, after] = [waitingFor(Nudge, Rival), racing([Nudge, Rival])];
+  const stage = await halfDeployed(before, after);
+  await (await stage.swap(before)).advance(86_400);
+  await stage.begin();
+  const job = await stage.swap(after);
+  await job.start();
+  await job.nudge();
+  await stage.finish();
+  await job.advance(300);
+  expect([(await job.status()).status, await job.incidents()]).toEqual(['succeeded', []]);
 });
 
 it('no run waits after the first deploy of a stage', async () => {

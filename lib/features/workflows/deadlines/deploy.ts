@@ -109,7 +109,9 @@ async function changeNotes(
     if (!stored) return undefined;
     const { listings, backfills } = stored;
     const next = await change({ listings: listings ?? [], backfills: backfills ?? {} });
-    if (isDeepStrictEqual(next, { listings, backfills })) return undefined;
+    // A deploy that is tried again finds its notes already there, and runs must wait for it anew.
+    const awaitsDeploy = Object.values(next.backfills).includes(null);
+    if (!awaitsDeploy && isDeepStrictEqual(next, { listings, backfills })) return undefined;
     return { ...stored, ...next, waitUntil: runtime.clock.now() + PATIENCE_MS };
   });
 }
