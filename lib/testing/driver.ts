@@ -183,12 +183,13 @@ export function driver({ app, http, request, replyTo, tokenFor, settle, newId }:
 export async function noReply(runtime: Runtime, { to, id, type }: SentCommand): Promise<BatonError> {
   const subscriber = required(subscriberOf(runtime.wiring, to), `the subscriber ${to}`);
   const { progress } = await loadCursor(runtime, subscriber, { subscriber: to, ...inboxLog(to, id) });
-  const { incident } = progress.deliveryState;
+  const { incident, reason } = progress.deliveryState;
   const { error } = incident ? (await readIncident(runtime, incident)).value : progress.deliveryState;
   const retried = error && `failed with ${error.name}: ${error.message}. It runs again after \`advance\``;
+  const limited = reason && `waits at a limit (${reason}). It runs after \`advance\``;
   const cause = error ? ` with ${error.name}: ${error.message}` : '';
   const why = incident
     ? `failed${cause}, and incident ${incident} is open`
-    : (retried ?? 'has not handled it');
+    : (retried ?? limited ?? 'has not handled it');
   return new BatonError('no-reply', `${type} has no reply: ${to} ${why}.`, { status: 504 });
 }

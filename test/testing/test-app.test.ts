@@ -86,3 +86,12 @@ it('says why an incident is open when a command gets no reply', async () => {
   const office = await start(defineApp({ 'desk/clerk.ts': { default: clerk } }));
   await expect(office.send(Ask, {})).rejects.toThrow('failed with TypeError: no ink, and incident');
 });
+
+it('says that a command without a reply waits at a limit', async () => {
+  const clerk = processor({ on: [Ask], throttle: { runs: 1, seconds: 60 }, handle() {} });
+  const office = await start(defineApp({ 'desk/clerk.ts': { default: clerk } }));
+  await office.send(Ask, {}, { key: 'first' });
+  await expect(office.send(Ask, {}, { key: 'second' })).rejects.toThrow(
+    'waits at a limit (throttle). It runs after `advance`',
+  );
+});
