@@ -128,8 +128,9 @@ export class RetryLater extends BatonError {
   constructor(message: string, options: RetryLaterOptions) {
     super('retry-later', message, { ...options, status: 503 });
     this.name = 'RetryLater';
-    this.seconds = options.seconds;
-    this.maxSeconds = options.maxSeconds;
+    // JavaScript may leave the options out, and a TypeError here would hide the message.
+    this.seconds = options?.seconds;
+    this.maxSeconds = options?.maxSeconds;
     brand(this, 'retry-later');
   }
 }

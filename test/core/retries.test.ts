@@ -315,6 +315,11 @@ describe('RetryLater', () => {
     expect([times, incidents]).toEqual([[0, 259_200], []]);
   });
 
+  it('keeps its message if it is given no wait', async () => {
+    const { incidents } = await refused(new RetryLater('busy'));
+    expect(incidents).toMatchObject([{ error: { name: 'RetryLater', message: 'busy' } }]);
+  });
+
   it('is an ordinary failure if its wait is no number', async () => {
     const { times, incidents } = await refused(new RetryLater('busy', { seconds: Number('soon') }));
     expect(times).toEqual([0]);
