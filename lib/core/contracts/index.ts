@@ -24,4 +24,5 @@ export {
   readable,
   storable,
   upcast,
+  upcastToStore,
 } from './values.ts';

@@ -8,7 +8,7 @@ import { failureOf } from '../ports/error-text.ts';
 import { digest } from '../store/keys.ts';
 import { copyIfJson } from './copy.ts';
 import { declaredFields } from './declared.ts';
-import { checkedKey, keyIn, parse, storableAs, upcast } from './values.ts';
+import { checkedKey, keyIn, parse, storableAs, upcastToStore } from './values.ts';
 
 /** What every stored copy of an event or a command has. */
 export interface Versioned {
@@ -45,7 +45,7 @@ function copyOf(data: unknown): unknown {
 }
 
 function currentData(type: MessageType, { version, data }: Versioned): unknown {
-  return upcast(type, { version, data }).data;
+  return upcastToStore(type, { version, data }).data;
 }
 
 /**

@@ -4,7 +4,7 @@ import type { Envelope, MessageType } from '../../model/messages.ts';
 import type { OutputOf, Schema } from '../../model/schema.ts';
 import { failureOf } from '../ports/error-text.ts';
 import { limits } from '../ports/limits.ts';
-import { copyIfJson, copyOfStored } from './copy.ts';
+import { copyIfJson, copyOfStored, isPlain } from './copy.ts';
 import { keysOf, type Validated, validate, validateNew } from './validate.ts';
 
 /** Refuses, with the field's path, any value that JSON would not bring back as it is. */
@@ -175,6 +175,22 @@ export function upcast<M extends Message>(type: MessageType | undefined, envelop
     }
   }
   return { ...envelope, version: type.version, data };
+}
+
+/** The same, for data that will be stored. An upcaster may give a schema a date or a bigint, which a sender gives as text. */
+export function upcastToStore<M extends Message>(type: MessageType, envelope: M): M {
+  const current = upcast(type, envelope);
+  return current === envelope ? envelope : { ...current, data: asSent(current.data) };
+}
+
+function asSent(value: unknown): unknown {
+  if (typeof value === 'bigint') return String(value);
+  if (typeof value !== 'object' || value === null) return value;
+  // An invalid date has no text, and is left to be refused.
+  if (value instanceof Date) return value.toJSON() ?? value;
+  if (Array.isArray(value)) return value.map(asSent);
+  if (!isPlain(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, asSent(field)]));
 }
 
 /**

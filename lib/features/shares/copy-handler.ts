@@ -1,4 +1,4 @@
-import { byType, declaredData, declaredFields, opened, upcast } from '../../core/contracts/index.ts';
+import { byType, declaredData, declaredFields, opened, upcastToStore } from '../../core/contracts/index.ts';
 import { type Delivery, progressItemKey, worker } from '../../core/delivery/index.ts';
 import { type CursorId, type Entry, progressInItem } from '../../core/log/index.ts';
 import { required } from '../../core/ports/index.ts';
@@ -71,7 +71,7 @@ export const create: HandlerFactory = (context) => {
 
   function copyOf({ envelope, entry }: Delivery): Entry {
     const declared = declaredOf(envelope);
-    const { id, type, version, data, source, correlationId, stream, key, time, sequence } = upcast(
+    const { id, type, version, data, source, correlationId, stream, key, time, sequence } = upcastToStore(
       declared,
       envelope,
     );

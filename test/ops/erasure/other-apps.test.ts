@@ -148,6 +148,37 @@ describe("an erasure in an event's owner", () => {
     expect((await reader.view('people', 'p1')).sort()).toEqual(['KEEP-new', 'erased', 'erased']);
   });
 
+  it('works, like sharing and a topic, on an old event whose upcaster returns a date and a bigint', async () => {
+    const New = contracts({
+      version: 2,
+      data: z.object({ ...fields, at: z.array(z.coerce.date()), cents: z.coerce.bigint() }),
+      upcast: { 1: (old) => ({ ...old, at: [new Date(0)], cents: 5n }) },
+      personal: { subject: 'who', erase: (data) => ({ ...data, name: 'erased' }) },
+    });
+    const { start } = world(['shop', 'club']);
+    const withTopic = (type, more = {}) =>
+      appOf({ 'orders/feed.ts': topic({ name: 'sales', on: [type] }), ...more });
+    const before = await start('shop', withTopic(Sold));
+    await before.post('/subscribers/orders.feed/pause');
+    await before.publish(Sold, { id: 'a', who: 'ada', name: 'Ada' });
+    const owner = await start(
+      'shop',
+      withTopic(New, { 'orders/share.ts': share({ events: [New], with: ['club'] }) }),
+    );
+    await owner.post('/subscribers/orders.feed/resume');
+    const reader = await start('club', appOf({ 'cards/shop.ts': remote({ app: 'shop', events: [New] }) }));
+    const copies = async () =>
+      [...(await reader.log('shop.sale', 'a')), ...(await owner.get('/topics/sales/events')).body.events].map(
+        ({ data }) => data,
+      );
+    const stored = { id: 'a', who: 'ada', name: 'Ada', at: ['1970-01-01T00:00:00.000Z'], cents: '5' };
+    expect(await copies()).toEqual([stored, stored]);
+
+    await owner.erase('ada');
+    await reader.advance({ minutes: 30 });
+    expect(await copies()).toEqual([stored, stored].map((data) => ({ ...data, name: 'erased' })));
+  });
+
   it('starts nothing in a reader that never had the data', async () => {
     const { start, markersIn } = twoApps();
     const owner = await start('shop', shop());

@@ -1,4 +1,4 @@
-import { opened, synchronous, upcast } from '../../../core/contracts/index.ts';
+import { opened, synchronous, upcastToStore } from '../../../core/contracts/index.ts';
 import { worker } from '../../../core/delivery/index.ts';
 import { required } from '../../../core/ports/index.ts';
 import { definitionOf, type HandlerFactory } from '../../../core/runtime/index.ts';
@@ -27,7 +27,7 @@ export const create: HandlerFactory = (context) => {
       // Opening an event of another app holds its key if this app does not know its version yet.
       if (type.remote && envelope.version > type.version) opened(type, envelope);
       if (where && !synchronous(where(opened(type, envelope)), '`where` cannot be async')) return {};
-      const current = upcast(type, envelope);
+      const current = upcastToStore(type, envelope);
       check(current.data, 'data');
       wanted.set(envelope, current);
       return {};
