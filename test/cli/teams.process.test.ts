@@ -58,7 +58,7 @@ async function repository(name: string) {
       await server?.killGroup();
       const remotes = owners.flatMap((owner) => ['--remote', `${owner.name}=${owner.url}`]);
       const where = ['--app', at('lambdas'), '--data', at('.baton'), '--port', new URL(url).port];
-      server = baton(['start', '--name', name, ...where, ...remotes], env);
+      server = baton(['start', '--name', this.name, ...where, ...remotes], env);
       return server.listening();
     },
     async run(...args: string[]) {
@@ -96,6 +96,18 @@ const shipped = (n: number) => ({
 const rowOf = async (app, path: string) => (await app.get(`/views/${path}`)).body.value;
 const typesIn = async (app, stream: string, key: string) =>
   (await app.log(stream, key)).map(({ type }) => type);
+
+it('copies nothing from the server of another app than the one that --remote names', async () => {
+  const [shop, loyalty] = await Promise.all(['shop', 'loyalty'].map(repository));
+  loyalty.install('shop', shop.pack());
+  shop.name = 'outlet';
+  await (await shop.start()).post('/events', shipped(1));
+  const points = await loyalty.start({ name: 'shop', url: shop.url });
+  await until(async () =>
+    expect((await points.get('/lag')).body.remotes[0].error).toContain('This server is outlet, not shop.'),
+  );
+  expect(await typesIn(points, 'shop.order', 'o1')).toEqual([]);
+});
 
 it('shares an event between repositories, and moves a domain out with its history', async () => {
   const [shop, loyalty, billing] = await Promise.all(['shop', 'loyalty', 'billing'].map(repository));

@@ -21,5 +21,6 @@ export function readerName(
   const unknown = Object.keys(remote).find((owner) => !read.includes(owner));
   if (unknown !== undefined) throw unknownName('invalid-name', 'remote', unknown, read);
   if (name && /^[a-z][a-z0-9-]*$/.test(name)) return name;
-  throw new BatonError('invalid-name', '--name: give the name that the other apps list in `with`');
+  const message = `--name: give the name that the other apps list in \`with\`, in lower-case letters, digits and hyphens`;
+  throw new BatonError('invalid-name', name ? `${message}. It is now "${name}".` : message);
 }

@@ -17,7 +17,7 @@ import { isBatonError } from '../../model/errors.ts';
 import type { SubscriberOptions } from '../../model/subscriber.ts';
 import { checkSchemas } from '../../ops/schemas/lock-file.ts';
 import { type Embedded, startEmbedded } from '../../targets/embedded/embedded.ts';
-import { localRemotes } from '../../targets/embedded/remotes.ts';
+import { localRemotes, servedAs } from '../../targets/embedded/remotes.ts';
 import { serveLocally } from '../../targets/embedded/server.ts';
 import { loadApp } from '../../toolchain/load-app.ts';
 import { problemOf, terminalOn } from '../terminal.ts';
@@ -87,7 +87,7 @@ async function serve(): Promise<void> {
   remotes?.watch(embedded);
   reportUnhandledRejections(embedded.runtime.monitor);
   const server = await serveLocally(
-    withConsole(apiOf(embedded)),
+    servedAs(options.name ?? app.name, withConsole(apiOf(embedded))),
     options.port,
     authOf(app)?.origins,
     embedded.socket,
