@@ -38,8 +38,8 @@ const NUMBERS = Array.from({ length: 12 }, (_, n) => n);
 it("gives views and a processor that was behind the owner's order of a late history, under every fault", async () => {
   const numbersOf = async (reader, type, id) =>
     (await reader.events(type)).filter(({ key }) => key === id).map(({ data }) => data.n);
-  let unsorted = 0;
-  const { faults } = await simulate(desk, {
+  let [unsorted, paused] = [0, 0];
+  const { faults, seeds } = await simulate(desk, {
     name: 'desk',
     apps: { post },
     maxSteps: 40_000,
@@ -63,25 +63,31 @@ it("gives views and a processor that was behind the owner's order of a late hist
       await publish(NUMBERS.slice(10));
       await reader.advance({ minutes: 6 });
       await reader.settle();
+      // The simulated operator may have ended the pause early.
+      const stayedPaused = (await reader.events(Seen)).length === 0;
+      if (stayedPaused) paused++;
       await reader.post('/subscribers/claims.paused/resume', {});
       await reader.advance({ minutes: 30 });
+      return { stayedPaused };
     },
     invariants: {
       async "both views have the owner's order"(reader) {
         for (const id of KEYS)
           for (const view of ['trail', 'across']) expect(await reader.view(view, id), view).toEqual(NUMBERS);
       },
-      async 'each processor has run once for each event'(reader) {
+      async 'each processor has run once for each event'(reader, { stayedPaused }) {
         for (const id of KEYS) {
           const heard = await numbersOf(reader, Heard, id);
           if (heard.join() !== NUMBERS.join()) unsorted++;
           expect(heard.sort((a, b) => a - b)).toEqual(NUMBERS);
-          expect(await numbersOf(reader, Seen, id)).toEqual(NUMBERS);
+          const seen = await numbersOf(reader, Seen, id);
+          expect(stayedPaused ? seen : seen.sort((a, b) => a - b)).toEqual(NUMBERS);
         }
       },
     },
   });
   expect(unsorted).toBeGreaterThan(0);
+  expect(paused).toBeGreaterThan(seeds * 0.7);
   for (const fault of ['crash', 'stall', 'lost-answer', 'late-write', 'overlap', 'loss'])
     expect(faults[fault], fault).toBeGreaterThan(0);
 });

@@ -75,11 +75,14 @@ export interface PerKeyConsumer extends ConsumerBase {
   readonly contends?: boolean;
   /** Awaited before handling starts. A failure counts as the handler's. */
   prepare?(): Promise<void> | undefined;
-  /** Results that come back synchronously share a commit. A promise's result commits before the next message runs. */
+  /**
+   * Results that come back synchronously share a commit. A promise's result commits before the next message runs. With
+   * `suspected`, a death of the process counts against this message.
+   */
   handle(
     delivery: Delivery,
     context: HandlerContext,
-    cursor: { id: CursorId; value: unknown },
+    cursor: { id: CursorId; value: unknown; suspected: boolean },
   ): Result | Promise<Result>;
   /** Gets what was handled, before it commits. If it fails, the messages are tried again one at a time. */
   flush?(deliveries: readonly Delivery[], context: HandlerContext, cursor: CursorId): Promise<void>;

@@ -44,8 +44,8 @@ function perKeyConsumer(runtime: Runtime, view: View): Consumer {
       return indexEntries(indexes, rows, cursor.key, value);
     },
     wakeupsOf: (before, after, cursor) => announcerFor(cursor)?.(cursor.key, before, after) ?? [],
-    handle: (delivery, _, { id, value }) =>
-      evolveCopy ? evolveCopy(value, delivery, id) : { value: evolve(value, delivery, id.key) },
+    handle: (delivery, _, { id, value, suspected }) =>
+      evolveCopy ? evolveCopy(value, delivery, id, suspected) : { value: evolve(value, delivery, id.key) },
   };
 }
 

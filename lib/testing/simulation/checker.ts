@@ -3,6 +3,7 @@ import type { Entry } from '../../core/log/entries.ts';
 import { hasPassed } from '../../core/log/progress.ts';
 import { required } from '../../core/ports/required.ts';
 import type { Answer, Outgoing } from '../../model/messages.ts';
+import { isRemoteStream } from '../../model/share.ts';
 import { type HandlerObserver, type HandlerRun, jsonOf } from './handlers.ts';
 import {
   type CursorMove,
@@ -108,6 +109,9 @@ export function createChecker(
     if (incident && !incident.resolution && to.deliveryState.incident !== incident.id) {
       violated('Held', fn, { log: cursor }, `${fn} went on in ${nameOf(cursor)} while its incident was open`);
     }
+    // A late history may run in the owner's order or in that of its arrival, and `checkOrder` has seen to that.
+    const turnOf = ({ envelope }: Logged): number =>
+      runs.findLastIndex(({ messageId, earlier }) => messageId === envelope.id || earlier?.has(envelope.id));
     const isSetAside = ({ position }: Logged): boolean =>
       effects.moves.some((side) => side.cursor.branch === `only-${position}` && !side.from);
     return history
@@ -117,7 +121,7 @@ export function createChecker(
           !hasPassed({ position: start, parts: from?.parts }, position) && hasPassed(to, position),
       )
       .filter((message) => !isSetAside(message) && oracle.currentOf(fn, message))
-      .sort(inOwnersOrder)
+      .sort((a, b) => (isRemoteStream(cursor.stream) ? turnOf(a) - turnOf(b) : 0))
       .map((message) => ({
         message,
         run: staleVersion(fn, message, effects) ?? lastRunOf(runs, message),

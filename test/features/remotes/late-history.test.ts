@@ -3,7 +3,9 @@
 import { BadEvent, domain, externalProjection, processor, projection, remote, route } from 'baton-events';
 import { describe, expect, it } from 'vitest';
 import * as z from 'zod/mini';
+import { loadCursor, nextDelivery } from '../../../lib/core/delivery/index.ts';
 import { exported } from '../../support/erasing.ts';
+import { run } from '../../support/run.ts';
 import { appOf, desk, Lost, Priced, parcel, parcels, post, Sent, trail, world } from './apps.ts';
 
 const a = (n) => ({ id: 'a', n });
@@ -16,7 +18,7 @@ const personalTypes = ['Lost', 'Sent'].map((name) =>
 
 /** The owner has Lost 1, Sent 2, Lost 3 and Sent 4, a minute apart. The reader's log has 2, 4, 1 and 3. */
 async function sharedLater(files = {}, options = {}) {
-  const { start } = world();
+  const { start, folder } = world();
   let owner = await start('post', post([Sent]));
   const reader = await start('desk', desk(both, files, options));
   const times = [];
@@ -28,7 +30,7 @@ async function sharedLater(files = {}, options = {}) {
   owner = await start('post', post(both));
   await owner.advance({ minutes: 10 });
   expect((await reader.log('post.parcel', 'a')).map(({ data }) => data.n)).toEqual([2, 4, 1, 3]);
-  return { start, owner, reader, times };
+  return { start, folder, owner, reader, times };
 }
 
 describe('a replay', () => {
@@ -133,6 +135,28 @@ describe('a view with a row for each key', () => {
     expect(folds).toBeLessThan(6500);
   });
 
+  it('folds a history a few times only if one of its events is bad, and holds the key at that event', async () => {
+    const { start } = world();
+    const owner = await start('post', post([Sent]));
+    for (let n = 0; n <= 100; n++) await owner.publish(n < 100 ? Lost : Sent, a(n));
+    let folds = 0;
+    function evolve(count, { data }) {
+      folds++;
+      if (data.n === 90) throw new BadEvent('Not this one');
+      return count + 1;
+    }
+    const count = projection({ name: 'count', on: both, initial: 0, evolve });
+    const reader = await start('desk', desk(both, { 'claims/count.ts': count }));
+    await (await start('post', post())).advance({ minutes: 10 });
+    const incidents = await reader.incidents();
+    expect(incidents).toMatchObject([{ event: { data: a(90) } }]);
+    expect(await reader.view('count', 'a')).toBe(91);
+    await reader.post(`/incidents/${incidents[0].id}/discard`, { reason: 'Looked at' });
+    await reader.settle();
+    expect(await reader.view('count', 'a')).toBe(100);
+    expect(folds).toBeLessThan(1000);
+  });
+
   it('keeps it through an erasure', async () => {
     const types = personalTypes;
     const { start } = world();
@@ -204,6 +228,18 @@ describe('a view across keys', () => {
     expect(tables).toEqual({ 1: [2, 4, 1, 3], 2: [1, 2, 3, 4, 5] });
     const rebuilds = (await reader.get('/jobs')).body.jobs.filter(({ kind }) => kind === 'rebuild');
     expect(rebuilds.map(({ params }) => params.view).sort()).toEqual(['all', 'table']);
+  });
+
+  it("starts a rebuild with the owner's first event, even on a late wake-up for the log's first commit", async () => {
+    const files = { 'claims/all.ts': all(both) };
+    const { reader, folder } = await sharedLater(files);
+    await reader.close();
+    const { runtime } = await run(desk(both, files), { data: folder('desk') });
+    const log = { stream: 'post.parcel', key: 'a' };
+    const wake = { kind: 'wake', ...log, commit: 1, sequence: 1, last: 1 } as const;
+    const plan = { ...runtime.wiring.subscribers['claims.all'], id: 'claims.all' };
+    const cursor = await loadCursor(runtime, plan, { ...log, subscriber: plan.id, branch: '3' }, [wake]);
+    expect((await nextDelivery(runtime, cursor, { since: {}, revisits: true })).envelope.data).toEqual(a(1));
   });
 
   it('that failed without the earlier events is left with no incident', async () => {

@@ -84,8 +84,9 @@ function handle(
   const { delivery: pending, deliveryState } = messageAt(cursor, index);
   if (isDiscarded(pending)) return answering(pending, discardedReply(pending));
   const delivery = withinHops(pending, deliveryState);
+  const suspected = Boolean(deliveryState.crashes);
   return attempt(invocation, { cursor: cursor.id, delivery, deliveryState }, (context) =>
-    invocation.consumer.handle(delivery, context, { id: cursor.id, value }),
+    invocation.consumer.handle(delivery, context, { id: cursor.id, value, suspected }),
   );
 }
 

@@ -108,7 +108,8 @@ async function readStretch(ports: Ports, cursor: Cursor, options: BacklogOptions
     options.revisits
   )
     await loadCorrections(ports, cursor);
-  cursor.source ??= (await namedCommit(ports, cursor))?.values();
+  // One commit would not show a rebuild that the log has earlier events further on.
+  if (!(options.revisits && mayMerge(cursor))) cursor.source ??= (await namedCommit(ports, cursor))?.values();
   cursor.source ??= backlogOf(ports, cursor, options.singly ? SHORT_PAGE : undefined);
   const end = progress.until ?? Infinity;
   const most = mostPending(cursor, options);

@@ -35,53 +35,86 @@ export function evolvingCopies(
   ports: Ports,
   planFor: (id: CursorId) => SubscriberPlan,
   evolve: Evolve,
-): (row: unknown, delivery: Delivery, id: CursorId) => { value: unknown } | Promise<{ value: unknown }> {
+): (
+  row: unknown,
+  delivery: Delivery,
+  id: CursorId,
+  suspected: boolean,
+) => { value: unknown } | Promise<{ value: unknown }> {
   const ahead = new Map<string, Folded>();
   const nameOf = (id: CursorId): string => `${id.branch} ${partitions.log(id)}`;
 
-  /**
-   * Folds up to the log's last late event, so that a long history is not folded once for each of its events. If that
-   * fails, `alone` gives the row, and so the incident is opened at the event that causes it.
-   */
+  /** Folds ahead of the cursor if it can. Otherwise `alone` gives the row, so an incident opens at the event that causes it. */
   async function refold(
     { position }: Delivery,
     id: CursorId,
+    suspected: boolean,
     alone: (earlier: readonly Delivery[]) => unknown,
   ): Promise<{ value: unknown }> {
     await assertHistoryArrived(ports, id);
     const heard = await heardIn(ports, planFor(id), id);
-    const upTo = (end: number): Delivery[] => heard.filter((one) => one.position <= end);
-    const until = heard.findLast(({ entry }) => entry.late)?.position ?? 0;
-    if (until > position) {
-      try {
-        const value = foldInOrder(upTo(until), evolve, id.key);
-        if (ahead.size >= LOGS_KEPT) ahead.clear();
-        ahead.set(nameOf(id), { value, until });
-        return { value };
-      } catch {
-        // The cursor meets this error again when it reaches that event.
-      }
+    const withoutLater = (): { value: unknown } => ({ value: alone(upTo(heard, position)) });
+    try {
+      // If a later event killed the process, this one would get the incident.
+      if (suspected) return withoutLater();
+    } catch {
+      // The view may count on an earlier event, which is further on in the log.
     }
-    return { value: alone(upTo(position)) };
+    const folded = foldAhead(heard, position, evolve, id.key);
+    if (!folded) return withoutLater();
+    if (ahead.size >= LOGS_KEPT) ahead.clear();
+    ahead.set(nameOf(id), folded);
+    return { value: folded.value };
   }
 
-  return (row, delivery, id) => {
+  return (row, delivery, id, suspected) => {
     // A row that was read again is another object, and an erasure may have changed it.
     const known = ahead.get(nameOf(id));
     if (known && known.value === row && delivery.position <= known.until) {
       if (delivery.position === known.until) ahead.delete(nameOf(id));
       return { value: row };
     }
-    if (delivery.entry.late) return refold(delivery, id, (earlier) => foldInOrder(earlier, evolve, id.key));
+    if (delivery.entry.late)
+      return refold(delivery, id, suspected, (earlier) => foldInOrder(earlier, evolve, id.key));
     try {
       return { value: evolve(row, delivery, id.key) };
     } catch (error) {
       // The view may count on an earlier event, which is further on in the log.
-      return refold(delivery, id, () => {
+      return refold(delivery, id, suspected, () => {
         throw error;
       });
     }
   };
+}
+
+function upTo(heard: readonly Delivery[], end: number): Delivery[] {
+  return heard.filter(({ position }) => position <= end);
+}
+
+/**
+ * Folds up to the last late event after a position, so that a long history is not folded once for each of its events. It
+ * stops short of an event that fails, whose error the cursor meets again when it gets there.
+ */
+function foldAhead(
+  heard: readonly Delivery[],
+  after: number,
+  evolve: Evolve,
+  key: string,
+): Folded | undefined {
+  let reached = Infinity;
+  const noting: Evolve = (row, delivery) => {
+    reached = delivery.position;
+    return evolve(row, delivery, key);
+  };
+  for (;;) {
+    const until = heard.findLast(({ entry, position }) => entry.late && position < reached)?.position ?? 0;
+    if (until <= after) return undefined;
+    try {
+      return { value: foldInOrder(upTo(heard, until), noting, key), until };
+    } catch {
+      // The next try ends before the event that was reached.
+    }
+  }
 }
 
 /** A fold reads the whole log, so one for each page of a long history would take quadratic time. */
