@@ -62,10 +62,9 @@ export const create: HandlerFactory = (context) => {
 
   const declaredOf = ({ type }: Envelope): AnyEvent => required(shared.get(type), `the shared event ${type}`);
 
-  /** Only the current version has a schema, so an event that cannot be brought to that version holds its key here. */
+  /** Only the current schema says which fields may cross, so an event that cannot be made to fit it holds its key here. */
   function handle({ envelope }: Delivery): object {
-    const declared = declaredOf(envelope);
-    if (envelope.version !== declared.version) opened(declared, envelope);
+    opened(declaredOf(envelope), envelope);
     return {};
   }
 

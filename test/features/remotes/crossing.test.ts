@@ -101,6 +101,17 @@ describe('a reader', () => {
     expect(await reader.view('trail', 'a')).toEqual(['Sent 1', 'Sent 2', 'Sent 3']);
   });
 
+  it('gets nothing of an event that no longer fits its schema, since its declared fields are not known', async () => {
+    const sentWith = (n) =>
+      parcels.event('Sent', { ...parcel, data: z.union([z.extend(parcel.data, { n })]) });
+    const [Old, New] = [sentWith(z.number()), sentWith(z.number().check(z.refine((n) => n > 1)))];
+    const { start } = world();
+    await (await start('post', post([], { Old }))).publish(Old, { ...a(1), card: '4111' });
+    const owner = await start('post', post([New], { New }));
+    expect((await owner.post('/feeds/desk', { protocol: 1, types: ['Sent'] })).body.items).toEqual([]);
+    expect(await owner.incidents()).toMatchObject([{ error: { code: 'schema-mismatch' } }]);
+  });
+
   it('gets large data, and more than fits in one answer', async () => {
     const Scanned = parcels.event('Scanned', {
       ...parcel,
