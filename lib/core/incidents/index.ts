@@ -3,6 +3,7 @@ export { resolveCause, startBulkJob } from './bulk.ts';
 export { eraseCursorErrors, eraseIncidentsIn, type IncidentsPosition, incidentEraser } from './erase.ts';
 export { countHeld, heldBehind } from './held.ts';
 export { deliveryOfIncident, openIncidentIds, openIncidentKeys, readIncident } from './list.ts';
+export { textsIn } from './quoted-text.ts';
 export { eraseQuotes, hasIncidents } from './quotes.ts';
 export { resolveIncident } from './resolve.ts';
 export type { BulkJob } from './stored.ts';

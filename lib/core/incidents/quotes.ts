@@ -6,8 +6,8 @@ import { CALLS_AT_ONCE } from '../delivery/reconciling/catch-up.ts';
 import { type Correction, type IncidentRecord, incidentIndex } from '../delivery/stored.ts';
 import type { EraserStep, Erasure, Finding } from '../erasure/eraser.ts';
 import { replaceRecord } from '../erasure/replace.ts';
-import { ERASED_TEXT } from '../erasure/rewrite.ts';
 import { isFirstVisit } from '../erasure/visited.ts';
+import { distinct } from '../ports/distinct.ts';
 import type { ItemKey } from '../ports/ports.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { CONFLICT, retryOnConflict } from '../store/conflicts.ts';
@@ -15,6 +15,9 @@ import { partitions, sortable } from '../store/keys.ts';
 import { itemsIn, lookupAfter } from '../store/ranges.ts';
 import { recordOf } from '../store/records.ts';
 import { entryOfIncident, INCIDENTS_PER_STEP, type IncidentsPosition, readIncidents } from './erase.ts';
+import { textsIn, withoutTexts } from './quoted-text.ts';
+
+type Replace = (text: string) => string;
 
 export async function hasIncidents(runtime: Runtime): Promise<boolean> {
   for (const status of ['open', 'resolved'] as const)
@@ -31,7 +34,7 @@ export async function eraseQuotes(
 ): Promise<EraserStep<IncidentsPosition>> {
   const page = await lookupAfter(runtime, incidentIndex(status), { after, limit: INCIDENTS_PER_STEP });
   const quoting = (await readIncidents(runtime, page.items)).filter(({ record }) =>
-    withoutQuotes(record, texts),
+    withoutQuotes(record, (text) => withoutTexts(text, texts)),
   );
   const found = (
     await pMap(quoting, ({ item }) => eraseIn(runtime, erasure, item, texts), { concurrency: CALLS_AT_ONCE })
@@ -49,15 +52,21 @@ function eraseIn(
 ): Promise<Finding[]> {
   return retryOnConflict(async () => {
     const [incident] = await readIncidents(runtime, [key]);
-    const erased = incident && withoutQuotes(incident.record, texts);
-    if (!erased) return [];
+    if (!incident) return [];
     // The incident of the subject's own message loses its whole error with that message's log.
-    const entry = await entryOfIncident(runtime, erased);
+    const entry = await entryOfIncident(runtime, incident.record);
     if (entry && erasure.concerns(entry)) return [];
+    // What the failed message has itself, such as the same town, is the other person's.
+    const caller = entry?.caller && !erasure.eraseCaller(entry.caller) ? entry.caller : undefined;
+    const own = distinct(textsIn([entry?.data, caller]));
+    const replace: Replace = (text) => withoutTexts(text, texts, own);
+    const erased = withoutQuotes(incident.record, replace);
+    if (!erased) return [];
     if (!erasure.dryRun) {
       // The incident comes last, because only its text leads here again after a crash.
       const isStored =
-        (await eraseReasons(runtime, erased, texts)) && (await replaceRecord(runtime, incident.item, erased));
+        (await eraseReasons(runtime, erased, replace)) &&
+        (await replaceRecord(runtime, incident.item, erased));
       if (!isStored) return CONFLICT;
     }
     return isFirstVisit(erasure, `quotes ${erased.id}`) ? [{ place: 'quotes', where: erased.id }] : [];
@@ -68,22 +77,22 @@ function eraseIn(
 async function eraseReasons(
   runtime: Runtime,
   { lane, position }: IncidentRecord,
-  texts: readonly string[],
+  replace: Replace,
 ): Promise<boolean> {
   const range = { from: sortable(position), to: sortable(position + 1) };
   for await (const item of itemsIn(runtime, partitions.corrections(lane.subscriber, lane), range)) {
     const { value } = await recordOf<Correction>(runtime, item);
-    const reason = value.reason && texts.reduce(withoutWord, value.reason);
+    const reason = value.reason && replace(value.reason);
     if (reason !== value.reason && !(await replaceRecord(runtime, item, { ...value, reason }))) return false;
   }
   return true;
 }
 
-/** Undefined if the incident quotes none of the texts. */
-function withoutQuotes(record: IncidentRecord, texts: readonly string[]): IncidentRecord | undefined {
+/** Undefined if the incident quotes nothing. */
+function withoutQuotes(record: IncidentRecord, replace: Replace): IncidentRecord | undefined {
   const { error, resolution } = record;
   const before = [error.message, error.stack, resolution?.reason];
-  const after = before.map((text) => text && texts.reduce(withoutWord, text));
+  const after = before.map((text) => text && replace(text));
   if (after.every((text, index) => text === before[index])) return undefined;
   const [message = '', stack, reason] = after;
   return {
@@ -91,15 +100,4 @@ function withoutQuotes(record: IncidentRecord, texts: readonly string[]): Incide
     error: { ...error, message, stack },
     resolution: resolution && { ...resolution, reason },
   };
-}
-
-/** The name Ann is not replaced within "Announce". */
-function withoutWord(text: string, word: string): string {
-  if (!text.includes(word) || ERASED_TEXT.includes(word)) return text;
-  const joins = (pair: string): boolean => /^[A-Za-z]{2}$|^\d{2}$/.test(pair);
-  return text.replaceAll(word, (_, at: number) => {
-    const end = at + word.length;
-    const isPart = joins(text.slice(Math.max(at - 1, 0), at + 1)) || joins(text.slice(end - 1, end + 1));
-    return isPart ? word : ERASED_TEXT;
-  });
 }

@@ -2,21 +2,14 @@
 // quote them. A job's state holds no data, so each step reads those values again.
 
 import type { EraserStep } from '../../core/erasure/index.ts';
-import { eraseQuotes, hasIncidents, type IncidentsPosition } from '../../core/incidents/index.ts';
+import { eraseQuotes, hasIncidents, type IncidentsPosition, textsIn } from '../../core/incidents/index.ts';
 import { commitOf, contentOf } from '../../core/log/index.ts';
-import { distinct } from '../../core/ports/index.ts';
 import { type LogsState, located, nextCommits } from './logs.ts';
 import { partsOf } from './messages.ts';
 import type { Pass } from './pass.ts';
 
 /** The incidents are read once for each group of the subject's commits. A group ends at either of these sizes. */
 const GROUP = { pages: 100, texts: 2000 };
-
-/** Anything shorter is too likely to stand in an error for another reason. */
-const SHORTEST = { string: 3, number: 6 };
-
-/** An error's text is cut at this length, so it cannot quote a longer value whole. */
-const LONGEST = 8000;
 
 export interface QuotesState {
   /** Where the group starts. */
@@ -66,14 +59,5 @@ async function readGroup(pass: Pass, from: LogsState | undefined): Promise<Group
       }
     }
   }
-  // The longest come first, because replacing a first name would hide the full name that has it.
-  return { from, next, texts: [...texts].sort((a, b) => b.length - a.length) };
-}
-
-/** Each value as an error may quote it: as it is, or within JSON. */
-function textsIn(value: unknown): string[] {
-  if (typeof value === 'object' && value !== null) return Object.values(value).flatMap(textsIn);
-  if (typeof value === 'number') return String(value).length >= SHORTEST.number ? [String(value)] : [];
-  if (typeof value !== 'string' || value.length > LONGEST || value.trim().length < SHORTEST.string) return [];
-  return distinct([value.trim(), JSON.stringify(value).slice(1, -1)]);
+  return { from, next, texts: [...texts] };
 }

@@ -182,6 +182,60 @@ it("erases a person's values from the errors of other people's messages, and kee
   ]);
 });
 
+const Noted = shop.event('Noted', {
+  stream: 'note',
+  data: z.object({ who: z.string(), value: z.unknown() }),
+  open: true,
+  personal: { subject: 'who', erase: ({ who }) => ({ who, value: null }) },
+});
+
+/** Bob's message fails with `error`. Erases everybody else in turn, and returns what is left of that error. */
+async function leftOf(error: string, values: object) {
+  const failing = processor({
+    on: [Noted],
+    handle({ data }) {
+      if (data.who === 'bob') throw new BadEvent(error);
+    },
+  });
+  const baton = await run(shopApp({ Noted }, { failing }));
+  for (const [who, value] of Object.entries({ bob: null, ...values }))
+    await baton.publish(Noted, { who, value }, { key: who });
+  for (const who of Object.keys(values)) if (who !== 'bob') await erase(baton, who);
+  return (await baton.incidents())[0].error.message;
+}
+
+it.each([
+  ['a town that both have', { ada: 'Berlin', bob: 'Berlin' }, 'No van in Berlin', 'No van in Berlin'],
+  ['a part of his own value', { ada: 'Ann', bob: 'Ann Lee' }, 'Ann Lee, not Ann', 'Ann Lee, not [erased]'],
+  ['a value that has his own', { ada: 'Ann Lee', bob: 'Ann' }, 'Ann Lee, not Ann', '[erased], not Ann'],
+  ['longer words', { ada: ['Ann', 'Иван'] }, 'Année Иванов Иван', 'Année Иванов [erased]'],
+  ['a script without spaces', { ada: '山田太郎' }, '顧客山田太郎様', '顧客[erased]様'],
+  [
+    'a value after an escape',
+    { ada: 'Ann' },
+    '"Dear\\nAnn" to=Bo%2CAnn',
+    '"Dear\\n[erased]" to=Bo%2C[erased]',
+  ],
+  ['JSON in ASCII', { ada: 'Zoë "Z"' }, '["Zo\\u00eb \\"Z\\""]', '["[erased]"]'],
+  [
+    'a URL',
+    { ada: ['a@b.org', "Zoë O'Neil"] },
+    "/a%40b.org/Zo%C3%AB%20O'Neil?q=Zo%C3%AB+O%27Neil",
+    '/[erased]/[erased]?q=[erased]',
+  ],
+  ['half a character', { ada: 'Ann \ud83d' }, '"Ann \\ud83d"', '"[erased]"'],
+  ['the keys of a record', { ada: { phones: { 'mum@b.org': 1 } } }, 'phones: mum@b.org', 'phones: [erased]'],
+  ['values that overlap', { ada: ['Ann Lee', 'Lee Road'] }, 'At Ann Lee Road.', 'At [erased].'],
+  [
+    'a value of which an earlier erasure took a part',
+    { ada: ['Ann', 'Berlin'], cy: ['Ann Smith', '5 Elm Road, Berlin'] },
+    'Not Ann Smith of 5 Elm Road, Berlin today',
+    'Not [erased] of [erased] today',
+  ],
+])("tells whose text it is in another person's error: %s", async (_, values, error, left) => {
+  expect(await leftOf(error, values)).toBe(left);
+});
+
 it('finds such quotes in several pages of incidents, for a person with many logs', async () => {
   const calling = processor({
     on: [Ordered],
