@@ -38,10 +38,11 @@ async function eraseOutsideEvent(deployment: Deployment, erasure: Erasure, log: 
   const erased = withoutDetail(entry);
   if (erased && !erasure.dryRun) await rewriteCommit(runtime, item, { events: [], sends: [erased] });
   const messages = [{ position: 1, entry, envelope: sendEnvelope(commit, entry, 0) }];
+  const repairs = await eraseIncidentsIn(deployment, { ...erasure, erase: withoutDetail }, { log, messages });
+  // It can be about other people too, so an export of the subject's data has only the messages that it led to.
   return [
-    // It can be about other people too, so an export of the subject's data has only the messages that it led to.
     ...(erased ? [{ place: 'outside events', where: `${log.key} of ${entry.to}` }] : []),
-    ...(await eraseIncidentsIn(deployment, { ...erasure, erase: withoutDetail }, { log, messages })),
+    ...repairs.map(({ place, where }) => ({ place, where })),
   ];
 }
 

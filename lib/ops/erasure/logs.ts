@@ -145,7 +145,7 @@ async function eraseCommit(pass: Pass, commit: Commit, item: Item, follows: bool
   if (changed && !erasure.dryRun)
     await rewriteCommit(deployment.runtime, item, after === before ? undefined : after, body);
   const all = messagesIn(commit, erasure.dryRun ? before : after);
-  const messages = all.filter(({ entry }) => redact.concerns(entry));
+  const messages = all.filter(({ entry }) => erasure.concerns(entry));
   // A command with a caller is alone in its log, so a caller that is erased here was the subject.
   const sent = all.filter(
     ({ entry }) =>
@@ -193,12 +193,12 @@ function findingsIn({ redact, listsAll }: Pass, commit: Commit, before: Content,
       if (listsAll ? !redact.concerns(part) : left?.data === part.data && left?.erasedFor === part.erasedFor)
         return [];
       const isCommand = part === entry.command || ('kind' in part && part.kind === 'command');
-      const { type, version, data } = part;
+      const { type, version, data } = listsAll ? redact.exported(part) : part;
       return [
         {
           place: isCommand ? 'commands' : 'events',
           where,
-          data: depth === 0 ? envelope : { type, version, data },
+          data: depth === 0 ? { ...envelope, version, data } : { type, version, data },
         },
       ];
     }),

@@ -17,6 +17,7 @@ import type { Caller } from '../../model/auth.ts';
 import { PermanentError } from '../../model/errors.ts';
 import type { MessageType } from '../../model/messages.ts';
 import { remoteName } from '../../model/share.ts';
+import { withoutOthers } from './others.ts';
 import type { Scope } from './stored.ts';
 
 /** The types that declare `personal`, by name. */
@@ -66,6 +67,8 @@ export interface Redactor {
   entry<E extends AnyEntry>(entry: E, logKey?: string): E;
   content(content: Content, logKey?: string): Content;
   reply(type: string, reply: Reply): Reply;
+  /** For the subject's export, this removes what a message holds of other people instead. */
+  exported<M extends Versioned>(message: M): M;
 }
 
 /** It leaves alone the messages in which the subject's id may mean somebody else. With `from`, the id is that owner's. */
@@ -143,7 +146,12 @@ export function redactor(types: PersonalTypes, digest: string, from?: Scope): Re
     }
   }
 
-  return { concerns, caller, message, entry, content, reply };
+  function exported<M extends Versioned>(given: M): M {
+    const type = types.get(given.type);
+    return (type && withoutOthers(type, given, digest)) ?? given;
+  }
+
+  return { concerns, caller, message, entry, content, reply, exported };
 }
 
 /** Like `map`, but returns the list itself if no item has changed. */

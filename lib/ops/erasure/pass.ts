@@ -1,3 +1,4 @@
+import type { Versioned } from '../../core/contracts/index.ts';
 import type { Eraser, EraserStep, Erasure, Finding } from '../../core/erasure/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
 import { itemsIn, recordOf } from '../../core/store/index.ts';
@@ -44,14 +45,17 @@ export function newPass(
 ): Pass {
   const { runtime } = deployment;
   const redact = redactor(personalTypes(deployment.app), round.digest, from);
+  // What was made from a message about several people may have the data of each, so an export's erasers pass it by.
+  const isWithheld = (message: Versioned): boolean =>
+    rest.listsAll === true && redact.concerns(message) && redact.exported(message) !== message;
   const erasure: Erasure = {
     ...round,
     untraced: Object.keys(from?.needs ?? {}),
-    concerns: redact.concerns,
+    concerns: (message) => redact.concerns(message) && !isWithheld(message),
     eraseCaller: redact.caller,
     erase(message) {
       const erased = redact.message(message);
-      return erased === message ? undefined : erased;
+      return erased === message || isWithheld(message) ? undefined : erased;
     },
     async *logs(after) {
       let last = after;

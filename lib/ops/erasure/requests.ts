@@ -10,6 +10,7 @@ export async function eraseRequests({
   deployment: { runtime, app },
   erasure,
   redact,
+  listsAll,
 }: Pass): Promise<EraserStep> {
   const found: Finding[] = [];
   for (const source of ['api', ...declaredOfKind(app, 'route').map(({ id }) => id)]) {
@@ -24,6 +25,7 @@ export async function eraseRequests({
       ]);
       const data = entries
         .filter(redact.concerns)
+        .map((entry) => (listsAll ? redact.exported(entry) : entry))
         .map(({ type, version, data }) => ({ type, version, data }));
       found.push({ place: 'staged requests', where: `${source} ${item.sk}`, data });
       if (!erasure.dryRun) await rewriteRecord(runtime, item, { value });

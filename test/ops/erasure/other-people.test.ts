@@ -1,7 +1,16 @@
 // What an erasure does where one person's data lies among another's.
 import { expect, it } from 'vitest';
 import * as z from 'zod/mini';
-import { aggregate, auth, BadEvent, processor, source, workflow } from '../../../lib/index.ts';
+import {
+  aggregate,
+  auth,
+  BadEvent,
+  processor,
+  projection,
+  source,
+  topic,
+  workflow,
+} from '../../../lib/index.ts';
 import { erase, exported, rawStore } from '../../support/erasing.ts';
 import { run, tempFolder } from '../../support/run.ts';
 import { data, Ordered, order, ordered, personal, shop, shopApp } from './shop.ts';
@@ -84,6 +93,83 @@ it("erases a caller from another person's command and run, and exports nothing o
   expect(await markersIn(baton)).toEqual(['phone-of-ada', 'reason-of-run', 'title-of-ada']);
   expect((await baton.log('order', 'a1'))[0].erased).toBeUndefined();
   expect((await erase(baton, 'id-of-clerk')).result.found).toEqual({});
+});
+
+it("exports a message about several people without the others' data, and nothing that was made from it", async () => {
+  const Met = shop.event('Met', {
+    stream: 'meeting',
+    data: z.object({ said: z.record(z.string(), z.string()) }),
+    open: true,
+    personal: {
+      subject: ({ said }) => Object.keys(said),
+      erase: ({ said }, who) => ({ said: { ...said, [who]: '' } }),
+    },
+  });
+  const notes = { on: [Met], initial: [], evolve: (all, { data }) => [...all, data] };
+  const definitions = {
+    each: projection({ ...notes, name: 'each' }),
+    all: projection({ ...notes, name: 'all', key: () => 'all' }),
+    feed: topic({ on: [Met] }),
+    failing: processor({
+      on: [Met],
+      handle({ data }) {
+        throw new BadEvent(JSON.stringify(data));
+      },
+    }),
+    minutes: workflow({
+      name: 'minutes',
+      on: Met,
+      steps: (flow) =>
+        flow.ask('sign', {
+          title: ({ input }) => JSON.stringify(input),
+          answer: z.string(),
+          seconds: 864_000,
+        }),
+    }),
+  };
+  const baton = await run(shopApp({ Met }, definitions));
+  await baton.publish(Met, { said: { ada: 'alone-of-ada' } }, { key: 'a' });
+  await baton.publish(Met, { said: { ada: 'word-of-ada', bob: 'word-of-bob' }, more: 1 }, { key: 'b' });
+
+  const given = await baton.exportSubject('ada');
+  const placesOf = (text) =>
+    given.filter((one) => JSON.stringify(one).includes(text)).map(({ place }) => place);
+  expect(placesOf('word-of-bob')).toEqual([]);
+  expect(placesOf('word-of-ada')).toEqual(['events', 'events']);
+  expect(new Set(placesOf('alone-of-ada'))).toEqual(
+    new Set(['events', 'incidents', 'rows', 'runs', 'tasks']),
+  );
+});
+
+it('exports the whole of a message whose subjects are two names of one person', async () => {
+  const Called = ordered({ personal: { ...personal, subject: ({ customer, phone }) => [customer, phone] } });
+  const baton = await run(shopApp({ Called }));
+  await baton.publish(Called, order('a1', 'ada'));
+  expect(await baton.exportSubject('ada')).toMatchObject([{ data: { data: order('a1', 'ada') } }]);
+});
+
+it('exports no correction of an outside event, which may be about others too', async () => {
+  const calls = source({
+    pattern: { source: ['switchboard'] },
+    detail: z.array(data),
+    emits: [Ordered],
+    handle({ detail }) {
+      if (detail.length === 0) throw new BadEvent('It is empty');
+      return detail.map((one) => Ordered(one));
+    },
+  });
+  const baton = await run(shopApp({ Ordered }, { calls }));
+  const call = { id: '1', source: 'switchboard', 'detail-type': 'Calls', detail: [] };
+  await baton.post('/sources/shop.calls', call);
+  await baton.idle();
+  const [{ id }] = await baton.incidents();
+  await baton.post(`/incidents/${id}/retry`, {
+    data: { ...call, detail: [order('a', 'ada'), order('b', 'bob')] },
+  });
+  await baton.idle();
+  expect(new Set(JSON.stringify(await baton.exportSubject('ada')).match(/phone-of-\w+/g))).toEqual(
+    new Set(['phone-of-ada']),
+  );
 });
 
 it('indexes no answer in an app without `personal`, and finds the answers once it is declared', async () => {
