@@ -1,7 +1,6 @@
 export { checkIndex, indexAgain } from './indexing.ts';
 export { erasureJob } from './job.ts';
 export {
-  type PersonalTypes,
   partsOf,
   peopleIn,
   personalTypes,

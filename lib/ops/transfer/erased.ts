@@ -13,7 +13,6 @@ import {
   applyAgain,
   type ErasureRecord,
   keepRecord,
-  type PersonalTypes,
   partsOf,
   peopleIn,
   personalTypes,
@@ -36,16 +35,38 @@ export async function withoutErased(
   const ids = new Set(known.map(({ id }) => id));
   const fresh = given.filter(({ id }) => !ids.has(id)).map(({ kind: _kind, ...record }) => record);
   await importRecords(runtime, fresh);
-  const byDigest = new Map(
-    groupBy<ErasureRecord>([...known, ...fresh], ({ digest }) => digest).map((own) => [own[0].digest, own]),
-  );
+  const records: ErasureRecord[] = [...known, ...fresh];
+  const byDigest = new Map(groupBy(records, ({ digest }) => digest).map((own) => [own[0].digest, own]));
 
-  /** Only erasures that ended after the message's time apply, because data that a person gave later must stay. */
   function redactorsFor(messages: readonly Versioned[], time: number): Redactor[] {
     return distinct(messages.flatMap((message) => peopleIn(types, message)))
       .flatMap((digest) => byDigest.get(digest) ?? [])
-      .filter(({ finishedAt }) => finishedAt === undefined || time <= Date.parse(finishedAt))
+      .filter((record) => appliesAt(record, time))
       .map(({ digest, from }) => redactor(types, digest, from));
+  }
+
+  function erasedCorrection(line: LineOf<'correction'>): Line {
+    const { log, replacement, reason } = line;
+    const time = Date.parse(line.time);
+    const event = correctedEvent(lines, line);
+    const candidates = [...types.values()].filter(
+      (type) => type.kind === 'event' && type.stream === log.stream,
+    );
+    // Without its event, the type is the one whose schema fits.
+    const type = event?.type ?? candidates.find((one) => replacement && fits(one, replacement))?.type;
+    const message = replacement && type !== undefined ? { ...replacement, type } : undefined;
+    const messages = [event, message].filter((one) => one !== undefined);
+    const redactors = redactorsFor(messages, time);
+    // Nothing says whose a discard is if its event is in the next request, so its reason may be an erased person's.
+    const isInDoubt =
+      !event && !replacement && candidates.length > 0 && records.some((record) => appliesAt(record, time));
+    if (redactors.length === 0 && !isInDoubt) return line;
+    const erased = message && redactors.reduce((one, redact) => redact.message(one), message);
+    return {
+      ...line,
+      replacement: erased ? { version: erased.version, data: erased.data } : replacement,
+      reason: reason && ERASED_TEXT,
+    };
   }
 
   return lines.map((line): Line => {
@@ -61,21 +82,8 @@ export async function withoutErased(
       case 'answered':
       case 'delayed':
         return redactorsFor(partsOf(sendOf(line)), Date.parse(line.time)).reduce(erasedSend, line);
-      case 'correction': {
-        const type = line.replacement && typeOfCorrected(types, lines, line);
-        if (!line.replacement || !type) return line;
-        const message = { ...line.replacement, type };
-        const erased = redactorsFor([message], Date.parse(line.time)).reduce(
-          (one, redact) => redact.message(one),
-          message,
-        );
-        if (erased === message) return line;
-        return {
-          ...line,
-          replacement: { version: erased.version, data: erased.data },
-          reason: line.reason && ERASED_TEXT,
-        };
-      }
+      case 'correction':
+        return erasedCorrection(line);
       case 'mail': {
         const message = {
           ...line.mail,
@@ -93,6 +101,11 @@ export async function withoutErased(
         return line;
     }
   });
+}
+
+/** Only an erasure that ended after a message's time applies, because data that a person gave later must stay. */
+function appliesAt({ finishedAt }: ErasureRecord, time: number): boolean {
+  return finishedAt === undefined || time <= Date.parse(finishedAt);
 }
 
 /** A store that has logs already may hold the subject's data, so it gets a job for each erasure. */
@@ -124,19 +137,15 @@ function erasedSend(line: InboxLine, redact: Redactor): InboxLine {
   return { ...line, send: { ...line.send, ...erased }, reply };
 }
 
-/** A correction comes just before its event. If that is in the next request, the type is the one whose schema fits. */
-function typeOfCorrected(
-  types: PersonalTypes,
+/** A correction comes just before its event, which may therefore be in the next request. */
+function correctedEvent(
   lines: readonly Line[],
-  { log, position, replacement }: LineOf<'correction'>,
-): string | undefined {
-  const event = lines.find(
-    (line) => line.kind === 'event' && line.sequence === position && sameLog(logOf(line), log),
+  { log, position }: LineOf<'correction'>,
+): LineOf<'event'> | undefined {
+  return lines.find(
+    (line): line is LineOf<'event'> =>
+      line.kind === 'event' && line.sequence === position && sameLog(logOf(line), log),
   );
-  if (event?.kind === 'event') return event.type;
-  return [...types.values()].find(
-    (type) => type.kind === 'event' && type.stream === log.stream && replacement && fits(type, replacement),
-  )?.type;
 }
 
 function fits(type: MessageType, { version, data }: Pick<Versioned, 'version' | 'data'>): boolean {

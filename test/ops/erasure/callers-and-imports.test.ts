@@ -101,3 +101,22 @@ it.each([1, 1000])('erases them from an older export that comes in requests of %
   while (lines.length > 0) expect((await second.post('/import', lines.splice(0, size))).status).toBe(200);
   await expectErased(second);
 });
+
+it.each([
+  [1000, ['phone-of-bob', 'reason-of-bob']],
+  [1, ['phone-of-bob']],
+])('erases the reason for a discard from an older export, in requests of %i lines', async (size, left) => {
+  const first = await run(app);
+  for (const id of ['ada', 'bob']) {
+    await first.publish(Paid, order(id, id));
+    const [incident] = await first.incidents();
+    await first.post(`/incidents/${incident.id}/discard`, { reason: `reason-of-${id}` });
+    await first.idle();
+  }
+  const older = await exported(first);
+  await erase(first, 'ada');
+  const second = await run(app, { clock: first.clock });
+  const lines = [...(await exported(first)).filter(({ kind }) => kind === 'erasure'), ...older];
+  while (lines.length > 0) expect((await second.post('/import', lines.splice(0, size))).status).toBe(200);
+  expect(await markersIn(second)).toEqual(left);
+});
