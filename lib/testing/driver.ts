@@ -1,4 +1,4 @@
-import { upcast } from '../core/contracts/values.ts';
+import { upcast } from '../core/contracts/upcast.ts';
 import { loadCursor } from '../core/delivery/cursors/cursor.ts';
 import type { Reply } from '../core/delivery/stored.ts';
 import { readIncident } from '../core/incidents/list.ts';

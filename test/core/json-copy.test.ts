@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { assertJson, storable } from '../../lib/core/contracts/values.ts';
+import { assertJson, storable } from '../../lib/core/contracts/storable.ts';
 import { limits } from '../../lib/core/ports/limits.ts';
 
 /** The text of a value, or the error, so that the order of fields counts too. */

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
-import { assertJson, parse } from '../../core/contracts/values.ts';
+import { assertJson } from '../../core/contracts/storable.ts';
+import { parse } from '../../core/contracts/values.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Imported } from '../../ops/transfer/import.ts';
 import { lineSchema } from '../../ops/transfer/lines.ts';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { listed, path } from '../../client/transport.ts';
-import { assertJson } from '../../core/contracts/values.ts';
+import { assertJson } from '../../core/contracts/storable.ts';
 import type { BulkJob } from '../../core/incidents/stored.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Incident } from '../../ops/incidents/describe.ts';

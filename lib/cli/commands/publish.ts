@@ -1,6 +1,6 @@
 import type { Transport } from '../../client/transport.ts';
 import { isRecord } from '../../core/contracts/basic-checks.ts';
-import { assertJson } from '../../core/contracts/values.ts';
+import { assertJson } from '../../core/contracts/storable.ts';
 import { required } from '../../core/ports/required.ts';
 import type { Receipt } from '../../core/publish/publication.ts';
 import { BatonError } from '../../model/errors.ts';

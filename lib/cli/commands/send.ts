@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { post } from '../../client/commands.ts';
 import { path } from '../../client/transport.ts';
-import { assertJson } from '../../core/contracts/values.ts';
+import { assertJson } from '../../core/contracts/storable.ts';
 import { limits } from '../../core/ports/limits.ts';
 import { BatonError } from '../../model/errors.ts';
 import { connect, type Target, withTarget } from '../connection.ts';

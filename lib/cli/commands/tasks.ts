@@ -1,5 +1,5 @@
 import { listed, path } from '../../client/transport.ts';
-import { assertJson } from '../../core/contracts/values.ts';
+import { assertJson } from '../../core/contracts/storable.ts';
 import type { ShownTask } from '../../features/workflows/api/tasks.ts';
 import { connect, firstOf, type Target, withTarget } from '../connection.ts';
 import { dataOf } from '../input.ts';

@@ -1,3 +1,4 @@
+import { isPlain } from '../../model/copy-of-plain.ts';
 import { limits } from '../ports/limits.ts';
 
 /** A deep copy of data that is known to be JSON. It is several times as quick as `structuredClone` or a round trip through text. */
@@ -45,9 +46,4 @@ function copyFields(source: Record<string, unknown>, depth: number): object | un
     else fields[name] = value;
   }
   return fields;
-}
-
-export function isPlain(value: object): value is Record<string, unknown> {
-  const prototype = Object.getPrototypeOf(value);
-  return prototype === Object.prototype || prototype === null || Object.getPrototypeOf(prototype) === null;
 }

@@ -1,4 +1,4 @@
-import { jsonCopy } from './values.ts';
+import { jsonCopy } from './storable.ts';
 
 /** What aggregates and projections have in common. */
 export interface Folding {

@@ -1,6 +1,5 @@
 export { address, deliveryTime, forwarderOf, hopsAfter, type Provenance } from './address.ts';
 export { isRecord, synchronous } from './basic-checks.ts';
-export { isPlain } from './copy.ts';
 export { declaredData, declaredFields } from './declared.ts';
 export { nextState } from './fold.ts';
 export { type JsonSchema, jsonSchemaOf } from './json-schema.ts';
@@ -12,17 +11,7 @@ export {
   subjectsOf,
   type Versioned,
 } from './personal.ts';
+export { assertFits, assertJson, jsonCopy, storable } from './storable.ts';
 export { TIME_FORMS, throughDay, timeIn } from './time.ts';
-export {
-  assertFits,
-  assertJson,
-  byType,
-  checkedKey,
-  jsonCopy,
-  opened,
-  parse,
-  readable,
-  storable,
-  upcast,
-  upcastToStore,
-} from './values.ts';
+export { opened, readable, upcast, upcastToStore } from './upcast.ts';
+export { byType, checkedKey, parse } from './values.ts';

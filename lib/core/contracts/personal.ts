@@ -8,7 +8,8 @@ import { failureOf } from '../ports/error-text.ts';
 import { digest } from '../store/keys.ts';
 import { copyIfJson } from './copy.ts';
 import { declaredFields } from './declared.ts';
-import { checkedKey, keyIn, parse, storableAs, upcastToStore } from './values.ts';
+import { upcastToStore } from './upcast.ts';
+import { checkedKey, keyIn, parse, storableAs } from './values.ts';
 
 /** What every stored copy of an event or a command has. */
 export interface Versioned {

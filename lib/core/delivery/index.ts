@@ -1,8 +1,8 @@
 export { attempt, isPromise, REPLAY_BRANCH } from './attempts/attempt.ts';
 export { holdOnSideCursor } from './attempts/unordered.ts';
 export type { Consumer, Draft, PerKeyConsumer, Result } from './consumer.ts';
-export { deliveriesOf, isDiscarded, listensTo, nextDelivery, readMore } from './cursors/backlog.ts';
-export { firstPositionOf } from './cursors/burst.ts';
+export { deliveriesOf, listensTo, nextDelivery, readMore } from './cursors/backlog.ts';
+export { firstPositionOf, isDiscarded } from './cursors/burst.ts';
 export { checkedReplacement, correct, putCorrection, readCorrections } from './cursors/corrections.ts';
 export {
   type Cursor,

@@ -1,4 +1,5 @@
-import { isDiscarded, nextDelivery } from '../delivery/cursors/backlog.ts';
+import { nextDelivery } from '../delivery/cursors/backlog.ts';
+import { isDiscarded } from '../delivery/cursors/burst.ts';
 import { type Cursor, type Delivery, loadCursor } from '../delivery/cursors/cursor.ts';
 import { isHeldForDeploy } from '../delivery/cursors/dropped-types.ts';
 import { isWorthFinishing, searchPage } from '../delivery/reconciling/open-logs.ts';

@@ -2,7 +2,7 @@ import type { MessageType } from '../../model/messages.ts';
 import type { HandlerContext } from '../../model/subscriber.ts';
 import { commit, failedMove } from '../delivery/attempts/prepare.ts';
 import type { CursorRef, Invocation, Limiter, PerKeyConsumer } from '../delivery/consumer.ts';
-import { isDiscarded } from '../delivery/cursors/backlog.ts';
+import { isDiscarded } from '../delivery/cursors/burst.ts';
 import { firstPending } from '../delivery/cursors/cursor.ts';
 import { contract } from '../delivery/saving/outcome.ts';
 import type { WorkerContext } from '../delivery/workers/worker.ts';

@@ -4,7 +4,7 @@ import type { MessageType } from '../../model/messages.ts';
 import { checkedRetry } from '../../model/retry.ts';
 import type { SubscriberOptions } from '../../model/subscriber.ts';
 import { isRecord } from '../contracts/basic-checks.ts';
-import { assertJson } from '../contracts/values.ts';
+import { assertJson } from '../contracts/storable.ts';
 import { distinct } from '../ports/distinct.ts';
 import { messageOf } from '../ports/error-text.ts';
 import type { FunctionPlan, Plan, SubscriberPlan } from '../runtime/plan.ts';

@@ -1,5 +1,5 @@
-import { isPlain } from '../../core/contracts/index.ts';
 import { limits, required } from '../../core/ports/index.ts';
+import { isPlain } from '../../model/copy-of-plain.ts';
 import { type WatchedList, watchedList } from './watched-list.ts';
 
 // Copying the whole state after each event makes a long fold quadratic. Here the state's objects are proxies that note

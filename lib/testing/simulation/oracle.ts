@@ -1,4 +1,4 @@
-import { opened } from '../../core/contracts/values.ts';
+import { opened } from '../../core/contracts/upcast.ts';
 import type { Wiring } from '../../core/runtime/plan.ts';
 import type { LogId } from '../../core/store/keys.ts';
 import type { Aggregate } from '../../model/aggregate.ts';

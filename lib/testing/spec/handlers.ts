@@ -1,4 +1,6 @@
-import { byType, jsonCopy, opened } from '../../core/contracts/values.ts';
+import { jsonCopy } from '../../core/contracts/storable.ts';
+import { opened } from '../../core/contracts/upcast.ts';
+import { byType } from '../../core/contracts/values.ts';
 import { attempt } from '../../core/delivery/attempts/attempt.ts';
 import { contract } from '../../core/delivery/saving/outcome.ts';
 import { required } from '../../core/ports/required.ts';

@@ -1,6 +1,6 @@
 import { type Schema, Validator } from '@cfworker/json-schema';
 import { isRecord } from '../../../core/contracts/basic-checks.ts';
-import { assertJson } from '../../../core/contracts/values.ts';
+import { assertJson } from '../../../core/contracts/storable.ts';
 import { parseJson } from '../../../http/json.ts';
 import { pretty } from '../format.ts';
 

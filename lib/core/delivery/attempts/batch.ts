@@ -9,7 +9,7 @@ import { write } from '../../store/items.ts';
 import { jsonBytes } from '../../store/page.ts';
 import { discardBlobs } from '../../store/record-blobs.ts';
 import type { BatchConsumer, CursorRef, Draft, Invocation } from '../consumer.ts';
-import { isDiscarded } from '../cursors/backlog.ts';
+import { isDiscarded } from '../cursors/burst.ts';
 import { type Cursor, firstPending, progressAfter } from '../cursors/cursor.ts';
 import {
   putShared,

@@ -6,7 +6,7 @@ import { required } from '../../ports/required.ts';
 import { isUnavailable } from '../../ports/unavailable.ts';
 import { lock, lostRace } from '../../runtime/turns.ts';
 import type { CursorRef, Invocation, PerKeyConsumer, Result } from '../consumer.ts';
-import { isDiscarded } from '../cursors/backlog.ts';
+import { isDiscarded } from '../cursors/burst.ts';
 import type { Cursor, Delivery } from '../cursors/cursor.ts';
 import { holdFor } from '../failures/failure.ts';
 import { answering, discardedReply, withLogs } from '../saving/replies.ts';

@@ -256,5 +256,3 @@ function corrected({ corrections }: Cursor, delivery: Delivery): Delivery {
     ? { ...delivery, correction, envelope: { ...delivery.envelope, ...correction.replacement } }
     : delivery;
 }
-
-export { isDiscarded } from './burst.ts';

@@ -1,6 +1,7 @@
 import { BatonError } from '../../../model/errors.ts';
 import type { Envelope, MessageType } from '../../../model/messages.ts';
-import { keyIn, storable, storableAs } from '../../contracts/values.ts';
+import { storable } from '../../contracts/storable.ts';
+import { keyIn, storableAs } from '../../contracts/values.ts';
 import type { DeliveryState, Progress } from '../../log/progress.ts';
 import type { CursorId } from '../../log/wake.ts';
 import type { Ports, Write } from '../../ports/ports.ts';

@@ -3,7 +3,9 @@ import type { Answer, Envelope, MessageType, Outcome, Outgoing } from '../../../
 import { checkedRetry, type RetryPolicy } from '../../../model/retry.ts';
 import type { SubscriberOptions } from '../../../model/subscriber.ts';
 import { address, type Provenance } from '../../contracts/address.ts';
-import { byType, opened, parse, storable } from '../../contracts/values.ts';
+import { storable } from '../../contracts/storable.ts';
+import { opened } from '../../contracts/upcast.ts';
+import { byType, parse } from '../../contracts/values.ts';
 import type { OutboxMessage } from '../../log/entries.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import type { Delivery } from '../cursors/cursor.ts';

@@ -8,7 +8,7 @@ import { jsonBytes } from '../../store/page.ts';
 import { attempt, withinHops } from '../attempts/attempt.ts';
 import { commit, prepareNext } from '../attempts/prepare.ts';
 import type { CursorRef, Invocation, PerKeyConsumer } from '../consumer.ts';
-import { isDiscarded } from '../cursors/backlog.ts';
+import { isDiscarded } from '../cursors/burst.ts';
 import type { Delivery } from '../cursors/cursor.ts';
 import { askedWaitSeconds, holdFor } from '../failures/failure.ts';
 import { CALLS_AT_ONCE } from '../reconciling/catch-up.ts';
