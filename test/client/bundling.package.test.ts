@@ -26,7 +26,8 @@ beforeAll(() => {
 afterAll(() => rmSync(root, { recursive: true, force: true }));
 
 function expectSmallAndOwn(code: string, modules: string[]) {
-  const others = modules.filter((file) => !/dist\/lib\/(client\/|model\/errors\.js)/.test(file));
+  const own = /dist\/lib\/(client\/|model\/(errors|known-options|views\/search-check)\.js)/;
+  const others = modules.filter((file) => !own.test(file));
   expect(others.filter((file) => file.includes('node_modules'))).toEqual([]);
   expect(code).not.toMatch(/AWS4-HMAC|AWS_REGION|node:/);
   expect(gzipSync(code).length).toBeLessThan(15_000);
