@@ -161,7 +161,7 @@ function planSubscriptions({ messages }: App): PlanPart {
 
 function planArrivals(): PlanPart {
   const id = TOPICS_FUNCTION;
-  const { read = [], write } = copyGrants('*');
+  const { read = [], write = [] } = copyGrants('*');
   const queues = `${REPLY_QUEUE_PREFIX}*`;
   return {
     subscribers: [{ ...platformSubscriber, id, input: 'sends', on: [] }],
@@ -176,7 +176,8 @@ function planArrivals(): PlanPart {
         grants: {
           // A reply is kept in the progress of its command's handler, and any handler may have one.
           read: [...read, topicPartitions.temporary, 'progress#*'],
-          write,
+          // The jobs function deletes the blobs of a removed queue.
+          write: [...write, 'blob#unused#*'],
           delete: [topicPartitions.temporary, logGrant(queues), copyClaims(queues)],
         },
       },

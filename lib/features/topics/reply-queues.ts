@@ -1,8 +1,9 @@
 import type { Reply } from '../../core/delivery/index.ts';
 import { progressItemKey } from '../../core/delivery/index.ts';
 import { eventsAfter, inboxLog, type OutboxMessage } from '../../core/log/index.ts';
-import { type ItemKey, limits, type Ports, type Wakeup, type Write } from '../../core/ports/index.ts';
+import { limits, type Ports, type Wakeup, type Write } from '../../core/ports/index.ts';
 import { claimKey, type Publication } from '../../core/publish/index.ts';
+import { removalWithBlob } from '../../core/retention/index.ts';
 import {
   digest,
   itemsIn,
@@ -97,11 +98,14 @@ export async function replyCopies(ports: Ports, ready: ReplyReady): Promise<Publ
 export async function removeReplyQueue(ports: Ports, queue: string): Promise<void> {
   const log = replyLog(queue);
   const pending: Write[] = [];
-  const remove = async (key: ItemKey): Promise<void> => {
-    if (pending.push({ delete: key }) >= limits.transactionItems) await write(ports, pending.splice(0));
+  const remove = async (...writes: Write[]): Promise<void> => {
+    pending.push(...writes);
+    // Commits of 0.1.0 can share a blob, and one transaction cannot hold the same removal twice.
+    const removesBlob = writes.length > 1;
+    if (removesBlob || pending.length >= limits.transactionItems - 1) await write(ports, pending.splice(0));
   };
   for await (const { entry, envelope } of eventsAfter(ports, log, 0))
-    if (entry.source !== 'api') await remove(claimKey(copyClaim(queue, envelope.id)));
-  for await (const { pk, sk } of itemsIn(ports, partitions.log(log))) await remove({ pk, sk });
+    if (entry.source !== 'api') await remove({ delete: claimKey(copyClaim(queue, envelope.id)) });
+  for await (const item of itemsIn(ports, partitions.log(log))) await remove(...removalWithBlob(ports, item));
   await write(ports, [...pending, { delete: topicKey(queue) }]);
 }

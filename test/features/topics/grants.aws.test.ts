@@ -33,6 +33,7 @@ test('a reply queue is removed when its caller has died', async () => {
   const { name } = await post('/reply-queues', { seconds: 600 });
   await post(`/commands/PostComment?wait=0&replyTo=${name}`, { email: 'a@example.com', text: 'Fine.' });
   expect((await aws.get(`/reply-queues/${name}`)).body.events).toHaveLength(1);
+  await post('/events', { type: 'large', data: 'x'.repeat(300_000), topics: [name] });
   await aws.advance(900);
   expect(await aws.ports.store.get(topicKey(name))).toBeUndefined();
   expect((await aws.ports.store.query(`log#topic:${name}#0`)).items).toEqual([]);

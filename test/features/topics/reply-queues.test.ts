@@ -45,3 +45,17 @@ test('is no way to read a topic', async () => {
   ];
   expect(answers.map(({ status }) => status)).toEqual([404, 404, 404]);
 });
+
+test("deletes a large reply's blob with its queue", async () => {
+  const Repeat = shop.command('Repeat', { data: z.string(), result: z.string(), open: true });
+  const repeat = processor({ on: [Repeat], handle: ({ data }) => Repeat.reply(data.repeat(150_000)) });
+  const app = await bus({ 'shop/repeat.ts': { default: repeat } });
+  const blobs = async () => (await app.runtime.blobs.list('log/')).items;
+
+  const { name } = await app.ok(app.post('/reply-queues', { seconds: 60 }));
+  await app.ok(app.post(`/commands/Repeat?wait=0&replyTo=${name}`, '"x"'));
+  await app.idle();
+  expect(await blobs()).toHaveLength(1);
+  await app.advance(300);
+  expect(await blobs()).toEqual([]);
+});
