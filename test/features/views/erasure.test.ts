@@ -84,6 +84,17 @@ it('leaves the rows that a rebuild gives, also for a row with many sources and a
   await expectEqualToRebuilt(baton);
 });
 
+it('reports the same rows as its dry run, and not the row that erased events move to', async () => {
+  const baton = await run(shop());
+  await publish(baton, [order('a1', 'ada'), order('a2', 'ada', 'home'), order('b1', 'bob', 'home')]);
+  const rowsFound = async (options) =>
+    (await erase(baton, 'ada', options)).result.places.filter(({ place }) => place === 'rows');
+
+  const foreseen = await rowsFound({ dryRun: true });
+  expect(foreseen).toHaveLength(5);
+  expect(await rowsFound({})).toEqual(foreseen);
+});
+
 it('makes as many calls among many people as among few, although all of them add to one total', async () => {
   async function callsAmong(count: number) {
     const baton = await run(shop());
@@ -99,7 +110,7 @@ it('makes as many calls among many people as among few, although all of them add
         return call(first, ...rest);
       };
     }
-    expect((await erase(baton, 'ada')).result.found.rows).toBe(4);
+    expect((await erase(baton, 'ada')).result.found.rows).toBe(3);
     return calls;
   }
 

@@ -143,7 +143,8 @@ function eraseRow(refold: Refold, row: ItemKey, concern: Concern, log: LogId): P
     // The row's key may be the erased value, so it is not named.
     const where = `${projection.name}, from ${log.stream}/${log.key}`;
     const data = events.some(({ isOfOthers }) => isOfOthers) ? undefined : before;
-    const found = isGone || !isSame(before, folded.value) ? [{ place: 'rows', where, data }] : [];
+    const losesData = isGone || (!onlyGrows && !isSame(before, folded.value));
+    const found = losesData ? [{ place: 'rows', where, data }] : [];
     const isSettled = found.length === 0 && !joins && folded.trace.personal === trace.personal;
     if (erasure.dryRun || isSettled) return found;
     const logs = joins ? { ...trace.logs, [sourceName(log)]: sources.get(sourceName(log)) ?? 0 } : trace.logs;
