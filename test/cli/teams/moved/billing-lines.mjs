@@ -28,6 +28,7 @@ const wanted = {
 }[app];
 
 for await (const text of createInterface({ input: process.stdin })) {
+  if (text.trim() === '') continue;
   const line = JSON.parse(text);
   if (!['header', 'end'].includes(line.kind) && !wanted[line.kind]?.(line)) continue;
   // An event that waits for a run takes the name that it has in that app from now on.
