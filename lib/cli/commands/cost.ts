@@ -2,7 +2,7 @@ import { Option } from 'commander';
 import { planApp } from '../../compose/plan.ts';
 import { sum } from '../../core/ports/sum.ts';
 import { declaredIn, monthlyBill, ratesOf } from '../../ops/cost/bill.ts';
-import { REPLY_MS, RUN_SECONDS } from '../../ops/cost/estimate.ts';
+import { REPLY_MS, RUN_SECONDS } from '../../ops/cost/traffic.ts';
 import { loadApp } from '../../toolchain/load-app.ts';
 import { appOption, examples, jsonOption, wholeNumber } from '../options.ts';
 import type { Define } from '../program.ts';

@@ -6,10 +6,11 @@ import { type App, declaredOfKind } from '../../model/app.ts';
 import { BatonError } from '../../model/errors.ts';
 import type { Projection } from '../../model/views/projection.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';
-import { estimate, type Traffic } from './estimate.ts';
+import { estimate } from './estimate.ts';
 import { idleDollars, MONTH_SECONDS } from './idle.ts';
 import { dollars, type Usage } from './prices.ts';
 import { type Strain, strains } from './quotas.ts';
+import type { Traffic } from './traffic.ts';
 import { watcherDollars } from './watchers.ts';
 import { workflowUsage } from './workflows.ts';
 

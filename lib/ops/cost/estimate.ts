@@ -1,43 +1,18 @@
 import { listenersOf } from '../../core/delivery/index.ts';
-import { distinct, limits } from '../../core/ports/index.ts';
-import type { CheckpointLocation, Plan, SubscriberPlan, Wiring } from '../../core/runtime/index.ts';
+import { distinct } from '../../core/ports/index.ts';
+import type { Plan, SubscriberPlan, Wiring } from '../../core/runtime/index.ts';
 import { isRebuildable, queueOf } from '../../core/runtime/index.ts';
 import { notifierIn } from '../../features/live/index.ts';
 import { FREE_WAIT_MS } from '../../http/limits.ts';
 import { ALONE, bursts } from './bursts.ts';
 import { gatheringOf } from './gathering.ts';
 import { linkUsage } from './links.ts';
+import { commandUsage, commitUsage, eventUsage, limitUsage } from './per-message.ts';
 import { scaled, total, type Usage } from './prices.ts';
 import { RUN_ITEMS, runTraffic, STEP_COMMAND_INDEXES, TASK_ITEMS, tasksInARow, usualStates } from './runs.ts';
+import { REPLY_MS, RUN_SECONDS, type Traffic } from './traffic.ts';
 import { LONG_POLL_SECONDS, waitUsage } from './waiting.ts';
-import { EACH_ITEM, type WorkflowUsage } from './workflows.ts';
-
-export interface Traffic {
-  /** How many events and commands of each type are stored. */
-  readonly perSecond: Readonly<Record<string, number>>;
-  readonly newKeysPerSecond: number;
-  readonly dataBytes: number;
-  /** How many messages an invocation gets, from 1 on a quiet queue to 10 on a busy one. */
-  readonly batchSize: number;
-  /** How many connections to live views are open at any time. Default: 0. */
-  readonly watchers?: number;
-  /** How many long polls of topics, subscriptions and reply queues are open at any time. Default: 0. */
-  readonly longPolls?: number;
-  /** How long a request waits for the reply to a command that goes through a queue. Default: `REPLY_MS`. */
-  readonly replyMs?: number;
-  /** How long a workflow's run lasts. Default: `RUN_SECONDS`. */
-  readonly runSeconds?: number;
-  /** The percentage of messages that wait at a limit, of those that have one. Default: 0. */
-  readonly waitingPercent?: number;
-  /** How many indexes each view has, by its subscriber's id. Default: none. */
-  readonly indexes?: Readonly<Record<string, number>>;
-  /** The ids of the views whose rows note their logs for erasures. Default: none. */
-  readonly traced?: readonly string[];
-  /** The type of event that starts each workflow, by the workflow's id. Default: none. */
-  readonly starts?: Readonly<Record<string, string | undefined>>;
-  /** What each workflow's options add, by the workflow's id. Default: nothing. */
-  readonly workflows?: Readonly<Record<string, WorkflowUsage>>;
-}
+import { EACH_ITEM } from './workflows.ts';
 
 /** What is used in a second, in all and by each function. A view's rows count under its own id. */
 export interface Estimate {
@@ -54,9 +29,6 @@ interface Unbilled {
   slots: number;
 }
 
-export const REPLY_MS = 100;
-export const RUN_SECONDS = 60;
-
 /**
  * An index holds only keys. A row that moves in it is deleted and put, which is a write unit each. A row across logs is
  * taken to move with each write, as a total does, and a row of one log with every other write.
@@ -64,8 +36,6 @@ export const RUN_SECONDS = 60;
 const UNITS_PER_INDEX = { acrossLogs: 2, ofOneLog: 1 };
 const ACCESS_LOG_KILOBYTES = 0.15;
 
-/** The size of a commit's keys, ids and progress. */
-const COMMIT_OVERHEAD_BYTES = 400;
 /** The time for two calls to DynamoDB and the work between them. A handler's own outside calls are not included. */
 const INVOCATION_SECONDS = 0.025;
 /** The relay makes its calls side by side. */
@@ -282,54 +252,4 @@ export function estimate(plan: Plan, traffic: Traffic): Estimate {
   }
   for (const [id, usage] of linkUsage(plan, { ...traffic, commit, relayed, received })) add(id, 1, usage);
   return { usage: total(...byFunction.values()), byFunction, unbilled };
-}
-
-/** What it takes to store one message, and what it takes each reader to fetch the message. */
-function commitUsage(dataBytes: number): { commit: Partial<Usage>; fetch: Partial<Usage> } {
-  const bytes = dataBytes + COMMIT_OVERHEAD_BYTES;
-  if (bytes > limits.commitBytes)
-    return { commit: { writeUnits: 1, blobWrites: 1 }, fetch: { blobReads: 1 } };
-  return {
-    commit: { writeUnits: Math.ceil(bytes / 1024) },
-    fetch: { readUnits: Math.ceil(bytes / 4096) - 1 },
-  };
-}
-
-/**
- * The progress and the commit are written in one transaction, which costs double. The reads are the progress, the
- * command, the log's head, and an aggregate's state.
- */
-function commandUsage(commit: Partial<Usage>, isAggregate: boolean): Usage {
-  const transaction = { ...commit, writeUnits: 2 * (1 + (commit.writeUnits ?? 0)) };
-  return total(transaction, { readUnits: isAggregate ? 4 : 3, writeUnits: isAggregate ? 0 : 1 });
-}
-
-/**
- * What a message that does not have to wait pays for its limits. Each is read and written when the handler starts, in
- * a transaction if there are several, and a concurrency limit again when it ends.
- */
-function limitUsage(all: SubscriberPlan['limits'] = []): Partial<Usage> {
-  const released = all.filter(({ seconds }) => seconds === undefined).length;
-  return { readUnits: all.length + released, writeUnits: all.length * (all.length > 1 ? 2 : 1) + released };
-}
-
-function eventUsage(
-  { view, sharedProgress }: SubscriberPlan,
-  location: CheckpointLocation,
-  commit: Partial<Usage>,
-  writers: number,
-): Usage {
-  if (location === 'log') {
-    // Of the subscribers that write to the same log, all but one lose the first race. The more there are, the more of
-    // them lose a second race.
-    const lost = ((writers - 1) / writers) * (1 + Math.max(writers - 3, 0) / 12);
-    return total(commit, {
-      readUnits: 1 + (writers > 2 ? lost : 0),
-      writeUnits: lost * (commit.writeUnits ?? 0),
-    });
-  }
-  if (location === 'outbox') return total(commit, { readUnits: 2 });
-  // A view's function reads the log, and writes any shared progress, once for all its views.
-  if (view !== undefined) return total({ readUnits: 1, writeUnits: sharedProgress ? 2 : 1 });
-  return total({ readUnits: 2, writeUnits: 1 });
 }
