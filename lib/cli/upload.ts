@@ -10,6 +10,8 @@ export interface Upload {
   check(value: unknown, path: string): void;
   /** Called when every value has been checked. */
   checked?(): void;
+  /** Whether a value should be in the same request as the one after it. */
+  goesWithNext?(value: unknown): boolean;
   send(values: readonly unknown[]): Promise<void>;
 }
 
@@ -17,7 +19,7 @@ export interface Upload {
 export async function upload(
   source: Source,
   terminal: Terminal,
-  { check, checked, send }: Upload,
+  { check, checked, goesWithNext, send }: Upload,
 ): Promise<void> {
   const isFile = source.size !== undefined;
   const checkOne = ({ value, place }: Located): void => check(value, `${source.name}, ${place}`);
@@ -29,7 +31,7 @@ export async function upload(
   let sent = 0;
   let last: string | undefined;
   try {
-    for await (const batch of batchesOf(valuesIn(source))) {
+    for await (const batch of batchesOf(valuesIn(source), goesWithNext)) {
       if (!isFile) batch.forEach(checkOne);
       await send(batch.map(({ value }) => value)).catch((error) => {
         throw withSourcePlace(error, batch, source);
@@ -47,15 +49,21 @@ export async function upload(
   }
 }
 
-async function* batchesOf(values: AsyncIterable<Located>): AsyncGenerator<Located[]> {
-  let batch: Located[] = [];
+async function* batchesOf(
+  values: AsyncIterable<Located>,
+  goesWithNext: Upload['goesWithNext'],
+): AsyncGenerator<Located[]> {
+  const batch: Located[] = [];
   let bytes = 0;
   for await (const located of values) {
-    const isFull = batch.length === limits.eventsPerRequest || bytes + located.bytes > limits.pageBytes;
-    if (isFull && batch.length > 0) {
-      yield batch;
-      batch = [];
-      bytes = 0;
+    const isFull = (): boolean =>
+      batch.length === limits.eventsPerRequest || bytes + located.bytes > limits.pageBytes;
+    while (batch.length > 0 && isFull()) {
+      const last = batch.findLastIndex(({ value }) => !goesWithNext?.(value));
+      // Values that belong together are split only if they do not fit in one request.
+      const ready = batch.splice(0, last === -1 ? batch.length : last + 1);
+      for (const one of ready) bytes -= one.bytes;
+      yield ready;
     }
     batch.push(located);
     bytes += located.bytes;

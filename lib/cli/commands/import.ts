@@ -40,6 +40,8 @@ export const define: Define = (command, terminal) => {
           const fault = lastKind ? 'is cut short: its last line is not of the kind "end"' : 'is empty';
           throw new BatonError('incomplete-export', `${source.name} ${fault}`);
         },
+        // Only its event says whom a correction is about, and an import must know that to apply erasures.
+        goesWithNext: (value) => Object(value).kind === 'correction',
         async send(body) {
           const { imported, known } = await api.call<Imported>('POST', '/import', { body, repeatable: true });
           counts.imported += imported;

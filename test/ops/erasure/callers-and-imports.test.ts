@@ -1,5 +1,8 @@
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
+import { limits } from '../../../lib/core/ports/limits.ts';
 import { aggregate, auth, BadEvent, processor, workflow } from '../../../lib/index.ts';
+import { serveLocally } from '../../../lib/targets/embedded/server.ts';
+import { cli } from '../../cli/support/cli.ts';
 import { erase, exported, rawStore } from '../../support/erasing.ts';
 import { run } from '../../support/run.ts';
 import { data, Ordered, order, personal, shop, shopApp } from './shop.ts';
@@ -119,4 +122,22 @@ it.each([
   const lines = [...(await exported(first)).filter(({ kind }) => kind === 'erasure'), ...older];
   while (lines.length > 0) expect((await second.post('/import', lines.splice(0, size))).status).toBe(200);
   expect(await markersIn(second)).toEqual(left);
+});
+
+it("keeps another person's reason when `baton import` fills a request between a discard and its event", async () => {
+  const first = await run(app);
+  await first.publish(Paid, order('bob', 'bob'));
+  const [incident] = await first.incidents();
+  await first.post(`/incidents/${incident.id}/discard`, { reason: 'reason-of-bob' });
+  await first.idle();
+  await erase(first, 'ada');
+  const lines = await exported(first);
+  const repeats = limits.eventsPerRequest - 1 - lines.findIndex(({ kind }) => kind === 'correction');
+  const input = [...Array(repeats).fill(lines[0]), ...lines].map((line) => JSON.stringify(line)).join('\n');
+
+  const second = await run(app, { clock: first.clock });
+  const { url, close } = await serveLocally(second.api, 0);
+  onTestFinished(close);
+  expect((await cli(['import', '-', '--url', url], { input })).code).toBe(0);
+  expect(await markersIn(second)).toEqual(['phone-of-bob', 'reason-of-bob']);
 });
