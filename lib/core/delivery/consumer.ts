@@ -86,6 +86,8 @@ export interface PerKeyConsumer extends ConsumerBase {
   ): Result | Promise<Result>;
   /** Gets what was handled, before it commits. If it fails, the messages are tried again one at a time. */
   flush?(deliveries: readonly Delivery[], context: HandlerContext, cursor: CursorId): Promise<void>;
+  /** The most messages that one `flush` may get. Default: no limit. */
+  readonly flushSize?: number;
 }
 
 /** Handles the messages of many cursors for one target in one transaction. It reruns after a conflict, so it must be pure. */

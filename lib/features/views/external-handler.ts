@@ -36,6 +36,7 @@ export const create: HandlerFactory = (context) => {
     revisits,
     retryOf,
     kind: 'per-key',
+    flushSize: projection.batch?.size,
     handle(delivery) {
       // An event that does not fit its schema fails here, alone, and not with its whole batch.
       open(delivery);

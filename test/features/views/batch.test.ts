@@ -126,6 +126,24 @@ it('retries each log after an outage of the database', async () => {
   expect([names().length, await baton.incidents()]).toEqual([20, []]);
 });
 
+it.each([
+  ['', {}],
+  [
+    ' and is throttled',
+    { uses: { api: service('api', { throttle: { runs: 50, seconds: 1 }, create: () => ({}) }) } },
+  ],
+])('keeps to its size for a log that is retried by itself%s', async (_, options) => {
+  let isDown = true;
+  const { baton, post, calls, names } = await started({ batch: { size: 5, seconds: 1 }, ...options }, () => {
+    if (isDown) throw new Error('The database is down');
+  });
+  await post(Array(30).fill(scored('long', 1)));
+  await baton.advance(1);
+  isDown = false;
+  await baton.advance(120);
+  expect([names().length, Math.max(...calls)]).toEqual([30, 5]);
+});
+
 it('finds an event that kills its process, and keeps a batch whole after one crash', async () => {
   let death = gate();
   const { app, calls, names } = loading({ batch: { size: 6, seconds: 30 } }, (events) => {

@@ -113,7 +113,7 @@ async function inOrder(
         value,
         ...answering(delivery, withLogs(delivery, value, sends)),
       };
-      if (move.passed === cursor.pending.length) break;
+      if (move.passed === cursor.pending.length || move.passed === invocation.consumer.flushSize) break;
       bytes += bytesOf(sent);
       const needsTransaction = writes.length > 0 || sent.some((send) => send.notBefore !== undefined);
       if (
