@@ -25,6 +25,8 @@ interface Arrival {
   readonly id: string;
   readonly from: number;
   readonly by: number;
+  /** When a delayed event reached its log, which can be long after it was due. */
+  readonly deliveredBy?: number;
 }
 
 /** What a step's handler returns reaches processors and workflows only if the step's workflow says so. */
@@ -195,7 +197,7 @@ function eventsFor(model: Model, workflow: WorkflowDesign, type: string, key: st
       const call = callsOf(model, type, key).find(({ message }) => message.data.id === id);
       // A handler's event counts from the handler's commit, and the API shows no exact time for that.
       return call
-        ? arrivalOf(call)
+        ? { ...arrivalOf(call), deliveredBy: call.message.deliverAt && Date.parse(time) + SKEW_MS }
         : { id, from: Date.parse(time) - SLOWEST_MS, by: Date.parse(time) + SLOWEST_MS };
     });
 }
@@ -218,7 +220,7 @@ function checkSignals(
       const { answer, sentAt, answeredAt } = call;
       const reasons = {
         stored: start !== undefined && sentAt < Date.parse(end ?? '') + (isTask ? SKEW_MS : SLOWEST_MS),
-        'unknown-run': !start || start.by > sentAt,
+        'unknown-run': !start || Math.max(start.by, start.deliveredBy ?? 0) > sentAt,
         [isTask ? 'task-closed' : 'run-ended']: answeredAt >= Date.parse(end ?? '') - SKEW_MS,
       };
       assert.ok(reasons[answer], `${call.message.data.id} for ${name}/${key} was answered with ${answer}`);
