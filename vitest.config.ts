@@ -17,14 +17,21 @@ const mocking = [
   'test/features/workflows/{added-waits,fan-out-queue}.test.ts',
 ];
 
-/** These need only Node, but each takes several seconds, so they would keep `npm test` well past a minute. */
+/** These need only Node, but each takes over a second, so together they would keep `npm test` well past a minute. */
 const long = [
-  'test/cli/{commands,transfer}.test.ts',
-  'test/core/{limits,recent-work}.test.ts',
-  'test/features/remotes/{crossing,late-history}.test.ts',
-  'test/features/views/{batch,erasure}.test.ts',
+  'test/cli/{commands,erase,graph,transfer}.test.ts',
+  'test/client/client.test.ts',
+  'test/core/{debounce,incidents,limits,limits-cost,order,recent-work,values,whole-requests}.test.ts',
+  'test/features/aggregates/{aggregate,at-once}.test.ts',
+  'test/features/live/watchers.test.ts',
+  'test/features/remotes/{crossing,late-history,repeats}.test.ts',
+  'test/features/topics/{pull,topics}.test.ts',
+  'test/features/views/{batch,erasure,rebuild}.test.ts',
   'test/features/workflows/{deadlines,erasure,expiry,fan-out,first-stored,machine}.test.ts',
-  'test/ops/erasure/{in-flight,other-apps}.test.ts',
+  'test/http/input.test.ts',
+  'test/ops/erasure/{finding,in-flight,other-apps,other-people}.test.ts',
+  'test/ops/flows/features.test.ts',
+  'test/targets/embedded/item-cache.test.ts',
   'test/testing/simulate.test.ts',
 ];
 
