@@ -12,6 +12,7 @@ import {
   catalogueEntry,
   correlationEntry,
   type Header,
+  type LastDelayed,
   personalBlob,
   slotOf,
   subjectEntry,
@@ -49,6 +50,8 @@ export interface Commit {
   readonly about?: string;
   /** An erasure has rewritten earlier commits, so a state that was folded before this commit must not be continued. */
   readonly rewritten?: boolean;
+  /** Of the commands that were decided on this log. Each commit copies it from the one before. */
+  readonly lastDelayed?: LastDelayed;
   readonly content: Payload & Pick<Item, 'revision'>;
 }
 
@@ -75,13 +78,13 @@ export interface CommitExtras {
   /** The time and token to use, for a writer that must know its events' ids and time in advance. */
   readonly stamp?: Pick<Commit, 'time' | 'token'>;
   readonly rewritten?: boolean;
+  readonly lastDelayed?: LastDelayed;
 }
 
 export function commitOf(log: LogId, item: Item): Commit {
   assertReadable(item);
-  const [time, events, sent, progress = {}, order, storedAt, about, rewritten]: Header = JSON.parse(
-    required(item.body, 'the header of a commit'),
-  );
+  const [time, events, sent, progress = {}, order, storedAt, about, rewritten, lastDelayed]: Header =
+    JSON.parse(required(item.body, 'the header of a commit'));
   const { sk: slot, token } = item;
   const dot = slot.indexOf('.');
   const after = Number(slot.slice(0, dot)) - 1;
@@ -99,6 +102,7 @@ export function commitOf(log: LogId, item: Item): Commit {
     progress,
     about: about || undefined,
     rewritten: rewritten ? true : undefined,
+    lastDelayed,
     content: item,
   };
 }
@@ -192,7 +196,7 @@ export function nextCommit(
   log: LogId,
   head: Commit | undefined,
   { events, sends, payload, blob, hasWaitedFor, waitedFor, pointed, about }: Sealed,
-  { progress = {}, wakeups, notBefore = 0, indexUnder, stamp, rewritten }: CommitExtras = {},
+  { progress = {}, wakeups, notBefore = 0, indexUnder, stamp, rewritten, lastDelayed }: CommitExtras = {},
 ): { readonly put: Item; readonly expect: 0; readonly ahead?: readonly Item[] } {
   const now = ports.clock.now();
   const time = stamp?.time ?? Math.max(now, head?.time ?? 0, notBefore);
@@ -208,6 +212,7 @@ export function nextCommit(
     hasWaitedFor && storedAt < time ? storedAt : undefined,
     streams.isInternal(log.stream) ? undefined : (about ?? head?.about),
     rewritten ? 1 : undefined,
+    lastDelayed ?? head?.lastDelayed,
   ];
   while (header.at(-1) === undefined) header.pop();
   const listed = head ? activityEntry(log, head.time, time, now) : catalogueEntry(log, time);

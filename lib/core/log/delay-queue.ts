@@ -3,7 +3,7 @@ import { FORMAT, newLongToken, newToken, write } from '../store/items.ts';
 import { sortable } from '../store/keys.ts';
 import type { OutboxMessage } from './entries.ts';
 import { postToInbox } from './inbox.ts';
-import { delayPartition, delayPlace } from './stored.ts';
+import { delayPartition, delayPlace, type LastDelayed } from './stored.ts';
 
 // Timers fire in any order. So the delayed messages that one sender has for one receiver and key are also listed
 // in a delay queue, sorted by their time and then by the order of sending, and the receiver takes the earliest first.
@@ -38,28 +38,47 @@ export async function readDelayQueue({ store }: Ports, queue: string, limit: num
   return (await store.query(queue, { limit })).items.map(delayEntryOf);
 }
 
+interface PostOptions {
+  /** What the sender's previous call returned as `last`. */
+  readonly after?: LastDelayed;
+  readonly keyOf?: (send: OutboxMessage) => string;
+}
+
 /** The writes that post the delayed messages among `sends`. A write conflicts if its inbox key is already used. */
 export async function postDelayed(
   ports: Ports,
   sends: readonly OutboxMessage[],
-  keyOf: (send: OutboxMessage) => string = () => newLongToken(ports),
-): Promise<Write[]> {
-  const delayed = sends.filter(({ notBefore }) => notBefore !== undefined);
+  { after, keyOf = () => newLongToken(ports) }: PostOptions = {},
+): Promise<{ writes: Write[]; last?: LastDelayed }> {
+  const delayed = sends
+    .filter(({ notBefore }) => notBefore !== undefined)
+    .map((send) => ({ inboxKey: keyOf(send), send: notSooner(send, after) }));
+  if (delayed.length === 0) return { writes: [], last: after };
   const nameOf = (send: OutboxMessage): string => `${delayPartition(send)} ${send.notBefore} ${send.delayMs}`;
-  const distinct = [...new Map(delayed.map((send) => [nameOf(send), send]))];
+  const distinct = [...new Map(delayed.map(({ send }) => [nameOf(send), send]))];
   const stored = new Map(
     await Promise.all(distinct.map(async ([name, send]) => [name, await lastBefore(ports, send)] as const)),
   );
-  const ranks = new Map<string, number>();
-  const writes = delayed.map((send) => {
-    const last = stored.get(nameOf(send));
-    const notBefore = last?.due ?? send.notBefore;
-    const moment = `${delayPartition(send)} ${notBefore}`;
-    const rank = Math.max(last?.rank ?? 0, ranks.get(moment) ?? 0) + 1;
-    ranks.set(moment, rank);
-    return postInQueue(ports, keyOf(send), { ...send, notBefore, rank });
+  let rank = after?.[0] ?? 0;
+  const starts: number[] = [];
+  const writes = delayed.map(({ inboxKey, send }) => {
+    const before = stored.get(nameOf(send));
+    const notBefore = before?.due ?? send.notBefore ?? 0;
+    rank = Math.max(rank, before?.rank ?? 0) + 1;
+    if (send.delayMs !== undefined) starts.push(notBefore - send.delayMs);
+    return postInQueue(ports, inboxKey, { ...send, notBefore, rank });
   });
-  return (await Promise.all(writes)).flat();
+  const countedFrom = starts.length > 0 ? Math.max(...starts) : after?.[1];
+  const last: LastDelayed = countedFrom === undefined ? [rank] : [rank, countedFrom];
+  return { writes: (await Promise.all(writes)).flat(), last };
+}
+
+/** A delay does not count from an earlier time than the sender's previous delay did, unless the clock was set back. */
+function notSooner(send: OutboxMessage, [, countedFrom]: LastDelayed = [0]): OutboxMessage {
+  const { notBefore = 0, delayMs } = send;
+  if (delayMs === undefined || countedFrom === undefined) return send;
+  const behindMs = countedFrom + delayMs - notBefore;
+  return behindMs > 0 && behindMs <= SKEW.ms ? { ...send, notBefore: notBefore + behindMs } : send;
 }
 
 /** The writes that post a delayed message whose `rank` is already set. */

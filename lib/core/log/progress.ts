@@ -1,6 +1,6 @@
 import type { Failure } from '../ports/error-text.ts';
 import type { Item, Wakeup } from '../ports/ports.ts';
-import type { DelayPlace } from './stored.ts';
+import type { DelayPlace, LastDelayed } from './stored.ts';
 
 /** A command's result that had events for more logs than one transaction takes. */
 export interface Forwarding {
@@ -77,11 +77,16 @@ export interface Progress {
   readonly burstEnd?: number;
   /** For a delayed message: its place in its delay queue. */
   readonly delayed?: DelayPlace;
+  /** Of the delayed messages that the cursor's handler has sent. */
+  readonly lastDelayed?: LastDelayed;
   readonly deliveryState: DeliveryState;
 }
 
 type Rare = DeliveryState &
-  Pick<Progress, 'slot' | 'until' | 'since' | 'parts' | 'singlyUntil' | 'burstEnd' | 'delayed'>;
+  Pick<
+    Progress,
+    'slot' | 'until' | 'since' | 'parts' | 'singlyUntil' | 'burstEnd' | 'delayed' | 'lastDelayed'
+  >;
 
 export type PackedProgress = readonly [position: number, revision: number, rare?: Rare];
 
@@ -93,8 +98,20 @@ export function encodeProgress({ position, revision, deliveryState, ...others }:
 }
 
 export function decodeProgress([position, revision, rare = {}]: PackedProgress = [0, 0]): Progress {
-  const { slot, until, since, parts, singlyUntil, burstEnd, delayed, ...deliveryState } = rare;
-  return { position, revision, slot, until, since, parts, singlyUntil, burstEnd, delayed, deliveryState };
+  const { slot, until, since, parts, singlyUntil, burstEnd, delayed, lastDelayed, ...deliveryState } = rare;
+  return {
+    position,
+    revision,
+    slot,
+    until,
+    since,
+    parts,
+    singlyUntil,
+    burstEnd,
+    delayed,
+    lastDelayed,
+    deliveryState,
+  };
 }
 
 /** The progress that an item holds. A cursor that has no item yet is at the start. */

@@ -17,8 +17,15 @@ export type Header = [
   order?: number | null,
   storedAt?: number | null,
   about?: string | null,
-  rewritten?: 1,
+  rewritten?: 1 | null,
+  lastDelayed?: LastDelayed,
 ];
+
+/**
+ * The rank of a sender's last delayed message, and the time from which its last delay counted. DynamoDB may show the
+ * sender's commit before the entries in the delay queue, so its next message cannot rely on finding them there.
+ */
+export type LastDelayed = readonly [rank: number, countedFrom?: number];
 
 /** The lowest slot of the commits whose events start at `sequence`. */
 export function slotOf(sequence: number, number = 0): string {

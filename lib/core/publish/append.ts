@@ -118,8 +118,9 @@ export async function inboxWrites(runtime: Runtime, publications: readonly Publi
       keys.set(send, claim ? inboxKeyOfClaim(claim.id, index) : newLongToken(runtime));
   }
   const undelayed = [...keys].filter(([{ notBefore }]) => notBefore === undefined);
+  const keyOf = (send: OutboxMessage): string => required(keys.get(send), 'an inbox key');
   return [
     ...(await Promise.all(undelayed.map(([send, key]) => postToInbox(runtime, key, send)))),
-    ...(await postDelayed(runtime, [...keys.keys()], (send) => required(keys.get(send), 'an inbox key'))),
+    ...(await postDelayed(runtime, [...keys.keys()], { keyOf })).writes,
   ];
 }

@@ -29,14 +29,19 @@ export async function runDelayQueue(
   woken: readonly CursorRef[],
 ): Promise<void> {
   await handleInOrder(invocation, queue, woken);
-  const held = woken.filter(({ cursor, isEarliest }) => !isEarliest && timerFired(cursor));
+  const held = woken.filter((ref) => !ref.isEarliest && (timerFired(ref.cursor) || isUnseen(ref)));
   if (held.length === 0) return;
-  // These cursors' timers have fired. If they stayed `waiting`, a worker with a slow clock would wait for them forever.
+  // No further wake-up comes for these cursors, so their progress must say that they have had theirs. Otherwise a
+  // worker would wait forever for an unseen one, or for one that its own slow clock takes to be not due.
   for (const ref of held) {
     const { state, due, by, ...deliveryState } = ref.cursor.progress.deliveryState;
     await commit(invocation, ref, { passed: 0, deliveryState });
   }
   await handleInOrder(invocation, queue, woken);
+}
+
+function isUnseen({ cursor }: CursorRef): boolean {
+  return cursor.progress.revision === 0;
 }
 
 async function handleInOrder(
@@ -53,6 +58,8 @@ async function handleInOrder(
         ...inboxLog(subscriber.id, key),
       }),
     };
+  // DynamoDB may show an entry before the earlier entries of its transaction. By the time of its wake-up it shows all.
+  const awaitsWakeup = (ref: CursorRef): boolean => isUnseen(ref) && !woken.includes(ref);
   const atOnce = consumer.kind === 'batch' && !invocation.recovering ? CURSORS_PER_COMMIT : 1;
 
   /** Returns whether to go on with the queue. */
@@ -60,6 +67,7 @@ async function handleInOrder(
     const [earliest, ...later] = await readDelayQueue(runtime, queue, atOnce);
     if (!earliest) return false;
     const ref = await refOf(earliest);
+    if (awaitsWakeup(ref)) return false;
     ref.isEarliest = true;
     let outcome: boolean | typeof CONFLICT = true;
     await withCursors(invocation, [ref], async () => {
@@ -71,7 +79,7 @@ async function handleInOrder(
         await consumePerKey({ ...invocation, consumer }, ref);
       } else {
         const due = ref.recordedRevision ? [] : later.filter((entry) => entry.due <= runtime.clock.now());
-        const others = await untried(invocation, await Promise.all(due.map(refOf)));
+        const others = await untried(invocation, await Promise.all(due.map(refOf)), awaitsWakeup);
         if (!(await commitTogether({ ...invocation, consumer }, [ref, ...others], { inOrder: true })))
           outcome = CONFLICT;
       }
@@ -81,12 +89,17 @@ async function handleInOrder(
   for (let goesOn = true; goesOn; ) goesOn = await retryOnConflict(handleEarliest);
 }
 
-/** The cursors before the first that has failed, with their messages read. They can share a transaction. */
-async function untried({ runtime }: Invocation, refs: readonly CursorRef[]): Promise<CursorRef[]> {
+/** The cursors before the first that has failed or must wait, with their messages read. They can share a transaction. */
+async function untried(
+  { runtime }: Invocation,
+  refs: readonly CursorRef[],
+  mustWait: (ref: CursorRef) => boolean,
+): Promise<CursorRef[]> {
   await Promise.all(refs.map(({ cursor }) => nextDelivery(runtime, cursor, { since: {} })));
-  const end = refs.findIndex(({ cursor: { pending, progress } }) => {
+  const end = refs.findIndex((ref) => {
+    const { pending, progress } = ref.cursor;
     const { attempts, crashes, corrected } = progress.deliveryState;
-    return pending.length === 0 || attempts || crashes || corrected;
+    return pending.length === 0 || attempts || crashes || corrected || mustWait(ref);
   });
   return refs.slice(0, end < 0 ? undefined : end);
 }

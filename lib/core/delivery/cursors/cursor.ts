@@ -188,7 +188,7 @@ export function progressAfter(
 ): Progress {
   const next = cursor.pending[passed];
   const { position, slot } = next ? { position: firstPositionOf(next) - 1, slot: next.slot } : cursor.scanned;
-  const { revision, until, since } = cursor.progress;
+  const { revision, until, since, lastDelayed } = cursor.progress;
   const readsSends = cursor.subscriber.input === 'sends';
   return {
     position,
@@ -200,6 +200,7 @@ export function progressAfter(
     singlyUntil: position < (singlyUntil ?? 0) ? singlyUntil : undefined,
     burstEnd: position < (burstEnd ?? 0) ? burstEnd : undefined,
     delayed: delayPlaceOf(cursor),
+    lastDelayed,
     deliveryState,
   };
 }

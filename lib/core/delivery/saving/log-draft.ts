@@ -41,9 +41,11 @@ export function logDraft(
         log,
         all.filter(({ notBefore }) => notBefore === undefined),
       );
+      const sealed = await seal(ports, log, content);
+      const { writes, last } = await postDelayed(ports, all, { after: head?.lastDelayed });
       return [
-        nextCommit(ports, log, head, await seal(ports, log, content), { notBefore: earliest, stamp }),
-        ...(await postDelayed(ports, all)),
+        nextCommit(ports, log, head, sealed, { notBefore: earliest, stamp, lastDelayed: last }),
+        ...writes,
       ];
     },
   };

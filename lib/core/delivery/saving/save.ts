@@ -115,9 +115,10 @@ export async function save(ports: Ports, cursor: Cursor, given: Move): Promise<b
         deliveryState: { state: 'forwarding', forwarding: { ...forwarding, wakeups: given.wakeups } },
       }
     : given;
-  const progress = progressAfter(cursor, move);
+  const delayed = await postDelayed(ports, sends, { after: cursor.progress.lastDelayed });
+  const progress = { ...progressAfter(cursor, move), lastDelayed: delayed.last };
   const progressLog = progressLogOf(cursor.subscriber, cursor.id);
-  const others = [...(await postDelayed(ports, sends)), ...otherWrites(cursor, progress, move)];
+  const others = [...delayed.writes, ...otherWrites(cursor, progress, move)];
   if (!progressLog) others.push(await putProgress(ports, cursor, progress, move));
   if (cursor.shared)
     others.push(

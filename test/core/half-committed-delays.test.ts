@@ -1,0 +1,75 @@
+// DynamoDB commits a transaction item by item, so a delay queue can lack entries while the rest can be read.
+import { aggregate, defineApp, domain, processor } from 'baton-events';
+import { simulate } from 'baton-events/testing';
+import { describe, expect, it, vi } from 'vitest';
+import * as z from 'zod/mini';
+import { run } from '../support/run.ts';
+
+const gym = domain('gym');
+const data = z.object({ id: z.string(), n: z.int() });
+const Booked = gym.event('Booked', { stream: 'booking', key: 'id', data, open: true });
+const Rang = gym.event('Rang', { stream: 'bell', key: 'id', data });
+const Book = gym.command('Book', { key: 'id', data, open: true });
+const Ring = gym.command('Ring', { key: 'id', data, open: true });
+const bell = processor({ on: [Ring], emits: [Rang], handle: ({ data }) => Rang(data) });
+const appOf = (sender) =>
+  defineApp({ 'gym/sender.ts': { default: sender }, 'gym/bell.ts': { default: bell } });
+const rings = async (baton) => (await baton.log('bell', 'k')).map(({ data }) => data.n);
+const twice = (make, { n }, when) => [make({ id: 'k', n }, when), make({ id: 'k', n: n + 1 }, when)];
+
+const ringer = (progress) => (when) =>
+  processor({ on: [Booked], emits: [Rang], progress, handle: ({ data }) => twice(Rang, data, when) });
+const book = (baton, n) => baton.post('/events', { type: 'Booked', data: { id: 'k', n } });
+
+describe.each([
+  ['a processor with its progress in the log', ringer('log'), book],
+  ['a processor with its progress in an item', ringer('item'), book],
+  [
+    'an aggregate',
+    (when) =>
+      aggregate({
+        stream: 'booking',
+        on: [Book],
+        events: [Booked],
+        sends: [Ring],
+        initial: 0,
+        decide: (_, { data }) => [Booked(data), ...twice(Ring, data, when)],
+        evolve: () => 0,
+      }),
+    (baton, n) => baton.post('/commands/Book?wait=0', { id: 'k', n }),
+  ],
+])('%s that cannot read its earlier delayed messages yet', (_, sender, send) => {
+  it.each([
+    ['for the same time', { deliverAt: '2030-01-01T01:00:00Z' }, 0],
+    ['with the same delay, by a clock that is behind', { delaySeconds: 60 }, 2000],
+  ])('keeps the order of those %s', async (_, when, behindMs) => {
+    const baton = await run(appOf(sender(when)));
+    baton.clock.set(Date.parse('2030-01-01T00:00:00Z'));
+    const { store } = baton.runtime;
+    const { query } = store;
+    const hiding = vi
+      .spyOn(store, 'query')
+      .mockImplementation((pk, range) => query(pk.startsWith('delay#') ? 'delay#hidden' : pk, range));
+    for (const n of [0, 2]) {
+      await send(baton, n);
+      await baton.idle();
+      baton.clock.set(baton.clock.now() - behindMs);
+    }
+    hiding.mockRestore();
+
+    await baton.advance(3700);
+    expect(await rings(baton)).toEqual([0, 1, 2, 3]);
+  });
+});
+
+it('takes no overdue message ahead of one that its transaction does not show yet', () =>
+  simulate(appOf(ringer()({ deliverAt: '2020-01-01T00:00:00Z' })), {
+    seeds: 20,
+    faults: ['half-commit', 'delay'],
+    async scenario(app) {
+      for (let n = 0; n < 20; n += 2) await app.publish(Booked, { id: 'k', n });
+    },
+    invariants: {
+      order: async (app) => void expect(await rings(app)).toEqual(Array.from({ length: 20 }, (_, n) => n)),
+    },
+  }));
