@@ -3,14 +3,28 @@ import { expect, it, onTestFinished, vi } from 'vitest';
 import { ContactChanged } from './recipes/lambdas/contacts/sync.ts';
 import { ExportRendered } from './recipes/lambdas/exports/render.ts';
 
-async function start(services = {}) {
-  const app = await testApp(new URL('./recipes/lambdas', import.meta.url), { services });
+async function start(services = {}, name = 'recipes') {
+  const app = await testApp(new URL(`./${name}/lambdas`, import.meta.url), { services });
   onTestFinished(app.close);
   return app;
 }
 
 const many = (count: number, type: string, dataOf: (id: string) => object) =>
   Array.from({ length: count }, (_, n) => ({ type, data: dataOf(`${n}`) }));
+
+it('sends ten texts a minute', async () => {
+  const app = await start({}, 'texts');
+  await app.post(
+    '/events',
+    many(25, 'TextQueued', (to) => ({ to, text: 'Hello' })),
+  );
+  const sent = [];
+  for (const seconds of [59, 60, 4]) {
+    await app.advance({ seconds });
+    sent.push(app.logged.length);
+  }
+  expect(sent).toEqual([10, 20, 25]);
+});
 
 it("keeps to the CRM's limit, and stops all calls when it says so", async () => {
   const busy = new Response(null, { status: 429, headers: { 'retry-after': '120' } });
