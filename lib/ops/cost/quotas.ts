@@ -1,6 +1,7 @@
 import type { Plan } from '../../core/runtime/index.ts';
 import { DEFAULT_THROTTLE, slotsFor } from '../../http/limits.ts';
-import { type Estimate, memoryGbOf, RULES } from './estimate.ts';
+import type { Estimate } from './estimate.ts';
+import { memoryGbOf, RULES } from './tally.ts';
 import type { Traffic } from './traffic.ts';
 
 export interface Strain {
