@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, Option } from 'commander';
 import { type Transport, type TransportOptions, transport } from '../client/index.ts';
 import { transportOver } from '../client/transport.ts';
+import { failureOf } from '../core/ports/error-text.ts';
 import { BatonError, hasBrand } from '../model/errors.ts';
 import { DEFAULT_PORT, jsonOption } from './options.ts';
 
@@ -75,7 +76,7 @@ export function throughReload(): (request: Request) => Promise<Response> {
       try {
         return await fetch(request.clone());
       } catch (error) {
-        const { code } = ((error as Error).cause ?? {}) as NodeJS.ErrnoException;
+        const code = error instanceof Error ? failureOf(error.cause).code : undefined;
         if (code !== 'ECONNREFUSED' || Date.now() > deadline) throw error;
       }
     }

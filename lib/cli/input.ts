@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { messageOf } from '../core/ports/error-text.ts';
 import { parseJson } from '../http/json.ts';
-import { BatonError } from '../model/errors.ts';
+import { BatonError, isBatonError } from '../model/errors.ts';
 import type { Terminal } from './terminal.ts';
 
 /** The size of a value is limited, because a line or a multi-line document is held in memory whole. */
@@ -65,7 +65,8 @@ function parsed(text: string, what: string): unknown {
   try {
     return parseJson(text.trim());
   } catch (error) {
-    const { code, cause } = error as BatonError;
+    if (!isBatonError(error)) throw error;
+    const { code, cause } = error;
     throw new BatonError(code, `${what} is not valid JSON: ${messageOf(cause)}`, { cause });
   }
 }

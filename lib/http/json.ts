@@ -1,4 +1,5 @@
 import { compareNumber } from 'lossless-json';
+import { messageOf } from '../core/ports/error-text.ts';
 import { BatonError } from '../model/errors.ts';
 
 /** Only a number with 16 digits or more, or with a three-digit exponent, can change when it is parsed as a double. */
@@ -14,7 +15,7 @@ export function parseJson(text: string): unknown {
     const marked = MAYBE_INEXACT.test(text) ? markInexact(text) : text;
     return marked === text ? value : JSON.parse(marked);
   } catch (cause) {
-    throw new BatonError('malformed-json', `The body is not valid JSON: ${(cause as Error).message}`, {
+    throw new BatonError('malformed-json', `The body is not valid JSON: ${messageOf(cause)}`, {
       cause,
     });
   }

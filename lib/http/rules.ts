@@ -1,4 +1,5 @@
 import { isPromise } from '../core/delivery/index.ts';
+import { getOrCreate } from '../core/ports/get-or-create.ts';
 import type { Monitor } from '../core/ports/index.ts';
 
 /** A rule can run for every row of a list, and a caller can repeat a request, so each mistake is logged only once. */
@@ -12,9 +13,9 @@ export function verdictOf(
   returned: unknown,
 ): unknown {
   if (!isPromise(returned)) return returned;
-  const known = reported.get(monitor) ?? new Set<string>();
+  const known = getOrCreate(reported, monitor, () => new Set());
   if (!known.has(declaration)) {
-    reported.set(monitor, known.add(declaration));
+    known.add(declaration);
     const message = `\`${rule}\` of ${declaration} returned a promise, so access is denied. It must not be async.`;
     monitor.report('rule-returned-promise', { declaration, message });
   }

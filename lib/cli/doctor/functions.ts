@@ -1,5 +1,6 @@
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import pMap from 'p-map';
+import { failureOf } from '../../core/ports/error-text.ts';
 import { nameOf } from '../../targets/aws/naming.ts';
 import { counted } from '../text.ts';
 import { failed, ok, type Verdict } from './finding.ts';
@@ -23,7 +24,7 @@ export async function checkFunctions({ aws, naming, app }: Stage): Promise<Verdi
       if (FunctionError)
         problems.push(`${id} (${JSON.parse(Payload?.transformToString() ?? '{}').errorMessage})`);
     } catch (error) {
-      const { name, message } = error as Error;
+      const { name, message } = failureOf(error);
       if (name === 'AccessDeniedException') throw error;
       problems.push(`${id} (${name}: ${message})`);
     }

@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { $ZodType, $ZodTypes } from 'zod/v4/core';
+import type { $ZodType } from 'zod/v4/core';
 import type { Schema } from '../../model/schema.ts';
 import { isRecord } from './basic-checks.ts';
 import { validate } from './validate.ts';
 import { storableAs } from './values.ts';
 import { isZod } from './zod.ts';
+import { defOf } from './zod-defaults.ts';
 
 /**
  * Valid data without the fields that its schema does not declare. The schema's output would not do, because data is
@@ -21,7 +22,7 @@ export function declaredFields(schema: Schema, data: unknown): unknown {
 
 function declaredByZod(schema: $ZodType | null | undefined, value: unknown): unknown {
   if (!schema || typeof value !== 'object' || value === null) return value;
-  const { def } = (schema as $ZodTypes)._zod;
+  const def = defOf(schema);
   switch (def.type) {
     case 'object':
       return fieldsOf(value, (name) => (Object.hasOwn(def.shape, name) ? def.shape[name] : def.catchall));

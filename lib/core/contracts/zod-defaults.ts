@@ -1,5 +1,6 @@
 import type { $ZodType, $ZodTypes } from 'zod/v4/core';
 import { copyOfPlain } from '../../model/copy-of-plain.ts';
+import { getOrCreate } from '../ports/get-or-create.ts';
 
 /** A lazy schema may make a new schema at each level, so a walk through it would never end. */
 const MOST_LAZY_PARTS = 100;
@@ -13,25 +14,29 @@ export interface Fallback {
   readonly def: $ZodTypes['_zod']['def'];
 }
 
+/** A schema's definition, as the union of those that Zod has, so that testing `type` narrows it. */
+export function defOf(schema: $ZodType): Fallback['def'] {
+  return (schema as $ZodTypes)._zod.def;
+}
+
 export function fallbacksOf(schema: $ZodType): readonly Fallback[] {
   let lazyParts = 0;
   const paths = new Map([[schema, '']]);
   const fallbacks: Fallback[] = [];
   for (const [part, path] of paths) {
-    const { def } = (part as $ZodTypes)._zod;
+    const def = defOf(part);
     if (def.type === 'default' || def.type === 'prefault' || def.type === 'catch')
       fallbacks.push({ path, def });
     if (def.type === 'lazy' && ++lazyParts > MOST_LAZY_PARTS) continue;
-    for (const [step, inner] of partsOf(part as $ZodTypes))
-      if (inner && !paths.has(inner)) paths.set(inner, path + step);
+    for (const [step, inner] of partsOf(part)) if (inner && !paths.has(inner)) paths.set(inner, path + step);
   }
   return fallbacks;
 }
 
 type Part = readonly [step: string, schema: $ZodType | null | undefined];
 
-function partsOf({ _zod }: $ZodTypes): Part[] {
-  const { def } = _zod;
+function partsOf(schema: $ZodType): Part[] {
+  const def = defOf(schema);
   const under = (step: string, ...parts: Part[1][]): Part[] => parts.map((part) => [step, part]);
   switch (def.type) {
     case 'object':
@@ -52,7 +57,7 @@ function partsOf({ _zod }: $ZodTypes): Part[] {
     case 'pipe':
       return under('', def.in, def.out);
     case 'lazy':
-      return under('', 'innerType' in _zod ? _zod.innerType : undefined);
+      return under('', Reflect.get(schema._zod, 'innerType'));
     default:
       return 'innerType' in def ? under('', def.innerType) : [];
   }
@@ -65,12 +70,14 @@ const mayShare = new WeakMap<$ZodType, boolean>();
  * message, whatever its key, so the output of a schema that has such defaults is copied.
  */
 export function unshared(schema: $ZodType, output: unknown): unknown {
-  if (!mayShare.has(schema)) mayShare.set(schema, !fallbacksOf(schema).every(({ def }) => isPrimitive(def)));
-  return mayShare.get(schema) ? copyOfPlain(output) : output;
+  const shares = getOrCreate(
+    mayShare,
+    schema,
+    () => !fallbacksOf(schema).every(({ def }) => isPrimitive(def)),
+  );
+  return shares ? copyOfPlain(output) : output;
 }
 
 function isPrimitive(def: Fallback['def']): boolean {
-  return 'innerType' in def
-    ? isPrimitive((def.innerType as $ZodTypes)._zod.def)
-    : PRIMITIVES.includes(def.type);
+  return 'innerType' in def ? isPrimitive(defOf(def.innerType)) : PRIMITIVES.includes(def.type);
 }

@@ -1,11 +1,12 @@
 // Zod 4 is run through its own interface. Its Standard Schema one hides what a schema throws in a rejected promise, and
 // describes every wrong item of a list, which for a megabyte of data takes seconds and hundreds of megabytes.
+
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import type { $ZodType, $ZodTypes, ParseContextInternal, ParsePayload } from 'zod/v4/core';
+import type { $ZodType, ParseContextInternal, ParsePayload } from 'zod/v4/core';
 import type { Schema } from '../../model/schema.ts';
 import { limits } from '../ports/limits.ts';
 import { isRecord, synchronous } from './basic-checks.ts';
-import { unshared } from './zod-defaults.ts';
+import { defOf, unshared } from './zod-defaults.ts';
 
 /**
  * Checking a value with more parts than this stops at the first error. It also limits how many issues are described.
@@ -55,7 +56,7 @@ function partsLeft(value: unknown, budget: number): number {
 /** The value without the fields that are `null` where the schema allows their absence and not `null`. */
 export function withoutRefusedNulls(schema: $ZodType | null | undefined, value: unknown): unknown {
   if (!schema || typeof value !== 'object' || value === null || !mayHoldNull(value)) return value;
-  const { def } = (schema as $ZodTypes)._zod;
+  const def = defOf(schema);
   switch (def.type) {
     case 'object':
       return withFields(value, (name) => (Object.hasOwn(def.shape, name) ? def.shape[name] : def.catchall));
@@ -100,7 +101,7 @@ function withFields(value: object, schemaOf: (name: string) => $ZodType | undefi
 }
 
 function coercesNull(schema: $ZodType): boolean {
-  const { def } = (schema as $ZodTypes)._zod;
+  const def = defOf(schema);
   if (def.type === 'nullable') return false;
   if (def.type === 'pipe') return coercesNull(def.in);
   return 'innerType' in def ? coercesNull(def.innerType) : 'coerce' in def && def.coerce === true;

@@ -16,6 +16,7 @@ import { isFirstVisit } from '../erasure/visited.ts';
 import type { Entry } from '../log/entries.ts';
 import { encodeProgress, progressInItem } from '../log/progress.ts';
 import { distinct } from '../ports/distinct.ts';
+import { getOrCreate } from '../ports/get-or-create.ts';
 import type { Item, ItemKey } from '../ports/ports.ts';
 import { type Registration, subscriberOf } from '../runtime/registry.ts';
 import type { Deployment, Runtime } from '../runtime/runtime.ts';
@@ -79,8 +80,9 @@ const registrations = new WeakMap<Erasure, ReturnType<typeof recordsIn<Registrat
 
 /** The registry also has the subscribers that have left the app, whose corrections stay. */
 async function followersOf(runtime: Runtime, erasure: Erasure, { stream }: LogId): Promise<string[]> {
-  const all = registrations.get(erasure) ?? recordsIn<Registration>(runtime, partitions.registry);
-  registrations.set(erasure, all);
+  const all = getOrCreate(registrations, erasure, () =>
+    recordsIn<Registration>(runtime, partitions.registry),
+  );
   return (await all).filter(({ value }) => Object.hasOwn(value.homes, stream)).map(({ key }) => key.sk);
 }
 

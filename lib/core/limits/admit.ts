@@ -165,12 +165,21 @@ async function join(
   if (!isStored) return { outcome: CONFLICT, finish: async () => {} };
   // Only a reconciliation repeats the wake-up of the stored wait. It follows a loss, which may include the timer.
   const isReconciled = cursor.wakes.some(({ nonce, revision }) => nonce && revision !== undefined);
+  return queued(runtime, { full, updates }, waitsThere && isReconciled);
+}
+
+/** The admission of a waiter whose place in the queue has been stored. */
+export function queued(
+  runtime: Runtime,
+  { full, updates }: Omit<Joining, 'place'>,
+  replacesTimer: boolean,
+): Admission {
   return {
     outcome: 'queued',
     async finish() {
       await afterUpdates(runtime, updates);
       // The permit that it waits for may have come back before its item was there to be seen.
-      await serve(runtime, full.limit, () => (waitsThere && isReconciled ? { newTimerFrom: 0 } : {}));
+      await serve(runtime, full.limit, () => (replacesTimer ? { newTimerFrom: 0 } : {}));
     },
   };
 }

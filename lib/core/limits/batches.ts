@@ -8,10 +8,9 @@ import { definitionOf, type FunctionContext } from '../runtime/runtime.ts';
 import { CONFLICT, retryOnConflict, tryWrite } from '../store/conflicts.ts';
 import { newToken } from '../store/items.ts';
 import { putRecord } from '../store/records.ts';
-import { type Admission, admitAt, type Joining } from './admit.ts';
+import { type Admission, admitAt, type Joining, queued } from './admit.ts';
 import { type LimitOptions, limitFor, limitsOf } from './declared.ts';
-import { afterUpdates, holdAfter, type Permit, release, startHandler } from './permits.ts';
-import { serve } from './queue.ts';
+import { holdAfter, type Permit, release, startHandler } from './permits.ts';
 import { waiterId, waiterKey } from './stored.ts';
 
 /** The permits of one invocation, which makes one `flush` at a time. After a reconciliation, it replaces the throttle's timer. */
@@ -31,14 +30,7 @@ export function batchPermits(
     const waiter = await putRecord(runtime, { pk: full.limit.partition, sk: place.sk }, wakeup);
     if (!(await tryWrite(runtime, [...updates.flatMap(({ writes }) => writes), waiter])))
       return { outcome: CONFLICT, finish: async () => {} };
-    return {
-      outcome: 'queued',
-      async finish() {
-        await afterUpdates(runtime, updates);
-        // The permit that it waits for may have come back before its item was there to be seen.
-        await serve(runtime, full.limit, () => (isReconciled ? { newTimerFrom: 0 } : {}));
-      },
-    };
+    return queued(runtime, { full, updates }, isReconciled);
   }
 
   function ask(since: number): Promise<Permit | undefined> {

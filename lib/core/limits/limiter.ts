@@ -7,6 +7,7 @@ import { firstPending } from '../delivery/cursors/cursor.ts';
 import { contract } from '../delivery/saving/outcome.ts';
 import type { WorkerContext } from '../delivery/workers/worker.ts';
 import type { CursorId } from '../log/wake.ts';
+import { getOrCreate } from '../ports/get-or-create.ts';
 import { required } from '../ports/required.ts';
 import { definitionOf, type FunctionContext, type HandlerFactory } from '../runtime/runtime.ts';
 import { CONFLICT } from '../store/conflicts.ts';
@@ -47,9 +48,7 @@ function limited(context: FunctionContext, consumer: PerKeyConsumer): PerKeyCons
   const visits = new WeakMap<CursorId, Visit>();
 
   function visitOf(cursor: CursorId): Visit {
-    const visit = visits.get(cursor) ?? { answered: new Set() };
-    visits.set(cursor, visit);
-    return visit;
+    return getOrCreate(visits, cursor, () => ({ answered: new Set() }));
   }
 
   async function giveBack(visit: Visit): Promise<void> {

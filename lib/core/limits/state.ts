@@ -1,6 +1,7 @@
 // A limit is a number of permits. A throttle's permit comes back a window after its handler started, and a concurrency
 // limit's when its handler ends. These functions are pure.
 
+import { sum } from '../ports/sum.ts';
 import { type LimitState, type Starts, waiterIdIn } from './stored.ts';
 
 /**
@@ -34,7 +35,7 @@ export function stateAt(state: LimitState, now: number, soleProcess: string | un
 
 /** The permits that are neither in use nor offered. It is negative after a deploy has lowered the limit. */
 export function freePermits({ permits, starts, leases, offers }: LimitState): number {
-  const started = starts.reduce((sum, [, count]) => sum + count, 0);
+  const started = sum(starts.map(([, count]) => count));
   return permits - started - leases.length - Object.keys(offers).length;
 }
 

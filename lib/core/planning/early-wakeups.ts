@@ -1,4 +1,5 @@
 import { distinct } from '../ports/distinct.ts';
+import { getOrCreate } from '../ports/get-or-create.ts';
 import type { EarlyWakeups, Grants, Plan, SubscriberPlan } from '../runtime/plan.ts';
 import { isRebuildable } from '../runtime/registry.ts';
 import { JOBS_FUNCTION, partitions, streams } from '../store/keys.ts';
@@ -57,7 +58,7 @@ function listenersToWake({ wiring, nodes, functions }: Plan): Plan['earlyListene
   for (const subscriber of Object.values(wiring.subscribers)) {
     if (subscriber.input !== 'events' || isRebuildable(subscriber)) continue;
     for (const type of subscriber.on.filter((one) => wiring.events[one]?.domain === subscriber.domain))
-      listeners.set(type, [...(listeners.get(type) ?? []), subscriber]);
+      getOrCreate(listeners, type, () => []).push(subscriber);
   }
   const leadsOn = new Set([
     ...functions.filter(({ grants }) => grants.wakeEarly?.length).map(({ id }) => id),

@@ -1,6 +1,7 @@
-export { chunks } from './chunks.ts';
+export { chunks, chunksWithin } from './chunks.ts';
 export { distinct } from './distinct.ts';
 export { type Failure, failureOf, loggable, messageOf } from './error-text.ts';
+export { getOrCreate } from './get-or-create.ts';
 export { groupBy } from './group-by.ts';
 export { limits } from './limits.ts';
 export { isBefore, MAX_SKEW_MS } from './moment.ts';

@@ -5,6 +5,7 @@ import type { Entry, OutboxMessage } from '../log/entries.ts';
 import { eventId } from '../log/envelope.ts';
 import { postToInbox } from '../log/inbox.ts';
 import { readHead } from '../log/read.ts';
+import { getOrCreate } from '../ports/get-or-create.ts';
 import type { Write } from '../ports/ports.ts';
 import { required } from '../ports/required.ts';
 import { assertNoLargeRepeat } from '../retention/inbox.ts';
@@ -70,8 +71,7 @@ async function prepare(
   const placed = publications.map((publication) => {
     const places = publication.copies.map(({ log, entry }) => {
       const name = partitions.log(log);
-      const events = byLog.get(name)?.events ?? [];
-      byLog.set(name, { log, events });
+      const { events } = getOrCreate(byLog, name, () => ({ log, events: [] }));
       return { name, entry, index: events.push(entry) - 1 };
     });
     return { publication, places };

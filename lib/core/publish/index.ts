@@ -1,7 +1,7 @@
 export { unsentCommand } from './answered.ts';
 export { addressCommand, awaitReply, handlerOfRequest, sendCommand, wasRequested } from './commands.ts';
 export { checkedId, fingerprintOf, idConflict, publicationOf, type Receipt } from './publication.ts';
-export { publish } from './publish.ts';
+export { publish, withoutRaceLimit } from './publish.ts';
 export { isBehindQueued, noteQueued, notingGrants, replyToQueued } from './queued.ts';
 export { claimedInRuns } from './runs.ts';
 export { storeRequest, unfinishedRequests } from './staged.ts';

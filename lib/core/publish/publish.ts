@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { itemsOfDelayed } from '../log/delay-queue.ts';
 import { bytesOf } from '../log/entries.ts';
+import { getOrCreate } from '../ports/get-or-create.ts';
 import { limits } from '../ports/limits.ts';
 import { required } from '../ports/required.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -27,6 +28,14 @@ export async function publish(runtime: Runtime, publications: readonly Publicati
   return receiptsOf(publications, outcomes);
 }
 
+/**
+ * The runtime with which a worker publishes. Unlike an API request, it gives up only after `MAX_CONFLICTS` lost races.
+ * Publications share commits only if they are given the same runtime, so keep the result.
+ */
+export function withoutRaceLimit(runtime: Runtime): Runtime {
+  return { ...runtime, settings: { ...runtime.settings, publishRaces: Infinity } };
+}
+
 export function receiptsOf(
   publications: readonly Publication[],
   outcomes: ReadonlyMap<Publication, Outcome>,
@@ -50,7 +59,7 @@ export async function publishRest(
   const queues = new Map<string, Publication[]>();
   for (const publication of rest) {
     const name = (!entangled && logsOf([publication])[0]) || SEVERAL_LOGS;
-    if (!queues.get(name)?.push(publication)) queues.set(name, [publication]);
+    getOrCreate(queues, name, () => []).push(publication);
   }
   const errors: unknown[] = [];
   await pMap(
@@ -110,8 +119,7 @@ function enqueue(
   group: Waiting['group'],
   outcomes: Waiting['outcomes'],
 ): Promise<void> {
-  const queues = writeQueues.get(runtime) ?? new Map<string, Waiting[]>();
-  writeQueues.set(runtime, queues);
+  const queues = getOrCreate(writeQueues, runtime, () => new Map());
   return new Promise((resolve, reject) => {
     const waiting: Waiting = { group, outcomes, resolve, reject };
     if (queues.get(name)?.push(waiting)) return;

@@ -41,4 +41,5 @@ export {
   settleMs,
 } from './runtime.ts';
 export { doubtSecrets, everythingUsed, isCurrent, provide } from './services.ts';
+export { withinTime } from './time-limit.ts';
 export { newLock } from './turns.ts';

@@ -1,5 +1,6 @@
 import { BatonError, brand } from '../../model/errors.ts';
 import type { Secret, Service, Uses } from '../../model/services.ts';
+import { getOrCreate } from '../ports/get-or-create.ts';
 import { limits } from '../ports/limits.ts';
 import { isUnavailable } from '../ports/unavailable.ts';
 import type { Runtime } from './runtime.ts';
@@ -68,10 +69,8 @@ export function everythingUsed(uses: Uses): (Service | Secret)[] {
 }
 
 function slotOf({ services }: Runtime, used: Service | Secret): Slot {
-  const slots = slotsByProcess.get(services) ?? new Map<Service | Secret, Slot>();
-  const slot = slots.get(used) ?? {};
-  slotsByProcess.set(services, slots.set(used, slot));
-  return slot;
+  const slots = getOrCreate(slotsByProcess, services, () => new Map());
+  return getOrCreate(slots, used, () => ({}));
 }
 
 function isFresh(runtime: Runtime, used: Service | Secret, { built }: Slot): boolean {

@@ -1,4 +1,5 @@
 // For items that many workers write at once, such as the state of a limit.
+import { getOrCreate } from '../ports/get-or-create.ts';
 import { CONFLICT } from '../store/conflicts.ts';
 import { backOff } from '../store/items.ts';
 import type { Runtime } from './runtime.ts';
@@ -36,7 +37,6 @@ const locksByProcess = new WeakMap<Runtime['services'], Lock>();
  * conditions on the writes keep the data right. This only saves the writes that would lose.
  */
 export function lock({ services }: Runtime, partitions: readonly string[]): Promise<() => void> {
-  const own = locksByProcess.get(services) ?? newLock();
-  locksByProcess.set(services, own);
+  const own = getOrCreate(locksByProcess, services, () => newLock());
   return own(partitions);
 }

@@ -84,6 +84,6 @@ function isOwn({ index, existing }: Conflict, writes: readonly Write[]): boolean
 }
 
 /** A random pause that grows with the tries, up to a second. */
-export function backOff({ clock, random }: Ports, tries: number): Promise<void> {
+export function backOff({ clock, random }: Pick<Ports, 'clock' | 'random'>, tries: number): Promise<void> {
   return clock.sleep(random() * Math.min(10 * 2 ** tries, 1000));
 }

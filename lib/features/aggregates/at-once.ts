@@ -5,8 +5,9 @@
 import { LRUCache } from 'lru-cache';
 import type { Reply } from '../../core/delivery/index.ts';
 import type { OutboxMessage } from '../../core/log/index.ts';
+import { getOrCreate } from '../../core/ports/index.ts';
 import { isBehindQueued, sendCommand, unsentCommand } from '../../core/publish/index.ts';
-import { type Deployment, type Runtime, registrationCache } from '../../core/runtime/index.ts';
+import { type Deployment, type Runtime, registrationCache, withinTime } from '../../core/runtime/index.ts';
 import { discardBlobs, partitions, write } from '../../core/store/index.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import { type App, declaredOfKind } from '../../model/app.ts';
@@ -15,7 +16,6 @@ import { decider } from './decide.ts';
 import { decisionDraft } from './draft.ts';
 import { foldRecent, readRecent } from './recent.ts';
 import { instanceCache, subscriberOfAggregate } from './state.ts';
-import { withinTime } from './time-limit.ts';
 
 /** How long the app's code may take for one command before it is stopped. */
 const DECIDE_MS = 1000;
@@ -36,8 +36,7 @@ export async function decideOrSend(
   { runtime, app }: Pick<Deployment, 'runtime' | 'app'>,
   command: Command,
 ): Promise<Reply | undefined> {
-  const own = deciders.get(runtime) ?? decidersOf(runtime, app);
-  deciders.set(runtime, own);
+  const own = getOrCreate(deciders, runtime, () => decidersOf(runtime, app));
   // The worker meets the same error, and records it. If the transaction was stored after all, the command's id is
   // taken, so sending it changes nothing.
   const reply = await own

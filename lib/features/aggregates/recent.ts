@@ -1,4 +1,5 @@
 import { type Commit, contentOf, eventEnvelope, readBackwards, slotOf } from '../../core/log/index.ts';
+import { sum } from '../../core/ports/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
 import type { LogId } from '../../core/store/index.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
@@ -40,7 +41,7 @@ export async function readRecent(
     leavesGap(start) || newest.some(({ rewritten, number }) => rewritten && number > numberOf(start));
   const start = known && isOutdated(known) ? await savedInstance(runtime, aggregate, log) : first;
   const commits = newest.filter(({ number }) => number > numberOf(start)).reverse();
-  const count = commits.reduce((sum, { sequence, after }) => sum + sequence - after, 0);
+  const count = sum(commits.map(({ sequence, after }) => sequence - after));
   if (isOutdated(start) || count > MOST.events) return undefined;
   const eventsOf = async (commit: Commit): Promise<Envelope[]> =>
     (await contentOf(runtime, commit)).events.map((entry, index) => eventEnvelope(commit, entry, index));

@@ -9,7 +9,7 @@ import {
   readHead,
   slotOf,
 } from '../../core/log/index.ts';
-import { required } from '../../core/ports/index.ts';
+import { getOrCreate, required } from '../../core/ports/index.ts';
 import type { Runtime, SubscriberPlan, Wiring } from '../../core/runtime/index.ts';
 import { CONFLICT, type LogId, retryOnConflict } from '../../core/store/index.ts';
 import type { Aggregate, AggregateReader } from '../../model/aggregate.ts';
@@ -190,9 +190,8 @@ export function aggregateReader(
   _caller?: unknown,
   inRequest = false,
 ): AggregateReader<unknown> {
-  const caches = readersCaches.get(runtime.store) ?? new Map<Aggregate, LRUCache<string, Instance>>();
-  const cache = caches.get(aggregate) ?? instanceCache();
-  readersCaches.set(runtime.store, caches.set(aggregate, cache));
+  const caches = getOrCreate(readersCaches, runtime.store, () => new Map());
+  const cache = getOrCreate(caches, aggregate, () => instanceCache());
   return {
     async get(given) {
       const key = checkedKey(given, 'key');

@@ -1,5 +1,5 @@
 import { createLocalJWKSet, errors, type JSONWebKeySet, type JWTVerifyGetKey } from 'jose';
-import { failureOf } from '../../core/ports/index.ts';
+import { failureOf, getOrCreate } from '../../core/ports/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
 import { isLoopback } from '../../model/auth.ts';
 import { BatonError } from '../../model/errors.ts';
@@ -24,9 +24,8 @@ const caches = new WeakMap<Runtime, Map<string, KeyCache>>();
 
 /** Finds the issuer's key for a token. It throws a 503 if that needs the issuer, and the issuer does not answer. */
 export function issuerKeys(runtime: Runtime, issuer: string): JWTVerifyGetKey {
-  const byIssuer = caches.get(runtime) ?? new Map<string, KeyCache>();
-  const cache = byIssuer.get(issuer) ?? {};
-  caches.set(runtime, byIssuer.set(issuer, cache));
+  const byIssuer = getOrCreate(caches, runtime, () => new Map());
+  const cache = getOrCreate(byIssuer, issuer, () => ({}));
   // The clock may have been set back.
   const ageOf = (time = -Infinity): number => Math.abs(runtime.clock.now() - time);
 

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { parse } from '../../core/contracts/index.ts';
-import { distinct, limits, Unavailable } from '../../core/ports/index.ts';
+import { distinct, getOrCreate, limits, Unavailable } from '../../core/ports/index.ts';
 import { type Publication, storeWhole } from '../../core/publish/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
 import { JsonResponse } from '../../http/json-response.ts';
@@ -56,11 +56,9 @@ type FindTopic = (name: string, path: string) => Promise<Destination>;
 function destinations(runtime: Runtime): FindTopic {
   const known = new Map<string, Promise<Destination>>();
   return (name, path) => {
-    const found =
-      known.get(name) ??
-      readTopic(runtime, name, path).then((topic) => ({ ...topic, check: dataCheck(topic) }));
-    known.set(name, found);
-    return found;
+    return getOrCreate(known, name, () =>
+      readTopic(runtime, name, path).then((topic) => ({ ...topic, check: dataCheck(topic) })),
+    );
   };
 }
 

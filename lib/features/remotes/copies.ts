@@ -12,6 +12,7 @@ import {
   seal,
 } from '../../core/log/index.ts';
 import {
+  chunksWithin,
   distinct,
   type FeedEvent,
   groupBy,
@@ -142,16 +143,5 @@ function itemsAhead(runtime: Runtime, commit: Commit, copies: readonly Copy[]): 
 }
 
 function inCommits(copies: readonly Copy[]): Copy[][] {
-  const commits: Copy[][] = [];
-  let bytes = Infinity;
-  for (const copy of copies) {
-    const size = bytesOf([copy]);
-    if (bytes + size > limits.commitBytes) {
-      commits.push([]);
-      bytes = 0;
-    }
-    commits.at(-1)?.push(copy);
-    bytes += size;
-  }
-  return commits;
+  return chunksWithin(copies, { bytes: limits.commitBytes }, (copy) => bytesOf([copy]));
 }

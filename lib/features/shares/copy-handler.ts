@@ -2,7 +2,7 @@ import { byType, declaredData, declaredFields, opened, upcastToStore } from '../
 import { type Delivery, progressItemKey, worker } from '../../core/delivery/index.ts';
 import { type CursorId, type Entry, progressInItem } from '../../core/log/index.ts';
 import { required } from '../../core/ports/index.ts';
-import { publish } from '../../core/publish/index.ts';
+import { publish, withoutRaceLimit } from '../../core/publish/index.ts';
 import {
   eachRecord,
   type HandlerFactory,
@@ -33,8 +33,7 @@ export const create: HandlerFactory = (context) => {
   const shared = byType(
     self.files.flatMap((file) => (modules[file]?.default as Share | undefined)?.events ?? []),
   );
-  // Unlike an API request, a worker does not give up after a few lost races.
-  const patient = { ...runtime, settings: { ...runtime.settings, publishRaces: Infinity } };
+  const patient = withoutRaceLimit(runtime);
   let feed: Partial<FeedRecord> = {};
   let hasGrown = false;
 

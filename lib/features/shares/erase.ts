@@ -6,7 +6,7 @@ import { CALLS_AT_ONCE } from '../../core/delivery/index.ts';
 import { type Eraser, type Erasure, type Finding, isFirstVisit } from '../../core/erasure/index.ts';
 import { commitAt } from '../../core/log/index.ts';
 import { distinct } from '../../core/ports/index.ts';
-import { publish } from '../../core/publish/index.ts';
+import { publish, withoutRaceLimit } from '../../core/publish/index.ts';
 import type { Deployment, Runtime } from '../../core/runtime/index.ts';
 import { type LogId, recordsIn, type Stored } from '../../core/store/index.ts';
 import { NOT_REACHED } from '../../model/personal.ts';
@@ -47,7 +47,7 @@ async function tellReader(
   log: LogId,
   erased: readonly Erased[],
 ): Promise<void> {
-  const patient = { ...runtime, settings: { ...runtime.settings, publishRaces: Infinity } };
+  const patient = withoutRaceLimit(runtime);
   const copies = await pMap(
     erased,
     async ({ position, entry }) => {

@@ -15,7 +15,7 @@ import {
   text,
   typesOf,
 } from '../../core/planning/index.ts';
-import { distinct } from '../../core/ports/index.ts';
+import { distinct, getOrCreate } from '../../core/ports/index.ts';
 import { partitions } from '../../core/store/index.ts';
 import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
 import type { Share } from '../../model/share.ts';
@@ -48,7 +48,7 @@ function sharesByReader(app: App): Map<string, Declared<Share>[]> {
   const found = new Map<string, Declared<Share>[]>();
   for (const declared of declaredOfKind<Share>(app, 'share'))
     for (const reader of distinct(declared.definition.with))
-      found.set(reader, [...(found.get(reader) ?? []), declared]);
+      getOrCreate(found, reader, () => []).push(declared);
   return found;
 }
 

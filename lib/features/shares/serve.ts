@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { parse } from '../../core/contracts/index.ts';
 import { type Commit, commitsFrom, contentOf, eventEnvelope, readHead } from '../../core/log/index.ts';
-import { FEED_PROTOCOL, type FeedAnswer, type FeedItem, type Ports } from '../../core/ports/index.ts';
+import { FEED_PROTOCOL, type FeedAnswer, type FeedItem, type Ports, sum } from '../../core/ports/index.ts';
 import type { FeedPlan } from '../../core/runtime/index.ts';
 import { jsonBytes, type LogId } from '../../core/store/index.ts';
 import { BatonError } from '../../model/errors.ts';
@@ -73,7 +73,7 @@ export async function serveFeed(
     refused,
     items: stretches.flatMap(({ items }) => items),
     position: start.positionAt(stretches.map((stretch) => stretch.place)),
-    pending: stretches.reduce((sum, { pending }) => sum + pending, 0),
+    pending: sum(stretches.map(({ pending }) => pending)),
     oldestPending: oldest === Infinity ? undefined : new Date(oldest).toISOString(),
   };
 }

@@ -1,5 +1,4 @@
-import type { Ports } from '../../core/ports/index.ts';
-import { required } from '../../core/ports/index.ts';
+import { getOrCreate, type Ports, required } from '../../core/ports/index.ts';
 import {
   isFresh,
   type ReadAt,
@@ -41,8 +40,7 @@ const caches = new WeakMap<Runtime, Map<string, KnownView & { readAt: ReadAt }>>
  * That of a paused view is always read again, so that no wake-up is dropped after a resume.
  */
 export async function knownView(runtime: Runtime, subscriber: string): Promise<KnownView> {
-  const cache = caches.get(runtime) ?? new Map();
-  caches.set(runtime, cache);
+  const cache = getOrCreate(caches, runtime, () => new Map());
   const cached = cache.get(subscriber);
   if (cached && isFresh(runtime, cached.readAt)) return cached;
   const readAt = readAtNow(runtime);

@@ -8,7 +8,7 @@ import {
   worker,
 } from '../../core/delivery/index.ts';
 import type { CursorId } from '../../core/log/index.ts';
-import { required, type Write } from '../../core/ports/index.ts';
+import { getOrCreate, required, type Write } from '../../core/ports/index.ts';
 import { eachRecord, type HandlerFactory, type Receiver, splitByKind } from '../../core/runtime/index.ts';
 import { PermanentError } from '../../model/errors.ts';
 import type { Envelope } from '../../model/messages.ts';
@@ -51,9 +51,7 @@ export const create: HandlerFactory = (context) => {
           : answerTask(mediator, message);
       const id = runIdOf(message);
       const messages = all.filter((other) => runIdOf(other) === id);
-      const update = updates.get(id) ?? advance(mediator, { id, messages, recovering });
-      updates.set(id, update);
-      return update;
+      return getOrCreate(updates, id, () => advance(mediator, { id, messages, recovering }));
     })(batch, deadline);
   };
   return splitByKind('wake', takeInboxMessages, takeRunMessages);

@@ -1,3 +1,4 @@
+import { sum } from '../../core/ports/index.ts';
 import type { Plan } from '../../core/runtime/index.ts';
 import { DEFAULT_THROTTLE, slotsFor } from '../../http/limits.ts';
 import type { Estimate } from './estimate.ts';
@@ -24,14 +25,10 @@ export function strains(
   const most = (ids: readonly string[], pick: (id: string) => number | undefined): number =>
     Math.max(0, ...ids.map((id) => pick(id) ?? 0));
   const views = Object.values(wiring.subscribers).flatMap(({ id, view }) => (view ? id : []));
-  const concurrency = [...byFunction].reduce(
-    (sum, [id, use]) => sum + use.gbSeconds / memoryGbOf(plan, id),
-    0,
-  );
+  const concurrency = sum([...byFunction].map(([id, use]) => use.gbSeconds / memoryGbOf(plan, id)));
   // Every view with indexes has its first in the same index of the table, so that one is the busiest.
-  const firstIndexUnits = Object.entries(indexes).reduce(
-    (sum, [id, count]) => sum + (byFunction.get(id)?.indexUnits ?? 0) / Math.max(count, 1),
-    0,
+  const firstIndexUnits = sum(
+    Object.entries(indexes).map(([id, count]) => (byFunction.get(id)?.indexUnits ?? 0) / Math.max(count, 1)),
   );
   const ruleTargets = byFunction.get(RULES)?.queueRequests ?? 0;
   const all: [quota: string, limit: number, used: number, remedy: string][] = [

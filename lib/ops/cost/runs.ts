@@ -1,3 +1,4 @@
+import { sum } from '../../core/ports/index.ts';
 import type { Plan } from '../../core/runtime/index.ts';
 
 /** The run, its input and the listener's progress are one transaction. The run has three index entries, and two change at its end. */
@@ -32,7 +33,7 @@ export function tasksInARow({ StartAt, States = {} }: Flow): number {
     const { Type, Branches = [] } = States[name] ?? {};
     passed.set(name, Math.max(Type === 'Task' ? 1 : 0, ...Branches.map(tasksInARow)));
   }
-  return [...passed.values()].reduce((sum, count) => sum + count, 0);
+  return sum([...passed.values()]);
 }
 
 /** How much of the traffic the workflows cause. */
@@ -61,7 +62,7 @@ export function runTraffic(
 
   function eventsOf(type: string): number {
     const causes = sendersOf(type).flatMap(({ on }) => on.filter((one) => Object.hasOwn(commands, one)));
-    const caused = causes.flatMap(commandsOf).reduce((sum, [, rate]) => sum + rate, 0);
+    const caused = sum(causes.flatMap(commandsOf).map(([, rate]) => rate));
     return Math.min(caused, perSecond[type] ?? 0);
   }
 

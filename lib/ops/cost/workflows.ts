@@ -1,3 +1,4 @@
+import { sum } from '../../core/ports/index.ts';
 import { everyStep } from '../../model/workflows/steps.ts';
 import type { Workflow } from '../../model/workflows/workflow.ts';
 import type { Usage } from './prices.ts';
@@ -34,7 +35,7 @@ export function workflowUsage({ versions, cancelOn = [], startAgain }: Workflow)
   const raced = races.flatMap(({ types }) => types);
   const readUnits = updates * cancelOn.length * READS_PER_CANCEL_CHECK + raced.length * READS_PER_RACED_TYPE;
   // One message is taken to come for each race.
-  const writeUnits = races.reduce((sum, { key }) => sum + POINTER_WRITES[key ? 'anyKey' : 'ownKey'], 0);
+  const writeUnits = sum(races.map(({ key }) => POINTER_WRITES[key ? 'anyKey' : 'ownKey']));
   return {
     perRun: startAgain
       ? {

@@ -7,7 +7,7 @@ import {
   readMore,
 } from '../../core/delivery/index.ts';
 import { type Commit, progressInItem, readBackwards, type WaitReason } from '../../core/log/index.ts';
-import { distinct } from '../../core/ports/index.ts';
+import { distinct, sum } from '../../core/ports/index.ts';
 import type { Registration, Runtime, SubscriberPlan } from '../../core/runtime/index.ts';
 import { type LogId, partitions } from '../../core/store/index.ts';
 import { mainCursor } from './handling.ts';
@@ -30,10 +30,10 @@ export interface LagContext {
 
 export function sumOf(backlogs: readonly Backlog[]): Backlog {
   const held = backlogs.flatMap(({ heldBack }) => heldBack ?? []);
-  const count = held.reduce((sum, one) => sum + one.count, 0);
+  const count = sum(held.map((one) => one.count));
   return {
     heldBack: count > 0 ? { count, reasons: distinct(held.flatMap(({ reasons }) => reasons)) } : undefined,
-    pending: backlogs.reduce((sum, { pending }) => sum + pending, 0),
+    pending: sum(backlogs.map(({ pending }) => pending)),
     oldestAt: backlogs.flatMap(({ oldestAt }) => oldestAt ?? []).sort()[0],
     exact: backlogs.every(({ exact }) => exact),
   };

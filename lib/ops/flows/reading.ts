@@ -1,3 +1,4 @@
+import { getOrCreate } from '../../core/ports/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
 
 /** A runtime that caches its reads, for one request that asks many questions about the same logs. */
@@ -19,8 +20,6 @@ function memoized<Args extends unknown[], T>(read: (...args: Args) => Promise<T>
   const results = new Map<string, Promise<T>>();
   return (...args) => {
     const key = JSON.stringify(args);
-    const result = results.get(key) ?? read(...args);
-    results.set(key, result);
-    return result;
+    return getOrCreate(results, key, () => read(...args));
   };
 }

@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import { chunksWithin } from '../../core/ports/chunks.ts';
 import type { Ports } from '../../core/ports/ports.ts';
 import { Unavailable } from '../../core/ports/unavailable.ts';
 import { backOff } from '../../core/store/items.ts';
@@ -25,28 +26,12 @@ export async function inBatches<T>(timing: Timing, entries: readonly T[], call: 
     for (let tries = 1; left.length > 0; ) {
       if (tries === TRIES)
         throw new Unavailable(`${call.name} refused ${left.length} entries ${TRIES} times`);
-      await backOff(timing as Ports, tries);
+      await backOff(timing, tries);
       const before = left.length;
       left = await call.send(left);
       if (left.length === before) tries++;
     }
   };
-  await pMap(split(entries, call), complete, { concurrency: CONCURRENCY });
-}
-
-function split<T>(entries: readonly T[], { maxEntries, maxBytes = Infinity, bytesOf }: BatchCall<T>): T[][] {
-  const batches: T[][] = [];
-  let bytes = 0;
-  for (const entry of entries) {
-    const size = bytesOf?.(entry) ?? 0;
-    const last = batches.at(-1);
-    if (last && last.length < maxEntries && bytes + size <= maxBytes) {
-      last.push(entry);
-      bytes += size;
-    } else {
-      batches.push([entry]);
-      bytes = size;
-    }
-  }
-  return batches;
+  const { maxEntries: count, maxBytes: bytes = Infinity, bytesOf = () => 0 } = call;
+  await pMap(chunksWithin(entries, { count, bytes }, bytesOf), complete, { concurrency: CONCURRENCY });
 }

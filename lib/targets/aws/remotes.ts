@@ -1,5 +1,6 @@
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
+import { getOrCreate } from '../../core/ports/get-or-create.ts';
 import { PULL_GROUP, type PullMessage, type Remotes } from '../../core/ports/remotes.ts';
 import { newToken } from '../../core/store/items.ts';
 import { brand } from '../../model/errors.ts';
@@ -67,8 +68,6 @@ export function create(_: Naming, base: Base): Omit<Remotes, 'reaches'> {
 function perRegion<Client>(make: (region?: string) => Client): (region?: string) => Client {
   const clients = new Map<string | undefined, Client>();
   return (region) => {
-    const client = clients.get(region) ?? make(region);
-    clients.set(region, client);
-    return client;
+    return getOrCreate(clients, region, () => make(region));
   };
 }

@@ -1,6 +1,7 @@
 import { forwarderOf } from '../../core/contracts/address.ts';
 import type { Entry } from '../../core/log/entries.ts';
 import { hasPassed } from '../../core/log/progress.ts';
+import { getOrCreate } from '../../core/ports/get-or-create.ts';
 import { required } from '../../core/ports/required.ts';
 import type { Answer, Outgoing } from '../../model/messages.ts';
 import { isRemoteStream } from '../../model/share.ts';
@@ -212,8 +213,7 @@ export function createChecker(
   return {
     started(run) {
       const { process } = run;
-      const runs = runsOf.get(process) ?? [];
-      runsOf.set(process, runs);
+      const runs = getOrCreate(runsOf, process, () => []);
       if (run.isAtOnce) {
         world.trace(process.name, `decides ${run.messageId} at once`, { fn: process.fn });
         runs.push(run);

@@ -1,4 +1,5 @@
 import { routesOf } from '../../compose/routes.ts';
+import { getOrCreate } from '../../core/ports/get-or-create.ts';
 import { Unavailable } from '../../core/ports/unavailable.ts';
 import { awaitReply } from '../../core/publish/commands.ts';
 import type { Runtime } from '../../core/runtime/runtime.ts';
@@ -91,8 +92,9 @@ export function client(world: World, { app, plan }: PlannedApp, processes: Proce
     const body = original.body && (await original.arrayBuffer());
     return request(
       async (runtime, observed) => {
-        const api = apis.get(runtime) ?? createApi({ runtime, app: observed, plan }, routes, identify);
-        apis.set(runtime, api);
+        const api = getOrCreate(apis, runtime, () =>
+          createApi({ runtime, app: observed, plan }, routes, identify),
+        );
         const response = await api(new Request(url, { method, headers, body }), { actor: 'simulation' });
         const { status } = response;
         if (isRetryable(status)) throw new BatonError('try-again', await response.text(), { status });

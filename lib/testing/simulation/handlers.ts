@@ -1,5 +1,6 @@
 import stringify from 'safe-stable-stringify';
 import { isPromise } from '../../core/delivery/attempts/attempt.ts';
+import { getOrCreate } from '../../core/ports/get-or-create.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import type { App, Declared, Definition } from '../../model/app.ts';
 import { BadEvent } from '../../model/errors.ts';
@@ -71,8 +72,7 @@ export function handlers(world: World, observer: HandlerObserver): Handlers {
   /** The API's try uses up none of the worker's faults. Its time limit stops a `decide` that would kill the worker. */
   function injectFaultAtOnce(subscriber: string, { id }: Envelope): void {
     const name = `${subscriber} ${id}`;
-    const fault = faultsByMessage.get(name) ?? drawFault();
-    faultsByMessage.set(name, fault);
+    const fault = getOrCreate(faultsByMessage, name, () => drawFault());
     if (fault !== 0) throw new Error('Simulated: the handler failed');
   }
 

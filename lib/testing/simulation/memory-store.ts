@@ -1,3 +1,4 @@
+import { getOrCreate } from '../../core/ports/get-or-create.ts';
 import type { Conflict, IndexHit, Item, ItemKey, Page, Range, Write } from '../../core/ports/ports.ts';
 import { assertTransaction, conflictsOf, keyOf } from '../../targets/embedded/writes.ts';
 
@@ -83,9 +84,7 @@ export function memoryStore(later: (update: () => void) => void = (update) => up
 }
 
 function within<T>(maps: Map<string, Map<string, T>>, name: string): Map<string, T> {
-  const map = maps.get(name) ?? new Map<string, T>();
-  maps.set(name, map);
-  return map;
+  return getOrCreate(maps, name, () => new Map());
 }
 
 function withoutUndefined(item: Item): Item {

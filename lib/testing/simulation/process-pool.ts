@@ -4,6 +4,7 @@ import { type EarlyWaker, earlyWaker, GATHER_MS } from '../../core/delivery/waki
 import { markingBus } from '../../core/delivery/waking/marking-bus.ts';
 import { earlyWakeupsFor } from '../../core/planning/early-wakeups.ts';
 import { failureOf } from '../../core/ports/error-text.ts';
+import { getOrCreate } from '../../core/ports/get-or-create.ts';
 import type { Item } from '../../core/ports/ports.ts';
 import { required } from '../../core/ports/required.ts';
 import type { FunctionPlan } from '../../core/runtime/plan.ts';
@@ -99,8 +100,7 @@ export function processPool(
   }
 
   const invoke: ProcessPool['invoke'] = async (fn, work, onDeath = () => {}) => {
-    const pool = pools.get(fn) ?? { idle: [], started: 0 };
-    pools.set(fn, pool);
+    const pool = getOrCreate(pools, fn, () => ({ idle: [], started: 0 }));
     // A process may die while it is idle, in a call that its last invocation did not wait for.
     pool.idle = pool.idle.filter(({ process }) => process.isAlive());
     const instance = pool.idle.pop() ?? start(fn, ++pool.started);

@@ -1,4 +1,6 @@
+import { getOrCreate } from '../../core/ports/get-or-create.ts';
 import type { QueueRecord, Wakeup } from '../../core/ports/ports.ts';
+import { sum } from '../../core/ports/sum.ts';
 import { deliver, type World } from './world.ts';
 
 const BATCH_SIZE = 10;
@@ -50,12 +52,11 @@ export function simulatedQueues(
   let count = 0;
 
   function enqueue(queue: string, name: string, text: string): void {
-    const groups = queues.get(queue) ?? new Map<string, Group>();
+    const groups = getOrCreate(queues, queue, () => new Map());
     const id = String(++count);
     const group = faults.strikes('overlap') ? `${name}+${id}` : name;
-    queues.set(queue, groups);
-    if (!groups.has(group)) groups.set(group, { name: group, messages: [], blocked: false });
-    groups.get(group)?.messages.push({ id, text, receives: 0 });
+    const { messages } = getOrCreate(groups, group, () => ({ name: group, messages: [], blocked: false }));
+    messages.push({ id, text, receives: 0 });
     pollSoon(queue);
   }
 
@@ -136,8 +137,7 @@ export function simulatedQueues(
       [...queues.values()].flatMap((groups) =>
         [...groups.values()].flatMap(({ messages }) => messages.map(({ text }) => text)),
       ),
-    depth: (queue) =>
-      [...(queues.get(queue)?.values() ?? [])].reduce((sum, { messages }) => sum + messages.length, 0),
+    depth: (queue) => sum([...(queues.get(queue)?.values() ?? [])].map(({ messages }) => messages.length)),
     accept(wakeup, isEarly) {
       if (!isEarly && faults.strikes('loss')) {
         world.trace('a queue', `loses ${JSON.stringify(wakeup.message)}`, { fn: wakeup.queue });

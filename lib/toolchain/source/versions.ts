@@ -1,5 +1,6 @@
 import { isBuiltin } from 'node:module';
 import type { Plugin } from 'esbuild';
+import { getOrCreate } from '../../core/ports/get-or-create.ts';
 import { installed, isInstalled, manifestOf, packagesAround } from './installed.ts';
 
 /** A dependency that does not come from a registry can change and keep its version. */
@@ -25,9 +26,8 @@ export function publishedPackages(versions: Map<string, Set<string>>): Plugin {
         const isPublished = folder && isInstalled(found.path) && isVersioned(name, folder, resolveDir);
         if (found.errors.length === 0 && !isPublished) return undefined;
         if (folder) {
-          const version = known.get(folder) ?? versionsBehind(folder);
-          known.set(folder, version);
-          versions.set(path, (versions.get(path) ?? new Set<string>()).add(version));
+          const version = getOrCreate(known, folder, () => versionsBehind(folder));
+          getOrCreate(versions, path, () => new Set()).add(version);
         }
         return { path, external: true };
       });

@@ -1,6 +1,6 @@
 import type { Entry } from '../../../core/log/index.ts';
 import { required } from '../../../core/ports/index.ts';
-import { type Publication, publish } from '../../../core/publish/index.ts';
+import { type Publication, publish, withoutRaceLimit } from '../../../core/publish/index.ts';
 import type { Runtime } from '../../../core/runtime/index.ts';
 import type { LogId } from '../../../core/store/index.ts';
 import type { Envelope } from '../../../model/messages.ts';
@@ -29,11 +29,8 @@ export function copyOf(
   return { claim: copyClaim(topic, id), copies: [{ log, entry }] };
 }
 
-/**
- * Stores copies in order. The copies of one process share commits. Unlike an API request, a worker does not give up
- * after a few lost races.
- */
+/** Stores copies in order. The copies of one process share commits. */
 export function copier(runtime: Runtime): (copies: readonly Publication[]) => Promise<void> {
-  const patient = { ...runtime, settings: { ...runtime.settings, publishRaces: Infinity } };
+  const patient = withoutRaceLimit(runtime);
   return async (copies) => void (await publish(patient, copies));
 }

@@ -18,7 +18,7 @@ import {
   type StoredEvent,
   type Wake,
 } from '../../../core/log/index.ts';
-import type { Failure, Ports, Write } from '../../../core/ports/index.ts';
+import { type Failure, getOrCreate, type Ports, type Write } from '../../../core/ports/index.ts';
 import type { Runtime } from '../../../core/runtime/index.ts';
 import { backOff, CONFLICT, partitions, retryOnConflict, tryWrite } from '../../../core/store/index.ts';
 import type { Subscription } from '../stored.ts';
@@ -45,8 +45,7 @@ export async function editLeases(
   loaded: Cursor,
   edit: Edit,
 ): Promise<void> {
-  const lastEdits = lastEditsOfProcess.get(runtime) ?? new Map<string, Promise<unknown>>();
-  lastEditsOfProcess.set(runtime, lastEdits);
+  const lastEdits = getOrCreate(lastEditsOfProcess, runtime, () => new Map());
   const { id, wakes } = loaded;
   const name = partitions.progress(id.subscriber, id);
   const fresh = lastEdits.get(name)?.then(async () => ({ ...(await loadTopicCursor(runtime, id)), wakes }));

@@ -3,7 +3,7 @@ import { messageOf } from '../../../core/ports/index.ts';
 import { PermanentError } from '../../../model/errors.ts';
 import type { TopicSchema } from '../../../model/topics/topic.ts';
 import { topicLimits } from '../topic.ts';
-import { hasLongList, hasRepeats, mayBeSlow, withinTime, withoutUniqueItems } from './schema-cost.ts';
+import { hasLongList, hasRepeats, mayBeSlow, withinCheckTime, withoutUniqueItems } from './schema-cost.ts';
 
 /** Throws if the data does not satisfy the schema. `path` starts the path of the wrong field. */
 export type DataCheck = (data: unknown, path: string) => void;
@@ -27,7 +27,7 @@ export function dataCheck({ name, schema }: { name: string; schema?: TopicSchema
   const validator = validatorOf(schema);
   const compares = JSON.stringify(schema).includes('"uniqueItems":true');
   const quicker = compares ? validatorOf(withoutUniqueItems(schema)) : validator;
-  const limited = mayBeSlow(schema) ? withinTime : <T>(work: () => T): T => work();
+  const limited = mayBeSlow(schema) ? withinCheckTime : <T>(work: () => T): T => work();
   const validate = (data: unknown): ValidationResult =>
     limited(() => (compares && hasRepeats(data) ? validator : quicker).validate(data));
   return (data, path) => {

@@ -4,7 +4,7 @@ import { messageOf } from '../../../core/ports/index.ts';
 import type { TopicSchema } from '../../../model/topics/topic.ts';
 import { topicLimits } from '../topic.ts';
 import { validatorOf } from './data-check.ts';
-import { withinTime } from './schema-cost.ts';
+import { withinCheckTime } from './schema-cost.ts';
 
 // The validator takes any object for a schema, and a misspelled one would pass or refuse every event.
 
@@ -83,7 +83,7 @@ export function schemaProblem(schema: unknown): string | undefined {
       .flatMap(([uri, part]) => (typeof part === 'object' ? problemsOf(part, uri, parts) : []))
       .at(0);
     // A trial run finds a `$ref` that leads back to itself.
-    if (!problem) withinTime(() => validatorOf(schema).validate({}));
+    if (!problem) withinCheckTime(() => validatorOf(schema).validate({}));
     return problem;
   } catch (error) {
     return `schema: cannot be used: ${messageOf(error).slice(0, 300)}`;

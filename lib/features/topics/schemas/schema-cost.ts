@@ -1,8 +1,9 @@
 // The validator backtracks without bound in some places, and one event must not hold the server.
 
-import { type Context, createContext, Script } from 'node:vm';
 import { dereference, format, type Schema } from '@cfworker/json-schema';
 import stringify from 'safe-stable-stringify';
+import { failureOf } from '../../../core/ports/index.ts';
+import { withinTime } from '../../../core/runtime/index.ts';
 import { topicLimits } from '../topic.ts';
 
 // The validator's own expression for this format takes minutes to refuse a host name of 40 letters.
@@ -18,21 +19,14 @@ export function mayBeSlow(schema: unknown): boolean {
   );
 }
 
-let sandbox: { context: Context; script: Script } | undefined;
-
-/** Throws once the work has taken too long. Only a script's timeout can stop a regular expression that is running. */
-export function withinTime<T>(work: () => T): T {
-  sandbox ??= { context: createContext(), script: new Script('work()') };
-  const { context, script } = sandbox;
-  context.work = work;
+/** Throws once the work has taken longer than a topic's check may. */
+export function withinCheckTime<T>(work: () => T): T {
   try {
-    return script.runInContext(context, { timeout: topicLimits.checkSeconds * 1000 });
+    return withinTime(topicLimits.checkSeconds * 1000, work);
   } catch (cause) {
-    if ((cause as NodeJS.ErrnoException).code !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw cause;
+    if (failureOf(cause).code !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw cause;
     const message = `it takes more than the limit of ${topicLimits.checkSeconds} second. Does a \`pattern\` backtrack?`;
     throw new Error(message, { cause });
-  } finally {
-    context.work = undefined;
   }
 }
 

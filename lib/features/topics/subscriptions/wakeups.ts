@@ -1,6 +1,6 @@
 import { wakeCursor } from '../../../core/delivery/index.ts';
 import type { Commit } from '../../../core/log/index.ts';
-import type { Wakeup } from '../../../core/ports/index.ts';
+import { getOrCreate, type Wakeup } from '../../../core/ports/index.ts';
 import type { Runtime } from '../../../core/runtime/index.ts';
 import { itemsIn } from '../../../core/store/index.ts';
 import { pushersOf, REPLY_QUEUE_PREFIX, subscriberIdOf, topicOfStream } from '../stored.ts';
@@ -13,8 +13,7 @@ export async function topicWakeups(runtime: Runtime, commits: readonly Commit[])
   for (const commit of commits) {
     const topic = topicOfStream(commit.log.stream);
     if (topic === undefined || topic.startsWith(REPLY_QUEUE_PREFIX)) continue;
-    const byPartition = newest.get(topic) ?? new Map<string, Commit>();
-    newest.set(topic, byPartition);
+    const byPartition = getOrCreate(newest, topic, () => new Map());
     if (commit.number > (byPartition.get(commit.log.key)?.number ?? 0))
       byPartition.set(commit.log.key, commit);
   }

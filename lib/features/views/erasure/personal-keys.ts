@@ -4,7 +4,7 @@
 
 import { changeSharedNotes, readSharedNotes, sharedEntryName } from '../../../core/delivery/index.ts';
 import type { Erasure } from '../../../core/erasure/index.ts';
-import { distinct, type ItemKey, type Ports } from '../../../core/ports/index.ts';
+import { distinct, getOrCreate, type ItemKey, type Ports } from '../../../core/ports/index.ts';
 import {
   type LogId,
   partitions,
@@ -69,8 +69,9 @@ const registries = new WeakMap<Erasure, Promise<Stored<ViewRegistration>[]>>();
  * nowhere else, and the deletion of a generation can miss a log that is not listed yet.
  */
 export async function forgetUnusedKeys(ports: Ports, erasure: Erasure, log: LogId): Promise<void> {
-  const reading = registries.get(erasure) ?? recordsIn<ViewRegistration>(ports, partitions.registry);
-  registries.set(erasure, reading);
+  const reading = getOrCreate(registries, erasure, () =>
+    recordsIn<ViewRegistration>(ports, partitions.registry),
+  );
   const views = (await reading).filter(
     ({ value }) => value.generations && Object.hasOwn(value.homes, log.stream),
   );

@@ -1,6 +1,8 @@
 // A view is not woken for events that it ignores, so its position stays behind them. A reader that must know whether the
 // view is up to date would go through them all each time, so a process remembers the long stretches of such events.
+
 import type { Ignored } from '../../../core/delivery/index.ts';
+import { getOrCreate } from '../../../core/ports/index.ts';
 import type { Runtime, SubscriberPlan } from '../../../core/runtime/index.ts';
 import { type LogId, partitions } from '../../../core/store/index.ts';
 
@@ -26,9 +28,9 @@ export function ignoredIn(
     known: stretches.get(runtime)?.get(name),
     remember(stretch) {
       if (stretch.through - stretch.after < LONG) return;
-      const all = stretches.get(runtime) ?? new Map<string, Ignored>();
+      const all = getOrCreate(stretches, runtime, () => new Map());
       if (all.size >= MOST_REMEMBERED) all.clear();
-      stretches.set(runtime, all.set(name, stretch));
+      all.set(name, stretch);
     },
   };
 }

@@ -15,7 +15,7 @@ import {
   watchGoals,
 } from '../../../core/delivery/index.ts';
 import { type Job, type JobKind, type JobStep, newJob, putJob } from '../../../core/jobs/index.ts';
-import { limits, required } from '../../../core/ports/index.ts';
+import { limits, required, sum } from '../../../core/ports/index.ts';
 import {
   type Deployment,
   invocationSeconds,
@@ -185,8 +185,8 @@ async function fill(rebuild: Rebuild): Promise<NextStep> {
   const hasWalked = walk !== state.walk || known !== state.known;
   const idle = watched.moving || passed > 0 || hasWalked ? 0 : (state.idle ?? 0) + 1;
   const held = behind.filter(({ progress }) => isHeld(progress)).length;
-  const eventsLeft = behind.reduce((sum, { goal, progress }) => sum + goal.target - progress.position, 0);
-  const partlyDone = behind.reduce((sum, { goal, progress }) => sum + progress.position / goal.target, 0);
+  const eventsLeft = sum(behind.map(({ goal, progress }) => goal.target - progress.position));
+  const partlyDone = sum(behind.map(({ goal, progress }) => progress.position / goal.target));
   const unmet = behind.map(({ goal }) => goal);
   return {
     done,

@@ -1,7 +1,7 @@
 import { checkedKey } from '../../../core/contracts/index.ts';
 import { type Delivery, type Draft, isDiscarded } from '../../../core/delivery/index.ts';
 import type { CursorId } from '../../../core/log/index.ts';
-import type { Item, ItemKey, Ports, Write } from '../../../core/ports/index.ts';
+import { getOrCreate, type Item, type ItemKey, type Ports, type Write } from '../../../core/ports/index.ts';
 import {
   INLINE_BYTES,
   jsonBytes,
@@ -90,9 +90,9 @@ export function rowsDraft(
   function keysOf(delivery: Delivery, cursor: CursorId): ItemKey[] {
     const { projection, open, tableFor } = viewOf(cursor);
     const pk = tableFor(cursor).rows;
-    const keys = knownKeys.get(delivery) ?? rowKeys(projection, open(delivery)).map((sk) => ({ pk, sk }));
-    knownKeys.set(delivery, keys);
-    return keys;
+    return getOrCreate(knownKeys, delivery, () =>
+      rowKeys(projection, open(delivery)).map((sk) => ({ pk, sk })),
+    );
   }
 
   /** Adds an event to its rows, which have been read. */

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { WAIT_INDEX, waitPartition, waitSort } from '../../../core/log/index.ts';
-import type { IndexHit, Wakeup } from '../../../core/ports/index.ts';
+import { chunks, getOrCreate, type IndexHit, type Wakeup } from '../../../core/ports/index.ts';
 import type { Runtime } from '../../../core/runtime/index.ts';
 import { type LogId, putRecord, readRecord, write } from '../../../core/store/index.ts';
 import { type Pending, pendingFrom, pendingIn, type Search } from './pending.ts';
@@ -59,8 +59,7 @@ async function scan(search: Search, progress: ScanProgress, shard: number, until
   const { items, more } = await runtime.store.lookup(WAIT_INDEX, waitPartition(shard), range);
   if (items.length === 0 && !progress.scan) return 'clear';
   progress.scan = pass;
-  for (let start = 0; start < items.length; start += AT_ONCE) {
-    const hits = items.slice(start, start + AT_ONCE);
+  for (const hits of chunks(items, AT_ONCE)) {
     const found = (await Promise.all(hits.map((hit) => follow(search, hit, pass.until)))).flat();
     const awaited = found.filter((pending) => pending.state === 'awaited');
     const stopped = withStopped(progress.stopped, found);
@@ -80,8 +79,7 @@ const arrivedInProcess = new WeakMap<Runtime, LRUCache<string, true>>();
 /** Scans overlap, so the process remembers the commits whose messages have all arrived. */
 async function follow(search: Search, hit: IndexHit, until: number): Promise<Pending[]> {
   const { runtime, workflow } = search.update;
-  const arrived = arrivedInProcess.get(runtime) ?? new LRUCache<string, true>({ max: 50_000 });
-  arrivedInProcess.set(runtime, arrived);
+  const arrived = getOrCreate(arrivedInProcess, runtime, () => new LRUCache({ max: 50_000 }));
   const name = `${workflow.name} ${search.type.type} ${hit.sort}`;
   if (arrived.has(name)) return [];
   const found = (await pendingFrom(search, hit, until, 'any')) ?? [];

@@ -1,9 +1,10 @@
 // Works out the messages of a step. A short list is not stored, because its function is pure. A long one is stored in
 // pages, since working it out again for each page would take quadratic time.
+
 import { LRUCache } from 'lru-cache';
 import { checkedKey } from '../../../core/contracts/index.ts';
 import type { OutboxMessage } from '../../../core/log/index.ts';
-import { required } from '../../../core/ports/index.ts';
+import { getOrCreate, required } from '../../../core/ports/index.ts';
 import type { Runtime } from '../../../core/runtime/index.ts';
 import { jsonBytes, noteBlob, putRecord, readRecord } from '../../../core/store/index.ts';
 import { BatonError } from '../../../model/errors.ts';
@@ -136,11 +137,11 @@ async function makePages({ update, graph, step, open }: Listing): Promise<ListPa
 }
 
 function keptBy(runtime: Runtime): LRUCache<string, Kept> {
-  const kept =
-    keptInProcess.get(runtime) ??
-    new LRUCache<string, Kept>({ max: 1000, maxSize: 8_000_000, sizeCalculation: (one) => jsonBytes(one) });
-  keptInProcess.set(runtime, kept);
-  return kept;
+  return getOrCreate(
+    keptInProcess,
+    runtime,
+    () => new LRUCache({ max: 1000, maxSize: 8_000_000, sizeCalculation: (one) => jsonBytes(one) }),
+  );
 }
 
 async function listOf(

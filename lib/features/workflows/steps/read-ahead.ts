@@ -1,7 +1,9 @@
 // Reads in one call what a run's open steps are about to look for one by one. Each call in a row delays the next step.
+
 import { LRUCache } from 'lru-cache';
 import { loadCursor, type Reply } from '../../../core/delivery/index.ts';
 import type { Commit } from '../../../core/log/index.ts';
+import { getOrCreate } from '../../../core/ports/index.ts';
 import { type Runtime, type SubscriberPlan, subscriberOf } from '../../../core/runtime/index.ts';
 import type { Stored } from '../../../core/store/index.ts';
 import { stateOf } from '../machine/graph.ts';
@@ -42,9 +44,7 @@ interface Remembered extends Pick<Run, 'execution'> {
 const rememberedByProcess = new WeakMap<Runtime, LRUCache<string, Remembered>>();
 
 function remembered(runtime: Runtime): LRUCache<string, Remembered> {
-  const runs = rememberedByProcess.get(runtime) ?? new LRUCache<string, Remembered>(KEPT_RUNS);
-  rememberedByProcess.set(runtime, runs);
-  return runs;
+  return getOrCreate(rememberedByProcess, runtime, () => new LRUCache(KEPT_RUNS));
 }
 
 function awaitedBy(update: RunUpdate): Awaited[] {

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import pMap from 'p-map';
 import type { Reply } from '../../../core/delivery/index.ts';
 import type { OutboxMessage } from '../../../core/log/index.ts';
+import { getOrCreate } from '../../../core/ports/index.ts';
 import type { Runtime } from '../../../core/runtime/index.ts';
 import type { RunData, SendStep } from '../../../model/workflows/steps.ts';
 import { type Graph, taskStateOf } from '../machine/graph.ts';
@@ -102,8 +103,7 @@ async function compensationsOf(
 async function dataForPage(update: RunUpdate, graph: Graph, open: OpenStep): Promise<RunData> {
   const { loop } = taskStateOf(graph, open.record.name);
   if (progressOf(open).count <= PAGE) return readRunData(update, graph, loop);
-  const kept = dataInProcess.get(update.runtime) ?? new LRUCache<string, RunData>(KEPT_DATA);
-  dataInProcess.set(update.runtime, kept);
+  const kept = getOrCreate(dataInProcess, update.runtime, () => new LRUCache(KEPT_DATA));
   const name = nameInProcess(update, open);
   // Only whole data can be kept, so once a large result is needed, all are read.
   const reader = update.needed?.size ? { ...update, needed: undefined } : update;

@@ -1,6 +1,7 @@
 import type { APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
 import { routesOf } from '../../../compose/routes.ts';
 import { earlyWaker } from '../../../core/delivery/waking/early-wakeups.ts';
+import { getOrCreate } from '../../../core/ports/get-or-create.ts';
 import { type Api, createApi } from '../../../http/api.ts';
 import { problemResponse } from '../../../http/problem.ts';
 import type { readConcurrency } from '../concurrency.ts';
@@ -51,8 +52,7 @@ export function create(
         code: 'not-found',
         message: `There is no route at ${call.path}`,
       });
-    const api = apis.get(shape) ?? createApi(deployment, [route], setup.authenticate);
-    apis.set(shape, api);
+    const api = getOrCreate(apis, shape, () => createApi(deployment, [route], setup.authenticate));
     return api(requestOf(event, call), {
       actor: call.actor,
       pathMayBeAltered: 'routeKey' in event && !trustsPaths,

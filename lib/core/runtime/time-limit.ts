@@ -4,10 +4,14 @@ let runner: { readonly context: Context; readonly script: Script } | undefined;
 
 /**
  * Runs synchronous work, and stops it with an error after `ms` of real time. A timer could not do this, because it does
- * not fire while a loop runs.
+ * not fire while a loop or a regular expression runs.
  */
 export function withinTime<T>(ms: number, work: () => T): T {
   runner ??= { context: createContext(), script: new Script('work()') };
   runner.context.work = work;
-  return runner.script.runInContext(runner.context, { timeout: ms, displayErrors: false });
+  try {
+    return runner.script.runInContext(runner.context, { timeout: ms, displayErrors: false });
+  } finally {
+    runner.context.work = undefined;
+  }
 }
