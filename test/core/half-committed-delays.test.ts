@@ -21,6 +21,13 @@ const ringer = (progress) => (when) =>
   processor({ on: [Booked], emits: [Rang], progress, handle: ({ data }) => twice(Rang, data, when) });
 const book = (baton, n) => baton.post('/events', { type: 'Booked', data: { id: 'k', n } });
 
+function hideDelayQueues({ runtime: { store } }) {
+  const { query } = store;
+  return vi
+    .spyOn(store, 'query')
+    .mockImplementation((pk, range) => query(pk.startsWith('delay#') ? 'delay#hidden' : pk, range));
+}
+
 describe.each([
   ['a processor with its progress in the log', ringer('log'), book],
   ['a processor with its progress in an item', ringer('item'), book],
@@ -45,11 +52,7 @@ describe.each([
   ])('keeps the order of those %s', async (_, when, behindMs) => {
     const baton = await run(appOf(sender(when)));
     baton.clock.set(Date.parse('2030-01-01T00:00:00Z'));
-    const { store } = baton.runtime;
-    const { query } = store;
-    const hiding = vi
-      .spyOn(store, 'query')
-      .mockImplementation((pk, range) => query(pk.startsWith('delay#') ? 'delay#hidden' : pk, range));
+    const hiding = hideDelayQueues(baton);
     for (const n of [0, 2]) {
       await send(baton, n);
       await baton.idle();
@@ -60,6 +63,23 @@ describe.each([
     await baton.advance(3700);
     expect(await rings(baton)).toEqual([0, 1, 2, 3]);
   });
+});
+
+it('keeps the order of what a processor delays for separate commands, which share no progress', async () => {
+  const when = { deliverAt: '2030-01-01T01:00:00Z' };
+  const handle = ({ data }) => twice(Rang, data, when);
+  const baton = await run(appOf(processor({ on: [Book], emits: [Rang], handle })));
+  baton.clock.set(Date.parse('2030-01-01T00:00:00Z'));
+  const hiding = hideDelayQueues(baton);
+  for (const n of [0, 2, 4]) {
+    await baton.post('/commands/Book?wait=0', { id: 'k', n });
+    await baton.idle();
+    baton.clock.set(baton.clock.now() + 1);
+  }
+  hiding.mockRestore();
+
+  await baton.advance(3700);
+  expect(await rings(baton)).toEqual([0, 1, 2, 3, 4, 5]);
 });
 
 it('takes no overdue message ahead of one that its transaction does not show yet', () =>

@@ -11,6 +11,9 @@ import { delayPartition, delayPlace, type LastDelayed } from './stored.ts';
 /** How far the clocks of two processes may differ, and how many entries are searched within that time. */
 const SKEW = { ms: 10_000, entries: 25 };
 
+/** More than the delayed messages that fit in one transaction. */
+const RANKS_PER_MS = 100;
+
 export interface DelayEntry {
   readonly key: ItemKey;
   readonly due: number;
@@ -59,7 +62,8 @@ export async function postDelayed(
   const stored = new Map(
     await Promise.all(distinct.map(async ([name, send]) => [name, await lastBefore(ports, send)] as const)),
   );
-  let rank = after?.[0] ?? 0;
+  // Separate commands and logs share no `after`, so only the clock orders them while an earlier entry is not visible.
+  let rank = Math.max(after?.[0] ?? 0, Math.floor(ports.clock.now()) * RANKS_PER_MS);
   const starts: number[] = [];
   const writes = delayed.map(({ inboxKey, send }) => {
     const before = stored.get(nameOf(send));

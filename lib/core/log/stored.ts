@@ -158,7 +158,7 @@ export function delayPlace(inboxKey: string, send: OutboxMessage): DelayPlace {
   const { notBefore = 0, rank = 0, target } = send;
   return {
     pk: delayPartition(send),
-    sk: `${sortable(notBefore, 14)}.${sortable(rank)}.${inboxKey}`,
+    sk: `${sortable(notBefore, 14)}.${sortable(rank, 16)}.${inboxKey}`,
     group: groupOf(target),
   };
 }
