@@ -2,7 +2,15 @@ import type { Caller } from '../auth.ts';
 import { BatonError } from '../errors.ts';
 import type { AnyCommand, AnyEvent, Key, MessageType, Received, Refusal } from '../messages.ts';
 import type { InputOf, OutputOf, Schema } from '../schema.ts';
-import type { Block, MessageUse, Sends, Steps, Takes, UsedBy } from './steps.ts';
+import {
+  type Block,
+  everyBlock,
+  type MessageUse,
+  type Sends,
+  type Steps,
+  type Takes,
+  type UsedBy,
+} from './steps.ts';
 import type { Workflow } from './workflow.ts';
 
 /** What a workflow's first step knows about its run. Each step adds its result under the step's name. */
@@ -267,9 +275,18 @@ export interface Flow<Run, Uses extends MessageUse = MessageUse> extends Steps<n
   returns<Result>(result: (run: Run) => Result): Steps<Result, Uses>;
 }
 
-export function flowOf<Run>(blocks: readonly Block[] = []): Flow<Run, never> {
+/** What was added to a flow, or to any flow that was made from it. */
+interface Added {
+  readonly blocks: Block[];
+  hasResult?: true;
+}
+
+export function flowOf<Run>(blocks: readonly Block[] = [], added: Added = { blocks: [] }): Flow<Run, never> {
   // The signatures above check what goes in. From here on a run is untyped data.
-  const add = <After>(block: object): Flow<After, never> => flowOf([...blocks, block as Block]);
+  function add<After>(block: object): Flow<After, never> {
+    added.blocks.push(block as Block);
+    return flowOf([...blocks, block as Block], added);
+  }
   const inner = <Before>(part: (flow: Flow<Before, never>) => Steps): readonly Block[] => {
     const steps = stepsFrom(part);
     if (steps.result)
@@ -291,15 +308,34 @@ export function flowOf<Run>(blocks: readonly Block[] = []): Flow<Run, never> {
     parallel: (...branches) => add({ kind: 'parallel', branches: branches.map(inner) }),
     branch: (test, yes, no) => add({ kind: 'branch', test, yes: inner(yes), no: no ? inner(no) : [] }),
     repeat: (body, options) => add({ ...options, kind: 'repeat', body: inner(body) }),
-    returns: (result) => ({ blocks, result: result as never }),
+    returns(result) {
+      added.hasResult = true;
+      return { blocks, result: result as never };
+    },
   };
 }
 
 /** Calls a function that adds steps. */
 export function stepsFrom<Run, S extends Steps>(part: (flow: Flow<Run, never>) => S): S {
-  const steps = typeof part === 'function' ? part(flowOf()) : undefined;
-  if (steps?.blocks) return steps;
-  const message =
-    '`steps`, and each part of them, must be a function that returns its flow, as in (flow) => flow.send(...)';
-  throw new BatonError('wiring', message);
+  const added: Added = { blocks: [] };
+  const steps = typeof part === 'function' ? part(flowOf([], added)) : undefined;
+  if (!steps?.blocks) {
+    const message =
+      '`steps`, and each part of them, must be a function that returns its flow, as in (flow) => flow.send(...)';
+    throw new BatonError('wiring', message);
+  }
+  const dropped = droppedFrom(steps, added);
+  if (dropped) {
+    const message = `${dropped} is not in the flow that is returned, so no run would reach it. Each call gives a new flow, so chain the calls, as in flow.ask(...).send(...)`;
+    throw new BatonError('wiring', message);
+  }
+  return steps;
+}
+
+/** Names the first thing that was added in a statement of its own, whose new flow was then thrown away. */
+function droppedFrom({ blocks, result }: Steps, added: Added): string | undefined {
+  const kept = new Set(everyBlock(blocks));
+  const block = added.blocks.find((one) => !kept.has(one));
+  if (block) return 'name' in block ? `the step ${block.name}` : `a \`${block.kind}\``;
+  return added.hasResult && !result ? '`returns`' : undefined;
 }

@@ -33,3 +33,33 @@ it('copies nothing to a topic whose `where` is async, which would always hold', 
   expect((await job.get('/topics/lab.notes/events')).body.events).toEqual([]);
   expect((await job.incidents())[0].error.message).toContain('`where` cannot be async');
 });
+
+/** Calls `forgotten`, and drops the flow that it returns. */
+const without = (forgotten) => (flow) => {
+  forgotten(flow);
+  return pay(flow);
+};
+const wait = (flow) => flow.sleep('cooling-off', 60);
+
+it.each([
+  ['the step cooling-off', without(wait)],
+  ['the step cooling-off', (flow) => flow.branch(Boolean, without(wait))],
+  ['the step cooling-off', (flow) => flow.parallel(() => without(wait)(flow))],
+  ['a `branch`', without((flow) => flow.branch(Boolean, wait))],
+  ['`returns`', without((flow) => flow.returns(() => 1))],
+])('refuses steps that drop %s, which no run would take', (dropped, steps) => {
+  expect(() => jobApp(steps)).toThrow(`${dropped} is not in the flow that is returned`);
+});
+
+it('takes steps that are added in several statements', async () => {
+  const job = await runJob(
+    jobApp((start) => {
+      let flow = start;
+      for (const name of ['a', 'b']) flow = flow.send(name, Do, what(name));
+      return flow.returns(() => 'done');
+    }),
+  );
+  await job.start();
+
+  expect(job.done).toEqual(['a', 'b']);
+});
