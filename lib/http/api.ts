@@ -120,6 +120,7 @@ async function answer(
   const params = paramsOf(route, req.param(), url, req.raw.headers, env.pathMayBeAltered);
   const query =
     route.query && parse(route.query, Object.fromEntries(url.searchParams), 'query', 'invalid-query');
+  if (route.method !== 'GET' && !route.takesAnyQuery) refuseUnread(url, query);
   const body = route.body && bodyOf(route.body, new Uint8Array(await req.arrayBuffer()));
   const result = await route.handle(
     {
@@ -137,6 +138,16 @@ async function answer(
     context,
   );
   return result instanceof Response ? result : new JsonResponse(result);
+}
+
+/** A write must not go ahead without a condition that its caller gave, such as `dryRun` or a misspelt `expectedVersion`. */
+function refuseUnread({ searchParams }: URL, query: unknown): void {
+  for (const name of searchParams.keys()) {
+    // A presigned URL has its signature in these parameters.
+    if (Object.hasOwn(Object(query), name) || name.startsWith('X-Amz-')) continue;
+    const problem = query ? 'is no parameter of this route' : 'this route takes no parameters in its URL';
+    throw new BatonError('invalid-query', `query.${name.slice(0, 200)}: ${problem}`);
+  }
 }
 
 function bodyOf(schema: NonNullable<Route['body']>, bytes: Uint8Array): unknown {

@@ -59,6 +59,8 @@ export interface RouteSpec<
   readonly servedBy?: string;
   readonly summary: string;
   readonly query?: Query;
+  /** The handler reads the URL's query itself. Default: a route that is not for GET takes only what `query` declares. */
+  readonly takesAnyQuery?: boolean;
   /** The schema of the JSON body, or `raw` for the bytes. An empty JSON body is `undefined`. */
   readonly body?: Body;
   /** For the OpenAPI document: what each status means. Default: `{ 200: 'OK' }`. */

@@ -147,3 +147,48 @@ it('serves the next request on a connection whose chunked body was too large', a
   expect(await statusOf('x'.repeat(6_000_000))).toBe(413);
   expect(await statusOf('[]')).toBe(202);
 });
+
+describe('events with an Idempotency-Key', () => {
+  const header = { 'idempotency-key': 'import 7' };
+  const events = [good, good, { ...good, id: 'own' }, { ...good, id: null }];
+
+  it('are stored once, however often the request is sent', async () => {
+    const baton = await run(app);
+    const first = (await baton.post('/events', events, header)).body.events;
+    const again = (await baton.post('/events', events, header)).body.events;
+
+    expect(again).toEqual(first.map(({ id }) => ({ id, duplicate: true })));
+    expect(first[2].id).toBe('own');
+    expect((await baton.log('pad', 'A')).filter(({ type }) => type === 'Noted')).toHaveLength(4);
+  });
+
+  it('are refused if the key came with other data, and are new under another key', async () => {
+    const baton = await run(app);
+    await baton.post('/events', good, header);
+
+    const other = await baton.post('/events', { ...good, data: { text: 'other' } }, header);
+    expect(other).toMatchObject({ status: 409, body: { detail: expect.stringMatching(/idempotency-key/i) } });
+    const next = await baton.post('/events', good, { 'idempotency-key': 'import 8' });
+    expect(next.body.events).toMatchObject([{ duplicate: false }]);
+  });
+});
+
+it.each([
+  ['/replays?dryRun=true', { subscriber: 'notes.copier', since: '2030-01-01' }, 'query.dryRun'],
+  ['/erasures?dryRun=true', { subject: 'ada' }, 'query.dryRun'],
+  ['/commands/Count?expectedversion=3', { by: 1 }, 'query.expectedversion'],
+  ['/events?id=7', good, 'query.id'],
+])('refuses POST %s, and does not act as if the parameter were absent', async (path, body, cause) => {
+  const baton = await run(app);
+
+  expect(await baton.post(path, body)).toMatchObject({
+    status: 400,
+    body: { code: 'invalid-query', detail: expect.stringContaining(cause) },
+  });
+  expect((await baton.get('/jobs')).body.jobs).toEqual([]);
+});
+
+it('takes a request that is signed in its query', async () => {
+  const baton = await run(app);
+  expect((await baton.post('/events?X-Amz-Signature=0f', good)).status).toBe(202);
+});

@@ -1,8 +1,9 @@
 import * as z from 'zod/mini';
-import { parse } from '../../core/contracts/index.ts';
+import { checkedKey, parse } from '../../core/contracts/index.ts';
 import { distinct, getOrCreate, limits, Unavailable } from '../../core/ports/index.ts';
 import { type Publication, storeWhole } from '../../core/publish/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
+import { digest } from '../../core/store/index.ts';
 import { JsonResponse } from '../../http/json-response.ts';
 import { isoTime, keyInput } from '../../http/parameters.ts';
 import { type ApiContext, type Route, route } from '../../http/route.ts';
@@ -36,11 +37,12 @@ export const eventRoutes: readonly Route[] = [
         throw new BatonError('too-many-events', message);
       }
       const find = destinations(context.runtime);
+      const requestId = requestIdIn(request.headers);
       const publications: Publication[] = [];
       for (const [index, entry] of entries.entries()) {
         const path = Array.isArray(body) ? `body[${index}]` : 'body';
         const input = isCloudEvent(entry) ? entryOfCloudEvent(entry, context.types, path) : entry;
-        publications.push(await accept(context, find, input, path));
+        publications.push(await accept(context, find, input, path, requestId && `${requestId}_${index}`));
       }
       const events = await storeWhole(context.runtime, { source: 'api', publications });
       // A 202 says that the events are in their logs, and gives their ids.
@@ -49,6 +51,12 @@ export const eventRoutes: readonly Route[] = [
     },
   }),
 ];
+
+/** With an `Idempotency-Key`, an event that has no id gets one from the key and its place in the request. */
+function requestIdIn(headers: Headers): string | undefined {
+  const key = headers.get('idempotency-key');
+  return key === null ? undefined : `idempotency-key_${digest(checkedKey(key, 'Idempotency-Key'))}`;
+}
 
 type FindTopic = (name: string, path: string) => Promise<Destination>;
 
@@ -67,9 +75,10 @@ async function accept(
   find: FindTopic,
   entry: unknown,
   path: string,
+  defaultId: string | undefined,
 ): Promise<Publication> {
   const { topics = [], data, ...fields } = parse(eventInput, entry, path, 'invalid-request');
-  const input = { ...fields, data };
+  const input = { ...fields, id: fields.id ?? defaultId, data };
   const type = openEvent(context, input.type, path);
   if (!type && topics.length === 0) {
     const name = JSON.stringify(input.type.slice(0, 200));

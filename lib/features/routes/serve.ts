@@ -52,6 +52,7 @@ function routeFor(declared: Declared<AppRoute>): Route {
     method,
     path,
     paramsAreKeys: true,
+    takesAnyQuery: true,
     access: allow ? 'caller' : verify ? 'signed' : 'publish',
     servedBy: ROUTES_FUNCTION,
     summary: description,
