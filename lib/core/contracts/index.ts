@@ -14,4 +14,4 @@ export {
 export { assertFits, assertJson, jsonCopy, storable } from './storable.ts';
 export { TIME_FORMS, throughDay, timeIn } from './time.ts';
 export { opened, readable, upcast, upcastToStore } from './upcast.ts';
-export { byType, checkedKey, parse } from './values.ts';
+export { byType, checkedKey, keyIn, parse } from './values.ts';

@@ -24,8 +24,12 @@ export async function lossProblems(
   const next = subscriberOf(runtime.wiring, old.id);
   const incidents = incidentIndex('open', { subscriber: old.id });
   if (!next && (await lookupAfter(runtime, incidents, { limit: 1 })).items.length > 0) {
+    const renamed = isRebuildable(old) ? undefined : successorOf(deployment, before, old, old.on);
+    const remedy = renamed
+      ? `If ${renamed.file} is the same subscriber, add \`formerly: '${old.id}'\` there. If not, put it back`
+      : 'Put it back';
     return [
-      `${old.id} is removed, but has open incidents that nobody could resolve afterwards. Put it back, and retry or discard them first.`,
+      `${old.id} is removed, but has open incidents that nobody could resolve afterwards. ${remedy}, and retry or discard them first.`,
     ];
   }
   if (isRebuildable(old)) return [];

@@ -147,6 +147,19 @@ describe('removing a processor', () => {
     );
   });
 
+  it('is told of `formerly` if it looks renamed and has an open incident', async () => {
+    const { deploy, publish } = stage();
+    const handle = () => {
+      throw new BadEvent('no');
+    };
+    await deploy({ mail: processor({ on: [Opened], handle }) });
+    await publish('Opened', 'a');
+    await expect(deploy({ post: processor({ on: [Opened], handle }) })).rejects.toMatchObject(
+      refusal('open incidents', "formerly: 'shop.mail'"),
+    );
+    await deploy({ post: processor({ on: [Opened], handle, formerly: 'shop.mail' }) });
+  });
+
   it('and adding it later repeats nothing, and skips what happened in between', async () => {
     const { deploy, publish, noting, handled } = stage();
     const mail = noting([Opened, Noted, Closed]);

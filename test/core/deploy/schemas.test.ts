@@ -99,3 +99,38 @@ it('starts an app with a schema that has no JSON Schema', async () => {
   await deploy(shop({ ...text, count: z._default(z.coerce.bigint(), 1n) }));
   await publish('Seen');
 });
+
+describe("a change of an event's key", () => {
+  const fields = { price: z.string(), till: z.string() };
+  const sale = { price: '1', till: 'k' };
+  async function withSale(key) {
+    const staged = await stage();
+    await staged.deploy(shop(fields, { key }));
+    await staged.publish('Sold', sale);
+    return staged;
+  }
+
+  it.each([
+    ['another field', 'till', 'price'],
+    ['another function', ({ till }) => till, ({ till }) => till.toUpperCase()],
+    ['a field, where the sender gave it', undefined, 'price'],
+  ])('to %s is refused, because it would split the logs', async (_, before, after) => {
+    const { deploy } = await withSale(before);
+
+    await expect(deploy(shop(fields, { key: after }))).rejects.toMatchObject({
+      code: 'unsafe-deploy',
+      message: expect.stringMatching(/messages.ts: Sold .*stored for key "k".*`version: 2`/),
+    });
+    await deploy(shop(fields, { key: after, version: 2, upcast: { 1: (old) => old } }));
+  });
+
+  it('is free if every stored event keeps its key, or none is stored', async () => {
+    const { deploy, publish } = await stage();
+    await deploy(shop(fields, { key: 'price' }));
+    await deploy(shop(fields, { key: 'till' }));
+    await publish('Sold', sale);
+
+    await expect(deploy(shop(fields, { key: ({ till }) => till }))).resolves.toBeUndefined();
+    await expect(deploy(shop(fields))).resolves.toBeUndefined();
+  });
+});
