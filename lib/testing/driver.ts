@@ -19,6 +19,7 @@ import type { App } from '../model/app.ts';
 import { messageTypesOf } from '../model/app.ts';
 import { authOf, type Caller } from '../model/auth.ts';
 import { BatonError } from '../model/errors.ts';
+import { checkedOptions } from '../model/known-options.ts';
 import type { AnyCommand, AnyEvent, Envelope, Key, SendOptions, Stored } from '../model/messages.ts';
 import type { InputOf, Schema } from '../model/schema.ts';
 import { type CallerDriver, callerDriver, checkCaller, resultOf } from './as-caller.ts';
@@ -97,15 +98,22 @@ export interface DriverBackend extends Pick<Deployment, 'app'> {
   newId?(): string;
 }
 
+const SEND_OPTIONS = ['key', 'idempotencyKey', 'expectedVersion'];
+const PUBLISH_OPTIONS = ['key', 'id', 'deliverAt', 'delaySeconds'];
+
 export function driver({ app, http, request, replyTo, tokenFor, settle, newId }: DriverBackend): Driver {
   const types = messageTypesOf(app);
 
-  function declared<T extends AnyEvent | AnyCommand>(given: T): T {
-    const { type, kind } = given;
+  function declared<T extends AnyEvent | AnyCommand>(kind: T['kind'], given: T): T {
+    if (typeof given === 'string')
+      throw new BatonError('unknown-type', `Give the declared ${kind}, and not its name`);
+    const { type } = given;
     if ('data' in given) {
       const message = `Give the type and its data separately, as in (${type}, data), and not ${type}(data)`;
       throw new BatonError('unknown-type', message);
     }
+    if (given.kind !== kind)
+      throw new BatonError('unknown-type', `${type} is not ${kind === 'event' ? 'an event' : 'a command'}`);
     // A test may have its own instance of the contracts, so the name of a remote's event is tried too.
     const all = [...types.values()];
     const found =
@@ -130,21 +138,21 @@ export function driver({ app, http, request, replyTo, tokenFor, settle, newId }:
     ...http,
     log,
     async send(command, data, options) {
-      const send = await request(async (runtime) =>
-        addressCommand(runtime, declared(command), { ...options, data }),
-      );
+      const type = declared('command', command);
+      checkedOptions(type.type, SEND_OPTIONS, options);
+      const send = await request(async (runtime) => addressCommand(runtime, type, { ...options, data }));
       await request((runtime, own = app) => decideOrSend({ runtime, app: own }, send));
       return resultOf(await replyTo(send));
     },
     async publish(event, data, options) {
+      const type = declared('event', event);
+      checkedOptions(type.type, PUBLISH_OPTIONS, options);
       const input = { ...options, id: options?.id ?? newId?.(), data };
-      const [receipt] = await request((runtime) =>
-        publish(runtime, [publicationOf(runtime, declared(event), input)]),
-      );
+      const [receipt] = await request((runtime) => publish(runtime, [publicationOf(runtime, type, input)]));
       return required(receipt, 'the receipt of the event');
     },
     async events<E extends AnyEvent>(event: E) {
-      const { stream, type } = declared(event);
+      const { stream, type } = declared('event', event);
       const found: Envelope[] = [];
       const keys = await request(async (runtime) => {
         const all: string[] = [];
@@ -173,7 +181,10 @@ export function driver({ app, http, request, replyTo, tokenFor, settle, newId }:
       });
       return {
         ...calls,
-        send: async (command, data, options) => calls.send(declared(command), data, options),
+        async send(command, data, options) {
+          const type = declared('command', command);
+          return calls.send(type, data, checkedOptions(type.type, ['idempotencyKey'], options));
+        },
       };
     },
   };

@@ -12,6 +12,7 @@ import type { Remotes } from '../core/ports/remotes.ts';
 import { awaitReply } from '../core/publish/commands.ts';
 import { localTokenFor } from '../features/callers/index.ts';
 import { BatonError } from '../model/errors.ts';
+import { checkedOptions } from '../model/known-options.ts';
 import type { Key } from '../model/messages.ts';
 import { type Embedded, startEmbedded } from '../targets/embedded/embedded.ts';
 import { type VirtualClock, virtualClock } from '../targets/embedded/virtual-clock.ts';
@@ -45,6 +46,8 @@ export interface TestAppOptions {
   /** The app's name in its `network`. Default: none. */
   readonly name?: string;
 }
+
+const OPTIONS: readonly (keyof TestAppOptions)[] = ['fanOut', 'services', 'now', 'data', 'network', 'name'];
 
 /** A whole app in this process, under a clock that moves only when the test moves it. */
 export interface TestApp extends Driver {
@@ -84,6 +87,7 @@ export interface TestApp extends Driver {
  * ```
  */
 export async function testApp(source: AppSource, options: TestAppOptions = {}): Promise<TestApp> {
+  checkedOptions('testApp', OPTIONS, options);
   // Fake timers put a `clock` on the functions that they replace. The engine would wait for those timers for ever.
   if ('clock' in setImmediate)
     throw new BatonError(

@@ -1,8 +1,9 @@
 import { defineApp, domain, fixed, processor } from 'baton-events';
-import { loadApp, testApp } from 'baton-events/testing';
+import { loadApp, simulate, spec, testApp } from 'baton-events/testing';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import * as z from 'zod/mini';
 import { AddProduct, OrderShipped, PlaceOrder } from '../../lambdas/orders/messages.ts';
+import payment from '../../lambdas/orders/payment.ts';
 
 const app = await loadApp('lambdas');
 const order = {
@@ -94,4 +95,26 @@ it('says that a command without a reply waits at a limit', async () => {
   await expect(office.send(Ask, {}, { key: 'second' })).rejects.toThrow(
     'waits at a limit (throttle). It runs after `advance`',
   );
+});
+
+it('refuses a misspelt option, which would leave real services to be called or an invariant unchecked', async () => {
+  const shop = await start(app);
+  const shipped = { orderId: 'o1' };
+
+  await expect(testApp(app, { service: {} })).rejects.toThrow('testApp: `service` is unknown');
+  await expect(simulate(app, { seeds: 1, scenario() {}, invariant: {} })).rejects.toThrow(
+    '`invariant` is unknown',
+  );
+  expect(() => spec(payment, { service: {} })).toThrow('spec: `service` is unknown');
+  await expect(shop.publish(OrderShipped, shipped, { delay: 60 })).rejects.toThrow('`delay` is unknown');
+  await expect(shop.send(PlaceOrder, order, { id: 'once' })).rejects.toThrow('`id` is unknown');
+});
+
+it('refuses a command where an event belongs, and the reverse, and a bare name', async () => {
+  const shop = await start(app);
+
+  await expect(shop.publish(PlaceOrder, order)).rejects.toThrow('PlaceOrder is not an event');
+  await expect(shop.events(PlaceOrder)).rejects.toThrow('PlaceOrder is not an event');
+  await expect(shop.send(OrderShipped, {})).rejects.toThrow('OrderShipped is not a command');
+  await expect(shop.events('OrderShipped')).rejects.toThrow('Give the declared event, and not its name');
 });

@@ -3,6 +3,7 @@ import { limits } from '../../core/ports/limits.ts';
 import type { Plan } from '../../core/runtime/plan.ts';
 import type { Runtime } from '../../core/runtime/runtime.ts';
 import { BatonError } from '../../model/errors.ts';
+import { checkedOptions } from '../../model/known-options.ts';
 import { loadHandler } from '../../targets/embedded/functions.ts';
 import { type Duration, millisecondsOf } from '../duration.ts';
 import { checkedReplacements, type Replacements, usesOf, WEBHOOKS } from '../replacements.ts';
@@ -54,6 +55,20 @@ export interface SimulationOptions<Result = unknown, Fakes extends Replacements 
   /** An app that is still busy after this many steps of one seed is reported as looping. Default: 500,000. */
   readonly maxSteps?: number;
 }
+
+const OPTIONS: readonly (keyof SimulationOptions)[] = [
+  'scenario',
+  'invariants',
+  'services',
+  'repeatable',
+  'runDeadlines',
+  'apps',
+  'name',
+  'seeds',
+  'from',
+  'faults',
+  'maxSteps',
+];
 
 /** What `simulate` resolves to when every seed has passed. */
 export interface SimulationReport {
@@ -108,6 +123,7 @@ export async function simulate<Result, Fakes extends Replacements = Replacements
   source: AppSource,
   options: SimulationOptions<Result, Fakes>,
 ): Promise<SimulationReport> {
+  checkedOptions('simulate', OPTIONS, options);
   const { seeds = 100, from = 1 } = options;
   const run = await simulator(source, options);
   assertWhole('seeds', seeds, 1);

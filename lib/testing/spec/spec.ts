@@ -2,6 +2,7 @@ import type { RunStatus } from '../../features/workflows/runs/status.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import type { Caller } from '../../model/auth.ts';
 import { BatonError } from '../../model/errors.ts';
+import { checkedOptions } from '../../model/known-options.ts';
 import type { AnyCommand, AnyEvent, MessageType, Outgoing } from '../../model/messages.ts';
 import type { Processor } from '../../model/processor.ts';
 import type { InputOf, Schema } from '../../model/schema.ts';
@@ -117,6 +118,7 @@ export function spec(
   definition: Aggregate | Processor | Projection | Workflow,
   options: SpecOptions = {},
 ): Spec<unknown> {
+  checkedOptions('spec', ['services', 'reads', 'replies', 'key', 'now', 'onLog'], options);
   const after = (history: readonly Outgoing[], caller?: Caller): Spec<unknown> => ({
     given: (...more) => after([...history, ...more], caller),
     as(next) {
