@@ -1,6 +1,6 @@
 import { ApiError } from '../client/transport.ts';
 import { limits } from '../core/ports/limits.ts';
-import { BatonError } from '../model/errors.ts';
+import { BatonError, isBatonError } from '../model/errors.ts';
 import { type Located, type Source, valuesIn } from './input.ts';
 import { progressBar } from './progress.ts';
 import type { Terminal } from './terminal.ts';
@@ -34,7 +34,7 @@ export async function upload(
     for await (const batch of batchesOf(valuesIn(source), goesWithNext)) {
       if (!isFile) batch.forEach(checkOne);
       await send(batch.map(({ value }) => value)).catch((error) => {
-        throw withSourcePlace(error, batch, source);
+        throw withDoubt(error, batch) ?? withSourcePlace(error, batch, source);
       });
       last = batch.at(-1)?.place;
       for (const { bytes } of batch) sent += bytes;
@@ -69,6 +69,13 @@ async function* batchesOf(
     bytes += located.bytes;
   }
   if (batch.length > 0) yield batch;
+}
+
+/** After a 5xx or a lost answer, someone who took the request for refused would send its events a second time. */
+function withDoubt(error: unknown, batch: readonly Located[]): Error | undefined {
+  if (!isBatonError(error) || (error.status < 500 && error.code !== 'unreachable')) return undefined;
+  error.message += `\nThe part from ${batch[0]?.place} to ${batch.at(-1)?.place} may or may not be stored.`;
+  return error;
 }
 
 /** Rewrites an error that names an entry of the request, so that it names the line of the user's file instead. */

@@ -1,6 +1,6 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it, vi } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { systemClock } from '../../lib/core/ports/clock.ts';
 import { serveLocally } from '../../lib/targets/embedded/server.ts';
 import { tempFolder } from '../support/run.ts';
@@ -87,6 +87,22 @@ describe('publish --file', () => {
     const input = [...Array(1000).fill(json(price(1))), json(price(-1))].join('\n');
     expect((await baton(['publish', '--file', '-'], { input })).err).toMatch(
       /line 1001.*up to line 1000 is stored/s,
+    );
+  });
+
+  it('names the lines that may be stored when a request gets no clear answer', async () => {
+    const { api } = await served();
+    let requests = 0;
+    const { url, close } = await serveLocally(async (request, caller) => {
+      const response = await api(request, caller);
+      return request.method === 'POST' && ++requests === 2 ? new Response('', { status: 504 }) : response;
+    }, 0);
+    onTestFinished(close);
+    const input = Array(1002)
+      .fill(json(price(1)))
+      .join('\n');
+    expect((await cli(['publish', '--file', '-', '--url', url], { input })).err).toMatch(
+      /from line 1001 to line 1002 may or may not be stored.*up to line 1000 is stored/s,
     );
   });
 });
