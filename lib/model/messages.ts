@@ -166,7 +166,7 @@ export type Stored<T extends MessageType> = T extends MessageType
 
 /** One event, command or answer that a handler returns. */
 export type Returned<On extends MessageType, Emits extends MessageType> =
-  Outgoing<Emits['type']> | Answer<Extract<On, AnyCommand>['type']> | undefined;
+  Outgoing<Emits['type']> | Answer<Extract<On, AnyCommand>['type']> | undefined | null;
 
 /** What a handler may return: nothing, or one or more of its declared events, commands and answers. */
 export type Outcome<On extends MessageType = MessageType, Emits extends MessageType = MessageType> =

@@ -21,6 +21,7 @@ const lock = spec(
   }),
 );
 const bell = spec(processor({ on: [Knock], emits: [Rang], handle: () => Rang({}) }));
+spec(processor({ on: [Knock], emits: [Rang], handle: ({ key }) => [key === 'front' ? Rang({}) : null] }));
 const rings = spec(projection({ name: 'rings', on: [Rang], initial: 0, evolve: (count) => count + 1 }));
 
 lock.given(Locked({})).when(Lock({})).thenEmits(Locked({})).thenReplies(1).thenState(2);

@@ -21,8 +21,19 @@ function invalid(reason: string): Fault {
   return { code: 'invalid-data', path: '', reason };
 }
 
+const REMEDIES = new Map([
+  ['Date', '. Store the text of its toISOString()'],
+  ['Promise', '. Is an `await` missing, or is a function async that may not be?'],
+]);
+
+function refusalOf(className: string): string {
+  const article = /^[AEIO]/.test(className) ? 'an' : 'a';
+  return `${article} ${className} is not a JSON value${REMEDIES.get(className) ?? ''}`;
+}
+
 function faultIn(value: unknown, depth: number): Fault | undefined {
   if (value === null || typeof value === 'string' || typeof value === 'boolean') return undefined;
+  if (Number.isNaN(value)) return invalid('NaN is not a JSON value');
   if (typeof value === 'number') {
     return Number.isFinite(value) ? undefined : invalid('this number cannot be stored exactly; use a string');
   }
@@ -31,9 +42,7 @@ function faultIn(value: unknown, depth: number): Fault | undefined {
     return { code: 'too-deep', path: '', reason: `nested deeper than the limit of ${limits.nesting} levels` };
   }
   const isList = Array.isArray(value);
-  if (!isList && !isPlain(value)) {
-    return invalid(`a ${value.constructor?.name} is not a JSON value`);
-  }
+  if (!isList && !isPlain(value)) return invalid(refusalOf(String(value.constructor?.name)));
   for (const [name, field] of isList ? value.entries() : Object.entries(value)) {
     const fault = field === undefined && !isList ? undefined : faultIn(field, depth + 1);
     if (fault) return { ...fault, path: `${isList ? `[${name}]` : `.${name}`}${fault.path}` };

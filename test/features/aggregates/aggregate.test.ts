@@ -96,8 +96,9 @@ it('shows evolve, while deciding, each event exactly as it is read later', async
 
 it.each([
   ['a Map', new Map(), 'state.extra: a Map is not a JSON value'],
-  ['a Date', new Date(0), 'state.extra: a Date is not a JSON value'],
-  ['NaN', Number.NaN, 'state.extra: this number'],
+  ['a Date', new Date(0), 'state.extra: a Date is not a JSON value. Store the text of its toISOString()'],
+  ['an Error', new Error('no'), 'state.extra: an Error is not a JSON value'],
+  ['NaN', Number.NaN, 'state.extra: NaN is not a JSON value'],
   ['a BigInt', 1n, 'state.extra: bigint is not a JSON value'],
 ])('refuses %s in state with its path, and keeps nothing of that decision', async (_, extra, message) => {
   function evolve(state, { data }) {

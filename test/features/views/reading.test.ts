@@ -114,7 +114,7 @@ it.each([perMatch, perPlayer])(
     await baton.idle();
     expect((await baton.get('/views/view/p')).body.value).toEqual({ points: 1 });
     const [incident] = (await baton.get('/incidents')).body.incidents;
-    expect(incident.error.message).toBe('view.seen: a Date is not a JSON value');
+    expect(incident.error.message).toContain('view.seen: a Date is not a JSON value');
     await baton.post(`/incidents/${incident.id}/discard`);
     await baton.idle();
     expect((await baton.get('/views/view?points=101')).body.items).toHaveLength(1);
