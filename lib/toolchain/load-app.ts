@@ -9,6 +9,7 @@ import { fingerprintsOf } from './fingerprints.ts';
 import { manifestOf, packagesAround } from './source/installed.ts';
 import { javascriptOf, SOURCE_FILE, syntaxOf } from './source/syntax.ts';
 import { droppedDeclarations } from './source/unexported.ts';
+import { unreturnedMessages } from './source/unreturned.ts';
 import { enableTypeScript } from './typescript.ts';
 
 const COMMONJS = /\.c[jt]s$/;
@@ -31,7 +32,7 @@ export async function loadApp(folder: string): Promise<App> {
       throw new BatonError('wiring', `${file}: ${cause.message}`, { cause });
     });
   }
-  await refuseDropped(folder, files);
+  await refuseDropped(folder, files, modules as Modules);
   await refusePromised(modules as Modules);
   const app = defineApp(modules as Modules);
   return { ...app, name: nameOf(resolve(folder)), fingerprints: await fingerprintsOf(folder, app) };
@@ -49,14 +50,20 @@ async function exportsAt(path: string): Promise<object> {
   return exportsOf(await import(pathToFileURL(path).href));
 }
 
-async function refuseDropped(folder: string, files: readonly string[]): Promise<void> {
+async function refuseDropped(folder: string, files: readonly string[], modules: Modules): Promise<void> {
   const codes = await javascriptOf(files.map((file) => resolve(folder, file)));
-  const problems = codes.flatMap((code, index) =>
-    droppedDeclarations(syntaxOf(code)).map(
-      (kind) =>
-        `${files[index]}: its ${kind} is not exported, so it would never run. Make it the default export of a file.`,
-    ),
-  );
+  const problems = files.flatMap((file, index) => {
+    const program = syntaxOf(codes[index] ?? '');
+    return [
+      ...droppedDeclarations(program).map(
+        (kind) =>
+          `${file}: its ${kind} is not exported, so it would never run. Make it the default export of a file.`,
+      ),
+      ...unreturnedMessages(program, file, modules).map(
+        (call) => `${file}: ${call} has no effect unless the handler returns it. Is a \`return\` missing?`,
+      ),
+    ];
+  });
   if (problems.length > 0) throw wiringError(problems);
 }
 

@@ -1,4 +1,4 @@
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { planApp } from '../../lib/compose/plan.ts';
 import { loadApp } from '../../lib/toolchain/load-app.ts';
 import { cli } from '../cli/support/cli.ts';
@@ -49,4 +49,41 @@ it.each([
   const result = await cli(['check', '--update', '--app', shop(`export default ${code}`, sold('')).folder]);
   expect(result.err).toMatch(exit === 1 ? 'shop/a.ts: nothing emits Sold' : /^$/);
   expect(result.code).toBe(exit);
+});
+
+describe('a message that is made and not returned', () => {
+  const messages = `import { domain } from 'baton-events';
+    import * as z from 'zod/mini';
+    export const Pay = domain('shop').command('Pay', { data: z.any(), open: true, refusals: ['no'] });
+    export const Paid = domain('shop').event('Paid', { stream: 'sale', data: z.any() });
+    export const audit = () => {};`;
+  const handling = (body: string) =>
+    loadApp(
+      project({
+        'lambdas/shop/messages.ts': messages,
+        'lambdas/shop/a.ts': `import { processor } from 'baton-events';
+          import * as all from './messages.js';
+          import { audit, Pay, Paid as Done } from './messages.ts';
+          export const Own = all.Paid;
+          export default processor({ on: [Pay], emits: [Done], async handle({ data }) { ${body} } });`,
+      }).folder,
+    );
+
+  it.each([
+    ["if (data.late) Pay.refuse('no'); return Done(data);", 'Pay.refuse(...)'],
+    ["data.late && all.Pay.refuse('no');", 'Pay.refuse(...)'],
+    ['Pay.reply(1);', 'Pay.reply(...)'],
+    ['await Done(data);', 'Paid(...)'],
+    ['data.late ? audit() : Own(data);', 'Paid(...)'],
+  ])('is refused in %s', async (body, call) => {
+    await expect(handling(body)).rejects.toThrow(`shop/a.ts: ${call} has no effect`);
+  });
+
+  it.each([
+    'const out = []; out.push(Done(data)); return out;',
+    'audit(); Done.schema.parse(data); return Done(data);',
+    '[audit].forEach((Done) => { Done(); });',
+  ])('is not seen in %s', async (body) => {
+    expect((await handling(body)).declared).toHaveLength(1);
+  });
 });
