@@ -163,7 +163,10 @@ export interface Blobs {
    * A page of the deleted blobs that can be brought back. Unless it is the last page, `last` is the next `after`. Only a
    * target that keeps earlier versions has it.
    */
-  listDeleted?(after?: string): Promise<{ readonly names: readonly string[]; readonly last?: string }>;
+  listDeleted?(
+    prefix: string,
+    after?: string,
+  ): Promise<{ readonly names: readonly string[]; readonly last?: string }>;
   undelete?(name: string): Promise<void>;
 }
 

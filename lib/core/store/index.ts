@@ -23,11 +23,12 @@ export {
   deletionOf,
   discardBlobs,
   isRecordBlob,
-  KEY_SUFFIX,
   noteBlob,
   parseRecordBlob,
   putRecordBlob,
+  recordBlobOf,
   removalOf,
+  textInBlob,
 } from './record-blobs.ts';
 export {
   encodeWakeups,

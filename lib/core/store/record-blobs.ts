@@ -15,7 +15,8 @@ export const RECORD_BLOB = 'record-';
 /** Asks for a blob to be removed, unless its item names it. */
 export interface UnusedBlob {
   readonly kind: 'unused-blob';
-  readonly key: ItemKey;
+  /** Left out if an erasure may change it. `blob` is then the name `withoutKey`. */
+  readonly key?: ItemKey;
   readonly blob: string;
   /** How often the removal has been postponed. */
   readonly waits?: number;
@@ -29,7 +30,7 @@ export function isRecordBlob(blob: string | undefined): blob is `${string}/${typ
 const NAME_BYTES = 1024;
 
 /** A key that is too long for its blob's name is in a second blob, whose name has this at its end. */
-export const KEY_SUFFIX = '.key';
+const KEY_SUFFIX = '.key';
 
 const RECORD_BLOB_NAME = new RegExp(`/${RECORD_BLOB}(\\d+)-[0-9a-f]{32}(?:-([\\w-]+)|\\${KEY_SUFFIX})?$`);
 
@@ -38,6 +39,30 @@ export function parseRecordBlob(blob: string): { time: number; key?: ItemKey } |
   const [, time, key] = RECORD_BLOB_NAME.exec(blob) ?? [];
   if (time === undefined) return undefined;
   return { time: Number(time), key: key && JSON.parse(Buffer.from(key, 'base64url').toString()) };
+}
+
+/** Undefined if the blob has been deleted. */
+export function textInBlob({ blobs }: Ports, blob: string): Promise<string | undefined> {
+  return blobs.get(blob).catch(async (error) => {
+    if ((await blobs.list(blob)).items.includes(blob)) throw error;
+    return undefined;
+  });
+}
+
+/** The record's blob that a listed name stands for, with the record's key. Undefined for any other name. */
+export async function recordBlobOf(
+  ports: Ports,
+  name: string,
+): Promise<{ blob: string; key: ItemKey } | undefined> {
+  const parsed = parseRecordBlob(name);
+  if (parsed?.key) return { blob: name, key: parsed.key };
+  const text = parsed && name.endsWith(KEY_SUFFIX) && (await textInBlob(ports, name));
+  return text ? { blob: name.slice(0, -KEY_SUFFIX.length), key: JSON.parse(text) } : undefined;
+}
+
+/** The start of a record blob's name, which is unique and does not have the record's key. */
+export function withoutKey(blob: string): string {
+  return blob.replace(/(\/record-\d+-[0-9a-f]{32})-[\w-]+$/, '$1');
 }
 
 export async function deleteBlob({ blobs }: Ports, blob: string): Promise<void> {

@@ -10,21 +10,30 @@ import {
   type SubjectMessage,
 } from '../../core/erasure/index.ts';
 import { eraseCursorErrors } from '../../core/incidents/index.ts';
-import { commitOf, contentOf } from '../../core/log/index.ts';
+import {
+  type Content,
+  commitOf,
+  contentOf,
+  decodeContent,
+  type Entry,
+  encodeContent,
+} from '../../core/log/index.ts';
 import type { Deployment, Runtime } from '../../core/runtime/index.ts';
 import {
-  blobPrefix,
   itemsIn,
   type LogId,
   partitions,
   readValue,
   recordOf,
+  textInBlob,
   valuesIn,
 } from '../../core/store/index.ts';
+import { removeReplyBlobs, TOPIC_BLOBS, topicOfBlob } from './reply-blobs.ts';
 import {
   deletedTopicKey,
   type PackedLease,
   type PackedLeases,
+  REPLY_QUEUE_PREFIX,
   type ReplyReady,
   replyLog,
   SUBSCRIPTIONS,
@@ -40,20 +49,25 @@ import { follows, planOf } from './subscriptions/subscription.ts';
  * The erasure's job rewrites the events of topics like any others. This eraser clears the copies in leases and in reply
  * queues.
  */
-export const topicEraser: Eraser = { streams: topicStreams, inLog: eraseInLog };
+export const topicEraser: Eraser<string> = {
+  streams: topicStreams,
+  inLog: eraseInLog,
+  step: removeReplyBlobs,
+};
 
 async function topicStreams({ runtime }: Deployment): Promise<string[]> {
   const streams: string[] = [];
   for (const pk of [...Object.values(topicPartitions), deletedTopicKey('').pk])
     for await (const { sk } of itemsIn(runtime, pk)) streams.push(topicStream(sk));
   // On AWS the blobs of a deleted topic stay for as long as a backup may name them.
-  const prefix = blobPrefix(partitions.stream(topicStream('')));
-  let [blob] = (await runtime.blobs.list(prefix)).items;
+  let [blob] = (await runtime.blobs.list(TOPIC_BLOBS)).items;
   while (blob !== undefined) {
-    const [name = ''] = blob.slice(prefix.length).split('/');
-    streams.push(topicStream(name));
-    // The digit 0 is the character that follows the slash, so this skips the rest of that topic's blobs.
-    [blob] = (await runtime.blobs.list(prefix, `${prefix}${name}0`)).items;
+    const name = topicOfBlob(blob);
+    const isQueue = name.startsWith(REPLY_QUEUE_PREFIX);
+    if (!isQueue) streams.push(topicStream(name));
+    // This skips all reply queues or the rest of that topic's blobs. The digit 0 is the character that follows the slash.
+    const after = isQueue ? `${REPLY_QUEUE_PREFIX}~` : `${name}0`;
+    [blob] = (await runtime.blobs.list(TOPIC_BLOBS, TOPIC_BLOBS + after)).items;
   }
   return streams;
 }
@@ -109,21 +123,39 @@ async function eraseReplyCopy(
     runtime,
     progressItemKey({ ...inbox, subscriber: ready.handler }),
   )) ?? { result: null };
-  const log = replyLog(ready.queue);
-  for await (const item of itemsIn(runtime, partitions.log(log))) {
-    const { events, sends } = await contentOf(runtime, commitOf(log, item));
-    const copy = events.find(
-      ({ type, origin }) => type === `${ready.command}.reply` && origin?.key === ready.correlationId,
-    );
-    if (!copy) continue;
-    const found = [{ place: 'replies', where: `${ready.correlationId} in ${ready.queue}`, data: copy.data }];
-    if (erasure.dryRun) return found;
-    if (JSON.stringify(copy.data) === JSON.stringify(data)) return [];
-    await rewriteCommit(runtime, item, {
-      events: events.map((one) => (one === copy ? { ...one, data } : one)),
-      sends,
-    });
-    return found;
+  const isCopy = ({ type, origin }: Entry): boolean =>
+    type === `${ready.command}.reply` && origin?.key === ready.correlationId;
+  const where = `${ready.correlationId} in ${ready.queue}`;
+  let found: Finding[] = [];
+  for await (const { content, rewrite } of contentsOf(runtime, ready.queue)) {
+    const copy = content.events.find(isCopy);
+    if (!copy || (!erasure.dryRun && JSON.stringify(copy.data) === JSON.stringify(data))) continue;
+    found = [{ place: 'replies', where, data: copy.data }];
+    const events = content.events.map((one) => (isCopy(one) ? { ...one, data } : one));
+    if (!erasure.dryRun) await rewrite({ ...content, events });
   }
-  return [];
+  return found;
+}
+
+/** The commits of a reply queue, and then its blobs that no commit names, such as that of a reply which came twice. */
+async function* contentsOf(
+  runtime: Runtime,
+  queue: string,
+): AsyncGenerator<{ content: Content; rewrite(content: Content): Promise<void> }> {
+  const log = replyLog(queue);
+  const named = new Set<string | undefined>();
+  for await (const item of itemsIn(runtime, partitions.log(log))) {
+    named.add(item.blob);
+    const content = await contentOf(runtime, commitOf(log, item));
+    yield { content, rewrite: (erased) => rewriteCommit(runtime, item, erased) };
+  }
+  for (let after: string | undefined, more = true; more; ) {
+    const page = await runtime.blobs.list(`${TOPIC_BLOBS}${queue}/`, after);
+    for (const blob of page.items.filter((one) => !named.has(one))) {
+      const content = decodeContent(await textInBlob(runtime, blob));
+      yield { content, rewrite: (erased) => runtime.blobs.put(blob, encodeContent(erased)) };
+    }
+    after = page.items.at(-1);
+    more = page.more;
+  }
 }

@@ -19,6 +19,7 @@ export { findById } from './reading/positions.ts';
 export { topicStub } from './removal/commits.ts';
 export { DELETE_TOPIC, removeTopic } from './removal/delete.ts';
 export { expireTopics, recordExpiredUpTo } from './removal/expire.ts';
+export { undeleteReplyBlobs } from './reply-blobs.ts';
 export { replyToQueue } from './reply-queues.ts';
 export { topicRoutes } from './routes.ts';
 export { dataCheck } from './schemas/data-check.ts';

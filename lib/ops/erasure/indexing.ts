@@ -32,6 +32,7 @@ import {
   recordsIn,
   sortable,
   streams,
+  textInBlob,
   write,
 } from '../../core/store/index.ts';
 import { type PersonalTypes, partsOf, peopleIn, personalTypes, senderOf } from './messages.ts';
@@ -244,14 +245,6 @@ async function indexBlob(ports: Ports, types: PersonalTypes, blob: string): Prom
 /** A blob that has been listed may since have expired with its commit, and is then empty. */
 export async function contentInBlob(ports: Ports, blob: string): Promise<Content> {
   return decodeContent(await textInBlob(ports, blob));
-}
-
-/** Undefined if the blob has been deleted. */
-export function textInBlob({ blobs }: Ports, blob: string): Promise<string | undefined> {
-  return blobs.get(blob).catch(async (error) => {
-    if ((await blobs.list(blob)).items.includes(blob)) throw error;
-    return undefined;
-  });
 }
 
 function subjectsIn(types: PersonalTypes, { events, sends }: Content): string[] {

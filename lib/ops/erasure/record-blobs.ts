@@ -11,16 +11,16 @@ import {
   ERASURE_BLOBS,
   encodeWakeups,
   isRecordBlob,
-  KEY_SUFFIX,
   parseRecordBlob,
   putRecord,
   putRecordBlob,
   readValue,
+  recordBlobOf,
   removalOf,
   tryWrite,
   write,
 } from '../../core/store/index.ts';
-import { textInBlob } from './indexing.ts';
+import { undeleteReplyBlobs } from '../../features/topics/index.ts';
 import type { Pass } from './pass.ts';
 import { type Indexing, indexingKey, oldBlobsKey, type Wait } from './stored.ts';
 import { secondsLeft, startWait } from './waiting.ts';
@@ -43,18 +43,9 @@ interface RecordBlob {
 
 /** The blobs that were written up to a time, with the keys of their records. */
 async function recordBlobsIn(ports: Ports, names: readonly string[], until: number): Promise<RecordBlob[]> {
-  const found = await pMap(
-    names,
-    async (name): Promise<RecordBlob[]> => {
-      const parsed = parseRecordBlob(name);
-      if (!parsed || parsed.time > until) return [];
-      if (parsed.key) return [{ blob: name, key: parsed.key }];
-      const text = name.endsWith(KEY_SUFFIX) && (await textInBlob(ports, name));
-      return text ? [{ blob: name.slice(0, -KEY_SUFFIX.length), key: JSON.parse(text) }] : [];
-    },
-    AT_ONCE,
-  );
-  return found.flat();
+  const old = names.filter((name) => (parseRecordBlob(name)?.time ?? 0) <= until);
+  const found = await pMap(old, (name) => recordBlobOf(ports, name), AT_ONCE);
+  return found.filter((one) => one !== undefined);
 }
 
 /** Those of the blobs that their items name, or those that they do not. */
@@ -104,10 +95,11 @@ export async function removeUnusedBlobs(
 export async function undeleteBlobs(runtime: Runtime, { all }: { all: boolean }): Promise<void> {
   const { blobs, store } = runtime;
   if (!blobs.listDeleted) return;
+  await undeleteReplyBlobs(runtime);
   const needsOld = all && !(await store.get(oldBlobsKey));
   let after: string | undefined;
   do {
-    const { names, last } = await blobs.listDeleted(after);
+    const { names, last } = await blobs.listDeleted('', after);
     const keyed = names.filter((name) => parseRecordBlob(name)?.key);
     const named = await whereNamed(runtime, await recordBlobsIn(runtime, keyed, Infinity), true);
     const others = names.filter((name) =>

@@ -38,8 +38,8 @@ export function create({ bucket: Bucket }: Naming): Blobs {
       const { Contents = [], IsTruncated = false } = await client.send(command).catch(rethrow);
       return { items: Contents.flatMap(({ Key }) => Key ?? []), more: IsTruncated };
     },
-    async listDeleted(KeyMarker) {
-      const command = new ListObjectVersionsCommand({ Bucket, KeyMarker });
+    async listDeleted(Prefix, KeyMarker) {
+      const command = new ListObjectVersionsCommand({ Bucket, Prefix, KeyMarker });
       const { DeleteMarkers = [], IsTruncated, NextKeyMarker } = await client.send(command).catch(rethrow);
       const names = DeleteMarkers.flatMap(({ Key, IsLatest }) => (IsLatest && Key ? [Key] : []));
       return { names, last: IsTruncated ? NextKeyMarker : undefined };

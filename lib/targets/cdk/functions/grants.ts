@@ -55,7 +55,7 @@ export function statementsFor(naming: Naming, grants: Grants): PolicyStatement[]
 
 function storeStatements(
   naming: Naming,
-  { read = [], write = [], delete: remove = [], deleteBlobs = [], lookup }: Grants,
+  { read = [], write = [], delete: remove = [], deleteBlobs = [], lookup, scan }: Grants,
 ): PolicyStatement[] {
   const table = arn('dynamodb', `table/${naming.table}`);
   const items = (actions: string[], patterns: readonly string[]): PolicyStatement[] => {
@@ -76,6 +76,11 @@ function storeStatements(
     ...allow(['s3:GetObject'], blobs(read)),
     ...allow(['s3:PutObject'], blobs(write)),
     ...allow(['s3:DeleteObject'], blobs(deleteBlobs)),
+    // The timer of a row's blob has only the start of its name, and can outlast the app's last `personal`.
+    ...allow(
+      ['s3:ListBucket'],
+      scan || deleteBlobs.length > 0 ? [`arn:${Aws.PARTITION}:s3:::${naming.bucket}`] : [],
+    ),
     // A grant to write lets no role delete the blob of a commit.
     ...allow(
       ['s3:DeleteObject'],
@@ -92,7 +97,7 @@ function scanStatements(naming: Naming): PolicyStatement[] {
   const kept = [`${bucket}/${ERASURE_BLOBS}*`];
   return [
     ...allow(['dynamodb:Scan'], [arn('dynamodb', `table/${naming.table}`)]),
-    ...allow(['s3:ListBucket', 's3:ListBucketVersions'], [bucket]),
+    ...allow(['s3:ListBucketVersions'], [bucket]),
     ...allow(['s3:DeleteObject', 's3:GetObjectVersion'], [`${bucket}/*`]),
     new PolicyStatement({ effect: Effect.DENY, actions: ['s3:DeleteObject'], resources: kept }),
   ];
