@@ -1,6 +1,12 @@
 export { type Aftermath, aftermathOf } from './aftermath.ts';
 export { resolveCause, startBulkJob } from './bulk.ts';
-export { eraseCursorErrors, eraseIncidentsIn, type IncidentsPosition, incidentEraser } from './erase.ts';
+export {
+  eraseCursorErrors,
+  eraseIncidentsIn,
+  type IncidentsPosition,
+  incidentEraser,
+  readIncidents,
+} from './erase.ts';
 export { countHeld, heldBehind } from './held.ts';
 export { deliveryOfIncident, openIncidentIds, openIncidentKeys, readIncident } from './list.ts';
 export { textsIn } from './quoted-text.ts';

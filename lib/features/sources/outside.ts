@@ -8,7 +8,7 @@ import type { OutsideEvent, Source } from '../../model/source.ts';
 import { inboxCommand, inboxProcessor } from '../processors/index.ts';
 
 /** The stored type of an outside event. No type of an app can have a colon in its name. */
-const TYPE = 'outside:event';
+export const TYPE = 'outside:event';
 
 /** The id of a stored outside event starts with this. It is also the event's key in the source's inbox. */
 export const ID_PREFIX = 'src_';
