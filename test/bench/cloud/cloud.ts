@@ -73,7 +73,7 @@ export function createCloud() {
     'POST /schedules': (_, meter) => ({ ScheduleArn: `${++meter.schedules}` }),
     GetParameter: () => ({ __type: 'ParameterNotFound' }),
     GetSecretValue: ({ SecretId }) => ({ SecretString: cloud.secrets[SecretId.split('/').at(-1)] }),
-    // A deploy lists the records of erasures, and no flow has one.
+    // Only deploys and erasures list blobs, and no flow stores one that they would act on.
     ListObjectsV2: () => '<ListBucketResult><IsTruncated>false</IsTruncated></ListBucketResult>',
     // Lambda's settings for the account.
     'GET /2016-08-19': () => ({ AccountLimit: { UnreservedConcurrentExecutions: 1000 } }),

@@ -23,6 +23,13 @@ function entryIn({ key, kept }, item) {
   return kept ? pick(item, kept) : item;
 }
 
+function moveInIndex(index, old, next): void {
+  const partitionOf = (item) => plain(item[index.key[0]]);
+  if (entryIn(index, old)) index.items.get(partitionOf(old)).delete(old);
+  if (entryIn(index, next))
+    index.items.set(partitionOf(next), (index.items.get(partitionOf(next)) ?? new Set()).add(next));
+}
+
 /** An entry that moves is deleted and put, and one that does not change costs nothing. */
 function indexUnits(index, old, next): number {
   const entries = [entryIn(index, old), entryIn(index, next)];
@@ -65,6 +72,8 @@ export function tables(onChange) {
       return {
         name,
         key: own,
+        /** The items that it lists, by its partition key. */
+        items: new Map<string, Set<object>>(),
         kept: ProjectionType === 'ALL' ? undefined : [...key, ...own, ...NonKeyAttributes],
       };
     });
@@ -100,6 +109,7 @@ export function tables(onChange) {
         const { items, index } = locate(table, Item ?? Key);
         items.splice(index, old ? 1 : 0, ...(next ? [next] : []));
         const { key, indexes } = schemas[table];
+        for (const one of indexes) moveInIndex(one, old, next);
         const forIndexes = indexes.reduce((sum, one) => sum + indexUnits(one, old, next), 0);
         meter.writeUnits += forIndexes;
         meter.indexUnits += forIndexes;
@@ -127,12 +137,11 @@ export function tables(onChange) {
     return { Item: old };
   }
 
-  function indexed(table: string, indexName: string) {
+  function indexed(table: string, indexName: string, partition: string) {
     const index = schemas[table].indexes.find(({ name }) => name === indexName);
     const sort = index.key.at(-1);
-    return [...partitions]
-      .flatMap(([name, items]) => (name.startsWith(`${table}/`) ? items : []))
-      .flatMap((item) => entryIn(index, item) ?? [])
+    return [...(index.items.get(partition) ?? [])]
+      .map((item) => entryIn(index, item))
       .sort((a, b) => (plain(a[sort]) < plain(b[sort]) ? -1 : 1));
   }
 
@@ -161,7 +170,7 @@ export function tables(onChange) {
       if (input.ExclusiveStartKey) throw new Error('The stand-in has no such query');
       const partition = plain(ExpressionAttributeValues[/:\w+/.exec(input.KeyConditionExpression)[0]]);
       const candidates = IndexName
-        ? indexed(TableName, IndexName)
+        ? indexed(TableName, IndexName, partition)
         : (partitions.get(`${TableName}/${partition}`) ?? []);
       const matching = candidates.filter(conditionOf(input.KeyConditionExpression, input));
       const Items = (ScanIndexForward ? matching : matching.toReversed()).slice(0, Limit);
