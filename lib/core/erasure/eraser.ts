@@ -77,15 +77,20 @@ export interface EraserStep<State = unknown> {
   readonly waitSeconds?: number;
 }
 
-/** Indexes the page that follows `after` in a list whose sort keys start with a time of 14 digits. */
+/** Indexes the page that follows `after`, which is the `last` of the page before. */
 export type EraserList = (after: string | undefined) => Promise<{ last?: string; more: boolean }>;
 
 /** Erases one owner's part. Every call may be repeated after a crash, and should take a few seconds at most. */
 export interface Eraser<State = never> {
   /** Its own streams whose commits hold declared messages. The job indexes and rewrites them like the app's. */
   streams?(deployment: Deployment): Promise<readonly string[]>;
-  /** Its own lists, by name, which are read whenever the index of subjects is brought up to date. */
+  /**
+   * Its own lists, by name, which are read whenever the index of subjects is brought up to date. Each `last` starts with a
+   * time of 14 digits.
+   */
   lists?(deployment: Deployment): Readonly<Record<string, EraserList>>;
+  /** Its own lists that are in no order of time. They are read only when everything is indexed. */
+  scans?(deployment: Deployment): Readonly<Record<string, EraserList>>;
   /**
    * Called in each round for each of the subject's logs, after its commits are rewritten. A long log comes in several
    * parts, and a log of Baton's own in one part for each commit.

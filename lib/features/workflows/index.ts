@@ -17,6 +17,7 @@ export { BACKFILL, backfill } from './deadlines/backfill.ts';
 export { announceBackfill, startBackfill } from './deadlines/deploy.ts';
 export { workflowDeployProblems } from './deploy.ts';
 export { workflowEraser } from './erasure/eraser.ts';
+export { routesToRuns } from './erasure/stranded.ts';
 export { deployRunExpiry, expireRuns } from './expiry.ts';
 export { bufferedTypes, findWorkflow } from './machine/declared.ts';
 export type { NodeWithAudience } from './planning/audience.ts';

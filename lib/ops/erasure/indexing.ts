@@ -33,8 +33,10 @@ import {
   sortable,
   streams,
   textInBlob,
+  updateRecord,
   write,
 } from '../../core/store/index.ts';
+import { routesToRuns } from '../../features/workflows/index.ts';
 import { type PersonalTypes, partsOf, peopleIn, personalTypes, senderOf } from './messages.ts';
 import {
   blobsPartition,
@@ -128,9 +130,13 @@ function listsOf(
         return { logs, last: items.at(-1)?.sort, more };
       },
     });
-  for (const eraser of erasers)
+  for (const eraser of erasers) {
     for (const [name, page] of Object.entries(eraser.lists?.(deployment) ?? {}))
       lists.set(name, { at, page });
+    // Nothing that is stored later is needed from a scan, so its mark is never set back.
+    for (const [name, page] of Object.entries(eraser.scans?.(deployment) ?? {}))
+      lists.set(name, { at: () => '\uffff', page });
+  }
   return lists;
 }
 
@@ -271,7 +277,7 @@ export async function indexAgain(deployment: Deployment, changes: Partial<Indexi
   await write(runtime, [await putRecord(runtime, indexingKey, indexing)]);
 }
 
-/** Indexes again if the declarations have changed, or if the clock has been set back behind a mark. */
+/** Indexes again if the declarations have changed, if a route to runs has gone, or if the clock has been set back behind a mark. */
 export async function checkIndex(deployment: Deployment): Promise<void> {
   const { runtime, app } = deployment;
   const types = [...personalTypes(app).values()];
@@ -281,11 +287,15 @@ export async function checkIndex(deployment: Deployment): Promise<void> {
     ...types.map(({ type, version, personal }) => `${type} ${version} ${String(personal?.subject)}`).sort(),
   );
   const now = runtime.clock.now();
-  if (declared !== stored?.declared)
+  const routes = routesToRuns(app);
+  if (declared !== stored?.declared || stored.routes?.some((route) => !routes.includes(route)))
     return indexAgain(deployment, {
       declared,
+      routes,
       settledAt: runtime.settings.stopsBeforeDeploy ? 0 : now + settleMs(deployment),
     });
+  if (routes.length > (stored.routes?.length ?? 0))
+    await updateRecord<Indexing>(runtime, indexingKey, (indexing) => indexing && { ...indexing, routes });
   const marks = await recordsIn<Partial<Mark>>(runtime, INDEXING);
   if (marks.some(({ value: { epoch, time = 0 } }) => epoch === stored.epoch && time > now))
     await indexAgain(deployment);

@@ -8,7 +8,7 @@ import type { Ports } from '../../../core/ports/index.ts';
 import type { Deployment } from '../../../core/runtime/index.ts';
 import { itemsIn, lookupAfter, putRecord, recordOf, rereading, write } from '../../../core/store/index.ts';
 import { workflowsOf } from '../machine/declared.ts';
-import type { RunName } from '../runs/names.ts';
+import { type RunName, runOfPartition } from '../runs/names.ts';
 import { runIndex } from '../runs/stored.ts';
 import { runsAnsweredBy, type Task, tasksAnsweredBy } from '../runs/stored-tasks.ts';
 
@@ -29,7 +29,7 @@ export function runLists({ runtime, app }: Deployment): Record<string, EraserLis
   );
 }
 
-async function listOlderAnswers(ports: Ports, run: string): Promise<void> {
+export async function listOlderAnswers(ports: Ports, run: string): Promise<void> {
   for await (const item of itemsIn(ports, run, { from: 'task#', to: 'task$' })) {
     const { caller } = item.indexes?.length ? {} : (await recordOf<Task>(ports, item)).value;
     if (!caller) continue;
@@ -54,18 +54,13 @@ export async function nextAnsweredRuns(
   if (older) {
     const { items, more } = await ports.store.query(runsAnsweredBy(digest), { from: after, limit });
     return {
-      runs: items.map(({ sk }) => runIn(sk)),
+      runs: items.flatMap(({ sk }) => runOfPartition(sk) ?? []),
       next: more ? { older, after: `${items.at(-1)?.sk}.` } : undefined,
     };
   }
   const { items, more } = await lookupAfter(ports, tasksAnsweredBy(digest), { after, limit });
   return {
-    runs: items.map(({ pk }) => runIn(pk)),
+    runs: items.flatMap(({ pk }) => runOfPartition(pk) ?? []),
     next: more ? { after: items.at(-1)?.sort } : { older: true },
   };
-}
-
-function runIn(partition: string): RunName {
-  const [, workflow = '', id = ''] = partition.split('#');
-  return { workflow, id };
 }

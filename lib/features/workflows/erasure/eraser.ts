@@ -18,9 +18,17 @@ import { runOfInboxKey } from '../runs/stored-steps.ts';
 import { type AnswersState, nextAnsweredRuns, runLists } from './answers.ts';
 import type { Visit } from './draft.ts';
 import { eraseRun } from './run.ts';
+import { nextNotedRuns, storedRuns } from './stranded.ts';
+
+type State = { readonly noted: string } | AnswersState;
 
 /** Erases the runs that a subject's messages have started or reached, those that sent one, and those that they answered. */
-export const workflowEraser: Eraser<AnswersState> = { lists: runLists, inLog: eraseRuns, step: eraseAnswers };
+export const workflowEraser: Eraser<State> = {
+  lists: runLists,
+  scans: (deployment) => ({ 'stored runs': storedRuns(deployment) }),
+  inLog: eraseRuns,
+  step: eraseListed,
+};
 
 async function eraseRuns(
   deployment: Deployment,
@@ -39,10 +47,23 @@ async function eraseRuns(
   return found;
 }
 
+async function eraseListed(
+  deployment: Deployment,
+  erasure: Erasure,
+  state: State | undefined,
+): Promise<EraserStep<State>> {
+  if (state && !('noted' in state)) return eraseAnswers(deployment, erasure, state);
+  const { runs, last } = await nextNotedRuns({ deployment, erasure, findings: new Map() }, state?.noted);
+  const found: Finding[] = [];
+  for (const { name, asCaller } of runs)
+    found.push(...(await visitRun({ deployment, erasure, ...(asCaller && { asCaller }) }, name)));
+  return { found, state: last === undefined ? {} : { noted: last } };
+}
+
 async function eraseAnswers(
   deployment: Deployment,
   erasure: Erasure,
-  state: AnswersState | undefined,
+  state: AnswersState,
 ): Promise<EraserStep<AnswersState>> {
   const { runs, next } = await nextAnsweredRuns(deployment.runtime, erasure.digest, state);
   const found: Finding[] = [];

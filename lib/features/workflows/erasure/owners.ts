@@ -1,13 +1,15 @@
 // Whose data a run holds. With `startAgain`, the runs of one key share a partition, and may be about different people.
 
 import { ERASED_TEXT } from '../../../core/erasure/index.ts';
-import { eventsAfter } from '../../../core/log/index.ts';
+import { findMessageType } from '../../../model/app.ts';
+import type { MessageType } from '../../../model/messages.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
 import { stepRecordOf } from '../runs/run.ts';
 import type { EarlierRun } from '../runs/stored.ts';
 import type { StepRecord, Versioned } from '../runs/stored-steps.ts';
 import { partAt, partsOfKind, type RunDraft, type Visit } from './draft.ts';
 import { resultPagesOf } from './pages.ts';
+import { readStarts } from './starts.ts';
 
 /** Whom a run's input is about. A called run has the owner of the run that began the calls. */
 export type Owner = 'subject' | 'other' | 'nobody';
@@ -17,29 +19,36 @@ export interface OwnedRun {
   readonly owner: Owner;
 }
 
-export function ownerOf({ asCaller }: Visit, workflow: Workflow | undefined, isAbout: boolean): Owner {
+/** `start` is the type of the event that started the run. */
+export function ownerOf({ asCaller }: Visit, start: MessageType | undefined, isAbout: boolean): Owner {
   if (asCaller) return 'other';
   if (isAbout) return 'subject';
-  return workflow?.start?.personal ? 'other' : 'nobody';
+  return start?.personal ? 'other' : 'nobody';
 }
 
-/** An earlier run keeps no input, so its start event says whose it was. */
-export async function earlierOwners(
+/** The type of the event that started the key's latest run, and whose its earlier runs were. */
+export async function originsOf(
   visit: Visit,
   draft: RunDraft,
   workflow: Workflow | undefined,
-): Promise<OwnedRun[]> {
-  const { deployment, erasure } = visit;
+): Promise<{ start?: MessageType; earlier: OwnedRun[] }> {
+  const { runtime, app } = visit.deployment;
+  const run = draft.run?.value;
+  if (!run) return { start: workflow?.start, earlier: [] };
   const runs = partsOfKind<EarlierRun>(draft, 'earlier').map(({ value }) => value);
-  const [stream, key] = [workflow?.start?.stream, draft.run?.value.key];
-  if (runs.length === 0 || stream === undefined || key === undefined) return [];
-  const theirs = new Set<string | undefined>();
-  for await (const { entry, envelope } of eventsAfter(deployment.runtime, { stream, key }, 0))
-    if (erasure.concerns(entry)) theirs.add(envelope.id);
-  return runs.map(({ afterStep, provenance }) => ({
-    afterStep,
-    owner: ownerOf(visit, workflow, theirs.has(provenance.causationId)),
-  }));
+  const starts = await readStarts(runtime, run, runs, workflow?.start?.stream);
+  function startOf({ provenance }: Pick<EarlierRun, 'provenance'>): MessageType | undefined {
+    const event = starts.get(provenance.causationId);
+    return event ? findMessageType(app, event.type) : workflow?.start;
+  }
+
+  // An earlier run keeps no input, so its start event says whose it was.
+  const earlier = runs.map((one): OwnedRun => {
+    const event = starts.get(one.provenance.causationId);
+    const isAbout = event !== undefined && visit.erasure.concerns(event);
+    return { afterStep: one.afterStep, owner: ownerOf(visit, startOf(one), isAbout) };
+  });
+  return { start: startOf(run), earlier };
 }
 
 /** Undefined for a step of the key's latest run. */

@@ -29,14 +29,14 @@ export async function withoutReplies(
   const { runtime, app } = deployment;
   const type = findMessageType(app, record.type ?? '');
   const handler = runtime.wiring.commands[record.type ?? '']?.handler;
-  if (!type?.personal || !handler) return result;
+  if (!type?.personal) return result;
   const { data, erasedReplies = [] } = result;
   const isCollected = record.kind === 'each' && !Array.isArray(data);
   const { results, refusals } = isCollected
     ? (data as Collected<unknown>)
     : { results: record.kind === 'each' ? (data as unknown[]) : [data], refusals: [] };
 
-  /** A command that has expired can no longer say whose it was, so it counts as that of the run's subject. */
+  /** A command that has expired or has lost its handler cannot say whose it was, so it counts as that of the run's subject. */
   async function isOfSubject(index: number): Promise<boolean> {
     const head = await readHead(runtime, inboxLog(handler ?? '', inboxKey(run, record.number, index)));
     const [command] = head ? (await contentOf(runtime, head)).sends : [];

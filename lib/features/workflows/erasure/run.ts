@@ -13,14 +13,7 @@ import { type Derived, derive, type KnownRun } from './derived.ts';
 import { type Part, partAt, partsOfKind, type RunDraft, readDraft, saveDraft, type Visit } from './draft.ts';
 import { withoutFreeText } from './free-text.ts';
 import { eraseHolds } from './holds.ts';
-import {
-  earlierOwners,
-  earlierRunOf,
-  mayHaveSeenSubject,
-  type OwnedRun,
-  type Owner,
-  ownerOf,
-} from './owners.ts';
+import { earlierRunOf, mayHaveSeenSubject, type OwnedRun, type Owner, originsOf, ownerOf } from './owners.ts';
 import { emptyListPages, erasePagesOf, eraseResultPages } from './pages.ts';
 import { sentIndex, withoutReplies } from './replies.ts';
 
@@ -51,10 +44,9 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     const graph = workflow?.versions.map(graphOf).find(({ shape }) => shape === run?.shape);
     const known = run && workflow && graph && { visit, draft, run, workflow, graph };
     const input = partAt<Versioned>(draft, 'input');
-    const start = workflow?.start;
+    const { start, earlier } = await originsOf(visit, draft, workflow);
     const isAbout = input && start && erasure.concerns({ version: 1, ...input.value, type: start.type });
-    const owner = call?.owner ?? ownerOf(visit, input && workflow, Boolean(isAbout));
-    const earlier = await earlierOwners(visit, draft, workflow);
+    const owner = call?.owner ?? ownerOf(visit, input && start, Boolean(isAbout));
     const erasing: Erasing = { visit, draft, known, owner, earlier };
 
     if (input && call?.input)

@@ -32,6 +32,11 @@ export function racedTypes(workflow: Workflow): MessageType[] {
   return waitsIn(workflow).flatMap(({ isRace, types }) => (isRace ? types : []));
 }
 
+/** The types with `personal` whose run a function of their data picks. */
+export function keyedPersonalTypes(workflow: Workflow): MessageType[] {
+  return waitsIn(workflow).flatMap(({ key, types }) => (key ? types.filter(({ personal }) => personal) : []));
+}
+
 /** What a wait is for, in words. */
 export function awaitedBy({ types }: WaitStep): string {
   return types.map(({ type }) => type).join(' or ');

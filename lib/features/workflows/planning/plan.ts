@@ -17,10 +17,18 @@ import type { App, Declared } from '../../../model/app.ts';
 import type { MessageType } from '../../../model/messages.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
 import { compile } from '../machine/compile.ts';
-import { bufferedTypes, racedTypes, stepsOf, waitsIn, workflowsOf } from '../machine/declared.ts';
+import {
+  bufferedTypes,
+  keyedPersonalTypes,
+  racedTypes,
+  stepsOf,
+  waitsIn,
+  workflowsOf,
+} from '../machine/declared.ts';
 import { graphOf, machineOf } from '../machine/graph.ts';
 import type { MediatorConfig } from '../runs/mediator.ts';
 import { listenerOf, runPartition } from '../runs/names.ts';
+import { runsReachedBy } from '../runs/stored-buffer.ts';
 import { audienceProblems, withAudiences } from './audience.ts';
 import { workflowProblems } from './checks.ts';
 import { workflowOptions } from './options.ts';
@@ -86,6 +94,7 @@ function planMediator(app: App, declared: Declared<Workflow>, all: readonly Decl
     runGrants([name, ...Object.keys(config.callees)]),
     { machines: versions.map((version) => machineOf(id, graphOf(version).shape)) },
     pointerGrants(definition),
+    noteGrants(definition, 'command'),
     // A mediator opens an incident by posting a message to its own inbox.
     appendGrants([streams.inbox(id)]),
     { read: receivers.flatMap(replyPartitions) },
@@ -134,10 +143,16 @@ function planListener(declared: Declared<Workflow>): PlanPart {
     ],
     functions: [
       {
-        ...functionFor(declared, 'features/workflows/events-handler', runGrants([definition.name]), {
-          wakeEarly: [declared.id],
-          starts: [machineOf(declared.id, graphOf(definition.versions[0]).shape)],
-        }),
+        ...functionFor(
+          declared,
+          'features/workflows/events-handler',
+          runGrants([definition.name]),
+          noteGrants(definition, 'event'),
+          {
+            wakeEarly: [declared.id],
+            starts: [machineOf(declared.id, graphOf(definition.versions[0]).shape)],
+          },
+        ),
         needsWholeWiring: true,
         id,
         description,
@@ -150,6 +165,12 @@ function planListener(declared: Declared<Workflow>): PlanPart {
 function runGrants(workflows: readonly string[]): Grants {
   const patterns = workflows.map((workflow) => runPartition({ workflow, id: '*' }));
   return { read: patterns, write: patterns };
+}
+
+function noteGrants(workflow: Workflow, kind: MessageType['kind']): Grants {
+  return {
+    write: keyedPersonalTypes(workflow).some((type) => type.kind === kind) ? [runsReachedBy('*')] : [],
+  };
 }
 
 function receiverOf({ declared }: App, type: MessageType): string | undefined {

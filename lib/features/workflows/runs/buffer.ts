@@ -1,14 +1,15 @@
-import { checkedKey } from '../../../core/contracts/index.ts';
+import { checkedKey, erasedFormsOf, opened } from '../../../core/contracts/index.ts';
 import type { Delivery } from '../../../core/delivery/index.ts';
 import { limits, type Ports, type Write } from '../../../core/ports/index.ts';
 import { groupOf, itemsIn, type LogId, putRecord, recordOf } from '../../../core/store/index.ts';
 import type { Envelope, MessageType } from '../../../model/messages.ts';
 import { storedTypeOf } from '../../../model/share.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
-import { bufferedTypes, racedTypes, waitsIn } from '../machine/declared.ts';
+import { bufferedTypes, keyedPersonalTypes, racedTypes, waitsIn } from '../machine/declared.ts';
 import type { Mediator } from './mediator.ts';
 import { wakeRun } from './messages.ts';
-import { type RunName, runPartition } from './names.ts';
+import { type RunName, runName, runPartition } from './names.ts';
+import { noteRun } from './reached.ts';
 import type { Arrival, Run } from './stored.ts';
 import { type BufferedMessage, bufferKey, bufferRange } from './stored-buffer.ts';
 
@@ -43,6 +44,9 @@ export async function bufferMessage(
   log: LogId,
 ): Promise<Write> {
   const { type, version, data, caller } = delivery.envelope;
+  const keyed = keyedPersonalTypes(workflow).find((one) => one.type === type);
+  if (keyed && !leadsHereOnceErased(workflow, keyed, name, delivery))
+    await noteRun(runtime, name, keyed, { type, version, data, caller, erasedFor: delivery.entry.erasedFor });
   const lasts = await lastOfRivals({ runtime, workflow }, name, type);
   const number = nextNumber(lasts, run, type);
   const provenance = startsAgain(workflow, type) ? provenanceOf(delivery) : undefined;
@@ -64,6 +68,25 @@ export async function bufferMessage(
         ? undefined
         : Math.floor(runtime.clock.now() / 1000) + KEEP_EARLY_SECONDS,
   });
+}
+
+/** Whether an erasure will get this run's key from the log, which has the message erased and without its correction. */
+function leadsHereOnceErased(
+  workflow: Workflow,
+  type: MessageType,
+  { id }: RunName,
+  { envelope, correction }: Delivery,
+): boolean {
+  if (correction?.replacement) return false;
+  try {
+    return erasedFormsOf(type, envelope).every((data) =>
+      awaitingKeys(workflow, opened(type, { ...envelope, version: type.version, data })).some(
+        (key) => runName(workflow.name, key).id === id,
+      ),
+    );
+  } catch {
+    return false;
+  }
 }
 
 type Lasts = readonly (BufferedMessage | undefined)[];

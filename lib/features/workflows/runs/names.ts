@@ -27,6 +27,11 @@ export function runPartition({ workflow, id }: RunName): string {
   return `run#${workflow}#${id}`;
 }
 
+export function runOfPartition(partition: string): RunName | undefined {
+  const [kind, workflow, id] = partition.split('#');
+  return kind === 'run' && workflow && id ? { workflow, id } : undefined;
+}
+
 export function keyIn(run: RunName, kind: string, number?: number): ItemKey {
   return { pk: runPartition(run), sk: number === undefined ? kind : `${kind}#${sortable(number, 9)}` };
 }

@@ -27,3 +27,8 @@ export const ALL_BUFFERED: Range = { from: 'mail#', to: 'mail#~' };
 export function bufferRange(run: RunName, type: string, number: number): Range {
   return { from: bufferKey(run, type, number).sk, to: `mail#${type}#~` };
 }
+
+/** The partition that lists the runs which have a subject's message, where that message may not lead to them. */
+export function runsReachedBy(digest: string): string {
+  return `subject#reached#${digest}`;
+}

@@ -1,0 +1,1 @@
+export * from '../../before/post/messages.ts';
