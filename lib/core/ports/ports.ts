@@ -131,8 +131,8 @@ export interface Store {
   query(pk: string, range?: Range): Promise<Page<Item>>;
   /** Keys from an index, which may lag behind the items. */
   lookup(index: number, partition: string, range?: Range): Promise<Page<IndexHit>>;
-  /** A page of all items, in no order, from the one that follows `after`. Only a store that 0.1.0 can have written has it. */
-  scan?(after?: ItemKey): Promise<Page<Item>>;
+  /** A page of all items, in no order, from the one that follows `after`. */
+  scan(after?: ItemKey): Promise<Page<Item>>;
   /** Writes up to 100 different items and 4 MB atomically. The write is stored if no conflicts are returned. */
   write(writes: readonly Write[]): Promise<readonly Conflict[]>;
   /**

@@ -4,7 +4,7 @@
 
 import pMap from 'p-map';
 import type { EraserStep } from '../../core/erasure/index.ts';
-import { type Item, type ItemKey, MAX_SKEW_MS, type Ports, required } from '../../core/ports/index.ts';
+import { type Item, type ItemKey, MAX_SKEW_MS, type Ports } from '../../core/ports/index.ts';
 import type { Runtime } from '../../core/runtime/index.ts';
 import {
   deleteBlob,
@@ -134,7 +134,7 @@ export async function removeOldBlobs(
 ): Promise<EraserStep<OldBlobsState>> {
   if (!state) return (await runtime.store.get(oldBlobsKey)) ? {} : { state: { task: 'look' } };
   if (state.task === 'move') {
-    const { items, more } = await required(runtime.store.scan, 'a scan of the store')(state.after);
+    const { items, more } = await runtime.store.scan(state.after);
     await pMap(items, (item) => moveBlob(runtime, item), { concurrency: 4 });
     const { pk = '', sk = '' } = items.at(-1) ?? {};
     return { state: more ? { task: 'move', after: { pk, sk } } : { task: 'remove' } };

@@ -21,6 +21,7 @@ export interface MemoryStore {
   /** Returns all items. */
   everything(): Item[];
   lookup(index: number, partition: string, range?: Range): Page<IndexHit>;
+  scan(after?: ItemKey): Page<Item>;
   write(writes: readonly Write[]): readonly Conflict[];
   /** Makes a read while these keys hold these versions. */
   asIf<T>(versions: readonly Version[], read: () => T): T;
@@ -32,6 +33,7 @@ export function memoryStore(later: (update: () => void) => void = (update) => up
   const indexes = new Map<string, Map<string, IndexHit>>();
   const indexed = new Map<string, Item['indexes']>();
   const get = ({ pk, sk }: ItemKey): Item | undefined => items.get(pk)?.get(sk);
+  const everything = (): Item[] => [...items.values()].flatMap((partition) => [...partition.values()]);
 
   /** Reads the item's current value, so that updates of the indexes may run in any order. */
   function reindex({ pk, sk }: ItemKey): void {
@@ -63,10 +65,15 @@ export function memoryStore(later: (update: () => void) => void = (update) => up
       }
     },
     all: (pk) => [...(items.get(pk)?.values() ?? [])],
-    everything: () => [...items.values()].flatMap((partition) => [...partition.values()]),
+    everything,
     query: (pk, range = {}) => upToAMegabyte(page(items.get(pk), ({ sk }) => sk, range)),
     lookup: (index, partition, range = {}) =>
       page(indexes.get(`${index}${partition}`), ({ sort }) => sort, range),
+    scan(after = { pk: '', sk: '' }) {
+      const order = (a: ItemKey, b: ItemKey): number => compare(a.pk, b.pk) || compare(a.sk, b.sk);
+      const rest = everything().filter((item) => order(item, after) > 0);
+      return upToAMegabyte({ items: rest.sort(order), more: false });
+    },
     write(writes) {
       assertTransaction(writes);
       for (const write of writes) if ('put' in write) assertFits(write.put);

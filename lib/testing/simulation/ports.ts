@@ -43,7 +43,14 @@ export function portsOf(
     const covers = (pattern: string): boolean => matches(`${blobPrefix(pattern).replace(/\*$/, '')}*`, blob);
     if (grants && !grants[grant]?.some(covers)) deny(`${grant} the blob ${blob}`);
   };
-  const store = storeOf(world, cloud, process, permit);
+  const unchecked = storeOf(world, cloud, process, permit);
+  const store: Store = {
+    ...unchecked,
+    scan(after) {
+      if (grants && !grants.scan) deny('scan the table');
+      return unchecked.scan(after);
+    },
+  };
   const queues = queuesOf(world, cloud, process);
   const blobs: Blobs = {
     put(blob, text) {
@@ -137,6 +144,7 @@ function storeOf({ faults, random }: World, cloud: Cloud, process: Process, perm
       ),
     query: (pk, range) => read([pk], () => shortened(cloud.store.query(pk, range))),
     lookup: (...query) => call('read', () => shortened(cloud.store.lookup(...query))),
+    scan: (after) => read([], () => shortened(cloud.store.scan(after))),
     async awaitWrite(key) {
       const look = () => ({
         heldMs: cloud.transactions.heldMs(key),

@@ -5,7 +5,7 @@
 import pMap from 'p-map';
 import type { Versioned as Message } from '../../../core/contracts/index.ts';
 import type { EraserList } from '../../../core/erasure/index.ts';
-import { distinct, type Item, type Ports, required } from '../../../core/ports/index.ts';
+import { distinct, type Item, type Ports } from '../../../core/ports/index.ts';
 import type { Deployment } from '../../../core/runtime/index.ts';
 import { digest, itemsIn, partitions, readValue, recordOf, rereading } from '../../../core/store/index.ts';
 import { type App, findMessageType } from '../../../model/app.ts';
@@ -46,8 +46,7 @@ export function storedRuns(deployment: Deployment): EraserList {
   const { runtime } = deployment;
   return async (after) => {
     if (after === END || (!after && !(await hasHadWorkflows(runtime)))) return { last: END, more: false };
-    const scan = required(runtime.store.scan, 'a scan of the store');
-    const { items, more } = await scan(after ? JSON.parse(after) : undefined);
+    const { items, more } = await runtime.store.scan(after ? JSON.parse(after) : undefined);
     await pMap(items, (item) => indexItem(deployment, item), AT_ONCE);
     const { pk, sk } = items.at(-1) ?? {};
     return { last: more ? JSON.stringify({ pk, sk }) : END, more };
