@@ -120,7 +120,9 @@ it('catches a writer that does not know its own token (rule 2)', async () => {
   const bell = {
     app: defineApp({ 'desk/messages.ts': { Rang } }),
     scenario: (desk) => callers(desk, 5, (data) => desk.post('/events', { type: 'Rang', key: 'a', data })),
-    invariants: { 'each is stored once': async (desk) => (await desk.events(Rang)).length === 5 },
+    invariants: {
+      'none is taken for a repeat': (_, answers) => answers.every(({ body }) => !body.events[0].duplicate),
+    },
   };
   function tokenless(write, ports, writes) {
     const anonymous = (conflict) => ({ ...conflict, existing: { ...conflict.existing, token: 'unknown' } });
@@ -128,7 +130,7 @@ it('catches a writer that does not know its own token (rule 2)', async () => {
     return write({ ...ports, store }, writes);
   }
   const failure = await caught('write', tokenless, bell, { faults: ['lost-answer'] });
-  expect(failure).toMatchObject({ broken: 'each is stored once' });
+  expect(failure).toMatchObject({ broken: 'none is taken for a repeat' });
 });
 
 it('catches a wake-up without its revision, which the queue takes for a repeat (rule 3)', async () => {
