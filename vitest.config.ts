@@ -19,7 +19,7 @@ const mocking = [
 
 /** These need only Node, but each takes over a second, so together they would keep `npm test` well past a minute. */
 const long = [
-  'test/behaviour/erasure-leftovers.test.ts',
+  'test/behaviour/erasure-{leftovers,quotes}.test.ts',
   'test/cli/{commands,erase,graph,transfer}.test.ts',
   'test/client/client.test.ts',
   'test/core/{debounce,incidents,limits,limits-cost,order,recent-work,values,whole-requests}.test.ts',
@@ -30,7 +30,7 @@ const long = [
   'test/features/views/{batch,erasure,rebuild}.test.ts',
   'test/features/workflows/{deadlines,erasure,expiry,fan-out,first-stored,machine}.test.ts',
   'test/http/input.test.ts',
-  'test/ops/erasure/{changed-declarations,finding,in-flight,other-apps,other-people}.test.ts',
+  'test/ops/erasure/{changed-declarations,finding,in-flight,other-apps,other-people,quotes}.test.ts',
   'test/ops/flows/features.test.ts',
   'test/targets/embedded/item-cache.test.ts',
   'test/testing/simulate.test.ts',

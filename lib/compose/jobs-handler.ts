@@ -5,7 +5,13 @@ import { type JobKinds, jobRunner } from '../core/jobs/index.ts';
 import { STORE_REQUEST, storeRequest } from '../core/publish/index.ts';
 import { expireWith, sweepExpiry } from '../core/retention/index.ts';
 import type { HandlerFactory } from '../core/runtime/index.ts';
-import { ERASURE_JOB, erasureJob, onErasedInOwner } from '../ops/erasure/index.ts';
+import {
+  ERASURE_JOB,
+  eraseImportedQuotes,
+  erasureJob,
+  IMPORTED_QUOTES_JOB,
+  onErasedInOwner,
+} from '../ops/erasure/index.ts';
 import { chores, erasers, expirers, jobKinds, partsIn, sweeps } from './features.ts';
 import { planApp } from './plan.ts';
 
@@ -17,6 +23,7 @@ export const create: HandlerFactory = (context) => {
       [FIND_STRANDED]: findStranded,
       [STORE_REQUEST]: storeRequest,
       [ERASURE_JOB]: erasureJob(erasers),
+      [IMPORTED_QUOTES_JOB]: eraseImportedQuotes,
     },
     ...partsIn(jobKinds),
   );

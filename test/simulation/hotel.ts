@@ -38,6 +38,12 @@ export const Leave = hotel.command('Leave', {
   data: z.object({ stay: z.string() }),
   open: true,
 });
+/** Staff ask these about a stay, so they are nobody's. */
+const ofStay = { key: 'stay', data: z.object({ stay: z.string() }), open: true };
+const Peek = hotel.command('Peek', { ...ofStay, result: z.string() });
+export const Search = hotel.command('Search', { ...ofStay, result: z.string() });
+export const Inspected = hotel.event('Inspected', { ...ofStay, stream: 'inspection' });
+const Noted = hotel.event('Noted', { ...ofStay, stream: 'inspection' });
 const Left = hotel.event('Left', { ...about, stream: 'stay' });
 export const Reminded = hotel.event('Reminded', { ...about, stream: 'reminder' });
 const Charge = hotel.command('Charge', { ...about, result: z.object({ receipt: z.string() }) });
@@ -46,15 +52,33 @@ export const Charged = hotel.event('Charged', { ...about, stream: 'bill' });
 /** All guests share one log. */
 export const Complained = hotel.event('Complained', { ...about, key: undefined, stream: 'desk' });
 
+const stays = projection({
+  name: 'stays',
+  on: [Booked, Left],
+  initial: { phone: '', passports: [] },
+  evolve: ({ passports }, { data }) => ({ phone: data.phone, passports: [...passports, data.passport] }),
+  indexes: [{ sort: 'phone', as: 'text' }],
+});
+
+const phones = projection({
+  name: 'phones',
+  on: [Booked, Complained],
+  key: ({ data }) => [data.phone, 'all'],
+  initial: [],
+  // With the passports of complaints too, the row `all` could pass the limit of 1 MB.
+  evolve: (all, { type, data }) => [...all, data.phone + (type === 'Booked' ? data.passport : '')].sort(),
+});
+
 const definitions = {
   stay: aggregate({
     stream: 'stay',
-    on: [Book, Leave],
+    on: [Book, Leave, Peek],
     events: [Booked, Left],
     snapshotEvery: 1,
     initial: null,
     decide(state, { type, data }) {
       if (type === 'Leave') return state ? Left(state) : [];
+      if (type === 'Peek') return Peek.reply(`Held by ${state?.phone}`);
       if (state) return Book.refuse('taken', `Taken by ${state.phone}, not by ${data.phone}`);
       return [Booked(data), Book.reply({ text: `We will call ${data.phone}` })];
     },
@@ -98,20 +122,34 @@ const definitions = {
           seconds: 864_000,
         }),
   }),
-  stays: projection({
-    name: 'stays',
-    on: [Booked, Left],
-    initial: { phone: '', passports: [] },
-    evolve: ({ passports }, { data }) => ({ phone: data.phone, passports: [...passports, data.passport] }),
-    indexes: [{ sort: 'phone', as: 'text' }],
+  stays,
+  phones,
+  porter: processor({
+    on: [Search],
+    reads: { phones },
+    async handle(_, { phones }) {
+      const { items } = await phones.find();
+      return Search.reply(`We know ${items.map(({ key }) => key).join(' and ')}`);
+    },
   }),
-  phones: projection({
-    name: 'phones',
-    on: [Booked, Complained],
-    key: ({ data }) => [data.phone, 'all'],
-    initial: [],
-    // With the passports of complaints too, the row `all` could pass the limit of 1 MB.
-    evolve: (all, { type, data }) => [...all, data.phone + (type === 'Booked' ? data.passport : '')].sort(),
+  inspector: processor({
+    on: [Inspected],
+    emits: [Noted],
+    reads: { stays },
+    retry: fixed({ attempts: 5, seconds: 600 }),
+    async handle({ data }, { attempt, stays }) {
+      if (attempt === 1) throw new Error(`The room of ${(await stays.get(data.stay))?.phone} is locked`);
+      return Noted(data);
+    },
+  }),
+  inspection: workflow({
+    name: 'inspection',
+    on: Inspected,
+    heardBy: { 'hotel.reminder': true, 'hotel.visit': true, 'hotel.feed': true },
+    steps: (flow) =>
+      flow
+        .send('peek', Peek, ({ input }) => input)
+        .ask('sign', { title: ({ peek }) => peek, answer: z.boolean(), seconds: 864_000 }),
   }),
   feed: topic({ name: 'feed', on: [Booked, Complained] }),
 };

@@ -36,8 +36,14 @@ export function outboxOf(id: CursorId): LogId {
   return { stream: streams.outbox(id.subscriber), key };
 }
 
+/** The cursor whose progress or corrections are in this partition. Only the log's key can contain a `#`. */
+export function cursorOfPartition(pk: string): CursorId {
+  const [, subscriber = '', stream = '', ...key] = pk.split('#');
+  return { subscriber, stream, key: key.join('#') };
+}
+
 /** The stored answer to an awaited inbox message. */
-export type Reply =
+export type Reply = (
   | {
       readonly result: unknown;
       /** For a signed-in caller of a processor: the first logs that got the command's events, for reading them back. */
@@ -45,7 +51,11 @@ export type Reply =
       /** An erasure has replaced the result. */
       readonly erased?: true;
     }
-  | { readonly refusal: Refusal };
+  | { readonly refusal: Refusal }
+) & {
+  /** In an app with `personal`, if the handler has `reads`: the `readHash` of each state and row that it quotes. */
+  readonly read?: readonly string[];
+};
 
 /** Replaces or discards an event for one subscriber, also in its replays and rebuilds. The event itself never changes. */
 export interface Correction {

@@ -11,18 +11,20 @@ import type { Versioned } from '../contracts/personal.ts';
 import type { Entry, OutboxMessage } from '../log/entries.ts';
 import type { Deployment } from '../runtime/runtime.ts';
 import type { LogId } from '../store/keys.ts';
+import type { Notes } from './notes.ts';
 
 /** One round of an erasure. The subject is known only by its digest. */
 export interface Erasure {
   /** The id of its job. */
   readonly id: string;
   readonly digest: string;
-  /** Nothing may be written. Erasers report what they would change, with its `data`. A dry run has one round. */
+  /** Nothing but notes may be written. Erasers report what they would change, with its `data`. A dry run has one round. */
   readonly dryRun: boolean;
   /** From 1. */
   readonly round: number;
   /** For `isFirstVisit`: the hashes of places, with the latest visit last. */
   readonly visited: Set<string>;
+  readonly notes: Notes;
   /** The types of which more has been erased than their `personal` says, so that what was noted by it is incomplete. */
   readonly untraced: readonly string[];
   /** Whether a message is, or was before its erasure, about the subject. */
@@ -57,6 +59,15 @@ export interface SubjectLog {
   readonly changed: boolean;
   /** The number of the empty commit that follows the latest rewrite of an app's log. */
   readonly rewrittenAt?: number;
+}
+
+/** The reply to another person's command, which has quoted the subject. */
+export interface QuotingReply {
+  /** The command's inbox log. */
+  readonly log: LogId;
+  readonly command: OutboxMessage;
+  /** The values that stay in it, because they are the other person's too. */
+  readonly own: readonly string[];
 }
 
 /** Something that was erased, or that a dry run would erase. */
@@ -96,6 +107,12 @@ export interface Eraser<State = never> {
    * parts, and a log of Baton's own in one part for each commit.
    */
   inLog?(deployment: Deployment, erasure: Erasure, log: SubjectLog): Promise<readonly Finding[]>;
+  /** Called in each round for the copies of such replies. The replies are erased already, except in a dry run. */
+  inReplies?(
+    deployment: Deployment,
+    erasure: Erasure,
+    replies: readonly QuotingReply[],
+  ): Promise<readonly Finding[]>;
   /** Called in each round after all logs, and again for as long as it returns a state. */
   step?(deployment: Deployment, erasure: Erasure, state: State | undefined): Promise<EraserStep>;
 }

@@ -4,9 +4,28 @@ export type {
   EraserStep,
   Erasure,
   Finding,
+  QuotingReply,
   SubjectLog,
   SubjectMessage,
 } from './eraser.ts';
+export { NO_NOTES, notesOf } from './notes.ts';
+export { hasPlaceholder, isChoice, withPlaceholders } from './placeholders.ts';
+export { lostValues, valuesOf } from './quoted-text.ts';
+export type { Quotes } from './quotes.ts';
 export { replaceRecord } from './replace.ts';
 export { ERASED_TEXT, erasedFailure, rewriteCommit, rewriteRecord } from './rewrite.ts';
+export {
+  ERROR_COMMITS,
+  ERROR_ITEMS,
+  IMPORTED_REASONS,
+  listedIn,
+  type Note,
+  notesPartition,
+  READ_NOTES,
+  REPLACEMENTS,
+  REPLY_NOTES,
+  type ReadNote,
+  type ReplyNote,
+  readHash,
+} from './stored.ts';
 export { isFirstVisit, packVisited, unpackVisited } from './visited.ts';

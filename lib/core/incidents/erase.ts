@@ -10,6 +10,7 @@ import {
   incidentsOfLog,
 } from '../delivery/stored.ts';
 import type { Eraser, EraserStep, Erasure, Finding, SubjectLog } from '../erasure/eraser.ts';
+import { lostValues } from '../erasure/quoted-text.ts';
 import { replaceRecord } from '../erasure/replace.ts';
 import { ERASED_TEXT, erasedFailure, rewriteRecord } from '../erasure/rewrite.ts';
 import { isFirstVisit } from '../erasure/visited.ts';
@@ -24,6 +25,7 @@ import { write } from '../store/items.ts';
 import { digest, type LogId, partitions, sortable } from '../store/keys.ts';
 import { hitsIn, itemsIn, lookupAfter } from '../store/ranges.ts';
 import { putRecord, recordOf, recordsIn } from '../store/records.ts';
+import { eraseReasonOfJob } from './bulk-reasons.ts';
 import { deliveryOfIncident } from './list.ts';
 import { INCIDENTS_INDEXED } from './stored.ts';
 
@@ -109,7 +111,11 @@ async function eraseIncident(
     error: erasedFailure(error) ?? error,
     resolution: resolution && { ...resolution, reason: resolution.reason && ERASED_TEXT },
   };
+  // The job comes first, because only the incident's text leads here again after a crash.
+  if (resolution?.job && resolution.reason) await eraseReasonOfJob(runtime, erasure, resolution.job);
   if (!erasure.dryRun) await replaceRecord(runtime, item, erased, { indexes: incidentIndexEntries(record) });
+  // A dry run would otherwise count it again among the incidents that quote the subject.
+  isFirstVisit(erasure, `quotes ${record.id}`);
   const data = isTheirs ? { error: error.message, reason: resolution?.reason } : undefined;
   return [{ place: 'incidents', where: record.id, data }];
 }
@@ -173,6 +179,7 @@ async function eraseCorrections(
         erasedFor: erased.erasedFor,
       }),
     };
+    if (erased) await erasure.notes.addValues(lostValues(replacement?.data, erased.data));
     if (!erasure.dryRun) await replaceRecord(runtime, item, next);
     const where = `${log.stream}/${log.key} at ${correction.position}, for ${subscriber}`;
     found.push({ place: 'corrections', where, data: { data: erased && replacement?.data, reason } });

@@ -1,5 +1,6 @@
 export { type Aftermath, aftermathOf } from './aftermath.ts';
 export { resolveCause, startBulkJob } from './bulk.ts';
+export { eraseQuotesInJobs } from './bulk-reasons.ts';
 export {
   eraseCursorErrors,
   eraseIncidentsIn,
@@ -9,7 +10,6 @@ export {
 } from './erase.ts';
 export { countHeld, heldBehind } from './held.ts';
 export { deliveryOfIncident, openIncidentIds, openIncidentKeys, readIncident } from './list.ts';
-export { textsIn } from './quoted-text.ts';
-export { eraseQuotes, hasIncidents } from './quotes.ts';
+export { eraseQuotes } from './quotes.ts';
 export { resolveIncident } from './resolve.ts';
 export type { BulkJob } from './stored.ts';

@@ -1,13 +1,14 @@
 // A handler can read one person's data and quote it in the error for another's message. Nothing links that incident to
-// the person, so an erasure searches the text of every incident for the values that it is about to remove.
+// the person, so an erasure searches the text of every incident for the values that it removes.
 
 import pMap from 'p-map';
 import { CALLS_AT_ONCE } from '../delivery/reconciling/catch-up.ts';
 import { type Correction, type IncidentRecord, incidentIndex } from '../delivery/stored.ts';
 import type { EraserStep, Erasure, Finding } from '../erasure/eraser.ts';
+import { valuesOf } from '../erasure/quoted-text.ts';
+import type { Quotes } from '../erasure/quotes.ts';
 import { replaceRecord } from '../erasure/replace.ts';
 import { isFirstVisit } from '../erasure/visited.ts';
-import { distinct } from '../ports/distinct.ts';
 import type { ItemKey } from '../ports/ports.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { CONFLICT, retryOnConflict } from '../store/conflicts.ts';
@@ -15,41 +16,29 @@ import { partitions, sortable } from '../store/keys.ts';
 import { itemsIn, lookupAfter } from '../store/ranges.ts';
 import { recordOf } from '../store/records.ts';
 import { entryOfIncident, INCIDENTS_PER_STEP, type IncidentsPosition, readIncidents } from './erase.ts';
-import { textsIn, withoutTexts } from './quoted-text.ts';
 
 type Replace = (text: string) => string;
 
-export async function hasIncidents(runtime: Runtime): Promise<boolean> {
-  for (const status of ['open', 'resolved'] as const)
-    if ((await lookupAfter(runtime, incidentIndex(status), { limit: 1 })).items.length > 0) return true;
-  return false;
-}
-
-/** Replaces the texts in one page of incidents. The rest of each error stays, because it is about somebody else. */
+/** Replaces the noted values in one page of incidents. The rest of each error stays, because it is about somebody else. */
 export async function eraseQuotes(
   runtime: Runtime,
   erasure: Erasure,
-  texts: readonly string[],
   { status, after }: IncidentsPosition = { status: 'open' },
 ): Promise<EraserStep<IncidentsPosition>> {
+  const quotes = await erasure.notes.quotes();
+  if (!quotes) return {};
   const page = await lookupAfter(runtime, incidentIndex(status), { after, limit: INCIDENTS_PER_STEP });
   const quoting = (await readIncidents(runtime, page.items)).filter(({ record }) =>
-    withoutQuotes(record, (text) => withoutTexts(text, texts)),
+    withoutQuotes(record, quotes.fromText),
   );
   const found = (
-    await pMap(quoting, ({ item }) => eraseIn(runtime, erasure, item, texts), { concurrency: CALLS_AT_ONCE })
+    await pMap(quoting, ({ item }) => eraseIn(runtime, erasure, item, quotes), { concurrency: CALLS_AT_ONCE })
   ).flat();
   if (page.more) return { found, state: { status, after: page.items.at(-1)?.sort ?? after } };
   return { found, state: status === 'open' ? { status: 'resolved' } : undefined };
 }
 
-/** A later round no longer knows the texts, so a lost race is tried again at once. */
-function eraseIn(
-  runtime: Runtime,
-  erasure: Erasure,
-  key: ItemKey,
-  texts: readonly string[],
-): Promise<Finding[]> {
+function eraseIn(runtime: Runtime, erasure: Erasure, key: ItemKey, quotes: Quotes): Promise<Finding[]> {
   return retryOnConflict(async () => {
     const [incident] = await readIncidents(runtime, [key]);
     if (!incident) return [];
@@ -58,10 +47,14 @@ function eraseIn(
     if (entry && erasure.concerns(entry)) return [];
     // What the failed message has itself, such as the same town, is the other person's.
     const caller = entry?.caller && !erasure.eraseCaller(entry.caller) ? entry.caller : undefined;
-    const own = distinct(textsIn([entry?.data, caller]));
-    const replace: Replace = (text) => withoutTexts(text, texts, own);
+    const own = valuesOf([entry?.data, caller]);
+    const replace: Replace = (text) => quotes.fromText(text, own);
     const erased = withoutQuotes(incident.record, replace);
     if (!erased) return [];
+    // The reason for discarding a command is also its reply.
+    const { stream, key: logKey } = erased.lane;
+    if (entry && 'awaited' in entry && erased.resolution?.action === 'discard')
+      await erasure.notes.addReply({ stream, key: logKey });
     if (!erasure.dryRun) {
       // The incident comes last, because only its text leads here again after a crash.
       const isStored =

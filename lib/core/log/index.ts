@@ -21,6 +21,7 @@ export { pointerTo } from './pointers.ts';
 export {
   type DeliveryState,
   decodeProgress,
+  encodeProgress,
   hasPassed,
   isFinished,
   type Progress,

@@ -31,7 +31,7 @@ export interface Ports {
   /** Only a target that runs everything in one process knows what is running. */
   readonly invocations?: Invocations;
   /** What the writers of logs need of a runtime's wiring. */
-  readonly wiring?: { readonly pointers?: Pointers };
+  readonly wiring?: { readonly pointers?: Pointers; readonly personal?: true };
 }
 
 /** By type, the workflows that race it or are cancelled by it. With `any-key`, a step's `key` picks the run. */

@@ -2,22 +2,18 @@ import type { AggregateReader } from '../../model/aggregate.ts';
 import type { Caller } from '../../model/auth.ts';
 import type { Key } from '../../model/messages.ts';
 import type { Reads } from '../../model/subscriber.ts';
-import type { Runtime } from './runtime.ts';
+import type { OnRead, ReaderOptions, Runtime } from './runtime.ts';
 
-/**
- * What a handler is given for each thing that it declares in `reads`. `caller` is who will get the answer.
- * @param inRequest The handler runs in an HTTP request, and not behind a queue.
- */
+/** What a handler is given for each thing that it declares in `reads`. */
 export function readersOf(
   runtime: Runtime,
   reads: Reads,
-  caller?: Caller,
-  inRequest = false,
+  options: ReaderOptions = {},
 ): Record<string, unknown> {
   return Object.fromEntries(
     Object.entries(reads).map(([name, read]) => [
       name,
-      runtime.readers[read.kind]?.(runtime, read as never, caller, inRequest),
+      runtime.readers[read.kind]?.(runtime, read as never, options),
     ]),
   );
 }
@@ -26,11 +22,15 @@ export function readersOf(
  * Gives readers that read each key only once, whichever caller they are for. Use it only for messages that were all
  * waiting before the first read, so that none of them sees data older than itself.
  */
-export function readingOnce(runtime: Runtime, reads: Reads): (caller?: Caller) => Record<string, unknown> {
+export function readingOnce(
+  runtime: Runtime,
+  reads: Reads,
+  onRead?: OnRead,
+): (caller?: Caller) => Record<string, unknown> {
   const values = Object.fromEntries(Object.keys(reads).map((name) => [name, new Map<Key, unknown>()]));
   const readersFor = (caller?: Caller): Record<string, unknown> =>
     Object.fromEntries(
-      Object.entries(readersOf(runtime, reads, caller)).map(([name, reader]) => [
+      Object.entries(readersOf(runtime, reads, { caller, onRead })).map(([name, reader]) => [
         name,
         typeof reader === 'function' ? reader : gettingOnce(reader as AggregateReader<unknown>, values[name]),
       ]),

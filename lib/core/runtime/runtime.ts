@@ -3,6 +3,7 @@ import type { Caller } from '../../model/auth.ts';
 import { MAX_SKEW_MS } from '../ports/moment.ts';
 import type { Ports, QueueRecord } from '../ports/ports.ts';
 import type { Remotes } from '../ports/remotes.ts';
+import type { LogId } from '../store/keys.ts';
 import type { FunctionPlan, Plan, Wiring } from './plan.ts';
 
 /** A deployed stage, as an operator knows it. */
@@ -50,9 +51,23 @@ export interface Settings {
   readonly stage?: StageName;
 }
 
+/** The state of a log, with its row in each view of one log, or else a row across logs. */
+export type StateOrRow = LogId | { readonly view: string; readonly key: string };
+
+/** Is told of each state and each row that a reader returns. */
+export type OnRead = (from: StateOrRow, value: unknown) => void;
+
+export interface ReaderOptions {
+  /** Who will get the answer. */
+  readonly caller?: Caller;
+  /** The handler runs in an HTTP request, and not behind a queue. */
+  readonly inRequest?: boolean;
+  readonly onRead?: OnRead;
+}
+
 /** For each kind of declaration that can be listed in `reads`, the function that makes its reader. */
 export type ReaderFactories = Readonly<
-  Record<string, (runtime: Runtime, definition: never, caller?: Caller, inRequest?: boolean) => unknown>
+  Record<string, (runtime: Runtime, definition: never, options: ReaderOptions) => unknown>
 >;
 
 /** What the engine runs on. One per process. */

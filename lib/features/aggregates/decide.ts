@@ -1,4 +1,11 @@
-import { type Contract, contract, type Delivery, isPromise, type Reply } from '../../core/delivery/index.ts';
+import {
+  type Contract,
+  contract,
+  type Delivery,
+  isPromise,
+  type Reply,
+  trackReads,
+} from '../../core/delivery/index.ts';
 import {
   aboutAll,
   type Commit,
@@ -97,9 +104,13 @@ export function decider(runtime: Runtime, aggregate: Aggregate): Decider {
   }
 
   function begin(readers?: object): Decide {
-    const readersFor = readers ? () => readers : readingOnce(runtime, aggregate.reads);
-    return async (before, delivery) =>
-      decisionOf(before, delivery, await outcomeOf(before, delivery, readersFor(delivery.envelope.caller)));
+    const tracker = trackReads(runtime, aggregate.reads);
+    const readersFor = readers ? () => readers : readingOnce(runtime, aggregate.reads, tracker?.onRead);
+    return async (before, delivery) => {
+      const outcome = await outcomeOf(before, delivery, readersFor(delivery.envelope.caller));
+      const decision = decisionOf(before, delivery, outcome);
+      return tracker ? { ...decision, reply: tracker.traced(delivery, decision.reply) } : decision;
+    };
   }
 
   return { begin, decideNow, retryOf };

@@ -1,5 +1,5 @@
 import { address, byType } from '../../core/contracts/index.ts';
-import type { Reply } from '../../core/delivery/index.ts';
+import { type Reply, withoutRead } from '../../core/delivery/index.ts';
 import {
   awaitLastCommit,
   type OutboxMessage,
@@ -100,7 +100,11 @@ export async function whatIf(
       throw new BatonError('decision-failed', message, { cause, status: 422 });
     });
     const others = sends.filter((send) => !isOwnEvent(commit, send));
-    decisions.push({ ...reply, events, sends: others.map(({ kind, type, data }) => ({ kind, type, data })) });
+    decisions.push({
+      ...withoutRead(reply),
+      events,
+      sends: others.map(({ kind, type, data }) => ({ kind, type, data })),
+    });
     decided = next;
   }
   return { sequence: decided.commit.sequence, state: JSON.parse(decided.state), decisions };

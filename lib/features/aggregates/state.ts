@@ -10,7 +10,7 @@ import {
   slotOf,
 } from '../../core/log/index.ts';
 import { getOrCreate, required } from '../../core/ports/index.ts';
-import type { Runtime, SubscriberPlan, Wiring } from '../../core/runtime/index.ts';
+import type { ReaderOptions, Runtime, SubscriberPlan, Wiring } from '../../core/runtime/index.ts';
 import { CONFLICT, type LogId, retryOnConflict } from '../../core/store/index.ts';
 import type { Aggregate, AggregateReader } from '../../model/aggregate.ts';
 import { PermanentError } from '../../model/errors.ts';
@@ -187,8 +187,7 @@ const readersCaches = new WeakMap<Runtime['store'], Map<Aggregate, LRUCache<stri
 export function aggregateReader(
   runtime: Runtime,
   aggregate: Aggregate,
-  _caller?: unknown,
-  inRequest = false,
+  { inRequest, onRead }: ReaderOptions = {},
 ): AggregateReader<unknown> {
   const caches = getOrCreate(readersCaches, runtime.store, () => new Map());
   const cache = getOrCreate(caches, aggregate, () => instanceCache());
@@ -200,7 +199,9 @@ export function aggregateReader(
         ? latestInstance(runtime, aggregate, key, known)
         : loadInstance(runtime, aggregate, key, { known }));
       cache.set(key, instance);
-      return JSON.parse(instance.state);
+      const state: unknown = JSON.parse(instance.state);
+      onRead?.({ stream: aggregate.stream, key }, state);
+      return state;
     },
   };
 }

@@ -1,4 +1,4 @@
-import { contract, isPromise, type Result, worker } from '../../core/delivery/index.ts';
+import { contract, isPromise, type Result, trackReads, worker } from '../../core/delivery/index.ts';
 import {
   definitionOf,
   type FunctionContext,
@@ -39,13 +39,18 @@ export function processorWorker(context: FunctionContext, processor: Processor):
     },
     prepare: () => (dependencies && isCurrent(runtime, processor.uses, dependencies) ? undefined : build()),
     handle(delivery, handlerContext) {
+      const tracker = delivery.entry.awaited ? trackReads(runtime, processor.reads) : undefined;
       const resultOf = (outcome: Outcome): Result => {
         const { sends, reply } = settle(delivery, outcome);
-        return { sends, value: delivery.entry.awaited ? reply : undefined };
+        return {
+          sends,
+          value: delivery.entry.awaited ? (tracker?.traced(delivery, reply) ?? reply) : undefined,
+        };
       };
       const log = handlerLog(runtime, processor.logger, messageFields(self.id, delivery.envelope));
       const { caller } = delivery.envelope;
-      const readers = caller && readersOf(runtime, processor.reads, caller);
+      const readers =
+        (caller ?? tracker) && readersOf(runtime, processor.reads, { caller, onRead: tracker?.onRead });
       const burst = delivery.earlier && { earlier: delivery.earlier.map(open) };
       const outcome = processor.handle(
         open(delivery),

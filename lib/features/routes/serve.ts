@@ -92,7 +92,7 @@ async function serve(
   }
   const log = handlerLog(runtime, definition.logger, { subscriber: source, request: id });
   const services = await verifiedServices(runtime, definition, request, log);
-  const readers = readersOf(runtime, definition.reads, caller, true);
+  const readers = readersOf(runtime, definition.reads, { caller, inRequest: true });
   const returned = await withinThrottles(runtime, definition.uses, () =>
     definition.handle(request, { ...services, ...readers }),
   );

@@ -1,4 +1,4 @@
-import { progressItemKey, progressKeyOf, type Reply } from '../../core/delivery/index.ts';
+import { progressItemKey, progressKeyOf, type Reply, withoutRead } from '../../core/delivery/index.ts';
 import {
   ERASED_TEXT,
   type Eraser,
@@ -52,6 +52,12 @@ import { follows, planOf } from './subscriptions/subscription.ts';
 export const topicEraser: Eraser<string> = {
   streams: topicStreams,
   inLog: eraseInLog,
+  async inReplies({ runtime }, erasure, replies) {
+    const found: Finding[] = [];
+    for (const { log, command } of replies)
+      found.push(...(await eraseReplyCopy(runtime, erasure, log, command)));
+    return found;
+  },
   step: removeReplyBlobs,
 };
 
@@ -79,7 +85,7 @@ async function eraseInLog(
 ): Promise<Finding[]> {
   const { log, messages } = subject;
   if (topicOfStream(log.stream) !== undefined) return eraseRefusals(runtime, erasure, subject);
-  const found = await Promise.all(messages.map((message) => eraseReplyCopy(runtime, erasure, log, message)));
+  const found = await Promise.all(messages.map(({ entry }) => eraseReplyCopy(runtime, erasure, log, entry)));
   return found.flat();
 }
 
@@ -115,14 +121,12 @@ async function eraseReplyCopy(
   runtime: Runtime,
   erasure: Erasure,
   inbox: LogId,
-  { entry }: SubjectMessage,
+  entry: SubjectMessage['entry'],
 ): Promise<Finding[]> {
   const ready = entry.replyTo?.message as ReplyReady | undefined;
   if (ready?.kind !== 'reply') return [];
-  const data = (await readValue<Reply>(
-    runtime,
-    progressItemKey({ ...inbox, subscriber: ready.handler }),
-  )) ?? { result: null };
+  const stored = await readValue<Reply>(runtime, progressItemKey({ ...inbox, subscriber: ready.handler }));
+  const data = withoutRead(stored ?? { result: null });
   const isCopy = ({ type, origin }: Entry): boolean =>
     type === `${ready.command}.reply` && origin?.key === ready.correlationId;
   const where = `${ready.correlationId} in ${ready.queue}`;

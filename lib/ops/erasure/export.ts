@@ -2,7 +2,7 @@ import type { Scope } from './stored.ts';
 // A subject's data, for an access request. It is what a dry run finds.
 
 import * as z from 'zod/mini';
-import { type Finding, packVisited, unpackVisited } from '../../core/erasure/index.ts';
+import { type Finding, NO_NOTES, packVisited, unpackVisited } from '../../core/erasure/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
 import { newPage } from '../../core/store/index.ts';
 import { decodeCursor, encodeCursor } from '../../http/parameters.ts';
@@ -42,7 +42,7 @@ export async function subjectPage(
     : { skip: 0 };
   const pass = newPass(
     deployment,
-    { id, digest, dryRun: true, round: 1, visited: unpackVisited(at.visited) },
+    { id, digest, dryRun: true, round: 1, notes: NO_NOTES, visited: unpackVisited(at.visited) },
     { erasers: erasersIn(erasers), listsAll: true },
     from,
   );

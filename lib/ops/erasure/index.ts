@@ -1,3 +1,4 @@
+export { endImport, eraseImportedQuotes, IMPORTED_QUOTES_JOB, importedQuotes } from './imported-quotes.ts';
 export { checkIndex, indexAgain } from './indexing.ts';
 export { erasureJob } from './job.ts';
 export {

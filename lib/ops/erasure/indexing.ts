@@ -38,6 +38,8 @@ import {
 } from '../../core/store/index.ts';
 import { routesToRuns } from '../../features/workflows/index.ts';
 import { type PersonalTypes, partsOf, peopleIn, personalTypes, senderOf } from './messages.ts';
+import { indexErrors } from './quoting-errors.ts';
+import { entriesOfReply, readExchange } from './reply-index.ts';
 import {
   blobsPartition,
   INDEXING,
@@ -173,7 +175,7 @@ export async function indexStep(
     await pMap(blobs, (blob) => indexBlob(runtime, types, blob), { concurrency: 4 });
     reading = { ...reading, after: last, more, unread: logs };
   }
-  const rest = await pMap(reading.unread, (log) => indexCommits(runtime, types, log), {
+  const rest = await pMap(reading.unread, (log) => indexCommits(deployment, types, log), {
     concurrency: AT_ONCE,
   });
   const unread = rest.flat();
@@ -209,10 +211,11 @@ async function startReading(
 
 /** Indexes a page of a log's commits, and returns what is left of the log. */
 async function indexCommits(
-  ports: Ports,
+  deployment: Deployment,
   types: PersonalTypes,
   { stream, key, from, only }: Unread,
 ): Promise<Unread[]> {
+  const { runtime: ports } = deployment;
   const log = { stream, key };
   const { items, more } = await ports.store.query(partitions.log(log), {
     from: only ?? from,
@@ -220,10 +223,14 @@ async function indexCommits(
     limit: PAGE.commits,
   });
   const found = new Map<string, { key: ItemKey; place: Place }>();
-  function add(subjects: readonly string[], place: Place): void {
-    for (const entry of subjects.map((subject) => placeKey(subject, place)))
-      found.set(entry.pk + entry.sk, { key: entry, place });
+  function list(entries: readonly ItemKey[], place: Place): void {
+    for (const entry of entries) found.set(entry.pk + entry.sk, { key: entry, place });
   }
+  const add = (subjects: readonly string[], place: Place): void =>
+    list(
+      subjects.map((subject) => placeKey(subject, place)),
+      place,
+    );
   for (const item of items) {
     const content = await contentOf(ports, commitOf(log, item));
     add(subjectsIn(types, content), streams.isInternal(stream) ? { ...log, slot: item.sk } : log);
@@ -231,7 +238,10 @@ async function indexCommits(
     // A command's caller is never listed there.
     for (const send of content.sends.flatMap((one) => [one, ...(one.onRefusal ? [one.onRefusal] : [])]))
       if (send.target.stream) add(send.about ? senderOf(send) : peopleIn(types, send), send.target);
+    const exchange = await readExchange(ports, log, content.sends);
+    if (exchange) list(entriesOfReply(deployment, log, exchange), log);
   }
+  await indexErrors(ports, items);
   await putAll(
     ports,
     [...found.values()].map(({ key, place }) => [key, place]),

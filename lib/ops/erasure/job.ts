@@ -1,7 +1,7 @@
 // The job of an erasure. It checks that everything can be erased, erases in rounds until one changes nothing, and then
 // tells the app. See core/erasure/eraser.ts for why it works in rounds.
 
-import { type Finding, packVisited, unpackVisited } from '../../core/erasure/index.ts';
+import { type Finding, NO_NOTES, notesOf, packVisited, unpackVisited } from '../../core/erasure/index.ts';
 import type { Job, JobKind, JobStep } from '../../core/jobs/index.ts';
 import type { Ports } from '../../core/ports/index.ts';
 import { sum } from '../../core/ports/index.ts';
@@ -11,11 +11,12 @@ import { PermanentError } from '../../model/errors.ts';
 import { NOT_REACHED } from '../../model/personal.ts';
 import { announce } from './announce.ts';
 import { eraseLogBlobs } from './blobs.ts';
+import { correctionLists, eraseCorrections } from './corrections.ts';
 import { type IndexState, indexStep, personalStreams } from './indexing.ts';
 import { eraseLogs } from './logs.ts';
 import { assertComplete, takeErasedEvents } from './owners.ts';
 import { advance, type Erasers, eraserStages, erasersIn, newPass, type Pass, type Stages } from './pass.ts';
-import { eraseQuotedValues } from './quotes.ts';
+import { QUOTE_STAGES, removeNotes } from './quotes.ts';
 import { removeOldBlobs, removeUnusedBlobs } from './record-blobs.ts';
 import { keepRecord } from './records.ts';
 import { eraseRequests } from './requests.ts';
@@ -38,29 +39,35 @@ const KEEP_BEGUN_SECONDS = 90 * 86_400;
  * A failing handler or a repeated command goes on writing these after the data is gone. They can hold the data only
  * for a while after it was last seen, so they prolong an erasure by no more than `ECHO_ROUNDS`.
  */
-const ECHOES = ['errors', 'replies'];
+const ECHOES = ['errors', 'replies', 'quotes'];
 const ECHO_ROUNDS = 2;
 
 const START: ErasureState = { phase: 'check', round: 1, erasedIn: 1, changedIn: 1, steps: 0 };
 
 type ErasureJob = Job<ErasureParams, ErasureState>;
 
-function stagesOf({ phase, round }: ErasureState, { dryRun }: ErasureParams, erasers: Erasers): Stages {
+function stagesOf(
+  { phase, round, roundAt = 0 }: ErasureState,
+  { dryRun }: ErasureParams,
+  erasers: Erasers,
+): Stages {
   let streams: Promise<string[]> | undefined;
   async function index({ deployment }: Pass, state: IndexState | undefined) {
     streams ??= personalStreams(deployment, erasersIn(erasers));
-    return indexStep(deployment, await streams, erasersIn(erasers), state);
+    return indexStep(deployment, await streams, [...erasersIn(erasers), correctionLists], state);
   }
-  const stored = { quotes: eraseQuotedValues, logs: eraseLogs, blobs: eraseLogBlobs };
-  if (phase === 'announce') return { 'unused blobs': removeUnusedBlobs, announce };
+  const stored = { logs: eraseLogs, blobs: eraseLogBlobs };
+  const derived = { corrections: eraseCorrections, ...eraserStages(erasers), ...QUOTE_STAGES };
+  const notes = (pass: Pass, from?: string) => removeNotes(pass, roundAt, from);
+  if (phase === 'announce') return { notes, 'unused blobs': removeUnusedBlobs, announce };
   if (phase === 'check')
-    return { index, requests: eraseRequests, ...stored, announce, ...(dryRun && eraserStages(erasers)) };
+    return { index, requests: eraseRequests, ...stored, announce, ...(dryRun && { ...derived, notes }) };
   // A staged request moves into its logs and is deleted, so it is read before they are.
   return {
     requests: eraseRequests,
     ...(round === 1 ? { 'old blobs': removeOldBlobs } : { index }),
     ...stored,
-    ...eraserStages(erasers),
+    ...derived,
   };
 }
 
@@ -78,7 +85,14 @@ export function erasureJob(erasers: Erasers): JobKind<ErasureParams, ErasureStat
     const counts = params.dryRun || phase === 'erase';
     const pass = newPass(
       deployment,
-      { id, digest: params.digest, dryRun: phase === 'check', round, visited: unpackVisited(state.visited) },
+      {
+        id,
+        digest: params.digest,
+        dryRun: phase === 'check',
+        round,
+        visited: unpackVisited(state.visited),
+        notes: counts ? notesOf(runtime, id, params.digest) : NO_NOTES,
+      },
       { erasers: counts ? erasersIn(erasers) : [], isRepeat },
       params.from,
     );
@@ -88,6 +102,7 @@ export function erasureJob(erasers: Erasers): JobKind<ErasureParams, ErasureStat
       wait: undefined,
       visited: undefined,
       steps: steps + 1,
+      ...(phase === 'erase' && state.stage === undefined && { roundAt: runtime.clock.now() }),
       ...(isRepeat && { erasedIn: round, changedIn: round }),
     };
 

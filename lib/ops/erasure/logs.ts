@@ -6,6 +6,8 @@ import {
   type EraserStep,
   erasedFailure,
   type Finding,
+  isChoice,
+  lostValues,
   rewriteCommit,
   rewriteRecord,
   type SubjectMessage,
@@ -32,6 +34,7 @@ import {
   streams,
   tryWrite,
 } from '../../core/store/index.ts';
+import { findMessageType } from '../../model/app.ts';
 import { BatonError, PermanentError } from '../../model/errors.ts';
 import { partsOf, senderOf } from './messages.ts';
 import type { Pass } from './pass.ts';
@@ -104,6 +107,7 @@ export async function eraseLogs(pass: Pass, state: LogsState | undefined): Promi
   if (isLast && concerned && !streams.isInternal(log.stream)) {
     if (changed && !erasure.dryRun) rewrittenAt = await markRewritten(deployment.runtime, log);
     found.push(...(await eraseOutboxErrors(pass, log)));
+    await erasure.notes.addRead(log);
   }
   found.push(...(await eraseReply(pass, log, messages)));
   if (messages.length > 0 || sent.length > 0 || (isLast && concerned))
@@ -142,6 +146,7 @@ async function eraseCommit(pass: Pass, commit: Commit, item: Item, follows: bool
     (pass.isRepeat || item.revision === undefined || (item.blob !== undefined && erasure.round === 1));
   if (isUntold && after === before) found.push({ place: 'commits', where: nameOf(log) });
   const changed = after !== before || body !== undefined || isUntold;
+  if (after !== before) await erasure.notes.addValues(lostIn(before, after));
   if (changed && !erasure.dryRun)
     await rewriteCommit(deployment.runtime, item, after === before ? undefined : after, body);
   const all = messagesIn(commit, erasure.dryRun ? before : after);
@@ -155,8 +160,16 @@ async function eraseCommit(pass: Pass, commit: Commit, item: Item, follows: bool
   return { found, messages, sent, concerned: parts.length > 0, changed };
 }
 
+function lostIn(before: Content, after: Content): string[] {
+  const erased = [...after.events, ...after.sends].flatMap(partsOf);
+  return [...before.events, ...before.sends].flatMap(partsOf).flatMap((part, index) => {
+    const left = erased[index];
+    return left === part ? [] : lostValues([part.data, part.caller], [left?.data, left?.caller]);
+  });
+}
+
 /** Says where the message is that cannot be erased. */
-export function located<T>(log: LogId, erase: () => T): T {
+function located<T>(log: LogId, erase: () => T): T {
   try {
     return erase();
   } catch (cause) {
@@ -206,11 +219,11 @@ function findingsIn({ redact, listsAll }: Pass, commit: Commit, before: Content,
 }
 
 /** A commit's header without the text of the errors in its progress, or undefined if it has none. */
-function withoutErrors({ body }: Item): string | undefined {
+export function withoutErrors({ body }: Item, erase = erasedFailure): string | undefined {
   const header: Header = JSON.parse(required(body, 'the header of a commit'));
   const progress = { ...header[3] };
   for (const [subscriber, [position, revision, rare]] of Object.entries(progress)) {
-    const error = rare?.error && erasedFailure(rare.error);
+    const error = rare?.error && erase(rare.error);
     if (!error) continue;
     progress[subscriber] = [position, revision, { ...rare, error }];
     header[3] = progress;
@@ -238,7 +251,7 @@ async function eraseOutboxErrors({ deployment: { runtime }, erasure }: Pass, log
  * Appends the empty commit that follows a rewrite, and returns its number. A writer that has decided on the old data
  * loses its race against this commit, and a cached state is dropped on meeting it.
  */
-function markRewritten(ports: Ports, log: LogId): Promise<number> {
+export function markRewritten(ports: Ports, log: LogId): Promise<number> {
   return retryOnConflict(async () => {
     const next = nextCommit(
       ports,
@@ -261,6 +274,13 @@ async function eraseReply(pass: Pass, log: LogId, [message]: readonly SubjectMes
   if (!item || !reply) return [];
   const value = located(log, () => pass.redact.reply(type, reply));
   if (value === reply && !pass.listsAll) return [];
+  if ('result' in reply) {
+    const declared = findMessageType(pass.deployment.app, type);
+    const schema = declared?.kind === 'command' ? declared.result : undefined;
+    const lost = lostValues(reply.result, [value, message?.entry.data]);
+    const values = lost.filter((one) => !(schema && isChoice(schema, one)));
+    await pass.erasure.notes.addValues(values, { inTextOnly: true });
+  }
   if (!pass.erasure.dryRun) await rewriteRecord(runtime, item, { value });
   return [{ place: 'replies', where: `${type} in ${nameOf(log)}`, data: reply }];
 }

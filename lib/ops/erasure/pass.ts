@@ -39,7 +39,7 @@ export function eraserStages(erasers: Erasers): Stages {
 
 export function newPass(
   deployment: Deployment,
-  round: Pick<Erasure, 'id' | 'digest' | 'dryRun' | 'round' | 'visited'>,
+  round: Pick<Erasure, 'id' | 'digest' | 'dryRun' | 'round' | 'visited' | 'notes'>,
   rest: Pick<Pass, 'erasers' | 'listsAll' | 'isRepeat'>,
   from?: FromOwner,
 ): Pass {

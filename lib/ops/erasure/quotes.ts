@@ -1,63 +1,52 @@
-// Finds the values that an erasure will remove, while the logs still have them, and has them erased from the errors that
-// quote them. A job's state holds no data, so each step reads those values again.
+// The stages that erase the subject's values from other people's texts, and the one that deletes the notes of those values.
 
-import type { EraserStep } from '../../core/erasure/index.ts';
-import { eraseQuotes, hasIncidents, type IncidentsPosition, textsIn } from '../../core/incidents/index.ts';
-import { commitOf, contentOf } from '../../core/log/index.ts';
-import { type LogsState, located, nextCommits } from './logs.ts';
-import { partsOf } from './messages.ts';
-import type { Pass } from './pass.ts';
+import pMap from 'p-map';
+import { CALLS_AT_ONCE } from '../../core/delivery/index.ts';
+import { type EraserStep, type Note, notesPartition } from '../../core/erasure/index.ts';
+import { eraseQuotes, eraseQuotesInJobs } from '../../core/incidents/index.ts';
+import { recordOf, write } from '../../core/store/index.ts';
+import type { Pass, Stages } from './pass.ts';
+import { eraseErrorsInCommits, eraseErrorsInItems } from './quoting-errors.ts';
+import { eraseImportedReasons } from './quoting-reasons.ts';
+import { eraseQuotingReplies, findTracedReplies, findUntracedReplies } from './quoting-replies.ts';
 
-/** The incidents are read once for each group of the subject's commits. A group ends at either of these sizes. */
-const GROUP = { pages: 100, texts: 2000 };
+const NOTES_PER_STEP = 100;
 
-export interface QuotesState {
-  /** Where the group starts. */
-  readonly logs?: LogsState;
-  readonly incidents?: IncidentsPosition;
-}
+/** They come last in a round, when all values are noted. */
+export const QUOTE_STAGES: Stages = {
+  quotes({ deployment, erasure }, state) {
+    if (state === undefined) erasure.notes.refresh();
+    return eraseQuotes(deployment.runtime, erasure, state);
+  },
+  'quoting errors': eraseErrorsInItems,
+  'quoting commits': eraseErrorsInCommits,
+  'quoting reasons': eraseImportedReasons,
+  'quoting jobs': ({ deployment, erasure }, state) => eraseQuotesInJobs(deployment.runtime, erasure, state),
+  'untraced replies': findUntracedReplies,
+  'traced replies': findTracedReplies,
+  'quoting replies': eraseQuotingReplies,
+};
 
-interface Group {
-  readonly from?: LogsState;
-  readonly texts: readonly string[];
-  readonly next?: LogsState;
-}
-
-const groups = new WeakMap<Pass, Group>();
-
-export async function eraseQuotedValues(
-  pass: Pass,
-  given: QuotesState | undefined,
-): Promise<EraserStep<QuotesState>> {
-  const { runtime } = pass.deployment;
-  if (!given && !(await hasIncidents(runtime))) return {};
-  const { logs, incidents } = given ?? {};
-  const known = groups.get(pass);
-  const group = known && known.from === logs ? known : await readGroup(pass, logs);
-  groups.set(pass, group);
-  const { found, state } =
-    group.texts.length > 0 ? await eraseQuotes(runtime, pass.erasure, group.texts, incidents) : {};
-  return { found, state: state ? { logs, incidents: state } : group.next && { logs: group.next } };
-}
-
-async function readGroup(pass: Pass, from: LogsState | undefined): Promise<Group> {
-  const texts = new Set<string>();
-  let next = from;
-  for (let pages = 0; pages < GROUP.pages && texts.size < GROUP.texts; pages++) {
-    const page = await nextCommits(pass, next);
-    next = page?.next();
-    if (!page) break;
-    for (const item of page.items) {
-      const before = await contentOf(pass.deployment.runtime, commitOf(page.log, item));
-      const after = located(page.log, () => pass.redact.content(before, page.log.key));
-      const erased = [...after.events, ...after.sends].flatMap(partsOf);
-      for (const [index, part] of [...before.events, ...before.sends].flatMap(partsOf).entries()) {
-        const left = erased[index];
-        if (left === part) continue;
-        const kept = new Set(textsIn([left?.data, left?.caller]));
-        for (const text of textsIn([part.data, part.caller])) if (!kept.has(text)) texts.add(text);
-      }
-    }
-  }
-  return { from, next, texts: [...texts] };
+/**
+ * Deletes the job's own notes. An erasure also deletes those that other jobs made up to `since`, when its last round
+ * began, because that round has found no quote of them. Later ones are of newer data, and their job still needs them.
+ */
+export async function removeNotes(
+  { deployment: { runtime }, erasure }: Pass,
+  since: number,
+  from: string | undefined,
+): Promise<EraserStep<string>> {
+  const { items, more } = await runtime.store.query(notesPartition(erasure.digest), {
+    from,
+    limit: NOTES_PER_STEP,
+  });
+  await pMap(
+    items,
+    async (item) => {
+      const { key, value } = await recordOf<Note>(runtime, item);
+      if (value.job === erasure.id || value.time <= since) await write(runtime, [{ delete: key }]);
+    },
+    { concurrency: CALLS_AT_ONCE },
+  );
+  return { state: more ? `${items.at(-1)?.sk} ` : undefined };
 }

@@ -21,6 +21,33 @@ export function blobsPartition(subject: string): string {
   return `subject#${subject}#blobs`;
 }
 
+/** Lists the inbox logs of the commands whose replies were made from the state or row with this `readHash`. */
+export function repliesPartition(hash: string): string {
+  return `erasure#replies#${hash}`;
+}
+
+/** Stands in place of that hash for the replies that do not say, or not yet, what their handlers have read. */
+export const UNTRACED = 'untraced';
+
+export function listedReplyKey(hash: string, { stream, key }: LogId): ItemKey {
+  return { pk: repliesPartition(hash), sk: digest(stream, key) };
+}
+
+/** A message that one subscriber has a correction for. */
+export interface Corrected extends LogId {
+  readonly subscriber: string;
+  readonly position: number;
+}
+
+/** Lists the messages that only a correction has made about the subject. */
+export function correctedPartition(subject: string): string {
+  return `subject#${subject}#corrections`;
+}
+
+export function correctedKey(subject: string, { subscriber, stream, key, position }: Corrected): ItemKey {
+  return { pk: correctedPartition(subject), sk: digest(subscriber, stream, key, position) };
+}
+
 export const INDEXING = 'erasure#index';
 
 /** Which declarations the index is made for. A new `epoch` has everything indexed again. */
@@ -138,6 +165,8 @@ export interface ErasureState extends Position {
   /** The last round that changed anything. */
   readonly changedIn: number;
   readonly steps: number;
+  /** When the latest round began. */
+  readonly roundAt?: number;
   /** In a dry run: the places that have been counted, as `packVisited` gives them. */
   readonly visited?: string;
   /** The round starts when this is over. */

@@ -5,7 +5,9 @@ import {
   incidentKey,
   loadCursor,
   outboxMessageOf,
+  type Reply,
   readCorrections,
+  withoutRead,
 } from '../../core/delivery/index.ts';
 import { type CursorId, delayPlace, hasPassed, readDelayQueue } from '../../core/log/index.ts';
 import type { Ports } from '../../core/ports/index.ts';
@@ -61,7 +63,7 @@ export async function handlingStatus(
   const status: HandlingStatus = {
     state: correction && !correction.replacement ? 'discarded' : 'done',
     corrected: correction?.replacement && true,
-    reply: entry.awaited ? (cursor.value as HandlingStatus['reply']) : undefined,
+    reply: entry.awaited && cursor.value ? withoutRead(cursor.value as Reply) : undefined,
   };
   return { status, cursor };
 }

@@ -3,7 +3,7 @@
 import pMap from 'p-map';
 import { opened, type Versioned } from '../../core/contracts/index.ts';
 import type { Reply } from '../../core/delivery/index.ts';
-import { ERASED_TEXT } from '../../core/erasure/index.ts';
+import { ERASED_TEXT, lostValues } from '../../core/erasure/index.ts';
 import { hasLogs, type OutboxMessage } from '../../core/log/index.ts';
 import { distinct, groupBy } from '../../core/ports/index.ts';
 import { type Deployment, type Runtime, streamsIn } from '../../core/runtime/index.ts';
@@ -12,6 +12,7 @@ import type { MessageType } from '../../model/messages.ts';
 import {
   applyAgain,
   type ErasureRecord,
+  importedQuotes,
   keepRecord,
   partsOf,
   peopleIn,
@@ -25,9 +26,10 @@ import type { Line, LineOf } from './lines.ts';
 
 /** Stores the records of erasures among the lines, and returns the lines without the data of anyone who was erased. */
 export async function withoutErased(
-  { runtime, app }: Deployment,
+  deployment: Deployment,
   lines: readonly Line[],
 ): Promise<readonly Line[]> {
+  const { runtime, app } = deployment;
   const types = personalTypes(app);
   const given = lines.flatMap((line) => (line.kind === 'erasure' ? [line] : []));
   if (types.size === 0 && given.length === 0) return lines;
@@ -69,7 +71,7 @@ export async function withoutErased(
     };
   }
 
-  return lines.map((line): Line => {
+  const erased = lines.map((line): Line => {
     switch (line.kind) {
       case 'event': {
         const entry = { ...line, causationId: undefined, occurredAt: Date.parse(line.time) };
@@ -101,6 +103,34 @@ export async function withoutErased(
         return line;
     }
   });
+  return records.length > 0 ? withoutQuotes(deployment, lines, erased) : erased;
+}
+
+/** Notes the values that the lines have lost, and takes all that are noted out of other people's replies. */
+async function withoutQuotes(
+  deployment: Deployment,
+  given: readonly Line[],
+  lines: readonly Line[],
+): Promise<Line[]> {
+  const quotes = importedQuotes(deployment);
+  await quotes.note(given.flatMap((line, index) => lostValues(messagesOf(line), messagesOf(lines[index]))));
+  const arriving = lines.flatMap((line) => (line.kind === 'event' ? [{ ...line, log: logOf(line) }] : []));
+  return pMap(
+    lines,
+    async (line) =>
+      line.kind === 'answered'
+        ? { ...line, reply: await quotes.fromReply(sendOf(line), line.reply as Reply, arriving) }
+        : line,
+    { concurrency: 10 },
+  );
+}
+
+/** The parts of a line that `personal` erases from. */
+function messagesOf(line: Line | undefined): unknown {
+  if (line?.kind === 'event') return [line.data, line.command];
+  if (line?.kind === 'answered' || line?.kind === 'delayed') return line.send;
+  if (line?.kind === 'correction') return line.replacement;
+  return line?.kind === 'mail' ? line.mail : undefined;
 }
 
 /** Only an erasure that ended after a message's time applies, because data that a person gave later must stay. */

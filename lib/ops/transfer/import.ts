@@ -47,7 +47,7 @@ export async function importLines(runtime: Runtime, lines: readonly Line[]): Pro
   await each(ofKind('expired'), (line) => importExpired(runtime, line));
   await each(ofKind('expired-command'), (line) => importExpiredCommand(runtime, line));
   await each(ofKind('correction'), async ({ kind: _kind, subscriber, log, ...correction }) =>
-    write(runtime, [await putCorrection(runtime, { ...log, subscriber }, correction)]),
+    write(runtime, [await putCorrection(runtime, { ...log, subscriber }, correction, { isImported: true })]),
   );
   const counts = await each(byLog, (events) => appendHistory(runtime, events));
   await each([...ofKind('answered'), ...ofKind('delayed')], (line) => importInboxMessage(runtime, line));

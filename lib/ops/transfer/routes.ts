@@ -3,7 +3,7 @@ import { behindMarks } from '../../core/delivery/index.ts';
 import { limits } from '../../core/ports/index.ts';
 import { paging } from '../../http/parameters.ts';
 import { type Route, route } from '../../http/route.ts';
-import { indexAgain, personalTypes } from '../erasure/index.ts';
+import { endImport, indexAgain, personalTypes } from '../erasure/index.ts';
 import { withoutErased } from './erased.ts';
 import { exportPage } from './export.ts';
 import { importLines } from './import.ts';
@@ -30,7 +30,9 @@ export const transferRoutes: readonly Route[] = [
     async handle({ body }, context) {
       try {
         const lines = await withoutErased(context, body);
-        return await behindMarks(context.runtime, () => importLines(context.runtime, lines));
+        const imported = await behindMarks(context.runtime, () => importLines(context.runtime, lines));
+        if (lines.some(({ kind }) => kind === 'end')) await endImport(context);
+        return imported;
       } finally {
         // Imported logs keep their times, so they lie behind the point up to which subjects have been indexed.
         if (personalTypes(context.app).size > 0) await indexAgain(context);

@@ -1,5 +1,16 @@
 import assert from 'node:assert/strict';
-import { app, Book, Booked, Charged, Complained, Forgotten, Leave, Reminded } from '../hotel.ts';
+import {
+  app,
+  Book,
+  Booked,
+  Charged,
+  Complained,
+  Forgotten,
+  Inspected,
+  Leave,
+  Reminded,
+  Search,
+} from '../hotel.ts';
 import { callers, type System, unlessRefused } from '../system.ts';
 
 /** Two of these make a row that is too large for an item. */
@@ -56,7 +67,9 @@ export default {
       const delaySeconds = random.pick([undefined, undefined, 100]);
       if (random.chance(0.6))
         await tell('angry', (data) => hotel.publish(Complained, data, { key: 'desk', delaySeconds }));
+      if (random.chance(0.5)) await hotel.publish(Inspected, { stay });
       await pause();
+      if (random.chance(0.4)) await hotel.send(Search, { stay });
       if (random.chance(0.7)) await hotel.send(Leave, { stay });
     }
 

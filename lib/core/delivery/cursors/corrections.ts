@@ -2,6 +2,7 @@ import { BatonError } from '../../../model/errors.ts';
 import type { Envelope, MessageType } from '../../../model/messages.ts';
 import { storable } from '../../contracts/storable.ts';
 import { keyIn, storableAs } from '../../contracts/values.ts';
+import { IMPORTED_REASONS, listedIn, replacementEntry } from '../../erasure/stored.ts';
 import type { DeliveryState, Progress } from '../../log/progress.ts';
 import type { CursorId } from '../../log/wake.ts';
 import type { Ports, Write } from '../../ports/ports.ts';
@@ -55,8 +56,17 @@ export async function correct(
   };
 }
 
-export function putCorrection(ports: Ports, cursor: CursorId, correction: Correction): Promise<Write> {
-  return putRecord(ports, correctionKey(cursor, correction), correction, { expect: 0 });
+export function putCorrection(
+  ports: Ports,
+  cursor: CursorId,
+  correction: Correction,
+  { isImported = false } = {},
+): Promise<Write> {
+  const key = correctionKey(cursor, correction);
+  // Its data may be about somebody whom the message does not name, and its reason may quote anybody.
+  const ofData = correction.replacement && [replacementEntry(key, ports.clock.now())];
+  const indexes = isImported && correction.reason ? listedIn(IMPORTED_REASONS, key, ofData) : ofData;
+  return putRecord(ports, key, correction, { expect: 0, indexes });
 }
 
 /** Validates a message's replacement data. It is handled at the original's position, so its key cannot change. */

@@ -1,3 +1,4 @@
+import { ERROR_COMMITS, ERROR_ITEMS, listedIn } from '../../erasure/stored.ts';
 import { type Commit, commitOf, nextCommit, progressIn, seal } from '../../log/commit.ts';
 import { postDelayed } from '../../log/delay-queue.ts';
 import type { Content, OutboxMessage } from '../../log/entries.ts';
@@ -17,7 +18,13 @@ import { write } from '../../store/items.ts';
 import { type LogId, sameLog } from '../../store/keys.ts';
 import { putRecord } from '../../store/records.ts';
 import { listensTo } from '../cursors/backlog.ts';
-import { type Cursor, progressAfter, progressKeyOf, progressLogOf } from '../cursors/cursor.ts';
+import {
+  type Cursor,
+  checkpointLocationOf,
+  progressAfter,
+  progressKeyOf,
+  progressLogOf,
+} from '../cursors/cursor.ts';
 import { putShared, withChanges } from '../cursors/shared-progress.ts';
 import { progressItemKey } from '../stored.ts';
 import { groupedByTarget, wakeupsFor } from '../waking/wake.ts';
@@ -48,17 +55,21 @@ export function putProgress(
   progress: Progress,
   move: Move = { passed: 0 },
 ): Promise<Write> {
-  return putRecord(
-    ports,
-    progressKeyOf(cursor.subscriber, cursor.id),
-    'value' in move ? move.value : cursor.value,
-    {
-      body: JSON.stringify(encodeProgress(progress)),
-      expect: progress.revision - 1,
-      indexes: 'indexes' in move ? move.indexes : cursor.indexes,
-      wakeups: wakeupsOf(cursor, progress, move),
-    },
-  );
+  const key = progressKeyOf(cursor.subscriber, cursor.id);
+  const ofRow = 'indexes' in move ? move.indexes : cursor.indexes;
+  const ofError = isListed(ports, progress) ? listedIn(ERROR_ITEMS, key) : undefined;
+  return putRecord(ports, key, 'value' in move ? move.value : cursor.value, {
+    body: JSON.stringify(encodeProgress(progress)),
+    expect: progress.revision - 1,
+    // A per-key view sees only its own log, whose errors an erasure finds without a list.
+    indexes: checkpointLocationOf(cursor.subscriber, cursor.id) === 'view' ? ofRow : ofError,
+    wakeups: wakeupsOf(cursor, progress, move),
+  });
+}
+
+/** An error may quote anybody, so an erasure must be able to find it. */
+function isListed({ wiring }: Ports, { deliveryState }: Progress): boolean {
+  return deliveryState.error !== undefined && wiring?.personal === true;
 }
 
 /** The write that marks an inbox message as handled, with this reply, without running its handler. */
@@ -144,9 +155,14 @@ export async function save(ports: Ports, cursor: Cursor, given: Move): Promise<b
       progress: { [cursor.id.subscriber]: next },
       wakeups: wakeupsOf(cursor, next, move),
     };
-    const commits = targets.map(({ log, head, sealed, indexUnder }) =>
-      nextCommit(ports, log, head, sealed, carried ?? { indexUnder }),
-    );
+    const commits = targets.map(({ log, head, sealed, indexUnder }) => {
+      const commit = nextCommit(ports, log, head, sealed, carried ?? { indexUnder });
+      if (!carried || !isListed(ports, next)) return commit;
+      return {
+        ...commit,
+        put: { ...commit.put, indexes: listedIn(ERROR_COMMITS, commit.put, commit.put.indexes) },
+      };
+    });
     const startedAt = ports.clock.now();
     const conflicts = await write(ports, [...commits, ...others]);
     if (conflicts.length === 0) {

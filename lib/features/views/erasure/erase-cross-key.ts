@@ -129,6 +129,7 @@ function eraseRow(refold: Refold, row: ItemKey, concern: Concern, log: LogId): P
     const trace = traceIn(item);
     const joins = typeof concern === 'object' ? concern : undefined;
     if (joins ? erasure.dryRun : !item || (concern === 'stay' && !trace.personal)) return [];
+    if (!joins) await erasure.notes.addRead({ view: projection.name, key: row.sk });
     if (!joins && (trace.lists ?? 0) > MOST_SOURCES) return TOO_WIDE;
     const sources = await readSources(runtime, row, trace);
     // The row that all erased people end up in only grows, unless the log's order forbids adding to its end.

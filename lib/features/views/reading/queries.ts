@@ -1,10 +1,10 @@
 import { assertJson, parse } from '../../../core/contracts/index.ts';
 import { messageOf } from '../../../core/ports/index.ts';
-import type { Runtime } from '../../../core/runtime/index.ts';
+import type { OnRead, ReaderOptions, Runtime } from '../../../core/runtime/index.ts';
 import type { Caller } from '../../../model/auth.ts';
 import { BatonError } from '../../../model/errors.ts';
 import type { Query } from '../../../model/views/index.ts';
-import { type Freshness, readerFor, viewReader } from './read.ts';
+import { type Freshness, readerFor, reporting, viewReader } from './read.ts';
 
 /** Answers a query from what its views have stored. */
 export async function ask(
@@ -13,10 +13,11 @@ export async function ask(
   data: unknown,
   fresh?: Freshness,
   caller?: Caller,
+  onRead?: OnRead,
 ): Promise<unknown> {
   const views = Object.entries(query.reads).map(([name, view]) => [
     name,
-    readerFor(caller, viewReader(runtime, view, fresh)),
+    reporting(view, readerFor(caller, viewReader(runtime, view, fresh)), onRead),
   ]);
   // The query gets a copy, so that it cannot change who is stored with a command.
   const context = { caller: caller && structuredClone(caller) };
@@ -30,6 +31,10 @@ export async function ask(
   }
 }
 
-export function queryReader(runtime: Runtime, query: Query, caller?: Caller): (data: unknown) => unknown {
-  return (data) => ask(runtime, query, data, undefined, caller);
+export function queryReader(
+  runtime: Runtime,
+  query: Query,
+  { caller, onRead }: ReaderOptions,
+): (data: unknown) => unknown {
+  return (data) => ask(runtime, query, data, undefined, caller, onRead);
 }

@@ -2,7 +2,7 @@ import { checkedKey } from '../../../core/contracts/index.ts';
 import { ignoredAtEnd, progressKeyOf, progressOf, sharedProgressKey } from '../../../core/delivery/index.ts';
 import { awaitLastCommit, type CursorId } from '../../../core/log/index.ts';
 import type { Ports } from '../../../core/ports/index.ts';
-import type { Runtime } from '../../../core/runtime/index.ts';
+import type { OnRead, Runtime } from '../../../core/runtime/index.ts';
 import { type LogId, partitions, poll, readRecord, rereading } from '../../../core/store/index.ts';
 import type { Caller } from '../../../model/auth.ts';
 import { BatonError, brand } from '../../../model/errors.ts';
@@ -107,6 +107,32 @@ export function readerFor(caller: Caller | undefined, reader: ViewReader<unknown
       if (field === undefined) return reader.find(search);
       const message = `where.${field}: is undefined in a search for a caller. To match any value, leave the field out.`;
       throw brand(new Error(message), 'loggable');
+    },
+  };
+}
+
+/** The same reader, which tells `onRead` of each row. The row of one log is named by that log. */
+export function reporting(
+  projection: Projection,
+  reader: ViewReader<unknown>,
+  onRead?: OnRead,
+): ViewReader<unknown> {
+  if (!onRead) return reader;
+  const report = (key: string, value: unknown): void =>
+    onRead(
+      projection.key ? { view: projection.name, key } : { stream: projection.on[0]?.stream ?? '', key },
+      value,
+    );
+  return {
+    async get(key) {
+      const value = await reader.get(key);
+      report(String(key), value);
+      return value;
+    },
+    async find(search) {
+      const page = await reader.find(search);
+      for (const { key, value } of page.items) report(key, value);
+      return page;
     },
   };
 }

@@ -2,31 +2,31 @@ import { byType, checkedKey, opened } from '../../../core/contracts/index.ts';
 import { isDiscarded, loadCursor, nextDelivery } from '../../../core/delivery/index.ts';
 import { awaitLastCommit } from '../../../core/log/index.ts';
 import { required } from '../../../core/ports/index.ts';
-import type { Runtime } from '../../../core/runtime/index.ts';
+import type { ReaderOptions, Runtime } from '../../../core/runtime/index.ts';
 import { rereading } from '../../../core/store/index.ts';
-import type { Caller } from '../../../model/auth.ts';
+import type { Key } from '../../../model/messages.ts';
 import { isRemoteStream } from '../../../model/share.ts';
 import type { Projection } from '../../../model/views/index.ts';
 import { knownGenerations, madeBy, subscriberOfView } from '../generations.ts';
 import { type Evolve, foldInOrder, hasLateAhead, heardIn } from '../writing/late-events.ts';
 import { evolveRow } from '../writing/rows.ts';
 import { ignoredIn } from './ignored.ts';
-import { readerFor, viewReader } from './read.ts';
+import { readerFor, reporting, viewReader } from './read.ts';
 
 /** The reader for handlers. On a per-key view, its `get` includes the events that the view has yet to handle. */
 export function projectionReader(
   runtime: Runtime,
   projection: Projection,
-  caller?: Caller,
-  inRequest = false,
+  { caller, inRequest, onRead }: ReaderOptions = {},
 ): object {
   const stored = readerFor(caller, viewReader(runtime, projection));
-  async function get(key: string): Promise<unknown> {
+  async function get(given: Key): Promise<unknown> {
     const { stream } = required(projection.on[0], 'an event of the view');
-    if (inRequest) await awaitLastCommit(runtime, { stream, key: checkedKey(key, 'key') });
+    const key = checkedKey(given, 'key');
+    if (inRequest) await awaitLastCommit(runtime, { stream, key });
     return currentRow(runtime, projection, key);
   }
-  return projection.key ? stored : { ...stored, get };
+  return reporting(projection, projection.key ? stored : { ...stored, get }, onRead);
 }
 
 /**

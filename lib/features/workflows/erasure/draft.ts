@@ -1,4 +1,4 @@
-import { type Erasure, type Finding, replaceRecord } from '../../../core/erasure/index.ts';
+import { type Erasure, type Finding, type QuotingReply, replaceRecord } from '../../../core/erasure/index.ts';
 import type { Item } from '../../../core/ports/index.ts';
 import type { Deployment } from '../../../core/runtime/index.ts';
 import { itemsIn, putRecord, recordOf, rereading } from '../../../core/store/index.ts';
@@ -13,8 +13,10 @@ export interface Visit {
   readonly findings: Map<string, Finding>;
   /** The key of the subject's inbox message that led here, if a run sent it. */
   readonly sent?: string;
-  /** Only a signal or an answer that the subject gave as a caller led here, so the run's other texts stay. */
+  /** Only what the subject gave as a caller led here, or a reply that quotes them, so the run's other texts stay. */
   readonly asCaller?: boolean;
+  /** The replies that led here, by the key of their command. */
+  readonly replies?: ReadonlyMap<string, QuotingReply>;
 }
 
 /** An item of a run. `value` and `body` are changed in place, and `saveDraft` stores what differs. */

@@ -5,9 +5,11 @@ import {
   type Erasure,
   type Finding,
   isFirstVisit,
+  type QuotingReply,
   type SubjectLog,
   type SubjectMessage,
 } from '../../../core/erasure/index.ts';
+import { groupBy } from '../../../core/ports/index.ts';
 import type { Deployment } from '../../../core/runtime/index.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
 import { workflowsOf } from '../machine/declared.ts';
@@ -27,6 +29,7 @@ export const workflowEraser: Eraser<State> = {
   lists: runLists,
   scans: (deployment) => ({ 'stored runs': storedRuns(deployment) }),
   inLog: eraseRuns,
+  inReplies: eraseQuotingRuns,
   step: eraseListed,
 };
 
@@ -44,6 +47,23 @@ async function eraseRuns(
   for (const name of reachedBy(messages)) found.push(...(await visitRun({ deployment, erasure }, name)));
   for (const name of reachedBy(sent))
     found.push(...(await visitRun({ deployment, erasure, asCaller: true }, name)));
+  return found;
+}
+
+async function eraseQuotingRuns(
+  deployment: Deployment,
+  erasure: Erasure,
+  replies: readonly QuotingReply[],
+): Promise<Finding[]> {
+  const sent = replies.flatMap((reply) => {
+    const run = runOfInboxKey(reply.log.key);
+    return run ? [{ run, reply }] : [];
+  });
+  const found: Finding[] = [];
+  for (const group of groupBy(sent, ({ run }) => runPartition(run))) {
+    const own = new Map(group.map(({ reply }) => [reply.log.key, reply]));
+    found.push(...(await visitRun({ deployment, erasure, asCaller: true, replies: own }, group[0].run)));
+  }
   return found;
 }
 
@@ -72,10 +92,11 @@ async function eraseAnswers(
 }
 
 async function visitRun(visit: Omit<Visit, 'findings'>, name: RunName): Promise<Finding[]> {
-  const { deployment, erasure, sent, asCaller } = visit;
-  if (!isFirstVisit(erasure, `led to ${runPartition(name)} ${sent} ${asCaller}`)) return [];
+  const { deployment, erasure, sent, asCaller, replies } = visit;
+  const reason = `${sent} ${asCaller} ${[...(replies?.keys() ?? [])]}`;
+  if (!isFirstVisit(erasure, `led to ${runPartition(name)} ${reason}`)) return [];
   const first = await firstCaller(deployment, name);
-  if (!isFirstVisit(erasure, `${runPartition(first)} ${sent} ${asCaller}`)) return [];
+  if (!isFirstVisit(erasure, `${runPartition(first)} ${reason}`)) return [];
   const findings = new Map<string, Finding>();
   await eraseRun({ ...visit, findings }, first);
   // A dry run changes nothing, so it finds the same again by each way that leads to the run.

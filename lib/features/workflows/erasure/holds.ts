@@ -13,8 +13,17 @@ import { type EarlierRun, RUN_FAILED, type Run, type RunFailed } from '../runs/s
 import { runOfInboxKey } from '../runs/stored-steps.ts';
 import { partsOfKind, type RunDraft, type Visit } from './draft.ts';
 
-/** Erases the reason in each message with which the run has put itself on hold, and in that message's incidents. */
-export async function eraseHolds(visit: Visit, draft: RunDraft, run: Run, isTheirs: boolean): Promise<void> {
+/**
+ * Erases the reason in each message with which the run has put itself on hold, and in that message's incidents.
+ * `erase` takes out only a part of the reason, and the incidents are then left to the search for quotes.
+ */
+export async function eraseHolds(
+  visit: Visit,
+  draft: RunDraft,
+  run: Run,
+  isTheirs: boolean,
+  erase?: (reason: string) => string,
+): Promise<void> {
   const { deployment, erasure, findings } = visit;
   const { runtime } = deployment;
   const keys = new Set(run.trouble ? [run.trouble.letter] : []);
@@ -32,12 +41,15 @@ export async function eraseHolds(visit: Visit, draft: RunDraft, run: Run, isThei
     const log = inboxLog(run.mediator, key);
     const item = await runtime.store.get({ pk: partitions.log(log), sk: slotOf(1, 1) });
     const [message] = item ? (await contentOf(runtime, commitOf(log, item))).sends : [];
-    if (item && message?.type === RUN_FAILED && (message.data as RunFailed).reason !== ERASED_TEXT) {
-      const data: RunFailed = { ...(message.data as RunFailed), reason: ERASED_TEXT };
+    const held = message?.type === RUN_FAILED ? (message.data as RunFailed) : undefined;
+    const reason = held && (erase?.(held.reason) ?? ERASED_TEXT);
+    if (item && message && reason !== held?.reason) {
+      const data = { ...held, reason };
       if (!erasure.dryRun) await rewriteCommit(runtime, item, { events: [], sends: [{ ...message, data }] });
       const where = `${run.workflow}/${run.key} hold ${key}`;
       findings.set(where, { place: 'runs', where });
     }
+    if (erase) continue;
     for (const found of await eraseIncidentsIn(deployment, erasure, { log, messages: [] }))
       findings.set(found.where, found);
   }

@@ -15,6 +15,7 @@ import { withoutFreeText } from './free-text.ts';
 import { eraseHolds } from './holds.ts';
 import { earlierRunOf, mayHaveSeenSubject, type OwnedRun, type Owner, originsOf, ownerOf } from './owners.ts';
 import { emptyListPages, erasePagesOf, eraseResultPages } from './pages.ts';
+import { eraseQuotesIn } from './quotes.ts';
 import { sentIndex, withoutReplies } from './replies.ts';
 
 /** What a caller passes to the run that it has called. */
@@ -56,6 +57,7 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
       part.value = erasedAs(visit, part.item.sk.split('#')[1] ?? '', part.value);
     for (const part of partsOfKind<Undo>(draft, 'undo'))
       part.value = { ...part.value, sends: part.value.sends?.map((send) => erasure.erase(send) ?? send) };
+    await eraseQuotesIn(visit, draft, graph);
     for (const part of partsOfKind<Versioned | undefined>(draft, 'step')) await eraseStep(erasing, part);
     await eraseResultPages(visit, draft, owner === 'subject');
     // An open step has no item yet, but its task or its called run is stored.

@@ -1,7 +1,9 @@
 import { opened, parse, synchronous } from '../../../core/contracts/index.ts';
+import { hasPlaceholder } from '../../../core/erasure/index.ts';
 import { required } from '../../../core/ports/index.ts';
 import { recordOf } from '../../../core/store/index.ts';
 import type { MessageType } from '../../../model/messages.ts';
+import type { Schema } from '../../../model/schema.ts';
 import { declaredName } from '../../../model/share.ts';
 import type { Collected } from '../../../model/workflows/flow.ts';
 import { everyStep, type FromRun, type RunData, type Step } from '../../../model/workflows/steps.ts';
@@ -137,7 +139,11 @@ function resultOf(step: Step, value: Versioned, type: string | undefined): unkno
     }
     case 'ask': {
       const { answer, by, caller } = value.data as Pick<Task, 'answer' | 'by' | 'caller'>;
-      return { answer: parse(step.answer, answer, `${step.name}.answer`), by, ...(caller && { caller }) };
+      return {
+        answer: parseErased(step.answer, answer, `${step.name}.answer`),
+        by,
+        ...(caller && { caller }),
+      };
     }
     default:
       return value.data;
@@ -152,7 +158,17 @@ export function replyOf(type: MessageType, result: unknown): unknown {
   const schema = type.kind === 'command' && type.result;
   // An erasure leaves null of a reply, unless the command has `eraseResult`.
   const isErased = result === null && type.personal !== undefined;
-  return schema && !isErased ? parse(schema, result, `${type.type}.result`) : result;
+  return schema && !isErased ? parseErased(schema, result, `${type.type}.result`) : result;
+}
+
+/** An erasure removes a text even if the schema accepts no placeholder for it, and the run goes on all the same. */
+function parseErased(schema: Schema, value: unknown, path: string): unknown {
+  try {
+    return parse(schema, value, path);
+  } catch (error) {
+    if (hasPlaceholder(value)) return value;
+    throw error;
+  }
 }
 
 /** Resolves an option that is either a value or a function of the run. */

@@ -1,13 +1,16 @@
 // Finds a person's values in free text, and replaces them.
 
-import { ERASED_TEXT } from '../erasure/rewrite.ts';
 import { distinct } from '../ports/distinct.ts';
+import { ERASED_TEXT } from './rewrite.ts';
 
 /** Anything shorter is too likely to stand in an error for another reason. */
-const SHORTEST = { string: 3, number: 6 };
+export const SHORTEST = { string: 3, number: 6 } as const;
 
 /** An error's text is cut at this length, so it cannot quote a longer value whole. */
 const LONGEST = 8000;
+
+/** Baton cuts no text shorter than `text`, and a value's `start` is too common if it is shorter. */
+const CUT = { text: 100, start: 4 };
 
 /** Any other key, such as an email address, is taken for data. */
 const FIELD_NAME = /^[a-z_$][\w$]*$/;
@@ -19,15 +22,33 @@ const HAS_WORD = /[\p{L}\p{N}].*[\p{L}\p{N}]/su;
 
 type Span = readonly [start: number, end: number];
 
-/** The texts by which an error may quote anything in this data. */
-export function textsIn(value: unknown): string[] {
-  if (typeof value === 'object' && value !== null) {
-    const keys = Array.isArray(value) ? [] : Object.keys(value).filter((key) => !FIELD_NAME.test(key));
-    return [...keys, ...Object.values(value)].flatMap(textsIn);
+export function isFieldName(key: string): boolean {
+  return FIELD_NAME.test(key);
+}
+
+/** The values in this data that a text could be known to quote. */
+export function valuesOf(data: unknown): string[] {
+  if (typeof data === 'object' && data !== null) {
+    const keys = Array.isArray(data) ? [] : Object.keys(data).filter((key) => !isFieldName(key));
+    return [...keys, ...Object.values(data)].flatMap(valuesOf);
   }
-  if (typeof value === 'number') return String(value).length >= SHORTEST.number ? [String(value)] : [];
-  if (typeof value !== 'string' || value.length > LONGEST || value.trim().length < SHORTEST.string) return [];
-  return distinct([value.trim(), ...inJson(value), ...inUrl(value)]);
+  if (typeof data === 'number') return String(data).length >= SHORTEST.number ? [String(data)] : [];
+  return typeof data !== 'string' || data.length > LONGEST || data.trim().length < SHORTEST.string
+    ? []
+    : [data];
+}
+
+/** The values of `before` that `after` lacks. */
+export function lostValues(before: unknown, after: unknown): string[] {
+  const kept = new Set(valuesOf(after));
+  return valuesOf(before).filter((value) => !kept.has(value));
+}
+
+/** The ways in which a text may quote a value. A single word keeps its case, so that the name Will spares the verb. */
+export function formsOf(value: string): string[] {
+  const text = value.trim();
+  const cases = /^\p{L}+$/u.test(text) ? [] : [text.toLowerCase(), text.toUpperCase()];
+  return distinct([text, ...cases, ...inJson(value), ...inUrl(value)]);
 }
 
 function inJson(value: string): string[] {
@@ -45,8 +66,14 @@ function inUrl(value: string): string[] {
 export function withoutTexts(text: string, quoted: readonly string[], kept: readonly string[] = []): string {
   const marks = placesOf(ERASED_TEXT, text);
   const spared = [...marks, ...kept.flatMap((one) => wordsIn(text, one))];
+  const cuts = [...placesOf('…', text), ...placesOf('...', text)].map(([at]) => at);
+  if (text.length >= CUT.text) cuts.push(text.length);
   const spans = quoted
-    .flatMap((one) => [...wordsIn(text, one), ...marks.flatMap((mark) => restsAround(text, mark, one))])
+    .flatMap((one) => [
+      ...wordsIn(text, one),
+      ...cuts.flatMap((cut) => startBefore(text, cut, one)),
+      ...marks.flatMap((mark) => restsAround(text, mark, one)),
+    ])
     .filter(([start, end]) => !spared.some(([from, to]) => from <= start && end <= to))
     .sort(([a], [b]) => a - b);
   let [result, done] = ['', 0];
@@ -69,9 +96,31 @@ function wordsIn(text: string, word: string): Span[] {
   return placesOf(word, text).filter((span) => isWhole(text, span));
 }
 
+/** Every part of the text that has this length and could be a whole value. */
+export function wordsOfLength(text: string, length: number): string[] {
+  const words: string[] = [];
+  for (let at = 0; at + length <= text.length; at++) {
+    const word = text.slice(at, at + length);
+    if (word === word.trim() && isWhole(text, [at, at + length])) words.push(word);
+  }
+  return words;
+}
+
 function isWhole(text: string, [start, end]: Span): boolean {
   const joins = (at: number): boolean => JOINED.test(text.slice(Math.max(at - 1, 0), at + 1));
   return !joins(end) && (!joins(start) || ENDS_IN_ESCAPE.test(text.slice(Math.max(start - 6, 0), start)));
+}
+
+/** Finds the start of a value that has been cut short. */
+function startBefore(text: string, cut: number, value: string): Span[] {
+  const first = value.slice(0, CUT.start);
+  for (
+    let at = text.indexOf(first, cut - value.length);
+    at >= 0 && at + CUT.start <= cut;
+    at = text.indexOf(first, at + 1)
+  )
+    if (value.startsWith(text.slice(at, cut)) && isWhole(text, [at, cut])) return [[at, cut]];
+  return [];
 }
 
 /** An erasure of somebody called Ann has turned Ann Smith into "[erased] Smith". This finds the rest of such a value. */

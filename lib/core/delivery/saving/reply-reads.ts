@@ -1,0 +1,48 @@
+// A handler with `reads` can put anybody's data into its reply. In an app with `personal`, the reply therefore names the
+// states and rows that it quotes, so that an erasure can find it from those.
+
+import type { Reads } from '../../../model/subscriber.ts';
+import { formsOf, lostValues, valuesOf } from '../../erasure/quoted-text.ts';
+import { ERASED_TEXT } from '../../erasure/rewrite.ts';
+import { readHash } from '../../erasure/stored.ts';
+import { distinct } from '../../ports/distinct.ts';
+import type { OnRead, Runtime, StateOrRow } from '../../runtime/runtime.ts';
+import type { Delivery } from '../cursors/cursor.ts';
+import type { Reply } from '../stored.ts';
+
+/** Searching a longer reply for each value would be slow, so it names all that was read. */
+const LONGEST_SEARCHED = 8000;
+
+export interface ReadTracker {
+  readonly onRead: OnRead;
+  /** The reply with its `read`. */
+  traced(delivery: Delivery, reply: Reply): Reply;
+}
+
+/** Undefined if no erasure will need to know what the handler reads. */
+export function trackReads({ wiring }: Runtime, reads: Reads): ReadTracker | undefined {
+  if (!wiring.personal || Object.keys(reads).length === 0) return undefined;
+  const all: { from: StateOrRow; values: string[] }[] = [];
+  return {
+    // The values are taken at once, because the handler may change what it was given.
+    onRead: (from, value) => void all.push({ from, values: valuesOf([from.key, value]) }),
+    traced({ envelope }, reply) {
+      const text = addedBy(reply, envelope.data).join('\n');
+      if (text === '') return reply;
+      const isQuoted = (value: string): boolean => formsOf(value).some((form) => text.includes(form));
+      const quoted = text.length > LONGEST_SEARCHED ? all : all.filter(({ values }) => values.some(isQuoted));
+      return { ...reply, read: distinct(quoted.map(({ from }) => readHash(from))) };
+    },
+  };
+}
+
+/** The values in a reply that its command does not have. */
+export function addedBy(reply: Reply, command: unknown): string[] {
+  if ('result' in reply) return lostValues(reply.result, [command, ERASED_TEXT]);
+  return lostValues(reply.refusal.detail, [command, reply.refusal.code, ERASED_TEXT]);
+}
+
+/** The reply as its sender may see it. */
+export function withoutRead({ read: _read, ...reply }: Reply): Reply {
+  return reply;
+}

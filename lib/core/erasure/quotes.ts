@@ -1,0 +1,100 @@
+// Takes the subject's values out of text and data that belong to somebody else, and leaves the rest.
+
+import type { Refusal } from '../../model/messages.ts';
+import type { Schema } from '../../model/schema.ts';
+import { distinct } from '../ports/distinct.ts';
+import type { Failure } from '../ports/error-text.ts';
+import { withPlaceholders } from './placeholders.ts';
+import { formsOf, SHORTEST, withoutTexts, wordsOfLength } from './quoted-text.ts';
+import { ERASED_TEXT } from './rewrite.ts';
+import { type ValuesNote, valueHash } from './stored.ts';
+
+/** `own` has the values of the person whose text it is. Those stay, even if the subject has them too. */
+export interface Quotes {
+  fromText(text: string, own?: readonly string[]): string;
+  /** Undefined if the error quotes nothing. */
+  fromFailure(failure: Failure, own?: readonly string[]): Failure | undefined;
+  /** Returns the very refusal that it was given if that quotes nothing. */
+  fromRefusal<R extends Refusal>(refusal: R, own?: readonly string[]): R;
+  /** Returns the very data that it was given if that quotes nothing. */
+  fromData(data: unknown, schema: Schema | undefined, own?: readonly string[]): unknown;
+}
+
+/** It finds no value until it is given some. */
+export function newQuotes(): Quotes & { add(note: ValuesNote): void; isEmpty(): boolean } {
+  let isEmpty = true;
+  const hashes = new Set<string>();
+  const hashedLengths = new Set<number>();
+  const findHashed = (text: string): string[] =>
+    [...hashedLengths].flatMap((length) =>
+      wordsOfLength(text, length).filter((word) => hashes.has(valueHash(word))),
+    );
+  const [inText, inData] = [newReplacer(findHashed), newReplacer(findHashed)];
+  const [fromText, fromField] = [inText.replace, inData.replace];
+  return {
+    add({ values, inTextOnly, hashes: hashed = [], lengths = [] }) {
+      isEmpty = false;
+      for (const hash of hashed) hashes.add(hash);
+      for (const length of lengths) hashedLengths.add(length);
+      for (const value of values) {
+        inText.add(value);
+        if (!inTextOnly) inData.add(value);
+      }
+    },
+    isEmpty: () => isEmpty,
+    fromText,
+    fromRefusal(refusal, own) {
+      const detail = refusal.detail === refusal.code ? refusal.detail : fromText(refusal.detail, own);
+      return detail === refusal.detail ? refusal : { ...refusal, detail };
+    },
+    fromFailure(failure, own) {
+      const message = fromText(failure.message, own);
+      const stack = failure.stack && fromText(failure.stack, own);
+      return message === failure.message && stack === failure.stack
+        ? undefined
+        : { ...failure, message, stack };
+    },
+    fromData: (data, schema, own) =>
+      withPlaceholders(data, schema, (value) => {
+        const left = fromField(String(value), own);
+        if (typeof value === 'string') return left;
+        // A number that only contains the subject's, such as in its decimals, is another number.
+        return left === ERASED_TEXT ? left : value;
+      }),
+  };
+}
+
+/** A subject may have many thousands of values, so a text is searched only for those whose start it contains. */
+function newReplacer(findMore: (text: string) => string[]): {
+  add(value: string): void;
+  replace: Quotes['fromText'];
+} {
+  const values = new Set<string>();
+  const byStart = new Map<string, string[]>();
+  function candidatesFor(text: string): string[] {
+    if (text === ERASED_TEXT) return [];
+    // An earlier erasure may have taken the start of a value.
+    if (text.includes(ERASED_TEXT)) return [...byStart.values()].flat();
+    const starts = Array.from({ length: text.length }, (_, at) => text.slice(at, at + SHORTEST.string));
+    return distinct(starts).flatMap((start) => byStart.get(start) ?? []);
+  }
+
+  return {
+    add(value) {
+      for (const form of values.has(value) ? [] : formsOf(value)) {
+        const start = form.slice(0, SHORTEST.string);
+        const forms = byStart.get(start) ?? [];
+        forms.push(form);
+        byStart.set(start, forms);
+      }
+      values.add(value);
+    },
+    replace(text, own = []) {
+      const candidates = [...candidatesFor(text), ...findMore(text)];
+      const erased = withoutTexts(text, candidates);
+      return erased === text || own.length === 0
+        ? erased
+        : withoutTexts(text, candidates, own.flatMap(formsOf));
+    },
+  };
+}

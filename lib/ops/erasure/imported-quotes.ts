@@ -1,0 +1,80 @@
+// An older export can quote an erased person in other people's replies and reasons. The import sees the values as it
+// erases them from that person's own lines, and notes their hashes, because the quotes may come in any other request.
+
+import type { Reply } from '../../core/delivery/index.ts';
+import { notesOf, notesPartition, valuesOf } from '../../core/erasure/index.ts';
+import { type JobKind, startJob } from '../../core/jobs/index.ts';
+import type { OutboxMessage } from '../../core/log/index.ts';
+import type { Deployment } from '../../core/runtime/index.ts';
+import { type LogId, sameLog } from '../../core/store/index.ts';
+import { personalTypes } from './messages.ts';
+import { othersIn } from './own-values.ts';
+import { advance, newPass, type Pass } from './pass.ts';
+import { removeNotes } from './quotes.ts';
+import { eraseImportedReasons } from './quoting-reasons.ts';
+import { withoutQuotes } from './quoting-replies.ts';
+import { isUntraced } from './reply-index.ts';
+import type { Position } from './stored.ts';
+
+export const IMPORTED_QUOTES_JOB = 'erase-imported-quotes';
+
+/** Stands for all the subjects that imports have erased. It is nobody's digest. */
+const IMPORTED = 'imported';
+
+/** What an import knows of its request's own events, which are not stored yet. */
+export interface Arriving {
+  readonly log: LogId;
+  readonly data: unknown;
+  readonly erasedFor?: readonly string[];
+}
+
+export interface ImportedQuotes {
+  note(values: readonly string[]): Promise<void>;
+  fromReply(command: OutboxMessage, reply: Reply, arriving: readonly Arriving[]): Promise<Reply>;
+}
+
+function passOf(deployment: Deployment, id: string): Pass {
+  const notes = notesOf(deployment.runtime, id, IMPORTED);
+  const round = { id, digest: IMPORTED, dryRun: false, round: 1, visited: new Set<string>(), notes };
+  return newPass(deployment, round, { erasers: [] });
+}
+
+export function importedQuotes(deployment: Deployment): ImportedQuotes {
+  const pass = passOf(deployment, IMPORTED);
+  const { notes } = pass.erasure;
+  return {
+    note: notes.addHashes,
+    async fromReply(command, reply, arriving) {
+      const quotes = await notes.quotes();
+      const { target } = command;
+      if (!quotes || !withoutQuotes(deployment.app, quotes, command, reply)) return reply;
+      const stored = target.stream ? await othersIn(pass, target) : undefined;
+      const events = arriving.filter(({ log }) => sameLog(log, target));
+      // Equal values are chance, unless the handler was given an erased person's data.
+      const sawErased = stored?.hasErased || events.some(({ erasedFor }) => erasedFor);
+      if (!sawErased && !reply.read?.length && !isUntraced(deployment.app, { command, reply })) return reply;
+      const own = valuesOf([command.data, command.caller, stored?.values, events.map(({ data }) => data)]);
+      return withoutQuotes(deployment.app, quotes, command, reply, own) ?? reply;
+    },
+  };
+}
+
+/** Call it once an export's last line is stored. A reason may have come before the values that it quotes. */
+export async function endImport({ runtime, app }: Deployment): Promise<void> {
+  if (personalTypes(app).size === 0) return;
+  const { items } = await runtime.store.query(notesPartition(IMPORTED), { limit: 1 });
+  if (items.length > 0) await startJob(runtime, IMPORTED_QUOTES_JOB, {}, 'import');
+}
+
+export const eraseImportedQuotes: JobKind<object, Position> = async (
+  deployment,
+  { id, state = {}, createdAt },
+) => {
+  const stages = {
+    reasons: eraseImportedReasons,
+    notes: (pass: Pass, from?: string) => removeNotes(pass, createdAt, from),
+  };
+  const { next } = await advance(passOf(deployment, id), stages, state);
+  if (!next) await deployment.runtime.scrub?.();
+  return { state: next, finished: !next };
+};

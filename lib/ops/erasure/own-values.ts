@@ -1,0 +1,58 @@
+// Two people can share a value, such as a town. It stays in a text of the other person's if their own messages have it.
+
+import { valuesOf } from '../../core/erasure/index.ts';
+import { commitOf, contentOf, type OutboxMessage } from '../../core/log/index.ts';
+import { distinct } from '../../core/ports/index.ts';
+import { type LogId, partitions, recordOf, streams } from '../../core/store/index.ts';
+import { partsOf, peopleIn, personalTypes } from './messages.ts';
+import type { Pass } from './pass.ts';
+import { type Place, placesPartition } from './stored.ts';
+
+/** So that a step stays short. A value that only lies beyond these is taken for the subject's. */
+const MOST = { commits: 500, logs: 20 };
+
+export interface Others {
+  /** The values that the log's latest messages have once the subject is erased. */
+  readonly values: readonly string[];
+  readonly hasSubject: boolean;
+  /** Somebody has been erased from them. */
+  readonly hasErased: boolean;
+}
+
+const read = new WeakMap<Pass, Map<string, Promise<Others>>>();
+
+export function othersIn(pass: Pass, log: LogId): Promise<Others> {
+  const known = read.get(pass) ?? new Map<string, Promise<Others>>();
+  const others = known.get(partitions.log(log)) ?? readOthers(pass, log);
+  read.set(pass, known.set(partitions.log(log), others));
+  return others;
+}
+
+async function readOthers({ deployment: { runtime }, redact }: Pass, log: LogId): Promise<Others> {
+  const { items } = await runtime.store.query(partitions.log(log), { reverse: true, limit: MOST.commits });
+  const values = new Set<string>();
+  let [hasSubject, hasErased] = [false, false];
+  for (const item of items) {
+    const { events, sends } = await contentOf(runtime, commitOf(log, item));
+    for (const part of [...events, ...sends].flatMap(partsOf)) {
+      hasSubject ||= redact.concerns(part);
+      hasErased ||= part.erasedFor !== undefined;
+      for (const value of valuesOf(redact.message(part).data)) values.add(value);
+    }
+  }
+  return { values: [...values], hasSubject, hasErased };
+}
+
+/** The values of a command, of the other people in the log that it went to, and of the people whom it is about. */
+export async function ownValuesOf(pass: Pass, command: OutboxMessage): Promise<string[]> {
+  const { runtime, app } = pass.deployment;
+  const logs = command.target.stream ? [command.target] : [];
+  for (const person of peopleIn(personalTypes(app), command).filter((one) => one !== pass.erasure.digest)) {
+    const { items } = await runtime.store.query(placesPartition(person), { limit: 5 * MOST.logs });
+    const places = await Promise.all(items.map(async (item) => (await recordOf<Place>(runtime, item)).value));
+    logs.push(...places.filter(({ stream }) => !streams.isInternal(stream)).slice(0, MOST.logs));
+  }
+  const others = await Promise.all(logs.map((log) => othersIn(pass, log)));
+  const { data, caller } = pass.redact.message(command);
+  return distinct([...valuesOf([data, caller]), ...others.flatMap(({ values }) => values)]);
+}

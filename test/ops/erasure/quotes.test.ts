@@ -1,0 +1,329 @@
+import { expect, it, vi } from 'vitest';
+import * as z from 'zod/mini';
+import { aggregate, BadEvent, fixed, processor, projection, query, workflow } from '../../../lib/index.ts';
+import { erase, exported, rawStore } from '../../support/erasing.ts';
+import { run, tempFolder } from '../../support/run.ts';
+import { Ordered, order, ordered, shop, shopApp } from './shop.ts';
+
+const ofOrder = { key: 'orderId', data: z.object({ orderId: z.string() }), open: true };
+const Tell = shop.command('Tell', { ...ofOrder, result: z.string() });
+const Consult = shop.command('Consult', { ...ofOrder, result: z.string() });
+const Look = shop.command('Look', {
+  ...ofOrder,
+  data: z.object({ orderId: z.string(), by: z.string() }),
+  result: z.unknown(),
+});
+const Checked = shop.event('Checked', { ...ofOrder, stream: 'check' });
+
+/** Its commands name nobody, and each reply has a phone number that its handler was given in another way. */
+function appOf(type = Ordered, more = {}) {
+  const evolve = (_, { data }) => ({ phone: data.phone });
+  const row = { on: [type], initial: { phone: '' }, evolve };
+  const orders = aggregate({
+    stream: 'order',
+    on: [Tell],
+    events: [type],
+    initial: { phone: '' },
+    decide: ({ phone }) => Tell.reply(`Call ${phone}`),
+    evolve,
+  });
+  const byOrder = projection({ ...row, name: 'by-order' });
+  const across = projection({ ...row, name: 'across', key: ({ data }) => `row-${data.orderId}` });
+  const asking = query({
+    name: 'Phone',
+    data: z.string(),
+    result: z.unknown(),
+    reads: { across },
+    handle: (orderId, { across }) => across.get(`row-${orderId}`),
+  });
+  const desk = processor({
+    on: [Look],
+    reads: { orders, byOrder, across, asking },
+    async handle({ data: { orderId, by } }, { orders, byOrder, across, asking }) {
+      const ways = {
+        state: () => orders.get(orderId),
+        row: () => byOrder.get(orderId),
+        across: () => across.get(`row-${orderId}`),
+        query: () => asking(orderId),
+        find: async () => (await across.find()).items.find(({ key }) => key === `row-${orderId}`).value,
+      };
+      return Look.reply(await ways[by]());
+    },
+  });
+  const adviser = aggregate({
+    stream: 'advice',
+    on: [Consult],
+    events: [],
+    reads: { byOrder },
+    initial: null,
+    consult: ({ data }, { byOrder }) => byOrder.get(data.orderId),
+    decide: (_, __, { phone }) => Consult.reply(`Ask ${phone}`),
+    evolve: () => null,
+  });
+  return shopApp({ type, Checked }, { orders, byOrder, across, asking, desk, adviser, ...more });
+}
+
+const withoutPersonal = ordered({ personal: undefined });
+
+async function repliesAbout(baton, orderId) {
+  const send = async (type, data) => {
+    const headers = { 'idempotency-key': JSON.stringify([type, data]) };
+    const { correlationId } = (await baton.post(`/commands/${type}?wait=0`, data, headers)).body;
+    await baton.idle();
+    return (await baton.get(`/replies/${correlationId}`)).body.result;
+  };
+  const replies = [await send('Tell', { orderId }), await send('Consult', { orderId })];
+  for (const by of ['state', 'row', 'across', 'query', 'find'])
+    replies.push(await send('Look', { orderId, by }));
+  return replies;
+}
+
+const repliesWith = (phone) => [`Call ${phone}`, `Ask ${phone}`, ...Array(5).fill({ phone })];
+
+async function fill(baton, type = Ordered) {
+  for (const person of ['ada', 'bob']) {
+    await baton.publish(type, order(`o-${person}`, person));
+    expect(await repliesAbout(baton, `o-${person}`)).toEqual(repliesWith(`phone-of-${person}`));
+  }
+  return baton;
+}
+
+async function expectErased(baton) {
+  expect(await rawStore(baton.runtime)).not.toContain('phone-of-ada');
+  expect(await repliesAbout(baton, 'o-ada')).toEqual(repliesWith('[erased]'));
+  expect(await repliesAbout(baton, 'o-bob')).toEqual(repliesWith('phone-of-bob'));
+}
+
+it('erases a person from replies, in whichever way their handlers were given the data', async () => {
+  const baton = await fill(await run(appOf()));
+  expect((await erase(baton, 'ada', { dryRun: true })).result.found.quotes).toBe(7);
+  expect(await rawStore(baton.runtime)).not.toContain('#notes');
+  expect((await erase(baton, 'ada')).result.found.quotes).toBe(7);
+  await expectErased(baton);
+  expect(await rawStore(baton.runtime)).not.toContain('#notes');
+});
+
+it("leaves the same value in a reply that was made from somebody else's data", async () => {
+  const baton = await fill(await run(appOf()));
+  await baton.publish(Ordered, order('o-cy', 'cy', 'phone-of-ada'));
+  await repliesAbout(baton, 'o-cy');
+  await erase(baton, 'ada');
+  expect(await repliesAbout(baton, 'o-ada')).toEqual(repliesWith('[erased]'));
+  // The search has returned both rows, so nothing says whose number the last reply has.
+  expect(await repliesAbout(baton, 'o-cy')).toEqual(
+    repliesWith('phone-of-ada').with(-1, { phone: '[erased]' }),
+  );
+});
+
+it("reads no more for a person when more replies quote other people's data", async () => {
+  async function callsAmong(others) {
+    const baton = await fill(await run(appOf()));
+    for (let n = 0; n < others; n++) {
+      await baton.publish(Ordered, order(`o-${n}`, `other-${n}`, `number-${n}-`));
+      await repliesAbout(baton, `o-${n}`);
+    }
+    await baton.advance(3600);
+    await erase(baton, 'nobody');
+    const spies = ['get', 'getMany', 'query', 'lookup'].map((name) => vi.spyOn(baton.runtime.store, name));
+    await erase(baton, 'ada');
+    return spies.map((spy) => spy.mock.calls.length);
+  }
+  expect(await callsAmong(20)).toEqual(await callsAmong(2));
+});
+
+it('erases the replies that were stored before the app had `personal`', async () => {
+  const data = tempFolder();
+  const before = await fill(await run(appOf(withoutPersonal), { data }), withoutPersonal);
+  expect(await rawStore(before.runtime)).not.toContain('\\"read\\"');
+  await before.close();
+  const baton = await run(appOf(), { data, clock: before.clock });
+  await erase(baton, 'ada');
+  await expectErased(baton);
+});
+
+it('erases a reply that was given after its command had been indexed', async () => {
+  const baton = await run(appOf());
+  await baton.publish(Ordered, order('o-ada', 'ada'));
+  await baton.post('/subscribers/shop.desk/pause');
+  await baton.advance(60);
+  await baton.post('/commands/Look?wait=0', { orderId: 'o-ada', by: 'row' });
+  await baton.advance(3600);
+  await erase(baton, 'nobody');
+  await baton.post('/subscribers/shop.desk/resume');
+  await baton.advance(60);
+  expect((await erase(baton, 'ada')).result.found.quotes).toBe(1);
+  expect(await rawStore(baton.runtime)).not.toContain('phone-of-ada');
+});
+
+it('does not show what a handler has read in a reply queue', async () => {
+  const baton = await fill(await run(appOf()));
+  const { name } = (await baton.post('/reply-queues', {})).body;
+  await baton.post(`/commands/Look?wait=0&replyTo=${name}`, { orderId: 'o-ada', by: 'row' });
+  await baton.idle();
+  const { events } = (await baton.get(`/reply-queues/${name}`)).body;
+  expect(events.map(({ data }) => data)).toEqual([{ result: { phone: 'phone-of-ada' } }]);
+});
+
+async function importInto(first, lines, size, app = appOf()) {
+  const second = await run(app, { clock: first.clock });
+  while (lines.length > 0) expect((await second.post('/import', lines.splice(0, size))).status).toBe(200);
+  await second.idle();
+  return second;
+}
+
+async function olderExport(baton, subject) {
+  const older = await exported(baton);
+  await erase(baton, subject);
+  return [...(await exported(baton)).filter(({ kind }) => kind === 'erasure'), ...older];
+}
+
+it.each([1, 1000])('erases them from an older export that comes in requests of %i lines', async (size) => {
+  const first = await fill(await run(appOf()));
+  const second = await importInto(first, await olderExport(first, 'ada'), size);
+  await expectErased(second);
+  expect(await rawStore(second.runtime)).not.toContain('#notes');
+});
+
+it('erases them after an import', async () => {
+  const first = await fill(await run(appOf()));
+  const second = await importInto(first, await exported(first), 1000);
+  await erase(second, 'ada');
+  await expectErased(second);
+});
+
+const Passed = shop.event('Passed', { ...ofOrder, stream: 'check' });
+const Filed = shop.event('Filed', { ...ofOrder, stream: 'file' });
+
+/** Its first attempt fails with Ada's number. What it emits decides where its progress is kept. */
+const checker = (emits, fail = (text) => new Error(text)) =>
+  processor({
+    on: [Checked],
+    emits,
+    retry: fixed({ attempts: 3, seconds: 80_000 }),
+    handle({ data }, { attempt }) {
+      if (attempt === 1) throw fail(`phone-of-ada does not answer ${data.orderId}`);
+      return emits.map((type) => type(data));
+    },
+  });
+
+it.each([
+  ['an item', []],
+  ['its log', [Passed]],
+  ['an outbox', [Filed]],
+])('erases a person from an error that is no incident, in %s', async (_, emits) => {
+  const baton = await run(appOf(Ordered, { checker: checker(emits) }));
+  await baton.publish(Ordered, order('o-ada', 'ada'));
+  await baton.publish(Checked, { orderId: 'passed' });
+  await baton.advance(90_000);
+  for (let n = 0; n < 3; n++) await baton.publish(Checked, { orderId: 'waiting' });
+  await erase(baton, 'ada');
+  expect(await rawStore(baton.runtime)).not.toContain('phone-of-ada');
+  expect(await rawStore(baton.runtime)).toContain('[erased] does not answer waiting');
+  await baton.advance(300_000);
+  for (const type of emits) expect(await baton.events(type)).toHaveLength(4);
+});
+
+it.each([
+  ['an item', [], (text) => new BadEvent(text)],
+  ['a log', [Passed], undefined],
+  ['an outbox', [Filed], undefined],
+])('erases an error that %s got before the app had `personal`', async (_, emits, fail) => {
+  const data = tempFolder();
+  const before = await run(appOf(withoutPersonal, { checker: checker(emits, fail) }), { data });
+  await before.publish(withoutPersonal, order('o-ada', 'ada'));
+  await before.publish(Checked, { orderId: 'old' });
+  await before.advance(90_000);
+  await before.close();
+  const baton = await run(appOf(Ordered, { checker: checker(emits, fail) }), { data, clock: before.clock });
+  expect(await rawStore(baton.runtime)).toContain('phone-of-ada does not answer');
+  await erase(baton, 'ada');
+  expect(await rawStore(baton.runtime)).not.toContain('phone-of-ada');
+});
+
+const refusing = processor({
+  on: [Checked],
+  handle() {
+    throw new BadEvent('No');
+  },
+});
+
+async function discardedInBulk() {
+  const baton = await run(appOf(Ordered, { refusing }));
+  await baton.publish(Checked, { orderId: 'a' });
+  await baton.publish(Ordered, order('o-ada', 'ada'));
+  const [{ cause }] = await baton.incidents();
+  await baton.post(`/incident-causes/${cause}/discard`, { reason: 'Asked by phone-of-ada today' });
+  await baton.idle();
+  return baton;
+}
+
+async function expectReasonErased({ runtime }) {
+  const reasons = (await rawStore(runtime)).match(/Asked by \S+ today/g);
+  expect([...new Set(reasons)]).toEqual(['Asked by [erased] today']);
+}
+
+it('erases a person from the reason for resolving many incidents', async () => {
+  const baton = await discardedInBulk();
+  await erase(baton, 'ada');
+  await expectReasonErased(baton);
+});
+
+it("erases a person from the imported reason for discarding another's event", async () => {
+  const first = await discardedInBulk();
+  const app = appOf(Ordered, { refusing });
+  const later = await importInto(first, await exported(first), 1000, app);
+  await erase(later, 'ada');
+  await expectReasonErased(later);
+  await expectReasonErased(await importInto(first, await olderExport(first, 'ada'), 2, app));
+});
+
+it('erases a correction that names somebody whom its event did not, and the row that was made from it', async () => {
+  const strict = projection({
+    name: 'strict',
+    on: [Ordered],
+    initial: '',
+    evolve(_, { data }) {
+      if (data.customer === 'unknown') throw new BadEvent('Whose is it?');
+      return data.phone;
+    },
+  });
+  const baton = await run(shopApp({ Ordered }, { strict }));
+  for (const person of ['ada', 'bob']) {
+    await baton.publish(Ordered, order(`o-${person}`, 'unknown', ''));
+    await baton.advance(3600);
+    await erase(baton, 'nobody');
+    const [{ id }] = await baton.incidents();
+    await baton.post(`/incidents/${id}/retry`, { data: order(`o-${person}`, person) });
+    await baton.idle();
+  }
+  expect((await erase(baton, 'ada')).result.found).toEqual({ corrections: 1, rows: 1 });
+  expect(await rawStore(baton.runtime)).not.toContain('phone-of-ada');
+  const { items } = (await baton.get('/views/strict')).body;
+  expect(items.map(({ value }) => value)).toEqual(['erased', 'phone-of-bob']);
+});
+
+it.each([
+  [z.string().check(z.regex(/^\+49 \d{6}$/)), '+49 738291', '+49 000000'],
+  [z.url(), 'https://ada.test/me', 'https://erased.invalid/'],
+  [z.iso.date(), '1987-06-05', '1970-01-01'],
+  [z.string().check(z.regex(/^[b-z]{7}$/)), 'quietly', 'xxxxxxx'],
+  [z.string().check(z.regex(/^[2-9]{7}$/)), '7382954', '[erased]'],
+  [z.enum(['yes', 'not now']), 'not now', 'not now'],
+])('erases an answer that must have a certain form, and the run goes on (%#)', async (text, given, left) => {
+  const calling = workflow({
+    name: 'calling',
+    on: Ordered,
+    steps: (flow) =>
+      flow
+        .ask('call', { title: 'Call', answer: z.object({ text }), seconds: 864_000 })
+        .waitFor('checked', Checked, { seconds: 864_000 })
+        .returns(({ call }) => call.answer.text),
+  });
+  const baton = await run(shopApp({ Ordered, Checked }, { calling }));
+  await baton.publish(Ordered, order('o', 'ada'));
+  const [{ id }] = (await baton.get('/tasks')).body.tasks;
+  expect((await baton.post(`/tasks/${id}`, { text: given })).status).toBe(200);
+  await erase(baton, 'ada');
+  await baton.publish(Checked, { orderId: 'o' });
+  expect((await baton.get('/workflows/calling/runs/o')).body.result).toBe(left);
+});
