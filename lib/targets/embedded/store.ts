@@ -53,7 +53,7 @@ export function sqliteStore(database: Database, clock: Clock, onChange: () => vo
       escaped(pk),
       escaped(sk),
     );
-    if (!row?.isUsed) cache.setWhole(pk, []);
+    if (!row?.isUsed) cache.setPage(pk, {}, { items: [], more: false });
     const item = row?.item ? JSON.parse(row.item) : undefined;
     cache.set(key, item);
     return item;
@@ -63,8 +63,7 @@ export function sqliteStore(database: Database, clock: Clock, onChange: () => vo
     const known = cache.query(pk, range);
     if (known) return known;
     const read = query(database, pk, range);
-    if (!read.more && !range.from && range.to === undefined)
-      cache.setWhole(pk, range.reverse ? read.items.toReversed() : [...read.items]);
+    cache.setPage(pk, range, read);
     return read;
   }
 

@@ -1,4 +1,4 @@
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { openDatabase } from '../../../lib/targets/embedded/database.ts';
 import { sqliteStore } from '../../../lib/targets/embedded/store.ts';
 import { virtualClock } from '../../../lib/targets/embedded/virtual-clock.ts';
@@ -34,6 +34,22 @@ it('reads what a store with an empty cache reads, whatever was written and read 
     expect(await store.query(pk, range)).toEqual(await newStore().query(pk, range));
     expect(await store.get(key)).toEqual(await newStore().get(key));
   }
+});
+
+it('reads the end of a long log from memory', async () => {
+  const { store, database, newStore } = open();
+  const slot = (n) => String(n).padStart(3, '0');
+  const append = (writer, n) => writer.write([{ put: item('log', slot(n)), expect: 0 }]);
+  const earlier = newStore();
+  for (let n = 0; n < 100; n++) await append(earlier, n);
+  await store.query('log', { reverse: true, limit: 1 });
+  const reads = [vi.spyOn(database, 'row'), vi.spyOn(database, 'rows')];
+  for (let n = 100; n < 200; n++) await append(store, n);
+  const slotsIn = async (range) => (await store.query('log', range)).items.map(({ sk }) => sk);
+  expect(await slotsIn({ from: '198' })).toEqual(['198', '199']);
+  expect(await slotsIn({ reverse: true, limit: 1 })).toEqual(['199']);
+  for (const read of reads) expect(read).not.toHaveBeenCalled();
+  expect(await slotsIn({ from: '100' })).toHaveLength(100);
 });
 
 it('forgets a write whose transaction was undone', async () => {
