@@ -24,6 +24,15 @@ const PAGE = { items: 1000, bytes: 1_000_000, firstRead: 16, scanned: 200 };
 /** Sorts after every key. */
 const LAST = '\u{10ffff}'.repeat(300);
 
+/** Takes the two values of `bounds`. In SQLite a blob sorts after every text. */
+const IN_BOUNDS = "BETWEEN ? AND coalesce(?, x'00')";
+
+// The driver is much quicker with one row than with a list of rows, so SQLite joins the items. It keeps a subquery's
+// order for `group_concat`.
+const queryIn = (order: string): string =>
+  `SELECT group_concat(item) AS list FROM (SELECT item FROM items WHERE pk = ? AND sk ${IN_BOUNDS} ORDER BY sk ${order} LIMIT ? OFFSET ?)`;
+const QUERY = { ascending: queryIn('ASC'), descending: queryIn('DESC') };
+
 // The driver cuts bound text at a NUL. This escaping avoids NULs, and keeps the order of keys.
 const escaped = (text: string): string =>
   !text.includes('\0') && !text.includes('\x01')
@@ -152,24 +161,30 @@ function replace(database: Database, old: Item | undefined, item: Item | undefin
   if (concernsRelay(item)) database.run('INSERT INTO changes (item) VALUES (?)', text);
 }
 
-function bounds({ from = '', to = LAST }: Range): [string, string] {
-  return [escaped(from), escaped(to)];
+function bounds({ from = '', to }: Range): [string, string | null] {
+  return [escaped(from), to === undefined ? null : escaped(to)];
 }
 
 function query(database: Database, pk: string, range: Range): Page<Item> {
   const limit = Math.min(range.limit ?? PAGE.items, PAGE.items);
-  const sql = `SELECT item FROM items WHERE pk = ? AND sk BETWEEN ? AND ? ORDER BY sk ${range.reverse ? 'DESC' : ''} LIMIT ? OFFSET ?`;
+  const sql = range.reverse ? QUERY.descending : QUERY.ascending;
   const items: Item[] = [];
   let bytes = 0;
   // Reads grow while items prove small, so that a page of large ones never takes much more memory than it returns.
   for (let count = PAGE.firstRead; items.length < limit && bytes < PAGE.bytes; ) {
     const wanted = Math.min(count, limit - items.length);
-    const rows = database.rows<{ item: string }>(sql, escaped(pk), ...bounds(range), wanted, items.length);
-    for (const { item } of rows) {
-      items.push(JSON.parse(item));
-      bytes += item.length;
-    }
-    if (rows.length < wanted) return { items, more: false };
+    const row = database.row<{ list: string | null }>(
+      sql,
+      escaped(pk),
+      ...bounds(range),
+      wanted,
+      items.length,
+    );
+    const list = row?.list ?? '';
+    const read: Item[] = JSON.parse(`[${list}]`);
+    items.push(...read);
+    bytes += list.length;
+    if (read.length < wanted) return { items, more: false };
     count = Math.min(count * 4, Math.ceil((PAGE.bytes * items.length) / bytes));
   }
   return { items, more: true };
@@ -184,7 +199,7 @@ function scan(database: Database, { pk, sk }: ItemKey = { pk: '', sk: '' }): Pag
 function lookup(database: Database, partition: string, range: Range): Page<IndexHit> {
   const limit = Math.min(range.limit ?? PAGE.items, 5 * PAGE.items);
   const rows = database.rows<IndexHit>(
-    `SELECT sort, pk, sk FROM index_entries WHERE partition = ? AND sort BETWEEN ? AND ? ORDER BY sort ${range.reverse ? 'DESC' : ''} LIMIT ?`,
+    `SELECT sort, pk, sk FROM index_entries WHERE partition = ? AND sort ${IN_BOUNDS} ORDER BY sort ${range.reverse ? 'DESC' : ''} LIMIT ?`,
     escaped(partition),
     ...bounds(range),
     limit,
