@@ -181,7 +181,14 @@ export function instanceCache(): LRUCache<string, Instance> {
   return new LRUCache({ max: 1000, maxSize: 16_000_000, sizeCalculation: ({ state }) => state.length });
 }
 
-const readersCaches = new WeakMap<Runtime['store'], Map<Aggregate, LRUCache<string, Instance>>>();
+/** What the readers of one aggregate share. */
+interface Readers {
+  readonly cache: LRUCache<string, Instance>;
+  /** The loads that have been asked for and have read nothing yet, by key. */
+  readonly starting: Map<string, Promise<Instance>>;
+}
+
+const readersByStore = new WeakMap<Runtime['store'], Map<Aggregate, Readers>>();
 
 /** Only a request pays for the call that waits for a transaction. Behind a queue it would slow every event. */
 export function aggregateReader(
@@ -189,15 +196,27 @@ export function aggregateReader(
   aggregate: Aggregate,
   { inRequest, onRead }: ReaderOptions = {},
 ): AggregateReader<unknown> {
-  const caches = getOrCreate(readersCaches, runtime.store, () => new Map());
-  const cache = getOrCreate(caches, aggregate, () => instanceCache());
+  const all = getOrCreate(readersByStore, runtime.store, () => new Map());
+  const { cache, starting } = getOrCreate(all, aggregate, () => ({
+    cache: instanceCache(),
+    starting: new Map(),
+  }));
+
+  /** The handlers of a batch often ask for one key at once. A load that has begun is not shared, as it may be stale. */
+  function loadTogether(key: string): Promise<Instance> {
+    return getOrCreate(starting, key, async () => {
+      await Promise.resolve();
+      starting.delete(key);
+      return loadInstance(runtime, aggregate, key, { known: cache.get(key) });
+    });
+  }
+
   return {
     async get(given) {
       const key = checkedKey(given, 'key');
-      const known = cache.get(key);
       const instance = await (inRequest
-        ? latestInstance(runtime, aggregate, key, known)
-        : loadInstance(runtime, aggregate, key, { known }));
+        ? latestInstance(runtime, aggregate, key, cache.get(key))
+        : loadTogether(key));
       cache.set(key, instance);
       const state: unknown = JSON.parse(instance.state);
       onRead?.({ stream: aggregate.stream, key }, state);
