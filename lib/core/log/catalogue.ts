@@ -1,10 +1,10 @@
-import type { Ports } from '../ports/ports.ts';
+import type { IndexHit, Page, Ports } from '../ports/ports.ts';
 import { required } from '../ports/required.ts';
 import { type LogId, logOfPartition, sortable } from '../store/keys.ts';
 import { type Listing, listHits } from '../store/listing.ts';
-import { lookupAfter } from '../store/ranges.ts';
+import { lookupAfter, type Scan } from '../store/ranges.ts';
 import { mergedPages } from '../store/shards.ts';
-import { activityIndex, CATALOGUE_SHARDS, catalogueEntry, cataloguePartition } from './stored.ts';
+import { activityIndex, CATALOGUE_SHARDS, cataloguePartition } from './stored.ts';
 
 export interface LogPage {
   readonly logs: readonly (LogId & { readonly createdAt: number })[];
@@ -17,6 +17,23 @@ interface LogListing extends Listing {
   readonly since?: number;
 }
 
+/** A walk through a stream reads about this many logs at a time. */
+const LOGS_PER_READ = 1000;
+
+/** One page of each of the catalogue's shards, merged. */
+async function readShards(ports: Ports, stream: string, scan: Scan): Promise<Page<IndexHit>> {
+  const pages = await Promise.all(
+    Array.from({ length: CATALOGUE_SHARDS }, (_, shard) =>
+      lookupAfter(ports, [0, cataloguePartition(stream, shard)], scan),
+    ),
+  );
+  return mergedPages(pages, scan, ({ sort }) => sort);
+}
+
+function logOf(pk: string): LogId {
+  return required(logOfPartition(pk), `the log of ${pk}`);
+}
+
 /** The logs of a stream, oldest first. The very newest may be missing for a moment. */
 export async function listLogs(
   ports: Ports,
@@ -25,16 +42,11 @@ export async function listLogs(
 ): Promise<LogPage> {
   const from = since ? sortable(since, 14) : undefined;
   const scan = { from, after: cursor || undefined, reverse, limit: cursor ? limit : limit + 1 };
-  const pages = await Promise.all(
-    Array.from({ length: CATALOGUE_SHARDS }, (_, shard) =>
-      lookupAfter(ports, [0, cataloguePartition(stream, shard)], scan),
-    ),
-  );
-  const { items, more } = mergedPages(pages, scan, ({ sort }) => sort);
+  const { items, more } = await readShards(ports, stream, scan);
   const hits = items.slice(0, limit);
   return {
     logs: hits.map(({ pk, sort }) => ({
-      ...required(logOfPartition(pk), `the log of ${pk}`),
+      ...logOf(pk),
       createdAt: Number(sort.slice(0, 14)),
     })),
     cursor: more || items.length > limit ? (hits.at(-1)?.sort ?? null) : null,
@@ -48,8 +60,7 @@ export async function listActiveLogs(
   { since = 0, ...listing }: LogListing,
 ): Promise<{ logs: (readonly [key: string, time: number])[]; cursor: string | null }> {
   const { hits, cursor } = await listHits(ports, activityIndex(stream), listing, sortable(since, 14));
-  const keyOf = (pk: string): string => required(logOfPartition(pk), `the log of ${pk}`).key;
-  return { logs: hits.map(({ pk, sort }) => [keyOf(pk), Number(sort.slice(0, 14))]), cursor };
+  return { logs: hits.map(({ pk, sort }) => [logOf(pk).key, Number(sort.slice(0, 14))]), cursor };
 }
 
 export async function hasLogs(ports: Ports, stream: string): Promise<boolean> {
@@ -62,9 +73,11 @@ export async function* logsAfter(
   stream: string,
   from: { readonly listed?: string } = {},
 ): AsyncGenerator<{ log: LogId; listed: string }> {
-  for (let cursor: string | null | undefined = from.listed; cursor !== null; ) {
-    const page = await listLogs(ports, stream, { cursor, limit: 1000 });
-    for (const { createdAt, ...log } of page.logs) yield { log, listed: catalogueEntry(log, createdAt).sort };
-    cursor = page.cursor;
+  const limit = Math.ceil(LOGS_PER_READ / CATALOGUE_SHARDS);
+  for (let after = from.listed || undefined, more = true; more; ) {
+    const page = await readShards(ports, stream, { after, limit });
+    for (const { pk, sort } of page.items) yield { log: logOf(pk), listed: sort };
+    after = page.items.at(-1)?.sort;
+    more = page.more;
   }
 }
