@@ -1,4 +1,5 @@
 import type { Envelope } from '../../model/messages.ts';
+import { rememberLast } from '../ports/remember-last.ts';
 import type { LogId } from '../store/keys.ts';
 import type { Commit } from './commit.ts';
 import type { Entry, OutboxMessage } from './entries.ts';
@@ -11,8 +12,12 @@ export type Place = LogId & ({ readonly sequence: number } | { readonly slot: st
 // unique across stores.
 const GENERATED_ID = /^(evt|snd)_[a-z0-9]{12}_(\d{1,12})(?:-(\d{1,12})-\d+)?_([\w-]+)$/;
 
+// Events are read in runs that share a log and often a time, and these two texts cost more than the rest of an envelope.
+const base64url = rememberLast((text: string) => Buffer.from(text).toString('base64url'));
+const isoTime = rememberLast((time: number) => new Date(time).toISOString());
+
 function generatedId(kind: 'evt' | 'snd', { token, log }: Commit, place: string | number): string {
-  return `${kind}_${token}_${place}_${Buffer.from(`${log.stream}#${log.key}`).toString('base64url')}`;
+  return `${kind}_${token}_${place}_${base64url(`${log.stream}#${log.key}`)}`;
 }
 
 export function placeOfId(id: string): Place | undefined {
@@ -52,7 +57,7 @@ function envelope(
     stream: log.stream,
     key: log.key,
     sequence,
-    time: new Date(entry.occurredAt ?? Math.max(commit.time, notBefore)).toISOString(),
+    time: isoTime(entry.occurredAt ?? Math.max(commit.time, notBefore)),
     source: entry.source,
     correlationId: entry.correlationId ?? id,
     causationId: entry.causationId ?? null,

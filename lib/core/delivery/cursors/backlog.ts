@@ -239,15 +239,17 @@ function deliveriesAmong(
   wanted: Wanted,
 ): Delivery[] {
   const before = input === 'sends' ? commit.sent - entries.length : commit.after;
-  return entries.flatMap((entry, index) => {
+  const deliveries: Delivery[] = [];
+  for (const [index, entry] of entries.entries()) {
     const position = before + index + 1;
-    if (!wanted(entry, position)) return [];
+    if (!wanted(entry, position)) continue;
     const envelope =
       input === 'sends'
         ? sendEnvelope(commit, outboxMessageOf(entry), index)
         : eventEnvelope(commit, entry, index);
-    return { position, slot: commit.slot, entry, envelope };
-  });
+    deliveries.push({ position, slot: commit.slot, entry, envelope });
+  }
+  return deliveries;
 }
 
 function corrected({ corrections }: Cursor, delivery: Delivery): Delivery {

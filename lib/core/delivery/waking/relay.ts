@@ -2,6 +2,7 @@ import type { Envelope } from '../../../model/messages.ts';
 import { type Commit, commitOf, contentOf, isRewrite } from '../../log/commit.ts';
 import { type Content, type Entry, hears } from '../../log/entries.ts';
 import { eventEnvelope } from '../../log/envelope.ts';
+import { getOrCreate } from '../../ports/get-or-create.ts';
 import type { BusEvent, Item, Wakeup } from '../../ports/ports.ts';
 import type { SubscriberPlan, Wiring } from '../../runtime/plan.ts';
 import { routed } from '../../runtime/queues.ts';
@@ -32,6 +33,8 @@ export function hiddenFromRelay(commit: Item): Item {
   return commit.payload === undefined ? commit : { ...commit, payload: ` ${commit.payload}` };
 }
 
+const subscribersByType = new WeakMap<Wiring['subscribers'], Map<string, SubscriberPlan[]>>();
+
 /** The subscribers that an event wakes. Without `heardBy`, the bus's rules select the same ones. */
 export function listenersOf(
   { subscribers }: Wiring,
@@ -39,10 +42,11 @@ export function listenersOf(
   quiet: boolean,
   heardBy?: Entry['heardBy'],
 ): SubscriberPlan[] {
-  return Object.values(subscribers).filter(
-    (subscriber) =>
-      subscriber.input === 'events' && subscriber.on.includes(type) && hears(subscriber, { quiet, heardBy }),
+  const byType = getOrCreate(subscribersByType, subscribers, () => new Map());
+  const all = getOrCreate(byType, type, () =>
+    Object.values(subscribers).filter(({ input, on }) => input === 'events' && on.includes(type)),
   );
+  return all.filter((subscriber) => hears(subscriber, { quiet, heardBy }));
 }
 
 /** Gives the wake-ups for a feature's subscribers that are made at run time, and so are not in the wiring. */
