@@ -2,8 +2,11 @@ import { compareNumber } from 'lossless-json';
 import { messageOf } from '../core/ports/error-text.ts';
 import { BatonError } from '../model/errors.ts';
 
-/** Only a number with 16 digits or more, or with a three-digit exponent, can change when it is parsed as a double. */
-const MAYBE_INEXACT = /[\d.]{16}|\d[eE][+-]?\d{3}/;
+/**
+ * Only a number with 16 digits or more, or with a three-digit exponent, can change when it is parsed as a double. The
+ * pattern starts where a number can, or it would also match the middle of many an id.
+ */
+const MAYBE_INEXACT = /(?:^|[\s:,[])-?\d(?:[\d.]{15}|[\d.]*[eE][+-]?\d{3})/;
 
 /** This many digits tell any two doubles apart. */
 const DOUBLE_DIGITS = 17;
@@ -48,9 +51,11 @@ function isPrintedDouble(text: string, number: number): boolean {
   return roundings.some((rounded) => compareNumber(text, rounded) === 0);
 }
 
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
 export function decodeText(bytes: Uint8Array): string {
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    return utf8.decode(bytes);
   } catch (cause) {
     throw new BatonError('malformed-text', 'The body is not UTF-8. Save or send it as UTF-8.', { cause });
   }

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { userInfo } from 'node:os';
+import { finished } from 'node:stream/promises';
 import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import type { Api } from '../../http/api.ts';
@@ -64,13 +65,16 @@ export async function serveLocally(
  */
 function readable(request: Request, incoming: IncomingMessage): Request {
   if (['GET', 'HEAD', 'TRACE'].includes(request.method)) return request;
-  if (request.headers.has('content-length')) {
-    return Object.defineProperty(request, 'arrayBuffer', {
-      value: async () => new Uint8Array(Buffer.concat(await incoming.toArray())).buffer,
-    });
-  }
+  if (request.headers.has('content-length'))
+    return Object.defineProperty(request, 'arrayBuffer', { value: () => bodyOf(incoming) });
   const { url, method, headers, body, signal } = request;
   return new Request(url, { method, headers, body, signal, duplex: 'half' } as RequestInit);
+}
+
+async function bodyOf(incoming: IncomingMessage): Promise<ArrayBuffer> {
+  const chunks: Buffer[] = [];
+  await finished(incoming.on('data', (chunk) => chunks.push(chunk)));
+  return new Uint8Array(Buffer.concat(chunks)).buffer;
 }
 
 /** This server asks for no credentials, so it refuses other sites' pages, whether they call directly or by DNS rebinding. */
