@@ -103,7 +103,7 @@ export function sqliteStore(database: Database, clock: Clock, onChange: () => vo
       const conflicts = await database.transact(() => apply(writes));
       if (conflicts.length > 0) return conflicts;
       for (const write of writes) notify(keyOf(write).pk);
-      onChange();
+      if (writes.some((write) => 'put' in write && concernsRelay(write.put))) onChange();
       return conflicts;
     },
     registryVersion: () => registryVersion,
