@@ -8,10 +8,12 @@
 import type { Caller } from '../../model/auth.ts';
 import type { Envelope } from '../../model/messages.ts';
 import type { Versioned } from '../contracts/personal.ts';
-import type { Entry, OutboxMessage } from '../log/entries.ts';
+import type { Content, Entry, OutboxMessage } from '../log/entries.ts';
+import type { ItemKey } from '../ports/ports.ts';
 import type { Deployment } from '../runtime/runtime.ts';
 import type { LogId } from '../store/keys.ts';
 import type { Notes } from './notes.ts';
+import type { Quotes } from './quotes.ts';
 
 /** One round of an erasure. The subject is known only by its digest. */
 export interface Erasure {
@@ -66,6 +68,8 @@ export interface QuotingReply {
   /** The command's inbox log. */
   readonly log: LogId;
   readonly command: OutboxMessage;
+  /** Finds those of the subject's values that its handler was given. */
+  readonly quotes: Quotes;
   /** The values that stay in it, because they are the other person's too. */
   readonly own: readonly string[];
 }
@@ -102,6 +106,8 @@ export interface Eraser<State = never> {
   lists?(deployment: Deployment): Readonly<Record<string, EraserList>>;
   /** Its own lists that are in no order of time. They are read only when everything is indexed. */
   scans?(deployment: Deployment): Readonly<Record<string, EraserList>>;
+  /** The keys under which the index is to list the log of this commit, for the eraser's own use. */
+  entries?(log: LogId, content: Content): ItemKey[];
   /**
    * Called in each round for each of the subject's logs, after its commits are rewritten. A long log comes in several
    * parts, and a log of Baton's own in one part for each commit.

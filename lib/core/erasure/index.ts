@@ -27,5 +27,6 @@ export {
   type ReadNote,
   type ReplyNote,
   readHash,
+  readNotesOf,
 } from './stored.ts';
 export { isFirstVisit, packVisited, unpackVisited } from './visited.ts';

@@ -17,6 +17,7 @@ import {
   type ReplyNote,
   readHash,
   readNoteKey,
+  readNotesOf,
   replyNoteKey,
   VALUES_NOTES,
   type ValuesNote,
@@ -35,14 +36,16 @@ export interface Notes {
   addValues(values: readonly string[], options?: Pick<ValuesNote, 'inTextOnly'>): Promise<void>;
   /** The same for values that must not be stored even for a while. Only their whole quotes are then found. */
   addHashes(values: readonly string[]): Promise<void>;
-  /** Has the job search the replies that were made from this state or row. */
-  addRead(from: StateOrRow): Promise<void>;
+  /** Has the job search the replies that were made from this state or row, for these values or else for all. */
+  addRead(from: StateOrRow, values?: readonly string[]): Promise<void>;
   /** Has the job erase the quotes from this inbox log's reply, and from its copies. */
   addReply(log: LogId): Promise<void>;
   /** Has `quotes` read the notes again, because another job of the subject may have added some. */
   refresh(): void;
   /** Finds the values that have been noted so far. Undefined if there are none. */
   quotes(): Promise<Quotes | undefined>;
+  /** Finds only the values that the states and rows with these `readHash`es have held. */
+  quotesFrom(hashes: readonly string[]): Promise<Quotes | undefined>;
 }
 
 /** For a pass that only checks or lists the subject's data. */
@@ -53,16 +56,32 @@ export const NO_NOTES: Notes = {
   addReply: async () => {},
   refresh() {},
   quotes: async () => undefined,
+  quotesFrom: async () => undefined,
 };
 
 export function notesOf(ports: Ports, job: string, subject: string): Notes {
   const quotes = newQuotes();
   const written = new Set<string>();
   let reading: Promise<void> | undefined;
+  const readNotes = new Map<string, Promise<ReadNote[]>>();
+  const narrowed = new Map<string, Quotes>();
 
   async function read(): Promise<void> {
     for (const note of await valuesIn<ValuesNote>(ports, notesPartition(subject), VALUES_NOTES))
       quotes.add(note);
+  }
+
+  async function allQuotes(): Promise<Quotes | undefined> {
+    reading ??= read();
+    await reading;
+    return quotes.isEmpty() ? undefined : quotes;
+  }
+
+  function notesOfRead(hash: string): Promise<ReadNote[]> {
+    const notes =
+      readNotes.get(hash) ?? valuesIn<ReadNote>(ports, notesPartition(subject), readNotesOf(hash));
+    readNotes.set(hash, notes);
+    return notes;
   }
 
   async function put(key: ItemKey, note: Note): Promise<void> {
@@ -88,9 +107,11 @@ export function notesOf(ports: Ports, job: string, subject: string): Notes {
         quotes.add(note);
       }
     },
-    addRead(from) {
-      const note: ReadNote = { job, time: ports.clock.now(), hash: readHash(from) };
-      return put(readNoteKey(subject, note), note);
+    async addRead(from, all) {
+      for (const values of all ? inParts(all) : [undefined]) {
+        const note: ReadNote = { job, time: ports.clock.now(), hash: readHash(from), values };
+        await put(readNoteKey(subject, note), note);
+      }
     },
     addReply(log) {
       const note: ReplyNote = { job, time: ports.clock.now(), log };
@@ -98,11 +119,23 @@ export function notesOf(ports: Ports, job: string, subject: string): Notes {
     },
     refresh() {
       reading = undefined;
+      readNotes.clear();
+      narrowed.clear();
     },
-    async quotes() {
-      reading ??= read();
-      await reading;
-      return quotes.isEmpty() ? undefined : quotes;
+    quotes: allQuotes,
+    async quotesFrom(hashes) {
+      const held: ReadNote[][] = [];
+      for (const hash of distinct(hashes)) held.push(await notesOfRead(hash));
+      const notes = held.flat();
+      if (notes.length === 0) return undefined;
+      if (notes.some(({ values }) => !values)) return allQuotes();
+      const name = held.flatMap(([first]) => first?.hash ?? []).join();
+      if (!narrowed.has(name)) {
+        const some = newQuotes();
+        some.add({ values: notes.flatMap(({ values = [] }) => values) });
+        narrowed.set(name, some);
+      }
+      return narrowed.get(name);
     },
   };
 }

@@ -3,6 +3,7 @@
 import type { Schema } from '../../model/schema.ts';
 import { jsonSchemaOf } from '../contracts/json-schema.ts';
 import { validate } from '../contracts/validate.ts';
+import { groupBy } from '../ports/group-by.ts';
 import { isFieldName } from './quoted-text.ts';
 import { ERASED_TEXT } from './rewrite.ts';
 
@@ -24,6 +25,18 @@ const PLACEHOLDERS = {
 const MASKS = ['0', '1', 'x', 'X', 'a', 'A'];
 const LONGEST_MASKED = 200;
 
+/** Each try validates all the data. With more changes than this, the same field of a list's items is tried as one. */
+const MOST_TRIED_ALONE = 20;
+
+/** A value that is to be replaced. `path` leaves out the indexes of lists and the keys that are data. */
+interface Change {
+  readonly holder: object;
+  readonly name: string;
+  readonly path: string;
+  readonly value: Value;
+  readonly changed: Value;
+}
+
 /**
  * Gives each text, number and key that is data to `change`. Where the schema refuses the result, a placeholder takes its
  * place. The values that the schema lists stay, such as those of an enum. Returns `data` itself if nothing has changed.
@@ -35,34 +48,50 @@ export function withPlaceholders(
 ): unknown {
   const root = { data: structuredClone(data) };
 
-  function replace(holder: object, name: string, value: Value, changed: Value): void {
-    const issues = schema ? issuesIn(schema, root.data) : 0;
-    function fits(candidate: Value): boolean {
-      Reflect.set(holder, name, candidate);
-      return !schema || issuesIn(schema, root.data) <= issues;
-    }
-    const candidates = typeof value === 'string' ? [changed, ...PLACEHOLDERS.string] : PLACEHOLDERS.number;
-    if (candidates.some(fits) || !schema) return;
-    if (isChoice(schema, value)) return void Reflect.set(holder, name, value);
-    const mask = typeof value === 'string' ? masked(value, fits, schema) : undefined;
-    Reflect.set(holder, name, mask ?? ERASED_TEXT);
-  }
+  const changes: Change[] = [];
+  const keys: { holder: object; name: string; key: string }[] = [];
 
-  function visit(holder: object): void {
+  function visit(holder: object, parent: string): void {
     for (const [name, value] of Object.entries(holder)) {
-      if (typeof value === 'object' && value !== null) visit(value);
+      const path = `${parent}.${isFieldName(name) ? name : ''}`;
+      if (typeof value === 'object' && value !== null) visit(value, path);
       const changed = typeof value === 'string' || typeof value === 'number' ? change(value) : value;
-      if (changed !== value) replace(holder, name, value, changed);
+      if (changed !== value) changes.push({ holder, name, path, value, changed });
       if (Array.isArray(holder) || isFieldName(name) || (schema && isChoice(schema, name))) continue;
       const key = String(change(name));
-      if (key === name) continue;
-      Reflect.set(holder, key, Reflect.get(holder, name));
-      Reflect.deleteProperty(holder, name);
+      if (key !== name) keys.push({ holder, name, key });
     }
   }
 
-  visit(root);
+  visit(root, '');
+  if (changes.length === 0 && keys.length === 0) return data;
+  const groups = groupBy(changes, (one) => (changes.length > MOST_TRIED_ALONE ? one.path : one));
+  for (const group of groups) replace(root, schema, group);
+  for (const { holder, name, key } of keys) {
+    Reflect.set(holder, key, Reflect.get(holder, name));
+    Reflect.deleteProperty(holder, name);
+  }
   return JSON.stringify(root.data) === JSON.stringify(data) ? data : root.data;
+}
+
+/** Gives the values the first replacement with which the data has no more issues than before. */
+function replace(root: { data: unknown }, schema: Schema | undefined, changes: readonly Change[]): void {
+  const issues = schema ? issuesIn(schema, root.data) : 0;
+  function fits(some: readonly Change[], pick: (change: Change) => Value): boolean {
+    for (const one of some) Reflect.set(one.holder, one.name, pick(one));
+    return !schema || issuesIn(schema, root.data) <= issues;
+  }
+
+  const candidatesFor = ({ value, changed }: Change): Value[] =>
+    typeof value === 'string' ? [changed, ...PLACEHOLDERS.string] : PLACEHOLDERS.number;
+  for (let index = 0; index <= PLACEHOLDERS.string.length; index++)
+    if (fits(changes, (one) => candidatesFor(one).at(index) ?? 1)) return;
+  if (!schema) return;
+  fits(changes, ({ value }) => value);
+  const rest = changes.filter(({ value }) => !isChoice(schema, value));
+  const text = rest[0]?.value;
+  const mask = typeof text === 'string' ? masked(text, (one) => fits(rest, () => one), schema) : undefined;
+  fits(rest, () => mask ?? ERASED_TEXT);
 }
 
 /** Whether an erasure may have left data that fails its schema, because no placeholder passed. */
@@ -87,10 +116,11 @@ function described(schema: Schema): string {
   return text;
 }
 
-/** Whether the schema itself names the value. One that cannot describe itself may name any. */
+/** Whether the schema itself names the value, as a field or in an enum. */
 export function isChoice(schema: Schema, value: Value): boolean {
   const text = described(schema);
-  if (text === '{}') return true;
+  // It either accepts anything, or cannot describe itself. It may then name whatever is no address or long number.
+  if (text === '{}') return issuesIn(schema, ERASED_TEXT) > 0 && !/@|\d{3}/.test(String(value));
   const json = JSON.stringify(value);
   const inPattern = typeof value === 'string' ? [`(${value}|`, `|${value}|`, `|${value})`] : [];
   return [json, ...inPattern].some((form) => text.includes(form));

@@ -20,6 +20,10 @@ const JOINED = /^(?:[\p{LC}\p{M}]{2}|\d{2})$/u;
 const ENDS_IN_ESCAPE = /(?:\\[bfnrt]|\\u[\da-f]{4}|%[\da-f]{2})$/i;
 const HAS_WORD = /[\p{L}\p{N}].*[\p{L}\p{N}]/su;
 
+/** A shorter value, such as a postcode, turns up by chance within ids, dates and amounts. */
+const SHORTEST_IN_CODE = 8;
+const CODE = { before: /(?:[\p{LC}\d][-_]?|\d[.:/])$/u, after: /^(?:[-_]?[\p{LC}\d]|[.:/]\d)/u };
+
 type Span = readonly [start: number, end: number];
 
 export function isFieldName(key: string): boolean {
@@ -62,8 +66,15 @@ function inUrl(value: string): string[] {
   return [encodeURIComponent(value), new URLSearchParams({ '': value }).toString().slice(1)];
 }
 
-/** Replaces each of `quoted`, except where it stands as, or within, one of `kept`. */
-export function withoutTexts(text: string, quoted: readonly string[], kept: readonly string[] = []): string {
+/**
+ * Replaces each of `quoted`, except where it stands as, or within, one of `kept`. `sparesCodes` is for data that a program
+ * may act on, and leaves a short value that is only a part of an id, a date or an amount.
+ */
+export function withoutTexts(
+  text: string,
+  quoted: readonly string[],
+  { kept = [], sparesCodes = false }: { kept?: readonly string[]; sparesCodes?: boolean } = {},
+): string {
   const marks = placesOf(ERASED_TEXT, text);
   const spared = [...marks, ...kept.flatMap((one) => wordsIn(text, one))];
   const cuts = [...placesOf('…', text), ...placesOf('...', text)].map(([at]) => at);
@@ -75,6 +86,7 @@ export function withoutTexts(text: string, quoted: readonly string[], kept: read
       ...marks.flatMap((mark) => restsAround(text, mark, one)),
     ])
     .filter(([start, end]) => !spared.some(([from, to]) => from <= start && end <= to))
+    .filter((span) => !(sparesCodes && isInCode(text, span)))
     .sort(([a], [b]) => a - b);
   let [result, done] = ['', 0];
   for (const [start, end] of spans) {
@@ -109,6 +121,12 @@ export function wordsOfLength(text: string, length: number): string[] {
 function isWhole(text: string, [start, end]: Span): boolean {
   const joins = (at: number): boolean => JOINED.test(text.slice(Math.max(at - 1, 0), at + 1));
   return !joins(end) && (!joins(start) || ENDS_IN_ESCAPE.test(text.slice(Math.max(start - 6, 0), start)));
+}
+
+function isInCode(text: string, [start, end]: Span): boolean {
+  const [before, after] = [text.slice(Math.max(start - 6, 0), start), text.slice(end, end + 2)];
+  const isJoined = CODE.after.test(after) || (CODE.before.test(before) && !ENDS_IN_ESCAPE.test(before));
+  return end - start < SHORTEST_IN_CODE && isJoined;
 }
 
 /** Finds the start of a value that has been cut short. */

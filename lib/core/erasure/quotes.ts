@@ -7,7 +7,7 @@ import type { Failure } from '../ports/error-text.ts';
 import { withPlaceholders } from './placeholders.ts';
 import { formsOf, SHORTEST, withoutTexts, wordsOfLength } from './quoted-text.ts';
 import { ERASED_TEXT } from './rewrite.ts';
-import { type ValuesNote, valueHash } from './stored.ts';
+import { type Note, type ValuesNote, valueHash } from './stored.ts';
 
 /** `own` has the values of the person whose text it is. Those stay, even if the subject has them too. */
 export interface Quotes {
@@ -21,7 +21,7 @@ export interface Quotes {
 }
 
 /** It finds no value until it is given some. */
-export function newQuotes(): Quotes & { add(note: ValuesNote): void; isEmpty(): boolean } {
+export function newQuotes(): Quotes & { add(note: Omit<ValuesNote, keyof Note>): void; isEmpty(): boolean } {
   let isEmpty = true;
   const hashes = new Set<string>();
   const hashedLengths = new Set<number>();
@@ -29,7 +29,7 @@ export function newQuotes(): Quotes & { add(note: ValuesNote): void; isEmpty(): 
     [...hashedLengths].flatMap((length) =>
       wordsOfLength(text, length).filter((word) => hashes.has(valueHash(word))),
     );
-  const [inText, inData] = [newReplacer(findHashed), newReplacer(findHashed)];
+  const [inText, inData] = [newReplacer(findHashed), newReplacer(findHashed, { sparesCodes: true })];
   const [fromText, fromField] = [inText.replace, inData.replace];
   return {
     add({ values, inTextOnly, hashes: hashed = [], lengths = [] }) {
@@ -65,7 +65,10 @@ export function newQuotes(): Quotes & { add(note: ValuesNote): void; isEmpty(): 
 }
 
 /** A subject may have many thousands of values, so a text is searched only for those whose start it contains. */
-function newReplacer(findMore: (text: string) => string[]): {
+function newReplacer(
+  findMore: (text: string) => string[],
+  options?: { sparesCodes: boolean },
+): {
   add(value: string): void;
   replace: Quotes['fromText'];
 } {
@@ -91,10 +94,10 @@ function newReplacer(findMore: (text: string) => string[]): {
     },
     replace(text, own = []) {
       const candidates = [...candidatesFor(text), ...findMore(text)];
-      const erased = withoutTexts(text, candidates);
+      const erased = withoutTexts(text, candidates, options);
       return erased === text || own.length === 0
         ? erased
-        : withoutTexts(text, candidates, own.flatMap(formsOf));
+        : withoutTexts(text, candidates, { ...options, kept: own.flatMap(formsOf) });
     },
   };
 }

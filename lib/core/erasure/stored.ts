@@ -21,7 +21,7 @@ export interface ValuesNote extends Note {
   /** An import stores no erased value, so it notes the `valueHash` of each way to write one, and their lengths. */
   readonly hashes?: readonly string[];
   readonly lengths?: readonly number[];
-  /** No message held them, so they may be ordinary words. They are looked for only in errors, refusals and reasons. */
+  /** Only a reply held them, so they may be ordinary words. They are looked for only in errors, refusals and reasons. */
   readonly inTextOnly?: boolean;
 }
 
@@ -41,12 +41,19 @@ export function readHash(from: StateOrRow): string {
 /** A state or a row that has held the subject's data. */
 export interface ReadNote extends Note {
   readonly hash: string;
+  /** Values that it has held. Without this field, it may have held any of the subject's. */
+  readonly values?: readonly string[];
 }
 
 export const READ_NOTES = { from: 'read#', to: 'read$' } as const;
 
-export function readNoteKey(subject: string, { job, hash }: ReadNote): ItemKey {
-  return { pk: notesPartition(subject), sk: `read#${digest(job, hash)}` };
+/** The range of the notes of one state or row. */
+export function readNotesOf(hash: string): { from: string; to: string } {
+  return { from: `read#${hash}#`, to: `read#${hash}$` };
+}
+
+export function readNoteKey(subject: string, { job, hash, values = [] }: ReadNote): ItemKey {
+  return { pk: notesPartition(subject), sk: readNotesOf(hash).from + digest(job, ...values) };
 }
 
 export const VALUES_NOTES = { from: 'values#', to: 'values$' } as const;

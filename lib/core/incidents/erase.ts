@@ -179,7 +179,9 @@ async function eraseCorrections(
         erasedFor: erased.erasedFor,
       }),
     };
-    if (erased) await erasure.notes.addValues(lostValues(replacement?.data, erased.data));
+    const lost = erased ? lostValues(replacement?.data, erased.data) : [];
+    await erasure.notes.addValues(lost);
+    await erasure.notes.addRead(log, lost);
     if (!erasure.dryRun) await replaceRecord(runtime, item, next);
     const where = `${log.stream}/${log.key} at ${correction.position}, for ${subscriber}`;
     found.push({ place: 'corrections', where, data: { data: erased && replacement?.data, reason } });

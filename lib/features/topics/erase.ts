@@ -10,14 +10,8 @@ import {
   type SubjectMessage,
 } from '../../core/erasure/index.ts';
 import { eraseCursorErrors } from '../../core/incidents/index.ts';
-import {
-  type Content,
-  commitOf,
-  contentOf,
-  decodeContent,
-  type Entry,
-  encodeContent,
-} from '../../core/log/index.ts';
+import { type Content, commitOf, contentOf, decodeContent, encodeContent } from '../../core/log/index.ts';
+import { groupBy } from '../../core/ports/index.ts';
 import type { Deployment, Runtime } from '../../core/runtime/index.ts';
 import {
   itemsIn,
@@ -52,12 +46,7 @@ import { follows, planOf } from './subscriptions/subscription.ts';
 export const topicEraser: Eraser<string> = {
   streams: topicStreams,
   inLog: eraseInLog,
-  async inReplies({ runtime }, erasure, replies) {
-    const found: Finding[] = [];
-    for (const { log, command } of replies)
-      found.push(...(await eraseReplyCopy(runtime, erasure, log, command)));
-    return found;
-  },
+  inReplies: ({ runtime }, erasure, replies) => eraseReplyCopies(runtime, erasure, replies),
   step: removeReplyBlobs,
 };
 
@@ -85,8 +74,11 @@ async function eraseInLog(
 ): Promise<Finding[]> {
   const { log, messages } = subject;
   if (topicOfStream(log.stream) !== undefined) return eraseRefusals(runtime, erasure, subject);
-  const found = await Promise.all(messages.map(({ entry }) => eraseReplyCopy(runtime, erasure, log, entry)));
-  return found.flat();
+  return eraseReplyCopies(
+    runtime,
+    erasure,
+    messages.map(({ entry }) => ({ log, command: entry })),
+  );
 }
 
 /** A consumer's reason for refusing an event stays in its lease, and may quote the event. */
@@ -117,28 +109,37 @@ async function eraseRefusals(
 }
 
 /** The copy of a command's reply in a reply queue becomes whatever the erasure has left of the stored reply. */
-async function eraseReplyCopy(
+async function eraseReplyCopies(
   runtime: Runtime,
   erasure: Erasure,
-  inbox: LogId,
-  entry: SubjectMessage['entry'],
+  commands: readonly { log: LogId; command: SubjectMessage['entry'] }[],
 ): Promise<Finding[]> {
-  const ready = entry.replyTo?.message as ReplyReady | undefined;
-  if (ready?.kind !== 'reply') return [];
-  const stored = await readValue<Reply>(runtime, progressItemKey({ ...inbox, subscriber: ready.handler }));
-  const data = withoutRead(stored ?? { result: null });
-  const isCopy = ({ type, origin }: Entry): boolean =>
-    type === `${ready.command}.reply` && origin?.key === ready.correlationId;
-  const where = `${ready.correlationId} in ${ready.queue}`;
-  let found: Finding[] = [];
-  for await (const { content, rewrite } of contentsOf(runtime, ready.queue)) {
-    const copy = content.events.find(isCopy);
-    if (!copy || (!erasure.dryRun && JSON.stringify(copy.data) === JSON.stringify(data))) continue;
-    found = [{ place: 'replies', where, data: copy.data }];
-    const events = content.events.map((one) => (isCopy(one) ? { ...one, data } : one));
-    if (!erasure.dryRun) await rewrite({ ...content, events });
+  const queued = commands.flatMap(({ log, command }) => {
+    const ready = command.replyTo?.message as ReplyReady | undefined;
+    return ready?.kind === 'reply' ? [{ ...ready, log }] : [];
+  });
+  const found = new Map<string, Finding>();
+  // Nothing says where in its queue a reply is, so each queue is read once for all of them.
+  for (const group of groupBy(queued, ({ queue }) => queue)) {
+    const [{ queue }] = group;
+    const replies = new Map<string, Reply>();
+    for (const { log, handler, command, correlationId } of group) {
+      const stored = await readValue<Reply>(runtime, progressItemKey({ ...log, subscriber: handler }));
+      replies.set(`${command}.reply ${correlationId}`, withoutRead(stored ?? { result: null }));
+    }
+    for await (const { content, rewrite } of contentsOf(runtime, queue)) {
+      const events = content.events.map((event) => {
+        const data = replies.get(`${event.type} ${event.origin?.key}`);
+        if (!data || (!erasure.dryRun && JSON.stringify(event.data) === JSON.stringify(data))) return event;
+        const where = `${event.origin?.key} in ${queue}`;
+        found.set(`${event.type} ${where}`, { place: 'replies', where, data: event.data });
+        return { ...event, data };
+      });
+      if (!erasure.dryRun && events.some((event, index) => event !== content.events[index]))
+        await rewrite({ ...content, events });
+    }
   }
-  return found;
+  return [...found.values()];
 }
 
 /** The commits of a reply queue, and then its blobs that no commit names, such as that of a reply which came twice. */

@@ -175,7 +175,7 @@ export async function indexStep(
     await pMap(blobs, (blob) => indexBlob(runtime, types, blob), { concurrency: 4 });
     reading = { ...reading, after: last, more, unread: logs };
   }
-  const rest = await pMap(reading.unread, (log) => indexCommits(deployment, types, log), {
+  const rest = await pMap(reading.unread, (log) => indexCommits(deployment, types, erasers, log), {
     concurrency: AT_ONCE,
   });
   const unread = rest.flat();
@@ -213,6 +213,7 @@ async function startReading(
 async function indexCommits(
   deployment: Deployment,
   types: PersonalTypes,
+  erasers: readonly Eraser[],
   { stream, key, from, only }: Unread,
 ): Promise<Unread[]> {
   const { runtime: ports } = deployment;
@@ -238,6 +239,7 @@ async function indexCommits(
     // A command's caller is never listed there.
     for (const send of content.sends.flatMap((one) => [one, ...(one.onRefusal ? [one.onRefusal] : [])]))
       if (send.target.stream) add(send.about ? senderOf(send) : peopleIn(types, send), send.target);
+    for (const eraser of erasers) list(eraser.entries?.(log, content) ?? [], log);
     const exchange = await readExchange(ports, log, content.sends);
     if (exchange) list(entriesOfReply(deployment, log, exchange), log);
   }

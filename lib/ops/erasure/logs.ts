@@ -107,7 +107,6 @@ export async function eraseLogs(pass: Pass, state: LogsState | undefined): Promi
   if (isLast && concerned && !streams.isInternal(log.stream)) {
     if (changed && !erasure.dryRun) rewrittenAt = await markRewritten(deployment.runtime, log);
     found.push(...(await eraseOutboxErrors(pass, log)));
-    await erasure.notes.addRead(log);
   }
   found.push(...(await eraseReply(pass, log, messages)));
   if (messages.length > 0 || sent.length > 0 || (isLast && concerned))
@@ -146,7 +145,11 @@ async function eraseCommit(pass: Pass, commit: Commit, item: Item, follows: bool
     (pass.isRepeat || item.revision === undefined || (item.blob !== undefined && erasure.round === 1));
   if (isUntold && after === before) found.push({ place: 'commits', where: nameOf(log) });
   const changed = after !== before || body !== undefined || isUntold;
-  if (after !== before) await erasure.notes.addValues(lostIn(before, after));
+  const lost = lostIn(before, after);
+  await erasure.notes.addValues(lost);
+  // A blob may have lost its values already, through another log that shares it, so they cannot be named.
+  if (parts.length > 0 && !streams.isInternal(log.stream))
+    await erasure.notes.addRead(log, item.blob === undefined ? lost : undefined);
   if (changed && !erasure.dryRun)
     await rewriteCommit(deployment.runtime, item, after === before ? undefined : after, body);
   const all = messagesIn(commit, erasure.dryRun ? before : after);

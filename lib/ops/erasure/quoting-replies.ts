@@ -13,21 +13,26 @@ import {
   REPLY_NOTES,
   type ReadNote,
   type ReplyNote,
+  readHash,
+  readNotesOf,
   rewriteRecord,
 } from '../../core/erasure/index.ts';
 import type { OutboxMessage } from '../../core/log/index.ts';
-import type { Item } from '../../core/ports/index.ts';
+import { distinct, type Item } from '../../core/ports/index.ts';
 import { type LogId, partitions, putRecord, recordOf, write } from '../../core/store/index.ts';
 import { type App, findMessageType } from '../../model/app.ts';
 import { ownValuesOf } from './own-values.ts';
 import type { Pass } from './pass.ts';
-import { type Exchange, entriesOfReply, readExchange } from './reply-index.ts';
+import { type Exchange, entriesOfReply, isUntraced, readExchange } from './reply-index.ts';
 import { repliesPartition, UNTRACED } from './stored.ts';
 
 const PAGE = 100;
 const AT_ONCE = { concurrency: CALLS_AT_ONCE };
 
-/** Searches the replies of which nothing says what their handlers had read. One that says so by now moves to its lists. */
+/**
+ * Searches the replies that do not say what their handlers had read. A command that was listed here before it was answered
+ * is moved to the lists of what its reply names.
+ */
 export async function findUntracedReplies(pass: Pass, from: string | undefined): Promise<EraserStep<string>> {
   const { deployment, erasure } = pass;
   const { runtime } = deployment;
@@ -50,7 +55,7 @@ export async function findUntracedReplies(pass: Pass, from: string | undefined):
 }
 
 export interface RepliesState {
-  /** The sort key of the next note of a state or a row, or of the one whose replies are being read. */
+  /** The sort key at which the notes of the next state or row begin, or of the one whose replies are being read. */
   readonly note: string;
   readonly from?: string;
 }
@@ -66,11 +71,12 @@ export async function findTracedReplies(
   if (!quotes) return {};
   const range = { ...READ_NOTES, from: state.note, limit: PAGE };
   const notes = await runtime.store.query(notesPartition(erasure.digest), range);
-  for (const note of notes.items) {
-    const { hash } = (await recordOf<ReadNote>(runtime, note)).value;
-    const from = note.sk === state.note ? state.from : undefined;
+  const records = await Promise.all(notes.items.map((item) => recordOf<ReadNote>(runtime, item)));
+  let [next, searched] = [state.note, 0];
+  for (const hash of distinct(records.map(({ value }) => value.hash))) {
+    const { from: note, to } = readNotesOf(hash);
+    const from = note === state.note ? state.from : undefined;
     const { items, more } = await runtime.store.query(repliesPartition(hash), { from, limit: PAGE });
-    if (items.length === 0) continue;
     await pMap(
       items,
       async (item) => {
@@ -79,20 +85,36 @@ export async function findTracedReplies(
       },
       AT_ONCE,
     );
-    return { state: more ? { note: note.sk, from: `${items.at(-1)?.sk} ` } : { note: `${note.sk} ` } };
+    if (more) return { state: { note, from: `${items.at(-1)?.sk} ` } };
+    next = to;
+    searched += items.length;
+    if (searched >= PAGE) return { state: { note: next } };
   }
-  return { state: notes.more ? { note: `${notes.items.at(-1)?.sk} ` } : undefined };
+  return { state: notes.more ? { note: next } : undefined };
 }
 
-/** Once a reply is erased, only its note leads to its copies. The reply to the subject's own command goes as a whole. */
+/**
+ * Notes a reply that quotes the subject, so that its copies can still be found once it is erased. The reply to the
+ * subject's own command needs no note, because it is erased as a whole.
+ */
 async function noteIfQuoting(pass: Pass, quotes: Quotes, log: LogId, exchange?: Exchange): Promise<void> {
   const { app } = pass.deployment;
   if (!exchange?.reply || pass.redact.concerns(exchange.command)) return;
   const { command, reply } = exchange;
-  // The other person's values are read only for the few replies that have one of the subject's.
+  // Most replies have none of the subject's values, and need no further read.
   if (!withoutQuotes(app, quotes, command, reply)) return;
-  if (withoutQuotes(app, quotes, command, reply, await ownValuesOf(pass, command)))
+  const given = await quotesGivenFor(pass, log, exchange);
+  if (given && withoutQuotes(app, given, command, reply, await ownValuesOf(pass, command)))
     await pass.erasure.notes.addReply(log);
+}
+
+/** Finds the values that a command's handler can have been given. If a reply has any other, that is chance. */
+function quotesGivenFor(pass: Pass, log: LogId, exchange: Exchange): Promise<Quotes | undefined> {
+  const { notes } = pass.erasure;
+  const { command, reply } = exchange;
+  if (isUntraced(pass.deployment.app, exchange)) return notes.quotes();
+  // The values of a correction to the command are noted under its inbox log.
+  return notes.quotesFrom([readHash(log), readHash(command.target), ...(reply?.read ?? [])]);
 }
 
 /** Erases the quotes from a page of the noted replies, and has the erasers do the same to their copies. */
@@ -102,8 +124,6 @@ export async function eraseQuotingReplies(
 ): Promise<EraserStep<string>> {
   const { deployment, erasure } = pass;
   const { runtime, app } = deployment;
-  const quotes = await erasure.notes.quotes();
-  if (!quotes) return {};
   const range = { ...REPLY_NOTES, from, limit: PAGE };
   const { items, more } = await runtime.store.query(notesPartition(erasure.digest), range);
   const found: Finding[] = [];
@@ -113,12 +133,14 @@ export async function eraseQuotingReplies(
     if (!isFirstVisit(erasure, `reply ${partitions.log(log)}`)) return [];
     const { command, item, reply } = (await readExchange(runtime, log)) ?? {};
     if (!command || !item || !reply) return [];
+    const quotes = await quotesGivenFor(pass, log, { command, reply });
+    if (!quotes) return [];
     const own = await ownValuesOf(pass, command);
-    const value = quotes && withoutQuotes(app, quotes, command, reply, own);
+    const value = withoutQuotes(app, quotes, command, reply, own);
     if (value)
       found.push({ place: 'quotes', where: `the reply to ${command.type} in ${log.stream}/${log.key}` });
     if (value && !erasure.dryRun) await rewriteRecord(runtime, item, { value });
-    return [{ log, command, own }];
+    return [{ log, command, quotes, own }];
   }
 
   const replies = (await pMap(items, erase, AT_ONCE)).flat();

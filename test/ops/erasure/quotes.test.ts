@@ -3,7 +3,7 @@ import * as z from 'zod/mini';
 import { aggregate, BadEvent, fixed, processor, projection, query, workflow } from '../../../lib/index.ts';
 import { erase, exported, rawStore } from '../../support/erasing.ts';
 import { run, tempFolder } from '../../support/run.ts';
-import { Ordered, order, ordered, shop, shopApp } from './shop.ts';
+import { data, Ordered, order, ordered, personal, shop, shopApp } from './shop.ts';
 
 const ofOrder = { key: 'orderId', data: z.object({ orderId: z.string() }), open: true };
 const Tell = shop.command('Tell', { ...ofOrder, result: z.string() });
@@ -326,4 +326,133 @@ it.each([
   await erase(baton, 'ada');
   await baton.publish(Checked, { orderId: 'o' });
   expect((await baton.get('/workflows/calling/runs/o')).body.result).toBe(left);
+});
+
+/** An aggregate that answers `Quote` with what `reply` makes of the order's phone number, and a run that sends it. */
+async function quoting(result, reply, steps?) {
+  const Quote = shop.command('Quote', { ...ofOrder, result });
+  const Undo = shop.command('Undo', {
+    ...ofOrder,
+    data: z.object({ orderId: z.string(), phone: z.string() }),
+  });
+  const orders = aggregate({
+    stream: 'order',
+    on: [Quote, Undo],
+    events: [Ordered],
+    initial: '',
+    decide: (phone, { type }) => (type === 'Quote' ? Quote.reply(reply(phone)) : []),
+    evolve: (_, { data }) => data.phone,
+  });
+  const checking = workflow({
+    name: 'checking',
+    on: Checked,
+    steps: (flow) =>
+      (steps?.(flow, Quote, Undo) ?? flow.send('quote', Quote, ({ input }) => input))
+        .waitFor('passed', Passed, { seconds: 864_000 })
+        .returns(({ quote }) => quote),
+  });
+  const baton = await run(shopApp({ Ordered, Checked, Passed, Quote, Undo }, { orders, checking }));
+  /** Erases Ada while the run waits, and returns the reply with which it then goes on. */
+  async function afterErasure(phone) {
+    await baton.publish(Ordered, order('o', 'ada', phone));
+    await baton.publish(Checked, { orderId: 'o' });
+    expect((await erase(baton, 'ada')).status).toBe('succeeded');
+    await baton.publish(Passed, { orderId: 'o' });
+    return (await baton.get('/workflows/checking/runs/o')).body.result;
+  }
+  return { ...baton, afterErasure };
+}
+
+it("leaves a value in a reply if the subject has it only in a log that the handler wasn't given", async () => {
+  const baton = await quoting(z.unknown(), (phone) => ({ phone, from: 'Austria', cents: 250_000 }));
+  await baton.publish(Ordered, order('elsewhere', 'ada', 'Austria'));
+  await baton.publish(Ordered, order('further', 'ada', '250000'));
+  expect(await baton.afterErasure('phone-of-ada')).toEqual({
+    phone: '[erased]',
+    from: 'Austria',
+    cents: 250_000,
+  });
+});
+
+it("leaves an id, a date and an amount that contain a short value of the subject's", async () => {
+  const codes = ['7c9e6679-2030-40de', '7c2030f9', '2030-02-01', '01/02/2030', '2030.50'];
+  const baton = await quoting(z.unknown(), (zip) => [...codes, zip, `zip:${zip}, or ${zip}.`]);
+  expect(await baton.afterErasure('2030')).toEqual([...codes, '[erased]', 'zip:[erased], or [erased].']);
+});
+
+it('erases a key of a result whose schema accepts anything', async () => {
+  const baton = await quoting(z.unknown(), (phone) => ({ [phone]: 1, 'Other-Key': 2 }));
+  expect(await baton.afterErasure('phone-of-ada')).toEqual({ '[erased]': 1, 'Other-Key': 2 });
+});
+
+it('erases a quote from the command that would compensate a step', async () => {
+  const baton = await quoting(z.string(), String, (flow, Quote, Undo) =>
+    flow.send('quote', Quote, ({ input }) => input, {
+      compensate: { command: Undo, data: ({ sent, result }) => ({ ...sent, phone: result }) },
+    }),
+  );
+  expect(await baton.afterErasure('phone-of-ada')).toBe('[erased]');
+  expect(await rawStore(baton.runtime)).not.toContain('phone-of-ada');
+});
+
+it('validates a long list no more often when it has more quotes', async () => {
+  async function validationsOf(length) {
+    const check = vi.fn(() => true);
+    const item = z.object({ phone: z.string().check(z.regex(/^\+49 \d{6}$/)), note: z.string() });
+    const baton = await quoting(z.array(item).check(z.refine(check)), (phone) =>
+      Array(length).fill({ phone, note: `Call ${phone}` }),
+    );
+    const left = { phone: '+49 000000', note: 'Call [erased]' };
+    expect(await baton.afterErasure('+49 738291')).toEqual(Array(length).fill(left));
+    return check.mock.calls.length;
+  }
+  expect(await validationsOf(60)).toBe(await validationsOf(30));
+});
+
+it('ends although a run has sent more commands in one moment than a page holds', async () => {
+  const baton = await quoting(z.string(), String, (flow, Quote) =>
+    flow.each('all', Quote, ({ input }) => Array(1001).fill({ orderId: 'other' }).with(0, input)),
+  );
+  await baton.afterErasure('phone-of-ada');
+  expect(await rawStore(baton.runtime)).not.toContain('phone-of-ada');
+}, 60_000);
+
+it("erases the reason of an earlier hold from a run that is not the subject's own", async () => {
+  let isBroken = true;
+  const checking = workflow({
+    name: 'checking',
+    on: Checked,
+    steps: (flow) =>
+      flow.waitFor('order', Ordered, { seconds: 60 }).returns(({ order }) => {
+        if (isBroken) throw new Error(`${order.phone} is wrong`);
+      }),
+  });
+  const baton = await run(shopApp({ Ordered, Checked }, { checking }));
+  await baton.publish(Checked, { orderId: 'o' });
+  await baton.publish(Ordered, order('o', 'ada'));
+  isBroken = false;
+  await baton.post(`/incidents/${(await baton.incidents())[0].id}/retry`);
+  await baton.idle();
+  await erase(baton, 'ada');
+  expect(await rawStore(baton.runtime)).not.toContain('phone-of-ada');
+});
+
+it("reads in proportion to the number of commands that the subject's run has sent", async () => {
+  const Call = shop.command('Call', { key: 'orderId', data, result: z.string(), personal });
+  const caller = processor({ on: [Call], handle: ({ data }) => Call.reply(data.phone) });
+  async function queriesFor(length) {
+    const calling = workflow({
+      name: 'calling',
+      on: Ordered,
+      steps: (flow) => flow.each('calls', Call, ({ input }) => Array(length).fill(input)),
+    });
+    const baton = await run(shopApp({ Ordered, Call }, { caller, calling }));
+    await baton.publish(Ordered, order('o', 'ada'));
+    const query = vi.spyOn(baton.runtime.store, 'query');
+    await erase(baton, 'ada');
+    const count = query.mock.calls.length;
+    expect(await rawStore(baton.runtime)).not.toContain('phone-of-ada');
+    return count;
+  }
+  expect(await queriesFor(80)).toBeLessThan(2 * (await queriesFor(40)));
 });

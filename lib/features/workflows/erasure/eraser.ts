@@ -11,14 +11,16 @@ import {
 } from '../../../core/erasure/index.ts';
 import { groupBy } from '../../../core/ports/index.ts';
 import type { Deployment } from '../../../core/runtime/index.ts';
+import { readValue } from '../../../core/store/index.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
 import { workflowsOf } from '../machine/declared.ts';
 import { awaitingKeys } from '../runs/buffer.ts';
-import { type RunName, runName, runPartition } from '../runs/names.ts';
+import { keyIn, type RunName, runName, runPartition } from '../runs/names.ts';
 import { readRun } from '../runs/run.ts';
-import { runOfInboxKey } from '../runs/stored-steps.ts';
+import { runOfInboxKey, type Versioned } from '../runs/stored-steps.ts';
 import { type AnswersState, nextAnsweredRuns, runLists } from './answers.ts';
 import type { Visit } from './draft.ts';
+import { holdEntries } from './holds.ts';
 import { eraseRun } from './run.ts';
 import { nextNotedRuns, storedRuns } from './stranded.ts';
 
@@ -28,6 +30,7 @@ type State = { readonly noted: string } | AnswersState;
 export const workflowEraser: Eraser<State> = {
   lists: runLists,
   scans: (deployment) => ({ 'stored runs': storedRuns(deployment) }),
+  entries: holdEntries,
   inLog: eraseRuns,
   inReplies: eraseQuotingRuns,
   step: eraseListed,
@@ -43,7 +46,11 @@ async function eraseRuns(
     some.flatMap((message) => workflows.flatMap((one) => runsReached(one, message)));
   const sender = messages.some(({ entry }) => entry.to) ? runOfInboxKey(log.key) : undefined;
   const found: Finding[] = [];
-  if (sender) found.push(...(await visitRun({ deployment, erasure, sent: log.key }, sender)));
+  if (sender) {
+    // One visit to the subject's own run erases the replies to all their commands, of which there may be thousands.
+    const isOwn = await isOwnRun(deployment, erasure, await firstCaller(deployment, sender));
+    found.push(...(await visitRun({ deployment, erasure, sent: isOwn ? undefined : log.key }, sender)));
+  }
   for (const name of reachedBy(messages)) found.push(...(await visitRun({ deployment, erasure }, name)));
   for (const name of reachedBy(sent))
     found.push(...(await visitRun({ deployment, erasure, asCaller: true }, name)));
@@ -113,6 +120,18 @@ function runsReached(workflow: Workflow, { envelope, entry }: SubjectMessage): R
     // The workflow fails on this message in the same way, so it has not buffered it.
   }
   return keys.map((key) => runName(workflow.name, key));
+}
+
+/** Whether the run's input is about the subject, and its key has had no earlier run, which could be another person's. */
+async function isOwnRun({ runtime, app }: Deployment, erasure: Erasure, name: RunName): Promise<boolean> {
+  const start = workflowsOf(app).find(({ definition }) => definition.name === name.workflow)?.definition
+    .start;
+  const [run, input] = await Promise.all([
+    readRun(runtime, name),
+    readValue<Versioned>(runtime, keyIn(name, 'input')),
+  ]);
+  if (!start || !run || !input || run.value.again) return false;
+  return erasure.concerns({ version: 1, ...input, type: start.type });
 }
 
 /** A called run gets its input from its caller and gives its result back, so the whole family is erased together. */

@@ -1,42 +1,28 @@
 import { ERASED_TEXT, rewriteCommit } from '../../../core/erasure/index.ts';
 import { eraseIncidentsIn } from '../../../core/incidents/index.ts';
-import {
-  CORRELATION_INDEX,
-  commitOf,
-  contentOf,
-  correlationPartition,
-  inboxLog,
-  slotOf,
-} from '../../../core/log/index.ts';
-import { hitsIn, logOfPartition, partitions } from '../../../core/store/index.ts';
-import { type EarlierRun, RUN_FAILED, type Run, type RunFailed } from '../runs/stored.ts';
+import { type Content, commitOf, contentOf, inboxLog, slotOf } from '../../../core/log/index.ts';
+import type { ItemKey } from '../../../core/ports/index.ts';
+import { itemsIn, type LogId, partitions } from '../../../core/store/index.ts';
+import { RUN_FAILED, type Run, type RunFailed } from '../runs/stored.ts';
 import { runOfInboxKey } from '../runs/stored-steps.ts';
-import { partsOfKind, type RunDraft, type Visit } from './draft.ts';
+import type { Visit } from './draft.ts';
+import { holdsPartition } from './stored.ts';
+
+/** The index entry of a commit with which a run has put itself on hold. */
+export function holdEntries({ key }: LogId, { sends }: Content): ItemKey[] {
+  const run = sends[0]?.type === RUN_FAILED ? runOfInboxKey(key) : undefined;
+  return run ? [{ pk: holdsPartition(run), sk: key }] : [];
+}
 
 /**
  * Erases the reason in each message with which the run has put itself on hold, and in that message's incidents.
  * `erase` takes out only a part of the reason, and the incidents are then left to the search for quotes.
  */
-export async function eraseHolds(
-  visit: Visit,
-  draft: RunDraft,
-  run: Run,
-  isTheirs: boolean,
-  erase?: (reason: string) => string,
-): Promise<void> {
+export async function eraseHolds(visit: Visit, run: Run, erase?: (reason: string) => string): Promise<void> {
   const { deployment, erasure, findings } = visit;
   const { runtime } = deployment;
   const keys = new Set(run.trouble ? [run.trouble.letter] : []);
-  // The run names only its present hold. The earlier ones are listed with all its other messages, which may be many.
-  const runs = isTheirs ? [run, ...partsOfKind<EarlierRun>(draft, 'earlier').map(({ value }) => value)] : [];
-  for (const { provenance } of runs) {
-    const index = [CORRELATION_INDEX, correlationPartition(provenance.correlationId ?? '')] as const;
-    for await (const { pk } of hitsIn(runtime, index, {})) {
-      const key = logOfPartition(pk)?.key ?? '';
-      if (pk === partitions.log(inboxLog(run.mediator, key)) && runOfInboxKey(key)?.id === run.id)
-        keys.add(key);
-    }
-  }
+  for await (const { sk } of itemsIn(runtime, holdsPartition(run))) keys.add(sk);
   for (const key of keys) {
     const log = inboxLog(run.mediator, key);
     const item = await runtime.store.get({ pk: partitions.log(log), sk: slotOf(1, 1) });

@@ -1,12 +1,14 @@
-// Takes the subject's values out of the texts in a run that are somebody else's: replies, refusals, answers and failures.
+// Takes the subject's values out of the texts in a run that are somebody else's: replies, answers, compensations and failures.
 
-import { type Quotes, type QuotingReply, valuesOf } from '../../../core/erasure/index.ts';
+import { type QuotingReply, valuesOf } from '../../../core/erasure/index.ts';
+import { distinct } from '../../../core/ports/index.ts';
 import { findMessageType } from '../../../model/app.ts';
+import type { Schema } from '../../../model/schema.ts';
 import type { Collected } from '../../../model/workflows/flow.ts';
 import { everyStep } from '../../../model/workflows/steps.ts';
 import type { Graph } from '../machine/graph.ts';
 import { stepRecordOf } from '../runs/run.ts';
-import { inboxKey, type StepRecord, type Versioned } from '../runs/stored-steps.ts';
+import { inboxKey, type StepRecord, type Undo, type Versioned } from '../runs/stored-steps.ts';
 import type { Task } from '../runs/stored-tasks.ts';
 import { partAt, partsOfKind, type RunDraft, type Visit } from './draft.ts';
 import { eraseHolds } from './holds.ts';
@@ -18,25 +20,36 @@ export async function eraseQuotesIn(visit: Visit, draft: RunDraft, graph: Graph 
   const run = draft.run?.value;
   if (!quotes || !draft.run || !run || run.expired) return;
   const own = ownValuesIn(visit, draft);
-  const erase = (text: string): string => quotes.fromText(text, own);
+  // A run that only replies have led to can have no other values than those that their handlers were given.
+  const given = visit.replies ? distinct([...visit.replies.values()].map((one) => one.quotes)) : [quotes];
+  const erase = (text: string): string => given.reduce((left, one) => one.fromText(left, own), text);
+  const eraseData = (data: unknown, schema: Schema | undefined): unknown =>
+    given.reduce((left, one) => one.fromData(left, schema, own), data);
   const steps = partsOfKind<Versioned | undefined>(draft, 'step');
   for (const part of steps) {
     const record = stepRecordOf(part.item);
-    const refusal = record.refusal && quotes.fromRefusal(record.refusal, own);
+    const refusal = record.refusal && given.reduce((left, one) => one.fromRefusal(left, own), record.refusal);
     if (refusal !== record.refusal) part.body = JSON.stringify({ ...record, refusal });
-    if (part.value && !part.value.pages) part.value = inResult(visit, draft, quotes, record, part.value);
+    if (part.value && !part.value.pages) part.value = inResult(visit, draft, record, part.value);
   }
   for (const { record } of [
     ...steps.map(({ item }) => ({ record: stepRecordOf(item) })),
     ...Object.values(run.open),
   ])
     for (const page of record.kind === 'each' ? resultPagesOf(draft, record.number) : [])
-      if (page.value) page.value = inResult(visit, draft, quotes, record, page.value, page.value.from);
+      if (page.value) page.value = inResult(visit, draft, record, page.value, page.value.from);
   for (const part of partsOfKind<Task>(draft, 'task')) {
     const { step: name, answer } = part.value;
     const step = graph && everyStep(graph.blocks).find((one) => one.name === name);
-    const left = quotes.fromData(answer, step?.kind === 'ask' ? step.answer : undefined, own);
+    const left = eraseData(answer, step?.kind === 'ask' ? step.answer : undefined);
     if (left !== answer) part.value = { ...part.value, answer: left };
+  }
+  for (const part of visit.replies ? partsOfKind<Undo>(draft, 'undo') : []) {
+    const sends = part.value.sends?.map((send) => ({
+      ...send,
+      data: eraseData(send.data, findMessageType(visit.deployment.app, send.type)?.schema),
+    }));
+    part.value = { ...part.value, sends };
   }
   const { failure, trouble } = run;
   draft.run.value = {
@@ -45,10 +58,10 @@ export async function eraseQuotesIn(visit: Visit, draft: RunDraft, graph: Graph 
     trouble: trouble && { ...trouble, message: erase(trouble.message) },
   };
   // Any other visit erases the holds as a whole.
-  if (visit.asCaller) await eraseHolds(visit, draft, run, visit.replies !== undefined, erase);
+  if (visit.asCaller) await eraseHolds(visit, run, erase);
 }
 
-/** What the run's messages have once the subject is erased from them, and what the quoting replies' commands have. */
+/** The values that are other people's: those left in the run's erased messages, and the `own` of the quoting replies. */
 function ownValuesIn({ erasure, replies }: Visit, draft: RunDraft): string[] {
   const waits = partsOfKind<Versioned | undefined>(draft, 'step').flatMap(({ item, value }) => {
     const { kind, type = '' } = stepRecordOf(item);
@@ -59,11 +72,10 @@ function ownValuesIn({ erasure, replies }: Visit, draft: RunDraft): string[] {
   return [...new Set([...valuesOf([partAt<Versioned>(draft, 'input')?.value.data, taken]), ...ofReplies])];
 }
 
-/** The result of a `send` or an `each`, or its page from an index on, as the quoting replies now are. */
+/** Takes the quotes out of the result of a `send` or an `each`. For a page of results, `from` is the index of its first. */
 function inResult<T extends Versioned>(
   { deployment, replies }: Visit,
   { name }: RunDraft,
-  quotes: Quotes,
   { kind, number, type = '' }: StepRecord,
   stored: T,
   from = 0,
@@ -74,7 +86,7 @@ function inResult<T extends Versioned>(
   const replyAt = (index: number): QuotingReply | undefined => replies.get(inboxKey(name, number, index));
   function erase(result: unknown, offset: number): unknown {
     const reply = replyAt(from + offset);
-    return reply ? quotes.fromData(result, schema, reply.own) : result;
+    return reply ? reply.quotes.fromData(result, schema, reply.own) : result;
   }
 
   if (kind === 'send') return { ...stored, data: erase(stored.data, 0) };
@@ -83,7 +95,7 @@ function inResult<T extends Versioned>(
   const { results, refusals } = stored.data as Collected<unknown>;
   const left = refusals.map((refusal) => {
     const reply = replyAt(refusal.index);
-    return reply ? quotes.fromRefusal(refusal, reply.own) : refusal;
+    return reply ? reply.quotes.fromRefusal(refusal, reply.own) : refusal;
   });
   return { ...stored, data: { results: results.map(erase), refusals: left } };
 }

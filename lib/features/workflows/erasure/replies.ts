@@ -45,10 +45,14 @@ export async function withoutReplies(
 
   // A run that is not the subject's own may have sent a command for each of 100,000 people, so those are not read.
   const indexes = results.map((_, offset) => from + offset);
-  const own = isTheirs ? await pMap(indexes, isOfSubject, { concurrency: READS_AT_ONCE }) : [];
+  const [done, refused] = [new Set(erasedReplies), new Set(refusals.map(({ index }) => index))];
+  const mayBeDue = (index: number): boolean =>
+    !done.has(index) && (refused.has(index) || (results[index - from] ?? null) !== null);
+  const own = isTheirs
+    ? await pMap(indexes, (index) => mayBeDue(index) && isOfSubject(index), { concurrency: READS_AT_ONCE })
+    : [];
   const sent = sentIndex(visit, run, record);
-  const isDue = (index: number): boolean =>
-    (own[index - from] || index === sent) && !erasedReplies.includes(index);
+  const isDue = (index: number): boolean => (own[index - from] || index === sent) && !done.has(index);
   const erase = (one: unknown): unknown =>
     one === null || one === undefined ? one : (type.personal?.eraseResult?.(structuredClone(one)) ?? null);
   const erased = {

@@ -76,8 +76,7 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
         failure: failure && ERASED_TEXT,
         trouble: trouble && { ...trouble, message: ERASED_TEXT },
       };
-      const isTheirs = [erasing, ...earlier].some((one) => one.owner === 'subject');
-      await eraseHolds(visit, draft, run, isTheirs);
+      await eraseHolds(visit, run);
     }
     return (await saveDraft(visit, draft, owner !== 'subject')) ? result?.value : CONFLICT;
   });
