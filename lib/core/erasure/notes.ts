@@ -34,8 +34,11 @@ const NOTE_BYTES = 200_000;
 export interface Notes {
   /** Call it before the values are erased, so that a crash cannot lose them. */
   addValues(values: readonly string[], options?: Pick<ValuesNote, 'inTextOnly'>): Promise<void>;
-  /** The same for values that must not be stored even for a while. Only their whole quotes are then found. */
-  addHashes(values: readonly string[]): Promise<void>;
+  /**
+   * The same for values that must not be stored even for a while. Only their whole quotes are then found. With `from`,
+   * they are noted for `quotesFrom` instead.
+   */
+  addHashes(values: readonly string[], from?: LogId): Promise<void>;
   /** Has the job search the replies that were made from this state or row, for these values or else for all. */
   addRead(from: StateOrRow, values?: readonly string[]): Promise<void>;
   /** Has the job erase the quotes from this inbox log's reply, and from its copies. */
@@ -98,12 +101,13 @@ export function notesOf(ports: Ports, job: string, subject: string): Notes {
         if (!inTextOnly) for (const value of values) written.add(value);
       }
     },
-    async addHashes(values) {
+    async addHashes(values, from) {
       const forms = distinct(values.flatMap(formsOf));
       const lengths = distinct(forms.map(({ length }) => length));
       for (const hashes of inParts(forms.map(valueHash))) {
         const note: ValuesNote = { job, time: ports.clock.now(), values: [], hashes, lengths };
-        await put(valuesNoteKey(subject, note), note);
+        const read: ReadNote | undefined = from && { ...note, hash: readHash(from) };
+        await put(read ? readNoteKey(subject, read) : valuesNoteKey(subject, note), read ?? note);
         quotes.add(note);
       }
     },
@@ -132,7 +136,7 @@ export function notesOf(ports: Ports, job: string, subject: string): Notes {
       const name = held.flatMap(([first]) => first?.hash ?? []).join();
       if (!narrowed.has(name)) {
         const some = newQuotes();
-        some.add({ values: notes.flatMap(({ values = [] }) => values) });
+        for (const { values = [], hashes, lengths } of notes) some.add({ values, hashes, lengths });
         narrowed.set(name, some);
       }
       return narrowed.get(name);

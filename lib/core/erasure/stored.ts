@@ -39,7 +39,7 @@ export function readHash(from: StateOrRow): string {
 }
 
 /** A state or a row that has held the subject's data. */
-export interface ReadNote extends Note {
+export interface ReadNote extends Note, Pick<ValuesNote, 'hashes' | 'lengths'> {
   readonly hash: string;
   /** Values that it has held. Without this field, it may have held any of the subject's. */
   readonly values?: readonly string[];
@@ -52,8 +52,8 @@ export function readNotesOf(hash: string): { from: string; to: string } {
   return { from: `read#${hash}#`, to: `read#${hash}$` };
 }
 
-export function readNoteKey(subject: string, { job, hash, values = [] }: ReadNote): ItemKey {
-  return { pk: notesPartition(subject), sk: readNotesOf(hash).from + digest(job, ...values) };
+export function readNoteKey(subject: string, { job, hash, values = [], hashes = [] }: ReadNote): ItemKey {
+  return { pk: notesPartition(subject), sk: readNotesOf(hash).from + digest(job, ...values, ...hashes) };
 }
 
 export const VALUES_NOTES = { from: 'values#', to: 'values$' } as const;

@@ -2,11 +2,12 @@
 // erases them from that person's own lines, and notes their hashes, because the quotes may come in any other request.
 
 import type { Reply } from '../../core/delivery/index.ts';
-import { notesOf, notesPartition, valuesOf } from '../../core/erasure/index.ts';
+import { notesOf, notesPartition, readHash, valuesOf } from '../../core/erasure/index.ts';
 import { type JobKind, startJob } from '../../core/jobs/index.ts';
 import type { OutboxMessage } from '../../core/log/index.ts';
+import { groupBy } from '../../core/ports/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
-import { type LogId, sameLog } from '../../core/store/index.ts';
+import { type LogId, partitions, sameLog } from '../../core/store/index.ts';
 import { personalTypes } from './messages.ts';
 import { othersIn } from './own-values.ts';
 import { advance, newPass, type Pass } from './pass.ts';
@@ -25,11 +26,12 @@ const IMPORTED = 'imported';
 export interface Arriving {
   readonly log: LogId;
   readonly data: unknown;
-  readonly erasedFor?: readonly string[];
+  /** The values that the import has erased from it. */
+  readonly lost: readonly string[];
 }
 
 export interface ImportedQuotes {
-  note(values: readonly string[]): Promise<void>;
+  note(values: readonly string[], arriving: readonly Arriving[]): Promise<void>;
   fromReply(command: OutboxMessage, reply: Reply, arriving: readonly Arriving[]): Promise<Reply>;
 }
 
@@ -43,18 +45,27 @@ export function importedQuotes(deployment: Deployment): ImportedQuotes {
   const pass = passOf(deployment, IMPORTED);
   const { notes } = pass.erasure;
   return {
-    note: notes.addHashes,
+    async note(values, arriving) {
+      await notes.addHashes(values);
+      for (const events of groupBy(arriving, ({ log }) => partitions.log(log)))
+        await notes.addHashes(
+          events.flatMap(({ lost }) => lost),
+          events[0].log,
+        );
+    },
     async fromReply(command, reply, arriving) {
-      const quotes = await notes.quotes();
+      const { app } = deployment;
       const { target } = command;
-      if (!quotes || !withoutQuotes(deployment.app, quotes, command, reply)) return reply;
+      const all = await notes.quotes();
+      if (!all || !withoutQuotes(app, all, command, reply)) return reply;
+      // An export has no rows, so nothing says which values a handler with `reads` was given.
+      const mayQuoteAny = reply.read?.length || isUntraced(app, { command, reply });
+      const quotes = mayQuoteAny ? all : await notes.quotesFrom([readHash(target)]);
+      if (!quotes) return reply;
       const stored = target.stream ? await othersIn(pass, target) : undefined;
       const events = arriving.filter(({ log }) => sameLog(log, target));
-      // Equal values are chance, unless the handler was given an erased person's data.
-      const sawErased = stored?.hasErased || events.some(({ erasedFor }) => erasedFor);
-      if (!sawErased && !reply.read?.length && !isUntraced(deployment.app, { command, reply })) return reply;
       const own = valuesOf([command.data, command.caller, stored?.values, events.map(({ data }) => data)]);
-      return withoutQuotes(deployment.app, quotes, command, reply, own) ?? reply;
+      return withoutQuotes(app, quotes, command, reply, own) ?? reply;
     },
   };
 }

@@ -15,8 +15,6 @@ export interface Others {
   /** The values that the log's latest messages have once the subject is erased. */
   readonly values: readonly string[];
   readonly hasSubject: boolean;
-  /** Somebody has been erased from them. */
-  readonly hasErased: boolean;
 }
 
 const read = new WeakMap<Pass, Map<string, Promise<Others>>>();
@@ -31,16 +29,15 @@ export function othersIn(pass: Pass, log: LogId): Promise<Others> {
 async function readOthers({ deployment: { runtime }, redact }: Pass, log: LogId): Promise<Others> {
   const { items } = await runtime.store.query(partitions.log(log), { reverse: true, limit: MOST.commits });
   const values = new Set<string>();
-  let [hasSubject, hasErased] = [false, false];
+  let hasSubject = false;
   for (const item of items) {
     const { events, sends } = await contentOf(runtime, commitOf(log, item));
     for (const part of [...events, ...sends].flatMap(partsOf)) {
       hasSubject ||= redact.concerns(part);
-      hasErased ||= part.erasedFor !== undefined;
       for (const value of valuesOf(redact.message(part).data)) values.add(value);
     }
   }
-  return { values: [...values], hasSubject, hasErased };
+  return { values: [...values], hasSubject };
 }
 
 /** The values of a command, of the other people in the log that it went to, and of the people whom it is about. */

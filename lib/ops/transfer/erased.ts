@@ -113,8 +113,11 @@ async function withoutQuotes(
   lines: readonly Line[],
 ): Promise<Line[]> {
   const quotes = importedQuotes(deployment);
-  await quotes.note(given.flatMap((line, index) => lostValues(messagesOf(line), messagesOf(lines[index]))));
-  const arriving = lines.flatMap((line) => (line.kind === 'event' ? [{ ...line, log: logOf(line) }] : []));
+  const lost = given.map((line, index) => lostValues(messagesOf(line), messagesOf(lines[index])));
+  const arriving = lines.flatMap((line, index) =>
+    line.kind === 'event' ? [{ log: logOf(line), data: line.data, lost: lost[index] ?? [] }] : [],
+  );
+  await quotes.note(lost.flat(), arriving);
   return pMap(
     lines,
     async (line) =>

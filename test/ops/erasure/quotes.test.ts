@@ -351,7 +351,8 @@ async function quoting(result, reply, steps?) {
         .waitFor('passed', Passed, { seconds: 864_000 })
         .returns(({ quote }) => quote),
   });
-  const baton = await run(shopApp({ Ordered, Checked, Passed, Quote, Undo }, { orders, checking }));
+  const app = shopApp({ Ordered, Checked, Passed, Quote, Undo }, { orders, checking });
+  const baton = await run(app);
   /** Erases Ada while the run waits, and returns the reply with which it then goes on. */
   async function afterErasure(phone) {
     await baton.publish(Ordered, order('o', 'ada', phone));
@@ -360,7 +361,7 @@ async function quoting(result, reply, steps?) {
     await baton.publish(Passed, { orderId: 'o' });
     return (await baton.get('/workflows/checking/runs/o')).body.result;
   }
-  return { ...baton, afterErasure };
+  return { ...baton, app, afterErasure };
 }
 
 it("leaves a value in a reply if the subject has it only in a log that the handler wasn't given", async () => {
@@ -372,6 +373,16 @@ it("leaves a value in a reply if the subject has it only in a log that the handl
     from: 'Austria',
     cents: 250_000,
   });
+});
+
+it('leaves such a value in an older export too', async () => {
+  const first = await quoting(z.string(), (phone) => `${phone} in Austria`);
+  await first.publish(Ordered, order('elsewhere', 'ada', 'Austria'));
+  await first.publish(Ordered, order('o', 'ada'));
+  await first.post('/commands/Quote?wait=0', { orderId: 'o' }, { 'idempotency-key': 'once' });
+  await first.idle();
+  const second = await importInto(first, await olderExport(first, 'ada'), 1, first.app);
+  expect(await rawStore(second.runtime)).toContain('[erased] in Austria');
 });
 
 it("leaves an id, a date and an amount that contain a short value of the subject's", async () => {
