@@ -56,7 +56,7 @@ it('gives the focus back to the button that opened a dialog, however it closes',
 it('shows the incidents of an unordered subscription, and no buttons once it is deleted', async () => {
   const ui = await withSubscription({ ordered: false, retry: { kind: 'fixed', attempts: 1, seconds: 1 } });
   await ui.settled('/events', { type: 'Headline', topics: ['news'], data: {} });
-  const { deliveries } = await ui.settled('/subscriptions/reader/pull?wait=0');
+  const { deliveries } = await ui.settled('/subscriptions/reader/pull', { wait: 0 });
   await ui.settled('/subscriptions/reader/nack', { receipts: deliveries.map(({ receipt }) => receipt) });
   await ui.go('subscriptions');
   await ui.follow('1 open incident');
