@@ -1,5 +1,4 @@
 export { endImport, eraseImportedQuotes, IMPORTED_QUOTES_JOB, importedQuotes } from './imported-quotes.ts';
-export { checkIndex, indexAgain } from './indexing.ts';
 export { erasureJob } from './job.ts';
 export {
   partsOf,
@@ -10,5 +9,6 @@ export {
 } from './messages.ts';
 export { onErasedInOwner } from './owners.ts';
 export { applyAgain, deployErasure, keepRecord, readErasures } from './records.ts';
+export { checkIndex, indexAgain } from './reindex.ts';
 export { erasureRoutes } from './routes.ts';
 export { ERASURE_JOB, type ErasureRecord } from './stored.ts';

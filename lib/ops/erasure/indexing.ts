@@ -1,48 +1,25 @@
-// The index of subjects is brought up to date by each erasure, so that a write pays nothing for it. Three kinds of list
-// lead to what is new, each in order of time: the catalogue of a stream's logs, the commits that have brought a new
-// subject to an old log, and a stream's blobs. An eraser can add lists of its own.
+// The index of subjects is brought up to date by each erasure, so that a write pays nothing for it.
 
 import pMap from 'p-map';
-import { pastStreams, readDeployed } from '../../core/deploy/index.ts';
 import type { Eraser, EraserStep } from '../../core/erasure/index.ts';
+import { type Content, commitOf, contentOf, decodeContent } from '../../core/log/index.ts';
+import { distinct, type ItemKey, type Ports } from '../../core/ports/index.ts';
+import { type Deployment, settleMs } from '../../core/runtime/index.ts';
 import {
-  type Content,
-  catalogueEntry,
-  commitOf,
-  contentOf,
-  decodeContent,
-  listLogs,
-  personalBlob,
-  SUBJECT_INDEX,
-  SUBJECT_SHARDS,
-  subjectPartition,
-} from '../../core/log/index.ts';
-import { distinct, type ItemKey, type Ports, required } from '../../core/ports/index.ts';
-import { type Deployment, type Registration, settleMs, streamsIn } from '../../core/runtime/index.ts';
-import {
-  blobPrefix,
   digest,
-  type LogId,
-  logOfPartition,
-  lookupAfter,
-  newToken,
   partitions,
   putRecord,
   readRecord,
-  recordsIn,
-  sortable,
   streams,
   textInBlob,
-  updateRecord,
   write,
 } from '../../core/store/index.ts';
-import { routesToRuns } from '../../features/workflows/index.ts';
+import { listsOf, type Unread } from './index-lists.ts';
 import { type PersonalTypes, partsOf, peopleIn, personalTypes, senderOf } from './messages.ts';
 import { indexErrors } from './quoting-errors.ts';
 import { entriesOfReply, readExchange } from './reply-index.ts';
 import {
   blobsPartition,
-  INDEXING,
   type Indexing,
   indexingKey,
   type Mark,
@@ -51,96 +28,8 @@ import {
   placeKey,
 } from './stored.ts';
 
-const PAGE = { logs: 200, commits: 100, blobs: 20 };
+const COMMITS_PER_PAGE = 100;
 const AT_ONCE = 50;
-
-/** Every stream that can hold a declared message, those of earlier deploys included. */
-export async function personalStreams(deployment: Deployment, erasers: readonly Eraser[]): Promise<string[]> {
-  const { runtime } = deployment;
-  const registered = await recordsIn<Registration>(runtime, partitions.registry);
-  const removed = Object.keys((await readDeployed(runtime))?.removed ?? {});
-  const subscribers = [...Object.keys(runtime.wiring.subscribers), ...removed];
-  const own = await Promise.all(erasers.map((eraser) => eraser.streams?.(deployment) ?? []));
-  return distinct([
-    ...streamsIn(runtime.wiring),
-    ...(await pastStreams(runtime)),
-    ...registered
-      .flatMap(({ value }) => Object.keys(value.homes))
-      .filter((name) => !streams.isInternal(name)),
-    ...subscribers.flatMap((id) => [streams.inbox(id), streams.outbox(id)]),
-    ...own.flat(),
-  ]).sort();
-}
-
-/** A log that is being indexed, from the commit in `from` on, or just the commit in `only`. */
-interface Unread extends LogId {
-  readonly from?: string;
-  readonly only?: string;
-}
-
-interface List {
-  /** The value of `after` at which the entries of this time begin. */
-  at(time: number): string;
-  page(
-    after: string | undefined,
-  ): Promise<{ logs?: Unread[]; blobs?: string[]; last?: string; more: boolean }>;
-}
-
-function listsOf(
-  deployment: Deployment,
-  all: readonly string[],
-  erasers: readonly Eraser[],
-): Map<string, List> {
-  const { runtime: ports } = deployment;
-  const at = (time: number): string => sortable(Math.max(time, 0), 14);
-  const lists = new Map<string, List>();
-  for (const stream of all) {
-    const prefix = `${blobPrefix(partitions.stream(stream))}/`;
-    lists.set(`logs#${stream}`, {
-      at,
-      async page(after) {
-        const { logs, cursor } = await listLogs(ports, stream, { cursor: after, limit: PAGE.logs });
-        const last = logs.at(-1);
-        return {
-          logs: logs.map(({ key }) => ({ stream, key })),
-          last: last && catalogueEntry(last, last.createdAt).sort,
-          more: cursor !== null,
-        };
-      },
-    });
-    lists.set(`blobs#${stream}`, {
-      at: (time) => prefix + personalBlob(time),
-      async page(after) {
-        const { items, more } = await ports.blobs.list(prefix, after);
-        const blobs = items.slice(0, PAGE.blobs);
-        return { blobs, last: blobs.at(-1), more: more || items.length > blobs.length };
-      },
-    });
-  }
-  for (let shard = 0; shard < SUBJECT_SHARDS; shard++)
-    lists.set(`commits#${shard}`, {
-      at,
-      async page(after) {
-        const { items, more } = await lookupAfter(ports, [SUBJECT_INDEX, subjectPartition(shard)], {
-          after,
-          limit: PAGE.logs,
-        });
-        const logs = items.map(({ pk, sk }) => ({
-          ...required(logOfPartition(pk), `the log of ${pk}`),
-          only: sk,
-        }));
-        return { logs, last: items.at(-1)?.sort, more };
-      },
-    });
-  for (const eraser of erasers) {
-    for (const [name, page] of Object.entries(eraser.lists?.(deployment) ?? {}))
-      lists.set(name, { at, page });
-    // Nothing that is stored later is needed from a scan, so its mark is never set back.
-    for (const [name, page] of Object.entries(eraser.scans?.(deployment) ?? {}))
-      lists.set(name, { at: () => '\uffff', page });
-  }
-  return lists;
-}
 
 export interface IndexState {
   readonly list: string;
@@ -221,7 +110,7 @@ async function indexCommits(
   const { items, more } = await ports.store.query(partitions.log(log), {
     from: only ?? from,
     to: only,
-    limit: PAGE.commits,
+    limit: COMMITS_PER_PAGE,
   });
   const found = new Map<string, { key: ItemKey; place: Place }>();
   function list(entries: readonly ItemKey[], place: Place): void {
@@ -273,42 +162,4 @@ async function putAll(ports: Ports, entries: readonly (readonly [ItemKey, unknow
   await pMap(entries, async ([key, value]) => write(ports, [await putRecord(ports, key, value)]), {
     concurrency: 10,
   });
-}
-
-/** Has the next erasure index everything, for when logs or subjects have appeared that the marks would skip. */
-export async function indexAgain(deployment: Deployment, changes: Partial<Indexing> = {}): Promise<void> {
-  const { runtime } = deployment;
-  const stored = await readRecord<Indexing>(runtime, indexingKey);
-  const indexing: Indexing = {
-    declared: '',
-    settledAt: 0,
-    ...stored?.value,
-    ...changes,
-    epoch: newToken(runtime),
-  };
-  await write(runtime, [await putRecord(runtime, indexingKey, indexing)]);
-}
-
-/** Indexes again if the declarations have changed, if a route to runs has gone, or if the clock has been set back behind a mark. */
-export async function checkIndex(deployment: Deployment): Promise<void> {
-  const { runtime, app } = deployment;
-  const types = [...personalTypes(app).values()];
-  const stored = (await readRecord<Indexing>(runtime, indexingKey))?.value;
-  if (!stored && types.length === 0) return;
-  const declared = digest(
-    ...types.map(({ type, version, personal }) => `${type} ${version} ${String(personal?.subject)}`).sort(),
-  );
-  const now = runtime.clock.now();
-  const routes = routesToRuns(app);
-  if (declared !== stored?.declared || stored.routes?.some((route) => !routes.includes(route)))
-    return indexAgain(deployment, {
-      declared,
-      routes,
-      settledAt: runtime.settings.stopsBeforeDeploy ? 0 : now + settleMs(deployment),
-    });
-  if (routes.length > (stored.routes?.length ?? 0))
-    await updateRecord<Indexing>(runtime, indexingKey, (indexing) => indexing && { ...indexing, routes });
-  const marks = await recordsIn<Partial<Mark>>(runtime, INDEXING);
-  if (marks.some(({ value: { epoch, time = 0 } }) => epoch === stored.epoch && time > now))
-    await indexAgain(deployment);
 }

@@ -6,10 +6,10 @@ import { newJob, putJob } from '../../core/jobs/index.ts';
 import type { Ports, Write } from '../../core/ports/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
 import { ERASURE_BLOBS, putRecord, valuesIn, write } from '../../core/store/index.ts';
-import { checkIndex } from './indexing.ts';
 import { personalTypes } from './messages.ts';
 import { completeErasures } from './owners.ts';
 import { undeleteBlobs } from './record-blobs.ts';
+import { checkIndex } from './reindex.ts';
 import {
   ERASURE_JOB,
   type ErasureParams,

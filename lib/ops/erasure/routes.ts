@@ -7,10 +7,10 @@ import { keyInput, paging } from '../../http/parameters.ts';
 import { type Route, route } from '../../http/route.ts';
 import { BatonError, notFound, unknownName } from '../../model/errors.ts';
 import { subjectPage } from './export.ts';
-import { indexAgain } from './indexing.ts';
 import { personalTypes } from './messages.ts';
 import { scopeOf } from './owners.ts';
 import type { Erasers } from './pass.ts';
+import { indexAgain } from './reindex.ts';
 import { ERASURE_JOB, type ErasureParams, type ErasureRecord, RECORDS } from './stored.ts';
 
 export function erasureRoutes(erasers: Erasers): Route[] {
