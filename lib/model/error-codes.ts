@@ -16,6 +16,7 @@ export type ErrorCode =
   | 'decision-failed'
   | 'delay-too-long'
   | 'discarded'
+  | 'erased-value'
   | 'execution-ended'
   | 'external-view'
   | 'fake-timers'

@@ -6,10 +6,10 @@
 // report each change that it makes, and report nothing once its part is clean.
 
 import type { Caller } from '../../model/auth.ts';
-import type { Envelope } from '../../model/messages.ts';
+import type { Envelope, Refusal } from '../../model/messages.ts';
 import type { Versioned } from '../contracts/personal.ts';
 import type { Content, Entry, OutboxMessage } from '../log/entries.ts';
-import type { ItemKey } from '../ports/ports.ts';
+import type { Item, ItemKey } from '../ports/ports.ts';
 import type { Deployment } from '../runtime/runtime.ts';
 import type { LogId } from '../store/keys.ts';
 import type { Notes } from './notes.ts';
@@ -68,6 +68,10 @@ export interface QuotingReply {
   /** The command's inbox log. */
   readonly log: LogId;
   readonly command: OutboxMessage;
+  /** As it is to be stored from now on. */
+  readonly reply: { readonly result: unknown } | { readonly refusal: Refusal };
+  /** The `changedFields` of its result, unless it was erased before. */
+  readonly fields: readonly string[];
   /** Finds those of the subject's values that its handler was given. */
   readonly quotes: Quotes;
   /** The values that stay in it, because they are the other person's too. */
@@ -104,8 +108,8 @@ export interface Eraser<State = never> {
    * time of 14 digits.
    */
   lists?(deployment: Deployment): Readonly<Record<string, EraserList>>;
-  /** Its own lists that are in no order of time. They are read only when everything is indexed. */
-  scans?(deployment: Deployment): Readonly<Record<string, EraserList>>;
+  /** Called for each item in the store, but only when everything is indexed. It is for what no list leads to. */
+  indexItem?(deployment: Deployment, item: Item): Promise<void>;
   /** The keys under which the index is to list the log of this commit, for the eraser's own use. */
   entries?(log: LogId, content: Content): ItemKey[];
   /**
@@ -113,7 +117,7 @@ export interface Eraser<State = never> {
    * parts, and a log of Baton's own in one part for each commit.
    */
   inLog?(deployment: Deployment, erasure: Erasure, log: SubjectLog): Promise<readonly Finding[]>;
-  /** Called in each round for the copies of such replies. The replies are erased already, except in a dry run. */
+  /** Called in each round for the copies of such replies. The replies themselves are erased afterwards. */
   inReplies?(
     deployment: Deployment,
     erasure: Erasure,

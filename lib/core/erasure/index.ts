@@ -1,3 +1,4 @@
+export { changedFields } from './counterparts.ts';
 export type {
   Eraser,
   EraserList,

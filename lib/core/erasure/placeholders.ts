@@ -4,6 +4,7 @@ import type { Schema } from '../../model/schema.ts';
 import { jsonSchemaOf } from '../contracts/json-schema.ts';
 import { validate } from '../contracts/validate.ts';
 import { groupBy } from '../ports/group-by.ts';
+import { counterpartsOf } from './counterparts.ts';
 import { isFieldName } from './quoted-text.ts';
 import { ERASED_TEXT } from './rewrite.ts';
 
@@ -40,30 +41,34 @@ interface Change {
 /**
  * Gives each text, number and key that is data to `change`. Where the schema refuses the result, a placeholder takes its
  * place. The values that the schema lists stay, such as those of an enum. Returns `data` itself if nothing has changed.
+ * `change` also gets what `other` has in the same place.
  */
 export function withPlaceholders(
   data: unknown,
   schema: Schema | undefined,
-  change: (value: Value) => Value,
+  change: (value: Value, counterpart: unknown) => Value,
+  other?: unknown,
 ): unknown {
   const root = { data: structuredClone(data) };
 
   const changes: Change[] = [];
   const keys: { holder: object; name: string; key: string }[] = [];
 
-  function visit(holder: object, parent: string): void {
+  function visit(holder: object, parent: string, otherHolder: unknown): void {
+    const others = counterpartsOf(holder, otherHolder);
     for (const [name, value] of Object.entries(holder)) {
       const path = `${parent}.${isFieldName(name) ? name : ''}`;
-      if (typeof value === 'object' && value !== null) visit(value, path);
-      const changed = typeof value === 'string' || typeof value === 'number' ? change(value) : value;
+      if (typeof value === 'object' && value !== null) visit(value, path, others[name]);
+      const isValue = typeof value === 'string' || typeof value === 'number';
+      const changed = isValue ? change(value, others[name]) : value;
       if (changed !== value) changes.push({ holder, name, path, value, changed });
       if (Array.isArray(holder) || isFieldName(name) || (schema && isChoice(schema, name))) continue;
-      const key = String(change(name));
+      const key = String(change(name, Object.hasOwn(others, name) ? name : undefined));
       if (key !== name) keys.push({ holder, name, key });
     }
   }
 
-  visit(root, '');
+  visit(root, '', { data: other });
   if (changes.length === 0 && keys.length === 0) return data;
   const groups = groupBy(changes, (one) => (changes.length > MOST_TRIED_ALONE ? one.path : one));
   for (const group of groups) replace(root, schema, group);

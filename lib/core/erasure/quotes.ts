@@ -9,15 +9,18 @@ import { formsOf, SHORTEST, withoutTexts, wordsOfLength } from './quoted-text.ts
 import { ERASED_TEXT } from './rewrite.ts';
 import { type Note, type ValuesNote, valueHash } from './stored.ts';
 
-/** `own` has the values of the person whose text it is. Those stay, even if the subject has them too. */
+/**
+ * `own` has the values of the person whose text it is. Those stay, even if the subject has them too. `without` is what
+ * the same code gives without the subject's data. Where that has a value in the same place, it decides instead of `own`.
+ */
 export interface Quotes {
   fromText(text: string, own?: readonly string[]): string;
   /** Undefined if the error quotes nothing. */
   fromFailure(failure: Failure, own?: readonly string[]): Failure | undefined;
   /** Returns the very refusal that it was given if that quotes nothing. */
-  fromRefusal<R extends Refusal>(refusal: R, own?: readonly string[]): R;
+  fromRefusal<R extends Refusal>(refusal: R, own?: readonly string[], without?: Refusal): R;
   /** Returns the very data that it was given if that quotes nothing. */
-  fromData(data: unknown, schema: Schema | undefined, own?: readonly string[]): unknown;
+  fromData(data: unknown, schema: Schema | undefined, own?: readonly string[], without?: unknown): unknown;
 }
 
 /** It finds no value until it is given some. */
@@ -43,8 +46,13 @@ export function newQuotes(): Quotes & { add(note: Omit<ValuesNote, keyof Note>):
     },
     isEmpty: () => isEmpty,
     fromText,
-    fromRefusal(refusal, own) {
-      const detail = refusal.detail === refusal.code ? refusal.detail : fromText(refusal.detail, own);
+    fromRefusal(refusal, own, without) {
+      if (refusal.detail === refusal.code) return refusal;
+      const detail = fromText(
+        refusal.detail,
+        own,
+        without?.code === refusal.code ? without.detail : undefined,
+      );
       return detail === refusal.detail ? refusal : { ...refusal, detail };
     },
     fromFailure(failure, own) {
@@ -54,15 +62,21 @@ export function newQuotes(): Quotes & { add(note: Omit<ValuesNote, keyof Note>):
         ? undefined
         : { ...failure, message, stack };
     },
-    fromData: (data, schema, own) =>
-      withPlaceholders(data, schema, (value) => {
-        const left = fromField(String(value), own);
+    fromData(data, schema, own, without) {
+      function change(value: string | number, counterpart: unknown): string | number {
+        const isText = typeof counterpart === 'string' || typeof counterpart === 'number';
+        const left = fromField(String(value), own, isText ? String(counterpart) : undefined);
         if (typeof value === 'string') return left;
         // A number that only contains the subject's, such as in its decimals, is another number.
         return left === ERASED_TEXT ? left : value;
-      }),
+      }
+
+      return withPlaceholders(data, schema, change, without);
+    },
   };
 }
+
+const timesIn = (text: string, part: string): number => text.split(part).length - 1;
 
 /** A subject may have many thousands of values, so a text is searched only for those whose start it contains. */
 function newReplacer(
@@ -70,7 +84,7 @@ function newReplacer(
   options?: { sparesCodes: boolean },
 ): {
   add(value: string): void;
-  replace: Quotes['fromText'];
+  replace(text: string, own?: readonly string[], counterpart?: string): string;
 } {
   const values = new Set<string>();
   const byStart = new Map<string, string[]>();
@@ -92,8 +106,13 @@ function newReplacer(
       }
       values.add(value);
     },
-    replace(text, own = []) {
+    replace(text, own = [], counterpart) {
+      if (text === counterpart) return text;
       const candidates = [...candidatesFor(text), ...findMore(text)];
+      if (counterpart !== undefined) {
+        const kept = candidates.filter((one) => timesIn(counterpart, one) >= timesIn(text, one));
+        return withoutTexts(text, candidates, { ...options, kept });
+      }
       const erased = withoutTexts(text, candidates, options);
       return erased === text || own.length === 0
         ? erased

@@ -86,7 +86,9 @@ export function decider(runtime: Runtime, aggregate: Aggregate): Decider {
 
   function decisionOf(before: Tentative, delivery: Delivery, outcome: Outcome): Decision {
     const { commit } = before;
-    const { sends, reply } = settle(delivery, outcome);
+    const { sends, reply: settled } = settle(delivery, outcome);
+    const mayQuote = runtime.wiring.personal && !('result' in settled && settled.result === null);
+    const reply = mayQuote ? { ...settled, sequence: commit.sequence } : settled;
     const own = sends.filter((send) => isOwnEvent(commit, send));
     if (own.length === 0) return { next: before, reply, events: [], sends };
     const first = commit.sequence - commit.after;

@@ -1,5 +1,5 @@
 import { address, byType } from '../../core/contracts/index.ts';
-import { type Reply, withoutRead } from '../../core/delivery/index.ts';
+import { forSender, type Reply } from '../../core/delivery/index.ts';
 import {
   awaitLastCommit,
   type OutboxMessage,
@@ -101,7 +101,7 @@ export async function whatIf(
     });
     const others = sends.filter((send) => !isOwnEvent(commit, send));
     decisions.push({
-      ...withoutRead(reply),
+      ...forSender(reply),
       events,
       sends: others.map(({ kind, type, data }) => ({ kind, type, data })),
     });

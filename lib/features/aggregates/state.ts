@@ -67,12 +67,13 @@ function callEvolve(aggregate: Aggregate, state: unknown, event: Envelope): unkn
 }
 
 /** Adds events to a state, which is given and returned as JSON text. */
-interface Folder {
+export interface Folder {
   add(event: Envelope): void;
   text(): string;
 }
 
-function folderOf(aggregate: Aggregate, start: string, eventsBeforeTracking: number): Folder {
+/** With `tracks`, a long fold is quicker, but throws `Untrackable` on some states. */
+export function folderOf(aggregate: Aggregate, start: string, tracks: boolean): Folder {
   let state: unknown = JSON.parse(start);
   let copies = 0;
   let tracked: TrackedState | undefined;
@@ -80,7 +81,7 @@ function folderOf(aggregate: Aggregate, start: string, eventsBeforeTracking: num
     add(event) {
       const type = aggregate.events.find((candidate) => candidate.type === event.type);
       if (!type) return;
-      if (copies++ < eventsBeforeTracking) state = evolve(aggregate, state, event);
+      if (!tracks || copies++ < EVENTS_BEFORE_TRACKING) state = evolve(aggregate, state, event);
       else {
         tracked ??= trackedState(state);
         const message = opened(type, event);
@@ -113,7 +114,7 @@ export async function loadInstance(
 
   /** Returns undefined if more than `maxCommits` follow the start, or if the fold may have met data that is erased now. */
   async function fold(start: Instance, maxCommits?: number, tracks = true): Promise<Instance | undefined> {
-    const folder = folderOf(aggregate, start.state, tracks ? EVENTS_BEFORE_TRACKING : Infinity);
+    const folder = folderOf(aggregate, start.state, tracks);
     let { head, unsaved } = start;
     let savedAt = runtime.clock.now();
     const from = head && slotOf(head.sequence + 1, head.number + 1);

@@ -1,4 +1,4 @@
-import { progressItemKey, progressKeyOf, type Reply, withoutRead } from '../../core/delivery/index.ts';
+import { forSender, progressItemKey, progressKeyOf, type Reply } from '../../core/delivery/index.ts';
 import {
   ERASED_TEXT,
   type Eraser,
@@ -112,20 +112,21 @@ async function eraseRefusals(
 async function eraseReplyCopies(
   runtime: Runtime,
   erasure: Erasure,
-  commands: readonly { log: LogId; command: SubjectMessage['entry'] }[],
+  commands: readonly { log: LogId; command: SubjectMessage['entry']; reply?: Reply }[],
 ): Promise<Finding[]> {
-  const queued = commands.flatMap(({ log, command }) => {
+  const queued = commands.flatMap(({ log, command, reply }) => {
     const ready = command.replyTo?.message as ReplyReady | undefined;
-    return ready?.kind === 'reply' ? [{ ...ready, log }] : [];
+    return ready?.kind === 'reply' ? [{ ...ready, log, erased: reply }] : [];
   });
   const found = new Map<string, Finding>();
   // Nothing says where in its queue a reply is, so each queue is read once for all of them.
   for (const group of groupBy(queued, ({ queue }) => queue)) {
     const [{ queue }] = group;
     const replies = new Map<string, Reply>();
-    for (const { log, handler, command, correlationId } of group) {
-      const stored = await readValue<Reply>(runtime, progressItemKey({ ...log, subscriber: handler }));
-      replies.set(`${command}.reply ${correlationId}`, withoutRead(stored ?? { result: null }));
+    for (const { log, handler, command, correlationId, erased } of group) {
+      const stored =
+        erased ?? (await readValue<Reply>(runtime, progressItemKey({ ...log, subscriber: handler })));
+      replies.set(`${command}.reply ${correlationId}`, forSender(stored ?? { result: null }));
     }
     for await (const { content, rewrite } of contentsOf(runtime, queue)) {
       const events = content.events.map((event) => {

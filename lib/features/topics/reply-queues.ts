@@ -1,5 +1,5 @@
 import type { Reply } from '../../core/delivery/index.ts';
-import { progressItemKey, withoutRead } from '../../core/delivery/index.ts';
+import { forSender, progressItemKey } from '../../core/delivery/index.ts';
 import { eventsAfter, inboxLog, type OutboxMessage } from '../../core/log/index.ts';
 import { limits, type Ports, type Wakeup, type Write } from '../../core/ports/index.ts';
 import { claimKey, type Publication } from '../../core/publish/index.ts';
@@ -89,7 +89,7 @@ export async function replyCopies(ports: Ports, ready: ReplyReady): Promise<Publ
     source: handler,
     correlationId,
     causationId: correlationId,
-    data: withoutRead(reply),
+    data: forSender(reply),
   };
   return [copyOf(event, replyLog(queue))];
 }

@@ -1,20 +1,20 @@
 // An older export can quote an erased person in other people's replies and reasons. The import sees the values as it
 // erases them from that person's own lines, and notes their hashes, because the quotes may come in any other request.
 
-import type { Reply } from '../../core/delivery/index.ts';
-import { notesOf, notesPartition, readHash, valuesOf } from '../../core/erasure/index.ts';
+import pMap from 'p-map';
+import { CALLS_AT_ONCE, type Reply } from '../../core/delivery/index.ts';
+import { notesOf, notesPartition, readHash } from '../../core/erasure/index.ts';
 import { type JobKind, startJob } from '../../core/jobs/index.ts';
-import type { OutboxMessage } from '../../core/log/index.ts';
 import { groupBy } from '../../core/ports/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
-import { type LogId, partitions, sameLog } from '../../core/store/index.ts';
+import { type LogId, partitions } from '../../core/store/index.ts';
+import type { Answered } from '../../features/aggregates/index.ts';
 import { personalTypes } from './messages.ts';
-import { othersIn } from './own-values.ts';
 import { advance, newPass, type Pass } from './pass.ts';
 import { removeNotes } from './quotes.ts';
 import { eraseImportedReasons } from './quoting-reasons.ts';
-import { withoutQuotes } from './quoting-replies.ts';
 import { isUntraced } from './reply-index.ts';
+import { mayQuote, type Searched, withoutQuotes } from './reply-quotes.ts';
 import type { Position } from './stored.ts';
 
 export const IMPORTED_QUOTES_JOB = 'erase-imported-quotes';
@@ -22,17 +22,10 @@ export const IMPORTED_QUOTES_JOB = 'erase-imported-quotes';
 /** Stands for all the subjects that imports have erased. It is nobody's digest. */
 const IMPORTED = 'imported';
 
-/** What an import knows of its request's own events, which are not stored yet. */
-export interface Arriving {
+/** The values that an import has erased from an event. */
+export interface Lost {
   readonly log: LogId;
-  readonly data: unknown;
-  /** The values that the import has erased from it. */
-  readonly lost: readonly string[];
-}
-
-export interface ImportedQuotes {
-  note(values: readonly string[], arriving: readonly Arriving[]): Promise<void>;
-  fromReply(command: OutboxMessage, reply: Reply, arriving: readonly Arriving[]): Promise<Reply>;
+  readonly values: readonly string[];
 }
 
 function passOf(deployment: Deployment, id: string): Pass {
@@ -41,33 +34,44 @@ function passOf(deployment: Deployment, id: string): Pass {
   return newPass(deployment, round, { erasers: [] });
 }
 
-export function importedQuotes(deployment: Deployment): ImportedQuotes {
+/** Notes all the values that a request's lines have lost, and those of its events by their logs. */
+export async function noteImportedValues(
+  { runtime }: Deployment,
+  all: readonly string[],
+  ofEvents: readonly Lost[],
+): Promise<void> {
+  const notes = notesOf(runtime, IMPORTED, IMPORTED);
+  await notes.addHashes(all);
+  for (const events of groupBy(ofEvents, ({ log }) => partitions.log(log)))
+    await notes.addHashes(
+      events.flatMap(({ values }) => values),
+      events[0].log,
+    );
+}
+
+/** The replies without their quotes of the noted values. Call it once the events before them are stored. */
+export async function withoutImportedQuotes(
+  deployment: Deployment,
+  answered: readonly Answered[],
+): Promise<Reply[]> {
+  const { app } = deployment;
   const pass = passOf(deployment, IMPORTED);
   const { notes } = pass.erasure;
-  return {
-    async note(values, arriving) {
-      await notes.addHashes(values);
-      for (const events of groupBy(arriving, ({ log }) => partitions.log(log)))
-        await notes.addHashes(
-          events.flatMap(({ lost }) => lost),
-          events[0].log,
-        );
-    },
-    async fromReply(command, reply, arriving) {
-      const { app } = deployment;
-      const { target } = command;
-      const all = await notes.quotes();
-      if (!all || !withoutQuotes(app, all, command, reply)) return reply;
-      // An export has no rows, so nothing says which values a handler with `reads` was given.
-      const mayQuoteAny = reply.read?.length || isUntraced(app, { command, reply });
-      const quotes = mayQuoteAny ? all : await notes.quotesFrom([readHash(target)]);
-      if (!quotes) return reply;
-      const stored = target.stream ? await othersIn(pass, target) : undefined;
-      const events = arriving.filter(({ log }) => sameLog(log, target));
-      const own = valuesOf([command.data, command.caller, stored?.values, events.map(({ data }) => data)]);
-      return withoutQuotes(app, quotes, command, reply, own) ?? reply;
-    },
-  };
+  const all = answered.length > 0 && personalTypes(app).size > 0 ? await notes.quotes() : undefined;
+  async function search(one: Answered): Promise<Searched | undefined> {
+    if (!all || !mayQuote(app, { ...one, quotes: all })) return undefined;
+    // An export has no rows, so nothing says which values a handler with `reads` was given.
+    const mayQuoteAny = one.reply.read?.length || isUntraced(app, one);
+    const quotes = mayQuoteAny ? all : await notes.quotesFrom([readHash(one.command.target)]);
+    return quotes && { ...one, quotes };
+  }
+
+  const searched = await pMap(answered, search, { concurrency: CALLS_AT_ONCE });
+  const left = await withoutQuotes(
+    pass,
+    searched.filter((one) => one !== undefined),
+  );
+  return answered.map((one, index) => left.get(searched[index] ?? one) ?? one.reply);
 }
 
 /** Call it once an export's last line is stored. A reason may have come before the values that it quotes. */

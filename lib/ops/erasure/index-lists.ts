@@ -1,6 +1,8 @@
 // Three kinds of list lead to what the index of subjects lacks, each in order of time: the catalogue of a stream's logs,
 // the commits that have brought a new subject to an old log, and a stream's blobs. An eraser can add lists of its own.
 
+import pMap from 'p-map';
+import { CALLS_AT_ONCE } from '../../core/delivery/index.ts';
 import { pastStreams, readDeployed } from '../../core/deploy/index.ts';
 import type { Eraser } from '../../core/erasure/index.ts';
 import {
@@ -11,7 +13,7 @@ import {
   SUBJECT_SHARDS,
   subjectPartition,
 } from '../../core/log/index.ts';
-import { distinct, required } from '../../core/ports/index.ts';
+import { distinct, type Item, required } from '../../core/ports/index.ts';
 import { type Deployment, type Registration, streamsIn } from '../../core/runtime/index.ts';
 import {
   blobPrefix,
@@ -23,8 +25,10 @@ import {
   sortable,
   streams,
 } from '../../core/store/index.ts';
+import { indexErrorInItem } from './quoting-errors.ts';
 
 const PAGE = { logs: 200, blobs: 20 };
+const SCANNED = 'end';
 
 /** Every stream that can hold a declared message, those of earlier deploys included. */
 export async function personalStreams(deployment: Deployment, erasers: readonly Eraser[]): Promise<string[]> {
@@ -104,12 +108,27 @@ export function listsOf(
         return { logs, last: items.at(-1)?.sort, more };
       },
     });
-  for (const eraser of erasers) {
+  for (const eraser of erasers)
     for (const [name, page] of Object.entries(eraser.lists?.(deployment) ?? {}))
       lists.set(name, { at, page });
-    // Nothing that is stored later is needed from a scan, so its mark is never set back.
-    for (const [name, page] of Object.entries(eraser.scans?.(deployment) ?? {}))
-      lists.set(name, { at: () => '\uffff', page });
+  return lists.set('items', allItems(deployment, erasers));
+}
+
+/** Scans the store for what was stored while nothing listed it. Nothing later is needed, so its mark is never set back. */
+function allItems(deployment: Deployment, erasers: readonly Eraser[]): List {
+  async function index(item: Item): Promise<void> {
+    await indexErrorInItem(deployment.runtime, item);
+    for (const eraser of erasers) await eraser.indexItem?.(deployment, item);
   }
-  return lists;
+
+  return {
+    at: () => '\uffff',
+    async page(after) {
+      if (after === SCANNED) return { last: SCANNED, more: false };
+      const { items, more } = await deployment.runtime.store.scan(after ? JSON.parse(after) : undefined);
+      await pMap(items, index, { concurrency: CALLS_AT_ONCE });
+      const { pk, sk } = items.at(-1) ?? {};
+      return { last: more ? JSON.stringify({ pk, sk }) : SCANNED, more };
+    },
+  };
 }

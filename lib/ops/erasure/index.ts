@@ -1,4 +1,10 @@
-export { endImport, eraseImportedQuotes, IMPORTED_QUOTES_JOB, importedQuotes } from './imported-quotes.ts';
+export {
+  endImport,
+  eraseImportedQuotes,
+  IMPORTED_QUOTES_JOB,
+  noteImportedValues,
+  withoutImportedQuotes,
+} from './imported-quotes.ts';
 export { erasureJob } from './job.ts';
 export {
   partsOf,

@@ -17,7 +17,7 @@ import {
 import { listsOf, type Unread } from './index-lists.ts';
 import { type PersonalTypes, partsOf, peopleIn, personalTypes, senderOf } from './messages.ts';
 import { indexErrors } from './quoting-errors.ts';
-import { entriesOfReply, readExchange } from './reply-index.ts';
+import { entriesOfReply, exchangeIn } from './reply-index.ts';
 import {
   blobsPartition,
   type Indexing,
@@ -122,15 +122,16 @@ async function indexCommits(
       place,
     );
   for (const item of items) {
-    const content = await contentOf(ports, commitOf(log, item));
+    const commit = commitOf(log, item);
+    const content = await contentOf(ports, commit);
     add(subjectsIn(types, content), streams.isInternal(stream) ? { ...log, slot: item.sk } : log);
     // A message that was sent before its type declared `personal` will reach its target without being listed.
     // A command's caller is never listed there.
     for (const send of content.sends.flatMap((one) => [one, ...(one.onRefusal ? [one.onRefusal] : [])]))
       if (send.target.stream) add(send.about ? senderOf(send) : peopleIn(types, send), send.target);
     for (const eraser of erasers) list(eraser.entries?.(log, content) ?? [], log);
-    const exchange = await readExchange(ports, log, content.sends);
-    if (exchange) list(entriesOfReply(deployment, log, exchange), log);
+    const exchange = await exchangeIn(ports, commit, content);
+    if (exchange) list(entriesOfReply(deployment, exchange), log);
   }
   await indexErrors(ports, items);
   await putAll(

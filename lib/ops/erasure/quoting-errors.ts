@@ -17,7 +17,7 @@ import {
 } from '../../core/erasure/index.ts';
 import { commitOf, encodeProgress, progressInItem } from '../../core/log/index.ts';
 import { type Failure, type Item, type Ports, required } from '../../core/ports/index.ts';
-import { type LogId, logOfPartition, lookupAfter, streams } from '../../core/store/index.ts';
+import { type LogId, logOfPartition, lookupAfter, partitions, streams } from '../../core/store/index.ts';
 import { snapshotEraser } from '../../features/aggregates/index.ts';
 import { markRewritten, withoutErrors } from './logs.ts';
 import { othersIn } from './own-values.ts';
@@ -127,6 +127,14 @@ export async function indexErrors(ports: Ports, items: readonly Item[]): Promise
     if (isCarried || item.indexes?.[ERROR_COMMITS[0]] || withoutErrors(item) === undefined) continue;
     await rewriteCommit(ports, { ...item, indexes: listedIn(ERROR_COMMITS, item, item.indexes) });
   }
+}
+
+/** The same for an error in a progress item. */
+export async function indexErrorInItem(ports: Ports, item: Item): Promise<void> {
+  const { subscriber, ...log } = cursorOfPartition(item.pk);
+  const isProgress = item.pk === partitions.progress(subscriber, log);
+  if (isProgress && !item.indexes?.[ERROR_ITEMS[0]] && progressInItem(item).deliveryState.error)
+    await rewriteRecord(ports, item, { indexes: listedIn(ERROR_ITEMS, item) });
 }
 
 function isListed({ indexes }: Item): boolean {

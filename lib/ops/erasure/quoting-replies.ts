@@ -1,8 +1,9 @@
 // Erases the subject's values from the replies to other people's commands, and from the copies of those replies.
 
 import pMap from 'p-map';
-import { CALLS_AT_ONCE, type Reply } from '../../core/delivery/index.ts';
+import { CALLS_AT_ONCE } from '../../core/delivery/index.ts';
 import {
+  changedFields,
   type EraserStep,
   type Finding,
   isFirstVisit,
@@ -17,13 +18,12 @@ import {
   readNotesOf,
   rewriteRecord,
 } from '../../core/erasure/index.ts';
-import type { OutboxMessage } from '../../core/log/index.ts';
 import { distinct, type Item } from '../../core/ports/index.ts';
 import { type LogId, partitions, putRecord, recordOf, write } from '../../core/store/index.ts';
-import { type App, findMessageType } from '../../model/app.ts';
 import { ownValuesOf } from './own-values.ts';
 import type { Pass } from './pass.ts';
 import { type Exchange, entriesOfReply, isUntraced, readExchange } from './reply-index.ts';
+import { mayQuote, type Searched, withoutQuotes } from './reply-quotes.ts';
 import { repliesPartition, UNTRACED } from './stored.ts';
 
 const PAGE = 100;
@@ -41,16 +41,17 @@ export async function findUntracedReplies(pass: Pass, from: string | undefined):
   const pk = repliesPartition(UNTRACED);
   const { items, more } = await runtime.store.query(pk, { from, limit: PAGE });
 
-  async function visit(item: Item): Promise<void> {
+  async function visit(item: Item): Promise<Exchange | undefined> {
     const { key, value: log } = await recordOf<LogId>(runtime, item);
     const exchange = await readExchange(runtime, log);
-    const entries = exchange ? entriesOfReply(deployment, log, exchange) : [];
-    if (quotes && entries.some((entry) => entry.pk === pk)) return noteIfQuoting(pass, quotes, log, exchange);
+    const entries = exchange ? entriesOfReply(deployment, exchange) : [];
+    if (entries.some((entry) => entry.pk === pk)) return exchange;
     for (const entry of entries) await write(runtime, [await putRecord(runtime, entry, log)]);
     await write(runtime, [{ delete: key }]);
+    return undefined;
   }
 
-  await pMap(items, visit, AT_ONCE);
+  await noteQuoting(pass, quotes, await pMap(items, visit, AT_ONCE));
   return { state: more ? `${items.at(-1)?.sk} ` : undefined };
 }
 
@@ -77,14 +78,8 @@ export async function findTracedReplies(
     const { from: note, to } = readNotesOf(hash);
     const from = note === state.note ? state.from : undefined;
     const { items, more } = await runtime.store.query(repliesPartition(hash), { from, limit: PAGE });
-    await pMap(
-      items,
-      async (item) => {
-        const log = (await recordOf<LogId>(runtime, item)).value;
-        await noteIfQuoting(pass, quotes, log, await readExchange(runtime, log));
-      },
-      AT_ONCE,
-    );
+    const read = async (item: Item) => readExchange(runtime, (await recordOf<LogId>(runtime, item)).value);
+    await noteQuoting(pass, quotes, await pMap(items, read, AT_ONCE));
     if (more) return { state: { note, from: `${items.at(-1)?.sk} ` } };
     next = to;
     searched += items.length;
@@ -94,27 +89,42 @@ export async function findTracedReplies(
 }
 
 /**
- * Notes a reply that quotes the subject, so that its copies can still be found once it is erased. The reply to the
+ * Notes the replies that quote the subject, so that their copies can still be found once they are erased. The reply to the
  * subject's own command needs no note, because it is erased as a whole.
  */
-async function noteIfQuoting(pass: Pass, quotes: Quotes, log: LogId, exchange?: Exchange): Promise<void> {
-  const { app } = pass.deployment;
-  if (!exchange?.reply || pass.redact.concerns(exchange.command)) return;
-  const { command, reply } = exchange;
+async function noteQuoting(
+  pass: Pass,
+  quotes: Quotes,
+  all: readonly (Exchange | undefined)[],
+): Promise<void> {
   // Most replies have none of the subject's values, and need no further read.
-  if (!withoutQuotes(app, quotes, command, reply)) return;
-  const given = await quotesGivenFor(pass, log, exchange);
-  if (given && withoutQuotes(app, given, command, reply, await ownValuesOf(pass, command)))
-    await pass.erasure.notes.addReply(log);
+  const suspects = all.filter(
+    (one) =>
+      one?.reply &&
+      !pass.redact.concerns(one.command) &&
+      mayQuote(pass.deployment.app, { ...one, reply: one.reply, quotes }),
+  );
+  const searched = await withQuotesGiven(pass, suspects);
+  const left = await withoutQuotes(pass, searched);
+  const quoting = searched.filter((one) => left.has(one));
+  await pMap(quoting, ({ log }) => pass.erasure.notes.addReply(log), AT_ONCE);
 }
 
-/** Finds the values that a command's handler can have been given. If a reply has any other, that is chance. */
-function quotesGivenFor(pass: Pass, log: LogId, exchange: Exchange): Promise<Quotes | undefined> {
-  const { notes } = pass.erasure;
-  const { command, reply } = exchange;
-  if (isUntraced(pass.deployment.app, exchange)) return notes.quotes();
-  // The values of a correction to the command are noted under its inbox log.
-  return notes.quotesFrom([readHash(log), readHash(command.target), ...(reply?.read ?? [])]);
+/** Finds the values that each command's handler can have been given. If a reply has any other, that is chance. */
+async function withQuotesGiven(
+  { deployment: { app }, erasure: { notes } }: Pass,
+  all: readonly (Exchange | undefined)[],
+): Promise<(Exchange & Searched)[]> {
+  async function search(exchange: Exchange | undefined): Promise<(Exchange & Searched)[]> {
+    if (!exchange?.reply) return [];
+    const { log, command, reply } = exchange;
+    // The values of a correction to the command are noted under its inbox log.
+    const given = [readHash(log), readHash(command.target), ...(reply.read ?? [])];
+    const quotes = await (isUntraced(app, exchange) ? notes.quotes() : notes.quotesFrom(given));
+    return quotes ? [{ ...exchange, reply, quotes }] : [];
+  }
+
+  return (await pMap(all, search, AT_ONCE)).flat();
 }
 
 /** Erases the quotes from a page of the noted replies, and has the erasers do the same to their copies. */
@@ -123,45 +133,38 @@ export async function eraseQuotingReplies(
   from: string = REPLY_NOTES.from,
 ): Promise<EraserStep<string>> {
   const { deployment, erasure } = pass;
-  const { runtime, app } = deployment;
+  const { runtime } = deployment;
   const range = { ...REPLY_NOTES, from, limit: PAGE };
   const { items, more } = await runtime.store.query(notesPartition(erasure.digest), range);
-  const found: Finding[] = [];
 
-  async function erase(note: Item): Promise<QuotingReply[]> {
+  async function read(note: Item): Promise<Exchange | undefined> {
     const { log } = (await recordOf<ReplyNote>(runtime, note)).value;
-    if (!isFirstVisit(erasure, `reply ${partitions.log(log)}`)) return [];
-    const { command, item, reply } = (await readExchange(runtime, log)) ?? {};
-    if (!command || !item || !reply) return [];
-    const quotes = await quotesGivenFor(pass, log, { command, reply });
-    if (!quotes) return [];
-    const own = await ownValuesOf(pass, command);
-    const value = withoutQuotes(app, quotes, command, reply, own);
-    if (value)
-      found.push({ place: 'quotes', where: `the reply to ${command.type} in ${log.stream}/${log.key}` });
-    if (value && !erasure.dryRun) await rewriteRecord(runtime, item, { value });
-    return [{ log, command, quotes, own }];
+    return isFirstVisit(erasure, `reply ${partitions.log(log)}`) ? readExchange(runtime, log) : undefined;
   }
 
-  const replies = (await pMap(items, erase, AT_ONCE)).flat();
+  const searched = await withQuotesGiven(pass, await pMap(items, read, AT_ONCE));
+  const left = await withoutQuotes(pass, searched);
+  async function quoting(one: Exchange & Searched): Promise<QuotingReply> {
+    const reply = left.get(one) ?? one.reply;
+    const fields =
+      'result' in reply && 'result' in one.reply ? changedFields(one.reply.result, reply.result) : [];
+    return { ...one, reply, fields, own: await ownValuesOf(pass, one.command) };
+  }
+
+  // A run must know of a placeholder before it can read one, so the copies come first.
+  const replies = await pMap(searched, quoting, AT_ONCE);
+  const found: Finding[] = [];
   for (const eraser of pass.erasers)
     found.push(...((await eraser.inReplies?.(deployment, erasure, replies)) ?? []));
-  return { found, state: more ? `${items.at(-1)?.sk} ` : undefined };
-}
 
-/** Undefined if the reply quotes nothing. */
-export function withoutQuotes(
-  app: App,
-  quotes: Quotes,
-  command: OutboxMessage,
-  reply: Reply,
-  own?: readonly string[],
-): Reply | undefined {
-  if ('refusal' in reply) {
-    const refusal = quotes.fromRefusal(reply.refusal, own);
-    return refusal === reply.refusal ? undefined : { ...reply, refusal };
+  async function erase(one: Exchange & Searched): Promise<void> {
+    const { log, command, item } = one;
+    const value = left.get(one);
+    if (!value || !item) return;
+    found.push({ place: 'quotes', where: `the reply to ${command.type} in ${log.stream}/${log.key}` });
+    if (!erasure.dryRun) await rewriteRecord(runtime, item, { value });
   }
-  const type = findMessageType(app, command.type);
-  const result = quotes.fromData(reply.result, type?.kind === 'command' ? type.result : undefined, own);
-  return result === reply.result ? undefined : { ...reply, result };
+
+  await pMap(searched, erase, AT_ONCE);
+  return { found, state: more ? `${items.at(-1)?.sk} ` : undefined };
 }

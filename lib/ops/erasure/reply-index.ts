@@ -3,7 +3,14 @@
 
 import { addedBy, DISCARDED, progressItemKey, type Reply } from '../../core/delivery/index.ts';
 import { readHash } from '../../core/erasure/index.ts';
-import { contentOf, inboxLog, type OutboxMessage, readHead } from '../../core/log/index.ts';
+import {
+  type Commit,
+  type Content,
+  contentOf,
+  inboxLog,
+  type OutboxMessage,
+  readHead,
+} from '../../core/log/index.ts';
 import type { Item, ItemKey, Ports } from '../../core/ports/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
 import { type LogId, recordOf, rereading, sameLog } from '../../core/store/index.ts';
@@ -12,29 +19,40 @@ import { listedReplyKey, UNTRACED } from './stored.ts';
 
 /** A command whose sender waits for a reply, with that reply once there is one. */
 export interface Exchange {
+  readonly log: LogId;
   readonly command: OutboxMessage;
+  readonly sentAt: number;
   readonly item?: Item;
   readonly reply?: Reply;
 }
 
-/** Undefined unless this is the inbox log of such a command. `sends` spares reading the log. */
-export async function readExchange(
+/** Undefined unless this is the inbox log of such a command. */
+export async function readExchange(ports: Ports, log: LogId): Promise<Exchange | undefined> {
+  const head = await readHead(ports, log);
+  return head && exchangeIn(ports, head, await contentOf(ports, head));
+}
+
+export async function exchangeIn(
   ports: Ports,
-  log: LogId,
-  sends?: readonly OutboxMessage[],
+  { log, time: sentAt }: Commit,
+  { sends: [command] }: Content,
 ): Promise<Exchange | undefined> {
-  const head = sends ? undefined : await readHead(ports, log);
-  const [command] = sends ?? (head ? (await contentOf(ports, head)).sends : []);
   if (!command?.awaited || !sameLog(log, inboxLog(command.to, log.key))) return undefined;
   return rereading(async () => {
     const item = await ports.store.get(progressItemKey({ ...log, subscriber: command.to }));
-    return { command, item, reply: item && (await recordOf<Reply | undefined>(ports, item)).value };
+    return {
+      log,
+      command,
+      sentAt,
+      item,
+      reply: item && (await recordOf<Reply | undefined>(ports, item)).value,
+    };
   });
 }
 
 /** The index entries of a command's reply. A reply that says nothing beyond its command has none. */
-export function entriesOfReply({ app }: Deployment, log: LogId, exchange: Exchange): ItemKey[] {
-  const { command, reply } = exchange;
+export function entriesOfReply({ app }: Deployment, exchange: Exchange): ItemKey[] {
+  const { log, command, reply } = exchange;
   if (reply && addedBy(reply, command.data).length === 0) return [];
   const lists = [
     ...(command.target.stream ? [readHash(command.target)] : []),
@@ -44,7 +62,10 @@ export function entriesOfReply({ app }: Deployment, log: LogId, exchange: Exchan
 }
 
 /** Whether the reply could quote anything: it is an operator's reason, or its handler had `reads` and it does not name them. */
-export function isUntraced({ declared }: App, { command, reply }: Exchange): boolean {
+export function isUntraced(
+  { declared }: App,
+  { command, reply }: Pick<Exchange, 'command' | 'reply'>,
+): boolean {
   if (reply?.read) return false;
   if (reply && 'refusal' in reply && reply.refusal.code === DISCARDED) return true;
   const handler = declared.find(({ id }) => id === command.to)?.definition;

@@ -1,13 +1,13 @@
 import {
   type Cursor,
   checkpointLocationOf,
+  forSender,
   type IncidentRecord,
   incidentKey,
   loadCursor,
   outboxMessageOf,
   type Reply,
   readCorrections,
-  withoutRead,
 } from '../../core/delivery/index.ts';
 import { type CursorId, delayPlace, hasPassed, readDelayQueue } from '../../core/log/index.ts';
 import type { Ports } from '../../core/ports/index.ts';
@@ -63,7 +63,7 @@ export async function handlingStatus(
   const status: HandlingStatus = {
     state: correction && !correction.replacement ? 'discarded' : 'done',
     corrected: correction?.replacement && true,
-    reply: entry.awaited && cursor.value ? withoutRead(cursor.value as Reply) : undefined,
+    reply: entry.awaited && cursor.value ? forSender(cursor.value as Reply) : undefined,
   };
   return { status, cursor };
 }

@@ -12,14 +12,15 @@ import type { MessageType } from '../../model/messages.ts';
 import {
   applyAgain,
   type ErasureRecord,
-  importedQuotes,
   keepRecord,
+  noteImportedValues,
   partsOf,
   peopleIn,
   personalTypes,
   type Redactor,
   readErasures,
   redactor,
+  withoutImportedQuotes,
 } from '../erasure/index.ts';
 import { logOf } from './history.ts';
 import type { Line, LineOf } from './lines.ts';
@@ -103,29 +104,33 @@ export async function withoutErased(
         return line;
     }
   });
-  return records.length > 0 ? withoutQuotes(deployment, lines, erased) : erased;
+  if (records.length > 0) await noteLost(deployment, lines, erased);
+  return erased;
 }
 
-/** Notes the values that the lines have lost, and takes all that are noted out of other people's replies. */
-async function withoutQuotes(
-  deployment: Deployment,
-  given: readonly Line[],
-  lines: readonly Line[],
-): Promise<Line[]> {
-  const quotes = importedQuotes(deployment);
+/** Notes the values that the lines have lost, so that their quotes can be found in any later line. */
+function noteLost(deployment: Deployment, given: readonly Line[], lines: readonly Line[]): Promise<void> {
   const lost = given.map((line, index) => lostValues(messagesOf(line), messagesOf(lines[index])));
-  const arriving = lines.flatMap((line, index) =>
-    line.kind === 'event' ? [{ log: logOf(line), data: line.data, lost: lost[index] ?? [] }] : [],
+  const ofEvents = lines.flatMap((line, index) =>
+    line.kind === 'event' ? [{ log: logOf(line), values: lost[index] ?? [] }] : [],
   );
-  await quotes.note(lost.flat(), arriving);
-  return pMap(
-    lines,
-    async (line) =>
-      line.kind === 'answered'
-        ? { ...line, reply: await quotes.fromReply(sendOf(line), line.reply as Reply, arriving) }
-        : line,
-    { concurrency: 10 },
+  return noteImportedValues(deployment, lost.flat(), ofEvents);
+}
+
+/** Takes the erased values out of other people's replies. Call it once the events before these lines are stored. */
+export async function withoutQuotes(
+  deployment: Deployment,
+  lines: readonly LineOf<'answered'>[],
+): Promise<LineOf<'answered'>[]> {
+  const replies = await withoutImportedQuotes(
+    deployment,
+    lines.map((line) => ({
+      command: sendOf(line),
+      sentAt: Date.parse(line.time),
+      reply: line.reply as Reply,
+    })),
   );
+  return lines.map((line, index) => ({ ...line, reply: replies[index] }));
 }
 
 /** The parts of a line that `personal` erases from. */

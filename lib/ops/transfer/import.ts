@@ -3,7 +3,7 @@ import { putAnswered, putCorrection } from '../../core/delivery/index.ts';
 import { type OutboxMessage, postInQueue, postToInbox } from '../../core/log/index.ts';
 import { groupBy, type Ports, required, sum } from '../../core/ports/index.ts';
 import { type Claimed, claimIndexes, claimKey, idConflict } from '../../core/publish/index.ts';
-import { type Runtime, subscriberOf } from '../../core/runtime/index.ts';
+import { type Deployment, type Runtime, subscriberOf } from '../../core/runtime/index.ts';
 import { partitions, putRecord, recordOf, write } from '../../core/store/index.ts';
 import { importReader } from '../../features/shares/index.ts';
 import {
@@ -20,6 +20,7 @@ import {
   topicLimits,
 } from '../../features/topics/index.ts';
 import { BatonError } from '../../model/errors.ts';
+import { withoutQuotes } from './erased.ts';
 import { importExpired, importExpiredCommand } from './expired.ts';
 import { appendHistory, logOf } from './history.ts';
 import type { Line, LineOf } from './lines.ts';
@@ -34,7 +35,8 @@ export interface Imported {
 }
 
 /** Stores lines of an export. Every write is conditional, so sending lines again changes nothing. */
-export async function importLines(runtime: Runtime, lines: readonly Line[]): Promise<Imported> {
+export async function importLines(deployment: Deployment, lines: readonly Line[]): Promise<Imported> {
+  const { runtime } = deployment;
   const ofKind = <Kind extends Line['kind']>(kind: Kind): LineOf<Kind>[] =>
     lines.filter((line): line is LineOf<Kind> => line.kind === kind);
   const each = <T, R>(all: Iterable<T>, store: (one: T) => Promise<R>): Promise<R[]> =>
@@ -50,7 +52,8 @@ export async function importLines(runtime: Runtime, lines: readonly Line[]): Pro
     write(runtime, [await putCorrection(runtime, { ...log, subscriber }, correction, { isImported: true })]),
   );
   const counts = await each(byLog, (events) => appendHistory(runtime, events));
-  await each([...ofKind('answered'), ...ofKind('delayed')], (line) => importInboxMessage(runtime, line));
+  const answered = await withoutQuotes(deployment, ofKind('answered'));
+  await each([...answered, ...ofKind('delayed')], (line) => importInboxMessage(runtime, line));
   await each(ofKind('id'), (line) => importId(runtime, line));
   await each(ofKind('mail'), async (line) => write(runtime, [await putImported(runtime, line)]));
   await each(new Set(ofKind('order').map(({ topic }) => topic)), (topic) =>

@@ -30,7 +30,7 @@ export const transferRoutes: readonly Route[] = [
     async handle({ body }, context) {
       try {
         const lines = await withoutErased(context, body);
-        const imported = await behindMarks(context.runtime, () => importLines(context.runtime, lines));
+        const imported = await behindMarks(context.runtime, () => importLines(context, lines));
         if (lines.some(({ kind }) => kind === 'end')) await endImport(context);
         return imported;
       } finally {

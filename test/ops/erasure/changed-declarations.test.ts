@@ -70,7 +70,7 @@ it('notes no run that the erased message leads to, and scans again only when a r
     return count;
   };
   const deployed = (app) => run(app, { data, clock: first.clock });
-  expect(await scans(first)).toBe(0);
+  expect(await scans(first)).toBeGreaterThan(0);
 
   const baton = await deployed(appWith(byCustomer));
   await orderForBoth(baton);

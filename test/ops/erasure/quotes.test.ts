@@ -224,15 +224,16 @@ it.each([
 });
 
 it.each([
-  ['an item', [], (text) => new BadEvent(text)],
+  ['an incident', [], (text) => new BadEvent(text)],
+  ['a waiting retry', [], undefined, 0],
   ['a log', [Passed], undefined],
   ['an outbox', [Filed], undefined],
-])('erases an error that %s got before the app had `personal`', async (_, emits, fail) => {
+])('erases an error that %s got before the app had `personal`', async (_, emits, fail, seconds = 90_000) => {
   const data = tempFolder();
   const before = await run(appOf(withoutPersonal, { checker: checker(emits, fail) }), { data });
   await before.publish(withoutPersonal, order('o-ada', 'ada'));
   await before.publish(Checked, { orderId: 'old' });
-  await before.advance(90_000);
+  await before.advance(seconds);
   await before.close();
   const baton = await run(appOf(Ordered, { checker: checker(emits, fail) }), { data, clock: before.clock });
   expect(await rawStore(baton.runtime)).toContain('phone-of-ada does not answer');
@@ -353,12 +354,14 @@ async function quoting(result, reply, steps?) {
   });
   const app = shopApp({ Ordered, Checked, Passed, Quote, Undo }, { orders, checking });
   const baton = await run(app);
-  /** Erases Ada while the run waits, and returns the reply with which it then goes on. */
+  /** Erases Ada while the run waits, and returns the reply with which it goes on once a person has allowed that. */
   async function afterErasure(phone) {
     await baton.publish(Ordered, order('o', 'ada', phone));
     await baton.publish(Checked, { orderId: 'o' });
     expect((await erase(baton, 'ada')).status).toBe('succeeded');
     await baton.publish(Passed, { orderId: 'o' });
+    for (const { id } of await baton.incidents()) await baton.post(`/incidents/${id}/retry`);
+    await baton.idle();
     return (await baton.get('/workflows/checking/runs/o')).body.result;
   }
   return { ...baton, app, afterErasure };

@@ -43,6 +43,6 @@ export function addedBy(reply: Reply, command: unknown): string[] {
 }
 
 /** The reply as its sender may see it. */
-export function withoutRead({ read: _read, ...reply }: Reply): Reply {
+export function forSender({ read: _read, sequence: _sequence, ...reply }: Reply): Reply {
   return reply;
 }

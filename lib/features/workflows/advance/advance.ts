@@ -62,6 +62,7 @@ async function prepareUpdate(
   const now = Math.max(mediator.runtime.clock.now(), ...timers);
   const nonces = noncesOf(messages);
   const needed = new Set<number>();
+  const placeholdersRead = new Map<string, Error>();
   async function begin(): Promise<RunUpdate> {
     const run = { ...structuredClone(before), attempt: undefined };
     const update: RunUpdate = {
@@ -74,6 +75,7 @@ async function prepareUpdate(
       uncorrected: new Map(),
       nonces,
       needed,
+      placeholdersRead,
     };
     noteAnswers(update, answers);
     for (const message of messages) await receive(update, message);
@@ -88,7 +90,10 @@ async function prepareUpdate(
     if (isUnavailable(error)) throw error;
     // The workflow's functions are pure, so trying again cannot help until they are changed.
     update = await begin();
-    const { code = 'step-failed', message } = failureOf(error);
+    const [[item, cause] = ['', error]] = placeholdersRead;
+    // Only a retry lets the run go on, and that accepts the placeholder.
+    delete update.run.placeholders?.[item];
+    const { code = 'step-failed', message } = failureOf(cause);
     // A deploy that removed the run's steps also removed their machine, so a retry needs a new execution.
     await holdRun(update, { code, message, restart: graphFor(update) === undefined });
   }
@@ -109,6 +114,8 @@ async function tryActing(update: RunUpdate, act: (update: RunUpdate) => Promise<
   }
   if (!update.isInterrupted) return true;
   await discardBlobs(runtime, [...writes.values()]);
+  const [error] = update.placeholdersRead?.values() ?? [];
+  if (error) throw error;
   return false;
 }
 

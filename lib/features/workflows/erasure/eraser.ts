@@ -22,14 +22,14 @@ import { type AnswersState, nextAnsweredRuns, runLists } from './answers.ts';
 import type { Visit } from './draft.ts';
 import { holdEntries } from './holds.ts';
 import { eraseRun } from './run.ts';
-import { nextNotedRuns, storedRuns } from './stranded.ts';
+import { indexItem, nextNotedRuns } from './stranded.ts';
 
 type State = { readonly noted: string } | AnswersState;
 
 /** Erases the runs that a subject's messages have started or reached, those that sent one, and those that they answered. */
 export const workflowEraser: Eraser<State> = {
   lists: runLists,
-  scans: (deployment) => ({ 'stored runs': storedRuns(deployment) }),
+  indexItem,
   entries: holdEntries,
   inLog: eraseRuns,
   inReplies: eraseQuotingRuns,

@@ -1,6 +1,7 @@
 // Takes the subject's values out of the texts in a run that are somebody else's: replies, answers, compensations and failures.
 
-import { type QuotingReply, valuesOf } from '../../../core/erasure/index.ts';
+import type { Reply } from '../../../core/delivery/index.ts';
+import { valuesOf } from '../../../core/erasure/index.ts';
 import { distinct } from '../../../core/ports/index.ts';
 import { findMessageType } from '../../../model/app.ts';
 import type { Schema } from '../../../model/schema.ts';
@@ -10,15 +11,22 @@ import type { Graph } from '../machine/graph.ts';
 import { stepRecordOf } from '../runs/run.ts';
 import { inboxKey, type StepRecord, type Undo, type Versioned } from '../runs/stored-steps.ts';
 import type { Task } from '../runs/stored-tasks.ts';
-import { partAt, partsOfKind, type RunDraft, type Visit } from './draft.ts';
+import { hasChanged, partAt, partsOfKind, type RunDraft, type Visit } from './draft.ts';
 import { eraseHolds } from './holds.ts';
 import { resultPagesOf } from './pages.ts';
 
-/** Call this once the input is erased, and before anything is made again from the run's data. */
-export async function eraseQuotesIn(visit: Visit, draft: RunDraft, graph: Graph | undefined): Promise<void> {
+/**
+ * Call this once the input is erased, and before anything is made again from the run's data. Returns whether a task's
+ * answer has changed.
+ */
+export async function eraseQuotesIn(
+  visit: Visit,
+  draft: RunDraft,
+  graph: Graph | undefined,
+): Promise<boolean> {
   const quotes = await visit.erasure.notes.quotes();
   const run = draft.run?.value;
-  if (!quotes || !draft.run || !run || run.expired) return;
+  if (!quotes || !draft.run || !run || run.expired) return false;
   const own = ownValuesIn(visit, draft);
   // A run that only replies have led to can have no other values than those that their handlers were given.
   const given = visit.replies ? distinct([...visit.replies.values()].map((one) => one.quotes)) : [quotes];
@@ -28,8 +36,12 @@ export async function eraseQuotesIn(visit: Visit, draft: RunDraft, graph: Graph 
   const steps = partsOfKind<Versioned | undefined>(draft, 'step');
   for (const part of steps) {
     const record = stepRecordOf(part.item);
-    const refusal = record.refusal && given.reduce((left, one) => one.fromRefusal(left, own), record.refusal);
-    if (refusal !== record.refusal) part.body = JSON.stringify({ ...record, refusal });
+    const reply = visit.replies?.get(inboxKey(draft.name, record.number))?.reply;
+    const refusal =
+      record.kind === 'send' && reply && 'refusal' in reply
+        ? reply.refusal
+        : record.refusal && given.reduce((left, one) => one.fromRefusal(left, own), record.refusal);
+    if (refusal?.detail !== record.refusal?.detail) part.body = JSON.stringify({ ...record, refusal });
     if (part.value && !part.value.pages) part.value = inResult(visit, draft, record, part.value);
   }
   for (const { record } of [
@@ -38,7 +50,8 @@ export async function eraseQuotesIn(visit: Visit, draft: RunDraft, graph: Graph 
   ])
     for (const page of record.kind === 'each' ? resultPagesOf(draft, record.number) : [])
       if (page.value) page.value = inResult(visit, draft, record, page.value, page.value.from);
-  for (const part of partsOfKind<Task>(draft, 'task')) {
+  const tasks = partsOfKind<Task>(draft, 'task');
+  for (const part of tasks) {
     const { step: name, answer } = part.value;
     const step = graph && everyStep(graph.blocks).find((one) => one.name === name);
     const left = eraseData(answer, step?.kind === 'ask' ? step.answer : undefined);
@@ -59,6 +72,7 @@ export async function eraseQuotesIn(visit: Visit, draft: RunDraft, graph: Graph 
   };
   // Any other visit erases the holds as a whole.
   if (visit.asCaller) await eraseHolds(visit, run, erase);
+  return tasks.some(hasChanged);
 }
 
 /** The values that are other people's: those left in the run's erased messages, and the `own` of the quoting replies. */
@@ -72,21 +86,19 @@ function ownValuesIn({ erasure, replies }: Visit, draft: RunDraft): string[] {
   return [...new Set([...valuesOf([partAt<Versioned>(draft, 'input')?.value.data, taken]), ...ofReplies])];
 }
 
-/** Takes the quotes out of the result of a `send` or an `each`. For a page of results, `from` is the index of its first. */
+/** Gives the result of a `send` or an `each` the erased replies. For a page of results, `from` is the index of its first. */
 function inResult<T extends Versioned>(
-  { deployment, replies }: Visit,
+  { replies }: Visit,
   { name }: RunDraft,
-  { kind, number, type = '' }: StepRecord,
+  { kind, number }: StepRecord,
   stored: T,
   from = 0,
 ): T {
   if (!replies || (kind !== 'send' && kind !== 'each')) return stored;
-  const declared = findMessageType(deployment.app, type);
-  const schema = declared?.kind === 'command' ? declared.result : undefined;
-  const replyAt = (index: number): QuotingReply | undefined => replies.get(inboxKey(name, number, index));
+  const replyAt = (index: number): Reply | undefined => replies.get(inboxKey(name, number, index))?.reply;
   function erase(result: unknown, offset: number): unknown {
     const reply = replyAt(from + offset);
-    return reply ? reply.quotes.fromData(result, schema, reply.own) : result;
+    return reply && 'result' in reply ? reply.result : result;
   }
 
   if (kind === 'send') return { ...stored, data: erase(stored.data, 0) };
@@ -95,7 +107,7 @@ function inResult<T extends Versioned>(
   const { results, refusals } = stored.data as Collected<unknown>;
   const left = refusals.map((refusal) => {
     const reply = replyAt(refusal.index);
-    return reply ? reply.quotes.fromRefusal(refusal, reply.own) : refusal;
+    return reply && 'refusal' in reply ? { ...refusal, ...reply.refusal } : refusal;
   });
   return { ...stored, data: { results: results.map(erase), refusals: left } };
 }

@@ -15,21 +15,25 @@ import { withoutFreeText } from './free-text.ts';
 import { eraseHolds } from './holds.ts';
 import { earlierRunOf, mayHaveSeenSubject, type OwnedRun, type Owner, originsOf, ownerOf } from './owners.ts';
 import { emptyListPages, erasePagesOf, eraseResultPages } from './pages.ts';
+import { notePlaceholders } from './placeholders.ts';
 import { eraseQuotesIn } from './quotes.ts';
 import { sentIndex, withoutReplies } from './replies.ts';
 
 /** What a caller passes to the run that it has called. */
 interface Call {
   readonly owner: Owner;
+  /** The run that began the calls is the subject's. Unlike `owner`, this does not depend on what led to it. */
+  readonly isOwn: boolean;
+  /** Values were taken out of the caller because they equal the subject's. */
+  readonly lostQuotes: boolean;
   /** Left out if the stored input can have nothing of the subject. */
   readonly input?: Derived;
 }
 
-interface Erasing {
+interface Erasing extends Omit<Call, 'input'> {
   readonly visit: Visit;
   readonly draft: RunDraft;
   readonly known?: KnownRun;
-  readonly owner: Owner;
   readonly earlier: readonly OwnedRun[];
 }
 
@@ -48,7 +52,6 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     const { start, earlier } = await originsOf(visit, draft, workflow);
     const isAbout = input && start && erasure.concerns({ version: 1, ...input.value, type: start.type });
     const owner = call?.owner ?? ownerOf(visit, input && start, Boolean(isAbout));
-    const erasing: Erasing = { visit, draft, known, owner, earlier };
 
     if (input && call?.input)
       input.value = remade(input.value, call.input, { version: start?.version, data: call.input.value });
@@ -57,7 +60,10 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
       part.value = erasedAs(visit, part.item.sk.split('#')[1] ?? '', part.value);
     for (const part of partsOfKind<Undo>(draft, 'undo'))
       part.value = { ...part.value, sends: part.value.sends?.map((send) => erasure.erase(send) ?? send) };
-    await eraseQuotesIn(visit, draft, graph);
+    const lostQuotes =
+      (await eraseQuotesIn(visit, draft, graph)) || Boolean(visit.replies ?? call?.lostQuotes);
+    const isOwn = call?.isOwn ?? Boolean(isAbout);
+    const erasing: Erasing = { visit, draft, known, owner, isOwn, lostQuotes, earlier };
     for (const part of partsOfKind<Versioned | undefined>(draft, 'step')) await eraseStep(erasing, part);
     await eraseResultPages(visit, draft, owner === 'subject');
     // An open step has no item yet, but its task or its called run is stored.
@@ -69,10 +75,11 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
       result.value = remade(result.value, again, { data: again.value });
     }
     emptyListPages(visit, draft);
+    if (lostQuotes && !isOwn) notePlaceholders(visit, draft);
     if (draft.run && run && !run.expired && !visit.asCaller) {
       const { failure, trouble } = run;
       draft.run.value = {
-        ...run,
+        ...draft.run.value,
         failure: failure && ERASED_TEXT,
         trouble: trouble && { ...trouble, message: ERASED_TEXT },
       };
@@ -141,7 +148,7 @@ async function eraseStep(erasing: Erasing, part: Part<Versioned | undefined>): P
 
 /** Erases the task or the run that a step has started, and returns what the step's result then is. */
 async function eraseStarted(erasing: Erasing, record: StepRecord): Promise<Versioned | undefined> {
-  const { visit, known } = erasing;
+  const { visit, known, isOwn, lostQuotes } = erasing;
   const step = known && everyStep(known.graph.blocks).find(({ name }) => name === record.name);
   if (record.kind === 'ask') {
     const task = await eraseTask(erasing, record, step);
@@ -152,7 +159,12 @@ async function eraseStarted(erasing: Erasing, record: StepRecord): Promise<Versi
   const input = isDue
     ? await derive(known, record, (data) => (step?.kind === 'call' ? step.input(data) : null))
     : undefined;
-  const result = await eraseRun(visit, runName(record.run.workflow, record.run.key), { owner, input });
+  const result = await eraseRun(visit, runName(record.run.workflow, record.run.key), {
+    owner,
+    isOwn,
+    lostQuotes,
+    input,
+  });
   // A called run that has expired has no result to take, and its caller's copy cannot be made again.
   return { data: result?.data ?? null };
 }

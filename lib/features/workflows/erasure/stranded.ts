@@ -1,17 +1,16 @@
 // Finds the runs that no message leads to any more, because their workflow has left the app, or because it now takes other
-// types or keys. A message can be buffered without a run, and then no index lists it, so this reads the whole store. That
+// types or keys. A message can be buffered without a run, and then no index lists it, so this is given each item in the store. That
 // happens once, and again whenever a deploy has taken away a route from a message to its runs.
 
 import pMap from 'p-map';
 import type { Versioned as Message } from '../../../core/contracts/index.ts';
-import type { EraserList } from '../../../core/erasure/index.ts';
 import { distinct, type Item, type Ports } from '../../../core/ports/index.ts';
 import type { Deployment } from '../../../core/runtime/index.ts';
-import { digest, itemsIn, partitions, readValue, recordOf, rereading } from '../../../core/store/index.ts';
+import { digest, itemsIn, readValue, recordOf, rereading } from '../../../core/store/index.ts';
 import { type App, findMessageType } from '../../../model/app.ts';
 import type { Caller } from '../../../model/auth.ts';
 import { findWorkflow, waitsIn, workflowsOf } from '../machine/declared.ts';
-import { listenerOf, type RunName, runOfPartition } from '../runs/names.ts';
+import { type RunName, runOfPartition } from '../runs/names.ts';
 import { noteRun } from '../runs/reached.ts';
 import { stepRecordOf } from '../runs/run.ts';
 import type { EarlierRun, Run } from '../runs/stored.ts';
@@ -21,9 +20,7 @@ import { listOlderAnswers } from './answers.ts';
 import { partsOfKind, readDraft, type Visit } from './draft.ts';
 import { readStarts } from './starts.ts';
 
-const END = 'end';
 const RUNS_PER_STEP = 20;
-const AT_ONCE = { concurrency: 50 };
 
 /** A digest of each way in which a personal event or a signal gets to a run. */
 export function routesToRuns(app: App): string[] {
@@ -42,24 +39,7 @@ export function routesToRuns(app: App): string[] {
   return distinct(personal.map(({ name, type, by }) => digest(name, type.type, by).slice(0, 12))).sort();
 }
 
-export function storedRuns(deployment: Deployment): EraserList {
-  const { runtime } = deployment;
-  return async (after) => {
-    if (after === END || (!after && !(await hasHadWorkflows(runtime)))) return { last: END, more: false };
-    const { items, more } = await runtime.store.scan(after ? JSON.parse(after) : undefined);
-    await pMap(items, (item) => indexItem(deployment, item), AT_ONCE);
-    const { pk, sk } = items.at(-1) ?? {};
-    return { last: more ? JSON.stringify({ pk, sk }) : END, more };
-  };
-}
-
-async function hasHadWorkflows(ports: Ports): Promise<boolean> {
-  for await (const { sk } of itemsIn(ports, partitions.registry))
-    if (sk.endsWith(listenerOf(''))) return true;
-  return false;
-}
-
-async function indexItem({ runtime, app }: Deployment, item: Item): Promise<void> {
+export async function indexItem({ runtime, app }: Deployment, item: Item): Promise<void> {
   const name = runOfPartition(item.pk);
   if (!name) return;
   const note = (message: Message): Promise<void> =>

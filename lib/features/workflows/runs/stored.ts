@@ -87,6 +87,8 @@ export interface Run extends RunName, RunAddress {
   trouble?: Hold;
   /** Rises whenever an erasure changes one of the run's items, so that no process uses an older copy. */
   readonly erasures?: number;
+  /** By an item's sort key, the fields from which an erasure has taken a quote. The empty name stands for the whole. */
+  placeholders?: Record<string, readonly string[]>;
   /** Crash recovery: how many recorded updates never finished, and which process may still run the last, until when. */
   attempt?: { readonly count: number; readonly due: number; readonly by?: string };
 }

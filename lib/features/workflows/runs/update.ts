@@ -30,7 +30,9 @@ export interface RunUpdate extends Mediator {
   readonly nonces: readonly string[];
   /** The large `each` steps, by number, whose results the workflow's functions have asked for. Default: all. */
   readonly needed?: Set<number>;
-  /** A function has asked for results that were not read. Nothing that this update has made may be stored or kept. */
+  /** By an item's sort key, the errors of functions that have read a placeholder. Without it, they may read any. */
+  readonly placeholdersRead?: Map<string, Error>;
+  /** A function has read a placeholder, or asked for results that were not read. Nothing that this update has made may be stored or kept. */
   isInterrupted?: boolean;
 }
 

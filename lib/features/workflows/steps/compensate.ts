@@ -19,6 +19,7 @@ import { exchange, type Messages, newProgress, repliesOf } from './exchange.ts';
 import { holdRun } from './hold.ts';
 import { READS_AT_ONCE, wasDiscarded } from './inbox.ts';
 import { noteNotUndone } from './not-undone.ts';
+import { assertNoPlaceholder } from './placeholders.ts';
 
 /** Records how to compensate a step that has just finished. */
 export async function recordUndo(
@@ -77,7 +78,7 @@ export async function compensate(update: RunUpdate): Promise<boolean> {
     const key = keyIn(run, 'undo', last);
     // The record may have just been replaced by its next page, in a transaction that is not wholly readable yet.
     if (!run.undoing) await runtime.store.awaitWrite?.(key);
-    run.undoing ??= beginUndo(update, await readUndo(update, key));
+    run.undoing ??= beginUndo(update, key, await readUndo(update, key));
     const open = run.undoing;
     if (open.record.run) {
       const outcome = await compensateCalled(update, open);
@@ -103,7 +104,8 @@ export async function compensate(update: RunUpdate): Promise<boolean> {
   return true;
 }
 
-function beginUndo(update: RunUpdate, { name, sends, run, concurrency }: Undo): OpenStep {
+function beginUndo(update: RunUpdate, key: ItemKey, { name, sends, run, concurrency }: Undo): OpenStep {
+  assertNoPlaceholder(update, key, `the compensation of step ${name}`);
   const open = beginStep(update, {
     name,
     kind: 'compensation',

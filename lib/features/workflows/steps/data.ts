@@ -14,6 +14,7 @@ import type { Run } from '../runs/stored.ts';
 import type { OpenStep, StepRecord, Versioned } from '../runs/stored-steps.ts';
 import type { Task } from '../runs/stored-tasks.ts';
 import { type RunUpdate, readDataItems } from '../runs/update.ts';
+import { guarded } from './placeholders.ts';
 import { joinResults } from './results.ts';
 
 /**
@@ -56,9 +57,10 @@ export async function readRunData(
   const all = withProperties(data, [
     ...results.slice(0, current.length),
     ['key', plain(run.key)],
-    ['input', plain(given)],
+    ['input', guarded(update, keyIn(run, 'input'), "the run's input", given)],
   ]);
-  if (results.some(([, { get }]) => get)) withUnread.add(all);
+  if (results.some(([, { get }]) => get) || Object.keys(run.placeholders ?? {}).length > 0)
+    withUnread.add(all);
   return all;
 }
 
@@ -66,7 +68,7 @@ type Property = readonly [name: string, descriptor: PropertyDescriptor];
 
 const withUnread = new WeakSet<RunData>();
 
-/** Whether every result in the data has been read, so that another update can use it. */
+/** Whether every result in the data has been read and has no placeholder, so that another update can use it. */
 export function isWhole(data: RunData): boolean {
   return !withUnread.has(data);
 }
@@ -89,7 +91,8 @@ async function propertyFor(
   { number, refusal, type }: StepRecord,
   value: Versioned | undefined,
 ): Promise<PropertyDescriptor> {
-  if (!value?.pages) return plain(refusal ?? (value && resultOf(step, value, type)));
+  const property = (result: unknown): PropertyDescriptor => resultProperty(update, step.name, number, result);
+  if (!value?.pages) return property(refusal ?? (value && resultOf(step, value, type)));
   const { needed } = update;
   if (needed && !needed.has(number)) {
     const get = (): never => {
@@ -101,7 +104,16 @@ async function propertyFor(
   }
   const joined = await joinResults(update, number, value.pages);
   const collects = step.kind === 'each' && step.onRefusal === 'collect';
-  return plain(resultOf(step, { data: collects ? joined : joined.results }, type));
+  return property(resultOf(step, { data: collects ? joined : joined.results }, type));
+}
+
+export function resultProperty(
+  update: RunUpdate,
+  name: string,
+  number: number,
+  result: unknown,
+): PropertyDescriptor {
+  return guarded(update, keyIn(update.run, 'step', number), `the result of step ${name}`, result);
 }
 
 /** Names what a process keeps for an open step. The name changes when the run's data may have. */

@@ -10,7 +10,7 @@ import { wakeRun } from '../runs/messages.ts';
 import type { OpenStep } from '../runs/stored-steps.ts';
 import type { RunUpdate, StepOutcome } from '../runs/update.ts';
 import { recordSends, recordUndoPage } from './compensate.ts';
-import { dataOf, isWhole, nameInProcess, readRunData, replyOf } from './data.ts';
+import { dataOf, isWhole, nameInProcess, readRunData, replyOf, resultProperty } from './data.ts';
 import { exchange, progressOf, repliesOf } from './exchange.ts';
 import { messageAsHandled, outboxMessageFor, READS_AT_ONCE, wasDiscarded } from './inbox.ts';
 import { keyOf, messagesOf } from './list.ts';
@@ -84,18 +84,20 @@ async function compensationsOf(
 ): Promise<OutboxMessage[]> {
   if (!step.compensate) return [];
   const { command, data } = step.compensate;
-  const done = replies.flatMap((reply, offset) =>
+  const carriedOut = replies.flatMap((reply, offset) =>
     'result' in reply ? { index: from + offset, result: reply.result } : [],
   );
-  if (done.length === 0) return [];
+  if (carriedOut.length === 0) return [];
   const run = await dataForPage(update, graph, open);
   const handled = await pMap(
-    done,
+    carriedOut,
     async ({ index, result }) => ({ message: await messageAsHandled(update, open, index), result }),
     { concurrency: READS_AT_ONCE },
   );
   return handled.map(({ message, result }) => {
-    const undo = data({ sent: dataOf(step.type, message), result: replyOf(step.type, result) }, run);
+    const property = resultProperty(update, step.name, open.record.number, replyOf(step.type, result));
+    const done = { sent: dataOf(step.type, message), result: undefined };
+    const undo = data(Object.defineProperty(done, 'result', property), run);
     return outboxMessageFor(update, command, undo, keyOf(step, run));
   });
 }

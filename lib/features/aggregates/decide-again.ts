@@ -1,0 +1,102 @@
+// An erasure cannot see from a reply whether it quotes the subject or only has an equal value. But `decide` is pure, so
+// it can be asked what it would have replied without the subject's data.
+
+import type { Reply } from '../../core/delivery/index.ts';
+import {
+  commitsFrom,
+  contentOf,
+  type Entry,
+  eventEnvelope,
+  type OutboxMessage,
+  sendEnvelope,
+  sequenceBefore,
+} from '../../core/log/index.ts';
+import { groupBy, isUnavailable } from '../../core/ports/index.ts';
+import type { Deployment, Runtime } from '../../core/runtime/index.ts';
+import { type LogId, partitions } from '../../core/store/index.ts';
+import type { Aggregate } from '../../model/aggregate.ts';
+import { declaredOfKind } from '../../model/app.ts';
+import { decider, tentative } from './decide.ts';
+import { folderOf } from './state.ts';
+import { Untrackable } from './tracked-state.ts';
+
+export interface Answered {
+  readonly command: OutboxMessage;
+  /** Epoch milliseconds. */
+  readonly sentAt: number;
+  readonly reply: Reply;
+}
+
+type Erase = <E extends Entry>(entry: E) => E;
+
+/**
+ * The replies that these commands get if `erase` is applied to the events before them. There is none for a command
+ * that no aggregate decides, whose aggregate has `consult`, or on which the app's code now throws.
+ */
+export async function decideAgain(
+  { runtime, app }: Deployment,
+  all: readonly Answered[],
+  erase: Erase,
+): Promise<Map<Answered, Reply>> {
+  const replies = new Map<Answered, Reply>();
+  const aggregates = declaredOfKind<Aggregate>(app, 'aggregate');
+  for (const group of groupBy(all, ({ command }) => partitions.log(command.target))) {
+    const log = group[0].command.target;
+    const aggregate = aggregates.find(({ definition }) => definition.stream === log.stream)?.definition;
+    if (!aggregate || aggregate.consult) continue;
+    const { decideNow } = decider(runtime, aggregate);
+    const bySequence = new Map<number, Answered[]>();
+    for (const one of group) {
+      // A reply from before the app had `personal` does not say which state it was made from.
+      const sequence = one.reply.sequence ?? (await sequenceBefore(runtime, log, one.sentAt));
+      bySequence.set(sequence, [...(bySequence.get(sequence) ?? []), one]);
+    }
+    await visitStates(runtime, aggregate, log, new Set(bySequence.keys()), erase, (sequence, state) => {
+      for (const one of bySequence.get(sequence) ?? []) {
+        const commit = {
+          ...tentative(runtime, log, { state, unsaved: 0 }).commit,
+          after: sequence,
+          sequence,
+          time: one.sentAt,
+        };
+        const entry = erase(one.command);
+        const delivery = { position: 1, slot: commit.slot, entry, envelope: sendEnvelope(commit, entry, 0) };
+        try {
+          replies.set(one, decideNow({ state, commit }, delivery).reply);
+        } catch {
+          // This reply is searched by its values alone.
+        }
+      }
+    });
+  }
+  return replies;
+}
+
+/** Folds a log once, and gives `visit` the state at each of the sequences. It stops early if `evolve` throws. */
+async function visitStates(
+  runtime: Runtime,
+  aggregate: Aggregate,
+  log: LogId,
+  sequences: ReadonlySet<number>,
+  erase: Erase,
+  visit: (sequence: number, state: string) => void,
+  tracks = true,
+): Promise<void> {
+  const folder = folderOf(aggregate, JSON.stringify(aggregate.initial), tracks);
+  const last = Math.max(...sequences);
+  if (sequences.has(0)) visit(0, folder.text());
+  try {
+    for await (const commit of commitsFrom(runtime, log, undefined)) {
+      if (commit.after >= last) return;
+      for (const [index, entry] of (await contentOf(runtime, commit)).events.entries()) {
+        const event = eventEnvelope(commit, erase(entry), index);
+        folder.add(event);
+        if (sequences.has(event.sequence)) visit(event.sequence, folder.text());
+      }
+    }
+  } catch (error) {
+    if (isUnavailable(error)) throw error;
+    if (tracks && error instanceof Untrackable)
+      await visitStates(runtime, aggregate, log, sequences, erase, visit, false);
+  }
+}

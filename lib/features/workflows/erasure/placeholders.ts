@@ -1,0 +1,54 @@
+// Notes in a run which fields have lost a quote, so that no step uses them unseen. See steps/placeholders.ts.
+
+import { changedFields } from '../../../core/erasure/index.ts';
+import { distinct } from '../../../core/ports/index.ts';
+import { keyIn } from '../runs/names.ts';
+import { inboxKey, type ResultPage, type Versioned } from '../runs/stored-steps.ts';
+import type { Task } from '../runs/stored-tasks.ts';
+import { hasChanged, type Part, type RunDraft, type Visit } from './draft.ts';
+
+/** Call it after all other changes to the draft. */
+export function notePlaceholders({ replies }: Visit, { name, run, parts }: RunDraft): void {
+  // A called run that has ended can still be compensated, and its caller may have yet to take its result.
+  if (!run || (run.value.endedAt !== undefined && !run.value.parent)) return;
+  const placeholders = { ...run.value.placeholders };
+  function note(kind: string, number: number | undefined, fields: readonly string[]): void {
+    const { sk } = keyIn(name, kind, number);
+    if (fields.length > 0) placeholders[sk] = distinct([...(placeholders[sk] ?? []), ...fields]);
+  }
+
+  for (const part of [...parts.values()].filter(hasChanged)) {
+    const [kind = '', number] = part.item.sk.split('#');
+    const step = number === undefined ? undefined : Number(number);
+    if (kind === 'undo') note(kind, step, ['']);
+    else if (kind === 'replies')
+      note(
+        'step',
+        step,
+        fieldsIn<ResultPage>(part, ({ data }) => data.results),
+      );
+    else if (kind === 'task')
+      note(
+        'step',
+        step,
+        fieldsIn<Task>(part, ({ answer }) => ({ answer })),
+      );
+    else if (['input', 'step', 'result'].includes(kind))
+      note(
+        kind,
+        step,
+        fieldsIn<Versioned>(part, ({ data }) => data),
+      );
+  }
+  // An open step has no copy of its replies yet.
+  for (const { record } of Object.values(run.value.open)) {
+    const prefix = inboxKey(name, record.number).slice(0, -1);
+    for (const [key, { fields }] of replies ?? [])
+      if (key.startsWith(prefix)) note('step', record.number, fields);
+  }
+  if (Object.keys(placeholders).length > 0) run.value = { ...run.value, placeholders };
+}
+
+function fieldsIn<T>({ stored, value }: Part, dataOf: (value: T) => unknown): string[] {
+  return stored && value ? changedFields(dataOf(stored as T), dataOf(value as T)) : [];
+}

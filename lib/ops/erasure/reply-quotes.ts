@@ -1,0 +1,65 @@
+// Decides which of the subject's values in a reply are quotes, and takes those out.
+
+import pMap from 'p-map';
+import { CALLS_AT_ONCE, type Reply } from '../../core/delivery/index.ts';
+import { type Quotes, valuesOf } from '../../core/erasure/index.ts';
+import { type Answered, decideAgain } from '../../features/aggregates/index.ts';
+import { type App, findMessageType } from '../../model/app.ts';
+import { ownValuesOf } from './own-values.ts';
+import type { Pass } from './pass.ts';
+
+/** Another person's reply, with those of the subject's values that its handler was given. */
+export interface Searched extends Answered {
+  readonly quotes: Quotes;
+}
+
+/** Whether the reply has any of the values, as a quote or by chance. */
+export function mayQuote(app: App, searched: Searched): boolean {
+  return erased(app, searched) !== searched.reply;
+}
+
+/** What is left of each of the replies that has a quote. */
+export async function withoutQuotes(pass: Pass, all: readonly Searched[]): Promise<Map<Answered, Reply>> {
+  const { deployment, redact } = pass;
+  const suspects = all.filter((one) => mayQuote(deployment.app, one));
+  const again = await decideAgain(deployment, suspects, redact.entry);
+  const left = new Map<Answered, Reply>();
+  await pMap(
+    suspects,
+    async (one) => {
+      const other = again.get(one);
+      // A reply of the same kind shows place by place what is other people's, so their logs need not be read.
+      const isComparable = other && 'result' in other === 'result' in one.reply;
+      const own = isComparable
+        ? valuesOf(redact.message(one.command).data)
+        : await ownValuesOf(pass, one.command);
+      const reply = erased(deployment.app, one, own, other);
+      if (reply !== one.reply) left.set(one, reply);
+    },
+    { concurrency: CALLS_AT_ONCE },
+  );
+  return left;
+}
+
+/** Returns the very reply that it was given if that quotes nothing. `again` is what the command would get now. */
+function erased(
+  app: App,
+  { quotes, command, reply }: Searched,
+  own?: readonly string[],
+  again?: Reply,
+): Reply {
+  if ('refusal' in reply) {
+    const without = again && 'refusal' in again ? again.refusal : undefined;
+    const refusal = quotes.fromRefusal(reply.refusal, own, without);
+    return refusal === reply.refusal ? reply : { ...reply, refusal };
+  }
+  const type = findMessageType(app, command.type);
+  const schema = type?.kind === 'command' ? type.result : undefined;
+  const result = quotes.fromData(
+    reply.result,
+    schema,
+    own,
+    again && 'result' in again ? again.result : undefined,
+  );
+  return result === reply.result ? reply : { ...reply, result };
+}
