@@ -70,7 +70,7 @@ export function erasureOfQuotes(open: () => Promise<Theatre>): void {
       holder: 'erased@example.invalid',
       towns: ['[erased]', 'Town of bob'],
     });
-    expect((await send('Ask', 'cy', 'a1')).body.result.towns).toEqual(['Town of alice', 'Town of alice']);
+    expect((await send('Ask', 'cy', 'a1')).body.result.towns).toEqual(['[erased]', 'Town of alice']);
     expect((await get(`/reply-queues/${queue}`)).body.events).toMatchObject([
       { data: { refusal: { detail: '[erased] came before bob@guests.test' } } },
     ]);
@@ -87,9 +87,17 @@ export function erasureOfQuotes(open: () => Promise<Theatre>): void {
       expect(await raw()).toContain(left);
     expect((await erase(theatre, 'alice')).result.found).toEqual({});
 
-    // The run in flight goes on.
+    // The run in flight is held before it decides on the placeholder, and goes on when a person says so.
     expect((await get('/tasks')).body.tasks).toMatchObject([{ title: 'Call erased@example.invalid' }]);
     await answerTask('Nobody is there');
+    const { status: held, incidents } = JSON.parse(await runOf('a2'));
+    expect([held, incidents.length]).toEqual(['failed', 1]);
+    expect((await get(`/incidents/${incidents[0].id}`)).body.error).toMatchObject({
+      code: 'erased-value',
+      message: expect.stringContaining('the result of step ask (holder, towns)'),
+    });
+    await post(`/incidents/${incidents[0].id}/retry`, {});
+    await advance(5);
     expect(await runOf('a2')).toContain('erased came before bob@guests.test');
     expect(await raw()).not.toContain('alice@');
   }, 400_000);

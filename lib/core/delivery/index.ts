@@ -45,7 +45,7 @@ export { leaveForResume } from './reconciling/paused-wakeups.ts';
 export { reconcileWith, startReconcile } from './reconciling/reconcile.ts';
 export { wakeupsOnLog, workOnLog } from './reconciling/sweep-logs.ts';
 export { logDraft } from './saving/log-draft.ts';
-export { type Contract, contract } from './saving/outcome.ts';
+export { type Contract, contract, uncheckedReply } from './saving/outcome.ts';
 export { DISCARDED } from './saving/replies.ts';
 export { addedBy, forSender, trackReads } from './saving/reply-reads.ts';
 export { deleteProgress, type Move, putAnswered, putProgress, save } from './saving/save.ts';

@@ -1,7 +1,8 @@
 // An erasure cannot see from a reply whether it quotes the subject or only has an equal value. But `decide` is pure, so
 // it can be asked what it would have replied without the subject's data.
 
-import type { Reply } from '../../core/delivery/index.ts';
+import { opened } from '../../core/contracts/index.ts';
+import { type Reply, uncheckedReply } from '../../core/delivery/index.ts';
 import {
   commitsFrom,
   contentOf,
@@ -11,12 +12,12 @@ import {
   sendEnvelope,
   sequenceBefore,
 } from '../../core/log/index.ts';
-import { groupBy, isUnavailable } from '../../core/ports/index.ts';
+import { getOrCreate, groupBy, isUnavailable } from '../../core/ports/index.ts';
 import type { Deployment, Runtime } from '../../core/runtime/index.ts';
 import { type LogId, partitions } from '../../core/store/index.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import { declaredOfKind } from '../../model/app.ts';
-import { decider, tentative } from './decide.ts';
+import { tentative } from './decide.ts';
 import { folderOf } from './state.ts';
 import { Untrackable } from './tracked-state.ts';
 
@@ -44,32 +45,38 @@ export async function decideAgain(
     const log = group[0].command.target;
     const aggregate = aggregates.find(({ definition }) => definition.stream === log.stream)?.definition;
     if (!aggregate || aggregate.consult) continue;
-    const { decideNow } = decider(runtime, aggregate);
     const bySequence = new Map<number, Answered[]>();
     for (const one of group) {
       // A reply from before the app had `personal` does not say which state it was made from.
       const sequence = one.reply.sequence ?? (await sequenceBefore(runtime, log, one.sentAt));
-      bySequence.set(sequence, [...(bySequence.get(sequence) ?? []), one]);
+      getOrCreate(bySequence, sequence, () => []).push(one);
     }
     await visitStates(runtime, aggregate, log, new Set(bySequence.keys()), erase, (sequence, state) => {
       for (const one of bySequence.get(sequence) ?? []) {
-        const commit = {
-          ...tentative(runtime, log, { state, unsaved: 0 }).commit,
-          after: sequence,
-          sequence,
-          time: one.sentAt,
-        };
-        const entry = erase(one.command);
-        const delivery = { position: 1, slot: commit.slot, entry, envelope: sendEnvelope(commit, entry, 0) };
-        try {
-          replies.set(one, decideNow({ state, commit }, delivery).reply);
-        } catch {
-          // This reply is searched by its values alone.
-        }
+        const reply = replyTo(runtime, aggregate, state, erase(one.command), one.sentAt);
+        if (reply) replies.set(one, reply);
       }
     });
   }
   return replies;
+}
+
+/** The result is not checked, because what `erase` leaves need not pass the result's schema. */
+function replyTo(
+  runtime: Runtime,
+  aggregate: Aggregate,
+  state: string,
+  command: OutboxMessage,
+  time: number,
+): Reply | undefined {
+  const type = aggregate.on.find((one) => one.type === command.type);
+  const { commit } = tentative(runtime, command.target, { state, unsaved: 0 });
+  try {
+    const envelope = type && opened(type, sendEnvelope({ ...commit, time }, command, 0));
+    return envelope && uncheckedReply(aggregate.decide(JSON.parse(state), envelope));
+  } catch {
+    return undefined;
+  }
 }
 
 /** Folds a log once, and gives `visit` the state at each of the sequences. It stops early if `evolve` throws. */

@@ -55,10 +55,7 @@ export function contract(
 
   function settle(delivery: Delivery, outcome: Outcome): { sends: OutboxMessage[]; reply: Reply } {
     const { envelope, entry } = delivery;
-    const parts = [outcome].flat(2).filter((part) => part !== undefined && part !== null) as (
-      | Outgoing
-      | Answer
-    )[];
+    const parts = partsOf(outcome);
     const answer = parts.findLast(isAnswer);
     const { id: causationId, correlationId } = envelope;
     const provenance = {
@@ -109,6 +106,18 @@ function mistakeIn(part: unknown): string {
   if (typeof type === 'string' && (kind || id))
     return `${type}, which it does not declare in \`emits\` (or in \`events\` or \`sends\`, if it is an aggregate)`;
   return `a value of type ${typeof part}, which is no message. Return Event(data), Command(data), Command.reply(result), a list of those, or nothing.`;
+}
+
+/** The reply in an outcome, whether or not its result passes the command's schema. */
+export function uncheckedReply(outcome: Outcome): Reply {
+  const answer = partsOf(outcome).findLast(isAnswer);
+  return answer?.kind === 'refusal'
+    ? { refusal: answer.refusal }
+    : { result: resultOf(undefined, answer?.result) };
+}
+
+function partsOf(outcome: Outcome): (Outgoing | Answer)[] {
+  return [outcome].flat(2).filter((part) => part !== undefined && part !== null) as (Outgoing | Answer)[];
 }
 
 function isAnswer(part: Outgoing | Answer): part is Answer {

@@ -13,5 +13,5 @@ export default workflow({
         answer: z.object({ note: z.string() }),
         seconds: 864_000,
       })
-      .send('reserve', Reserve, ({ input }) => input),
+      .send('reserve', Reserve, ({ input, ask }) => ({ ...input, seat: ask.holder ? input.seat : 'any' })),
 });
