@@ -88,7 +88,7 @@ export function erasureOfQuotes(open: () => Promise<Theatre>): void {
     expect((await erase(theatre, 'alice')).result.found).toEqual({});
 
     // The run in flight is held before it decides on the placeholder, and goes on when a person says so.
-    expect((await get('/tasks')).body.tasks).toMatchObject([{ title: 'Call erased@example.invalid' }]);
+    expect((await get('/tasks')).body.tasks).toMatchObject([{ title: 'Call [erased]' }]);
     await answerTask('Nobody is there');
     const { status: held, incidents } = JSON.parse(await runOf('a2'));
     expect([held, incidents.length]).toEqual(['failed', 1]);

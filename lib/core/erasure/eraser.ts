@@ -70,7 +70,7 @@ export interface QuotingReply {
   readonly command: OutboxMessage;
   /** As it is to be stored from now on. */
   readonly reply: { readonly result: unknown } | { readonly refusal: Refusal };
-  /** The `changedFields` of its result, unless it was erased before. */
+  /** The `changedFields` of its result or refusal. There are none if an earlier step has erased it. */
   readonly fields: readonly string[];
   /** Finds those of the subject's values that its handler was given. */
   readonly quotes: Quotes;
@@ -117,7 +117,7 @@ export interface Eraser<State = never> {
    * parts, and a log of Baton's own in one part for each commit.
    */
   inLog?(deployment: Deployment, erasure: Erasure, log: SubjectLog): Promise<readonly Finding[]>;
-  /** Called in each round for the copies of such replies. The replies themselves are erased afterwards. */
+  /** Called in each round for the copies of such replies. A reply that is not erased yet is erased afterwards. */
   inReplies?(
     deployment: Deployment,
     erasure: Erasure,

@@ -1,4 +1,4 @@
-export { changedFields } from './counterparts.ts';
+export { changedFields } from './changed-fields.ts';
 export type {
   Eraser,
   EraserList,
@@ -10,7 +10,7 @@ export type {
   SubjectMessage,
 } from './eraser.ts';
 export { NO_NOTES, notesOf } from './notes.ts';
-export { hasPlaceholder, isChoice, withPlaceholders } from './placeholders.ts';
+export { hasPlaceholder, isChoice, isPlaceholder, withPlaceholders } from './placeholders.ts';
 export { lostValues, valuesOf } from './quoted-text.ts';
 export type { Quotes } from './quotes.ts';
 export { replaceRecord } from './replace.ts';

@@ -63,7 +63,7 @@ export const NO_NOTES: Notes = {
 };
 
 export function notesOf(ports: Ports, job: string, subject: string): Notes {
-  const quotes = newQuotes();
+  const quotes = newQuotes(subject);
   const written = new Set<string>();
   let reading: Promise<void> | undefined;
   const readNotes = new Map<string, Promise<ReadNote[]>>();
@@ -135,7 +135,7 @@ export function notesOf(ports: Ports, job: string, subject: string): Notes {
       if (notes.some(({ values }) => !values)) return allQuotes();
       const name = held.flatMap(([first]) => first?.hash ?? []).join();
       if (!narrowed.has(name)) {
-        const some = newQuotes();
+        const some = newQuotes(subject);
         for (const { values = [], hashes, lengths } of notes) some.add({ values, hashes, lengths });
         narrowed.set(name, some);
       }

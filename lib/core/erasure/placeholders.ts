@@ -4,7 +4,6 @@ import type { Schema } from '../../model/schema.ts';
 import { jsonSchemaOf } from '../contracts/json-schema.ts';
 import { validate } from '../contracts/validate.ts';
 import { groupBy } from '../ports/group-by.ts';
-import { counterpartsOf } from './counterparts.ts';
 import { isFieldName } from './quoted-text.ts';
 import { ERASED_TEXT } from './rewrite.ts';
 
@@ -41,7 +40,7 @@ interface Change {
 /**
  * Gives each text, number and key that is data to `change`. Where the schema refuses the result, a placeholder takes its
  * place. The values that the schema lists stay, such as those of an enum. Returns `data` itself if nothing has changed.
- * `change` also gets what `other` has in the same place.
+ * `change` also gets each value's counterpart, which is what `other` has in the same place.
  */
 export function withPlaceholders(
   data: unknown,
@@ -55,7 +54,7 @@ export function withPlaceholders(
   const keys: { holder: object; name: string; key: string }[] = [];
 
   function visit(holder: object, parent: string, otherHolder: unknown): void {
-    const others = counterpartsOf(holder, otherHolder);
+    const others: Readonly<Record<string, unknown>> = Object(otherHolder);
     for (const [name, value] of Object.entries(holder)) {
       const path = `${parent}.${isFieldName(name) ? name : ''}`;
       if (typeof value === 'object' && value !== null) visit(value, path, others[name]);
@@ -99,6 +98,13 @@ function replace(root: { data: unknown }, schema: Schema | undefined, changes: r
   fits(rest, () => mask ?? ERASED_TEXT);
 }
 
+/** A text that was given the shape of a pattern is not recognised. */
+export function isPlaceholder(value: unknown): boolean {
+  return (
+    hasPlaceholder(value) || [...PLACEHOLDERS.string, ...PLACEHOLDERS.number].some((one) => one === value)
+  );
+}
+
 /** Whether an erasure may have left data that fails its schema, because no placeholder passed. */
 export function hasPlaceholder(data: unknown): boolean {
   return JSON.stringify(data)?.includes(ERASED_TEXT) ?? false;
@@ -121,11 +127,16 @@ function described(schema: Schema): string {
   return text;
 }
 
+/** An address or a long number, which two people rarely have by chance. */
+export function isDistinctive(value: Value): boolean {
+  return /@|\d{3}/.test(String(value));
+}
+
 /** Whether the schema itself names the value, as a field or in an enum. */
 export function isChoice(schema: Schema, value: Value): boolean {
   const text = described(schema);
   // It either accepts anything, or cannot describe itself. It may then name whatever is no address or long number.
-  if (text === '{}') return issuesIn(schema, ERASED_TEXT) > 0 && !/@|\d{3}/.test(String(value));
+  if (text === '{}') return issuesIn(schema, ERASED_TEXT) > 0 && !isDistinctive(value);
   const json = JSON.stringify(value);
   const inPattern = typeof value === 'string' ? [`(${value}|`, `|${value}|`, `|${value})`] : [];
   return [json, ...inPattern].some((form) => text.includes(form));

@@ -68,13 +68,19 @@ function inUrl(value: string): string[] {
 
 /**
  * Replaces each of `quoted`, except where it stands as, or within, one of `kept`. `sparesCodes` is for data that a program
- * may act on, and leaves a short value that is only a part of an id, a date or an amount.
+ * may act on, and leaves a short value that is only a part of an id, a date or an amount. With a `counterpart`, only the
+ * part of the text that differs from it is searched.
  */
 export function withoutTexts(
   text: string,
   quoted: readonly string[],
-  { kept = [], sparesCodes = false }: { kept?: readonly string[]; sparesCodes?: boolean } = {},
+  {
+    kept = [],
+    sparesCodes = false,
+    counterpart,
+  }: { kept?: readonly string[]; sparesCodes?: boolean; counterpart?: string } = {},
 ): string {
+  const [first, last] = counterpart === undefined ? [0, text.length] : differingPart(text, counterpart);
   const marks = placesOf(ERASED_TEXT, text);
   const spared = [...marks, ...kept.flatMap((one) => wordsIn(text, one))];
   const cuts = [...placesOf('…', text), ...placesOf('...', text)].map(([at]) => at);
@@ -86,6 +92,7 @@ export function withoutTexts(
       ...marks.flatMap((mark) => restsAround(text, mark, one)),
     ])
     .filter(([start, end]) => !spared.some(([from, to]) => from <= start && end <= to))
+    .filter(([start, end]) => start <= last && first <= end)
     .filter((span) => !(sparesCodes && isInCode(text, span)))
     .sort(([a], [b]) => a - b);
   let [result, done] = ['', 0];
@@ -94,6 +101,14 @@ export function withoutTexts(
     done = Math.max(done, end);
   }
   return result + text.slice(done);
+}
+
+/** All that lies between the start and the end which both texts have. Where those overlap, it is the overlap. */
+function differingPart(text: string, other: string): Span {
+  let [start, end] = [0, 0];
+  while (start < text.length && text[start] === other[start]) start++;
+  while (end < text.length && text.at(-1 - end) === other.at(-1 - end)) end++;
+  return [Math.min(start, text.length - end), Math.max(start, text.length - end)];
 }
 
 function placesOf(part: string, text: string): Span[] {

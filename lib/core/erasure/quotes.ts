@@ -2,8 +2,10 @@
 
 import type { Refusal } from '../../model/messages.ts';
 import type { Schema } from '../../model/schema.ts';
+import { subjectDigest } from '../contracts/personal.ts';
 import { distinct } from '../ports/distinct.ts';
 import type { Failure } from '../ports/error-text.ts';
+import { counterpartsOf, type Subject } from './counterparts.ts';
 import { withPlaceholders } from './placeholders.ts';
 import { formsOf, SHORTEST, withoutTexts, wordsOfLength } from './quoted-text.ts';
 import { ERASED_TEXT } from './rewrite.ts';
@@ -23,8 +25,10 @@ export interface Quotes {
   fromData(data: unknown, schema: Schema | undefined, own?: readonly string[], without?: unknown): unknown;
 }
 
-/** It finds no value until it is given some. */
-export function newQuotes(): Quotes & { add(note: Omit<ValuesNote, keyof Note>): void; isEmpty(): boolean } {
+/** It finds no value until it is given some. `subject` is a digest. */
+export function newQuotes(
+  subject: string,
+): Quotes & { add(note: Omit<ValuesNote, keyof Note>): void; isEmpty(): boolean } {
   let isEmpty = true;
   const hashes = new Set<string>();
   const hashedLengths = new Set<number>();
@@ -34,6 +38,10 @@ export function newQuotes(): Quotes & { add(note: Omit<ValuesNote, keyof Note>):
     );
   const [inText, inData] = [newReplacer(findHashed), newReplacer(findHashed, { sparesCodes: true })];
   const [fromText, fromField] = [inText.replace, inData.replace];
+  const person: Subject = {
+    isId: (text) => subjectDigest(text) === subject,
+    isIn: (text) => fromField(text) !== text,
+  };
   return {
     add({ values, inTextOnly, hashes: hashed = [], lengths = [] }) {
       isEmpty = false;
@@ -71,12 +79,10 @@ export function newQuotes(): Quotes & { add(note: Omit<ValuesNote, keyof Note>):
         return left === ERASED_TEXT ? left : value;
       }
 
-      return withPlaceholders(data, schema, change, without);
+      return withPlaceholders(data, schema, change, counterpartsOf(data, without, person));
     },
   };
 }
-
-const timesIn = (text: string, part: string): number => text.split(part).length - 1;
 
 /** A subject may have many thousands of values, so a text is searched only for those whose start it contains. */
 function newReplacer(
@@ -109,10 +115,7 @@ function newReplacer(
     replace(text, own = [], counterpart) {
       if (text === counterpart) return text;
       const candidates = [...candidatesFor(text), ...findMore(text)];
-      if (counterpart !== undefined) {
-        const kept = candidates.filter((one) => timesIn(counterpart, one) >= timesIn(text, one));
-        return withoutTexts(text, candidates, { ...options, kept });
-      }
+      if (counterpart !== undefined) return withoutTexts(text, candidates, { ...options, counterpart });
       const erased = withoutTexts(text, candidates, options);
       return erased === text || own.length === 0
         ? erased

@@ -28,16 +28,31 @@ export interface Answered {
   readonly reply: Reply;
 }
 
-type Erase = <E extends Entry>(entry: E) => E;
+/** Makes the events as an erasure leaves them, and remembers how far each log was folded. */
+export interface Redoing {
+  erase<E extends Entry>(entry: E): E;
+  readonly folded: Map<string, Folded>;
+}
+
+/** A log's state before the commit in `slot`. */
+interface Folded {
+  readonly slot?: string;
+  readonly sequence: number;
+  readonly state: string;
+}
+
+/** No snapshot has the erased state, so a log is folded from its start. That must not take longer than an invocation. */
+const MAX_SEQUENCE = 100_000;
 
 /**
- * The replies that these commands get if `erase` is applied to the events before them. There is none for a command
- * that no aggregate decides, whose aggregate has `consult`, or on which the app's code now throws.
+ * The replies that these commands get if the events before them are erased. There is none for a command that no
+ * aggregate decides, whose aggregate has `consult`, or on which the app's code now throws. Give a log's commands in the
+ * order in which they were sent, so that each call can go on from the one before.
  */
 export async function decideAgain(
   { runtime, app }: Deployment,
   all: readonly Answered[],
-  erase: Erase,
+  redoing: Redoing,
 ): Promise<Map<Answered, Reply>> {
   const replies = new Map<Answered, Reply>();
   const aggregates = declaredOfKind<Aggregate>(app, 'aggregate');
@@ -49,11 +64,12 @@ export async function decideAgain(
     for (const one of group) {
       // A reply from before the app had `personal` does not say which state it was made from.
       const sequence = one.reply.sequence ?? (await sequenceBefore(runtime, log, one.sentAt));
-      getOrCreate(bySequence, sequence, () => []).push(one);
+      if (sequence <= MAX_SEQUENCE) getOrCreate(bySequence, sequence, () => []).push(one);
     }
-    await visitStates(runtime, aggregate, log, new Set(bySequence.keys()), erase, (sequence, state) => {
+    if (bySequence.size === 0) continue;
+    await visitStates(runtime, aggregate, log, new Set(bySequence.keys()), redoing, (sequence, state) => {
       for (const one of bySequence.get(sequence) ?? []) {
-        const reply = replyTo(runtime, aggregate, state, erase(one.command), one.sentAt);
+        const reply = replyTo(runtime, aggregate, state, redoing.erase(one.command), one.sentAt);
         if (reply) replies.set(one, reply);
       }
     });
@@ -79,24 +95,30 @@ function replyTo(
   }
 }
 
-/** Folds a log once, and gives `visit` the state at each of the sequences. It stops early if `evolve` throws. */
+/** Gives `visit` the state at each of the sequences. It stops early if `evolve` throws. */
 async function visitStates(
   runtime: Runtime,
   aggregate: Aggregate,
   log: LogId,
   sequences: ReadonlySet<number>,
-  erase: Erase,
+  redoing: Redoing,
   visit: (sequence: number, state: string) => void,
   tracks = true,
 ): Promise<void> {
-  const folder = folderOf(aggregate, JSON.stringify(aggregate.initial), tracks);
-  const last = Math.max(...sequences);
-  if (sequences.has(0)) visit(0, folder.text());
+  const [first, last] = [Math.min(...sequences), Math.max(...sequences)];
+  const known = redoing.folded.get(partitions.log(log));
+  const start: Folded =
+    known && known.sequence <= first ? known : { sequence: 0, state: JSON.stringify(aggregate.initial) };
+  const folder = folderOf(aggregate, start.state, tracks);
+  if (sequences.has(start.sequence)) visit(start.sequence, start.state);
   try {
-    for await (const commit of commitsFrom(runtime, log, undefined)) {
-      if (commit.after >= last) return;
+    for await (const commit of commitsFrom(runtime, log, start.slot, undefined, last)) {
+      const { slot, after, sequence } = commit;
+      if (after >= last) return;
+      if (after <= first && first < sequence)
+        redoing.folded.set(partitions.log(log), { slot, sequence: after, state: folder.text() });
       for (const [index, entry] of (await contentOf(runtime, commit)).events.entries()) {
-        const event = eventEnvelope(commit, erase(entry), index);
+        const event = eventEnvelope(commit, redoing.erase(entry), index);
         folder.add(event);
         if (sequences.has(event.sequence)) visit(event.sequence, folder.text());
       }
@@ -104,6 +126,6 @@ async function visitStates(
   } catch (error) {
     if (isUnavailable(error)) throw error;
     if (tracks && error instanceof Untrackable)
-      await visitStates(runtime, aggregate, log, sequences, erase, visit, false);
+      await visitStates(runtime, aggregate, log, sequences, redoing, visit, false);
   }
 }

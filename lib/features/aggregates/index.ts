@@ -1,5 +1,5 @@
 export { decideOrSend } from './at-once.ts';
-export { type Answered, decideAgain } from './decide-again.ts';
+export { type Answered, decideAgain, type Redoing } from './decide-again.ts';
 export { snapshotEraser } from './erase.ts';
 export { aggregatePlanner } from './plan.ts';
 export { aggregateRoutes } from './routes.ts';

@@ -8,7 +8,7 @@ import { recordOf, write } from '../../core/store/index.ts';
 import type { Pass, Stages } from './pass.ts';
 import { eraseErrorsInCommits, eraseErrorsInItems } from './quoting-errors.ts';
 import { eraseImportedReasons } from './quoting-reasons.ts';
-import { eraseQuotingReplies, findTracedReplies, findUntracedReplies } from './quoting-replies.ts';
+import { eraseLaterCopies, eraseTracedReplies, eraseUntracedReplies } from './quoting-replies.ts';
 
 const NOTES_PER_STEP = 100;
 
@@ -22,9 +22,9 @@ export const QUOTE_STAGES: Stages = {
   'quoting commits': eraseErrorsInCommits,
   'quoting reasons': eraseImportedReasons,
   'quoting jobs': ({ deployment, erasure }, state) => eraseQuotesInJobs(deployment.runtime, erasure, state),
-  'untraced replies': findUntracedReplies,
-  'traced replies': findTracedReplies,
-  'quoting replies': eraseQuotingReplies,
+  'untraced replies': eraseUntracedReplies,
+  'traced replies': eraseTracedReplies,
+  'copies of replies': eraseLaterCopies,
 };
 
 /**

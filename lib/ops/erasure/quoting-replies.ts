@@ -1,7 +1,7 @@
 // Erases the subject's values from the replies to other people's commands, and from the copies of those replies.
 
 import pMap from 'p-map';
-import { CALLS_AT_ONCE } from '../../core/delivery/index.ts';
+import { CALLS_AT_ONCE, type Reply } from '../../core/delivery/index.ts';
 import {
   changedFields,
   type EraserStep,
@@ -20,6 +20,7 @@ import {
 } from '../../core/erasure/index.ts';
 import { distinct, type Item } from '../../core/ports/index.ts';
 import { type LogId, partitions, putRecord, recordOf, write } from '../../core/store/index.ts';
+import type { Answered } from '../../features/aggregates/index.ts';
 import { ownValuesOf } from './own-values.ts';
 import type { Pass } from './pass.ts';
 import { type Exchange, entriesOfReply, isUntraced, readExchange } from './reply-index.ts';
@@ -33,7 +34,10 @@ const AT_ONCE = { concurrency: CALLS_AT_ONCE };
  * Searches the replies that do not say what their handlers had read. A command that was listed here before it was answered
  * is moved to the lists of what its reply names.
  */
-export async function findUntracedReplies(pass: Pass, from: string | undefined): Promise<EraserStep<string>> {
+export async function eraseUntracedReplies(
+  pass: Pass,
+  from: string | undefined,
+): Promise<EraserStep<string>> {
   const { deployment, erasure } = pass;
   const { runtime } = deployment;
   const quotes = await erasure.notes.quotes();
@@ -51,8 +55,8 @@ export async function findUntracedReplies(pass: Pass, from: string | undefined):
     return undefined;
   }
 
-  await noteQuoting(pass, quotes, await pMap(items, visit, AT_ONCE));
-  return { state: more ? `${items.at(-1)?.sk} ` : undefined };
+  const found = await eraseQuotes(pass, quotes, await pMap(items, visit, AT_ONCE));
+  return { found, state: more ? `${items.at(-1)?.sk} ` : undefined };
 }
 
 export interface RepliesState {
@@ -62,7 +66,7 @@ export interface RepliesState {
 }
 
 /** Searches the replies that were made from the subject's states and rows. */
-export async function findTracedReplies(
+export async function eraseTracedReplies(
   pass: Pass,
   state: RepliesState = { note: READ_NOTES.from },
 ): Promise<EraserStep<RepliesState>> {
@@ -73,41 +77,52 @@ export async function findTracedReplies(
   const range = { ...READ_NOTES, from: state.note, limit: PAGE };
   const notes = await runtime.store.query(notesPartition(erasure.digest), range);
   const records = await Promise.all(notes.items.map((item) => recordOf<ReadNote>(runtime, item)));
+  const found: Finding[] = [];
   let [next, searched] = [state.note, 0];
   for (const hash of distinct(records.map(({ value }) => value.hash))) {
     const { from: note, to } = readNotesOf(hash);
     const from = note === state.note ? state.from : undefined;
     const { items, more } = await runtime.store.query(repliesPartition(hash), { from, limit: PAGE });
     const read = async (item: Item) => readExchange(runtime, (await recordOf<LogId>(runtime, item)).value);
-    await noteQuoting(pass, quotes, await pMap(items, read, AT_ONCE));
-    if (more) return { state: { note, from: `${items.at(-1)?.sk} ` } };
+    found.push(...(await eraseQuotes(pass, quotes, await pMap(items, read, AT_ONCE))));
+    if (more) return { found, state: { note, from: `${items.at(-1)?.sk} ` } };
     next = to;
     searched += items.length;
-    if (searched >= PAGE) return { state: { note: next } };
+    if (searched >= PAGE) return { found, state: { note: next } };
   }
-  return { state: notes.more ? { note: next } : undefined };
+  return { found, state: notes.more ? { note: next } : undefined };
 }
 
-/**
- * Notes the replies that quote the subject, so that their copies can still be found once they are erased. The reply to the
- * subject's own command needs no note, because it is erased as a whole.
- */
-async function noteQuoting(
+/** The reply to the subject's own command is left out, because it is erased as a whole. */
+async function eraseQuotes(
   pass: Pass,
   quotes: Quotes,
   all: readonly (Exchange | undefined)[],
-): Promise<void> {
+): Promise<Finding[]> {
+  const { deployment, erasure } = pass;
   // Most replies have none of the subject's values, and need no further read.
   const suspects = all.filter(
     (one) =>
       one?.reply &&
       !pass.redact.concerns(one.command) &&
-      mayQuote(pass.deployment.app, { ...one, reply: one.reply, quotes }),
+      mayQuote(deployment.app, { ...one, reply: one.reply, quotes }) &&
+      isFirstVisit(erasure, `reply ${partitions.log(one.log)}`),
   );
   const searched = await withQuotesGiven(pass, suspects);
   const left = await withoutQuotes(pass, searched);
   const quoting = searched.filter((one) => left.has(one));
-  await pMap(quoting, ({ log }) => pass.erasure.notes.addReply(log), AT_ONCE);
+  // The note leads to the copies once the reply itself shows no quote.
+  if (!erasure.dryRun) await pMap(quoting, ({ log }) => erasure.notes.addReply(log), AT_ONCE);
+  for (const { log } of quoting) isFirstVisit(erasure, `copies ${partitions.log(log)}`);
+  // A run must know of a placeholder before it can read one, so the copies come first.
+  const copies = await eraseCopies(pass, quoting, left);
+  async function erase(one: Exchange & Searched): Promise<Finding> {
+    const { log, command, item } = one;
+    if (item && !erasure.dryRun) await rewriteRecord(deployment.runtime, item, { value: left.get(one) });
+    return { place: 'quotes', where: `the reply to ${command.type} in ${log.stream}/${log.key}` };
+  }
+
+  return [...(await pMap(quoting, erase, AT_ONCE)), ...copies];
 }
 
 /** Finds the values that each command's handler can have been given. If a reply has any other, that is chance. */
@@ -127,8 +142,8 @@ async function withQuotesGiven(
   return (await pMap(all, search, AT_ONCE)).flat();
 }
 
-/** Erases the quotes from a page of the noted replies, and has the erasers do the same to their copies. */
-export async function eraseQuotingReplies(
+/** Looks again for copies of a page of the noted replies, because work in flight may have made one since. */
+export async function eraseLaterCopies(
   pass: Pass,
   from: string = REPLY_NOTES.from,
 ): Promise<EraserStep<string>> {
@@ -136,35 +151,32 @@ export async function eraseQuotingReplies(
   const { runtime } = deployment;
   const range = { ...REPLY_NOTES, from, limit: PAGE };
   const { items, more } = await runtime.store.query(notesPartition(erasure.digest), range);
-
   async function read(note: Item): Promise<Exchange | undefined> {
     const { log } = (await recordOf<ReplyNote>(runtime, note)).value;
-    return isFirstVisit(erasure, `reply ${partitions.log(log)}`) ? readExchange(runtime, log) : undefined;
+    return isFirstVisit(erasure, `copies ${partitions.log(log)}`) ? readExchange(runtime, log) : undefined;
   }
 
-  const searched = await withQuotesGiven(pass, await pMap(items, read, AT_ONCE));
-  const left = await withoutQuotes(pass, searched);
+  const found = await eraseCopies(pass, await withQuotesGiven(pass, await pMap(items, read, AT_ONCE)));
+  return { found, state: more ? `${items.at(-1)?.sk} ` : undefined };
+}
+
+/** `left` has what is to replace the replies that are not erased yet. */
+async function eraseCopies(
+  pass: Pass,
+  all: readonly (Exchange & Searched)[],
+  left?: ReadonlyMap<Answered, Reply>,
+): Promise<Finding[]> {
+  const { deployment, erasure } = pass;
+  const contentOf = (reply: Reply): unknown => ('result' in reply ? reply.result : reply.refusal);
   async function quoting(one: Exchange & Searched): Promise<QuotingReply> {
-    const reply = left.get(one) ?? one.reply;
-    const fields =
-      'result' in reply && 'result' in one.reply ? changedFields(one.reply.result, reply.result) : [];
+    const reply = left?.get(one) ?? one.reply;
+    const fields = changedFields(contentOf(one.reply), contentOf(reply));
     return { ...one, reply, fields, own: await ownValuesOf(pass, one.command) };
   }
 
-  // A run must know of a placeholder before it can read one, so the copies come first.
-  const replies = await pMap(searched, quoting, AT_ONCE);
+  const replies = await pMap(all, quoting, AT_ONCE);
   const found: Finding[] = [];
   for (const eraser of pass.erasers)
     found.push(...((await eraser.inReplies?.(deployment, erasure, replies)) ?? []));
-
-  async function erase(one: Exchange & Searched): Promise<void> {
-    const { log, command, item } = one;
-    const value = left.get(one);
-    if (!value || !item) return;
-    found.push({ place: 'quotes', where: `the reply to ${command.type} in ${log.stream}/${log.key}` });
-    if (!erasure.dryRun) await rewriteRecord(runtime, item, { value });
-  }
-
-  await pMap(searched, erase, AT_ONCE);
-  return { found, state: more ? `${items.at(-1)?.sk} ` : undefined };
+  return found;
 }

@@ -52,13 +52,13 @@ export async function exchangeIn(
 
 /** The index entries of a command's reply. A reply that says nothing beyond its command has none. */
 export function entriesOfReply({ app }: Deployment, exchange: Exchange): ItemKey[] {
-  const { log, command, reply } = exchange;
+  const { log, command, sentAt, reply } = exchange;
   if (reply && addedBy(reply, command.data).length === 0) return [];
   const lists = [
     ...(command.target.stream ? [readHash(command.target)] : []),
     ...(isUntraced(app, exchange) ? [UNTRACED] : (reply?.read ?? [])),
   ];
-  return lists.map((list) => listedReplyKey(list, log));
+  return lists.map((list) => listedReplyKey(list, log, sentAt, reply?.sequence));
 }
 
 /** Whether the reply could quote anything: it is an operator's reason, or its handler had `reads` and it does not name them. */

@@ -2,8 +2,9 @@
 
 import pMap from 'p-map';
 import { CALLS_AT_ONCE, type Reply } from '../../core/delivery/index.ts';
-import { type Quotes, valuesOf } from '../../core/erasure/index.ts';
-import { type Answered, decideAgain } from '../../features/aggregates/index.ts';
+import type { Quotes } from '../../core/erasure/index.ts';
+import { getOrCreate } from '../../core/ports/index.ts';
+import { type Answered, decideAgain, type Redoing } from '../../features/aggregates/index.ts';
 import { type App, findMessageType } from '../../model/app.ts';
 import { ownValuesOf } from './own-values.ts';
 import type { Pass } from './pass.ts';
@@ -18,26 +19,23 @@ export function mayQuote(app: App, searched: Searched): boolean {
   return erased(app, searched) !== searched.reply;
 }
 
+const redoings = new WeakMap<Pass, Redoing>();
+
 /** What is left of each of the replies that has a quote. */
 export async function withoutQuotes(pass: Pass, all: readonly Searched[]): Promise<Map<Answered, Reply>> {
   const { deployment, redact } = pass;
   const suspects = all.filter((one) => mayQuote(deployment.app, one));
-  const again = await decideAgain(deployment, suspects, redact.entry);
+  const redoing = getOrCreate(redoings, pass, () => ({ erase: redact.entry, folded: new Map() }));
+  const again = await decideAgain(deployment, suspects, redoing);
   const left = new Map<Answered, Reply>();
-  await pMap(
-    suspects,
-    async (one) => {
-      const other = again.get(one);
-      // A reply of the same kind shows place by place what is other people's, so their logs need not be read.
-      const isComparable = other && 'result' in other === 'result' in one.reply;
-      const own = isComparable
-        ? valuesOf(redact.message(one.command).data)
-        : await ownValuesOf(pass, one.command);
-      const reply = erased(deployment.app, one, own, other);
-      if (reply !== one.reply) left.set(one, reply);
-    },
-    { concurrency: CALLS_AT_ONCE },
-  );
+  async function search(one: Searched): Promise<void> {
+    // A reply that is shown to quote nothing needs no reading of other people's logs.
+    if (erased(deployment.app, one, [], again.get(one)) === one.reply) return;
+    const reply = erased(deployment.app, one, await ownValuesOf(pass, one.command), again.get(one));
+    if (reply !== one.reply) left.set(one, reply);
+  }
+
+  await pMap(suspects, search, { concurrency: CALLS_AT_ONCE });
   return left;
 }
 

@@ -2,7 +2,7 @@
 // Deployed stages hold these items, so the keys and the field names are frozen. See docs/stored-format.md.
 
 import type { ItemKey } from '../../core/ports/index.ts';
-import { digest, ERASURE_BLOBS, type LogId } from '../../core/store/index.ts';
+import { digest, ERASURE_BLOBS, type LogId, sortable } from '../../core/store/index.ts';
 
 /** A log that holds a message about a subject. For Baton's own logs, which many people can share, it is one commit. */
 export interface Place extends LogId {
@@ -29,8 +29,12 @@ export function repliesPartition(hash: string): string {
 /** Stands in place of that hash for the replies that do not say, or not yet, what their handlers have read. */
 export const UNTRACED = 'untraced';
 
-export function listedReplyKey(hash: string, { stream, key }: LogId): ItemKey {
-  return { pk: repliesPartition(hash), sk: digest(stream, key) };
+/** The replies of one aggregate's log sort as they were decided, so that one fold of the log passes them all. */
+export function listedReplyKey(hash: string, { stream, key }: LogId, sentAt: number, sequence = 0): ItemKey {
+  return {
+    pk: repliesPartition(hash),
+    sk: `${sortable(sentAt, 14)}.${sortable(sequence)}.${digest(stream, key)}`,
+  };
 }
 
 /** A message that one subscriber has a correction for. */

@@ -1,5 +1,7 @@
 import { conditionOf, plain, updated } from './expressions.ts';
 
+const SCAN_PAGE_BYTES = 1024 * 1024;
+
 const keySchema = (names: readonly string[]) => names.map((AttributeName) => ({ AttributeName }));
 
 /** A table's properties as a template has them. `indexes` gives the key and the projection of each by its name. */
@@ -184,6 +186,24 @@ export function tables(onChange) {
         Count: Items.length,
         LastEvaluatedKey: Items.length === Limit ? Items.at(-1) : undefined,
       };
+    },
+    Scan({ TableName, ExclusiveStartKey, ConsistentRead }, meter) {
+      const start = ExclusiveStartKey && locate(TableName, ExclusiveStartKey);
+      const all = [...partitions].flatMap(([name, items]) =>
+        name.startsWith(`${TableName}/`) ? [items] : [],
+      );
+      const rest = start
+        ? [start.items.slice(start.index + (start.old ? 1 : 0)), ...all.slice(all.indexOf(start.items) + 1)]
+        : all;
+      const Items = [];
+      let bytes = 0;
+      for (const item of rest.flat()) {
+        if (bytes >= SCAN_PAGE_BYTES) break;
+        bytes += bytesOf(item);
+        Items.push(item);
+      }
+      meter.readUnits += units(bytes, 4096) / (ConsistentRead ? 1 : 2);
+      return { Items, LastEvaluatedKey: bytes >= SCAN_PAGE_BYTES ? Items.at(-1) : undefined };
     },
     TransactWriteItems({ TransactItems }, meter) {
       const writes = TransactItems.map((action) => planned(...Object.entries(action)[0]));

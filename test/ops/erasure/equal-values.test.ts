@@ -1,4 +1,4 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import * as z from 'zod/mini';
 import { aggregate, fixed, processor, projection, workflow } from '../../../lib/index.ts';
 import { erase, exported, rawStore } from '../../support/erasing.ts';
@@ -73,6 +73,61 @@ describe("an aggregate's reply", () => {
       { person: 'ada', town: '[erased]' },
       { person: 'bob', town: 'Berlin' },
     ]);
+  });
+
+  const present = (all) => all.filter(({ town }) => town !== 'nowhere');
+
+  it('does so in a list whose items would all change', async () => {
+    const numbered = (all) => Ask.reply(present(all).map((one, place) => ({ ...one, place })));
+    expect((await afterErasure(numbered)).map(({ town }) => town)).toEqual(['[erased]', 'Berlin', 'Bonn']);
+  });
+
+  it('does so in fields that other people would move up to', async () => {
+    function decide(all) {
+      const [first, second] = present(all);
+      return Ask.reply({ first, second });
+    }
+    expect(await afterErasure(decide)).toEqual({
+      first: { person: 'ada', town: '[erased]' },
+      second: { person: 'bob', town: 'Berlin' },
+    });
+  });
+
+  it('does so within one text', async () => {
+    const text = (all) => Ask.reply(all.map(({ person, town }) => `${person} of ${town}`).join(', '));
+    expect(await afterErasure(text)).toBe('ada of [erased], bob of Berlin, cy of Bonn');
+  });
+
+  it("keeps a neighbour's town in a refusal that would have had another code", async () => {
+    const decide = (all) =>
+      present(all).length > 2 ? Ask.refuse('full', `Ask in ${all[1].town}`) : Ask.refuse('few');
+    expect(await afterErasure(decide)).toBe('Ask in Berlin');
+  });
+
+  it.each([
+    ['Neustadt', 'Neustadt am Main'],
+    ['Neustadt', 'Wiener Neustadt'],
+    ['Kiel', 'Kielce'],
+  ])('loses %s although the next person has %s', async (ada, bob) => {
+    const next = (all) => Ask.reply(`From ${present(all)[0].town} today`);
+    expect(await afterErasure(next, { ada, bob })).toBe('From [erased] today');
+  });
+
+  it('is decided again with work in proportion to the log', async () => {
+    async function foldedFor(length) {
+      const evolve = vi.fn((count) => count + 1);
+      const decide = () => Ask.reply('Berlin');
+      const trips = aggregate({ stream: 'trip', on: [Ask], events: [Joined], initial: 0, evolve, decide });
+      const baton = await run(shopApp({ Joined, Ask }, { trips }));
+      for (let n = 0; n < length; n++) {
+        await join(baton, n === 0 ? { ada: 'Berlin' } : { bob: 'Bonn' });
+        await baton.post('/commands/Ask', { trip: 't' });
+      }
+      evolve.mockClear();
+      expect((await erase(baton, 'ada')).result.found.quotes).toBeUndefined();
+      return evolve.mock.calls.length;
+    }
+    expect(await foldedFor(1000)).toBeLessThan(2.5 * (await foldedFor(500)));
   });
 
   it('is compared with the state that it was made from', async () => {
@@ -236,16 +291,21 @@ describe("another person's run with a placeholder", () => {
     expect((await retried(baton, 'step asked (town)')).result).toBe('[erased]');
   });
 
-  it('is held before it sends a compensation that has the placeholder', async () => {
+  it('is held once before it sends the compensations that have the placeholder', async () => {
     const Tell = shop.command('Tell', { ...ofTrip, data: z.object({ trip: z.string(), town: z.string() }) });
     const told = [];
     const teller = processor({ on: [Tell], handle: ({ data }) => void told.push(data.town) });
     const compensate = { command: Tell, data: ({ sent, result }) => ({ ...sent, town: result.town }) };
-    const baton = await planning((flow) => waiting(flow, { compensate }), { roster, desk, teller });
+    const steps = (flow) =>
+      waiting(
+        flow.send('first', Ask, ({ input }) => input, { compensate }),
+        { compensate },
+      );
+    const baton = await planning(steps, { roster, desk, teller });
     await baton.advance(864_100);
     expect(told).toEqual([]);
     expect((await retried(baton, 'the compensation of step asked')).status).toBe('compensated');
-    expect(told).toEqual(['[erased]']);
+    expect(told).toEqual(['[erased]', '[erased]']);
   });
 
   it('is held in a run that it has called with the value', async () => {
@@ -262,6 +322,91 @@ describe("another person's run with a placeholder", () => {
     const baton = await planning(steps, { roster, desk, driving });
     await goOn(baton);
     expect((await retried(baton, "the run's input (to)")).result).toBe('[erased]');
+  });
+
+  const answering = (type, answer) => ({
+    roster,
+    desk,
+    other: processor({
+      on: [type],
+      reads: { roster },
+      handle: async (_, { roster }) => answer(await roster.get('t')),
+    }),
+  });
+  const afterGo = (flow) => flow.waitFor('go', Go, { seconds: 864_000 });
+
+  it("is held before it reads a refusal's text", async () => {
+    const Buy = shop.command('Buy', { ...ofTrip, refusals: ['far'] });
+    const steps = (flow) =>
+      flow.send('bought', Buy, ({ input }) => input, {
+        recover: (first) => afterGo(first).fail('no', ({ bought }) => bought.detail),
+      });
+    const baton = await planning(
+      steps,
+      answering(Buy, ([{ town }]) => Buy.refuse('far', `Go to ${town}`)),
+    );
+    await goOn(baton);
+    expect((await retried(baton, 'step bought (detail)')).reason).toBe('Go to [erased]');
+  });
+
+  it("is held before it reads what a schema's transform has made of the field", async () => {
+    const result = z.pipe(
+      z.object({ town: z.string() }),
+      z.transform(({ town }) => ({ town, isFar: town.length > 6 })),
+    );
+    const Near = shop.command('Near', { ...ofTrip, result });
+    const steps = (flow) =>
+      afterGo(flow.send('near', Near, ({ input }) => input)).returns(({ near }) => near.isFar);
+    const baton = await planning(
+      steps,
+      answering(Near, ([{ town }]) => Near.reply({ town })),
+    );
+    await goOn(baton);
+    expect((await retried(baton, 'step near (town)')).status).toBe('succeeded');
+  });
+
+  it("is not held for another person's item of a list, which keeps an equal value", async () => {
+    const All = shop.command('All', { ...ofTrip, result: z.unknown() });
+    const steps = (flow) =>
+      afterGo(flow.send('all', All, ({ input }) => input)).returns(({ all }) => all[1].town);
+    const baton = await planning(
+      steps,
+      answering(All, (all) => All.reply([...all, { person: 'cy', town: 'Berlin' }])),
+    );
+    expect(await goOn(baton)).toMatchObject({ status: 'succeeded', result: 'Berlin' });
+    expect(await rawStore(baton.runtime)).not.toMatch(/ada\W+town\W+Berlin/);
+  });
+
+  it('keeps what it has worked out from the value, and loses the value however it was written', async () => {
+    const steps = (flow) =>
+      flow
+        .send('asked', Ask, ({ input }) => input)
+        .returns(({ asked: { town } }) => ({
+          fee: town === 'Berlin' ? 0 : 20,
+          town,
+          sign: town.toUpperCase(),
+        }));
+    expect((await runOf(await planning(steps))).result).toEqual({
+      fee: 0,
+      town: '[erased]',
+      sign: '[ERASED]',
+    });
+  });
+
+  it('keeps the input of a called run that has no quote', async () => {
+    const input = z.object({ zone: z.number() });
+    const driving = workflow({
+      name: 'driving',
+      input,
+      steps: (flow) => afterGo(flow).returns(({ input }) => input.zone),
+    });
+    const zones = { Berlin: { zone: 1 } };
+    const steps = (flow) =>
+      flow
+        .send('asked', Ask, ({ input }) => input)
+        .call('driven', driving, ({ asked }) => ({ zone: zones[asked.town].zone }))
+        .returns(({ driven }) => driven);
+    expect(await goOn(await planning(steps, { roster, desk, driving }))).toMatchObject({ result: 1 });
   });
 
   it("is not held if it is the subject's own", async () => {

@@ -7,6 +7,7 @@ import { startNextRun } from '../runs/start-again.ts';
 import type { Run } from '../runs/stored.ts';
 import { graphFor, isFull, keepResults, type RunUpdate } from '../runs/update.ts';
 import { holdRun } from '../steps/hold.ts';
+import { acceptPlaceholder } from '../steps/placeholders.ts';
 import { type Answer, noteAnswers, readRunAndAnswers, rememberAwaited } from '../steps/read-ahead.ts';
 import { answerAhead } from './answer-ahead.ts';
 import { giveUp, recordAttempt, recoveryFor, setAttempt } from './crashes.ts';
@@ -90,10 +91,11 @@ async function prepareUpdate(
     if (isUnavailable(error)) throw error;
     // The workflow's functions are pure, so trying again cannot help until they are changed.
     update = await begin();
-    const [[item, cause] = ['', error]] = placeholdersRead;
-    // Only a retry lets the run go on, and that accepts the placeholder.
-    delete update.run.placeholders?.[item];
-    const { code = 'step-failed', message } = failureOf(cause);
+    const [placeholder] = placeholdersRead.keys();
+    if (placeholder) acceptPlaceholder(update.run, placeholder);
+    const { code = 'step-failed', message } = failureOf(
+      placeholder ? placeholdersRead.get(placeholder) : error,
+    );
     // A deploy that removed the run's steps also removed their machine, so a retry needs a new execution.
     await holdRun(update, { code, message, restart: graphFor(update) === undefined });
   }

@@ -86,3 +86,14 @@ function runBefore({ draft, run }: KnownRun, step: StepRecord, loop: string | un
     round > 0 ? { [loop]: resultsOf(earlier.filter((one) => roundOf(one) < round)) } : undefined;
   return { ...run, results: resultsOf(earlier), rounds: { [loop]: round }, previous };
 }
+
+/** The stored value with the fields that were made again, unless it has them already. */
+export function remade<T extends { readonly derivedFrom?: string }>(
+  stored: T,
+  { from }: Derived,
+  fields: Partial<T>,
+): T {
+  const next = { ...stored, ...fields };
+  if (stored.derivedFrom === from || JSON.stringify(next) === JSON.stringify(stored)) return stored;
+  return { ...next, derivedFrom: from };
+}

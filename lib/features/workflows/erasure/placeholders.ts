@@ -3,7 +3,7 @@
 import { changedFields } from '../../../core/erasure/index.ts';
 import { distinct } from '../../../core/ports/index.ts';
 import { keyIn } from '../runs/names.ts';
-import { inboxKey, type ResultPage, type Versioned } from '../runs/stored-steps.ts';
+import { inboxKey, type Versioned } from '../runs/stored-steps.ts';
 import type { Task } from '../runs/stored-tasks.ts';
 import { hasChanged, type Part, type RunDraft, type Visit } from './draft.ts';
 
@@ -21,24 +21,7 @@ export function notePlaceholders({ replies }: Visit, { name, run, parts }: RunDr
     const [kind = '', number] = part.item.sk.split('#');
     const step = number === undefined ? undefined : Number(number);
     if (kind === 'undo') note(kind, step, ['']);
-    else if (kind === 'replies')
-      note(
-        'step',
-        step,
-        fieldsIn<ResultPage>(part, ({ data }) => data.results),
-      );
-    else if (kind === 'task')
-      note(
-        'step',
-        step,
-        fieldsIn<Task>(part, ({ answer }) => ({ answer })),
-      );
-    else if (['input', 'step', 'result'].includes(kind))
-      note(
-        kind,
-        step,
-        fieldsIn<Versioned>(part, ({ data }) => data),
-      );
+    else note(kind === 'replies' || kind === 'task' ? 'step' : kind, step, fieldsIn(part, kind));
   }
   // An open step has no copy of its replies yet.
   for (const { record } of Object.values(run.value.open)) {
@@ -49,6 +32,12 @@ export function notePlaceholders({ replies }: Visit, { name, run, parts }: RunDr
   if (Object.keys(placeholders).length > 0) run.value = { ...run.value, placeholders };
 }
 
-function fieldsIn<T>({ stored, value }: Part, dataOf: (value: T) => unknown): string[] {
-  return stored && value ? changedFields(dataOf(stored as T), dataOf(value as T)) : [];
+/** The fields that have changed in what the workflow's functions see of an item. */
+function fieldsIn({ item, stored, value, body }: Part, kind: string): string[] {
+  if (!['input', 'step', 'replies', 'task', 'result'].includes(kind)) return [];
+  if (kind === 'step' && body !== item.body) return ['detail'];
+  const [before, after] = [stored, value].map((one) =>
+    kind === 'task' ? { answer: (one as Task).answer } : (one as Versioned | undefined)?.data,
+  );
+  return stored && value ? [...changedFields(before, after), ...changedFields(after, before)] : [];
 }

@@ -1,7 +1,7 @@
 // Takes the subject's values out of the texts in a run that are somebody else's: replies, answers, compensations and failures.
 
 import type { Reply } from '../../../core/delivery/index.ts';
-import { valuesOf } from '../../../core/erasure/index.ts';
+import { ERASED_TEXT, isPlaceholder, valuesOf, withPlaceholders } from '../../../core/erasure/index.ts';
 import { distinct } from '../../../core/ports/index.ts';
 import { findMessageType } from '../../../model/app.ts';
 import type { Schema } from '../../../model/schema.ts';
@@ -11,28 +11,32 @@ import type { Graph } from '../machine/graph.ts';
 import { stepRecordOf } from '../runs/run.ts';
 import { inboxKey, type StepRecord, type Undo, type Versioned } from '../runs/stored-steps.ts';
 import type { Task } from '../runs/stored-tasks.ts';
-import { hasChanged, partAt, partsOfKind, type RunDraft, type Visit } from './draft.ts';
+import { partAt, partsOfKind, type RunDraft, type Visit } from './draft.ts';
 import { eraseHolds } from './holds.ts';
 import { resultPagesOf } from './pages.ts';
 
-/**
- * Call this once the input is erased, and before anything is made again from the run's data. Returns whether a task's
- * answer has changed.
- */
+/** Takes the quotes out of data. `without` is what the same function gives for the run's erased data. */
+export type WithoutQuotes = (data: unknown, schema?: Schema, without?: unknown) => unknown;
+
+/** Call this once the input is erased, and before anything is made again from the run's data. */
 export async function eraseQuotesIn(
   visit: Visit,
   draft: RunDraft,
   graph: Graph | undefined,
-): Promise<boolean> {
+): Promise<WithoutQuotes> {
   const quotes = await visit.erasure.notes.quotes();
   const run = draft.run?.value;
-  if (!quotes || !draft.run || !run || run.expired) return false;
+  if (!quotes || !draft.run || !run || run.expired) return (data) => data;
   const own = ownValuesIn(visit, draft);
   // A run that only replies have led to can have no other values than those that their handlers were given.
   const given = visit.replies ? distinct([...visit.replies.values()].map((one) => one.quotes)) : [quotes];
   const erase = (text: string): string => given.reduce((left, one) => one.fromText(left, own), text);
-  const eraseData = (data: unknown, schema: Schema | undefined): unknown =>
-    given.reduce((left, one) => one.fromData(left, schema, own), data);
+  const eraseData: WithoutQuotes = (data, schema, without) =>
+    withoutReworded(
+      given.reduce((left, one) => one.fromData(left, schema, own, without), data),
+      schema,
+      without,
+    );
   const steps = partsOfKind<Versioned | undefined>(draft, 'step');
   for (const part of steps) {
     const record = stepRecordOf(part.item);
@@ -50,8 +54,7 @@ export async function eraseQuotesIn(
   ])
     for (const page of record.kind === 'each' ? resultPagesOf(draft, record.number) : [])
       if (page.value) page.value = inResult(visit, draft, record, page.value, page.value.from);
-  const tasks = partsOfKind<Task>(draft, 'task');
-  for (const part of tasks) {
+  for (const part of partsOfKind<Task>(draft, 'task')) {
     const { step: name, answer } = part.value;
     const step = graph && everyStep(graph.blocks).find((one) => one.name === name);
     const left = eraseData(answer, step?.kind === 'ask' ? step.answer : undefined);
@@ -72,7 +75,19 @@ export async function eraseQuotesIn(
   };
   // Any other visit erases the holds as a whole.
   if (visit.asCaller) await eraseHolds(visit, run, erase);
-  return tasks.some(hasChanged);
+  return eraseData;
+}
+
+/** Where a function now passes a placeholder on, it had passed on a value, even if it has cut or reworded that. */
+function withoutReworded(data: unknown, schema: Schema | undefined, without: unknown): unknown {
+  // A value that has only moved, as in a sorted list, is somebody else's.
+  const kept = new Set(valuesOf(without));
+  function change(value: string | number, counterpart: unknown): string | number {
+    const isPassedOn = typeof counterpart === 'string' && counterpart.toLowerCase().includes(ERASED_TEXT);
+    return isPassedOn && !isPlaceholder(value) && !kept.has(String(value)) ? counterpart : value;
+  }
+
+  return withPlaceholders(data, schema, change, without);
 }
 
 /** The values that are other people's: those left in the run's erased messages, and the `own` of the quoting replies. */

@@ -1,5 +1,6 @@
 import { ERASED_TEXT } from '../../../core/erasure/index.ts';
 import { CONFLICT, retryOnConflict } from '../../../core/store/index.ts';
+import type { Schema } from '../../../model/schema.ts';
 import { everyStep, type Step } from '../../../model/workflows/steps.ts';
 import { workflowsOf } from '../machine/declared.ts';
 import { graphOf } from '../machine/graph.ts';
@@ -9,14 +10,23 @@ import type { StepRecord, Undo, Versioned } from '../runs/stored-steps.ts';
 import type { Task } from '../runs/stored-tasks.ts';
 import { evaluate } from '../steps/data.ts';
 import { MAX_TITLE } from '../steps/wait.ts';
-import { type Derived, derive, type KnownRun } from './derived.ts';
-import { type Part, partAt, partsOfKind, type RunDraft, readDraft, saveDraft, type Visit } from './draft.ts';
+import { type Derived, derive, type KnownRun, remade } from './derived.ts';
+import {
+  hasChanged,
+  type Part,
+  partAt,
+  partsOfKind,
+  type RunDraft,
+  readDraft,
+  saveDraft,
+  type Visit,
+} from './draft.ts';
 import { withoutFreeText } from './free-text.ts';
 import { eraseHolds } from './holds.ts';
 import { earlierRunOf, mayHaveSeenSubject, type OwnedRun, type Owner, originsOf, ownerOf } from './owners.ts';
 import { emptyListPages, erasePagesOf, eraseResultPages } from './pages.ts';
 import { notePlaceholders } from './placeholders.ts';
-import { eraseQuotesIn } from './quotes.ts';
+import { eraseQuotesIn, type WithoutQuotes } from './quotes.ts';
 import { sentIndex, withoutReplies } from './replies.ts';
 
 /** What a caller passes to the run that it has called. */
@@ -28,6 +38,11 @@ interface Call {
   readonly lostQuotes: boolean;
   /** Left out if the stored input can have nothing of the subject. */
   readonly input?: Derived;
+  /**
+   * Set in another person's run that only replies have led to. What its functions have made then loses just its quotes,
+   * because calling them with a placeholder could give false amounts and decisions.
+   */
+  readonly withoutQuotes?: WithoutQuotes;
 }
 
 interface Erasing extends Omit<Call, 'input'> {
@@ -54,16 +69,18 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     const owner = call?.owner ?? ownerOf(visit, input && start, Boolean(isAbout));
 
     if (input && call?.input)
-      input.value = remade(input.value, call.input, { version: start?.version, data: call.input.value });
+      input.value = remadeData(call, input.value, call.input, workflow?.input, start?.version);
     if (input && start) input.value = erasedAs(visit, start.type, input.value);
     for (const part of partsOfKind<Versioned>(draft, 'mail'))
       part.value = erasedAs(visit, part.item.sk.split('#')[1] ?? '', part.value);
     for (const part of partsOfKind<Undo>(draft, 'undo'))
       part.value = { ...part.value, sends: part.value.sends?.map((send) => erasure.erase(send) ?? send) };
+    const quotes = await eraseQuotesIn(visit, draft, graph);
     const lostQuotes =
-      (await eraseQuotesIn(visit, draft, graph)) || Boolean(visit.replies ?? call?.lostQuotes);
+      Boolean(visit.replies ?? call?.lostQuotes) || partsOfKind(draft, 'task').some(hasChanged);
     const isOwn = call?.isOwn ?? Boolean(isAbout);
-    const erasing: Erasing = { visit, draft, known, owner, isOwn, lostQuotes, earlier };
+    const withoutQuotes = visit.replies && !isOwn ? quotes : undefined;
+    const erasing: Erasing = { visit, draft, known, owner, isOwn, lostQuotes, withoutQuotes, earlier };
     for (const part of partsOfKind<Versioned | undefined>(draft, 'step')) await eraseStep(erasing, part);
     await eraseResultPages(visit, draft, owner === 'subject');
     // An open step has no item yet, but its task or its called run is stored.
@@ -72,7 +89,7 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     // A run that starts again empties the result of the one before.
     if (result?.value) {
       const again = await derive(known, undefined, (data) => graph?.result?.(data));
-      result.value = remade(result.value, again, { data: again.value });
+      result.value = remadeData(erasing, result.value, again);
     }
     emptyListPages(visit, draft);
     if (lostQuotes && !isOwn) notePlaceholders(visit, draft);
@@ -89,15 +106,16 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
   });
 }
 
-/** The stored value with the fields that were made again, unless it has them already. */
-function remade<T extends { readonly derivedFrom?: string }>(
-  stored: T,
-  { from }: Derived,
-  fields: Partial<T>,
-): T {
-  const next = { ...stored, ...fields };
-  if (stored.derivedFrom === from || JSON.stringify(next) === JSON.stringify(stored)) return stored;
-  return { ...next, derivedFrom: from };
+/** A called run's input or a run's result, as it is to be stored. */
+function remadeData(
+  { withoutQuotes }: Pick<Call, 'withoutQuotes'>,
+  stored: Versioned,
+  again: Derived,
+  schema?: Schema,
+  version?: number,
+): Versioned {
+  if (withoutQuotes) return { ...stored, data: withoutQuotes(stored.data, schema, again.value) };
+  return remade(stored, again, { version, data: again.value });
 }
 
 /** A run's copy of an event or a signal. */
@@ -142,13 +160,17 @@ async function eraseStep(erasing: Erasing, part: Part<Versioned | undefined>): P
       result: part.value,
       isTheirs: owner === 'subject',
     });
-  const started = await eraseStarted(erasing, record);
+  const started = await eraseStarted(erasing, record, part.value);
   if (started && part.value) part.value = started;
 }
 
 /** Erases the task or the run that a step has started, and returns what the step's result then is. */
-async function eraseStarted(erasing: Erasing, record: StepRecord): Promise<Versioned | undefined> {
-  const { visit, known, isOwn, lostQuotes } = erasing;
+async function eraseStarted(
+  erasing: Erasing,
+  record: StepRecord,
+  stored?: Versioned,
+): Promise<Versioned | undefined> {
+  const { visit, known, isOwn, lostQuotes, withoutQuotes } = erasing;
   const step = known && everyStep(known.graph.blocks).find(({ name }) => name === record.name);
   if (record.kind === 'ask') {
     const task = await eraseTask(erasing, record, step);
@@ -156,17 +178,19 @@ async function eraseStarted(erasing: Erasing, record: StepRecord): Promise<Versi
   }
   if (record.kind !== 'call' || !record.run) return undefined;
   const { owner, isDue } = runOf(erasing, record);
-  const input = isDue
-    ? await derive(known, record, (data) => (step?.kind === 'call' ? step.input(data) : null))
-    : undefined;
+  const input =
+    isDue || withoutQuotes
+      ? await derive(known, record, (data) => (step?.kind === 'call' ? step.input(data) : null))
+      : undefined;
   const result = await eraseRun(visit, runName(record.run.workflow, record.run.key), {
     owner,
     isOwn,
     lostQuotes,
     input,
+    withoutQuotes,
   });
   // A called run that has expired has no result to take, and its caller's copy cannot be made again.
-  return { data: result?.data ?? null };
+  return { data: (result ? result.data : withoutQuotes?.(stored?.data)) ?? null };
 }
 
 async function eraseTask(
@@ -186,7 +210,9 @@ async function eraseTask(
   );
   const data = await derive(known, record, (run) => ask?.data?.(run));
   const fields = { title: String(title.value ?? ERASED_TEXT), data: data.value };
-  const task = isDue ? remade(part.value, title, fields) : part.value;
+  const stored = { title: part.value.title, data: part.value.data };
+  const left = erasing.withoutQuotes?.(stored, undefined, { title: title.value, data: data.value });
+  const task = left ? { ...part.value, ...left } : isDue ? remade(part.value, title, fields) : part.value;
   const { answer } = task;
   const caller = task.caller && visit.erasure.eraseCaller(task.caller);
   const hasText = answer !== undefined && (owner !== 'other' || caller !== undefined);

@@ -52,12 +52,14 @@ export async function readRunData(
       previous: before && withProperties({}, results.slice(current.length)),
     }),
   };
-  const given = workflow.start ? dataOf(workflow.start, input) : parse(workflow.input, input.data, 'input');
+  const given = workflow.start
+    ? dataOf(workflow.start, input)
+    : parseErased(workflow.input, input.data, 'input');
   // A step may be named `callers`, `round` or `previous`, and then its result takes that place.
   const all = withProperties(data, [
     ...results.slice(0, current.length),
     ['key', plain(run.key)],
-    ['input', guarded(update, keyIn(run, 'input'), "the run's input", given)],
+    ['input', guarded(update, keyIn(run, 'input'), "the run's input", { value: given, stored: input.data })],
   ]);
   if (results.some(([, { get }]) => get) || Object.keys(run.placeholders ?? {}).length > 0)
     withUnread.add(all);
@@ -91,8 +93,10 @@ async function propertyFor(
   { number, refusal, type }: StepRecord,
   value: Versioned | undefined,
 ): Promise<PropertyDescriptor> {
-  const property = (result: unknown): PropertyDescriptor => resultProperty(update, step.name, number, result);
-  if (!value?.pages) return property(refusal ?? (value && resultOf(step, value, type)));
+  const property = (result: unknown, stored: unknown): PropertyDescriptor =>
+    resultProperty(update, step.name, number, { value: result, stored });
+  if (refusal) return property(refusal, refusal);
+  if (!value?.pages) return property(value && resultOf(step, value, type), value?.data);
   const { needed } = update;
   if (needed && !needed.has(number)) {
     const get = (): never => {
@@ -104,14 +108,15 @@ async function propertyFor(
   }
   const joined = await joinResults(update, number, value.pages);
   const collects = step.kind === 'each' && step.onRefusal === 'collect';
-  return property(resultOf(step, { data: collects ? joined : joined.results }, type));
+  const data = collects ? joined : joined.results;
+  return property(resultOf(step, { data }, type), data);
 }
 
 export function resultProperty(
   update: RunUpdate,
   name: string,
   number: number,
-  result: unknown,
+  result: { value: unknown; stored: unknown },
 ): PropertyDescriptor {
   return guarded(update, keyIn(update.run, 'step', number), `the result of step ${name}`, result);
 }

@@ -1,8 +1,10 @@
 // An erasure can take a value out of another person's run, and cannot always know that it was a quote. Such a run must
 // not act on the placeholder unless a person says so. It is therefore held when a step first reads that field.
 
+import { changedFields, isPlaceholder } from '../../../core/erasure/index.ts';
 import type { ItemKey } from '../../../core/ports/index.ts';
 import { BatonError } from '../../../model/errors.ts';
+import type { Run } from '../runs/stored.ts';
 import type { RunUpdate } from '../runs/update.ts';
 
 /** Stops the update if this item of the run has a placeholder. `what` names the item for a person. */
@@ -11,31 +13,52 @@ export function assertNoPlaceholder(update: RunUpdate, { sk }: ItemKey, what: st
   if (!fields || !update.placeholdersRead) return;
   const names = fields.filter(Boolean).join(', ');
   const where = names ? `${what} (${names})` : what;
-  const message = `An erasure has replaced a value in ${where}, because the erased person had the same. Retry to go on with the placeholder.`;
+  const message = `An erasure has replaced a value in ${where}. Retry to go on with the placeholder.`;
   const error = new BatonError('erased-value', message);
   update.placeholdersRead.set(sk, error);
   update.isInterrupted = true;
   throw error;
 }
 
-/** The value of a run's item as a property. Reading a field of it that has a placeholder stops the update. */
-export function guarded(update: RunUpdate, key: ItemKey, what: string, value: unknown): PropertyDescriptor {
+/** Call it when the run is held for this item. Only a retry lets the run go on, and that accepts the placeholder. */
+export function acceptPlaceholder({ placeholders = {} }: Run, sk: string): void {
+  // A loop leaves a compensation for each round, and a person should not have to accept each of them.
+  const isUndo = (one: string): boolean => one.startsWith('undo#');
+  for (const one of Object.keys(placeholders))
+    if (one === sk || (isUndo(one) && isUndo(sk))) delete placeholders[one];
+}
+
+/**
+ * The value of a run's item as a property. Reading a field of it that has a placeholder stops the update. `stored` is
+ * the value before its schema's transforms.
+ */
+export function guarded(
+  update: RunUpdate,
+  key: ItemKey,
+  what: string,
+  { value, stored }: { value: unknown; stored: unknown },
+): PropertyDescriptor {
   const property = { value, enumerable: true, writable: true, configurable: true };
   const fields = update.placeholdersRead && update.run.placeholders?.[key.sk];
   if (!fields) return property;
   const stop = { get: () => assertNoPlaceholder(update, key, what), enumerable: true, configurable: true };
-  const missing = new Set(fields);
-  const seen = new Set<unknown>();
-  function guard(holder: unknown): void {
-    if (typeof holder !== 'object' || holder === null || seen.has(holder)) return;
-    seen.add(holder);
-    for (const [name, field] of Object.entries(holder)) {
-      if (fields?.includes(name) && Reflect.defineProperty(holder, name, stop)) missing.delete(name);
-      else guard(field);
-    }
+  // A transform may have worked any other field out from the placeholder.
+  if (changedFields(value, stored).length > 0) return stop;
+  const objects = objectsIn(value);
+  const guards: (readonly [Fields, string])[] = [];
+  for (const name of fields) {
+    const holders = objects.filter((holder) => Object.hasOwn(holder, name));
+    // In a list, the other items have a field of that name too.
+    const evident = holders.filter((holder) => isPlaceholder(holder[name]));
+    if (holders.length === 0) return stop;
+    for (const holder of evident.length > 0 ? evident : holders) guards.push([holder, name]);
   }
+  return guards.every(([holder, name]) => Reflect.defineProperty(holder, name, stop)) ? property : stop;
+}
 
-  guard(value);
-  // If a field is not there, the value is itself the placeholder, or a schema's transform has moved it.
-  return missing.size > 0 ? stop : property;
+type Fields = Record<string, unknown>;
+
+function objectsIn(value: unknown): Fields[] {
+  if (typeof value !== 'object' || value === null) return [];
+  return [value as Fields, ...Object.values(value).flatMap(objectsIn)];
 }

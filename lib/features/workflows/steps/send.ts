@@ -95,7 +95,10 @@ async function compensationsOf(
     { concurrency: READS_AT_ONCE },
   );
   return handled.map(({ message, result }) => {
-    const property = resultProperty(update, step.name, open.record.number, replyOf(step.type, result));
+    const property = resultProperty(update, step.name, open.record.number, {
+      value: replyOf(step.type, result),
+      stored: result,
+    });
     const done = { sent: dataOf(step.type, message), result: undefined };
     const undo = data(Object.defineProperty(done, 'result', property), run);
     return outboxMessageFor(update, command, undo, keyOf(step, run));
