@@ -2,7 +2,7 @@
 // the value in the same place when the same code runs without the subject's data.
 
 import { getOrCreate } from '../ports/get-or-create.ts';
-import { isDistinctive, isPlaceholder } from './placeholders.ts';
+import { isPlaceholder } from './placeholders.ts';
 
 export interface Subject {
   isId(text: string): boolean;
@@ -14,45 +14,50 @@ type Fields = Record<string, unknown>;
 
 const isObject = (value: unknown): value is Fields => typeof value === 'object' && value !== null;
 
-/** The data with each value replaced by its counterpart in `other`, or by undefined where that is not known. */
+/** The counterpart of a value that is gone once the subject is. */
+const NOTHING = '';
+
+/** The data with each value replaced by its counterpart in `other`, and without those whose counterpart is not known. */
 export function counterpartsOf(data: unknown, other: unknown, subject: Subject): unknown {
-  const hasId = (value: unknown): value is Fields =>
+  const hasId = (value: unknown): boolean =>
     isObject(value) &&
     !Array.isArray(value) &&
-    Object.values(value).some((one) => typeof one !== 'object' && subject.isId(String(one)));
+    Object.values(value).some((one) => !isObject(one) && subject.isId(String(one)));
 
   /**
-   * `isShifted` says that the other side may be about somebody else, who has moved up to this place. In a list, `beside`
-   * is the subject's item.
+   * `isShifted` says that the other side may be about somebody else, who has moved up to this place. `isSubjects` says
+   * that this place lies within a part of the data that has the subject's id.
    */
-  function match(value: unknown, counterpart: unknown, isShifted: boolean, beside?: Fields): unknown {
-    if (!isObject(value)) return value === counterpart || !isShifted ? counterpart : undefined;
+  function match(value: unknown, counterpart: unknown, isShifted: boolean, isSubjects: boolean): unknown {
+    if (!isObject(value)) {
+      if (isSubjects && (isShifted || counterpart === undefined)) return NOTHING;
+      return value === counterpart || !isShifted ? counterpart : undefined;
+    }
     const others = pairedWith(value, counterpart);
     const entries = Object.entries(value);
     const differs = ([name, one]: [string, unknown]): boolean =>
-      typeof one === 'string' && one !== others[name] && !isPlaceholder(one) && !subject.isIn(one);
+      (typeof one === 'string' || (typeof one === 'number' && subject.isId(String(one)))) &&
+      one !== others[name] &&
+      !isPlaceholder(one) &&
+      !subject.isIn(String(one));
     const shifted = isShifted || (!Array.isArray(value) && entries.some(differs));
     // The whole of a reply may name several people, but a part of it with the subject's id is about them.
-    const isSubjects = shifted && value !== data && hasId(value);
-    const subjectsItem = Array.isArray(value) ? value.find(hasId) : undefined;
+    const isPart = isSubjects || (value !== data && hasId(value));
+    const isComparable = !shifted && !Array.isArray(value) && isObject(counterpart);
     return Object.fromEntries(
       entries.flatMap(([name, one]) => {
-        if (isSubjects && !isObject(one)) return [[name, '']];
-        const isNeighbours = beside !== value && isShared(one, beside?.[name]);
-        const found = match(one, others[name], shifted, subjectsItem) ?? (isNeighbours ? one : undefined);
+        // An entry in the result would say that the other side has this key.
+        if (!Object.hasOwn(others, name) && subject.isIn(name)) return [];
+        const isKeyed = !Array.isArray(value) && subject.isId(name);
+        const found =
+          match(one, others[name], shifted, isPart || isKeyed) ??
+          (isComparable || isPart ? NOTHING : undefined);
         return found === undefined ? [] : [[name, found]];
       }),
     );
   }
 
-  return match(data, other, false);
-}
-
-/** Whether an item's value is like a town, and the subject's item has it in the same field or has lost it there already. */
-function isShared(value: unknown, subjects: unknown): boolean {
-  return (
-    typeof value === 'string' && !isDistinctive(value) && (subjects === value || isPlaceholder(subjects))
-  );
+  return match(data, other, false, false);
 }
 
 /**

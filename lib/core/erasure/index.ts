@@ -11,7 +11,7 @@ export type {
 } from './eraser.ts';
 export { NO_NOTES, notesOf } from './notes.ts';
 export { hasPlaceholder, isChoice, isPlaceholder, withPlaceholders } from './placeholders.ts';
-export { lostValues, valuesOf } from './quoted-text.ts';
+export { lostValues, valuesOf, withoutDifference } from './quoted-text.ts';
 export type { Quotes } from './quotes.ts';
 export { replaceRecord } from './replace.ts';
 export { ERASED_TEXT, erasedFailure, rewriteCommit, rewriteRecord } from './rewrite.ts';

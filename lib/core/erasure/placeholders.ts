@@ -72,7 +72,10 @@ export function withPlaceholders(
   const groups = groupBy(changes, (one) => (changes.length > MOST_TRIED_ALONE ? one.path : one));
   for (const group of groups) replace(root, schema, group);
   for (const { holder, name, key } of keys) {
-    Reflect.set(holder, key, Reflect.get(holder, name));
+    let free = key;
+    for (let count = 2; free !== name && Object.hasOwn(holder, free); count++) free = `${key} ${count}`;
+    if (free === name) continue;
+    Reflect.set(holder, free, Reflect.get(holder, name));
     Reflect.deleteProperty(holder, name);
   }
   return JSON.stringify(root.data) === JSON.stringify(data) ? data : root.data;
@@ -127,16 +130,11 @@ function described(schema: Schema): string {
   return text;
 }
 
-/** An address or a long number, which two people rarely have by chance. */
-export function isDistinctive(value: Value): boolean {
-  return /@|\d{3}/.test(String(value));
-}
-
 /** Whether the schema itself names the value, as a field or in an enum. */
 export function isChoice(schema: Schema, value: Value): boolean {
   const text = described(schema);
   // It either accepts anything, or cannot describe itself. It may then name whatever is no address or long number.
-  if (text === '{}') return issuesIn(schema, ERASED_TEXT) > 0 && !isDistinctive(value);
+  if (text === '{}') return issuesIn(schema, ERASED_TEXT) > 0 && !/@|\d{3}/.test(String(value));
   const json = JSON.stringify(value);
   const inPattern = typeof value === 'string' ? [`(${value}|`, `|${value}|`, `|${value})`] : [];
   return [json, ...inPattern].some((form) => text.includes(form));

@@ -103,6 +103,14 @@ export function withoutTexts(
   return result + text.slice(done);
 }
 
+/** The text with a placeholder for the words in which it differs from the other. */
+export function withoutDifference(text: string, other: string): string {
+  if (text === other) return text;
+  const [start, end] = differingPart(text, other);
+  const before = text.slice(0, start).search(/(?<!\S)\S*$/);
+  return text.slice(0, before) + ERASED_TEXT + text.slice(end).replace(/^\S*/, '');
+}
+
 /** All that lies between the start and the end which both texts have. Where those overlap, it is the overlap. */
 function differingPart(text: string, other: string): Span {
   let [start, end] = [0, 0];

@@ -6,7 +6,7 @@ import type { Quotes } from '../../core/erasure/index.ts';
 import { getOrCreate } from '../../core/ports/index.ts';
 import { type Answered, decideAgain, type Redoing } from '../../features/aggregates/index.ts';
 import { type App, findMessageType } from '../../model/app.ts';
-import { ownValuesOf } from './own-values.ts';
+import { besideChanges, ownValuesOf } from './own-values.ts';
 import type { Pass } from './pass.ts';
 
 /** Another person's reply, with those of the subject's values that its handler was given. */
@@ -30,8 +30,11 @@ export async function withoutQuotes(pass: Pass, all: readonly Searched[]): Promi
   const left = new Map<Answered, Reply>();
   async function search(one: Searched): Promise<void> {
     // A reply that is shown to quote nothing needs no reading of other people's logs.
-    if (erased(deployment.app, one, [], again.get(one)) === one.reply) return;
-    const reply = erased(deployment.app, one, await ownValuesOf(pass, one.command), again.get(one));
+    const least = erased(deployment.app, one, [], again.get(one));
+    if (least === one.reply) return;
+    const named =
+      'result' in least && 'result' in one.reply ? besideChanges(one.reply.result, least.result) : [];
+    const reply = erased(deployment.app, one, await ownValuesOf(pass, one.command, named), again.get(one));
     if (reply !== one.reply) left.set(one, reply);
   }
 

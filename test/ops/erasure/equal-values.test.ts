@@ -93,6 +93,19 @@ describe("an aggregate's reply", () => {
     });
   });
 
+  it('loses a key whose value is an object, and keeps the entry beside an erased one', async () => {
+    const byTown = ([{ town }]) => Ask.reply({ '[erased]': { seats: 1 }, [town]: { seats: 2 } });
+    expect(await afterErasure(byTown, { ada: 'Berlin' })).toEqual({
+      '[erased]': { seats: 1 },
+      '[erased] 2': { seats: 2 },
+    });
+  });
+
+  it("loses a neighbour's town where the subject's would be left out", async () => {
+    const decide = ([{ town }]) => Ask.reply(town === 'nowhere' ? {} : { town });
+    expect(await afterErasure(decide)).toEqual({ town: '[erased]' });
+  });
+
   it('does so within one text', async () => {
     const text = (all) => Ask.reply(all.map(({ person, town }) => `${person} of ${town}`).join(', '));
     expect(await afterErasure(text)).toBe('ada of [erased], bob of Berlin, cy of Bonn');
@@ -200,11 +213,12 @@ const waiting = (flow, options?) =>
   flow.send('asked', Ask, ({ input }) => input, options).waitFor('go', Go, { seconds: 864_000 });
 
 /** Erases Ada while a run that is not hers waits, with a reply that has her town. */
-async function planning(steps, definitions: object = { roster, desk }, on = Plan) {
+async function planning(steps, definitions: object = { roster, desk }, on = Plan, meanwhile?) {
   const plans = workflow({ name: 'plans', on, steps });
   const baton = await run(shopApp({ Joined, Ask, Plan, Go }, { plans, ...definitions }));
   await join(baton, { ada: 'Berlin' });
   await baton.publish(Plan, { trip: 't' });
+  await meanwhile?.(baton);
   expect((await erase(baton, 'ada')).status).toBe('succeeded');
   expect(await baton.incidents()).toEqual([]);
   return baton;
@@ -230,6 +244,37 @@ async function retried(baton, text) {
   expect(await rawStore(baton.runtime)).not.toContain('Berlin');
   return runOf(baton);
 }
+
+describe("a processor's reply", () => {
+  async function afterErasure(answer) {
+    const lists = processor({
+      on: [Ask],
+      reads: { roster },
+      handle: async (_, { roster }) => Ask.reply(answer(await roster.get('t'))),
+    });
+    const baton = await run(shopApp({ Joined, Ask }, { roster, lists }));
+    await join(baton, { ada: 'Berlin', bob: 'Berlin' });
+    await baton.publish(Joined, { trip: 't', person: 'ada', town: 'Kiel' });
+    await ask(baton);
+    await erase(baton, 'ada');
+    return ask(baton);
+  }
+
+  it("loses the value in each of the subject's items, and keeps that of a neighbour whom it names", async () => {
+    const homes = await afterErasure((all) => all.map(({ person, town }) => ({ person, home: { town } })));
+    expect(homes.map(({ home }) => home.town)).toEqual(['[erased]', 'Berlin', '[erased]']);
+  });
+
+  it('does so if the ids are keys', async () => {
+    const byId = (all) => Object.fromEntries(all.slice(0, 2).map(({ person, town }) => [person, { town }]));
+    expect(await afterErasure(byId)).toEqual({ ada: { town: '[erased]' }, bob: { town: 'Berlin' } });
+  });
+
+  it("loses a value in a neighbour's item that only the subject has", async () => {
+    const meeting = (all) => all.map(({ person }) => ({ person, meetIn: all[2].town }));
+    expect((await afterErasure(meeting)).map(({ meetIn }) => meetIn)).toEqual(Array(3).fill('[erased]'));
+  });
+});
 
 describe("another person's run with a placeholder", () => {
   it('goes on if it reads only other fields', async () => {
@@ -365,16 +410,16 @@ describe("another person's run with a placeholder", () => {
     expect((await retried(baton, 'step near (town)')).status).toBe('succeeded');
   });
 
-  it("is not held for another person's item of a list, which keeps an equal value", async () => {
+  it("is not held for another person's item of a list", async () => {
     const All = shop.command('All', { ...ofTrip, result: z.unknown() });
     const steps = (flow) =>
       afterGo(flow.send('all', All, ({ input }) => input)).returns(({ all }) => all[1].town);
     const baton = await planning(
       steps,
-      answering(All, (all) => All.reply([...all, { person: 'cy', town: 'Berlin' }])),
+      answering(All, (all) => All.reply([...all, { person: 'cy', town: 'Bonn' }])),
     );
-    expect(await goOn(baton)).toMatchObject({ status: 'succeeded', result: 'Berlin' });
-    expect(await rawStore(baton.runtime)).not.toMatch(/ada\W+town\W+Berlin/);
+    expect(await goOn(baton)).toMatchObject({ status: 'succeeded', result: 'Bonn' });
+    expect(await rawStore(baton.runtime)).not.toContain('Berlin');
   });
 
   it('keeps what it has worked out from the value, and loses the value however it was written', async () => {
@@ -389,8 +434,26 @@ describe("another person's run with a placeholder", () => {
     expect((await runOf(await planning(steps))).result).toEqual({
       fee: 0,
       town: '[erased]',
-      sign: '[ERASED]',
+      sign: '[erased]',
     });
+  });
+
+  it('keeps what it has worked out when the next erasure reaches it', async () => {
+    const steps = (flow) =>
+      flow
+        .send('asked', Ask, ({ input }) => input)
+        .waitFor('next', Joined, {
+          seconds: 864_000,
+          key: ({ data }) => (data.person === 'cy' ? 't' : 'other'),
+        })
+        .waitFor('go', Go, { seconds: 864_000 })
+        .returns(({ asked, next }) => ({ fee: asked.town === 'Berlin' ? 0 : 20, to: `To ${next.town}` }));
+    const baton = await planning(steps, undefined, Plan, async (before) => {
+      await join(before, { cy: 'Bonn' });
+      await goOn(before);
+    });
+    await erase(baton, 'cy');
+    expect((await runOf(baton)).result).toEqual({ fee: 0, to: 'To [erased]' });
   });
 
   it('keeps the input of a called run that has no quote', async () => {

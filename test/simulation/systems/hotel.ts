@@ -103,9 +103,11 @@ export default {
       const forgotten = (await hotel.events(Forgotten)).map(({ key }) => key);
       assert.ok(forgotten.includes('ada') && !forgotten.includes('bob'));
     },
-    async 'only complaints are left open'(hotel) {
-      for (const { subscriber, error } of await hotel.incidents())
-        assert.equal(subscriber, 'hotel.manager', `${error.code}: ${error.message}`);
+    async 'only complaints, and inspections that have lost a quote, are left open'(hotel) {
+      for (const { subscriber, error } of await hotel.incidents()) {
+        const expected = error.code === 'erased-value' ? 'hotel.inspection' : 'hotel.manager';
+        assert.equal(subscriber, expected, `${error.code}: ${error.message}`);
+      }
     },
   },
 } satisfies System;

@@ -7,7 +7,7 @@ import type { Workflow } from '../../../model/workflows/workflow.ts';
 import { stepRecordOf } from '../runs/run.ts';
 import type { EarlierRun } from '../runs/stored.ts';
 import type { StepRecord, Versioned } from '../runs/stored-steps.ts';
-import { partAt, partsOfKind, type RunDraft, type Visit } from './draft.ts';
+import { hasChanged, partAt, partsOfKind, type RunDraft, type Visit } from './draft.ts';
 import { resultPagesOf } from './pages.ts';
 import { readStarts } from './starts.ts';
 
@@ -80,7 +80,12 @@ export function mayHaveSeenSubject(
     const isErased = values.some(
       (one) => one?.erasedFor?.includes(erasure.digest) || one?.erasedReplies?.length,
     );
-    if (isErased || stepRecordOf(item).kind === 'call' || JSON.stringify([value, body]).includes(ERASED_TEXT))
+    if (
+      isErased ||
+      hasChanged(part) ||
+      stepRecordOf(item).kind === 'call' ||
+      JSON.stringify([value, body]).includes(ERASED_TEXT)
+    )
       return true;
   }
   return false;

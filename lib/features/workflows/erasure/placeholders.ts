@@ -9,8 +9,7 @@ import { hasChanged, type Part, type RunDraft, type Visit } from './draft.ts';
 
 /** Call it after all other changes to the draft. */
 export function notePlaceholders({ replies }: Visit, { name, run, parts }: RunDraft): void {
-  // A called run that has ended can still be compensated, and its caller may have yet to take its result.
-  if (!run || (run.value.endedAt !== undefined && !run.value.parent)) return;
+  if (!run || run.value.expired) return;
   const placeholders = { ...run.value.placeholders };
   function note(kind: string, number: number | undefined, fields: readonly string[]): void {
     const { sk } = keyIn(name, kind, number);
@@ -29,7 +28,7 @@ export function notePlaceholders({ replies }: Visit, { name, run, parts }: RunDr
     for (const [key, { fields }] of replies ?? [])
       if (key.startsWith(prefix)) note('step', record.number, fields);
   }
-  if (Object.keys(placeholders).length > 0) run.value = { ...run.value, placeholders };
+  run.value = { ...run.value, placeholders };
 }
 
 /** The fields that have changed in what the workflow's functions see of an item. */

@@ -1,7 +1,7 @@
 // Takes the subject's values out of the texts in a run that are somebody else's: replies, answers, compensations and failures.
 
 import type { Reply } from '../../../core/delivery/index.ts';
-import { ERASED_TEXT, isPlaceholder, valuesOf, withPlaceholders } from '../../../core/erasure/index.ts';
+import { valuesOf } from '../../../core/erasure/index.ts';
 import { distinct } from '../../../core/ports/index.ts';
 import { findMessageType } from '../../../model/app.ts';
 import type { Schema } from '../../../model/schema.ts';
@@ -32,11 +32,7 @@ export async function eraseQuotesIn(
   const given = visit.replies ? distinct([...visit.replies.values()].map((one) => one.quotes)) : [quotes];
   const erase = (text: string): string => given.reduce((left, one) => one.fromText(left, own), text);
   const eraseData: WithoutQuotes = (data, schema, without) =>
-    withoutReworded(
-      given.reduce((left, one) => one.fromData(left, schema, own, without), data),
-      schema,
-      without,
-    );
+    given.reduce((left, one) => one.fromData(left, schema, own, without), data);
   const steps = partsOfKind<Versioned | undefined>(draft, 'step');
   for (const part of steps) {
     const record = stepRecordOf(part.item);
@@ -76,18 +72,6 @@ export async function eraseQuotesIn(
   // Any other visit erases the holds as a whole.
   if (visit.asCaller) await eraseHolds(visit, run, erase);
   return eraseData;
-}
-
-/** Where a function now passes a placeholder on, it had passed on a value, even if it has cut or reworded that. */
-function withoutReworded(data: unknown, schema: Schema | undefined, without: unknown): unknown {
-  // A value that has only moved, as in a sorted list, is somebody else's.
-  const kept = new Set(valuesOf(without));
-  function change(value: string | number, counterpart: unknown): string | number {
-    const isPassedOn = typeof counterpart === 'string' && counterpart.toLowerCase().includes(ERASED_TEXT);
-    return isPassedOn && !isPlaceholder(value) && !kept.has(String(value)) ? counterpart : value;
-  }
-
-  return withPlaceholders(data, schema, change, without);
 }
 
 /** The values that are other people's: those left in the run's erased messages, and the `own` of the quoting replies. */

@@ -21,7 +21,7 @@ import {
   saveDraft,
   type Visit,
 } from './draft.ts';
-import { withoutFreeText } from './free-text.ts';
+import { withoutChangedText, withoutFreeText } from './free-text.ts';
 import { eraseHolds } from './holds.ts';
 import { earlierRunOf, mayHaveSeenSubject, type OwnedRun, type Owner, originsOf, ownerOf } from './owners.ts';
 import { emptyListPages, erasePagesOf, eraseResultPages } from './pages.ts';
@@ -34,13 +34,11 @@ interface Call {
   readonly owner: Owner;
   /** The run that began the calls is the subject's. Unlike `owner`, this does not depend on what led to it. */
   readonly isOwn: boolean;
-  /** Values were taken out of the caller because they equal the subject's. */
-  readonly lostQuotes: boolean;
   /** Left out if the stored input can have nothing of the subject. */
   readonly input?: Derived;
   /**
-   * Set in another person's run that only replies have led to. What its functions have made then loses just its quotes,
-   * because calling them with a placeholder could give false amounts and decisions.
+   * Set in a run that has lost a quote of somebody else, now or earlier. What its functions have made is then not replaced
+   * but only loses texts, because calling them with a placeholder could give false amounts and decisions.
    */
   readonly withoutQuotes?: WithoutQuotes;
 }
@@ -76,11 +74,10 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     for (const part of partsOfKind<Undo>(draft, 'undo'))
       part.value = { ...part.value, sends: part.value.sends?.map((send) => erasure.erase(send) ?? send) };
     const quotes = await eraseQuotesIn(visit, draft, graph);
-    const lostQuotes =
-      Boolean(visit.replies ?? call?.lostQuotes) || partsOfKind(draft, 'task').some(hasChanged);
     const isOwn = call?.isOwn ?? Boolean(isAbout);
-    const withoutQuotes = visit.replies && !isOwn ? quotes : undefined;
-    const erasing: Erasing = { visit, draft, known, owner, isOwn, lostQuotes, withoutQuotes, earlier };
+    const losesQuotes = !isOwn && (visit.replies || partsOfKind(draft, 'task').some(hasChanged));
+    const withoutQuotes = losesQuotes || run?.placeholders || call?.withoutQuotes ? quotes : undefined;
+    const erasing: Erasing = { visit, draft, known, owner, isOwn, withoutQuotes, earlier };
     for (const part of partsOfKind<Versioned | undefined>(draft, 'step')) await eraseStep(erasing, part);
     await eraseResultPages(visit, draft, owner === 'subject');
     // An open step has no item yet, but its task or its called run is stored.
@@ -92,7 +89,7 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
       result.value = remadeData(erasing, result.value, again);
     }
     emptyListPages(visit, draft);
-    if (lostQuotes && !isOwn) notePlaceholders(visit, draft);
+    if (withoutQuotes && !isOwn) notePlaceholders(visit, draft);
     if (draft.run && run && !run.expired && !visit.asCaller) {
       const { failure, trouble } = run;
       draft.run.value = {
@@ -114,8 +111,18 @@ function remadeData(
   schema?: Schema,
   version?: number,
 ): Versioned {
-  if (withoutQuotes) return { ...stored, data: withoutQuotes(stored.data, schema, again.value) };
-  return remade(stored, again, { version, data: again.value });
+  if (!withoutQuotes) return remade(stored, again, { version, data: again.value });
+  return {
+    ...stored,
+    data: withoutChangedText(withoutQuotes(stored.data, schema, again.value), schema, again.value),
+  };
+}
+
+function remadeTask(erasing: Erasing, stored: Task, title: Derived, data: Derived): Task {
+  if (!erasing.withoutQuotes)
+    return remade(stored, title, { title: String(title.value ?? ERASED_TEXT), data: data.value });
+  const left = (made: unknown, again: Derived): unknown => remadeData(erasing, { data: made }, again).data;
+  return { ...stored, title: String(left(stored.title, title)), data: left(stored.data, data) };
 }
 
 /** A run's copy of an event or a signal. */
@@ -170,7 +177,7 @@ async function eraseStarted(
   record: StepRecord,
   stored?: Versioned,
 ): Promise<Versioned | undefined> {
-  const { visit, known, isOwn, lostQuotes, withoutQuotes } = erasing;
+  const { visit, known, isOwn, withoutQuotes } = erasing;
   const step = known && everyStep(known.graph.blocks).find(({ name }) => name === record.name);
   if (record.kind === 'ask') {
     const task = await eraseTask(erasing, record, step);
@@ -178,14 +185,12 @@ async function eraseStarted(
   }
   if (record.kind !== 'call' || !record.run) return undefined;
   const { owner, isDue } = runOf(erasing, record);
-  const input =
-    isDue || withoutQuotes
-      ? await derive(known, record, (data) => (step?.kind === 'call' ? step.input(data) : null))
-      : undefined;
+  const input = isDue
+    ? await derive(known, record, (data) => (step?.kind === 'call' ? step.input(data) : null))
+    : undefined;
   const result = await eraseRun(visit, runName(record.run.workflow, record.run.key), {
     owner,
     isOwn,
-    lostQuotes,
     input,
     withoutQuotes,
   });
@@ -209,10 +214,7 @@ async function eraseTask(
     (data) => ask && String(evaluate(ask.title, data)).slice(0, MAX_TITLE),
   );
   const data = await derive(known, record, (run) => ask?.data?.(run));
-  const fields = { title: String(title.value ?? ERASED_TEXT), data: data.value };
-  const stored = { title: part.value.title, data: part.value.data };
-  const left = erasing.withoutQuotes?.(stored, undefined, { title: title.value, data: data.value });
-  const task = left ? { ...part.value, ...left } : isDue ? remade(part.value, title, fields) : part.value;
+  const task = isDue ? remadeTask(erasing, part.value, title, data) : part.value;
   const { answer } = task;
   const caller = task.caller && visit.erasure.eraseCaller(task.caller);
   const hasText = answer !== undefined && (owner !== 'other' || caller !== undefined);

@@ -87,7 +87,10 @@ export interface Run extends RunName, RunAddress {
   trouble?: Hold;
   /** Rises whenever an erasure changes one of the run's items, so that no process uses an older copy. */
   readonly erasures?: number;
-  /** By an item's sort key, the fields from which an erasure has taken a quote. The empty name stands for the whole. */
+  /**
+   * Set once an erasure has taken a quote out of another person's run. By an item's sort key, it has the fields with a
+   * placeholder that nobody has accepted yet. The empty name stands for the whole item.
+   */
   placeholders?: Record<string, readonly string[]>;
   /** Crash recovery: how many recorded updates never finished, and which process may still run the last, until when. */
   attempt?: { readonly count: number; readonly due: number; readonly by?: string };
