@@ -55,6 +55,8 @@ export type Reply = (
 ) & {
   /** In an app with `personal`, if the handler has `reads`: the `readHash` of each state and row that it quotes. */
   readonly read?: readonly string[];
+  /** The `keyedBy` of each view across logs that it quotes. Once that changes, the hash of a row leads nowhere. */
+  readonly keyedBy?: readonly string[];
   /** In an app with `personal`, if an aggregate has replied: the sequence of the last event in the state that it saw. */
   readonly sequence?: number;
 };

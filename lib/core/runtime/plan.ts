@@ -123,6 +123,8 @@ export interface SubscriberPlan {
   readonly limits?: readonly LimitPlan[];
   /** The name of the view that it keeps. */
   readonly view?: string;
+  /** For a view across logs that follows personal events: a hash of what decides the rows that those go to. */
+  readonly keyedBy?: string;
   /** A hash of an aggregate's or a projection's code, which shows whether a snapshot or a view is outdated. */
   readonly fingerprint?: string;
 }

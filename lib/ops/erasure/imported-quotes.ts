@@ -61,7 +61,7 @@ export async function withoutImportedQuotes(
   async function search(one: Answered): Promise<Searched | undefined> {
     if (!all || !mayQuote(app, { ...one, quotes: all })) return undefined;
     // An export has no rows, so nothing says which values a handler with `reads` was given.
-    const mayQuoteAny = one.reply.read?.length || isUntraced(app, one);
+    const mayQuoteAny = one.reply.read?.length || isUntraced(deployment, one);
     const quotes = mayQuoteAny ? all : await notes.quotesFrom([readHash(one.command.target)]);
     return quotes && { ...one, quotes };
   }

@@ -127,7 +127,7 @@ async function eraseQuotes(
 
 /** Finds the values that each command's handler can have been given. If a reply has any other, that is chance. */
 async function withQuotesGiven(
-  { deployment: { app }, erasure: { notes } }: Pass,
+  { deployment, erasure: { notes } }: Pass,
   all: readonly (Exchange | undefined)[],
 ): Promise<(Exchange & Searched)[]> {
   async function search(exchange: Exchange | undefined): Promise<(Exchange & Searched)[]> {
@@ -135,7 +135,7 @@ async function withQuotesGiven(
     const { log, command, reply } = exchange;
     // The values of a correction to the command are noted under its inbox log.
     const given = [readHash(log), readHash(command.target), ...(reply.read ?? [])];
-    const quotes = await (isUntraced(app, exchange) ? notes.quotes() : notes.quotesFrom(given));
+    const quotes = await (isUntraced(deployment, exchange) ? notes.quotes() : notes.quotesFrom(given));
     return quotes ? [{ ...exchange, reply, quotes }] : [];
   }
 

@@ -12,6 +12,7 @@ import {
 } from '../../core/store/index.ts';
 import { routesToRuns } from '../../features/workflows/index.ts';
 import { personalTypes } from './messages.ts';
+import { viewKeyings } from './reply-index.ts';
 import { INDEXING, type Indexing, indexingKey, type Mark } from './stored.ts';
 
 /** Has the next erasure index everything, for when logs or subjects have appeared that the marks would skip. */
@@ -28,7 +29,7 @@ export async function indexAgain(deployment: Deployment, changes: Partial<Indexi
   await write(runtime, [await putRecord(runtime, indexingKey, indexing)]);
 }
 
-/** Indexes again if the declarations have changed, if a route to runs has gone, or if the clock has been set back behind a mark. */
+/** Indexes again if the declarations have changed, if a route to runs or rows has gone, or if the clock has been set back behind a mark. */
 export async function checkIndex(deployment: Deployment): Promise<void> {
   const { runtime, app } = deployment;
   const types = [...personalTypes(app).values()];
@@ -38,7 +39,7 @@ export async function checkIndex(deployment: Deployment): Promise<void> {
     ...types.map(({ type, version, personal }) => `${type} ${version} ${String(personal?.subject)}`).sort(),
   );
   const now = runtime.clock.now();
-  const routes = routesToRuns(app);
+  const routes = [...routesToRuns(app), ...viewKeyings(runtime)];
   if (declared !== stored?.declared || stored.routes?.some((route) => !routes.includes(route)))
     return indexAgain(deployment, {
       declared,

@@ -12,9 +12,8 @@ import {
   readHead,
 } from '../../core/log/index.ts';
 import type { Item, ItemKey, Ports } from '../../core/ports/index.ts';
-import type { Deployment } from '../../core/runtime/index.ts';
+import type { Deployment, Runtime } from '../../core/runtime/index.ts';
 import { type LogId, recordOf, rereading, sameLog } from '../../core/store/index.ts';
-import type { App } from '../../model/app.ts';
 import { listedReplyKey, UNTRACED } from './stored.ts';
 
 /** A command whose sender waits for a reply, with that reply once there is one. */
@@ -51,22 +50,30 @@ export async function exchangeIn(
 }
 
 /** The index entries of a command's reply. A reply that says nothing beyond its command has none. */
-export function entriesOfReply({ app }: Deployment, exchange: Exchange): ItemKey[] {
+export function entriesOfReply(deployment: Deployment, exchange: Exchange): ItemKey[] {
   const { log, command, sentAt, reply } = exchange;
   if (reply && addedBy(reply, command.data).length === 0) return [];
   const lists = [
     ...(command.target.stream ? [readHash(command.target)] : []),
-    ...(isUntraced(app, exchange) ? [UNTRACED] : (reply?.read ?? [])),
+    ...(isUntraced(deployment, exchange) ? [UNTRACED] : (reply?.read ?? [])),
   ];
   return lists.map((list) => listedReplyKey(list, log, sentAt, reply?.sequence));
 }
 
-/** Whether the reply could quote anything: it is an operator's reason, or its handler had `reads` and it does not name them. */
+/** The `keyedBy` of today's views. */
+export function viewKeyings({ wiring }: Runtime): string[] {
+  return Object.values(wiring.subscribers).flatMap(({ keyedBy }) => keyedBy ?? []);
+}
+
+/**
+ * Whether the reply could quote anything: it is an operator's reason, its handler had `reads` and it does not name them,
+ * or it names a row of a view that has since been removed or is keyed differently.
+ */
 export function isUntraced(
-  { declared }: App,
+  { app: { declared }, runtime }: Deployment,
   { command, reply }: Pick<Exchange, 'command' | 'reply'>,
 ): boolean {
-  if (reply?.read) return false;
+  if (reply?.read) return reply.keyedBy?.some((one) => !viewKeyings(runtime).includes(one)) ?? false;
   if (reply && 'refusal' in reply && reply.refusal.code === DISCARDED) return true;
   const handler = declared.find(({ id }) => id === command.to)?.definition;
   // A handler that has left the app may have had some.

@@ -57,7 +57,7 @@ export const INDEXING = 'erasure#index';
 /** Which declarations the index is made for. A new `epoch` has everything indexed again. */
 export interface Indexing {
   readonly declared: string;
-  /** The digests of the ways in which messages get to runs. */
+  /** The digests of the ways in which messages get to runs, and to rows across logs. */
   readonly routes?: readonly string[];
   readonly epoch: string;
   /** Until this time, functions of the previous deploy may store messages without their `about`. */

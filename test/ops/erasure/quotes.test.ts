@@ -141,6 +141,38 @@ it('erases the replies that were stored before the app had `personal`', async ()
   await expectErased(baton);
 });
 
+it.each([
+  ['renamed', { name: 'renamed' }],
+  ['keyed differently', { key: ({ data }) => data.customer }],
+])('erases a reply that quotes a view across logs which has since been %s', async (_, change) => {
+  const data = tempFolder();
+  const appWith = (options) => {
+    const key = ({ data }) => `row-${data.orderId}`;
+    const rows = projection({
+      name: 'rows',
+      on: [Ordered],
+      key,
+      initial: '',
+      evolve: (_, { data }) => data.phone,
+      ...options,
+    });
+    const handle = async ({ data }, { rows }) => Tell.reply(await rows.get(`row-${data.orderId}`));
+    return shopApp({ Ordered }, { rows, desk: processor({ on: [Tell], reads: { rows }, handle }) });
+  };
+  const before = await run(appWith({}), { data });
+  for (const person of ['ada', 'bob']) {
+    await before.publish(Ordered, order(person, person));
+    await before.post('/commands/Tell?wait=0', { orderId: person });
+  }
+  await before.advance(3600);
+  await erase(before, 'nobody');
+  await before.close();
+  const baton = await run(appWith(change), { data, clock: before.clock });
+  await baton.advance(3600);
+  expect((await erase(baton, 'ada')).result.found.quotes).toBe(1);
+  expect(await rawStore(baton.runtime)).not.toContain('phone-of-ada');
+});
+
 it('erases a reply that was given after its command had been indexed', async () => {
   const baton = await run(appOf());
   await baton.publish(Ordered, order('o-ada', 'ada'));

@@ -31,7 +31,12 @@ export function trackReads({ wiring }: Runtime, reads: Reads): ReadTracker | und
       if (text === '') return reply;
       const isQuoted = (value: string): boolean => formsOf(value).some((form) => text.includes(form));
       const quoted = text.length > LONGEST_SEARCHED ? all : all.filter(({ values }) => values.some(isQuoted));
-      return { ...reply, read: distinct(quoted.map(({ from }) => readHash(from))) };
+      const views = new Set(quoted.flatMap(({ from }) => ('view' in from ? from.view : [])));
+      const keyedBy = Object.values(wiring.subscribers).flatMap(
+        (one) => (views.has(one.view ?? '') && one.keyedBy) || [],
+      );
+      const read = distinct(quoted.map(({ from }) => readHash(from)));
+      return { ...reply, read, ...(keyedBy.length > 0 && { keyedBy }) };
     },
   };
 }
@@ -43,6 +48,6 @@ export function addedBy(reply: Reply, command: unknown): string[] {
 }
 
 /** The reply as its sender may see it. */
-export function forSender({ read: _read, sequence: _sequence, ...reply }: Reply): Reply {
+export function forSender({ read: _read, keyedBy: _keyedBy, sequence: _sequence, ...reply }: Reply): Reply {
   return reply;
 }

@@ -14,7 +14,7 @@ import {
 } from '../../../core/planning/index.ts';
 import { distinct, INDEX_COUNT } from '../../../core/ports/index.ts';
 import { everythingUsed, type FunctionPlan, type Grants } from '../../../core/runtime/index.ts';
-import { partitions } from '../../../core/store/index.ts';
+import { digest, partitions } from '../../../core/store/index.ts';
 import { type App, type Declared, declaredOfKind } from '../../../model/app.ts';
 import { withDefaults } from '../../../model/defaults.ts';
 import { setsLambda } from '../../../model/subscriber.ts';
@@ -68,6 +68,7 @@ function planProjection(app: App, declared: Declared<AnyProjection>): PlanPart {
     servedBy: sharedFunctionOf(declared),
     sharedProgress: isCrossKey(declared) ? { owner: progressOwnerOf(id) } : undefined,
     view: name,
+    keyedBy: keyedBy(definition),
     batch: definition.kind === 'external-projection' ? definition.batch : undefined,
     fingerprint: codeFingerprint(app, declared),
   } as const;
@@ -82,6 +83,12 @@ function planProjection(app: App, declared: Declared<AnyProjection>): PlanPart {
       ),
     ],
   };
+}
+
+function keyedBy(view: AnyProjection): string | undefined {
+  const personal = typesOf(view.on.filter((type) => type.personal));
+  if (view.kind !== 'projection' || !view.key || personal.length === 0) return undefined;
+  return digest(view.name, String(view.key), ...personal.toSorted()).slice(0, 12);
 }
 
 function rowGrants({ id, definition }: Declared<Projection>): Grants {
