@@ -1,8 +1,8 @@
 import { isFieldName } from './quoted-text.ts';
 
 /**
- * The names of the fields in which `data` has a value that `other` lacks. A value in a list, or under a key that is data,
- * counts for the field around it, and a value outside any field has the empty name.
+ * The names of the fields in which `data` has a value that `other` lacks. A value in a list, or under a key that is data
+ * or that `other` lacks, counts for the field around it. A value outside any field has the empty name.
  */
 export function changedFields(data: unknown, other: unknown): string[] {
   const names = new Set<string>();
@@ -12,7 +12,7 @@ export function changedFields(data: unknown, other: unknown): string[] {
       return;
     }
     for (const [key, value] of Object.entries(one))
-      compare(value, Reflect.get(counterpart, key), isFieldName(key) ? key : name);
+      compare(value, Reflect.get(counterpart, key), isFieldName(key) && key in counterpart ? key : name);
   }
 
   compare(data, other, '');

@@ -8,6 +8,8 @@ export interface Subject {
   isId(text: string): boolean;
   /** Whether the text has one of the subject's erased values. */
   isIn(text: string): boolean;
+  /** Whether the text has such a value that no other person is known to have. */
+  isAloneIn(text: string): boolean;
 }
 
 type Fields = Record<string, unknown>;
@@ -40,7 +42,12 @@ export function counterpartsOf(data: unknown, other: unknown, subject: Subject):
       one !== others[name] &&
       !isPlaceholder(one) &&
       !subject.isIn(String(one));
-    const shifted = isShifted || (!Array.isArray(value) && entries.some(differs));
+    // Where the subject is still the same person, a text that differs was worked out from their data.
+    const showsSubject = ([name, one]: [string, unknown]): boolean =>
+      !isObject(one) &&
+      (one === others[name] ? subject.isId(String(one)) : value !== data && subject.isAloneIn(String(one)));
+    const shifted =
+      isShifted || (!Array.isArray(value) && entries.some(differs) && !entries.some(showsSubject));
     // The whole of a reply may name several people, but a part of it with the subject's id is about them.
     const isPart = isSubjects || (value !== data && hasId(value));
     const isComparable = !shifted && !Array.isArray(value) && isObject(counterpart);

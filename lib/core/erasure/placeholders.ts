@@ -4,7 +4,7 @@ import type { Schema } from '../../model/schema.ts';
 import { jsonSchemaOf } from '../contracts/json-schema.ts';
 import { validate } from '../contracts/validate.ts';
 import { groupBy } from '../ports/group-by.ts';
-import { isFieldName } from './quoted-text.ts';
+import { isFieldName, leavesOf } from './quoted-text.ts';
 import { ERASED_TEXT } from './rewrite.ts';
 
 type Value = string | number;
@@ -24,6 +24,7 @@ const PLACEHOLDERS = {
 /** What may stand for a letter or a digit in a text that must match a pattern. */
 const MASKS = ['0', '1', 'x', 'X', 'a', 'A'];
 const LONGEST_MASKED = 200;
+const MOST_UNMASKED = 4;
 
 /** Each try validates all the data. With more changes than this, the same field of a list's items is tried as one. */
 const MOST_TRIED_ALONE = 20;
@@ -40,13 +41,15 @@ interface Change {
 /**
  * Gives each text, number and key that is data to `change`. Where the schema refuses the result, a placeholder takes its
  * place. The values that the schema lists stay, such as those of an enum. Returns `data` itself if nothing has changed.
- * `change` also gets each value's counterpart, which is what `other` has in the same place.
+ * `change` also gets each value's counterpart, which is what `other` has in the same place. A key that looks like a
+ * field's name, as many user names do, is taken for data only if `isData` says so.
  */
 export function withPlaceholders(
   data: unknown,
   schema: Schema | undefined,
   change: (value: Value, counterpart: unknown) => Value,
   other?: unknown,
+  isData: (key: string) => boolean = () => false,
 ): unknown {
   const root = { data: structuredClone(data) };
 
@@ -61,7 +64,8 @@ export function withPlaceholders(
       const isValue = typeof value === 'string' || typeof value === 'number';
       const changed = isValue ? change(value, others[name]) : value;
       if (changed !== value) changes.push({ holder, name, path, value, changed });
-      if (Array.isArray(holder) || isFieldName(name) || (schema && isChoice(schema, name))) continue;
+      if (holder === root || Array.isArray(holder)) continue;
+      if ((isFieldName(name) && !isData(name)) || (schema && isChoice(schema, name))) continue;
       const key = String(change(name, Object.hasOwn(others, name) ? name : undefined));
       if (key !== name) keys.push({ holder, name, key });
     }
@@ -108,6 +112,22 @@ export function isPlaceholder(value: unknown): boolean {
   );
 }
 
+/** Whether the data has a placeholder, or a text that could be one in the shape of a pattern. */
+export function looksErased(data: unknown): boolean {
+  function isMasked(text: string): boolean {
+    const characters = text.match(/[\p{L}\p{N}]/gu) ?? [];
+    // Many words have an `a`, so it counts only where all else is a mask too.
+    const usual = characters.filter((one) => MASKS.includes(one) && one.toLowerCase() !== 'a').length;
+    const masks = characters.every((one) => MASKS.includes(one)) ? characters.length : usual;
+    return masks >= 2 && characters.length - masks <= Math.min(masks, MOST_UNMASKED);
+  }
+
+  return (
+    hasPlaceholder(data) ||
+    leavesOf(data).some((one) => isPlaceholder(one) || (typeof one === 'string' && isMasked(one)))
+  );
+}
+
 /** Whether an erasure may have left data that fails its schema, because no placeholder passed. */
 export function hasPlaceholder(data: unknown): boolean {
   return JSON.stringify(data)?.includes(ERASED_TEXT) ?? false;
@@ -151,6 +171,7 @@ function masked(text: string, fits: (text: string) => boolean, schema: Schema): 
   const result = characters.join('');
   const left = result.match(new RegExp(`(?:(?![${MASKS.join('')}])[\\p{L}\\p{N}])+`, 'gu')) ?? [];
   // A part that the pattern spells out, such as a country's prefix, says nothing about the person.
-  const isClean = left.join('').length <= 4 && left.every((part) => described(schema).includes(part));
+  const isClean =
+    left.join('').length <= MOST_UNMASKED && left.every((part) => described(schema).includes(part));
   return isClean ? result : undefined;
 }

@@ -24,10 +24,25 @@ const HAS_WORD = /[\p{L}\p{N}].*[\p{L}\p{N}]/su;
 const SHORTEST_IN_CODE = 8;
 const CODE = { before: /(?:[\p{LC}\d][-_]?|\d[.:/])$/u, after: /^(?:[-_]?[\p{LC}\d]|[.:/]\d)/u };
 
+/** The most characters of a neighbouring word that are compared. */
+const CONTEXT = 40;
+
 type Span = readonly [start: number, end: number];
 
 export function isFieldName(key: string): boolean {
   return FIELD_NAME.test(key);
+}
+
+/** All the texts, numbers and flags in this data. */
+export function leavesOf(data: unknown): unknown[] {
+  if (data === null || data === undefined) return [];
+  return typeof data === 'object' ? Object.values(data).flatMap(leavesOf) : [data];
+}
+
+/** The keys in this data that look like the names of fields. Those of a record, such as user names, are data all the same. */
+export function fieldNamesOf(data: unknown): string[] {
+  if (typeof data !== 'object' || data === null) return [];
+  return [...Object.keys(data).filter(isFieldName), ...Object.values(data).flatMap(fieldNamesOf)];
 }
 
 /** The values in this data that a text could be known to quote. */
@@ -93,6 +108,7 @@ export function withoutTexts(
     ])
     .filter(([start, end]) => !spared.some(([from, to]) => from <= start && end <= to))
     .filter(([start, end]) => start <= last && first <= end)
+    .filter((span) => counterpart === undefined || !standsAlike(text, span, counterpart))
     .filter((span) => !(sparesCodes && isInCode(text, span)))
     .sort(([a], [b]) => a - b);
   let [result, done] = ['', 0];
@@ -117,6 +133,15 @@ function differingPart(text: string, other: string): Span {
   while (start < text.length && text[start] === other[start]) start++;
   while (end < text.length && text.at(-1 - end) === other.at(-1 - end)) end++;
   return [Math.min(start, text.length - end), Math.max(start, text.length - end)];
+}
+
+/** Whether the other text has this part between the same two words, as often as this text does. */
+function standsAlike(text: string, [start, end]: Span, other: string): boolean {
+  const before = /\S+\s*$/.exec(text.slice(Math.max(start - CONTEXT, 0), start))?.[0];
+  const after = /^\S*\s+\S+/.exec(text.slice(end, end + CONTEXT))?.[0];
+  if (!before || !after) return false;
+  const part = before + text.slice(start, end) + after;
+  return placesOf(part, other).length >= placesOf(part, text).length;
 }
 
 function placesOf(part: string, text: string): Span[] {

@@ -38,10 +38,6 @@ export function newQuotes(
     );
   const [inText, inData] = [newReplacer(findHashed), newReplacer(findHashed, { sparesCodes: true })];
   const [fromText, fromField] = [inText.replace, inData.replace];
-  const person: Subject = {
-    isId: (text) => subjectDigest(text) === subject,
-    isIn: (text) => fromField(text) !== text,
-  };
   return {
     add({ values, inTextOnly, hashes: hashed = [], lengths = [] }) {
       isEmpty = false;
@@ -79,7 +75,13 @@ export function newQuotes(
         return left === ERASED_TEXT ? left : value;
       }
 
-      return withPlaceholders(data, schema, change, counterpartsOf(data, without, person));
+      const person: Subject = {
+        isId: (text) => subjectDigest(text) === subject,
+        isIn: (text) => fromField(text) !== text,
+        isAloneIn: (text) => fromField(text, own) !== text,
+      };
+      const isData = (key: string): boolean => fromField(key) === ERASED_TEXT;
+      return withPlaceholders(data, schema, change, counterpartsOf(data, without, person), isData);
     },
   };
 }

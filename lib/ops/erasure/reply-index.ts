@@ -2,7 +2,7 @@
 // under what its handler was given, so that the subject's logs and rows lead to the replies that can quote them.
 
 import { addedBy, DISCARDED, progressItemKey, type Reply } from '../../core/delivery/index.ts';
-import { readHash } from '../../core/erasure/index.ts';
+import { fieldNamesOf, isChoice, readHash } from '../../core/erasure/index.ts';
 import {
   type Commit,
   type Content,
@@ -14,6 +14,7 @@ import {
 import type { Item, ItemKey, Ports } from '../../core/ports/index.ts';
 import type { Deployment, Runtime } from '../../core/runtime/index.ts';
 import { type LogId, recordOf, rereading, sameLog } from '../../core/store/index.ts';
+import { findMessageType } from '../../model/app.ts';
 import { listedReplyKey, UNTRACED } from './stored.ts';
 
 /** A command whose sender waits for a reply, with that reply once there is one. */
@@ -52,12 +53,21 @@ export async function exchangeIn(
 /** The index entries of a command's reply. A reply that says nothing beyond its command has none. */
 export function entriesOfReply(deployment: Deployment, exchange: Exchange): ItemKey[] {
   const { log, command, sentAt, reply } = exchange;
-  if (reply && addedBy(reply, command.data).length === 0) return [];
+  if (reply && !saysMore(deployment, command, reply)) return [];
   const lists = [
     ...(command.target.stream ? [readHash(command.target)] : []),
     ...(isUntraced(deployment, exchange) ? [UNTRACED] : (reply?.read ?? [])),
   ];
   return lists.map((list) => listedReplyKey(list, log, sentAt, reply?.sequence));
+}
+
+function saysMore({ app }: Deployment, command: OutboxMessage, reply: Reply): boolean {
+  if (addedBy(reply, command.data).length > 0) return true;
+  const type = findMessageType(app, command.type);
+  const schema = type?.kind === 'command' ? type.result : undefined;
+  const known = new Set(fieldNamesOf(command.data));
+  const keys = 'result' in reply ? fieldNamesOf(reply.result) : [];
+  return keys.some((key) => !known.has(key) && !(schema && isChoice(schema, key)));
 }
 
 /** The `keyedBy` of today's views. */
@@ -67,7 +77,7 @@ export function viewKeyings({ wiring }: Runtime): string[] {
 
 /**
  * Whether the reply could quote anything: it is an operator's reason, its handler had `reads` and it does not name them,
- * or it names a row of a view that has since been removed or is keyed differently.
+ * or it names a row of a view that has since been removed or has another `key` or `evolve`.
  */
 export function isUntraced(
   { app: { declared }, runtime }: Deployment,

@@ -453,7 +453,7 @@ describe("another person's run with a placeholder", () => {
       await goOn(before);
     });
     await erase(baton, 'cy');
-    expect((await runOf(baton)).result).toEqual({ fee: 0, to: 'To [erased]' });
+    expect((await runOf(baton)).result).toEqual({ fee: 0, to: 'To nowhere' });
   });
 
   it('keeps the input of a called run that has no quote', async () => {

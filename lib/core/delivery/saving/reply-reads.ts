@@ -2,7 +2,7 @@
 // states and rows that it quotes, so that an erasure can find it from those.
 
 import type { Reads } from '../../../model/subscriber.ts';
-import { formsOf, lostValues, valuesOf } from '../../erasure/quoted-text.ts';
+import { fieldNamesOf, formsOf, lostValues, valuesOf } from '../../erasure/quoted-text.ts';
 import { ERASED_TEXT } from '../../erasure/rewrite.ts';
 import { readHash } from '../../erasure/stored.ts';
 import { distinct } from '../../ports/distinct.ts';
@@ -28,9 +28,11 @@ export function trackReads({ wiring }: Runtime, reads: Reads): ReadTracker | und
     onRead: (from, value) => void all.push({ from, values: valuesOf([from.key, value]) }),
     traced({ envelope }, reply) {
       const text = addedBy(reply, envelope.data).join('\n');
-      if (text === '') return reply;
-      const isQuoted = (value: string): boolean => formsOf(value).some((form) => text.includes(form));
+      const keys = new Set('result' in reply ? fieldNamesOf(reply.result) : []);
+      const isQuoted = (value: string): boolean =>
+        keys.has(value) || (text !== '' && formsOf(value).some((form) => text.includes(form)));
       const quoted = text.length > LONGEST_SEARCHED ? all : all.filter(({ values }) => values.some(isQuoted));
+      if (text === '' && quoted.length === 0) return reply;
       const views = new Set(quoted.flatMap(({ from }) => ('view' in from ? from.view : [])));
       const keyedBy = Object.values(wiring.subscribers).flatMap(
         (one) => (views.has(one.view ?? '') && one.keyedBy) || [],

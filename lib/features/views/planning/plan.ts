@@ -88,7 +88,7 @@ function planProjection(app: App, declared: Declared<AnyProjection>): PlanPart {
 function keyedBy(view: AnyProjection): string | undefined {
   const personal = typesOf(view.on.filter((type) => type.personal));
   if (view.kind !== 'projection' || !view.key || personal.length === 0) return undefined;
-  return digest(view.name, String(view.key), ...personal.toSorted()).slice(0, 12);
+  return digest(view.name, String(view.key), String(view.evolve), ...personal.toSorted()).slice(0, 12);
 }
 
 function rowGrants({ id, definition }: Declared<Projection>): Grants {

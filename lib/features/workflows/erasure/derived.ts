@@ -13,7 +13,7 @@ import type { Run } from '../runs/stored.ts';
 import type { StepRecord } from '../runs/stored-steps.ts';
 import { type RunUpdate, stage } from '../runs/update.ts';
 import { readRunData } from '../steps/data.ts';
-import { partsOfKind, type RunDraft, type Visit } from './draft.ts';
+import { isRunData, partsOfKind, type RunDraft, type Visit } from './draft.ts';
 
 /** A run whose steps the workflow still has. */
 export interface KnownRun {
@@ -28,17 +28,43 @@ export interface KnownRun {
 export interface Derived {
   readonly value: unknown;
   readonly from: string;
+  /** False if the function has thrown or cannot be called. `value` is then null. */
+  readonly isKnown: boolean;
+  /** What the function gives for the data as it was before this erasure. */
+  readonly before?: Derived;
 }
 
-const UNKNOWN: Derived = { value: null, from: 'unknown' };
+const UNKNOWN: Derived = { value: null, from: 'unknown', isKnown: false };
 
-/** What `make` gives for the run's data as it was when this step began, or at the end. Null if that cannot be known. */
+/** What `make` gives for the run's erased data. With `compares`, the result also has `before`. */
 export async function derive(
   known: KnownRun | undefined,
   step: StepRecord | undefined,
   make: (data: RunData) => unknown,
+  compares: boolean,
 ): Promise<Derived> {
-  if (!known || (step && step.number <= (known.run.again?.afterStep ?? 0))) return UNKNOWN;
+  function derived(data: RunData): Derived {
+    const from = digest(
+      JSON.stringify(data, (_, value) => (typeof value === 'bigint' ? String(value) : value)),
+    );
+    return { value: storable(make(data) ?? null, 'data'), from, isKnown: true };
+  }
+
+  const after = (await callWith(known, step, derived, 'after')) ?? UNKNOWN;
+  return compares ? { ...after, before: (await callWith(known, step, derived, 'before')) ?? UNKNOWN } : after;
+}
+
+/**
+ * Calls `make` with the run's data of the time when this step began, or of the end, as that is before or after the
+ * erasure. Undefined if it throws, or if that data is not kept.
+ */
+export async function callWith<T>(
+  known: KnownRun | undefined,
+  step: StepRecord | undefined,
+  make: (data: RunData) => T,
+  side: 'before' | 'after',
+): Promise<T | undefined> {
+  if (!known || (step && step.number <= (known.run.again?.afterStep ?? 0))) return undefined;
   const { visit, draft, run, workflow, graph } = known;
   try {
     const loop = step ? taskStateOf(graph, step.name).loop : graph.loop;
@@ -56,17 +82,14 @@ export async function derive(
       replies: new Map(),
       nonces: [],
     };
-    for (const { item, value, body } of draft.parts.values())
-      if (/^(input$|step#|replies#)/.test(item.sk))
-        stage(update, { put: { ...item, body, blob: undefined, payload: JSON.stringify(value) } });
-    const data = await readRunData(update, graph, loop);
-    const from = digest(
-      JSON.stringify(data, (_, value) => (typeof value === 'bigint' ? String(value) : value)),
-    );
-    return { value: storable(make(data) ?? null, 'data'), from };
+    for (const part of [...draft.parts.values()].filter(isRunData)) {
+      const { body, value } = side === 'after' ? part : { body: part.item.body, value: part.stored };
+      stage(update, { put: { ...part.item, body, blob: undefined, payload: JSON.stringify(value) } });
+    }
+    return make(await readRunData(update, graph, loop));
   } catch (error) {
     if (isUnavailable(error)) throw error;
-    return UNKNOWN;
+    return undefined;
   }
 }
 
@@ -85,15 +108,4 @@ function runBefore({ draft, run }: KnownRun, step: StepRecord, loop: string | un
   const previous =
     round > 0 ? { [loop]: resultsOf(earlier.filter((one) => roundOf(one) < round)) } : undefined;
   return { ...run, results: resultsOf(earlier), rounds: { [loop]: round }, previous };
-}
-
-/** The stored value with the fields that were made again, unless it has them already. */
-export function remade<T extends { readonly derivedFrom?: string }>(
-  stored: T,
-  { from }: Derived,
-  fields: Partial<T>,
-): T {
-  const next = { ...stored, ...fields };
-  if (stored.derivedFrom === from || JSON.stringify(next) === JSON.stringify(stored)) return stored;
-  return { ...next, derivedFrom: from };
 }

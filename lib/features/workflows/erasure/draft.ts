@@ -58,6 +58,11 @@ export function partsOfKind<T>({ parts }: RunDraft, kind: string): Part<T>[] {
   return [...parts.values()].filter(({ item }) => item.sk.startsWith(`${kind}#`)) as Part<T>[];
 }
 
+/** Whether the workflow's functions read this item. */
+export function isRunData({ item }: Part): boolean {
+  return /^(input$|step#|replies#)/.test(item.sk);
+}
+
 export function hasChanged({ item, stored, value, body }: Part): boolean {
   return body !== item.body || (value !== stored && JSON.stringify(value) !== JSON.stringify(stored));
 }
@@ -71,7 +76,10 @@ export async function saveDraft(
   { name, run, parts }: RunDraft,
   isShared: boolean,
 ): Promise<boolean> {
-  const changed = [...parts.values()].filter(hasChanged);
+  // The run's data goes last, because what was made from it is found by comparing its old form with the new.
+  const changed = [...parts.values()]
+    .filter(hasChanged)
+    .sort((a, b) => Number(isRunData(a)) - Number(isRunData(b)));
   let { revision: expect = 0 } = run?.item ?? {};
   let { erasures = 0 } = run?.value ?? {};
   for (const part of run && hasChanged(run) ? [...changed, run] : changed) {

@@ -10,7 +10,7 @@ import type { StepRecord, Undo, Versioned } from '../runs/stored-steps.ts';
 import type { Task } from '../runs/stored-tasks.ts';
 import { evaluate } from '../steps/data.ts';
 import { MAX_TITLE } from '../steps/wait.ts';
-import { type Derived, derive, type KnownRun, remade } from './derived.ts';
+import { type Derived, derive, type KnownRun } from './derived.ts';
 import {
   hasChanged,
   type Part,
@@ -21,12 +21,15 @@ import {
   saveDraft,
   type Visit,
 } from './draft.ts';
-import { withoutChangedText, withoutFreeText } from './free-text.ts';
+import { withoutFreeText } from './free-text.ts';
 import { eraseHolds } from './holds.ts';
+import { noteReorderedLists } from './list-order.ts';
+import { withoutLostWords } from './lost-words.ts';
 import { earlierRunOf, mayHaveSeenSubject, type OwnedRun, type Owner, originsOf, ownerOf } from './owners.ts';
 import { emptyListPages, erasePagesOf, eraseResultPages } from './pages.ts';
 import { notePlaceholders } from './placeholders.ts';
-import { eraseQuotesIn, type WithoutQuotes } from './quotes.ts';
+import { eraseQuotesIn } from './quotes.ts';
+import { remade, type Sparing, spared } from './remake.ts';
 import { sentIndex, withoutReplies } from './replies.ts';
 
 /** What a caller passes to the run that it has called. */
@@ -36,11 +39,9 @@ interface Call {
   readonly isOwn: boolean;
   /** Left out if the stored input can have nothing of the subject. */
   readonly input?: Derived;
-  /**
-   * Set in a run that has lost a quote of somebody else, now or earlier. What its functions have made is then not replaced
-   * but only loses texts, because calling them with a placeholder could give false amounts and decisions.
-   */
-  readonly withoutQuotes?: WithoutQuotes;
+  readonly sparing?: Sparing;
+  /** The runs of this family that have been read. A run's failure can repeat that of its caller or of a called run. */
+  readonly family: RunDraft[];
 }
 
 interface Erasing extends Omit<Call, 'input'> {
@@ -67,17 +68,26 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     const owner = call?.owner ?? ownerOf(visit, input && start, Boolean(isAbout));
 
     if (input && call?.input)
-      input.value = remadeData(call, input.value, call.input, workflow?.input, start?.version);
+      input.value = remadeData(call.sparing, input.value, call.input, workflow?.input, start?.version);
     if (input && start) input.value = erasedAs(visit, start.type, input.value);
     for (const part of partsOfKind<Versioned>(draft, 'mail'))
       part.value = erasedAs(visit, part.item.sk.split('#')[1] ?? '', part.value);
     for (const part of partsOfKind<Undo>(draft, 'undo'))
       part.value = { ...part.value, sends: part.value.sends?.map((send) => erasure.erase(send) ?? send) };
-    const quotes = await eraseQuotesIn(visit, draft, graph);
+    const withoutQuotes = await eraseQuotesIn(visit, draft, graph);
     const isOwn = call?.isOwn ?? Boolean(isAbout);
-    const losesQuotes = !isOwn && (visit.replies || partsOfKind(draft, 'task').some(hasChanged));
-    const withoutQuotes = losesQuotes || run?.placeholders || call?.withoutQuotes ? quotes : undefined;
-    const erasing: Erasing = { visit, draft, known, owner, isOwn, withoutQuotes, earlier };
+    const losesQuotes = visit.replies || partsOfKind(draft, 'task').some(hasChanged);
+    const family = call?.family ?? [];
+    family.push(draft);
+    const sparing: Sparing | undefined =
+      !isOwn && (losesQuotes || run?.placeholders || call?.sparing)
+        ? {
+            isForQuote: Boolean(visit.asCaller),
+            withoutQuotes,
+            withoutWords: (text) => withoutLostWords(text, draft, family),
+          }
+        : undefined;
+    const erasing: Erasing = { visit, draft, known, owner, isOwn, sparing, family, earlier };
     for (const part of partsOfKind<Versioned | undefined>(draft, 'step')) await eraseStep(erasing, part);
     await eraseResultPages(visit, draft, owner === 'subject');
     // An open step has no item yet, but its task or its called run is stored.
@@ -85,11 +95,17 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     const result = partAt<Versioned | undefined>(draft, 'result');
     // A run that starts again empties the result of the one before.
     if (result?.value) {
-      const again = await derive(known, undefined, (data) => graph?.result?.(data));
-      result.value = remadeData(erasing, result.value, again);
+      const again = await derive(known, undefined, (data) => graph?.result?.(data), Boolean(sparing));
+      result.value = remadeData(sparing, result.value, again);
     }
     emptyListPages(visit, draft);
-    if (withoutQuotes && !isOwn) notePlaceholders(visit, draft);
+    if (known) await noteReorderedLists(known);
+    if (sparing) notePlaceholders(visit, draft);
+    if (draft.run?.value.failure && visit.asCaller)
+      draft.run.value = {
+        ...draft.run.value,
+        failure: withoutLostWords(draft.run.value.failure, draft, family),
+      };
     if (draft.run && run && !run.expired && !visit.asCaller) {
       const { failure, trouble } = run;
       draft.run.value = {
@@ -105,24 +121,23 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
 
 /** A called run's input or a run's result, as it is to be stored. */
 function remadeData(
-  { withoutQuotes }: Pick<Call, 'withoutQuotes'>,
+  sparing: Sparing | undefined,
   stored: Versioned,
   again: Derived,
   schema?: Schema,
   version?: number,
 ): Versioned {
-  if (!withoutQuotes) return remade(stored, again, { version, data: again.value });
-  return {
-    ...stored,
-    data: withoutChangedText(withoutQuotes(stored.data, schema, again.value), schema, again.value),
-  };
+  if (!sparing) return remade(stored, again, { version, data: again.value });
+  return { ...stored, data: spared(sparing, stored.data, again, schema) };
 }
 
-function remadeTask(erasing: Erasing, stored: Task, title: Derived, data: Derived): Task {
-  if (!erasing.withoutQuotes)
-    return remade(stored, title, { title: String(title.value ?? ERASED_TEXT), data: data.value });
-  const left = (made: unknown, again: Derived): unknown => remadeData(erasing, { data: made }, again).data;
-  return { ...stored, title: String(left(stored.title, title)), data: left(stored.data, data) };
+function remadeTask(sparing: Sparing | undefined, stored: Task, title: Derived, data: Derived): Task {
+  if (!sparing) return remade(stored, title, { title: String(title.value ?? ERASED_TEXT), data: data.value });
+  return {
+    ...stored,
+    title: String(spared(sparing, stored.title, title)),
+    data: spared(sparing, stored.data, data),
+  };
 }
 
 /** A run's copy of an event or a signal. */
@@ -139,13 +154,15 @@ function erasedAs<T extends Versioned>(visit: Visit, type: string, stored: T): T
   };
 }
 
-/** Whose run a step belongs to, and whether what its functions made must be made again. */
+/** Whose run a step belongs to, whether what its functions made must be made again, and how. */
 function runOf(
-  { visit, draft, owner, earlier }: Erasing,
+  { visit, draft, owner, earlier, sparing }: Erasing,
   step: StepRecord,
-): { owner: Owner; isDue: boolean } {
+): Pick<Call, 'owner' | 'sparing'> & { isDue: boolean } {
   const run = earlierRunOf(draft, earlier, step);
-  return { owner: run?.owner ?? owner, isDue: !run || mayHaveSeenSubject(visit, draft, run, step) };
+  if (!run) return { owner, isDue: true, sparing };
+  const isDue = mayHaveSeenSubject(visit, draft, run, step);
+  return { owner: run.owner, isDue, sparing: visit.asCaller ? sparing : undefined };
 }
 
 async function eraseStep(erasing: Erasing, part: Part<Versioned | undefined>): Promise<void> {
@@ -169,6 +186,11 @@ async function eraseStep(erasing: Erasing, part: Part<Versioned | undefined>): P
     });
   const started = await eraseStarted(erasing, record, part.value);
   if (started && part.value) part.value = started;
+  if (kind === 'call' && refusal && visit.asCaller) {
+    const left = stepRecordOf({ ...part.item, body: part.body }).refusal ?? refusal;
+    const detail = withoutLostWords(left.detail, draft, erasing.family);
+    if (detail !== left.detail) part.body = JSON.stringify({ ...record, refusal: { ...left, detail } });
+  }
 }
 
 /** Erases the task or the run that a step has started, and returns what the step's result then is. */
@@ -177,25 +199,31 @@ async function eraseStarted(
   record: StepRecord,
   stored?: Versioned,
 ): Promise<Versioned | undefined> {
-  const { visit, known, isOwn, withoutQuotes } = erasing;
+  const { visit, known, isOwn, family } = erasing;
   const step = known && everyStep(known.graph.blocks).find(({ name }) => name === record.name);
   if (record.kind === 'ask') {
     const task = await eraseTask(erasing, record, step);
     return task && { data: { answer: task.answer, by: task.by, caller: task.caller } };
   }
   if (record.kind !== 'call' || !record.run) return undefined;
-  const { owner, isDue } = runOf(erasing, record);
+  const { owner, isDue, sparing } = runOf(erasing, record);
   const input = isDue
-    ? await derive(known, record, (data) => (step?.kind === 'call' ? step.input(data) : null))
+    ? await derive(
+        known,
+        record,
+        (data) => (step?.kind === 'call' ? step.input(data) : null),
+        Boolean(sparing),
+      )
     : undefined;
   const result = await eraseRun(visit, runName(record.run.workflow, record.run.key), {
     owner,
     isOwn,
     input,
-    withoutQuotes,
+    sparing,
+    family,
   });
   // A called run that has expired has no result to take, and its caller's copy cannot be made again.
-  return { data: (result ? result.data : withoutQuotes?.(stored?.data)) ?? null };
+  return { data: (result ? result.data : sparing?.withoutQuotes(stored?.data)) ?? null };
 }
 
 async function eraseTask(
@@ -204,7 +232,7 @@ async function eraseTask(
   step: Step | undefined,
 ): Promise<Task | undefined> {
   const { visit, draft, known } = erasing;
-  const { owner, isDue } = runOf(erasing, record);
+  const { owner, isDue, sparing } = runOf(erasing, record);
   const part = partAt<Task>(draft, 'task', record.number);
   if (!part) return undefined;
   const ask = step?.kind === 'ask' ? step : undefined;
@@ -212,9 +240,10 @@ async function eraseTask(
     known,
     record,
     (data) => ask && String(evaluate(ask.title, data)).slice(0, MAX_TITLE),
+    Boolean(sparing),
   );
-  const data = await derive(known, record, (run) => ask?.data?.(run));
-  const task = isDue ? remadeTask(erasing, part.value, title, data) : part.value;
+  const data = await derive(known, record, (run) => ask?.data?.(run), Boolean(sparing));
+  const task = isDue ? remadeTask(sparing, part.value, title, data) : part.value;
   const { answer } = task;
   const caller = task.caller && visit.erasure.eraseCaller(task.caller);
   const hasText = answer !== undefined && (owner !== 'other' || caller !== undefined);

@@ -31,6 +31,8 @@ export interface SendProgress {
   answered: number;
   /** The run failed, or a message was refused, before all were posted. */
   cut?: boolean;
+  /** An erasure has given the list another order, so the step cannot tell which items are left. */
+  readonly isReordered?: boolean;
   /** How many may be unanswered at once, if the step says so. */
   readonly concurrency?: number;
   /** A refusal does not fail the step. */

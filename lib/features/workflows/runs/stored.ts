@@ -89,7 +89,7 @@ export interface Run extends RunName, RunAddress {
   readonly erasures?: number;
   /**
    * Set once an erasure has taken a quote out of another person's run. By an item's sort key, it has the fields with a
-   * placeholder that nobody has accepted yet. The empty name stands for the whole item.
+   * placeholder that nobody has accepted yet, which are none after a retry. The empty name stands for the whole item.
    */
   placeholders?: Record<string, readonly string[]>;
   /** Crash recovery: how many recorded updates never finished, and which process may still run the last, until when. */

@@ -78,15 +78,17 @@ export async function compensate(update: RunUpdate): Promise<boolean> {
     const key = keyIn(run, 'undo', last);
     // The record may have just been replaced by its next page, in a transaction that is not wholly readable yet.
     if (!run.undoing) await runtime.store.awaitWrite?.(key);
-    run.undoing ??= beginUndo(update, key, await readUndo(update, key));
+    run.undoing ??= beginUndo(update, await readUndo(update, key));
     const open = run.undoing;
     if (open.record.run) {
       const outcome = await compensateCalled(update, open);
       if (!outcome) return false;
       await endStep(update, open, outcome);
     } else {
-      const messages: Messages = async (from, to) =>
-        (await readUndo(update, key)).sends?.slice(from, to) ?? [];
+      const messages: Messages = async (from, to) => {
+        assertNoPlaceholder(update, key, `the compensation of step ${open.record.name}`);
+        return (await readUndo(update, key)).sends?.slice(from, to) ?? [];
+      };
       if (!(await exchange(update, open, messages))) return false;
       const undo = await readUndo(update, key);
       const left = await endUndo(update, open, undo);
@@ -104,8 +106,7 @@ export async function compensate(update: RunUpdate): Promise<boolean> {
   return true;
 }
 
-function beginUndo(update: RunUpdate, key: ItemKey, { name, sends, run, concurrency }: Undo): OpenStep {
-  assertNoPlaceholder(update, key, `the compensation of step ${name}`);
+function beginUndo(update: RunUpdate, { name, sends, run, concurrency }: Undo): OpenStep {
   const open = beginStep(update, {
     name,
     kind: 'compensation',

@@ -10,6 +10,7 @@ import { jsonBytes, noteBlob, putRecord, readRecord } from '../../../core/store/
 import { BatonError } from '../../../model/errors.ts';
 import type { RunData, SendStep } from '../../../model/workflows/steps.ts';
 import { type Graph, taskStateOf } from '../machine/graph.ts';
+import type { Run } from '../runs/stored.ts';
 import { type ListPage, listPageKey, type OpenStep } from '../runs/stored-steps.ts';
 import { type RunUpdate, stage } from '../runs/update.ts';
 import { nameInProcess, readRunData } from './data.ts';
@@ -101,6 +102,10 @@ async function fromPage(
 /** Works out the list and checks every item. A list of several pages is stored with the update. */
 async function makePages({ update, graph, step, open }: Listing): Promise<ListPage[]> {
   const { runtime, run } = update;
+  if (open.letters?.isReordered) {
+    const message = `an erasure has changed the order of its list, after ${open.letters.posted} of ${open.letters.count} commands were sent. Cancel the run, and then retry.`;
+    throw new BatonError('step-failed', message);
+  }
   const { items, key } = await listOf(update, graph, step);
   if (open.letters && items.length !== open.letters.count) {
     const message = `its list had ${open.letters.count} items when the step began, and now has ${items.length}`;
@@ -149,10 +154,8 @@ async function listOf(
   graph: Graph,
   step: SendStep,
 ): Promise<Pick<ListPage, 'items' | 'key'>> {
-  const { recovery, loop } = taskStateOf(graph, step.name);
-  const run = await readRunData(update, graph, loop);
-  const recovered = recovery !== undefined && recovery.again in update.run.rounds;
-  const data = ((recovered && step.retry) || step.data)(run);
+  const run = await readRunData(update, graph, taskStateOf(graph, step.name).loop);
+  const data = listFunctionOf(graph, update.run, step)(run);
   const items = step.kind === 'each' ? data : [data];
   if (!Array.isArray(items)) throw new BatonError('invalid-data', 'its function must return a list');
   if (items.length > MAX_COMMANDS) {
@@ -160,6 +163,11 @@ async function listOf(
     throw new BatonError('too-many-commands', message);
   }
   return { items, key: keyOf(step, run) };
+}
+
+export function listFunctionOf(graph: Graph, { rounds }: Run, step: SendStep): SendStep['data'] {
+  const { recovery } = taskStateOf(graph, step.name);
+  return (recovery !== undefined && recovery.again in rounds && step.retry) || step.data;
 }
 
 export function keyOf(step: SendStep, run: RunData): string | undefined {

@@ -1,16 +1,19 @@
 // An erasure can take a value out of another person's run, and cannot always know that it was a quote. Such a run must
 // not act on the placeholder unless a person says so. It is therefore held when a step first reads that field.
 
-import { changedFields, isPlaceholder } from '../../../core/erasure/index.ts';
+import { changedFields, leavesOf, looksErased } from '../../../core/erasure/index.ts';
+import type { OutboxMessage } from '../../../core/log/index.ts';
 import type { ItemKey } from '../../../core/ports/index.ts';
 import { BatonError } from '../../../model/errors.ts';
+import { keyIn } from '../runs/names.ts';
 import type { Run } from '../runs/stored.ts';
+import type { OpenStep } from '../runs/stored-steps.ts';
 import type { RunUpdate } from '../runs/update.ts';
 
 /** Stops the update if this item of the run has a placeholder. `what` names the item for a person. */
 export function assertNoPlaceholder(update: RunUpdate, { sk }: ItemKey, what: string): void {
   const fields = update.run.placeholders?.[sk];
-  if (!fields || !update.placeholdersRead) return;
+  if (!fields?.length || !update.placeholdersRead) return;
   const names = fields.filter(Boolean).join(', ');
   const where = names ? `${what} (${names})` : what;
   const message = `An erasure has replaced a value in ${where}. Retry to go on with the placeholder.`;
@@ -25,7 +28,15 @@ export function acceptPlaceholder({ placeholders = {} }: Run, sk: string): void 
   // A loop leaves a compensation for each round, and a person should not have to accept each of them.
   const isUndo = (one: string): boolean => one.startsWith('undo#');
   for (const one of Object.keys(placeholders))
-    if (one === sk || (isUndo(one) && isUndo(sk))) delete placeholders[one];
+    if (one === sk || (isUndo(one) && isUndo(sk))) placeholders[one] = [];
+}
+
+/** A person may have accepted a placeholder only so as to cancel the run, so a compensation that has it is held too. */
+export function notePlaceholderIn(run: Run, { record }: OpenStep, undo: readonly OutboxMessage[]): void {
+  const { placeholders = {} } = run;
+  if (!Object.values(placeholders).some((fields) => fields.length === 0)) return;
+  const texts = leavesOf(undo.map(({ data }) => data)).filter((one) => typeof one === 'string');
+  if (looksErased(texts)) placeholders[keyIn(run, 'undo', record.number).sk] = [''];
 }
 
 /**
@@ -40,7 +51,7 @@ export function guarded(
 ): PropertyDescriptor {
   const property = { value, enumerable: true, writable: true, configurable: true };
   const fields = update.placeholdersRead && update.run.placeholders?.[key.sk];
-  if (!fields) return property;
+  if (!fields?.length) return property;
   const stop = { get: () => assertNoPlaceholder(update, key, what), enumerable: true, configurable: true };
   // A transform may have worked any other field out from the placeholder.
   if (changedFields(value, stored).length > 0) return stop;
@@ -49,7 +60,7 @@ export function guarded(
   for (const name of fields) {
     const holders = objects.filter((holder) => Object.hasOwn(holder, name));
     // In a list, the other items have a field of that name too.
-    const evident = holders.filter((holder) => isPlaceholder(holder[name]));
+    const evident = holders.filter((holder) => looksErased(holder[name]));
     if (holders.length === 0) return stop;
     for (const holder of evident.length > 0 ? evident : holders) guards.push([holder, name]);
   }

@@ -14,6 +14,7 @@ import { dataOf, isWhole, nameInProcess, readRunData, replyOf, resultProperty } 
 import { exchange, progressOf, repliesOf } from './exchange.ts';
 import { messageAsHandled, outboxMessageFor, READS_AT_ONCE, wasDiscarded } from './inbox.ts';
 import { keyOf, messagesOf } from './list.ts';
+import { notePlaceholderIn } from './placeholders.ts';
 import { bytesWith, fitsResult, PAGE, recordResultPage, resultPageOf } from './results.ts';
 
 /** A process keeps the data of a few runs whose large `each` has a compensation, so that it is not read for every page. */
@@ -44,6 +45,7 @@ export async function pollSend(
   const replies = await repliesOf(update, open, from, to);
   const carriedOut = before + replies.filter((reply) => 'result' in reply).length;
   const sends = await compensationsOf(update, graph, step, open, { from, replies });
+  notePlaceholderIn(run, open, sends);
   const page = resultPageOf(open, from, replies);
   // The results of a single page have no limit beside that of each reply.
   const bytes = progress.count > PAGE ? bytesWith(update, open, page) : 0;

@@ -1,0 +1,44 @@
+// A function may have cut a first name out of a quote, or changed its case. Where the function cannot be asked, such a
+// text is recognised by the words that the run's data has lost.
+
+import { ERASED_TEXT, leavesOf } from '../../../core/erasure/index.ts';
+import type { Item } from '../../../core/ports/index.ts';
+import { stepRecordOf } from '../runs/run.ts';
+import type { Versioned } from '../runs/stored-steps.ts';
+import { hasChanged, isRunData, type RunDraft } from './draft.ts';
+
+const WORD = /[\p{L}\p{M}\p{N}]{3,}/gu;
+
+/** The end of an email address, such as `.org`, which says nothing about its owner. */
+const TOP_LEVEL_DOMAIN = /(?<=@\S{1,250})\.\p{L}+(?![\p{L}.])/gu;
+
+/** The text without the words that the erasure has taken out of the `family` so far, unless its `own` run still has them. */
+export function withoutLostWords(text: string, own: RunDraft, family: readonly RunDraft[]): string {
+  const words = new Set(wordsIn(text));
+  const lost = new Set(
+    family
+      .flatMap((draft) => [...draft.parts.values()].filter((part) => isRunData(part) && hasChanged(part)))
+      .flatMap(({ item, stored }) => wordsIn(dataIn(item, stored)))
+      .filter((word) => words.has(word)),
+  );
+  if (lost.size === 0) return text;
+  for (const { item, value, body } of [...own.parts.values()].filter(isRunData))
+    for (const word of wordsIn(dataIn({ ...item, body }, value))) lost.delete(word);
+  lost.delete(wordsIn(ERASED_TEXT)[0] ?? '');
+  return text.replace(WORD, (word) => (lost.has(word.toLowerCase()) ? ERASED_TEXT : word));
+}
+
+/** A called run's failure is left out, because it may itself be a text that a function has reworded. */
+function dataIn(item: Item, value: unknown): unknown {
+  const record = item.sk.startsWith('step#') ? stepRecordOf(item) : undefined;
+  return [
+    (value as Versioned | undefined)?.data,
+    record?.kind === 'call' ? undefined : record?.refusal?.detail,
+  ];
+}
+
+function wordsIn(data: unknown): string[] {
+  return leavesOf(data).flatMap((one) =>
+    typeof one === 'string' ? (one.replace(TOP_LEVEL_DOMAIN, '').toLowerCase().match(WORD) ?? []) : [],
+  );
+}
