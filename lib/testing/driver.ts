@@ -141,7 +141,7 @@ export function driver({ app, http, request, replyTo, tokenFor, settle, newId }:
       const type = declared('command', command);
       checkedOptions(type.type, SEND_OPTIONS, options);
       const send = await request(async (runtime) => addressCommand(runtime, type, { ...options, data }));
-      await request((runtime, own = app) => decideOrSend({ runtime, app: own }, send));
+      await request((runtime, own = app) => decideOrSend({ runtime, app: own }, type, send));
       return resultOf(await replyTo(send));
     },
     async publish(event, data, options) {

@@ -24,7 +24,7 @@ await idle();
 const used = meter(runtime.store);
 const start = performance.now();
 const send = addressCommand(runtime, Add, { key: 'k0', data: {} });
-await sendCommand(runtime, send);
+await sendCommand(runtime, Add, send);
 if (!(await awaitReply(runtime, send.to, send.id, 25))) throw new Error('The command got no reply');
 console.log(JSON.stringify({ ms: performance.now() - start, units: used.units }));
 await close();

@@ -15,6 +15,7 @@ import { digest, partitions } from '../store/keys.ts';
 import { poll } from '../store/poll.ts';
 import { recordOf } from '../store/records.ts';
 import { inboxWrites } from './append.ts';
+import { earlierVersions } from './publication.ts';
 import { assertNoConflict, repeatOf } from './repeats.ts';
 
 export interface CommandRequest {
@@ -54,8 +55,12 @@ export function addressCommand(
 }
 
 /** Stores a command for its handler, once for each id. */
-export async function sendCommand(runtime: Runtime, send: OutboxMessage & { id: string }): Promise<void> {
-  const publication = { copies: [], command: send };
+export async function sendCommand(
+  runtime: Runtime,
+  type: AnyCommand,
+  send: OutboxMessage & { id: string },
+): Promise<void> {
+  const publication = { copies: [], command: send, earlier: earlierVersions(type, send.data) };
   const [conflict] = await write(runtime, await inboxWrites(runtime, [publication]));
   if (!conflict) return;
   const stored = required(conflict.existing, `the stored command ${send.id}`);

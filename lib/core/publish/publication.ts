@@ -1,14 +1,16 @@
+import { isDeepStrictEqual } from 'node:util';
 import stringify from 'safe-stable-stringify';
 import { BatonError } from '../../model/errors.ts';
-import type { AnyEvent, Key, SendOptions } from '../../model/messages.ts';
+import type { AnyEvent, Key, MessageType, SendOptions } from '../../model/messages.ts';
 import { address } from '../contracts/address.ts';
-import { checkedKey } from '../contracts/values.ts';
-import { entryOf, type OutboxMessage } from '../log/entries.ts';
+import { upcastToStore } from '../contracts/upcast.ts';
+import { checkedKey, storableAs } from '../contracts/values.ts';
+import { type Entry, entryOf, type OutboxMessage } from '../log/entries.ts';
 import { placeOfId } from '../log/envelope.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { newLongToken } from '../store/items.ts';
 import { digest } from '../store/keys.ts';
-import type { Claim, Publication } from './stored.ts';
+import type { Claim, EarlierVersions, Publication } from './stored.ts';
 
 /** The acknowledgement of a published event. An event that goes to several logs is stored as one copy in each. */
 export interface Receipt {
@@ -51,12 +53,33 @@ export function publicationOf(
   const send = address(context, type, input, { provenance: { source, hops: 0, id: given }, path });
   // An id is normally made from the event's place in its log, which a delayed event does not have yet.
   const id = given ?? (send.notBefore === undefined ? undefined : `dly_${newLongToken(runtime)}`);
+  const fingerprintWith = (data: unknown): string => fingerprintOf([send.type, send.target.key, data]);
   const claim: Claim | undefined = id
-    ? { scope: 'event', id, fingerprint: fingerprintOf([send.type, send.target.key, send.data]) }
+    ? { scope: 'event', id, fingerprint: fingerprintWith(send.data) }
     : undefined;
+  const earlier = claim && earlierVersions(type, send.data, fingerprintWith);
   if (type.remote) assertStandsIn(runtime, type.remote, send, path);
-  if (send.notBefore !== undefined) return { claim, copies: [], letters: [{ ...send, id }] };
-  return { claim, copies: [{ log: send.target, entry: entryOf(send) }] };
+  if (send.notBefore !== undefined) return { claim, earlier, copies: [], letters: [{ ...send, id }] };
+  return { claim, earlier, copies: [{ log: send.target, entry: entryOf(send) }] };
+}
+
+/** A sender may repeat a message after a deploy has raised its version, and must then send it in the new shape. */
+export function earlierVersions(
+  type: MessageType,
+  data: unknown,
+  fingerprintWith?: EarlierVersions['fingerprintWith'],
+): EarlierVersions | undefined {
+  function isUpcastFrom({ version, data: old }: Entry): boolean {
+    if (version >= type.version) return false;
+    try {
+      const upcast = upcastToStore(type, { version, data: old }).data;
+      return isDeepStrictEqual(storableAs(type.schema, upcast, 'data').data, data);
+    } catch {
+      return false;
+    }
+  }
+
+  return type.version > 1 ? { isUpcastFrom, fingerprintWith } : undefined;
 }
 
 function assertStandsIn(

@@ -11,7 +11,7 @@ import { assertNotExpired } from '../retention/inbox.ts';
 import { partitions, sameLog } from '../store/keys.ts';
 import { recordOf } from '../store/records.ts';
 import { idConflict, inboxMessagesOf, type Receipt } from './publication.ts';
-import { type Claimed, claimKey, inboxKeyOfClaim, type Publication } from './stored.ts';
+import { type Claimed, claimKey, type EarlierVersions, inboxKeyOfClaim, type Publication } from './stored.ts';
 
 /** An error means that the id was already used for other content. */
 export type Outcome = Receipt | Error;
@@ -27,16 +27,18 @@ interface FirstUse {
   readonly claim?: Pick<Claimed, 'fingerprint'>;
   readonly command?: OutboxMessage;
   readonly subject?: string;
+  /** The event that holds the claim, if it was read. */
+  readonly event?: Entry;
 }
 
 /** The outcome of a publication, given the item that is already stored under its deduplication key. */
 export async function repeatOf(ports: Ports, publication: Publication, item: Item): Promise<Outcome> {
-  const { command, keepsFirst } = publication;
+  const { command, keepsFirst, earlier } = publication;
   if (!command) {
     const claim = (await recordOf<Claimed>(ports, item)).value;
-    const differs = keepsFirst && claim.fingerprint !== publication.claim?.fingerprint;
-    const subject = differs ? await claimedSubject(ports, publication, claim) : undefined;
-    return compare(publication, { claim, subject });
+    const differs = (keepsFirst || earlier) && claim.fingerprint !== publication.claim?.fingerprint;
+    const event = differs ? await claimedEvent(ports, publication, claim) : undefined;
+    return compare(publication, { claim, event, subject: event && subjectOfSend(event) });
   }
   const commit = commitOf(inboxLog(command.to, command.id), item);
   assertNotExpired(commit);
@@ -46,18 +48,21 @@ export async function repeatOf(ports: Ports, publication: Publication, item: Ite
 
 /** A second use of an id is a duplicate if it has the content of the first use, and otherwise a conflict. */
 function compare(publication: Publication, first: FirstUse): Outcome {
-  const { claim, command, keepsFirst } = publication;
+  const { claim, command, keepsFirst, earlier } = publication;
+  const older = first.event && earlier?.isUpcastFrom?.(first.event) ? first.event : undefined;
+  const fingerprint = older ? earlier?.fingerprintWith?.(older.data) : claim?.fingerprint;
   const isSame = command
-    ? first.command?.target.key === command.target.key && hasData(first.command, command.data)
-    : claim?.fingerprint === first.claim?.fingerprint;
+    ? first.command?.target.key === command.target.key && hasData(first.command, command.data, earlier)
+    : fingerprint === first.claim?.fingerprint;
   const isRepeat = isSame || (keepsFirst && first.subject === subjectOf(publication));
   const { id } = required(command ?? claim, "a repeated publication's id");
   return isRepeat ? { id, duplicate: true } : idConflict({ id, scope: claim?.scope ?? 'request' });
 }
 
 /** Erased data cannot be compared, and a sender that tries again must not be told of a conflict. */
-function hasData(stored: Entry, data: unknown): boolean {
-  return stored.erasedFor !== undefined || isDeepStrictEqual(stored.data, data);
+function hasData(stored: Entry, data: unknown, earlier?: EarlierVersions): boolean {
+  if (stored.erasedFor !== undefined || isDeepStrictEqual(stored.data, data)) return true;
+  return earlier?.isUpcastFrom?.(stored) ?? false;
 }
 
 /** A message's type and log. All events share one set of ids, so an id alone does not show that one was sent again. */
@@ -71,21 +76,21 @@ function subjectOfSend({ type, target }: Pick<OutboxMessage, 'type' | 'target'>)
   return `${type} ${partitions.log(target)}`;
 }
 
-/** The subject of the event that holds a claim, if that event is where this publication would go. */
-async function claimedSubject(
+/** The event that holds a claim, if it is where this publication would go. */
+async function claimedEvent(
   ports: Ports,
   { claim, copies: [copy], letters: [letter] = [] }: Publication,
   { places: [place] }: Claimed,
-): Promise<string | undefined> {
+): Promise<(Entry & Pick<OutboxMessage, 'target'>) | undefined> {
   if (place) {
     const stored =
       sameLog(copy?.log ?? letter?.target, place) && (await readEvent(ports, place, place.sequence));
-    return stored ? subjectOfSend({ type: stored.entry.type, target: place }) : undefined;
+    return stored ? { ...stored.entry, target: place } : undefined;
   }
   if (!letter || !claim) return undefined;
   const commit = await readCommit(ports, inboxLog(letter.to, inboxKeyOfClaim(claim.id)), slotOf(1, 1));
   const [send] = commit ? (await contentOf(ports, commit)).sends : [];
-  return send && subjectOfSend(send);
+  return send;
 }
 
 /** The outcomes of those publications that are stored already, or that repeat an earlier one of the list. */
@@ -119,7 +124,7 @@ export async function repeatsIn(
 /** An id that Baton made has no stored claim, but it names the place of its event. */
 async function repeatOfMadeId(
   ports: Ports,
-  { claim, copies, letters, keepsFirst }: Publication,
+  { claim, copies, letters, keepsFirst, earlier }: Publication,
 ): Promise<Outcome | undefined> {
   const place = claim && placeOfId(claim.id);
   if (!place || !('sequence' in place)) return undefined;
@@ -131,7 +136,7 @@ async function repeatOfMadeId(
   if (stored?.envelope.id !== claim.id) return undefined;
   const isSame =
     entry?.type === stored.entry.type &&
-    ((keepsFirst && sameLog(log, place)) || hasData(stored.entry, entry.data));
+    ((keepsFirst && sameLog(log, place)) || hasData(stored.entry, entry.data, earlier));
   return isSame ? { id: claim.id, duplicate: true } : idConflict(claim);
 }
 

@@ -16,6 +16,16 @@ export interface Publication {
   readonly command?: OutboxMessage & { readonly id: string };
   /** It also counts as a repeat if the first use of its id had other data, but the same type and key. */
   readonly keepsFirst?: boolean;
+  /** Set for a type with earlier versions, since the first use of its id may have had one. */
+  readonly earlier?: EarlierVersions;
+}
+
+/** A staged request loses these functions when it is stored, and its repeats are found before that. */
+export interface EarlierVersions {
+  /** Whether a stored message has this publication's data once it is upcast. */
+  isUpcastFrom?(stored: Entry): boolean;
+  /** The fingerprint that the claim would have with other data. */
+  fingerprintWith?(data: unknown): string;
 }
 
 /** Reserves an id for ever. */

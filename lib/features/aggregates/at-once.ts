@@ -11,6 +11,7 @@ import { type Deployment, type Runtime, registrationCache, withinTime } from '..
 import { discardBlobs, partitions, write } from '../../core/store/index.ts';
 import type { Aggregate } from '../../model/aggregate.ts';
 import { type App, declaredOfKind } from '../../model/app.ts';
+import type { AnyCommand } from '../../model/messages.ts';
 import { setsLambda } from '../../model/subscriber.ts';
 import { decider } from './decide.ts';
 import { decisionDraft } from './draft.ts';
@@ -34,6 +35,7 @@ const deciders = new WeakMap<Runtime, ReadonlyMap<string, DecideAtOnce>>();
 /** Stores a command whose sender waits for the reply. Returns the reply if the command was decided at once. */
 export async function decideOrSend(
   { runtime, app }: Pick<Deployment, 'runtime' | 'app'>,
+  type: AnyCommand,
   command: Command,
 ): Promise<Reply | undefined> {
   const own = getOrCreate(deciders, runtime, () => decidersOf(runtime, app));
@@ -42,7 +44,7 @@ export async function decideOrSend(
   const reply = await own
     .get(command.to)?.(command)
     .catch(() => undefined);
-  if (!reply) await sendCommand(runtime, command);
+  if (!reply) await sendCommand(runtime, type, command);
   return reply;
 }
 

@@ -40,7 +40,7 @@ export const commandRoutes: readonly Route[] = [
       }
       const idempotencyKey = headers.get('idempotency-key') ?? undefined;
       const send = addressCommand(runtime, type, { data, key, idempotencyKey, caller });
-      await sendCommand(runtime, send);
+      await sendCommand(runtime, type, send);
       return answer(type, send.id, await replyToQueued(runtime, send, seconds));
     },
   }),

@@ -52,11 +52,11 @@ export const commandRoutes: readonly Route[] = [
       const idempotencyKey = headers.get('idempotency-key') ?? undefined;
       const send = addressCommand(runtime, type, { ...options, data: body, idempotencyKey });
       if (wait > 0 && queue === undefined) {
-        const decided = await decideOrSend({ runtime, app }, send);
+        const decided = await decideOrSend({ runtime, app }, type, send);
         return replyResponse(send.id, decided ?? (await replyToQueued(runtime, send, wait)));
       }
       const replyTo = queue === undefined ? undefined : await replyToQueue(runtime, queue, send);
-      await sendCommand(runtime, { ...send, replyTo });
+      await sendCommand(runtime, type, { ...send, replyTo });
       return replyResponse(send.id, await replyToQueued(runtime, send, wait));
     },
   }),

@@ -62,11 +62,13 @@ export async function topicPublication(
     const origin = log ?? { stream: topic.name, key: key ?? topic.name };
     return { log: logForKey(topic, origin.key), entry: { ...entry, origin } };
   });
-  const content = [entry.type, key, entry.data, topics.map(({ name }) => name).sort()];
+  const names = topics.map(({ name }) => name).sort();
+  const fingerprintWith = (data: unknown): string => fingerprintOf([entry.type, key, data, names]);
+  const earlier = own.earlier && { ...own.earlier, fingerprintWith };
   const claim =
-    id === undefined ? undefined : { scope: 'event' as const, id, fingerprint: fingerprintOf(content) };
+    id === undefined ? undefined : { scope: 'event' as const, id, fingerprint: fingerprintWith(entry.data) };
   if (claim && (await isStoredElsewhere(runtime, claim.id, copies))) throw idConflict(claim);
-  if (notBefore === undefined) return { claim, copies: [...own.copies, ...copies] };
+  if (notBefore === undefined) return { claim, earlier, copies: [...own.copies, ...copies] };
   const delayed = copies.map(
     ({ entry, log }): OutboxMessage => ({
       ...entry,
@@ -76,7 +78,7 @@ export async function topicPublication(
       notBefore,
     }),
   );
-  return { claim, copies: [], letters: [...(own.letters ?? []), ...delayed] };
+  return { claim, earlier, copies: [], letters: [...(own.letters ?? []), ...delayed] };
 }
 
 /** Throws if the topic refuses the caller's event. Returns false if the app copies this type to the topic anyway. */
