@@ -115,6 +115,7 @@ it.each([perMatch, perPlayer])(
     expect((await baton.get('/views/view/p')).body.value).toEqual({ points: 1 });
     const [incident] = (await baton.get('/incidents')).body.incidents;
     expect(incident.error.message).toContain('view.seen: a Date is not a JSON value');
+    expect((await baton.get('/views/view/p?includes=match/p')).body.detail).toContain('an incident holds');
     await baton.post(`/incidents/${incident.id}/discard`);
     await baton.idle();
     expect((await baton.get('/views/view?points=101')).body.items).toHaveLength(1);

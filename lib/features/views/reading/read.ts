@@ -39,7 +39,7 @@ export function viewReader(runtime: Runtime, projection: Projection, fresh?: Fre
     return isDeploying && !ofOneLog ? undefined : generationsToRead(generations, subscriber);
   }
 
-  async function catchesUp({ log, seconds }: Freshness, ofOneLog: boolean): Promise<boolean> {
+  async function awaitFresh({ log, seconds }: Freshness, ofOneLog: boolean): Promise<void> {
     const main = { ...log, subscriber: subscriber.id };
     const cursorsNow = async (): Promise<CursorId[]> =>
       ((await generationsNow(ofOneLog)) ?? []).map(({ id }) => ({ ...main, branch: id }));
@@ -54,17 +54,17 @@ export function viewReader(runtime: Runtime, projection: Projection, fresh?: Fre
       if (all.some(({ position }) => position >= ignored.after)) return true;
       return all.at(-1)?.deliveryState.state === 'parked' ? false : undefined;
     });
-    return outcome ?? false;
+    if (outcome) return;
+    const why = outcome === false ? ', because an incident holds that log' : '';
+    const message = `The view ${name} does not yet include all of ${log.stream}/${log.key}${why}`;
+    throw new BatonError('view-behind', message, { status: 503 });
   }
 
   /** A generation that is replaced during a read may be half deleted, so that read is made again. */
   async function reading<T>(ofOneLog: boolean, read: (ports: Ports, table: Table) => Promise<T>): Promise<T> {
     for (let tries = 1; tries <= READ_TRIES; tries++) {
       const before = await generationsNow(ofOneLog);
-      if (awaited && !(await catchesUp(awaited, ofOneLog))) {
-        const message = `The view ${name} does not yet include all of ${awaited.log.stream}/${awaited.log.key}`;
-        throw new BatonError('view-behind', message, { status: 503 });
-      }
+      if (awaited) await awaitFresh(awaited, ofOneLog);
       if (!before && awaited) continue;
       if (!before) break;
       const table = tableOf(subscriber.id, before[0]);
