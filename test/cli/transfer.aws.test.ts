@@ -30,6 +30,22 @@ it('moves the local run to a stage, where views fill and nothing runs again', as
   expect(await linesOf(aws)).toEqual(lines);
 });
 
+it('keeps that a run has ended, also for the next export', async () => {
+  const local = await served({ clock: virtualClock(Date.now() - 60_000) });
+  await local.post('/commands/AddProduct', tea);
+  await local.post('/commands/PlaceManagedOrder', order);
+  await local.idle();
+  const lines = await linesOf(local);
+  const [ended] = lines.filter(({ kind }) => kind === 'ended-run');
+  const start = lines.find(({ id }) => id === ended.provenance.causationId);
+
+  expect((await aws.post('/import', [start, ended])).status).toBe(200);
+  await aws.idle();
+
+  expect((await aws.get(`/workflows/${ended.workflow}/runs/${ended.key}`)).body.code).toBe('run-expired');
+  expect(await linesOf(aws)).toContainEqual(ended);
+});
+
 it('refuses to export a stage that has unfinished work, unless told to leave it', async () => {
   await aws.put('/topics/news');
   await aws.put('/subscriptions/reader', { topics: ['news'] });

@@ -4,4 +4,4 @@ export { isRetired } from './losses.ts';
 export { pastStreams, readDeployed } from './stored.ts';
 export { storedEvents } from './stored-events.ts';
 export { FIND_STRANDED, findStranded } from './stranded.ts';
-export { oldVersionRuns, unfinishedOn } from './unfinished.ts';
+export { hasNoProgress, oldVersionRuns, unfinishedOn } from './unfinished.ts';

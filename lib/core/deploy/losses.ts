@@ -1,5 +1,6 @@
 import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
 import type { Retired } from '../../model/retired.ts';
+import { mayHaveCorrections } from '../delivery/cursors/corrections.ts';
 import { incidentIndex } from '../delivery/stored.ts';
 import { hasLogs, logsAfter } from '../log/catalogue.ts';
 import type { SubscriberPlan, Wiring } from '../runtime/plan.ts';
@@ -24,7 +25,7 @@ export async function lossProblems(
   const next = subscriberOf(runtime.wiring, old.id);
   const incidents = incidentIndex('open', { subscriber: old.id });
   if (!next && (await lookupAfter(runtime, incidents, { limit: 1 })).items.length > 0) {
-    const renamed = isRebuildable(old) ? undefined : successorOf(deployment, before, old, old.on);
+    const renamed = successorOf(deployment, before, old, old.on);
     const remedy = renamed
       ? `If ${renamed.file} is the same subscriber, add \`formerly: '${old.id}'\` there. If not, put it back`
       : 'Put it back';
@@ -32,7 +33,7 @@ export async function lossProblems(
       `${old.id} is removed, but has open incidents that nobody could resolve afterwards. ${remedy}, and retry or discard them first.`,
     ];
   }
-  if (isRebuildable(old)) return [];
+  if (isRebuildable(old)) return next ? [] : correctionProblems(deployment, before, old);
 
   const kept = old.on.filter((type) => !isRetired(app, old.id, type));
   const dropped = kept.filter((type) => !next?.on.includes(type));
@@ -73,6 +74,21 @@ export async function lossProblems(
   return problems;
 }
 
+/** A view can be built again under a new id, but without the corrections and discards that were made under the old one. */
+async function correctionProblems(
+  deployment: Deployment,
+  before: Wiring,
+  old: SubscriberPlan,
+): Promise<string[]> {
+  const { runtime, app } = deployment;
+  const kept = old.on.filter((type) => !isRetired(app, old.id, type));
+  const successor = successorOf(deployment, before, old, kept);
+  if (!successor || !(await mayHaveCorrections(runtime, old))) return [];
+  return [
+    `${successor.file}: is new and takes over from ${old.id}, which is removed, so its rows would lack the corrections and discards made there. If it is the same projection, add \`formerly: '${old.id}'\`. If not, ${giveUp(old.id)}.`,
+  ];
+}
+
 export function isRetired(app: App, id: string, type: string): boolean {
   return declaredOfKind<Retired>(app, 'retired')
     .flatMap(({ definition }) => definition.retirements)
@@ -87,7 +103,12 @@ function successorOf(
   types: readonly string[],
 ): Declared | undefined {
   return Object.values(runtime.wiring.subscribers)
-    .filter((next) => !subscriberOf(before, next.id) && !isRebuildable(next) && next.input === old.input)
+    .filter(
+      (next) =>
+        !subscriberOf(before, next.id) &&
+        isRebuildable(next) === isRebuildable(old) &&
+        next.input === old.input,
+    )
     .filter(({ on }) => on.some((type) => types.includes(type)))
     .map(({ id }) => app.declared.find((found) => found.id === id))
     .find((found) => found !== undefined);

@@ -1,11 +1,36 @@
+import { hasNoProgress, isRetired, readDeployed } from '../../core/deploy/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
-import { readValue } from '../../core/store/index.ts';
-import { findWorkflow } from './machine/declared.ts';
+import { lookupAfter, readValue } from '../../core/store/index.ts';
+import { findWorkflow, workflowsOf } from './machine/declared.ts';
 import { graphOf } from './machine/graph.ts';
-import { IN_FLIGHT, type Run } from './runs/stored.ts';
+import { listenerOf } from './runs/names.ts';
+import { IN_FLIGHT, RUN_FAILED, type Run, runIndex } from './runs/stored.ts';
+
+export async function workflowDeployProblems(deployment: Deployment): Promise<string[]> {
+  return [...(await nameProblems(deployment)), ...(await stepProblems(deployment))];
+}
+
+/** Runs, and the messages that came before their run, are stored under the workflow's name. */
+async function nameProblems({ runtime, app }: Deployment): Promise<string[]> {
+  const problems: string[] = [];
+  const workflows = workflowsOf(app);
+  const { subscribers = {} } = (workflows.length > 0 && (await readDeployed(runtime))?.wiring) || {};
+  for (const { id, file, definition } of workflows) {
+    const former = subscribers[id]?.workflow ?? definition.name;
+    if (former === definition.name || isRetired(app, id, RUN_FAILED)) continue;
+    let isUsed = (await lookupAfter(runtime, runIndex(former), { limit: 1 })).items.length > 0;
+    for (const old of [id, listenerOf(id)].flatMap((one) => subscribers[one] ?? []))
+      isUsed ||= !(await hasNoProgress(runtime, old, Object.keys(old.homes)));
+    if (isUsed)
+      problems.push(
+        `${file}: the workflow's name changes from ${former} to ${definition.name}, so it would lose the messages that came before their runs, and the keys of ended runs could run again. Keep the name or, to accept that, add a file with \`export default retired({ subscriber: '${id}' })\`.`,
+      );
+  }
+  return problems;
+}
 
 /** Reports runs in flight whose steps the app no longer has. It reads one run for each version of each workflow. */
-export async function workflowDeployProblems({ runtime, app }: Deployment): Promise<string[]> {
+async function stepProblems({ runtime, app }: Deployment): Promise<string[]> {
   const problems: string[] = [];
   for (let from: string | undefined; ; ) {
     const [hit] = (await runtime.store.lookup(...IN_FLIGHT, { from, limit: 1 })).items;

@@ -9,6 +9,7 @@
 //   planning/   checks of the declarations, and the functions, machines and grants that they need
 //   api/        the routes, and what an incident means for a run
 // The two `*-handler.ts` files are the entry points of the functions.
+export { aftermathOfHold, assertEditable } from './api/holds.ts';
 export { type Involvement, involvementOf } from './api/incidents.ts';
 export { answerOwnTask, listOwnTasks } from './api/own-tasks.ts';
 export { workflowRoutes } from './api/routes.ts';
@@ -19,16 +20,17 @@ export { workflowDeployProblems } from './deploy.ts';
 export { workflowEraser } from './erasure/eraser.ts';
 export { routesToRuns } from './erasure/stranded.ts';
 export { deployRunExpiry, expireRuns } from './expiry.ts';
-export { bufferedTypes, findWorkflow } from './machine/declared.ts';
+export { bufferedTypes, findWorkflow, stepsOf } from './machine/declared.ts';
 export type { NodeWithAudience } from './planning/audience.ts';
 export { ownTaskGrants } from './planning/own-tasks.ts';
 export { workflowPlanner } from './planning/plan.ts';
 export { awaitingKeys } from './runs/buffer.ts';
+export { endedRunOf, putEndedRun } from './runs/ended.ts';
 export { listenerOf, type RunName, runName, runPartition } from './runs/names.ts';
 export { readRun } from './runs/run.ts';
 export { earlierRuns } from './runs/start-again.ts';
 export { isCompensating } from './runs/status.ts';
-export { IN_FLIGHT, type Run, statusOf } from './runs/stored.ts';
+export { IN_FLIGHT, type Run, runIndex, statusOf } from './runs/stored.ts';
 export { ALL_BUFFERED } from './runs/stored-buffer.ts';
 export { OPEN_TASKS } from './runs/stored-tasks.ts';
 export { sweepWorkflows } from './sweep.ts';

@@ -9,7 +9,7 @@ import {
 } from '../../core/delivery/index.ts';
 import { type Aftermath, aftermathOf, countHeld, deliveryOfIncident } from '../../core/incidents/index.ts';
 import type { Deployment, Runtime } from '../../core/runtime/index.ts';
-import { type Involvement, involvementOf } from '../../features/workflows/index.ts';
+import { aftermathOfHold, type Involvement, involvementOf } from '../../features/workflows/index.ts';
 import { findMessageType } from '../../model/app.ts';
 import type { Envelope } from '../../model/messages.ts';
 
@@ -51,7 +51,7 @@ export async function describeIncident(deployment: Deployment, record: IncidentR
     held,
     openedAt: new Date(openedAt).toISOString(),
     resolution,
-    aftermath,
+    aftermath: (aftermath?.state === 'passed' && (await aftermathOfHold(runtime, record))) || aftermath,
   };
 }
 

@@ -3,6 +3,7 @@ import { parse } from '../../core/contracts/index.ts';
 import type { Delivery } from '../../core/delivery/index.ts';
 import { heldBehind, readIncident, resolveIncident, startBulkJob } from '../../core/incidents/index.ts';
 import { fillPage, jsonBytes } from '../../core/store/index.ts';
+import { assertEditable } from '../../features/workflows/index.ts';
 import { paging } from '../../http/parameters.ts';
 import { type Route, route } from '../../http/route.ts';
 import { describeIncident, upcastIfPossible } from './describe.ts';
@@ -28,6 +29,8 @@ const decisionRoutes = (['retry', 'discard'] as const).flatMap((action) => [
     body: decisions[action].body,
     responses: { 200: 'Resolved', 409: 'It was resolved already' },
     async handle({ params: { id }, body, actor }, context) {
+      if (action === 'retry' && (Object(body).data ?? null) !== null)
+        assertEditable((await readIncident(context.runtime, id)).value);
       const resolution = await resolveIncident(context, id, { ...body, action, by: actor });
       return { id, status: 'resolved', resolution };
     },

@@ -19,6 +19,7 @@ import {
   type TopicRecord,
   topicLimits,
 } from '../../features/topics/index.ts';
+import { putEndedRun } from '../../features/workflows/index.ts';
 import { BatonError } from '../../model/errors.ts';
 import { withoutQuotes } from './erased.ts';
 import { importExpired, importExpiredCommand } from './expired.ts';
@@ -56,6 +57,9 @@ export async function importLines(deployment: Deployment, lines: readonly Line[]
   await each([...answered, ...ofKind('delayed')], (line) => importInboxMessage(runtime, line));
   await each(ofKind('id'), (line) => importId(runtime, line));
   await each(ofKind('mail'), async (line) => write(runtime, [await putImported(runtime, line)]));
+  await each(ofKind('ended-run'), async ({ kind: _kind, ...run }) =>
+    write(runtime, [await putEndedRun(runtime, run)]),
+  );
   await each(new Set(ofKind('order').map(({ topic }) => topic)), (topic) =>
     importOrder(runtime, topic, ofKind('order')),
   );

@@ -133,6 +133,21 @@ const schemas = {
     mail: z.looseObject({ number: ordinal, version: z.optional(ordinal), data, caller, time: count }),
     expires: z.optional(count),
   }),
+  /** A workflow run that has ended, without its data, so that its key does not start another after an import. */
+  'ended-run': z.object({
+    kind: z.literal('ended-run'),
+    workflow: name,
+    key,
+    mediator: name,
+    status: z.enum(['succeeded', 'compensated', 'failed']),
+    cancelled: z.optional(z.literal(true)),
+    notUndone: z.optional(z.array(z.string())),
+    startedAt: count,
+    endedAt: count,
+    steps: count,
+    number: ordinal,
+    provenance: z.object({ correlationId: z.optional(id), causationId: z.optional(id), hops: count }),
+  }),
   /** How far readers had come in each partition of a topic. These lines keep the order that they saw. */
   order: z.object({ kind: z.literal('order'), topic: name, positions: z.array(count) }),
   /** A file without this line was cut short. The line also counts the work that stays behind. */

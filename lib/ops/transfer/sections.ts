@@ -1,5 +1,5 @@
 import { pMapIterable } from 'p-map';
-import { loadCursor, readCorrections } from '../../core/delivery/index.ts';
+import { loadCursor, mayHaveCorrections, readCorrections } from '../../core/delivery/index.ts';
 import { pastStreams } from '../../core/deploy/index.ts';
 import {
   contentOf,
@@ -39,6 +39,7 @@ import {
 } from '../../features/topics/index.ts';
 import { readErasures } from '../erasure/index.ts';
 import { bufferedSections } from './buffered.ts';
+import { endedRunSections } from './ended-runs.ts';
 import { expiredCommandSections, expiredLine } from './expired.ts';
 import type { Line, LineOf } from './lines.ts';
 import { type Bookmark, eachLog, LOGS_AT_ONCE, type Part, READ_AT_ONCE, type Sections } from './parts.ts';
@@ -82,7 +83,12 @@ export async function copySections({ runtime, app }: Deployment): Promise<Sectio
   for (const shard of '0123456789abcdef')
     sections[`4 ${shard}`] = (from) => requestParts(runtime, shard, from);
   for (const { name } of topics) sections[`6 ${name}`] = (from) => orderParts(runtime, name, from);
-  return { ...sections, ...expiredCommandSections(runtime), ...bufferedSections(runtime, app) };
+  return {
+    ...sections,
+    ...expiredCommandSections(runtime),
+    ...bufferedSections(runtime, app),
+    ...endedRunSections(runtime, app),
+  };
 }
 
 async function* erasureParts(ports: Ports, { listed = '' }: Bookmark): AsyncGenerator<Part> {
@@ -163,13 +169,11 @@ function eventLine({ envelope, entry, commit }: StoredEvent): Line {
   return { kind: 'event', ...envelope, hops, quiet, heardBy, command, erasedFor, ...order, log };
 }
 
-/** Only a repair or an incident makes a correction, so no other subscriber needs a read for each log. */
-async function subscribersWithCorrections({ wiring, store }: Runtime, stream: string): Promise<string[]> {
-  const found = Object.values(wiring.subscribers)
+/** No other subscriber needs a read for each log. */
+async function subscribersWithCorrections(runtime: Runtime, stream: string): Promise<string[]> {
+  const found = Object.values(runtime.wiring.subscribers)
     .filter(({ input, homes }) => input === 'events' && homes[stream])
-    .map(async ({ id, repairer }) =>
-      repairer || (await store.query(partitions.incidents(id), { limit: 1 })).items.length > 0 ? [id] : [],
-    );
+    .map(async (subscriber) => ((await mayHaveCorrections(runtime, subscriber)) ? [subscriber.id] : []));
   return (await Promise.all(found)).flat();
 }
 

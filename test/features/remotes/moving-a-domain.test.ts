@@ -184,7 +184,7 @@ it('moves a domain with its delayed messages, replies, topics, waiting messages 
     status: 'succeeded',
     result: [100, 100],
   });
-  expect((await moved.get('/workflows/dispute/runs/b')).status).toBe(404);
+  expect((await moved.get('/workflows/dispute/runs/b')).status).toBe(410);
 
   expect(await moved.incidents()).toMatchObject([{ subscriber: 'billing.shipped', key: 'b' }]);
   expect(await shop.incidents()).toEqual([]);

@@ -53,3 +53,37 @@ it('lists runs with their last step, and with their results if asked', async () 
     { key: 'small', lastStep: 'ship', result: { placed: false } },
   ]);
 });
+
+function throwingUntilFixed() {
+  const code = { isFixed: false };
+  function pay() {
+    if (!code.isFixed) throw new Error('No amount');
+    return { what: 'pay' };
+  }
+  return { code, app: jobApp((flow) => flow.send('pay', Do, pay)) };
+}
+
+it("says whether a run got past its own incident's place after a retry", async () => {
+  const { code, app } = throwingUntilFixed();
+  const job = await runJob(app);
+  const aftermathOf = async ({ id }) => (await job.get(`/incidents/${id}`)).body.aftermath;
+  await job.start();
+  const [first] = await job.incidents();
+  await job.resolve('retry');
+  const [second] = await job.incidents();
+  expect(await aftermathOf(first)).toEqual({ state: 'failed', incident: second.id });
+  code.isFixed = true;
+  await job.resolve('retry');
+  expect(await aftermathOf(second)).toEqual({ state: 'passed' });
+});
+
+it("refuses new data for a run's own incident, which the run would not see", async () => {
+  const job = await runJob(throwingUntilFixed().app);
+  await job.start();
+  const before = await job.incidents();
+  expect(await job.resolve('retry', { data: { amount: 5 } })).toMatchObject({
+    status: 400,
+    body: { detail: expect.stringContaining('cancel the run') },
+  });
+  expect(await job.incidents()).toEqual(before);
+});

@@ -103,7 +103,16 @@ function planMediator(app: App, declared: Declared<Workflow>, all: readonly Decl
   ];
   return {
     subscribers: [
-      { id, domain, input: 'sends', on: typesOf(signals), homes: {}, start: 'beginning', hearsQuiet: false },
+      {
+        id,
+        domain,
+        input: 'sends',
+        on: typesOf(signals),
+        homes: {},
+        start: 'beginning',
+        hearsQuiet: false,
+        workflow: name,
+      },
     ],
     functions: [
       {

@@ -23,6 +23,7 @@ const wanted = {
     'expired-command': ({ to }) => isForUs(to),
     delayed: ({ send }) => isForUs(send.to),
     mail: ({ workflow }) => workflows.includes(workflow),
+    'ended-run': ({ workflow }) => workflows.includes(workflow),
   },
   shop: { mail: ({ workflow, slot }) => !workflows.includes(workflow) && renamed(slot) !== slot },
 }[app];
