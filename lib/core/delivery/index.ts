@@ -3,13 +3,7 @@ export { holdOnSideCursor } from './attempts/unordered.ts';
 export type { Consumer, Draft, PerKeyConsumer, Result } from './consumer.ts';
 export { deliveriesOf, listensTo, nextDelivery, readMore } from './cursors/backlog.ts';
 export { firstPositionOf, isDiscarded } from './cursors/burst.ts';
-export {
-  checkedReplacement,
-  correct,
-  mayHaveCorrections,
-  putCorrection,
-  readCorrections,
-} from './cursors/corrections.ts';
+export { checkedReplacement, correct, putCorrection, readCorrections } from './cursors/corrections.ts';
 export {
   type Cursor,
   checkpointLocationOf,

@@ -113,6 +113,51 @@ describe('what a run has made from a quote', () => {
     expect(await rawStore(baton.runtime)).not.toContain('LOVELACE');
   });
 
+  it("keeps a constant reason for failing that has a word of the subject's", async () => {
+    const baton = await booking((flow) => flow.fail('no', 'The Lovelace room is booked'));
+    await erase(baton, 'm-ada');
+    expect((await runOf(baton)).reason).toBe('The Lovelace room is booked');
+  });
+
+  it("loses a reworded quote in the error of a step's function", async () => {
+    function pay({ host }) {
+      throw new Error(`No account for Mrs ${host.name.split(' ')[1].toUpperCase()}`);
+    }
+    const baton = await booking((flow) => flow.send('pay', Refund, pay), { more: bankThat().more });
+    await erase(baton, 'm-ada');
+    expect((await runOf(baton)).reason).toBe('Step pay: No account for Mrs [erased]');
+    expect(await rawStore(baton.runtime)).not.toContain('LOVELACE');
+  });
+
+  it('loses a key that was made from the quote', async () => {
+    const baton = await booking(approval('Split', ({ host }) => ({ [host.town.toLowerCase()]: 1, rest: 2 })));
+    await erase(baton, 'm-ada');
+    expect((await tasksOf(baton))[0].data).toEqual({ '[erased]': 1, rest: 2 });
+  });
+
+  it('loses the reworded quote in every place, whichever write of the erasure fails', async () => {
+    const check = workflow({
+      name: 'check',
+      input: z.string(),
+      steps: (flow) => flow.fail('no', ({ input }) => `Mrs ${input.split(' ')[1].toUpperCase()} has it`),
+    });
+    for (let failing = 2, writes = Infinity; failing <= writes; failing++) {
+      const steps = (flow) => flow.call('checked', check, ({ host }) => host.name);
+      const baton = await booking(steps, { more: { check } });
+      const { store } = baton.runtime;
+      const { write } = store;
+      writes = 0;
+      store.write = async (...given) => {
+        const outcome = await write(...given);
+        if (++writes === failing) throw new Error('Crashed');
+        return outcome;
+      };
+      expect((await erase(baton, 'm-ada')).status).toBe('succeeded');
+      expect(await rawStore(baton.runtime), `write ${failing}`).not.toContain('LOVELACE');
+      await baton.close();
+    }
+  });
+
   it("loses the numbers of the run's own person when they are erased later", async () => {
     const meal = workflow({ name: 'meal', input: z.number(), steps: (flow) => flow.sleep('nap', 0) });
     const steps = (flow) =>
@@ -126,14 +171,20 @@ describe('what a run has made from a quote', () => {
 
   it('loses the numbers of a guest who is erased later, and keeps the others', async () => {
     const baton = await booking((flow) =>
-      flow
-        .waitFor('guest', GuestAdded, LONG)
-        .returns(({ host, guest }) => ({ fee: host.town === 'Berlin' ? 0 : 20, kilos: guest.kilos })),
+      flow.waitFor('guest', GuestAdded, LONG).returns(({ host, guest: { kilos } }) => {
+        const fee = host.town === 'Berlin' ? 0 : 20;
+        return { fee, kilos, both: [fee, kilos], text: `Pay ${fee} for ${kilos} kilos` };
+      }),
     );
     await baton.publish(GuestAdded, { id: 'b1', member: 'm-cy', kilos: 61.5 });
     await erase(baton, 'm-ada');
     await erase(baton, 'm-cy');
-    expect((await runOf(baton)).result).toEqual({ fee: 0, kilos: 0 });
+    expect((await runOf(baton)).result).toEqual({
+      fee: 0,
+      kilos: 0,
+      both: [0, 0],
+      text: 'Pay [erased] for [erased] kilos',
+    });
   });
 });
 
@@ -154,7 +205,7 @@ describe('a run that has lost a quote', () => {
     expect([got, await holdsOf(baton)]).toEqual([[], [expect.stringContaining('step host (number)')]]);
   });
 
-  const compensate = { command: Refund, data: (_, { host }) => ({ to: host.email }) };
+  const compensate = { command: Refund, data: (_, { host }) => ({ to: encodeURIComponent(host.email) }) };
 
   it('is held in the middle of the compensations of a step', async () => {
     const { got, repair, more } = bankThat(({ type }) => type === 'Refund');
@@ -163,10 +214,13 @@ describe('a run that has lost a quote', () => {
     const baton = await booking(steps, { more });
     await erase(baton, 'm-ada');
     await repair(baton);
-    expect(got).not.toContain('Refund [erased]');
+    expect(got).toEqual(['Hold a', 'Hold b', 'Refund ada%40example.org']);
     expect(await holdsOf(baton)).toEqual([expect.stringContaining('the compensation of step hold')]);
     await retry(baton);
-    expect([got.at(-1), (await runOf(baton)).status]).toEqual(['Refund [erased]', 'compensated']);
+    expect([got.at(-1), (await runOf(baton)).status]).toEqual([
+      expect.stringContaining('erased'),
+      'compensated',
+    ]);
   });
 
   it('is held before a compensation that was made after it was cancelled and retried', async () => {

@@ -6,7 +6,6 @@ import { IMPORTED_REASONS, listedIn, replacementEntry } from '../../erasure/stor
 import type { DeliveryState, Progress } from '../../log/progress.ts';
 import type { CursorId } from '../../log/wake.ts';
 import type { Ports, Write } from '../../ports/ports.ts';
-import type { SubscriberPlan } from '../../runtime/plan.ts';
 import { partitions, sortable } from '../../store/keys.ts';
 import { putRecord, valuesIn } from '../../store/records.ts';
 import { type Correction, correctionKey } from '../stored.ts';
@@ -20,16 +19,6 @@ export function readCorrections(
 ): Promise<Correction[]> {
   const range = { from: sortable(from), to: to === undefined ? undefined : sortable(to + 1) };
   return valuesIn<Correction>(ports, partitions.corrections(cursor.subscriber, cursor), range);
-}
-
-/** Only a repair or an incident makes a correction. */
-export async function mayHaveCorrections(
-  { store }: Ports,
-  { id, repairer }: SubscriberPlan,
-): Promise<boolean> {
-  return (
-    repairer !== undefined || (await store.query(partitions.incidents(id), { limit: 1 })).items.length > 0
-  );
 }
 
 /** No transaction takes as long as all of these waits to commit. */

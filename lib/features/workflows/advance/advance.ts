@@ -77,6 +77,7 @@ async function prepareUpdate(
       nonces,
       needed,
       placeholdersRead,
+      acceptedRead: new Set(),
     };
     noteAnswers(update, answers);
     for (const message of messages) await receive(update, message);

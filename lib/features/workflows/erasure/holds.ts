@@ -16,9 +16,15 @@ export function holdEntries({ key }: LogId, { sends }: Content): ItemKey[] {
 
 /**
  * Erases the reason in each message with which the run has put itself on hold, and in that message's incidents.
- * `erase` takes out only a part of the reason, and the incidents are then left to the search for quotes.
+ * `erase` takes out only a part of the reason, and the incidents are then left to the search for quotes. That would not
+ * find a reworded one, so `withIncidents` erases the errors of each message that changes.
  */
-export async function eraseHolds(visit: Visit, run: Run, erase?: (reason: string) => string): Promise<void> {
+export async function eraseHolds(
+  visit: Visit,
+  run: Run,
+  erase?: (reason: string) => string,
+  { withIncidents = false } = {},
+): Promise<void> {
   const { deployment, erasure, findings } = visit;
   const { runtime } = deployment;
   const keys = new Set(run.trouble ? [run.trouble.letter] : []);
@@ -29,14 +35,16 @@ export async function eraseHolds(visit: Visit, run: Run, erase?: (reason: string
     const [message] = item ? (await contentOf(runtime, commitOf(log, item))).sends : [];
     const held = message?.type === RUN_FAILED ? (message.data as RunFailed) : undefined;
     const reason = held && (erase?.(held.reason) ?? ERASED_TEXT);
-    if (item && message && reason !== held?.reason) {
+    const isChanged = reason !== held?.reason;
+    // The incidents go first, because a message that is erased already shows no change after a crash.
+    if (!erase || (withIncidents && isChanged))
+      for (const found of await eraseIncidentsIn(deployment, erasure, { log, messages: [] }))
+        findings.set(found.where, found);
+    if (item && message && isChanged) {
       const data = { ...held, reason };
       if (!erasure.dryRun) await rewriteCommit(runtime, item, { events: [], sends: [{ ...message, data }] });
       const where = `${run.workflow}/${run.key} hold ${key}`;
       findings.set(where, { place: 'runs', where });
     }
-    if (erase) continue;
-    for (const found of await eraseIncidentsIn(deployment, erasure, { log, messages: [] }))
-      findings.set(found.where, found);
   }
 }

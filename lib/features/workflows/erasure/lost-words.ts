@@ -28,7 +28,7 @@ export function withoutLostWords(text: string, own: RunDraft, family: readonly R
   return text.replace(WORD, (word) => (lost.has(word.toLowerCase()) ? ERASED_TEXT : word));
 }
 
-/** A called run's failure is left out, because it may itself be a text that a function has reworded. */
+/** A called run's failure is left out, because it is not the source of a quote but a copy. */
 function dataIn(item: Item, value: unknown): unknown {
   const record = item.sk.startsWith('step#') ? stepRecordOf(item) : undefined;
   return [

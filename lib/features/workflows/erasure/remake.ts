@@ -1,7 +1,13 @@
 // Decides what replaces a task's title and data, a called run's input and a run's result.
 
 import { isDeepStrictEqual } from 'node:util';
-import { leavesOf, withoutDifference, withPlaceholders } from '../../../core/erasure/index.ts';
+import {
+  ERASED_TEXT,
+  fieldNamesOf,
+  leavesOf,
+  withoutDifference,
+  withPlaceholders,
+} from '../../../core/erasure/index.ts';
 import type { Schema } from '../../../model/schema.ts';
 import type { Derived } from './derived.ts';
 import type { WithoutQuotes } from './quotes.ts';
@@ -27,30 +33,51 @@ export function spared(sparing: Sparing, stored: unknown, again: Derived, schema
   const made = new Set(isKnown ? leavesOf(before?.value) : []);
   // A text that has only moved, as in a sorted list, does not depend on the quote.
   const kept = new Set(leavesOf(value));
+  const lostKeys = new Set(isKnown ? fieldNamesOf(before?.value) : []);
+  for (const key of fieldNamesOf(value)) lostKeys.delete(key);
   function change(text: string | number, counterpart: unknown): string | number {
     if (typeof text !== 'string' || text === '' || kept.has(text)) return text;
     if (!made.has(text)) return sparing.withoutWords(text);
     return withoutDifference(text, typeof counterpart === 'string' ? counterpart : '');
   }
 
-  const left = withPlaceholders(stored, schema, change, value);
+  const left = withPlaceholders(
+    stored,
+    schema,
+    change,
+    value,
+    (key) => lostKeys.has(key) && sparing.withoutWords(key) !== key,
+  );
   return sparing.withoutQuotes(left, schema, isDeepStrictEqual(stored, before?.value) ? value : undefined);
 }
 
-/** The stored value, with `after` wherever that differs from `before`. */
+/**
+ * The stored value without what differs between `before` and `after`. Both were made with an earlier erasure's
+ * placeholders, so `after` replaces only a part that those have not changed.
+ */
 function merged(stored: unknown, before: unknown, after: unknown): unknown {
   if (isDeepStrictEqual(before, after)) return stored;
-  if (!isFields(stored) || !isFields(before) || !isFields(after)) return after;
-  return Object.fromEntries(
-    Object.entries(after).map(([name, value]) => [
-      name,
-      Object.hasOwn(stored, name) ? merged(stored[name], before[name], value) : value,
-    ]),
-  );
+  if (isDeepStrictEqual(stored, before)) return after;
+  if (isHolder(stored) && isHolder(before) && isHolder(after) && haveSameKeys(stored, before, after)) {
+    const entries = Object.entries(stored).map(([key, one]) => [key, merged(one, before[key], after[key])]);
+    return Array.isArray(stored) ? entries.map(([, one]) => one) : Object.fromEntries(entries);
+  }
+  const partsOf = (data: unknown): string[] =>
+    leavesOf(data).flatMap((one) => String(one).match(/\S+/g) ?? []);
+  const lost = new Set(partsOf(before));
+  for (const part of partsOf(after)) lost.delete(part);
+  return withPlaceholders(stored, undefined, (one) => {
+    if (typeof one === 'number') return lost.has(String(one)) ? 0 : one;
+    return one.replace(/\S+/g, (part) => (lost.has(part) ? ERASED_TEXT : part));
+  });
 }
 
-function isFields(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
+function isHolder(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null;
+}
+
+function haveSameKeys(first: object, ...others: object[]): boolean {
+  return others.every((other) => isDeepStrictEqual(Object.keys(other), Object.keys(first)));
 }
 
 /** The stored value with the fields that were made again, unless it has them already. */

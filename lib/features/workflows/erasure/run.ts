@@ -21,6 +21,7 @@ import {
   saveDraft,
   type Visit,
 } from './draft.ts';
+import { copyCalledFailure, copyCallersFailure, eraseRewordedReasons } from './failure.ts';
 import { withoutFreeText } from './free-text.ts';
 import { eraseHolds } from './holds.ts';
 import { noteReorderedLists } from './list-order.ts';
@@ -40,11 +41,13 @@ interface Call {
   /** Left out if the stored input can have nothing of the subject. */
   readonly input?: Derived;
   readonly sparing?: Sparing;
-  /** The runs of this family that have been read. A run's failure can repeat that of its caller or of a called run. */
+  /** The caller's reason for failing, unless the call belongs to an earlier run of its key. */
+  readonly failure?: string;
+  /** The runs of this family that have been read. */
   readonly family: RunDraft[];
 }
 
-interface Erasing extends Omit<Call, 'input'> {
+interface Erasing extends Omit<Call, 'input' | 'failure'> {
   readonly visit: Visit;
   readonly draft: RunDraft;
   readonly known?: KnownRun;
@@ -75,6 +78,7 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     for (const part of partsOfKind<Undo>(draft, 'undo'))
       part.value = { ...part.value, sends: part.value.sends?.map((send) => erasure.erase(send) ?? send) };
     const withoutQuotes = await eraseQuotesIn(visit, draft, graph);
+    if (visit.asCaller) copyCallersFailure(draft, call?.failure);
     const isOwn = call?.isOwn ?? Boolean(isAbout);
     const losesQuotes = visit.replies || partsOfKind(draft, 'task').some(hasChanged);
     const family = call?.family ?? [];
@@ -101,11 +105,7 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     emptyListPages(visit, draft);
     if (known) await noteReorderedLists(known);
     if (sparing) notePlaceholders(visit, draft);
-    if (draft.run?.value.failure && visit.asCaller)
-      draft.run.value = {
-        ...draft.run.value,
-        failure: withoutLostWords(draft.run.value.failure, draft, family),
-      };
+    if (sparing?.isForQuote) await eraseRewordedReasons(visit, draft, known, sparing);
     if (draft.run && run && !run.expired && !visit.asCaller) {
       const { failure, trouble } = run;
       draft.run.value = {
@@ -186,10 +186,12 @@ async function eraseStep(erasing: Erasing, part: Part<Versioned | undefined>): P
     });
   const started = await eraseStarted(erasing, record, part.value);
   if (started && part.value) part.value = started;
-  if (kind === 'call' && refusal && visit.asCaller) {
-    const left = stepRecordOf({ ...part.item, body: part.body }).refusal ?? refusal;
-    const detail = withoutLostWords(left.detail, draft, erasing.family);
-    if (detail !== left.detail) part.body = JSON.stringify({ ...record, refusal: { ...left, detail } });
+  if (record.run && refusal && visit.asCaller) {
+    const { workflow, key } = record.run;
+    const called = erasing.family.findLast(
+      ({ name, run }) => name.workflow === workflow && run?.value.key === key,
+    );
+    copyCalledFailure(draft, part, called?.run?.value);
   }
 }
 
@@ -199,7 +201,7 @@ async function eraseStarted(
   record: StepRecord,
   stored?: Versioned,
 ): Promise<Versioned | undefined> {
-  const { visit, known, isOwn, family } = erasing;
+  const { visit, draft, known, earlier, isOwn, family } = erasing;
   const step = known && everyStep(known.graph.blocks).find(({ name }) => name === record.name);
   if (record.kind === 'ask') {
     const task = await eraseTask(erasing, record, step);
@@ -220,6 +222,7 @@ async function eraseStarted(
     isOwn,
     input,
     sparing,
+    failure: earlierRunOf(draft, earlier, record) ? undefined : draft.run?.value.failure,
     family,
   });
   // A called run that has expired has no result to take, and its caller's copy cannot be made again.

@@ -89,9 +89,11 @@ export interface Run extends RunName, RunAddress {
   readonly erasures?: number;
   /**
    * Set once an erasure has taken a quote out of another person's run. By an item's sort key, it has the fields with a
-   * placeholder that nobody has accepted yet, which are none after a retry. The empty name stands for the whole item.
+   * placeholder that nobody has accepted yet. The empty name stands for the whole item.
    */
   placeholders?: Record<string, readonly string[]>;
+  /** The same for the placeholders that a person has accepted by a retry. */
+  accepted?: Record<string, readonly string[]>;
   /** Crash recovery: how many recorded updates never finished, and which process may still run the last, until when. */
   attempt?: { readonly count: number; readonly due: number; readonly by?: string };
 }
@@ -110,6 +112,9 @@ export interface Hold {
   /** The execution is gone, so the run needs a new one to continue. */
   readonly restart: boolean;
 }
+
+/** How the `failure` of a run begins that its caller has cancelled. The caller's own follows. */
+export const CALLER_FAILED = 'Its caller failed: ';
 
 /** The type of the inbox message that a mediator sends itself to open an incident. Its data is a `RunFailed`. */
 export const RUN_FAILED = 'WorkflowRunFailed';

@@ -32,6 +32,8 @@ export interface RunUpdate extends Mediator {
   readonly needed?: Set<number>;
   /** By an item's sort key, the errors of functions that have read a placeholder. Without it, they may read any. */
   readonly placeholdersRead?: Map<string, Error>;
+  /** The items in which a function has read a placeholder that a person has accepted. */
+  readonly acceptedRead?: Set<string>;
   /** A function has read a placeholder, or asked for results that were not read. Nothing that this update has made may be stored or kept. */
   isInterrupted?: boolean;
 }

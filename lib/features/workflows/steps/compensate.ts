@@ -4,7 +4,7 @@ import { type ItemKey, required } from '../../../core/ports/index.ts';
 import { putRecord, recordOf, type Stored } from '../../../core/store/index.ts';
 import { keyIn, runName } from '../runs/names.ts';
 import { cancelRun, readStoredWithRun } from '../runs/run.ts';
-import type { Run } from '../runs/stored.ts';
+import { CALLER_FAILED, type Run } from '../runs/stored.ts';
 import { type OpenStep, type Undo, undoPageKey } from '../runs/stored-steps.ts';
 import {
   beginStep,
@@ -152,7 +152,7 @@ export async function readCalled({ runtime }: RunUpdate, { record }: OpenStep): 
 export async function compensateCalled(update: RunUpdate, open: OpenStep): Promise<StepOutcome | undefined> {
   const called = await readCalled(update, open);
   const { failure, endedAt, status, notUndone } = called.value;
-  const why = { failure: `Its caller failed: ${update.run.failure}`, cancelled: update.run.cancelled };
+  const why = { failure: `${CALLER_FAILED}${update.run.failure}`, cancelled: update.run.cancelled };
   if (!failure) stage(update, await cancelRun(update.runtime, called, why));
   if (!failure || endedAt === undefined) return undefined;
   if (notUndone || status !== 'compensated') noteNotUndone(update.run, open.record.name);

@@ -61,7 +61,7 @@ export async function readRunData(
     ['key', plain(run.key)],
     ['input', guarded(update, keyIn(run, 'input'), "the run's input", { value: given, stored: input.data })],
   ]);
-  if (results.some(([, { get }]) => get) || Object.values(run.placeholders ?? {}).flat().length > 0)
+  if (results.some(([, { get }]) => get) || Object.keys({ ...run.placeholders, ...run.accepted }).length > 0)
     withUnread.add(all);
   return all;
 }

@@ -1,9 +1,8 @@
 // An erasure can take a value out of another person's run, and cannot always know that it was a quote. Such a run must
 // not act on the placeholder unless a person says so. It is therefore held when a step first reads that field.
 
-import { changedFields, leavesOf, looksErased } from '../../../core/erasure/index.ts';
-import type { OutboxMessage } from '../../../core/log/index.ts';
-import type { ItemKey } from '../../../core/ports/index.ts';
+import { changedFields, looksErased } from '../../../core/erasure/index.ts';
+import { distinct, type ItemKey } from '../../../core/ports/index.ts';
 import { BatonError } from '../../../model/errors.ts';
 import { keyIn } from '../runs/names.ts';
 import type { Run } from '../runs/stored.ts';
@@ -13,7 +12,7 @@ import type { RunUpdate } from '../runs/update.ts';
 /** Stops the update if this item of the run has a placeholder. `what` names the item for a person. */
 export function assertNoPlaceholder(update: RunUpdate, { sk }: ItemKey, what: string): void {
   const fields = update.run.placeholders?.[sk];
-  if (!fields?.length || !update.placeholdersRead) return;
+  if (!fields || !update.placeholdersRead) return;
   const names = fields.filter(Boolean).join(', ');
   const where = names ? `${what} (${names})` : what;
   const message = `An erasure has replaced a value in ${where}. Retry to go on with the placeholder.`;
@@ -24,24 +23,32 @@ export function assertNoPlaceholder(update: RunUpdate, { sk }: ItemKey, what: st
 }
 
 /** Call it when the run is held for this item. Only a retry lets the run go on, and that accepts the placeholder. */
-export function acceptPlaceholder({ placeholders = {} }: Run, sk: string): void {
+export function acceptPlaceholder(run: Run, sk: string): void {
+  const { placeholders = {}, accepted = {} } = run;
   // A loop leaves a compensation for each round, and a person should not have to accept each of them.
   const isUndo = (one: string): boolean => one.startsWith('undo#');
+  if (!isUndo(sk))
+    run.accepted = { ...accepted, [sk]: distinct([...(accepted[sk] ?? []), ...(placeholders[sk] ?? [])]) };
   for (const one of Object.keys(placeholders))
-    if (one === sk || (isUndo(one) && isUndo(sk))) placeholders[one] = [];
-}
-
-/** A person may have accepted a placeholder only so as to cancel the run, so a compensation that has it is held too. */
-export function notePlaceholderIn(run: Run, { record }: OpenStep, undo: readonly OutboxMessage[]): void {
-  const { placeholders = {} } = run;
-  if (!Object.values(placeholders).some((fields) => fields.length === 0)) return;
-  const texts = leavesOf(undo.map(({ data }) => data)).filter((one) => typeof one === 'string');
-  if (looksErased(texts)) placeholders[keyIn(run, 'undo', record.number).sk] = [''];
+    if (one === sk || (isUndo(one) && isUndo(sk))) delete placeholders[one];
 }
 
 /**
- * The value of a run's item as a property. Reading a field of it that has a placeholder stops the update. `stored` is
- * the value before its schema's transforms.
+ * Makes a step's compensations. A person may have accepted a placeholder only so as to cancel the run, so the run is
+ * held again before it sends compensations that were made from one.
+ */
+export function notingPlaceholders<T>(update: RunUpdate, { record }: OpenStep, make: () => T): T {
+  const { run } = update;
+  update.acceptedRead?.clear();
+  const made = make();
+  if (update.acceptedRead?.size)
+    run.placeholders = { ...run.placeholders, [keyIn(run, 'undo', record.number).sk]: [''] };
+  return made;
+}
+
+/**
+ * The value of a run's item as a property. Reading a field of it that has a placeholder stops the update, or is noted if
+ * that placeholder is accepted. `stored` is the value before its schema's transforms.
  */
 export function guarded(
   update: RunUpdate,
@@ -50,21 +57,37 @@ export function guarded(
   { value, stored }: { value: unknown; stored: unknown },
 ): PropertyDescriptor {
   const property = { value, enumerable: true, writable: true, configurable: true };
-  const fields = update.placeholdersRead && update.run.placeholders?.[key.sk];
-  if (!fields?.length) return property;
-  const stop = { get: () => assertNoPlaceholder(update, key, what), enumerable: true, configurable: true };
+  const { placeholders, accepted } = update.run;
+  const fields = update.placeholdersRead && (placeholders?.[key.sk] ?? accepted?.[key.sk]);
+  if (!fields) return property;
+  function watched(first: unknown): PropertyDescriptor {
+    let read = first;
+    function get(): unknown {
+      assertNoPlaceholder(update, key, what);
+      update.acceptedRead?.add(key.sk);
+      return read;
+    }
+    function set(next: unknown): void {
+      read = next;
+    }
+    return { get, set, enumerable: true, configurable: true };
+  }
+
   // A transform may have worked any other field out from the placeholder.
-  if (changedFields(value, stored).length > 0) return stop;
+  if (changedFields(value, stored).length > 0) return watched(value);
   const objects = objectsIn(value);
   const guards: (readonly [Fields, string])[] = [];
   for (const name of fields) {
     const holders = objects.filter((holder) => Object.hasOwn(holder, name));
     // In a list, the other items have a field of that name too.
     const evident = holders.filter((holder) => looksErased(holder[name]));
-    if (holders.length === 0) return stop;
+    if (holders.length === 0) return watched(value);
     for (const holder of evident.length > 0 ? evident : holders) guards.push([holder, name]);
   }
-  return guards.every(([holder, name]) => Reflect.defineProperty(holder, name, stop)) ? property : stop;
+  const isGuarded = guards.every(([holder, name]) =>
+    Reflect.defineProperty(holder, name, watched(holder[name])),
+  );
+  return isGuarded ? property : watched(value);
 }
 
 type Fields = Record<string, unknown>;

@@ -14,7 +14,7 @@ import { dataOf, isWhole, nameInProcess, readRunData, replyOf, resultProperty } 
 import { exchange, progressOf, repliesOf } from './exchange.ts';
 import { messageAsHandled, outboxMessageFor, READS_AT_ONCE, wasDiscarded } from './inbox.ts';
 import { keyOf, messagesOf } from './list.ts';
-import { notePlaceholderIn } from './placeholders.ts';
+import { notingPlaceholders } from './placeholders.ts';
 import { bytesWith, fitsResult, PAGE, recordResultPage, resultPageOf } from './results.ts';
 
 /** A process keeps the data of a few runs whose large `each` has a compensation, so that it is not read for every page. */
@@ -45,7 +45,6 @@ export async function pollSend(
   const replies = await repliesOf(update, open, from, to);
   const carriedOut = before + replies.filter((reply) => 'result' in reply).length;
   const sends = await compensationsOf(update, graph, step, open, { from, replies });
-  notePlaceholderIn(run, open, sends);
   const page = resultPageOf(open, from, replies);
   // The results of a single page have no limit beside that of each reply.
   const bytes = progress.count > PAGE ? bytesWith(update, open, page) : 0;
@@ -96,7 +95,7 @@ async function compensationsOf(
     async ({ index, result }) => ({ message: await messageAsHandled(update, open, index), result }),
     { concurrency: READS_AT_ONCE },
   );
-  return handled.map(({ message, result }) => {
+  function compensationOf({ message, result }: (typeof handled)[number]): OutboxMessage {
     const property = resultProperty(update, step.name, open.record.number, {
       value: replyOf(step.type, result),
       stored: result,
@@ -104,7 +103,9 @@ async function compensationsOf(
     const done = { sent: dataOf(step.type, message), result: undefined };
     const undo = data(Object.defineProperty(done, 'result', property), run);
     return outboxMessageFor(update, command, undo, keyOf(step, run));
-  });
+  }
+
+  return notingPlaceholders(update, open, () => handled.map(compensationOf));
 }
 
 async function dataForPage(update: RunUpdate, graph: Graph, open: OpenStep): Promise<RunData> {
