@@ -44,3 +44,16 @@ it('prints the same line in a spec', async () => {
   await spec(waving).as({ id: 'ada' }).when(Wave({})).thenRefuses('not-allowed');
   expect(printed.mock.calls).toEqual([[expect.stringContaining('command Wave returned a promise')]]);
 });
+
+it('lists the other tasks if the `allow` of one throws, and logs why', async () => {
+  const allow = (_, { drink }) => ({ tea: { isRated: true } })[drink].isRated;
+  const stars = { title: 'Rate it', answer: data, seconds: 60, data: ({ input }) => input, allow };
+  const rating = workflow({ name: 'rating', on: Ordered, steps: (flow) => flow.ask('stars', stars) });
+  const app = await testApp(cafeAnd(rating));
+  onTestFinished(() => app.close());
+  for (const drink of ['mate', 'tea'])
+    await app.publish(Ordered, { id: drink, customer: 'ada', drink, cents: 300 });
+  const { tasks } = (await app.as({ id: 'ada' }).get('/me/tasks')).body;
+  expect(tasks.map(({ data }) => data.drink)).toEqual(['tea']);
+  expect(app.reports).toMatchObject([{ what: 'rule-threw', declaration: 'step stars of workflow rating' }]);
+});

@@ -10,7 +10,7 @@ import {
   sortable,
 } from '../../../core/store/index.ts';
 import type { ApiContext } from '../../../http/route.ts';
-import { verdictOf } from '../../../http/rules.ts';
+import { reportThrown, verdictOf } from '../../../http/rules.ts';
 import type { Caller } from '../../../model/auth.ts';
 import { BatonError, isBatonError, notFound } from '../../../model/errors.ts';
 import { partitionPrefixes } from '../planning/own-tasks.ts';
@@ -21,9 +21,15 @@ import { askStepOf, describeTask } from './tasks.ts';
 const TASKS_AT_ONCE = 100;
 
 function mayAnswer({ app, runtime }: ApiContext, caller: Caller, task: Task): boolean {
-  const returned = askStepOf(app, task)?.allow?.(caller, structuredClone(task.data));
   const declaration = `step ${task.step} of workflow ${task.run.workflow}`;
-  return verdictOf(runtime.monitor, declaration, 'allow', returned) === true;
+  try {
+    const returned = askStepOf(app, task)?.allow?.(caller, structuredClone(task.data));
+    return verdictOf(runtime.monitor, declaration, 'allow', returned) === true;
+  } catch (error) {
+    // One task's data must not take the list away from every caller.
+    reportThrown(runtime.monitor, declaration, error);
+    return false;
+  }
 }
 
 /** A page always ends at one of the caller's own tasks, because its cursor names that task. */
