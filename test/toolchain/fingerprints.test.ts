@@ -64,6 +64,7 @@ it.each([
   ['cart/views/cart.ts', '=== 0', '<= 0', 'cart/views/cart.ts'],
   ['cart/views/prices.ts', '  initial:', '  /*\n\n  retry: 1,\n   */\n  initial:', ''],
   ['cart/views/prices.ts', '  initial:', '  lambda: {\n memoryMb: 512,\n },\n  initial:', ''],
+  ['cart/views/prices.ts', '  initial:', '  batch: { size: 200 },\n  initial:', ''],
   ['cart/views/prices.ts', '{ cents: 0 }', "{\n description: '',\n cents: 0 }", 'cart/views/prices.ts'],
 ])('follows an edit of %s from %j to %j', async (file, before, after, expected) => {
   expect(await touchedBy(file, before, after)).toBe(expected);

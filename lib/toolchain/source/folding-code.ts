@@ -7,6 +7,7 @@ const FOLDS = ['aggregate', 'projection', 'externalProjection'];
 const BESIDE_THE_FOLD = [
   'description',
   'retry',
+  'batch',
   'lambda',
   'logger',
   'open',
