@@ -26,7 +26,7 @@ import {
   sweepRemotes,
 } from '../features/remotes/index.ts';
 import { repairPlanner } from '../features/repairs/index.ts';
-import { routePlanner } from '../features/routes/index.ts';
+import { recordRoutes, routePlanner, routeProblems } from '../features/routes/index.ts';
 import { deploySchedules, schedulePlanner, sweepSchedules } from '../features/schedules/index.ts';
 import {
   DELETE_FEED,
@@ -146,7 +146,7 @@ export const deployChecks: ForEachFeature<(deployment: Deployment) => Promise<re
   views: null,
   repairs: null,
   schedules: null,
-  routes: null,
+  routes: routeProblems,
   sources: null,
   callers: null,
   live: null,
@@ -169,7 +169,7 @@ export const deploySteps: ForEachFeature<DeployStep> = {
   aggregates: null,
   workflows: (deployment) => deployRunExpiry(deployment).then(() => startBackfill(deployment)),
   repairs: null,
-  routes: null,
+  routes: recordRoutes,
   sources: null,
   callers: null,
   live: deployLive,

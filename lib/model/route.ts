@@ -83,6 +83,11 @@ export interface RouteOptions<
   readonly path: `/${string}`;
   /** A sentence for the console and the generated documents. Default: none. */
   readonly description?: string;
+  /**
+   * The route's id before its file was moved, such as `orders.checkout`. It keeps the `Idempotency-Key`s of earlier
+   * requests. Default: the id comes from the file's path.
+   */
+  readonly formerly?: string;
   /** The events and commands that `handle` may send. Default: none. */
   readonly emits?: readonly Emits[];
   /** The services and secrets that it needs. Each is passed in under the name that it has here. Default: none. */

@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import * as z from 'zod/mini';
 import { defineApp, domain, processor } from '../../lib/index.ts';
+import { erase } from '../support/erasing.ts';
 import { run, tempFolder } from '../support/run.ts';
 
 const till = domain('till');
@@ -19,14 +20,15 @@ function appOf(shape) {
 }
 
 /** Sends 500 cents, raises the version, and sends 5 and then 6 euros under the same id. */
-async function answersTo(send) {
+async function answersTo(send, more = {}, meanwhile?) {
   const data = tempFolder();
-  const first = await run(appOf(inCents), { data });
+  const first = await run(appOf({ ...inCents, ...more }), { data });
   await first.put('/topics/bills', {});
   expect((await send(first, { bill: 'a', cents: 500 })).status).toBeLessThan(300);
   await first.idle();
+  await meanwhile?.(first);
   await first.close();
-  const baton = await run(appOf(inEuros), { data, clock: first.clock });
+  const baton = await run(appOf({ ...inEuros, ...more }), { data, clock: first.clock });
   return [await send(baton, { bill: 'a', euros: 5 }), await send(baton, { bill: 'a', euros: 6 })];
 }
 
@@ -45,4 +47,14 @@ it.each([
 it('gives a command that is repeated in the shape of its next version the first reply', async () => {
   const send = (baton, data) => baton.post('/commands/Pay', data, { 'idempotency-key': 'p1' });
   expect(await answersTo(send)).toMatchObject([{ body: { result: 'version 1' } }, { status: 409 }]);
+});
+
+it('recognises an erased event that is repeated in the shape of its next version', async () => {
+  const personal = {
+    subject: 'bill',
+    erase: (data) => ({ ...data, ['cents' in data ? 'cents' : 'euros']: 0 }),
+  };
+  const send = (baton, data) => baton.post('/events', { type: 'Paid', id: 'p1', data });
+  const [repeat] = await answersTo(send, { personal }, (baton) => erase(baton, 'a'));
+  expect(repeat.body).toEqual({ events: [{ id: 'p1', duplicate: true }] });
 });

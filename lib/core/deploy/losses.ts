@@ -1,13 +1,13 @@
 import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
 import type { Retired } from '../../model/retired.ts';
-import { mayHaveCorrections } from '../delivery/cursors/corrections.ts';
 import { incidentIndex } from '../delivery/stored.ts';
 import { hasLogs, logsAfter } from '../log/catalogue.ts';
 import type { SubscriberPlan, Wiring } from '../runtime/plan.ts';
 import { isRebuildable, readRegistration, subscriberOf } from '../runtime/registry.ts';
 import type { Deployment, Runtime } from '../runtime/runtime.ts';
-import { streams } from '../store/keys.ts';
+import { partitions, streams } from '../store/keys.ts';
 import { lookupAfter } from '../store/ranges.ts';
+import { importedKey } from './stored.ts';
 import { CHECK_MINUTES, findUnfinished, oldVersionRuns, type Unfinished } from './unfinished.ts';
 
 export function fileOf({ declared }: App, id: string): string | undefined {
@@ -89,7 +89,17 @@ async function correctionProblems(
   ];
 }
 
-export function isRetired(app: App, id: string, type: string): boolean {
+/** Only a repair, an incident or an import makes a correction. */
+export async function mayHaveCorrections(
+  { store }: Runtime,
+  { id, repairer }: SubscriberPlan,
+): Promise<boolean> {
+  if (repairer !== undefined || (await store.get(importedKey('corrections', id)))) return true;
+  return (await store.query(partitions.incidents(id), { limit: 1 })).items.length > 0;
+}
+
+/** Without a type, it says whether all of the subscriber's work is given up. */
+export function isRetired(app: App, id: string, type: string = '*'): boolean {
   return declaredOfKind<Retired>(app, 'retired')
     .flatMap(({ definition }) => definition.retirements)
     .some(({ subscriber, types }) => subscriber === id && (types?.includes(type) ?? true));

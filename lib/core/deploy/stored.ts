@@ -30,6 +30,11 @@ export async function pastStreams(ports: Ports): Promise<readonly string[]> {
   return (await readDeployed(ports))?.streams ?? [];
 }
 
+/** It says that an import has brought this subscriber's corrections, or this workflow's ended runs or early messages. */
+export function importedKey(kind: 'corrections' | 'runs', name: string): ItemKey {
+  return { pk: 'registry#imported', sk: `${kind}#${name}` };
+}
+
 /** Holds the `Pass` in which the search for a subscriber's unfinished messages ran out of time. */
 export function pausedSearchKey(subscriber: string, stream: string): ItemKey {
   return { pk: 'registry#searches', sk: `${subscriber}#${stream}` };

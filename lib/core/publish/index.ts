@@ -13,6 +13,8 @@ export {
   claimKey,
   inboxKeyOfClaim,
   type Publication,
+  REQUEST_SHARDS,
+  requestIndex,
   STORE_REQUEST,
 } from './stored.ts';
 export { storeWhole } from './whole.ts';

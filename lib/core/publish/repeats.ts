@@ -49,11 +49,14 @@ export async function repeatOf(ports: Ports, publication: Publication, item: Ite
 /** A second use of an id is a duplicate if it has the content of the first use, and otherwise a conflict. */
 function compare(publication: Publication, first: FirstUse): Outcome {
   const { claim, command, keepsFirst, earlier } = publication;
-  const older = first.event && earlier?.isUpcastFrom?.(first.event) ? first.event : undefined;
-  const fingerprint = older ? earlier?.fingerprintWith?.(older.data) : claim?.fingerprint;
+  const { event } = first;
+  const fingerprint =
+    event && earlier?.isUpcastFrom?.(event) ? earlier.fingerprintWith?.(event.data) : claim?.fingerprint;
+  // The fingerprint may be that of an earlier version's data, which an erasure has taken away.
+  const isErased = earlier && event?.erasedFor !== undefined && first.subject === subjectOf(publication);
   const isSame = command
     ? first.command?.target.key === command.target.key && hasData(first.command, command.data, earlier)
-    : fingerprint === first.claim?.fingerprint;
+    : isErased || fingerprint === first.claim?.fingerprint;
   const isRepeat = isSame || (keepsFirst && first.subject === subjectOf(publication));
   const { id } = required(command ?? claim, "a repeated publication's id");
   return isRepeat ? { id, duplicate: true } : idConflict({ id, scope: claim?.scope ?? 'request' });

@@ -50,7 +50,15 @@ export function claimKey({ scope, id }: Pick<Claim, 'scope' | 'id'>): ItemKey {
 
 /** An export cannot find a request's claim from any event, so such claims are listed in 16 index partitions. */
 export function claimIndexes({ scope, id }: Pick<Claim, 'scope' | 'id'>): Item['indexes'] {
-  return scope === 'request' ? [{ partition: `ids#request#${digest(id)[0]}`, sort: digest(id) }] : undefined;
+  if (scope !== 'request') return undefined;
+  const sort = digest(id);
+  return [{ partition: requestIndex(sort.slice(0, 1))[1], sort }];
+}
+
+export const REQUEST_SHARDS: readonly string[] = [...'0123456789abcdef'];
+
+export function requestIndex(shard: string): readonly [0, string] {
+  return [0, `ids#request#${shard}`];
 }
 
 /** The inbox key of a claimed publication's delayed event, so that the event can be found by its id. */

@@ -123,8 +123,8 @@ export interface SubscriberPlan {
   readonly limits?: readonly LimitPlan[];
   /** The name of the view that it keeps. */
   readonly view?: string;
-  /** For a workflow: its name, under which its runs are stored. */
-  readonly workflow?: string;
+  /** The name of a workflow or a topic, under which it stores its runs or its copies. */
+  readonly storesUnder?: string;
   /** For a view across logs that follows personal events: a hash of what decides which rows have their data. */
   readonly keyedBy?: string;
   /** A hash of an aggregate's or a projection's code, which shows whether a snapshot or a view is outdated. */

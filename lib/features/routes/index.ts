@@ -1,2 +1,3 @@
+export { recordRoutes, routeProblems } from './deploy.ts';
 export { routePlanner } from './plan.ts';
 export { appRoutes } from './serve.ts';

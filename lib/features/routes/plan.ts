@@ -88,6 +88,7 @@ export const routePlanner: Planner = {
         method: oneOf('GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS'),
         path: text,
         description: descriptionOption,
+        formerly: optional(text),
         emits: messageList,
         uses: usesOption,
         reads: readsOption,

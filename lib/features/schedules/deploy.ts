@@ -1,3 +1,4 @@
+import { readDeployed } from '../../core/deploy/index.ts';
 import type { Sweep } from '../../core/jobs/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
 import {
@@ -14,25 +15,31 @@ import { type NextTick, scheduleKey } from './stored.ts';
 import { putTickAfter, tickAfter, timerFor } from './ticks.ts';
 
 /**
- * Starts new and changed schedules from now. It also restarts a schedule whose next tick is too far off, which happens
- * after the clock has been ahead.
+ * Starts a new schedule from now, and a changed one from the first tick that it has missed. It also restarts a schedule
+ * whose next tick is too far off, which happens after the clock has been ahead.
  */
 export async function deploySchedules({ runtime, app }: Deployment): Promise<void> {
   const now = runtime.clock.now();
-  for (const { id, definition } of declaredOfKind<Schedule>(app, 'schedule')) {
+  const schedules = declaredOfKind<Schedule>(app, 'schedule');
+  const { removed = {} } = (schedules.length > 0 && (await readDeployed(runtime))) || {};
+  for (const { id, definition } of schedules) {
+    // Like a processor, a schedule that comes back skips what it has missed.
+    const isBack = Object.hasOwn(removed, id);
     await retryOnConflict(async () => {
       const { value, revision = 0 } = (await readRecord<NextTick>(runtime, scheduleKey(id))) ?? {};
       const isAhead = (value?.at ?? 0) > (tickAfter(definition, now) ?? Infinity);
-      const unchanged = value?.cron === definition.cron && value.timeZone === definition.timeZone && !isAhead;
+      const isSame = value?.cron === definition.cron && value.timeZone === definition.timeZone;
+      const unchanged = isSame && !isAhead && !isBack;
+      const from = isBack ? now : Math.min(now, (value?.at ?? Infinity) - 1);
       if (unchanged && (value.at ?? Infinity) > now) return undefined;
-      // The timer of an overdue tick is set again, because it may have fired while the schedule was out of the app and
-      // had no queue.
+      // The timer of an overdue tick is set again, because it may have fired while a deploy that was then
+      // rolled back had taken the schedule's queue away.
       const put = unchanged
         ? putRecord(runtime, scheduleKey(id), value, {
             expect: revision,
             wakeups: timerFor(id, value, revision + 1),
           })
-        : putTickAfter(runtime, id, definition, now, revision);
+        : putTickAfter(runtime, id, definition, from, revision);
       return (await tryWrite(runtime, [await put])) ? undefined : CONFLICT;
     });
   }

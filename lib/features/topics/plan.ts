@@ -90,7 +90,18 @@ function planTopic(app: App, declared: Declared<Topic>, all: readonly Declared<T
   const sources = app.messages.filter(({ type }) => type.kind === 'event' && on.includes(type));
   const files = distinct([file, ...sources.map((message) => message.file)]);
   return {
-    subscribers: [{ id, domain, input: 'events', on: typesOf(on), homes, start: 'deploy', hearsQuiet: true }],
+    subscribers: [
+      {
+        id,
+        domain,
+        input: 'events',
+        on: typesOf(on),
+        homes,
+        start: 'deploy',
+        hearsQuiet: true,
+        storesUnder: name,
+      },
+    ],
     functions: [{ ...copying, needsWholeWiring: true, files }],
     nodes,
     problems: [...problems, ...listeningProblems(declared, on)],

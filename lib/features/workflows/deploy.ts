@@ -1,10 +1,10 @@
-import { hasNoProgress, isRetired, readDeployed } from '../../core/deploy/index.ts';
+import { hasNoProgress, importedKey, isRetired, readDeployed } from '../../core/deploy/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
 import { lookupAfter, readValue } from '../../core/store/index.ts';
 import { findWorkflow, workflowsOf } from './machine/declared.ts';
 import { graphOf } from './machine/graph.ts';
 import { listenerOf } from './runs/names.ts';
-import { IN_FLIGHT, RUN_FAILED, type Run, runIndex } from './runs/stored.ts';
+import { IN_FLIGHT, type Run, runIndex } from './runs/stored.ts';
 
 export async function workflowDeployProblems(deployment: Deployment): Promise<string[]> {
   return [...(await nameProblems(deployment)), ...(await stepProblems(deployment))];
@@ -16,9 +16,10 @@ async function nameProblems({ runtime, app }: Deployment): Promise<string[]> {
   const workflows = workflowsOf(app);
   const { subscribers = {} } = (workflows.length > 0 && (await readDeployed(runtime))?.wiring) || {};
   for (const { id, file, definition } of workflows) {
-    const former = subscribers[id]?.workflow ?? definition.name;
-    if (former === definition.name || isRetired(app, id, RUN_FAILED)) continue;
+    const former = subscribers[id]?.storesUnder ?? definition.name;
+    if (former === definition.name || isRetired(app, id)) continue;
     let isUsed = (await lookupAfter(runtime, runIndex(former), { limit: 1 })).items.length > 0;
+    isUsed ||= (await runtime.store.get(importedKey('runs', former))) !== undefined;
     for (const old of [id, listenerOf(id)].flatMap((one) => subscribers[one] ?? []))
       isUsed ||= !(await hasNoProgress(runtime, old, Object.keys(old.homes)));
     if (isUsed)

@@ -1,7 +1,8 @@
 import pMap from 'p-map';
 import { putAnswered, putCorrection } from '../../core/delivery/index.ts';
+import { importedKey } from '../../core/deploy/index.ts';
 import { type OutboxMessage, postInQueue, postToInbox } from '../../core/log/index.ts';
-import { groupBy, type Ports, required, sum } from '../../core/ports/index.ts';
+import { groupBy, type ItemKey, type Ports, required, sum } from '../../core/ports/index.ts';
 import { type Claimed, claimIndexes, claimKey, idConflict } from '../../core/publish/index.ts';
 import { type Deployment, type Runtime, subscriberOf } from '../../core/runtime/index.ts';
 import { partitions, putRecord, recordOf, write } from '../../core/store/index.ts';
@@ -45,6 +46,7 @@ export async function importLines(deployment: Deployment, lines: readonly Line[]
 
   const byLog = groupBy(ofKind('event'), (event) => partitions.log(logOf(event)));
 
+  await each(notesFor(lines), async (key) => write(runtime, [await putRecord(runtime, key, undefined)]));
   await each(ofKind('reader'), (line) => importReader(runtime, line));
   await each(ofKind('topic'), (line) => importTopic(runtime, line));
   await each(ofKind('expired'), (line) => importExpired(runtime, line));
@@ -65,6 +67,15 @@ export async function importLines(deployment: Deployment, lines: readonly Line[]
   );
   const imported = sum(counts);
   return { imported, known: ofKind('event').length - imported };
+}
+
+/** A later export or deploy would not otherwise look for these, because no incident and no progress leads to them. */
+function notesFor(lines: readonly Line[]): ItemKey[] {
+  const keys = lines.flatMap((line) => {
+    if (line.kind === 'correction') return importedKey('corrections', line.subscriber);
+    return line.kind === 'mail' || line.kind === 'ended-run' ? importedKey('runs', line.workflow) : [];
+  });
+  return groupBy(keys, ({ sk }) => sk).map(([first]) => first);
 }
 
 async function importTopic(ports: Ports, { name, partitions, schema, keep }: LineOf<'topic'>): Promise<void> {

@@ -1,6 +1,6 @@
 import { pMapIterable } from 'p-map';
-import { loadCursor, mayHaveCorrections, readCorrections } from '../../core/delivery/index.ts';
-import { pastStreams } from '../../core/deploy/index.ts';
+import { loadCursor, readCorrections } from '../../core/delivery/index.ts';
+import { mayHaveCorrections, pastStreams } from '../../core/deploy/index.ts';
 import {
   contentOf,
   type Entry,
@@ -10,7 +10,7 @@ import {
   type StoredEvent,
 } from '../../core/log/index.ts';
 import { distinct, type Ports, required } from '../../core/ports/index.ts';
-import { type Claimed, claimKey } from '../../core/publish/index.ts';
+import { type Claimed, claimKey, REQUEST_SHARDS, requestIndex } from '../../core/publish/index.ts';
 import { isStub } from '../../core/retention/index.ts';
 import {
   type Deployment,
@@ -80,8 +80,7 @@ export async function copySections({ runtime, app }: Deployment): Promise<Sectio
     sections[`3 ${receiver.id}`] = eachLog(runtime, streams.inbox(receiver.id), async (log) => ({
       lines: await inboxLines(runtime, receiver, log),
     }));
-  for (const shard of '0123456789abcdef')
-    sections[`4 ${shard}`] = (from) => requestParts(runtime, shard, from);
+  for (const shard of REQUEST_SHARDS) sections[`4 ${shard}`] = (from) => requestParts(runtime, shard, from);
   for (const { name } of topics) sections[`6 ${name}`] = (from) => orderParts(runtime, name, from);
   return {
     ...sections,
@@ -208,7 +207,7 @@ async function inboxLines(ports: Ports, receiver: SubscriberPlan, log: LogId): P
 
 async function* requestParts(ports: Ports, shard: string, from: Bookmark): AsyncGenerator<Part> {
   const scan = { after: from.listed, limit: READ_AT_ONCE };
-  for await (const hits of hitPagesIn(ports, [0, `ids#request#${shard}`], scan)) {
+  for await (const hits of hitPagesIn(ports, requestIndex(shard), scan)) {
     const lines = (await readRecords<Claimed>(ports, hits)).map((claim) => idLine('request', claim));
     if (lines.length > 0) yield { lines, bookmark: { listed: hits.at(-1)?.sort } };
   }

@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import * as z from 'zod/mini';
 import { BadEvent, defineApp, domain, projection, retired } from '../../../lib/index.ts';
+import { exported } from '../../support/erasing.ts';
 import { run, tempFolder } from '../../support/run.ts';
 
 const till = domain('till');
@@ -48,4 +49,22 @@ it('lets the corrections be given up', async () => {
 
 it('needs no `formerly` for a projection that has no corrections', async () => {
   expect(await (await afterPaying(7))(appOf('totals'))).toMatchObject({ value: 7 });
+});
+
+it('keeps the corrections that an import has brought, through a second move and a rename', async () => {
+  let baton = await run(appOf('total', { most: 1000 }));
+  await baton.publish(Paid, { id: 'a', cents: 50_000 });
+  const [{ id }] = await baton.incidents();
+  await baton.post(`/incidents/${id}/retry`, { data: { id: 'a', cents: 500 } });
+  await baton.idle();
+  const folder = tempFolder();
+  for (const data of [undefined, folder]) {
+    const lines = await exported(baton);
+    baton = await run(appOf('total'), { data, clock: baton.clock });
+    await baton.post('/import', lines);
+    await baton.idle();
+  }
+  expect((await baton.get('/views/total/a')).body.value).toBe(500);
+  await baton.close();
+  await expect(run(appOf('totals'), { data: folder })).rejects.toMatchObject({ code: 'unsafe-deploy' });
 });

@@ -101,6 +101,13 @@ describe("a change of a workflow's name", () => {
     expect((await baton.get('/workflows/order/runs')).status).toBe(200);
   });
 
+  it('is refused if an ended run was imported', async () => {
+    const earlier = await run(yardApp().app);
+    await bookAndPay(earlier);
+    const lines = await exported(earlier);
+    await expect(renamed((baton) => baton.post('/import', lines))).rejects.toMatchObject(refusal);
+  });
+
   it('is allowed if the workflow has done nothing', async () => {
     const baton = await renamed(() => {});
     await bookAndPay(baton);

@@ -111,7 +111,7 @@ function planMediator(app: App, declared: Declared<Workflow>, all: readonly Decl
         homes: {},
         start: 'beginning',
         hearsQuiet: false,
-        workflow: name,
+        storesUnder: name,
       },
     ],
     functions: [
