@@ -20,7 +20,9 @@ export async function routeProblems({ runtime, app }: Deployment): Promise<strin
   const problems = routes.flatMap(({ id, file, definition }) => {
     const former = before[addressOf(definition)] ?? id;
     if (former === id || isRetired(app, former)) return [];
-    return `${file}: takes over ${definition.method} ${definition.path} from ${former}, which remembers the Idempotency-Keys of earlier requests, so a repeated one would be carried out again. Add \`formerly: '${former}'\` or, once no caller will repeat one, a file with \`export default retired({ subscriber: '${former}' })\`.`;
+    const isMoved = !app.declared.some((other) => other.id === former);
+    const keep = isMoved ? `Add \`formerly: '${former}'\` or, once` : 'Once';
+    return `${file}: takes over ${definition.method} ${definition.path} from ${former}, which remembers the Idempotency-Keys of earlier requests, so a repeated one would be carried out again. ${keep} no caller will repeat one, add a file with \`export default retired({ subscriber: '${former}' })\`.`;
   });
   return problems.length > 0 && (oldVersionRuns(runtime) || (await hasKeyedRequests(runtime)))
     ? problems

@@ -34,7 +34,7 @@ async function nameProblems({ runtime, app }: Pick<Deployment, 'runtime' | 'app'
   for (const { id, file, definition } of topics) {
     const { name = id } = definition;
     const former = subscribers[id]?.storesUnder ?? name;
-    if (former === name || isRetired(app, id)) continue;
+    if (declaredTopics(app).some((one) => one.name === former) || isRetired(app, id)) continue;
     const all = await valuesIn<Subscription>(runtime, SUBSCRIPTIONS);
     const follower = all.find((one) => one.topics.some((topic) => topic.name === former));
     if (follower)

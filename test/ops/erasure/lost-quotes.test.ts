@@ -129,6 +129,27 @@ describe('what a run has made from a quote', () => {
     expect(await rawStore(baton.runtime)).not.toContain('LOVELACE');
   });
 
+  it("keeps a step's error that only shares a common word with the quote", async () => {
+    function pay() {
+      throw new Error('No tariff for the year');
+    }
+    const people = [{ ...ada, town: 'Ring at the back door' }];
+    const baton = await booking((flow) => flow.send('pay', Refund, pay), { more: bankThat().more, people });
+    await erase(baton, 'm-ada');
+    expect(await holdsOf(baton)).toEqual(['Step pay: No tariff for the year']);
+  });
+
+  it('loses the reworded quotes of two people who are erased in turn', async () => {
+    const title = ({ host }) =>
+      `Pay ${host.map(({ iban }) => iban.slice(4).replace(/(...)/, '$1-')).join(', ')} now`;
+    const people = [ada, person('cy', 'Bonn')];
+    const baton = await booking(approval(title), { answer: (all) => all, people });
+    await erase(baton, 'm-ada');
+    expect((await tasksOf(baton))[0].title).toBe('Pay [erased] 990-0000 now');
+    await erase(baton, 'm-cy');
+    expect((await tasksOf(baton))[0].title).toBe('Pay [erased] [erased] now');
+  });
+
   it('loses a key that was made from the quote', async () => {
     const baton = await booking(approval('Split', ({ host }) => ({ [host.town.toLowerCase()]: 1, rest: 2 })));
     await erase(baton, 'm-ada');

@@ -5,6 +5,7 @@ import { stepRecordOf } from '../runs/run.ts';
 import { CALLER_FAILED, type Run } from '../runs/stored.ts';
 import type { StepRecord } from '../runs/stored-steps.ts';
 import { evaluate } from '../steps/data.ts';
+import { REPLACED } from '../steps/placeholders.ts';
 import { derive, type KnownRun } from './derived.ts';
 import { type Part, partsOfKind, type RunDraft, type Visit } from './draft.ts';
 import { eraseHolds } from './holds.ts';
@@ -20,12 +21,14 @@ export async function eraseRewordedReasons(
   const run = draft.run?.value;
   if (!draft.run || !run || run.expired) return;
   const { trouble } = run;
+  const erase = (reason: string): string =>
+    reason.startsWith(REPLACED) ? reason : sparing.withoutWords(reason);
   draft.run.value = {
     ...run,
     failure: run.failure && (await failureOf(run, draft, known, sparing)),
-    trouble: trouble && { ...trouble, message: sparing.withoutWords(trouble.message) },
+    trouble: trouble && { ...trouble, message: erase(trouble.message) },
   };
-  await eraseHolds(visit, run, sparing.withoutWords, { withIncidents: true });
+  await eraseHolds(visit, run, erase, { withIncidents: true });
 }
 
 async function failureOf(

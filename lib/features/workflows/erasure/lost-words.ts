@@ -9,6 +9,11 @@ import { hasChanged, isRunData, type RunDraft } from './draft.ts';
 
 const WORD = /[\p{L}\p{M}\p{N}]{3,}/gu;
 
+const PLAIN_WORD = /^\p{Ll}+\p{P}*$/u;
+
+/** In words. */
+const LONGEST_NAME = 3;
+
 /** The end of an email address, such as `.org`, which says nothing about its owner. */
 const TOP_LEVEL_DOMAIN = /(?<=@\S{1,250})\.\p{L}+(?![\p{L}.])/gu;
 
@@ -18,7 +23,7 @@ export function withoutLostWords(text: string, own: RunDraft, family: readonly R
   const lost = new Set(
     family
       .flatMap((draft) => [...draft.parts.values()].filter((part) => isRunData(part) && hasChanged(part)))
-      .flatMap(({ item, stored }) => wordsIn(dataIn(item, stored)))
+      .flatMap(({ item, stored }) => tellingWordsIn(dataIn(item, stored)))
       .filter((word) => words.has(word)),
   );
   if (lost.size === 0) return text;
@@ -35,6 +40,14 @@ function dataIn(item: Item, value: unknown): unknown {
     (value as Versioned | undefined)?.data,
     record?.kind === 'call' ? undefined : record?.refusal?.detail,
   ];
+}
+
+/** A longer text is prose, whose words in lower case say nothing about a person. */
+function tellingWordsIn(data: unknown): string[] {
+  return leavesOf(data).flatMap((one) => {
+    const parts = typeof one === 'string' ? one.trim().split(/\s+/) : [];
+    return wordsIn(parts.length > LONGEST_NAME ? parts.filter((part) => !PLAIN_WORD.test(part)) : parts);
+  });
 }
 
 function wordsIn(data: unknown): string[] {

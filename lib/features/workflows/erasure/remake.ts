@@ -29,15 +29,16 @@ export function spared(sparing: Sparing, stored: unknown, again: Derived, schema
   const { value, before, isKnown } = again;
   if (!sparing.isForQuote && isKnown && before?.isKnown)
     return sparing.withoutQuotes(merged(stored, before.value, value), schema, value);
-  // A function that throws, or that a deploy has changed, cannot show which of the stored texts depend on the quote.
+  // A stored text is not among these if its function throws or has changed, or if an earlier erasure has changed the text.
   const made = new Set(isKnown ? leavesOf(before?.value) : []);
   // A text that has only moved, as in a sorted list, does not depend on the quote.
   const kept = new Set(leavesOf(value));
   const lostKeys = new Set(isKnown ? fieldNamesOf(before?.value) : []);
   for (const key of fieldNamesOf(value)) lostKeys.delete(key);
+  const lost = isKnown ? lostParts(before?.value, value) : new Set<string>();
   function change(text: string | number, counterpart: unknown): string | number {
     if (typeof text !== 'string' || text === '' || kept.has(text)) return text;
-    if (!made.has(text)) return sparing.withoutWords(text);
+    if (!made.has(text)) return sparing.withoutWords(withoutParts(text, lost));
     return withoutDifference(text, typeof counterpart === 'string' ? counterpart : '');
   }
 
@@ -62,14 +63,24 @@ function merged(stored: unknown, before: unknown, after: unknown): unknown {
     const entries = Object.entries(stored).map(([key, one]) => [key, merged(one, before[key], after[key])]);
     return Array.isArray(stored) ? entries.map(([, one]) => one) : Object.fromEntries(entries);
   }
+  const lost = lostParts(before, after);
+  return withPlaceholders(stored, undefined, (one) => {
+    if (typeof one === 'number') return lost.has(String(one)) ? 0 : one;
+    return withoutParts(one, lost);
+  });
+}
+
+/** What stands between spaces in `before`, and nowhere in `after`. */
+function lostParts(before: unknown, after: unknown): Set<string> {
   const partsOf = (data: unknown): string[] =>
     leavesOf(data).flatMap((one) => String(one).match(/\S+/g) ?? []);
   const lost = new Set(partsOf(before));
   for (const part of partsOf(after)) lost.delete(part);
-  return withPlaceholders(stored, undefined, (one) => {
-    if (typeof one === 'number') return lost.has(String(one)) ? 0 : one;
-    return one.replace(/\S+/g, (part) => (lost.has(part) ? ERASED_TEXT : part));
-  });
+  return lost;
+}
+
+function withoutParts(text: string, lost: ReadonlySet<string>): string {
+  return text.replace(/\S+/g, (part) => (lost.has(part) ? ERASED_TEXT : part));
 }
 
 function isHolder(value: unknown): value is Record<string, unknown> {

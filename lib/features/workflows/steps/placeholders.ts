@@ -9,13 +9,16 @@ import type { Run } from '../runs/stored.ts';
 import type { OpenStep } from '../runs/stored-steps.ts';
 import type { RunUpdate } from '../runs/update.ts';
 
+/** How the reason for such a hold begins. */
+export const REPLACED = 'An erasure has replaced a value in';
+
 /** Stops the update if this item of the run has a placeholder. `what` names the item for a person. */
 export function assertNoPlaceholder(update: RunUpdate, { sk }: ItemKey, what: string): void {
   const fields = update.run.placeholders?.[sk];
   if (!fields || !update.placeholdersRead) return;
   const names = fields.filter(Boolean).join(', ');
   const where = names ? `${what} (${names})` : what;
-  const message = `An erasure has replaced a value in ${where}. Retry to go on with the placeholder.`;
+  const message = `${REPLACED} ${where}. Retry to go on with the placeholder.`;
   const error = new BatonError('erased-value', message);
   update.placeholdersRead.set(sk, error);
   update.isInterrupted = true;
