@@ -15,6 +15,7 @@ import type { Deployment, Runtime } from '../runtime/runtime.ts';
 import { readRecord } from '../store/records.ts';
 import { fileOf, lossProblems } from './losses.ts';
 import { readDeployed } from './stored.ts';
+import { storedEvents } from './stored-events.ts';
 import { hasNoProgress, oldVersionRuns } from './unfinished.ts';
 
 /**
@@ -95,8 +96,13 @@ function natureOf(subscriber: SubscriberPlan): string {
 /** A type cannot change its stream, because whatever reads its history looks only in the present one. */
 async function streamProblems({ runtime, app }: Deployment, type: string, before: string): Promise<string[]> {
   const stream = runtime.wiring.events[type]?.stream ?? before;
-  if (stream === before || !(await hasLogs(runtime, before))) return [];
-  const file = app.messages.find((message) => message.type.type === type)?.file;
+  const { file, type: declared } = app.messages.find((message) => message.type.type === type) ?? {};
+  if (stream === before || !declared) return [];
+  // A delayed event is addressed to its stream already, and has no log there yet.
+  const hasEvents =
+    (await hasLogs(runtime, before)) ||
+    !(await storedEvents(runtime, declared, before, Infinity).next()).done;
+  if (!hasEvents) return [];
   return [
     `${file}: ${type} moves from stream ${before} to ${stream}, where its stored events would not be found. Leave it in ${before}, and declare a new type for ${stream}.`,
   ];

@@ -15,9 +15,10 @@ import {
   withRecordedHomes,
 } from '../runtime/registry.ts';
 import { type Deployment, type Runtime, settleMs } from '../runtime/runtime.ts';
-import { updateRecord } from '../store/records.ts';
+import { write } from '../store/items.ts';
+import { putRecord, updateRecord } from '../store/records.ts';
 import { reconcileRewired } from './rewired.ts';
-import { type Deployed, deployedKey, readDeployed } from './stored.ts';
+import { type Deployed, deployedKey, noteKey, readDeployed } from './stored.ts';
 import { watchForStranded } from './stranded.ts';
 
 /** Work waits this long for a deploy to end. Then the deploy is taken to have failed, and the work gets incidents. */
@@ -119,6 +120,9 @@ async function recordDeploy(deployment: Deployment, before: Deployed | undefined
       (stored) => stored && { ...stored, since: {}, paused: undefined, pause: undefined },
     );
   }
+  for (const { id, repairer } of Object.values(before?.wiring.subscribers ?? {}))
+    if (repairer && !subscriberOf(wiring, id)?.repairer)
+      await write(runtime, [await putRecord(runtime, noteKey('corrections', id), undefined)]);
   if (before) await reconcileRewired(runtime, before);
   // Like a subscriber that was paused, a new one that takes history has events waiting and no wake-ups for them.
   for (const { id, takesHistory } of Object.values(wiring.subscribers))

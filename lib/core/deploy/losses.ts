@@ -1,5 +1,6 @@
 import { type App, type Declared, declaredOfKind } from '../../model/app.ts';
 import type { Retired } from '../../model/retired.ts';
+import type { Workflow } from '../../model/workflows/workflow.ts';
 import { incidentIndex } from '../delivery/stored.ts';
 import { hasLogs, logsAfter } from '../log/catalogue.ts';
 import type { SubscriberPlan, Wiring } from '../runtime/plan.ts';
@@ -7,7 +8,7 @@ import { isRebuildable, readRegistration, subscriberOf } from '../runtime/regist
 import type { Deployment, Runtime } from '../runtime/runtime.ts';
 import { partitions, streams } from '../store/keys.ts';
 import { lookupAfter } from '../store/ranges.ts';
-import { importedKey } from './stored.ts';
+import { noteKey } from './stored.ts';
 import { CHECK_MINUTES, findUnfinished, oldVersionRuns, type Unfinished } from './unfinished.ts';
 
 export function fileOf({ declared }: App, id: string): string | undefined {
@@ -33,7 +34,7 @@ export async function lossProblems(
       `${old.id} is removed, but has open incidents that nobody could resolve afterwards. ${remedy}, and retry or discard them first.`,
     ];
   }
-  if (isRebuildable(old)) return next ? [] : correctionProblems(deployment, before, old);
+  if (isRebuildable(old)) return next ? [] : renamedViewProblems(deployment, before, old);
 
   const kept = old.on.filter((type) => !isRetired(app, old.id, type));
   const dropped = kept.filter((type) => !next?.on.includes(type));
@@ -52,6 +53,7 @@ export async function lossProblems(
   // While the old version runs, the two subscribers would both run for a while, or neither would.
   if (rename && (oldVersionRuns(runtime) || !replaceableKinds.includes(successor.definition.kind)))
     return rename;
+  if (rename && dependsOnId(deployment, successor.id)) return rename;
   const inbox = streams.inbox(old.id);
   const hasRequests = atRisk.includes(inbox) && (await hasLogs(runtime, inbox));
   if (rename && (hasRequests || (await readRegistration(runtime, old)).paused)) return rename;
@@ -74,8 +76,19 @@ export async function lossProblems(
   return problems;
 }
 
-/** A view can be built again under a new id, but without the corrections and discards that were made under the old one. */
-async function correctionProblems(
+/** Under a new id it would take its history again, or miss the events of commands whose `heardBy` names the old one. */
+function dependsOnId({ runtime, app }: Deployment, id: string): boolean {
+  const isHearing = declaredOfKind<Workflow>(app, 'workflow').some(
+    ({ definition }) => definition.heardBy?.[id],
+  );
+  return isHearing || subscriberOf(runtime.wiring, id)?.takesHistory === true;
+}
+
+/**
+ * A view can be built again under a new id, but without the corrections and discards that were made under the old one.
+ * Its generations would also count from 1 again, which an outside database has seen already.
+ */
+async function renamedViewProblems(
   deployment: Deployment,
   before: Wiring,
   old: SubscriberPlan,
@@ -83,9 +96,13 @@ async function correctionProblems(
   const { runtime, app } = deployment;
   const kept = old.on.filter((type) => !isRetired(app, old.id, type));
   const successor = successorOf(deployment, before, old, kept);
-  if (!successor || !(await mayHaveCorrections(runtime, old))) return [];
+  const isExternal = successor?.definition.kind === 'external-projection';
+  if (!successor || !(isExternal || (await mayHaveCorrections(runtime, old)))) return [];
+  const loss = isExternal
+    ? 'it would write to generations that its database may hold already'
+    : 'its rows would lack the corrections and discards made there';
   return [
-    `${successor.file}: is new and takes over from ${old.id}, which is removed, so its rows would lack the corrections and discards made there. If it is the same projection, add \`formerly: '${old.id}'\`. If not, ${giveUp(old.id)}.`,
+    `${successor.file}: is new and takes over from ${old.id}, which is removed, so ${loss}. If it is the same projection, add \`formerly: '${old.id}'\`. If not, ${giveUp(old.id)}.`,
   ];
 }
 
@@ -94,7 +111,7 @@ export async function mayHaveCorrections(
   { store }: Runtime,
   { id, repairer }: SubscriberPlan,
 ): Promise<boolean> {
-  if (repairer !== undefined || (await store.get(importedKey('corrections', id)))) return true;
+  if (repairer !== undefined || (await store.get(noteKey('corrections', id)))) return true;
   return (await store.query(partitions.incidents(id), { limit: 1 })).items.length > 0;
 }
 

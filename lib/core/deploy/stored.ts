@@ -30,9 +30,12 @@ export async function pastStreams(ports: Ports): Promise<readonly string[]> {
   return (await readDeployed(ports))?.streams ?? [];
 }
 
-/** It says that an import has brought this subscriber's corrections, or this workflow's ended runs or early messages. */
-export function importedKey(kind: 'corrections' | 'runs', name: string): ItemKey {
-  return { pk: 'registry#imported', sk: `${kind}#${name}` };
+/**
+ * It says that a subscriber may have corrections, or a workflow ended runs or early messages, where nothing else shows
+ * that. They came with an import, or from a repair delegate that has left the app.
+ */
+export function noteKey(kind: 'corrections' | 'runs', name: string): ItemKey {
+  return { pk: 'registry#notes', sk: `${kind}#${name}` };
 }
 
 /** Holds the `Pass` in which the search for a subscriber's unfinished messages ran out of time. */

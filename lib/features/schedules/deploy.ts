@@ -11,8 +11,8 @@ import {
 } from '../../core/store/index.ts';
 import { declaredOfKind } from '../../model/app.ts';
 import type { Schedule } from '../../model/schedule.ts';
-import { type NextTick, scheduleKey } from './stored.ts';
-import { putTickAfter, tickAfter, timerFor } from './ticks.ts';
+import { type NextTick, scheduleKey, type Timetable } from './stored.ts';
+import { putTick, tickAfter, timerFor } from './ticks.ts';
 
 /**
  * Starts a new schedule from now, and a changed one from the first tick that it has missed. It also restarts a schedule
@@ -30,7 +30,7 @@ export async function deploySchedules({ runtime, app }: Deployment): Promise<voi
       const isAhead = (value?.at ?? 0) > (tickAfter(definition, now) ?? Infinity);
       const isSame = value?.cron === definition.cron && value.timeZone === definition.timeZone;
       const unchanged = isSame && !isAhead && !isBack;
-      const from = isBack ? now : Math.min(now, (value?.at ?? Infinity) - 1);
+      const missed = isBack || (value?.at ?? Infinity) > now ? undefined : value?.at;
       if (unchanged && (value.at ?? Infinity) > now) return undefined;
       // The timer of an overdue tick is set again, because it may have fired while a deploy that was then
       // rolled back had taken the schedule's queue away.
@@ -39,10 +39,17 @@ export async function deploySchedules({ runtime, app }: Deployment): Promise<voi
             expect: revision,
             wakeups: timerFor(id, value, revision + 1),
           })
-        : putTickAfter(runtime, id, definition, from, revision);
+        : putTick(runtime, id, definition, firstTick(definition, now, missed), revision);
       return (await tryWrite(runtime, [await put])) ? undefined : CONFLICT;
     });
   }
+}
+
+/** If the new pattern has no tick since the one that was missed, that one still runs. */
+function firstTick(timetable: Timetable, now: number, missed: number | undefined): number | undefined {
+  if (missed === undefined) return tickAfter(timetable, now);
+  const first = tickAfter(timetable, missed - 1);
+  return first !== undefined && first <= now ? first : missed;
 }
 
 /** Sets each schedule's timer again. */

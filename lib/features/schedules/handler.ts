@@ -4,7 +4,7 @@ import { readRecord, write } from '../../core/store/index.ts';
 import type { Schedule } from '../../model/schedule.ts';
 import { inboxCommand, processorWorker } from '../processors/index.ts';
 import { type NextTick, scheduleKey, TICK, type TickMessage } from './stored.ts';
-import { asProcessor, putTickAfter } from './ticks.ts';
+import { asProcessor, putTick, tickAfter } from './ticks.ts';
 
 export const create: HandlerFactory = (context) => {
   const { runtime } = context;
@@ -16,7 +16,13 @@ export const create: HandlerFactory = (context) => {
     if (stored?.revision !== message.revision || stored.value.at === undefined) return;
     const time = new Date(stored.value.at).toISOString();
     const tick = inboxCommand({ type: TICK, data: { time }, source: id, to: id }, time);
-    const next = await putTickAfter(runtime, id, stored.value, stored.value.at, stored.revision);
+    const next = await putTick(
+      runtime,
+      id,
+      stored.value,
+      tickAfter(stored.value, stored.value.at),
+      stored.revision,
+    );
     const conflicts = await write(runtime, [await postToInbox(runtime, time, tick), next]);
     // After the clock was set back, this tick may have run already. The schedule must still go on.
     if (conflicts.some(({ index }) => index === 0)) await write(runtime, [next]);

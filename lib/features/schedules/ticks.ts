@@ -27,13 +27,13 @@ export function timerFor(
     : [{ queue: id, group: 'ticks', message: { kind: 'tick', revision, nonce }, at }];
 }
 
-export function putTickAfter(
+export function putTick(
   ports: Ports,
   id: string,
   { cron, timeZone }: Timetable,
-  time: number,
+  at: number | undefined,
   expect: number,
 ): Promise<Write> {
-  const next: NextTick = { cron, timeZone, at: tickAfter({ cron, timeZone }, time) };
+  const next: NextTick = { cron, timeZone, at };
   return putRecord(ports, scheduleKey(id), next, { expect, wakeups: timerFor(id, next, expect + 1) });
 }

@@ -1,4 +1,4 @@
-import { hasNoProgress, importedKey, isRetired, readDeployed } from '../../core/deploy/index.ts';
+import { hasNoProgress, isRetired, noteKey, readDeployed } from '../../core/deploy/index.ts';
 import type { Deployment } from '../../core/runtime/index.ts';
 import { lookupAfter, readValue } from '../../core/store/index.ts';
 import { findWorkflow, workflowsOf } from './machine/declared.ts';
@@ -19,7 +19,7 @@ async function nameProblems({ runtime, app }: Deployment): Promise<string[]> {
     const former = subscribers[id]?.storesUnder ?? definition.name;
     if (former === definition.name || isRetired(app, id)) continue;
     let isUsed = (await lookupAfter(runtime, runIndex(former), { limit: 1 })).items.length > 0;
-    isUsed ||= (await runtime.store.get(importedKey('runs', former))) !== undefined;
+    isUsed ||= (await runtime.store.get(noteKey('runs', former))) !== undefined;
     for (const old of [id, listenerOf(id)].flatMap((one) => subscribers[one] ?? []))
       isUsed ||= !(await hasNoProgress(runtime, old, Object.keys(old.homes)));
     if (isUsed)

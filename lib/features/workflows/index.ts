@@ -20,7 +20,7 @@ export { workflowDeployProblems } from './deploy.ts';
 export { workflowEraser } from './erasure/eraser.ts';
 export { routesToRuns } from './erasure/stranded.ts';
 export { deployRunExpiry, expireRuns } from './expiry.ts';
-export { bufferedTypes, findWorkflow, stepsOf } from './machine/declared.ts';
+export { bufferedTypes, findWorkflow } from './machine/declared.ts';
 export type { NodeWithAudience } from './planning/audience.ts';
 export { ownTaskGrants } from './planning/own-tasks.ts';
 export { workflowPlanner } from './planning/plan.ts';

@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { putAnswered, putCorrection } from '../../core/delivery/index.ts';
-import { importedKey } from '../../core/deploy/index.ts';
+import { noteKey } from '../../core/deploy/index.ts';
 import { type OutboxMessage, postInQueue, postToInbox } from '../../core/log/index.ts';
 import { groupBy, type ItemKey, type Ports, required, sum } from '../../core/ports/index.ts';
 import { type Claimed, claimIndexes, claimKey, idConflict } from '../../core/publish/index.ts';
@@ -72,8 +72,8 @@ export async function importLines(deployment: Deployment, lines: readonly Line[]
 /** A later export or deploy would not otherwise look for these, because no incident and no progress leads to them. */
 function notesFor(lines: readonly Line[]): ItemKey[] {
   const keys = lines.flatMap((line) => {
-    if (line.kind === 'correction') return importedKey('corrections', line.subscriber);
-    return line.kind === 'mail' || line.kind === 'ended-run' ? importedKey('runs', line.workflow) : [];
+    if (line.kind === 'correction') return noteKey('corrections', line.subscriber);
+    return line.kind === 'mail' || line.kind === 'ended-run' ? noteKey('runs', line.workflow) : [];
   });
   return groupBy(keys, ({ sk }) => sk).map(([first]) => first);
 }

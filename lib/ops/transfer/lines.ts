@@ -75,7 +75,7 @@ const schemas = {
   }),
   /** A topic's partition has lost its events up to `sequence`. It comes before the events that are left. */
   expired: z.object({ kind: z.literal('expired'), topic: name, partition: count, sequence: ordinal, time }),
-  /** A command that has expired, so that its `Idempotency-Key` does not run it again after an import. */
+  /** A command that has expired, or a source's handled event, so that a repeat does not run again after an import. */
   'expired-command': z.object({ kind: z.literal('expired-command'), to: name, key, time }),
   /** An event as readers see it, but never upcast. For a topic's copy, `log` is the partition that holds the copy. */
   event: z

@@ -30,6 +30,7 @@ import {
   valuesIn,
 } from '../../core/store/index.ts';
 import { readReaders } from '../../features/shares/index.ts';
+import { OUTSIDE_EVENT } from '../../features/sources/index.ts';
 import {
   expiredIn,
   segmentsFrom,
@@ -193,9 +194,13 @@ async function inboxLines(ports: Ports, receiver: SubscriberPlan, log: LogId): P
   if (!commit || isStub(commit)) return [];
   const send = required((await contentOf(ports, commit)).sends[0], 'the message of an inbox log');
   const { id, notBefore } = send;
-  if (notBefore === undefined && (!send.awaited || id !== log.key)) return [];
+  const isOutside = send.type === OUTSIDE_EVENT;
+  if (notBefore === undefined && !isOutside && (!send.awaited || id !== log.key)) return [];
   const posted = { key: log.key, time: new Date(commit.time).toISOString() };
   const { progress, value: reply } = await loadCursor(ports, receiver, { ...log, subscriber: receiver.id });
+  // A source needs only the key of a handled event to recognise a repeat.
+  if (isOutside)
+    return progress.position > 0 ? [{ kind: 'expired-command', to: receiver.id, ...posted }] : [];
   // Only the progress shows whether the message was delivered. The time does not, since timers run late and clocks are
   // reset.
   if (notBefore !== undefined && progress.position === 0) {

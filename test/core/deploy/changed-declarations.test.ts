@@ -1,7 +1,22 @@
 import { describe, expect, it } from 'vitest';
 import * as z from 'zod/mini';
-import { defineApp, domain, retired, route, schedule, topic } from '../../../lib/index.ts';
+import {
+  BadEvent,
+  defineApp,
+  domain,
+  externalProjection,
+  processor,
+  projection,
+  repair,
+  retired,
+  route,
+  schedule,
+  source,
+  topic,
+  workflow,
+} from '../../../lib/index.ts';
 import { virtualClock } from '../../../lib/targets/embedded/virtual-clock.ts';
+import { exported } from '../../support/erasing.ts';
 import { run, tempFolder } from '../../support/run.ts';
 
 const pool = domain('pool');
@@ -18,12 +33,12 @@ const DAY = 86_400_000;
 function stage() {
   const folder = { data: tempFolder(), clock: virtualClock(Date.parse('2030-01-01T00:00:00Z')) };
   let live: Awaited<ReturnType<typeof run>> | undefined;
-  return async (files, downMs = 1000) => {
+  return async (files, downMs = 1000, messages = { Booked }) => {
     await live?.close();
     live = undefined;
     folder.clock.set(folder.clock.now() + downMs);
     const modules = Object.entries(files).map(([name, one]) => [`pool/${name}.ts`, { default: one }]);
-    live = await run(defineApp({ 'pool/messages.ts': { Booked }, ...Object.fromEntries(modules) }), folder);
+    live = await run(defineApp({ 'pool/messages.ts': messages, ...Object.fromEntries(modules) }), folder);
     await live.advance(1);
     return live;
   };
@@ -88,11 +103,132 @@ describe('a schedule', () => {
     expect(times.toSorted()).toEqual(['01T06', '01T18', '02T06', '02T18']);
   });
 
+  it('runs the tick that it missed if the new pattern has none since', async () => {
+    const [deploy, { times, at }] = [stage(), ticking()];
+    await deploy(at('0 6 * * *'));
+    await (await deploy(at('0 5 * * *'), DAY / 2)).advance(86_400);
+    expect(times).toEqual(['01T06', '02T05']);
+  });
+
   it('skips the ticks of the time when it was not in the app', async () => {
     const [deploy, { times, at }] = [stage(), ticking()];
     await deploy(at('0 6 * * *'));
     await deploy({});
     await (await deploy(at('0 6 * * *'), 3 * DAY)).advance(86_400);
     expect(times).toEqual(['04T06']);
+  });
+});
+
+describe('a renamed file needs `formerly`, although it has caught up,', () => {
+  const Pay = pool.command('Pay', { data: z.object({}) });
+  const Paid = pool.event('Paid', { stream: 'lane', data: z.object({}) });
+  const paying = (hearer) => ({
+    till: processor({ on: [Pay], emits: [Paid], handle: () => Paid({}) }),
+    flow: workflow({
+      name: 'flow',
+      on: Booked,
+      heardBy: { [`pool.${hearer}`]: true },
+      steps: (flow) => flow.send('pay', Pay, () => ({})),
+    }),
+    [hearer]: processor({ on: [Paid], handle() {} }),
+  });
+
+  it.each([
+    [
+      'if it takes the history',
+      (name) => ({ [name]: processor({ on: [Booked], from: 'beginning', handle() {} }) }),
+    ],
+    [
+      'if it writes to a database',
+      (name) => ({ [name]: externalProjection({ name: 'rows', on: [Booked], write() {} }) }),
+    ],
+    ["if it hears the events of a workflow's commands", paying],
+  ])('%s', async (_, filesWith) => {
+    const deploy = stage();
+    await (await deploy(filesWith('old'))).publish(Booked, { id: 'a' });
+    await expect(deploy(filesWith('new'))).rejects.toMatchObject(refusal("formerly: 'pool.old'"));
+  });
+});
+
+it('refuses to move a type to another stream while a delayed event is for the old one', async () => {
+  const deploy = stage();
+  await (await deploy({})).post('/events', {
+    type: 'Booked',
+    data: { id: 'a' },
+    deliverAt: '2030-06-01T00:00:00Z',
+  });
+  const moved = pool.event('Booked', { stream: 'track', key: 'id', data: Booked.schema, open: true });
+  await expect(deploy({}, 1000, { Booked: moved })).rejects.toMatchObject(
+    refusal('from stream lane to track'),
+  );
+});
+
+it('sends a compensation to the handler that its command has moved to', async () => {
+  const [Hold, Free] = ['Hold', 'Free'].map((name) => pool.command(name, { data: z.object({}) }));
+  const compensate = { command: Free, data: () => ({}) };
+  const flow = workflow({
+    name: 'flow',
+    on: Booked,
+    steps: (flow) =>
+      flow
+        .send('hold', Hold, () => ({}), { compensate })
+        .sleep('nap', 60)
+        .fail('no', 'No'),
+  });
+  const handled: string[] = [];
+  const taking = (name, on) => processor({ on, handle: ({ type }) => void handled.push(`${name} ${type}`) });
+  const deploy = stage();
+  await (await deploy({ flow, desk: taking('desk', [Hold, Free]) })).publish(Booked, { id: 'a' });
+  const baton = await deploy({ flow, desk: taking('desk', [Hold]), back: taking('back', [Free]) });
+  await baton.advance(60);
+  expect([handled, await baton.incidents()]).toEqual([['desk Hold', 'back Free'], []]);
+});
+
+describe('an export', () => {
+  async function movedTwice(first, files) {
+    let baton = first;
+    for (const _ of [1, 2]) {
+      const lines = await exported(baton);
+      baton = await stage()(files, DAY);
+      expect((await baton.post('/import', lines)).status).toBe(200);
+      await baton.advance(1);
+    }
+    return baton;
+  }
+
+  it("has the ids of a source's events", async () => {
+    const handle = () => Booked({ id: 'a' });
+    const files = {
+      inbox: source({ pattern: { source: ['desk'] }, detail: z.object({}), emits: [Booked], handle }),
+    };
+    async function feed(baton, id) {
+      const { body } = await baton.post('/sources/pool.inbox', {
+        id,
+        source: 'desk',
+        'detail-type': 'x',
+        detail: {},
+      });
+      await baton.idle();
+      return body.duplicate;
+    }
+    const first = await stage()(files);
+    await feed(first, '1');
+    const baton = await movedTwice(first, files);
+    expect([await feed(baton, '1'), await feed(baton, '2')]).toEqual([true, false]);
+    expect(await baton.log('lane', 'a')).toHaveLength(2);
+  });
+
+  it('has the corrections of a repair delegate that was removed', async () => {
+    const Timed = pool.event('Timed', { stream: 'lap', data: z.object({ seconds: z.number() }), open: true });
+    function evolve(_, { data: { seconds } }) {
+      if (seconds < 0) throw new BadEvent('Negative');
+      return seconds;
+    }
+    const laps = projection({ name: 'laps', on: [Timed], initial: 0, evolve });
+    const mending = repair({ on: [Timed], rules: { sign: ({ data }) => ({ seconds: -data.seconds }) } });
+    const deploy = stage();
+    await (await deploy({ laps, 'laps.repair': mending })).publish(Timed, { seconds: -5 }, { key: 'a' });
+    const baton = await movedTwice(await deploy({ laps }), { laps });
+    expect((await baton.get('/views/laps/a')).body.value).toBe(5);
   });
 });

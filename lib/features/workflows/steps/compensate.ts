@@ -15,7 +15,7 @@ import {
   type StepOutcome,
   stage,
 } from '../runs/update.ts';
-import { exchange, type Messages, newProgress, repliesOf } from './exchange.ts';
+import { exchange, type Messages, newProgress, progressOf, repliesOf } from './exchange.ts';
 import { holdRun } from './hold.ts';
 import { READS_AT_ONCE, wasDiscarded } from './inbox.ts';
 import { noteNotUndone } from './not-undone.ts';
@@ -87,7 +87,8 @@ export async function compensate(update: RunUpdate): Promise<boolean> {
     } else {
       const messages: Messages = async (from, to) => {
         assertNoPlaceholder(update, key, `the compensation of step ${open.record.name}`);
-        return (await readUndo(update, key)).sends?.slice(from, to) ?? [];
+        const { sends = [] } = await readUndo(update, key);
+        return sends.slice(from, to).map((send) => readdressed(update, send, progressOf(open).to));
       };
       if (!(await exchange(update, open, messages))) return false;
       const undo = await readUndo(update, key);
@@ -114,7 +115,18 @@ function beginUndo(update: RunUpdate, { name, sends, run, concurrency }: Undo): 
     run,
     status: 'running',
   });
-  return sends ? { ...open, letters: newProgress(sends[0], sends.length, { concurrency }) } : open;
+  const first = sends?.[0] && readdressed(update, sends[0]);
+  return sends ? { ...open, letters: newProgress(first, sends.length, { concurrency }) } : open;
+}
+
+/**
+ * A compensation is stored with its address, but a deploy may since have moved its command to another handler. `to` is the
+ * handler whose replies the step is reading already.
+ */
+function readdressed({ runtime }: RunUpdate, send: OutboxMessage, to?: string): OutboxMessage {
+  const route = send.kind === 'command' ? runtime.wiring.commands[send.type] : undefined;
+  if (!route || route.handler !== (to ?? route.handler)) return { ...send, to: to ?? send.to };
+  return { ...send, to: route.handler, target: { ...send.target, stream: route.stream ?? '' } };
 }
 
 /** Ends a compensation whose commands are answered. If some must be sent again, it holds the run and returns those. */
