@@ -3,7 +3,7 @@
 
 import type { Ports, Write } from '../../../core/ports/index.ts';
 import { runName } from './names.ts';
-import { putRun } from './run.ts';
+import { noSteps, putRun } from './run.ts';
 import type { Run } from './stored.ts';
 
 export interface EndedRun
@@ -49,15 +49,8 @@ export function putEndedRun(ports: Ports, { number, ...ended }: EndedRun): Promi
     execution: '',
     updatedAt: ended.endedAt,
     checkAt: ended.endedAt,
-    tokens: {},
-    open: {},
-    left: {},
-    lap: 0,
-    since: {},
-    rounds: {},
-    results: {},
+    ...noSteps(),
     taken: {},
-    undo: [],
   };
   return putRun(ports, run, 0, []);
 }

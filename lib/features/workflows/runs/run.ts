@@ -40,6 +40,14 @@ export function nextCheck(run: Run): Wakeup {
   return wakeRun(run, 'check', { due: run.checkAt, check: 'routine' });
 }
 
+/** The fields of a run in which no step is open or has left anything. */
+export function noSteps(): Pick<
+  Run,
+  'tokens' | 'open' | 'left' | 'lap' | 'since' | 'rounds' | 'results' | 'undo'
+> {
+  return { tokens: {}, open: {}, left: {}, lap: 0, since: {}, rounds: {}, results: {}, undo: [] };
+}
+
 /** Returns the writes that start a run. They conflict if the key already has a run, unless they replace it. */
 export function startRun(
   ports: Ports,
@@ -60,18 +68,11 @@ export function startRun(
     updatedAt: now,
     checkAt: now + CHECK_MS.first,
     execution: executionName(ports, id),
-    tokens: {},
-    open: {},
-    left: {},
-    lap: 0,
-    since: {},
-    rounds: {},
+    ...noSteps(),
     // Step numbers go on, because the ids of a run's commands and tasks are made from them.
     steps: replaced?.value.steps ?? 0,
-    results: {},
     taken: replaced?.value.taken ?? {},
     takenAhead: replaced?.value.takenAhead,
-    undo: [],
   };
   return Promise.all([
     putRun(ports, run, replaced?.revision ?? 0, [startExecution(run), nextCheck(run)]),
