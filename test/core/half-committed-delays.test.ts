@@ -93,3 +93,16 @@ it('takes no overdue message ahead of one that its transaction does not show yet
       order: async (app) => void expect(await rings(app)).toEqual(Array.from({ length: 20 }, (_, n) => n)),
     },
   }));
+
+it('keeps the shorter of two delays first when both must follow one from a clock that was ahead', async () => {
+  const after = (n, delaySeconds) => Rang({ id: 'k', n }, { delaySeconds });
+  const handle = ({ data: { n } }) => (n === 0 ? after(0, 5) : [after(2, 6), after(1, 5)]);
+  const baton = await run(appOf(processor({ on: [Book], emits: [Rang], handle })));
+  for (const n of [0, 1]) {
+    await baton.post('/commands/Book?wait=0', { id: 'k', n });
+    await baton.idle();
+    baton.clock.set(baton.clock.now() - 2000);
+  }
+  await baton.advance(60);
+  expect(await rings(baton)).toEqual([0, 1, 2]);
+});

@@ -64,10 +64,15 @@ export async function postDelayed(
   );
   // Separate commands and logs share no `after`, so only the clock orders them while an earlier entry is not visible.
   let rank = Math.max(after?.[0] ?? 0, Math.floor(ports.clock.now()) * RANKS_PER_MS);
+  // Delays that began together move together. Otherwise two could end at the same time, and the longer could come first.
+  const behindMs = Math.max(
+    0,
+    ...distinct.map(([name, { notBefore = 0 }]) => (stored.get(name)?.due ?? notBefore) - notBefore),
+  );
   const starts: number[] = [];
   const writes = delayed.map(({ inboxKey, send }) => {
     const before = stored.get(nameOf(send));
-    const notBefore = before?.due ?? send.notBefore ?? 0;
+    const notBefore = (send.notBefore ?? 0) + (send.delayMs === undefined ? 0 : behindMs);
     rank = Math.max(rank, before?.rank ?? 0) + 1;
     if (send.delayMs !== undefined) starts.push(notBefore - send.delayMs);
     return postInQueue(ports, inboxKey, { ...send, notBefore, rank });
