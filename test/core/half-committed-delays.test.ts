@@ -97,9 +97,9 @@ it('takes no overdue message ahead of one that its transaction does not show yet
 it('keeps the shorter of two delays first when both must follow one from a clock that was ahead', async () => {
   const after = (n, delaySeconds) => Rang({ id: 'k', n }, { delaySeconds });
   const handle = ({ data: { n } }) => (n === 0 ? after(0, 5) : [after(2, 6), after(1, 5)]);
-  const baton = await run(appOf(processor({ on: [Book], emits: [Rang], handle })));
+  const baton = await run(appOf(processor({ on: [Booked], emits: [Rang], handle })));
   for (const n of [0, 1]) {
-    await baton.post('/commands/Book?wait=0', { id: 'k', n });
+    await baton.post('/events', { type: 'Booked', data: { id: `log-${n}`, n } });
     await baton.idle();
     baton.clock.set(baton.clock.now() - 2000);
   }

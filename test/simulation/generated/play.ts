@@ -64,6 +64,7 @@ const PAUSE_MS = 600_000;
 
 /** An app is finite, so it runs out of incidents long before this. */
 const MAX_ROUNDS_OF_INCIDENTS = 100;
+const MAX_HOURS_FOR_REPLY = 6;
 
 /** Plays the scenario, and gives what the callers did, in the order in which they were answered. */
 export async function play(simulation: Simulation, { app, days }: Design, types: Types): Promise<Call[]> {
@@ -107,8 +108,14 @@ export async function play(simulation: Simulation, { app, days }: Design, types:
     const { body } = await simulation.post(`/commands/${message.type}?wait=0`, message.data);
     const acknowledgedAt = now();
     await meanwhile();
-    await simulation.advance(HOUR_MS / 1000);
-    const reply = await simulation.get(`/replies/${body.correlationId}`);
+    async function askLater() {
+      await simulation.advance(HOUR_MS / 1000);
+      return simulation.get(`/replies/${body.correlationId}`);
+    }
+    let reply = await askLater();
+    // A lost wake-up needs a reconciliation, which can take hours if most of its calls are throttled.
+    for (let hours = 1; reply.status === 202 && hours < MAX_HOURS_FOR_REPLY; hours++)
+      reply = await askLater();
     const answer = reply.status === 200 ? 'stored' : reply.body.code;
     calls.push({ caller: message.data.id, message, sentAt, acknowledgedAt, answeredAt: now(), answer });
   }
