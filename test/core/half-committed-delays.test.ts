@@ -28,6 +28,14 @@ function hideDelayQueues({ runtime: { store } }) {
     .mockImplementation((pk, range) => query(pk.startsWith('delay#') ? 'delay#hidden' : pk, range));
 }
 
+/** The virtual clock never goes back, so this makes the functions read an earlier time while they send. */
+async function whileBehind({ runtime: { clock }, idle }, ms, send) {
+  const now = vi.spyOn(clock, 'now').mockReturnValue(clock.now() - ms);
+  await send();
+  await idle();
+  now.mockRestore();
+}
+
 describe.each([
   ['a processor with its progress in the log', ringer('log'), book],
   ['a processor with its progress in an item', ringer('item'), book],
@@ -53,11 +61,8 @@ describe.each([
     const baton = await run(appOf(sender(when)));
     baton.clock.set(Date.parse('2030-01-01T00:00:00Z'));
     const hiding = hideDelayQueues(baton);
-    for (const n of [0, 2]) {
-      await send(baton, n);
-      await baton.idle();
-      baton.clock.set(baton.clock.now() - behindMs);
-    }
+    await whileBehind(baton, 0, () => send(baton, 0));
+    await whileBehind(baton, behindMs, () => send(baton, 2));
     hiding.mockRestore();
 
     await baton.advance(3700);
@@ -98,11 +103,10 @@ it('keeps the shorter of two delays first when both must follow one from a clock
   const after = (n, delaySeconds) => Rang({ id: 'k', n }, { delaySeconds });
   const handle = ({ data: { n } }) => (n === 0 ? after(0, 5) : [after(2, 6), after(1, 5)]);
   const baton = await run(appOf(processor({ on: [Booked], emits: [Rang], handle })));
-  for (const n of [0, 1]) {
-    await baton.post('/events', { type: 'Booked', data: { id: `log-${n}`, n } });
-    await baton.idle();
-    baton.clock.set(baton.clock.now() - 2000);
-  }
+  for (const n of [0, 1])
+    await whileBehind(baton, n * 2000, () =>
+      baton.post('/events', { type: 'Booked', data: { id: `log-${n}`, n } }),
+    );
   await baton.advance(60);
   expect(await rings(baton)).toEqual([0, 1, 2]);
 });
