@@ -3,6 +3,7 @@ import { aggregate, defineApp, domain, processor } from 'baton-events';
 import { simulate } from 'baton-events/testing';
 import { describe, expect, it, vi } from 'vitest';
 import * as z from 'zod/mini';
+import { setBack } from '../support/clock.ts';
 import { run } from '../support/run.ts';
 
 const gym = domain('gym');
@@ -28,12 +29,11 @@ function hideDelayQueues({ runtime: { store } }) {
     .mockImplementation((pk, range) => query(pk.startsWith('delay#') ? 'delay#hidden' : pk, range));
 }
 
-/** The virtual clock never goes back, so this makes the functions read an earlier time while they send. */
-async function whileBehind({ runtime: { clock }, idle }, ms, send) {
-  const now = vi.spyOn(clock, 'now').mockReturnValue(clock.now() - ms);
+async function whileBehind({ clock, idle }, ms, send) {
+  const undo = setBack(clock, ms);
   await send();
   await idle();
-  now.mockRestore();
+  undo();
 }
 
 describe.each([

@@ -5,6 +5,7 @@ import { startReconcile } from '../../lib/core/delivery/reconciling/reconcile.ts
 import { sweepLogs } from '../../lib/core/delivery/reconciling/sweep-logs.ts';
 import { findUnfinished } from '../../lib/core/deploy/unfinished.ts';
 import { byHand } from '../support/by-hand.ts';
+import { setBack } from '../support/clock.ts';
 import { copies, noteAll, notes, notesApp } from '../support/notes.ts';
 
 const Ask = notes.command('Ask', { data: z.object({}), open: true });
@@ -60,7 +61,7 @@ it('reads a finished command once, and an unfinished one until it is finished', 
 it('finds a command that was stored after the clock of a laptop was set back', async () => {
   const { baton, sweep } = await withOldCommands();
   await sweep(baton.runtime);
-  baton.clock.set(baton.clock.now() - 86_400_000);
+  setBack(baton.clock, 86_400_000);
   await baton.post('/commands/Ask?wait=0', {});
   expect((await sweep(baton.runtime)).woken).toBe(2);
 });

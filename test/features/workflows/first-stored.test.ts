@@ -3,6 +3,7 @@ import * as z from 'zod/mini';
 import { planApp } from '../../../lib/compose/plan.ts';
 import { domain, processor, route } from '../../../lib/index.ts';
 import { simulate } from '../../../lib/testing/index.ts';
+import { setBack } from '../../support/clock.ts';
 import { Do, jobApp, Noted, Nudge, Remote, runJob, Started, what } from './support.ts';
 
 const lab = domain('lab');
@@ -171,8 +172,9 @@ describe('a race', () => {
   it('keeps the order of one log when a clock is set back', async () => {
     const job = await runJob(race([Noted, Dropped]));
     await publish(job, 'Noted', 'first');
-    job.clock.set(job.clock.now() - 1000);
+    const undo = setBack(job.clock, 1000);
     for (const type of ['Dropped', 'Noted']) await publish(job, type, 'the next');
+    undo();
     await job.advance(2);
     await job.start();
     expect((await job.status()).result).toEqual({ type: 'Noted', data: 'first' });

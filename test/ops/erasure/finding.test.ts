@@ -1,6 +1,7 @@
 import { expect, it, vi } from 'vitest';
 import * as z from 'zod/mini';
 import { projection } from '../../../lib/index.ts';
+import { virtualClock } from '../../../lib/targets/embedded/virtual-clock.ts';
 import { erase, rawStore } from '../../support/erasing.ts';
 import { run, tempFolder } from '../../support/run.ts';
 import { data, Ordered, order, ordered, personal, shop, shopApp } from './shop.ts';
@@ -135,8 +136,7 @@ it('finds what was stored after the clock was set back', async () => {
   await erase(before, 'nobody');
   await before.close();
 
-  before.clock.set(before.clock.now() - 86_400_000);
-  const baton = await run(app, { data: folder, clock: before.clock });
+  const baton = await run(app, { data: folder, clock: virtualClock(before.clock.now() - 86_400_000) });
   await baton.publish(Ordered, order('a1', 'ada'));
   await baton.advance({ days: 2 });
   expect((await erase(baton, 'ada')).result.found).toEqual({ events: 1 });
