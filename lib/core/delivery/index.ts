@@ -47,7 +47,7 @@ export { wakeupsOnLog, workOnLog } from './reconciling/sweep-logs.ts';
 export { logDraft } from './saving/log-draft.ts';
 export { type Contract, contract, uncheckedReply } from './saving/outcome.ts';
 export { DISCARDED } from './saving/replies.ts';
-export { addedBy, forSender, trackReads } from './saving/reply-reads.ts';
+export { addedBy, forSender, type ReadTracker, trackReads } from './saving/reply-reads.ts';
 export { deleteProgress, type Move, putAnswered, putProgress, save } from './saving/save.ts';
 export {
   type Correction,

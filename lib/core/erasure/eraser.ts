@@ -112,6 +112,8 @@ export interface Eraser<State = never> {
   indexItem?(deployment: Deployment, item: Item): Promise<void>;
   /** The keys under which the index is to list the log of this commit, for the eraser's own use. */
   entries?(log: LogId, content: Content): ItemKey[];
+  /** Called before the result of the reply in this inbox log becomes null. */
+  beforeNullReply?(deployment: Deployment, erasure: Erasure, log: LogId): Promise<void>;
   /**
    * Called in each round for each of the subject's logs, after its commits are rewritten. A long log comes in several
    * parts, and a log of Baton's own in one part for each commit.

@@ -6,6 +6,7 @@ import { subjectDigest } from '../contracts/personal.ts';
 import { distinct } from '../ports/distinct.ts';
 import type { Failure } from '../ports/error-text.ts';
 import { counterpartsOf, type Subject } from './counterparts.ts';
+import { isMadeOf } from './own-words.ts';
 import { withPlaceholders } from './placeholders.ts';
 import { formsOf, SHORTEST, withoutTexts, wordsOfLength } from './quoted-text.ts';
 import { ERASED_TEXT } from './rewrite.ts';
@@ -23,6 +24,8 @@ export interface Quotes {
   fromRefusal<R extends Refusal>(refusal: R, own?: readonly string[], without?: Refusal): R;
   /** Returns the very data that it was given if that quotes nothing. */
   fromData(data: unknown, schema: Schema | undefined, own?: readonly string[], without?: unknown): unknown;
+  /** The same for a reply with these `ownWords`. A value that is made of them stays. */
+  except(ownWords: readonly string[] | undefined): Quotes;
 }
 
 /** It finds no value until it is given some. `subject` is a digest. */
@@ -37,8 +40,8 @@ export function newQuotes(
       wordsOfLength(text, length).filter((word) => hashes.has(valueHash(word))),
     );
   const [inText, inData] = [newReplacer(findHashed), newReplacer(findHashed, { sparesCodes: true })];
-  const [fromText, fromField] = [inText.replace, inData.replace];
   return {
+    ...quotesBy(subject, inText, inData),
     add({ values, inTextOnly, hashes: hashed = [], lengths = [] }) {
       isEmpty = false;
       for (const hash of hashed) hashes.add(hash);
@@ -49,6 +52,19 @@ export function newQuotes(
       }
     },
     isEmpty: () => isEmpty,
+  };
+}
+
+function quotesBy(
+  subject: string,
+  inText: Replacer,
+  inData: Replacer,
+  ownWords?: ReadonlySet<string>,
+): Quotes {
+  const fromText: Replace = (text, own, counterpart) => inText.replace(text, own, counterpart, ownWords);
+  const fromField: Replace = (text, own, counterpart) => inData.replace(text, own, counterpart, ownWords);
+  return {
+    except: (words) => quotesBy(subject, inText, inData, words && new Set(words)),
     fromText,
     fromRefusal(refusal, own, without) {
       if (refusal.detail === refusal.code) return refusal;
@@ -86,14 +102,20 @@ export function newQuotes(
   };
 }
 
-/** A subject may have many thousands of values, so a text is searched only for those whose start it contains. */
-function newReplacer(
-  findMore: (text: string) => string[],
-  options?: { sparesCodes: boolean },
-): {
+type Replace = (text: string, own?: readonly string[], counterpart?: string) => string;
+
+interface Replacer {
   add(value: string): void;
-  replace(text: string, own?: readonly string[], counterpart?: string): string;
-} {
+  replace(
+    text: string,
+    own?: readonly string[],
+    counterpart?: string,
+    ownWords?: ReadonlySet<string>,
+  ): string;
+}
+
+/** A subject may have many thousands of values, so a text is searched only for those whose start it contains. */
+function newReplacer(findMore: (text: string) => string[], options?: { sparesCodes: boolean }): Replacer {
   const values = new Set<string>();
   const byStart = new Map<string, string[]>();
   function candidatesFor(text: string): string[] {
@@ -114,9 +136,10 @@ function newReplacer(
       }
       values.add(value);
     },
-    replace(text, own = [], counterpart) {
+    replace(text, own = [], counterpart, ownWords) {
       if (text === counterpart) return text;
-      const candidates = [...candidatesFor(text), ...findMore(text)];
+      const found = [...candidatesFor(text), ...findMore(text)];
+      const candidates = ownWords ? found.filter((one) => !isMadeOf(one, ownWords)) : found;
       if (counterpart !== undefined) return withoutTexts(text, candidates, { ...options, counterpart });
       const erased = withoutTexts(text, candidates, options);
       return erased === text || own.length === 0

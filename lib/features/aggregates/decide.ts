@@ -3,6 +3,7 @@ import {
   contract,
   type Delivery,
   isPromise,
+  type ReadTracker,
   type Reply,
   trackReads,
 } from '../../core/delivery/index.ts';
@@ -69,11 +70,19 @@ export function decider(runtime: Runtime, aggregate: Aggregate): Decider {
   const emits = [...aggregate.events, ...aggregate.sends];
   const { open, settle, retryOf } = contract(runtime, id, { ...aggregate, emits });
 
-  async function outcomeOf(before: Tentative, delivery: Delivery, readers: object): Promise<Outcome> {
+  async function outcomeOf(
+    before: Tentative,
+    delivery: Delivery,
+    readers: object,
+    tracker?: ReadTracker,
+  ): Promise<Outcome> {
     const conflict = versionConflict(before, delivery);
     if (conflict) return conflict;
-    const facts = aggregate.consult && (await aggregate.consult(open(delivery), readers));
-    return aggregate.decide(JSON.parse(before.state), open(delivery), facts);
+    const facts =
+      aggregate.consult &&
+      (await aggregate.consult(open(delivery), tracker?.watchedReaders(readers) ?? readers));
+    const state: unknown = JSON.parse(before.state);
+    return aggregate.decide(tracker ? tracker.watchedState(state) : state, open(delivery), facts);
   }
 
   function decideNow(before: Tentative, delivery: Delivery): Decision {
@@ -106,10 +115,10 @@ export function decider(runtime: Runtime, aggregate: Aggregate): Decider {
   }
 
   function begin(readers?: object): Decide {
-    const tracker = trackReads(runtime, aggregate.reads);
+    const tracker = trackReads(runtime, aggregate);
     const readersFor = readers ? () => readers : readingOnce(runtime, aggregate.reads, tracker?.onRead);
     return async (before, delivery) => {
-      const outcome = await outcomeOf(before, delivery, readersFor(delivery.envelope.caller));
+      const outcome = await outcomeOf(before, delivery, readersFor(delivery.envelope.caller), tracker);
       const decision = decisionOf(before, delivery, outcome);
       return tracker ? { ...decision, reply: tracker.traced(delivery, decision.reply) } : decision;
     };

@@ -39,7 +39,7 @@ export function processorWorker(context: FunctionContext, processor: Processor):
     },
     prepare: () => (dependencies && isCurrent(runtime, processor.uses, dependencies) ? undefined : build()),
     handle(delivery, handlerContext) {
-      const tracker = delivery.entry.awaited ? trackReads(runtime, processor.reads) : undefined;
+      const tracker = delivery.entry.awaited ? trackReads(runtime, processor) : undefined;
       const resultOf = (outcome: Outcome): Result => {
         const { sends, reply } = settle(delivery, outcome);
         return {
@@ -49,8 +49,9 @@ export function processorWorker(context: FunctionContext, processor: Processor):
       };
       const log = handlerLog(runtime, processor.logger, messageFields(self.id, delivery.envelope));
       const { caller } = delivery.envelope;
-      const readers =
+      const own =
         (caller ?? tracker) && readersOf(runtime, processor.reads, { caller, onRead: tracker?.onRead });
+      const readers = own && (tracker?.watchedReaders(own) ?? own);
       const burst = delivery.earlier && { earlier: delivery.earlier.map(open) };
       const outcome = processor.handle(
         open(delivery),

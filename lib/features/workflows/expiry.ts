@@ -146,7 +146,8 @@ async function removeSteps(runtime: Runtime, run: Run, last: number): Promise<bo
     from: keyIn(run, kind, 0).sk,
     to: `${keyIn(run, kind, last).sk}~`,
   });
-  for (const kind of ['undo', 'list', 'replies', 'task']) await removeItems(runtime, pk, upTo(kind));
+  for (const kind of ['undo', 'list', 'unsent', 'replies', 'task'])
+    await removeItems(runtime, pk, upTo(kind));
   let isClear = true;
   for await (const item of itemsIn(runtime, pk, upTo('step'))) {
     const step = stepRecordOf(item);

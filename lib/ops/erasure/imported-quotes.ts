@@ -63,7 +63,7 @@ export async function withoutImportedQuotes(
     // An export has no rows, so nothing says which values a handler with `reads` was given.
     const mayQuoteAny = one.reply.read?.length || isUntraced(deployment, one);
     const quotes = mayQuoteAny ? all : await notes.quotesFrom([readHash(one.command.target)]);
-    return quotes && { ...one, quotes };
+    return quotes && { ...one, quotes: quotes.except(one.reply.ownWords) };
   }
 
   const searched = await pMap(answered, search, { concurrency: CALLS_AT_ONCE });

@@ -283,6 +283,8 @@ async function eraseReply(pass: Pass, log: LogId, [message]: readonly SubjectMes
     const lost = lostValues(reply.result, [value, message?.entry.data]);
     const values = lost.filter((one) => !(schema && isChoice(schema, one)));
     await pass.erasure.notes.addValues(values, { inTextOnly: true });
+    if (value !== reply && 'result' in value && value.result === null)
+      for (const eraser of pass.erasers) await eraser.beforeNullReply?.(pass.deployment, pass.erasure, log);
   }
   if (!pass.erasure.dryRun) await rewriteRecord(runtime, item, { value });
   return [{ place: 'replies', where: `${type} in ${nameOf(log)}`, data: reply }];

@@ -137,7 +137,7 @@ export function redactor(types: PersonalTypes, digest: string, from?: Scope): Re
     if (given.erased || given.result === null) return given;
     try {
       const result = types.get(type)?.personal?.eraseResult?.(structuredClone(given.result));
-      return { ...given, result: storable(result ?? null, 'result'), erased: true };
+      return { ...given, result: storable(result ?? null, 'result'), ownWords: undefined, erased: true };
     } catch (cause) {
       const why = failureOf(cause).message.slice(0, 300);
       throw new PermanentError('invalid-erasure', `${type}: \`personal.eraseResult\` failed: ${why}`, {

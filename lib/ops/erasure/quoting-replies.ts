@@ -136,7 +136,7 @@ async function withQuotesGiven(
     // The values of a correction to the command are noted under its inbox log.
     const given = [readHash(log), readHash(command.target), ...(reply.read ?? [])];
     const quotes = await (isUntraced(deployment, exchange) ? notes.quotes() : notes.quotesFrom(given));
-    return quotes ? [{ ...exchange, reply, quotes }] : [];
+    return quotes ? [{ ...exchange, reply, quotes: quotes.except(reply.ownWords) }] : [];
   }
 
   return (await pMap(all, search, AT_ONCE)).flat();

@@ -2,7 +2,7 @@
 
 import pMap from 'p-map';
 import { CALLS_AT_ONCE, type Reply } from '../../core/delivery/index.ts';
-import type { Quotes } from '../../core/erasure/index.ts';
+import { fieldNamesOf, type Quotes, valuesOf, wordsLeftIn } from '../../core/erasure/index.ts';
 import { getOrCreate } from '../../core/ports/index.ts';
 import { type Answered, decideAgain, type Redoing } from '../../features/aggregates/index.ts';
 import { type App, findMessageType } from '../../model/app.ts';
@@ -35,11 +35,19 @@ export async function withoutQuotes(pass: Pass, all: readonly Searched[]): Promi
     const named =
       'result' in least && 'result' in one.reply ? besideChanges(one.reply.result, least.result) : [];
     const reply = erased(deployment.app, one, await ownValuesOf(pass, one.command, named), again.get(one));
-    if (reply !== one.reply) left.set(one, reply);
+    if (reply !== one.reply) left.set(one, withWordsLeft(reply));
   }
 
   await pMap(suspects, search, { concurrency: CALLS_AT_ONCE });
   return left;
+}
+
+/** An erased value may have had a word in common with a constant. */
+function withWordsLeft(reply: Reply): Reply {
+  if (!reply.ownWords) return reply;
+  const said = 'result' in reply ? reply.result : reply.refusal.detail;
+  const text = [...valuesOf(said), ...fieldNamesOf(said)].join(' ');
+  return { ...reply, ownWords: wordsLeftIn(text, reply.ownWords) };
 }
 
 /** Returns the very reply that it was given if that quotes nothing. `again` is what the command would get now. */

@@ -286,12 +286,10 @@ describe('a run that has lost a quote', () => {
       expect((await runOf(baton)).status).toBe('succeeded');
     });
 
-    it('sends no item twice if the order has changed, and can be cancelled', async () => {
+    it('sends each item once if the order has changed', async () => {
       const { baton, got } = await sortedBy('town');
-      expect(await holdsOf(baton)).toEqual([expect.stringContaining('has changed the order of its list')]);
-      await baton.post('/workflows/trip/cancel', { key: 'b1', reason: 'Undo' });
-      await retry(baton);
-      expect([got, await holdsOf(baton)]).toEqual([['Hold m-ada', 'Refund m-ada'], []]);
+      expect(got).toEqual(['Hold m-ada', 'Hold m-cy', 'Hold m-dan']);
+      expect((await runOf(baton)).status).toBe('succeeded');
     });
   });
 });

@@ -1,29 +1,48 @@
 // A handler with `reads` can put anybody's data into its reply. In an app with `personal`, the reply therefore names the
-// states and rows that it quotes, so that an erasure can find it from those.
+// states and rows that it quotes, so that an erasure can find it from those, and the words in it that are no quotes.
 
+import type { Uses } from '../../../model/services.ts';
 import type { Reads } from '../../../model/subscriber.ts';
-import { fieldNamesOf, formsOf, lostValues, valuesOf } from '../../erasure/quoted-text.ts';
+import { unseenWords } from '../../erasure/own-words.ts';
+import { fieldNamesOf, formsOf, leavesOf, lostValues, valuesOf } from '../../erasure/quoted-text.ts';
 import { ERASED_TEXT } from '../../erasure/rewrite.ts';
 import { readHash } from '../../erasure/stored.ts';
 import { distinct } from '../../ports/distinct.ts';
 import type { OnRead, Runtime, StateOrRow } from '../../runtime/runtime.ts';
 import type { Delivery } from '../cursors/cursor.ts';
 import type { Reply } from '../stored.ts';
+import { watched, watchedReaders } from './watched.ts';
 
 /** Searching a longer reply for each value would be slow, so it names all that was read. */
 const LONGEST_SEARCHED = 8000;
 
 export interface ReadTracker {
   readonly onRead: OnRead;
-  /** The reply with its `read`. */
+  /** The handler must get its readers, and an aggregate its state, through these. */
+  watchedReaders(readers: object): object;
+  watchedState(state: unknown): unknown;
+  /** The reply with its `read` and `ownWords`. */
   traced(delivery: Delivery, reply: Reply): Reply;
 }
 
 /** Undefined if no erasure will need to know what the handler reads. */
-export function trackReads({ wiring }: Runtime, reads: Reads): ReadTracker | undefined {
+export function trackReads(
+  { wiring }: Runtime,
+  { reads, uses = {} }: { reads: Reads; uses?: Uses },
+): ReadTracker | undefined {
   if (!wiring.personal || Object.keys(reads).length === 0) return undefined;
   const all: { from: StateOrRow; values: string[] }[] = [];
+  // A service may know the same person, so what it returns could be their data too.
+  const isWatching = Object.values(uses).every(({ kind }) => kind === 'secret');
+  const seen = new Set<unknown>();
+  const onSeen = (value: unknown): void => void seen.add(typeof value === 'object' ? textOf(value) : value);
+  let hasState = false;
   return {
+    watchedReaders: (readers) => (isWatching ? watchedReaders(readers, onSeen) : readers),
+    watchedState(state) {
+      hasState = true;
+      return isWatching ? watched(state, onSeen) : state;
+    },
     // The values are taken at once, because the handler may change what it was given.
     onRead: (from, value) => void all.push({ from, values: valuesOf([from.key, value]) }),
     traced({ envelope }, reply) {
@@ -38,9 +57,21 @@ export function trackReads({ wiring }: Runtime, reads: Reads): ReadTracker | und
         (one) => (views.has(one.view ?? '') && one.keyedBy) || [],
       );
       const read = distinct(quoted.map(({ from }) => readHash(from)));
-      return { ...reply, read, ...(keyedBy.length > 0 && { keyedBy }) };
+      const said = [text, ...keys].join('\n');
+      const isNoted = isWatching && (hasState || read.length > 0) && said.length <= LONGEST_SEARCHED;
+      const ownWords = isNoted ? unseenWords(said, `${textOf(envelope)} ${[...seen].join(' ')}`) : [];
+      return {
+        ...reply,
+        read,
+        ...(keyedBy.length > 0 && { keyedBy }),
+        ...(ownWords.length > 0 && { ownWords }),
+      };
     },
   };
+}
+
+function textOf(data: unknown): string {
+  return [...leavesOf(data), ...valuesOf(data), ...fieldNamesOf(data)].join(' ');
 }
 
 /** The values in a reply that its command does not have. */
@@ -50,6 +81,7 @@ export function addedBy(reply: Reply, command: unknown): string[] {
 }
 
 /** The reply as its sender may see it. */
-export function forSender({ read: _read, keyedBy: _keyedBy, sequence: _sequence, ...reply }: Reply): Reply {
+export function forSender(stored: Reply): Reply {
+  const { read: _read, keyedBy: _keyedBy, ownWords: _ownWords, sequence: _sequence, ...reply } = stored;
   return reply;
 }

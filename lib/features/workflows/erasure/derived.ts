@@ -2,6 +2,7 @@
 // the run's data, so that function is called again with the erased data.
 
 import { storable } from '../../../core/contracts/index.ts';
+import { ERASED_TEXT } from '../../../core/erasure/index.ts';
 import { isUnavailable } from '../../../core/ports/index.ts';
 import { digest } from '../../../core/store/index.ts';
 import type { RunData } from '../../../model/workflows/steps.ts';
@@ -32,11 +33,15 @@ export interface Derived {
   readonly isKnown: boolean;
   /** What the function gives for the data as it was before this erasure. */
   readonly before?: Derived;
+  /** If the function throws on the erased data: what it gives with other values in place of the erasure's nulls. */
+  readonly masked?: Derived;
 }
+
+type Side = 'before' | 'after' | 'masked';
 
 const UNKNOWN: Derived = { value: null, from: 'unknown', isKnown: false };
 
-/** What `make` gives for the run's erased data. With `compares`, the result also has `before`. */
+/** What `make` gives for the run's erased data. With `compares`, or if it throws, the result also has `before`. */
 export async function derive(
   known: KnownRun | undefined,
   step: StepRecord | undefined,
@@ -50,8 +55,10 @@ export async function derive(
     return { value: storable(make(data) ?? null, 'data'), from, isKnown: true };
   }
 
-  const after = (await callWith(known, step, derived, 'after')) ?? UNKNOWN;
-  return compares ? { ...after, before: (await callWith(known, step, derived, 'before')) ?? UNKNOWN } : after;
+  const at = async (side: Side): Promise<Derived> => (await callWith(known, step, derived, side)) ?? UNKNOWN;
+  const after = await at('after');
+  if (!after.isKnown) return { ...after, before: await at('before'), masked: await at('masked') };
+  return compares ? { ...after, before: await at('before') } : after;
 }
 
 /**
@@ -62,7 +69,7 @@ export async function callWith<T>(
   known: KnownRun | undefined,
   step: StepRecord | undefined,
   make: (data: RunData) => T,
-  side: 'before' | 'after',
+  side: Side,
 ): Promise<T | undefined> {
   if (!known || (step && step.number <= (known.run.again?.afterStep ?? 0))) return undefined;
   const { visit, draft, run, workflow, graph } = known;
@@ -83,8 +90,9 @@ export async function callWith<T>(
       nonces: [],
     };
     for (const part of [...draft.parts.values()].filter(isRunData)) {
-      const { body, value } = side === 'after' ? part : { body: part.item.body, value: part.stored };
-      stage(update, { put: { ...part.item, body, blob: undefined, payload: JSON.stringify(value) } });
+      const { body, value } = side === 'before' ? { body: part.item.body, value: part.stored } : part;
+      const payload = JSON.stringify(side === 'masked' ? withNullsMasked(part.stored, value) : value);
+      stage(update, { put: { ...part.item, body, blob: undefined, payload } });
     }
     return make(await readRunData(update, graph, loop));
   } catch (error) {
@@ -108,4 +116,20 @@ function runBefore({ draft, run }: KnownRun, step: StepRecord, loop: string | un
   const previous =
     round > 0 ? { [loop]: resultsOf(earlier.filter((one) => roundOf(one) < round)) } : undefined;
   return { ...run, results: resultsOf(earlier), rounds: { [loop]: round }, previous };
+}
+
+/** The erased data, but with other values of the same types wherever it has become null, so that a function can read it. */
+function withNullsMasked(before: unknown, after: unknown): unknown {
+  if (after !== null && typeof after !== 'object') return after;
+  if (typeof before === 'object' && before !== null) {
+    const entries = Object.entries(after ?? before).map(([key, one]) => [
+      key,
+      withNullsMasked(Reflect.get(before, key), after === null ? null : one),
+    ]);
+    return Array.isArray(after ?? before) ? entries.map(([, one]) => one) : Object.fromEntries(entries);
+  }
+  if (after !== null) return after;
+  if (typeof before === 'string') return ERASED_TEXT;
+  if (typeof before === 'number') return before === 1 ? 2 : 1;
+  return typeof before === 'boolean' ? !before : null;
 }

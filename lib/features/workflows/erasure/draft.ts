@@ -4,6 +4,7 @@ import type { Deployment } from '../../../core/runtime/index.ts';
 import { itemsIn, putRecord, recordOf, rereading } from '../../../core/store/index.ts';
 import { keyIn, type RunName, runPartition } from '../runs/names.ts';
 import type { Run } from '../runs/stored.ts';
+import type { Versioned } from '../runs/stored-steps.ts';
 
 /** One visit of an erasure to a run and the runs that it has called. */
 export interface Visit {
@@ -31,7 +32,7 @@ export interface Part<T = unknown> {
 export interface RunDraft {
   readonly name: RunName;
   readonly run?: Part<Run>;
-  readonly parts: ReadonlyMap<string, Part>;
+  readonly parts: Map<string, Part>;
 }
 
 /** The run is read first, so that its revision covers whatever the mediator has written to the other items. */
@@ -61,6 +62,11 @@ export function partsOfKind<T>({ parts }: RunDraft, kind: string): Part<T>[] {
 /** Whether the workflow's functions read this item. */
 export function isRunData({ item }: Part): boolean {
   return /^(input$|step#|replies#)/.test(item.sk);
+}
+
+/** The data in the value of such an item. */
+export function dataIn(value: unknown): unknown {
+  return (value as Versioned | undefined)?.data;
 }
 
 export function hasChanged({ item, stored, value, body }: Part): boolean {

@@ -21,6 +21,7 @@ import { runOfInboxKey, type Versioned } from '../runs/stored-steps.ts';
 import { type AnswersState, nextAnsweredRuns, runLists } from './answers.ts';
 import type { Visit } from './draft.ts';
 import { holdEntries } from './holds.ts';
+import { noteNullReply } from './null-replies.ts';
 import { eraseRun } from './run.ts';
 import { indexItem, nextNotedRuns } from './stranded.ts';
 
@@ -31,6 +32,7 @@ export const workflowEraser: Eraser<State> = {
   lists: runLists,
   indexItem,
   entries: holdEntries,
+  beforeNullReply: noteNullReply,
   inLog: eraseRuns,
   inReplies: eraseQuotingRuns,
   step: eraseListed,

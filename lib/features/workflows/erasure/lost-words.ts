@@ -4,8 +4,7 @@
 import { ERASED_TEXT, leavesOf } from '../../../core/erasure/index.ts';
 import type { Item } from '../../../core/ports/index.ts';
 import { stepRecordOf } from '../runs/run.ts';
-import type { Versioned } from '../runs/stored-steps.ts';
-import { hasChanged, isRunData, type RunDraft } from './draft.ts';
+import { dataIn, hasChanged, isRunData, type RunDraft } from './draft.ts';
 
 const WORD = /[\p{L}\p{M}\p{N}]{3,}/gu;
 
@@ -23,23 +22,20 @@ export function withoutLostWords(text: string, own: RunDraft, family: readonly R
   const lost = new Set(
     family
       .flatMap((draft) => [...draft.parts.values()].filter((part) => isRunData(part) && hasChanged(part)))
-      .flatMap(({ item, stored }) => tellingWordsIn(dataIn(item, stored)))
+      .flatMap(({ item, stored }) => tellingWordsIn(textsIn(item, stored)))
       .filter((word) => words.has(word)),
   );
   if (lost.size === 0) return text;
   for (const { item, value, body } of [...own.parts.values()].filter(isRunData))
-    for (const word of wordsIn(dataIn({ ...item, body }, value))) lost.delete(word);
+    for (const word of wordsIn(textsIn({ ...item, body }, value))) lost.delete(word);
   lost.delete(wordsIn(ERASED_TEXT)[0] ?? '');
   return text.replace(WORD, (word) => (lost.has(word.toLowerCase()) ? ERASED_TEXT : word));
 }
 
 /** A called run's failure is left out, because it is not the source of a quote but a copy. */
-function dataIn(item: Item, value: unknown): unknown {
+function textsIn(item: Item, value: unknown): unknown {
   const record = item.sk.startsWith('step#') ? stepRecordOf(item) : undefined;
-  return [
-    (value as Versioned | undefined)?.data,
-    record?.kind === 'call' ? undefined : record?.refusal?.detail,
-  ];
+  return [dataIn(value), record?.kind === 'call' ? undefined : record?.refusal?.detail];
 }
 
 /** A longer text is prose, whose words in lower case say nothing about a person. */

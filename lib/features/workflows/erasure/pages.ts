@@ -41,7 +41,7 @@ export function emptyListPages({ erasure }: Visit, draft: RunDraft): void {
   const isOutdated = ({ items, type, version, erasures }: ListPage): boolean =>
     isDataChanged ||
     erasures !== draft.run?.value.erasures ||
-    items.some((data) => erasure.erase({ type, version, data }));
+    items.some((data) => data !== null && erasure.erase({ type, version, data }));
   const parts = partsOfKind<ListPage | undefined>(draft, 'list');
   if (parts.some(({ value }) => value && isOutdated(value))) for (const part of parts) part.value = undefined;
 }

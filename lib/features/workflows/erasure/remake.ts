@@ -9,6 +9,8 @@ import {
   withPlaceholders,
 } from '../../../core/erasure/index.ts';
 import type { Schema } from '../../../model/schema.ts';
+import type { Versioned } from '../runs/stored-steps.ts';
+import type { Task } from '../runs/stored-tasks.ts';
 import type { Derived } from './derived.ts';
 import type { WithoutQuotes } from './quotes.ts';
 
@@ -22,6 +24,49 @@ export interface Sparing {
   readonly withoutQuotes: WithoutQuotes;
   /** Takes the words out of a text that the run's data has just lost. */
   withoutWords(text: string): string;
+}
+
+/** How the values that a run's functions have made are replaced. Without either, they are made again as a whole. */
+export interface Remaking {
+  readonly sparing?: Sparing;
+  /** Given unless the run is the subject's. It says what is left of a value whose function throws or is gone. */
+  readonly salvage?: (stored: unknown, again: Derived) => unknown;
+}
+
+/** A called run's input or a run's result, as it is to be stored. */
+export function remadeData(
+  remaking: Remaking,
+  stored: Versioned,
+  again: Derived,
+  schema?: Schema,
+  version?: number,
+): Versioned {
+  const left = leftOf(remaking, stored.data, again, schema);
+  return left ? { ...stored, data: left.value } : remade(stored, again, { version, data: again.value });
+}
+
+export function remadeTask(remaking: Remaking, stored: Task, title: Derived, data: Derived): Task {
+  const [leftTitle, leftData] = [leftOf(remaking, stored.title, title), leftOf(remaking, stored.data, data)];
+  const isSpared = leftTitle && leftData;
+  const fields = {
+    title: String((leftTitle ?? title).value ?? ERASED_TEXT),
+    data: (leftData ?? data).value,
+  };
+  if (isSpared) return { ...stored, ...fields };
+  return remade(stored, leftTitle ? data : title, fields);
+}
+
+/** Undefined if the value is to be replaced as a whole. */
+function leftOf(
+  { sparing, salvage }: Remaking,
+  stored: unknown,
+  again: Derived,
+  schema?: Schema,
+): { value: unknown } | undefined {
+  if (!salvage || again.isKnown || sparing?.isForQuote)
+    return sparing && { value: spared(sparing, stored, again, schema) };
+  const value = salvage(stored, again);
+  return { value: sparing ? sparing.withoutQuotes(value, schema) : value };
 }
 
 /** What is left of a value that a function has made. */
@@ -92,7 +137,7 @@ function haveSameKeys(first: object, ...others: object[]): boolean {
 }
 
 /** The stored value with the fields that were made again, unless it has them already. */
-export function remade<T extends { readonly derivedFrom?: string }>(
+function remade<T extends { readonly derivedFrom?: string }>(
   stored: T,
   { from }: Derived,
   fields: Partial<T>,

@@ -1,6 +1,5 @@
 import { ERASED_TEXT } from '../../../core/erasure/index.ts';
 import { CONFLICT, retryOnConflict } from '../../../core/store/index.ts';
-import type { Schema } from '../../../model/schema.ts';
 import { everyStep, type Step } from '../../../model/workflows/steps.ts';
 import { workflowsOf } from '../machine/declared.ts';
 import { graphOf } from '../machine/graph.ts';
@@ -24,30 +23,31 @@ import {
 import { copyCalledFailure, copyCallersFailure, eraseRewordedReasons } from './failure.ts';
 import { withoutFreeText } from './free-text.ts';
 import { eraseHolds } from './holds.ts';
-import { noteReorderedLists } from './list-order.ts';
 import { withoutLostWords } from './lost-words.ts';
+import { noteNullCopies } from './null-replies.ts';
 import { earlierRunOf, mayHaveSeenSubject, type OwnedRun, type Owner, originsOf, ownerOf } from './owners.ts';
 import { emptyListPages, erasePagesOf, eraseResultPages } from './pages.ts';
 import { notePlaceholders } from './placeholders.ts';
 import { eraseQuotesIn } from './quotes.ts';
-import { remade, type Sparing, spared } from './remake.ts';
+import { type Remaking, remadeData, remadeTask, type Sparing } from './remake.ts';
 import { sentIndex, withoutReplies } from './replies.ts';
+import { salvaged } from './salvage.ts';
+import { keepUnsentItems } from './unsent.ts';
 
 /** What a caller passes to the run that it has called. */
-interface Call {
+interface Call extends Remaking {
   readonly owner: Owner;
   /** The run that began the calls is the subject's. Unlike `owner`, this does not depend on what led to it. */
   readonly isOwn: boolean;
   /** Left out if the stored input can have nothing of the subject. */
   readonly input?: Derived;
-  readonly sparing?: Sparing;
   /** The caller's reason for failing, unless the call belongs to an earlier run of its key. */
   readonly failure?: string;
   /** The runs of this family that have been read. */
   readonly family: RunDraft[];
 }
 
-interface Erasing extends Omit<Call, 'input' | 'failure'> {
+interface Erasing extends Omit<Call, 'input' | 'failure' | 'salvage'> {
   readonly visit: Visit;
   readonly draft: RunDraft;
   readonly known?: KnownRun;
@@ -71,7 +71,7 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     const owner = call?.owner ?? ownerOf(visit, input && start, Boolean(isAbout));
 
     if (input && call?.input)
-      input.value = remadeData(call.sparing, input.value, call.input, workflow?.input, start?.version);
+      input.value = remadeData(call, input.value, call.input, workflow?.input, start?.version);
     if (input && start) input.value = erasedAs(visit, start.type, input.value);
     for (const part of partsOfKind<Versioned>(draft, 'mail'))
       part.value = erasedAs(visit, part.item.sk.split('#')[1] ?? '', part.value);
@@ -100,10 +100,11 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     // A run that starts again empties the result of the one before.
     if (result?.value) {
       const again = await derive(known, undefined, (data) => graph?.result?.(data), Boolean(sparing));
-      result.value = remadeData(sparing, result.value, again);
+      result.value = remadeData(remakingIn(erasing), result.value, again);
     }
     emptyListPages(visit, draft);
-    if (known) await noteReorderedLists(known);
+    await keepUnsentItems(draft, known);
+    noteNullCopies(draft, family);
     if (sparing) notePlaceholders(visit, draft);
     if (sparing?.isForQuote) await eraseRewordedReasons(visit, draft, known, sparing);
     if (draft.run && run && !run.expired && !visit.asCaller) {
@@ -117,27 +118,6 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     }
     return (await saveDraft(visit, draft, owner !== 'subject')) ? result?.value : CONFLICT;
   });
-}
-
-/** A called run's input or a run's result, as it is to be stored. */
-function remadeData(
-  sparing: Sparing | undefined,
-  stored: Versioned,
-  again: Derived,
-  schema?: Schema,
-  version?: number,
-): Versioned {
-  if (!sparing) return remade(stored, again, { version, data: again.value });
-  return { ...stored, data: spared(sparing, stored.data, again, schema) };
-}
-
-function remadeTask(sparing: Sparing | undefined, stored: Task, title: Derived, data: Derived): Task {
-  if (!sparing) return remade(stored, title, { title: String(title.value ?? ERASED_TEXT), data: data.value });
-  return {
-    ...stored,
-    title: String(spared(sparing, stored.title, title)),
-    data: spared(sparing, stored.data, data),
-  };
 }
 
 /** A run's copy of an event or a signal. */
@@ -155,14 +135,19 @@ function erasedAs<T extends Versioned>(visit: Visit, type: string, stored: T): T
 }
 
 /** Whose run a step belongs to, whether what its functions made must be made again, and how. */
-function runOf(
-  { visit, draft, owner, earlier, sparing }: Erasing,
-  step: StepRecord,
-): Pick<Call, 'owner' | 'sparing'> & { isDue: boolean } {
+function runOf(erasing: Erasing, step: StepRecord): Remaking & { owner: Owner; isDue: boolean } {
+  const { visit, draft, earlier } = erasing;
   const run = earlierRunOf(draft, earlier, step);
-  if (!run) return { owner, isDue: true, sparing };
+  if (!run) return { ...remakingIn(erasing), owner: erasing.owner, isDue: true };
+  const { owner } = run;
+  const sparing = visit.asCaller ? erasing.sparing : undefined;
   const isDue = mayHaveSeenSubject(visit, draft, run, step);
-  return { owner: run.owner, isDue, sparing: visit.asCaller ? sparing : undefined };
+  return { ...remakingIn({ ...erasing, owner, sparing }), owner, isDue };
+}
+
+function remakingIn({ draft, family, owner, sparing }: Erasing): Remaking {
+  if (owner === 'subject') return { sparing };
+  return { sparing, salvage: (stored, again) => salvaged(stored, again, draft, family) };
 }
 
 async function eraseStep(erasing: Erasing, part: Part<Versioned | undefined>): Promise<void> {
@@ -208,7 +193,7 @@ async function eraseStarted(
     return task && { data: { answer: task.answer, by: task.by, caller: task.caller } };
   }
   if (record.kind !== 'call' || !record.run) return undefined;
-  const { owner, isDue, sparing } = runOf(erasing, record);
+  const { owner, isDue, sparing, salvage } = runOf(erasing, record);
   const input = isDue
     ? await derive(
         known,
@@ -222,6 +207,7 @@ async function eraseStarted(
     isOwn,
     input,
     sparing,
+    salvage,
     failure: earlierRunOf(draft, earlier, record) ? undefined : draft.run?.value.failure,
     family,
   });
@@ -235,7 +221,7 @@ async function eraseTask(
   step: Step | undefined,
 ): Promise<Task | undefined> {
   const { visit, draft, known } = erasing;
-  const { owner, isDue, sparing } = runOf(erasing, record);
+  const { owner, isDue, sparing, salvage } = runOf(erasing, record);
   const part = partAt<Task>(draft, 'task', record.number);
   if (!part) return undefined;
   const ask = step?.kind === 'ask' ? step : undefined;
@@ -246,7 +232,7 @@ async function eraseTask(
     Boolean(sparing),
   );
   const data = await derive(known, record, (run) => ask?.data?.(run), Boolean(sparing));
-  const task = isDue ? remadeTask(sparing, part.value, title, data) : part.value;
+  const task = isDue ? remadeTask({ sparing, salvage }, part.value, title, data) : part.value;
   const { answer } = task;
   const caller = task.caller && visit.erasure.eraseCaller(task.caller);
   const hasText = answer !== undefined && (owner !== 'other' || caller !== undefined);

@@ -3,6 +3,7 @@
 //   undo#<number>             Undo
 //   undo#<number>#<page>      Undo, for an earlier page of a large `each`
 //   list#<number>#<page>      ListPage, for a large `each`
+//   unsent#<number>           Unsent, once an erasure has changed the list of an open `each`
 //   replies#<number>#<index>  ResultPage, for a large `each`
 // Deployed stages hold these items, so the keys and the field names are frozen. See docs/stored-format.md.
 import type { OutboxMessage } from '../../../core/log/index.ts';
@@ -31,8 +32,8 @@ export interface SendProgress {
   answered: number;
   /** The run failed, or a message was refused, before all were posted. */
   cut?: boolean;
-  /** An erasure has given the list another order, so the step cannot tell which items are left. */
-  readonly isReordered?: boolean;
+  /** An erasure has stored the step's `Unsent`. While that is `changed`, `count` does not yet agree with it. */
+  unsent?: 'changed' | 'counted';
   /** How many may be unanswered at once, if the step says so. */
   readonly concurrency?: number;
   /** A refusal does not fail the step. */
@@ -98,7 +99,7 @@ export interface Versioned {
 export interface ListPage {
   /** From 0. */
   readonly number: number;
-  /** The data of the commands, which have this type and version. */
+  /** The data of the commands, which have this type and version. It may be null for those that were sent. */
   readonly items: readonly unknown[];
   readonly type: string;
   readonly version: number;
@@ -106,6 +107,15 @@ export interface ListPage {
   readonly key?: string;
   /** The run's `erasures` when the list was worked out. */
   readonly erasures?: number;
+}
+
+/** What an `each` has yet to send from one index on, since an erasure gave its list another order or length. */
+export interface Unsent {
+  readonly from: number;
+  /** The version of the commands. */
+  readonly version: number;
+  /** Left out if the erasure could not tell which items are left. */
+  readonly items?: readonly unknown[];
 }
 
 /** The replies to the commands of a large `each` from one index on. Indexes count from the start of the whole list. */

@@ -88,8 +88,8 @@ export interface Run extends RunName, RunAddress {
   /** Rises whenever an erasure changes one of the run's items, so that no process uses an older copy. */
   readonly erasures?: number;
   /**
-   * Set once an erasure has taken a quote out of another person's run. By an item's sort key, it has the fields with a
-   * placeholder that nobody has accepted yet. The empty name stands for the whole item.
+   * Set once an erasure has taken a quote out of another person's run, or has left null of a reply. By an item's sort key,
+   * it has the fields and indexes with a placeholder that nobody has accepted yet. The empty name stands for the whole item.
    */
   placeholders?: Record<string, readonly string[]>;
   /** The same for the placeholders that a person has accepted by a retry. */

@@ -2,16 +2,19 @@
 // pages, since working it out again for each page would take quadratic time.
 
 import { LRUCache } from 'lru-cache';
-import { checkedKey } from '../../../core/contracts/index.ts';
+import { checkedKey, upcastToStore } from '../../../core/contracts/index.ts';
 import type { OutboxMessage } from '../../../core/log/index.ts';
 import { getOrCreate, required } from '../../../core/ports/index.ts';
 import type { Runtime } from '../../../core/runtime/index.ts';
-import { jsonBytes, noteBlob, putRecord, readRecord } from '../../../core/store/index.ts';
+import { jsonBytes, noteBlob, putRecord, readRecord, readValue } from '../../../core/store/index.ts';
 import { BatonError } from '../../../model/errors.ts';
+import type { MessageType } from '../../../model/messages.ts';
 import type { RunData, SendStep } from '../../../model/workflows/steps.ts';
 import { type Graph, taskStateOf } from '../machine/graph.ts';
+import { wakeRun } from '../runs/messages.ts';
+import { keyIn } from '../runs/names.ts';
 import type { Run } from '../runs/stored.ts';
-import { type ListPage, listPageKey, type OpenStep } from '../runs/stored-steps.ts';
+import { type ListPage, listPageKey, type OpenStep, type Unsent } from '../runs/stored-steps.ts';
 import { type RunUpdate, stage } from '../runs/update.ts';
 import { nameInProcess, readRunData } from './data.ts';
 import { type Messages, newProgress, progressOf } from './exchange.ts';
@@ -47,7 +50,8 @@ export async function messagesOf(
   open: OpenStep,
 ): Promise<Messages> {
   const listing = { update, graph, step, open };
-  const fresh = open.letters ? undefined : await makePages(listing);
+  const isRecounted = open.letters?.unsent === 'changed' && update.run.failure === undefined;
+  const fresh = open.letters && !isRecounted ? undefined : await makePages(listing);
   return async (from, to) => {
     const size = pageSizeFor(progressOf(open).count);
     const messages: OutboxMessage[] = [];
@@ -102,17 +106,18 @@ async function fromPage(
 /** Works out the list and checks every item. A list of several pages is stored with the update. */
 async function makePages({ update, graph, step, open }: Listing): Promise<ListPage[]> {
   const { runtime, run } = update;
-  if (open.letters?.isReordered) {
-    const message = `an erasure has changed the order of its list, after ${open.letters.posted} of ${open.letters.count} commands were sent. Cancel the run, and then retry.`;
-    throw new BatonError('step-failed', message);
-  }
-  const { items, key } = await listOf(update, graph, step);
-  if (open.letters && items.length !== open.letters.count) {
+  // The function runs even if the items are stored, so that the run is held if it reads a placeholder.
+  const { items: listed, key } = await listOf(update, graph, step);
+  const unsent = await readUnsent(update, step, open);
+  const sent = unsent ? progressOf(open).posted : 0;
+  const items = unsent ? [...Array(sent).fill(null), ...unsent] : listed;
+  if (open.letters && !unsent && items.length !== open.letters.count) {
     const message = `its list had ${open.letters.count} items when the step began, and now has ${items.length}`;
     throw new BatonError('step-failed', message);
   }
   let first: OutboxMessage | undefined;
-  const checked = Array.from(items, (item) => {
+  const checked = Array.from(items, (item, index) => {
+    if (index < sent) return null;
     const message = outboxMessageFor(update, step.type, item, key);
     first ??= message;
     return message.data;
@@ -133,12 +138,39 @@ async function makePages({ update, graph, step, open }: Listing): Promise<ListPa
     for (const [number, pageKey] of keys.entries())
       stage(update, await putRecord(runtime, pageKey, pages[number], { inlineBytes: PAGES.inlineBytes }));
   }
+  if (open.letters?.unsent === 'changed') {
+    Object.assign(open.letters, { unsent: 'counted', count: items.length });
+    // If no item is left, no further reply would wake the run.
+    update.wakeups.push(wakeRun(run, `counted-${open.record.number}-${run.erasures}`));
+  }
   const { concurrency, onRefusal } = step;
   open.letters ??= newProgress(first, items.length, {
     concurrency,
     collects: onRefusal === 'collect' || undefined,
   });
   return pages;
+}
+
+/** The items that are left to send, if an erasure has stored them. */
+async function readUnsent(
+  { runtime, run }: RunUpdate,
+  step: SendStep,
+  { record, letters }: OpenStep,
+): Promise<unknown[] | undefined> {
+  if (!letters?.unsent) return undefined;
+  const unsent = await readValue<Unsent | undefined>(runtime, keyIn(run, 'unsent', record.number));
+  if (!unsent || unsent.items) return unsent && unsentIn(unsent, step.type, letters.posted);
+  const message = `an erasure has changed its list after ${letters.posted} commands were sent, and the items have no id by which to tell which are left. Cancel the run, and then retry.`;
+  throw new BatonError('step-failed', message);
+}
+
+/** The stored items from the index `posted` on, in the command's current version. */
+export function unsentIn(
+  { from, version, items = [] }: Unsent,
+  type: MessageType,
+  posted: number,
+): unknown[] {
+  return items.slice(posted - from).map((data) => upcastToStore(type, { version, data }).data);
 }
 
 function keptBy(runtime: Runtime): LRUCache<string, Kept> {

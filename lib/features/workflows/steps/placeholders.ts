@@ -1,5 +1,5 @@
-// An erasure can take a value out of another person's run, and cannot always know that it was a quote. Such a run must
-// not act on the placeholder unless a person says so. It is therefore held when a step first reads that field.
+// An erasure can take a value out of another person's run, and cannot always know that it was a quote. It can also leave
+// null of a reply. A run must not act on such a placeholder unless a person says so, so it is held when a step first reads it.
 
 import { changedFields, looksErased } from '../../../core/erasure/index.ts';
 import { distinct, type ItemKey } from '../../../core/ports/index.ts';
@@ -16,7 +16,10 @@ export const REPLACED = 'An erasure has replaced a value in';
 export function assertNoPlaceholder(update: RunUpdate, { sk }: ItemKey, what: string): void {
   const fields = update.run.placeholders?.[sk];
   if (!fields || !update.placeholdersRead) return;
-  const names = fields.filter(Boolean).join(', ');
+  const names = fields
+    .filter(Boolean)
+    .map((name) => name.replace(/^\d+$/, 'index $&'))
+    .join(', ');
   const where = names ? `${what} (${names})` : what;
   const message = `${REPLACED} ${where}. Retry to go on with the placeholder.`;
   const error = new BatonError('erased-value', message);
@@ -83,7 +86,7 @@ export function guarded(
   for (const name of fields) {
     const holders = objects.filter((holder) => Object.hasOwn(holder, name));
     // In a list, the other items have a field of that name too.
-    const evident = holders.filter((holder) => looksErased(holder[name]));
+    const evident = holders.filter((holder) => holder[name] === null || looksErased(holder[name]));
     if (holders.length === 0) return watched(value);
     for (const holder of evident.length > 0 ? evident : holders) guards.push([holder, name]);
   }

@@ -1,0 +1,86 @@
+// Without `eraseResult`, an erasure leaves null of a reply, which the run's functions do not expect. They could take it
+// for a no or a zero, so the run is held before it reads one. See steps/placeholders.ts.
+
+import { type Erasure, replaceRecord } from '../../../core/erasure/index.ts';
+import { distinct } from '../../../core/ports/index.ts';
+import type { Deployment } from '../../../core/runtime/index.ts';
+import { CONFLICT, type LogId, recordOf, rereading, retryOnConflict } from '../../../core/store/index.ts';
+import type { Collected } from '../../../model/workflows/flow.ts';
+import { keyIn } from '../runs/names.ts';
+import { stepRecordOf } from '../runs/run.ts';
+import type { Run } from '../runs/stored.ts';
+import { inboxKey, type ResultPage, runOfInboxKey } from '../runs/stored-steps.ts';
+import { dataIn, hasChanged, type Part, type RunDraft } from './draft.ts';
+
+/** So that a run stays small. With more indexes than this, the whole result counts as a placeholder. */
+const MOST_FIELDS = 20;
+
+/** An open step has no copy of the reply yet, and will take it from this log. */
+export async function noteNullReply({ runtime }: Deployment, { dryRun }: Erasure, log: LogId): Promise<void> {
+  const name = runOfInboxKey(log.key);
+  if (!name || dryRun) return;
+  async function note(): Promise<undefined | typeof CONFLICT> {
+    const item = name && (await runtime.store.get(keyIn(name, 'run')));
+    if (!item) return undefined;
+    const { value: run } = await recordOf<Run>(runtime, item);
+    const [, number = '', index = ''] = /(\d+)-(\d+)$/.exec(log.key) ?? [];
+    const open = Object.values(run.open ?? {}).find(({ record }) => record.number === Number(number))?.record;
+    if (!open || open.kind === 'compensation' || inboxKey(run, open.number, Number(index)) !== log.key)
+      return undefined;
+    const next = withFields(run, keyIn(run, 'step', open.number).sk, [open.kind === 'each' ? index : '']);
+    if (next === run) return undefined;
+    const isStored = await replaceRecord(runtime, item, { ...next, erasures: (run.erasures ?? 0) + 1 });
+    return isStored ? undefined : CONFLICT;
+  }
+
+  await retryOnConflict(() => rereading(note));
+}
+
+/** Notes the run's own copies, and the nulls that its `family` has passed on. Call it after all changes to its data. */
+export function noteNullCopies(draft: RunDraft, family: readonly RunDraft[]): void {
+  const { run, parts } = draft;
+  if (!run || run.value.expired) return;
+  const isPassedOn = family.some((one) =>
+    [...one.parts.values()].some((part) => nullReplies(part).length > 0),
+  );
+  for (const part of [...parts.values()].filter(hasChanged)) {
+    const { sk } = part.item;
+    const isPage = sk.startsWith('replies#');
+    const isMade =
+      sk === 'result' ||
+      (sk === 'input' && draft !== family[0]) ||
+      (sk.startsWith('step#') && stepRecordOf(part.item).kind === 'call');
+    const fields =
+      isMade && isPassedOn ? nullFields(dataIn(part.stored), dataIn(part.value)) : nullReplies(part);
+    const key = isPage && part.value ? keyIn(draft.name, 'step', (part.value as ResultPage).step).sk : sk;
+    // Of an ended run, only the result is read again, by its caller.
+    if (run.value.endedAt === undefined || sk === 'result') run.value = withFields(run.value, key, fields);
+  }
+}
+
+function withFields(run: Run, sk: string, fields: readonly string[]): Run {
+  const noted = run.placeholders?.[sk] ?? [];
+  if (noted.includes('') || fields.every((field) => noted.includes(field))) return run;
+  const all = distinct([...noted, ...fields]);
+  return { ...run, placeholders: { ...run.placeholders, [sk]: all.length > MOST_FIELDS ? [''] : all } };
+}
+
+/** The indexes of the replies in this item that have just become null. The one reply of a `send` has the empty name. */
+function nullReplies({ item, stored, value }: Part): string[] {
+  const { erasedReplies, from = 0 } = (value ?? {}) as Partial<ResultPage>;
+  if (!erasedReplies || value === stored) return [];
+  if (item.sk.startsWith('step#') && stepRecordOf(item).kind === 'send')
+    return dataIn(value) === null && dataIn(stored) !== null ? [''] : [];
+  const [before = [], after = []] = [dataIn(stored), dataIn(value)].map((data) =>
+    Array.isArray(data) ? data : (data as Collected<unknown>).results,
+  );
+  return erasedReplies
+    .filter((index) => after[index - from] === null && (before[index - from] ?? null) !== null)
+    .map(String);
+}
+
+function nullFields(before: unknown, after: unknown, name = ''): string[] {
+  if (after === null) return (before ?? null) === null ? [] : [name];
+  if (typeof after !== 'object' || typeof before !== 'object' || before === null) return [];
+  return Object.entries(after).flatMap(([key, one]) => nullFields(Reflect.get(before, key), one, key));
+}

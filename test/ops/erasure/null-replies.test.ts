@@ -1,0 +1,147 @@
+import { describe, expect, it } from 'vitest';
+import * as z from 'zod/mini';
+import { BadEvent, processor, workflow } from '../../../lib/index.ts';
+import { erase, rawStore } from '../../support/erasing.ts';
+import { run } from '../../support/run.ts';
+import { shop, shopApp } from './shop.ts';
+
+const ofLoan = { stream: 'loan', key: 'id', open: true };
+const Applied = shop.event('Applied', {
+  ...ofLoan,
+  data: z.object({ id: z.string(), person: z.string(), name: z.string(), euros: z.int() }),
+  personal: { subject: 'person', erase: (data) => ({ ...data, name: '' }) },
+});
+const Go = shop.event('Go', { ...ofLoan, data: z.object({ id: z.string() }) });
+const Check = shop.command('Check', {
+  key: 'person',
+  data: z.object({ person: z.string() }),
+  result: z.object({ name: z.string(), score: z.int() }),
+  personal: { subject: 'person', erase: (data) => data },
+});
+const PEOPLE = {
+  ada: { name: 'Ada Lovelace', score: 7351 },
+  bob: { name: 'Bob Smith', score: 6242 },
+  cy: { name: 'Cy Jones', score: 5133 },
+};
+const LONG = { seconds: 864_000 };
+
+/** Starts Bob's run. The checks of the people in `down` fail until a retry. */
+async function loan(steps, more = {}, down: string[] = []) {
+  const agency = processor({
+    on: [Check],
+    handle({ data: { person } }) {
+      if (down.includes(person)) throw new BadEvent(`${down.pop()} is down`);
+      return Check.reply(PEOPLE[person]);
+    },
+  });
+  const loans = workflow({ name: 'loans', on: Applied, steps });
+  const baton = await run(shopApp({ Applied, Go }, { agency, loans, ...more }));
+  await baton.publish(Applied, { id: 'b1', person: 'bob', name: 'Bob Smith', euros: 900 });
+  return baton;
+}
+
+const checking = (flow, person = 'ada') => flow.send('check', Check, () => ({ person }));
+const checkingAll = (flow) => flow.each('all', Check, () => ['ada', 'cy'].map((person) => ({ person })));
+const asking = (flow, title, data?) => flow.ask('decide', { title, data, answer: z.object({}), ...LONG });
+const runOf = async (baton) => (await baton.get('/workflows/loans/runs/b1')).body;
+const taskOf = async (baton) => (await baton.get('/tasks')).body.tasks[0];
+const holdsOf = async (baton) => (await baton.incidents()).map(({ error }) => error.message);
+
+async function retry(baton) {
+  for (const { id } of await baton.incidents()) await baton.post(`/incidents/${id}/retry`);
+  await baton.idle();
+}
+
+describe("another person's run whose function throws on an erased reply", () => {
+  it('keeps the parts of a task that do not depend on the reply', async () => {
+    const title = ({ input, check }) =>
+      `Lend ${input.name} ${input.euros * 2}, backed by ${check.name.toUpperCase()}?`;
+    const data = ({ input, check }) => ({
+      rate: input.euros / 12,
+      limit: check.score * 2,
+      ok: check.score > 600,
+    });
+    const baton = await loan((flow) => asking(checking(flow), title, data));
+    for (const _ of ['once', 'again']) {
+      await erase(baton, 'ada');
+      expect(await taskOf(baton)).toMatchObject({
+        title: 'Lend Bob Smith 1800, backed by [erased]',
+        data: { rate: 75, limit: null, ok: null },
+      });
+    }
+    await erase(baton, 'bob');
+    expect(await rawStore(baton.runtime)).not.toMatch(/Smith|lovelace/i);
+  });
+
+  it("keeps the run's own words and numbers if the function throws on any stand-in", async () => {
+    const title = ({ input, check }) =>
+      `Lend ${input.name} ${input.euros}? Mrs ${check.name.split(' ')[1].toUpperCase()} has ${check.score * 2}`;
+    const data = ({ input, check }) => [input.euros, check.score * 2, check.name.split(' ')[1].length];
+    const baton = await loan((flow) => asking(checking(flow), title, data));
+    await erase(baton, 'ada');
+    expect(await taskOf(baton)).toMatchObject({
+      title: 'Lend Bob Smith 900? Mrs [erased] has [erased]',
+      data: [900, null, null],
+    });
+  });
+
+  it('loses the replies of two people in turn from its result', async () => {
+    const result = ({ input, all }) => ({
+      of: input.name,
+      all: all.map(({ name, score }) => ({ name, score })),
+    });
+    const baton = await loan((flow) => checkingAll(flow).returns(result));
+    const gone = { name: '[erased]', score: null };
+    await erase(baton, 'ada');
+    expect((await runOf(baton)).result).toEqual({ of: 'Bob Smith', all: [gone, PEOPLE.cy] });
+    await erase(baton, 'cy');
+    expect((await runOf(baton)).result).toMatchObject({ of: 'Bob Smith', all: [gone, { score: null }] });
+    expect(await rawStore(baton.runtime)).not.toContain('Jones');
+  });
+
+  it('keeps the input of a run that it has called, which is held before it reads the null', async () => {
+    const review = workflow({
+      name: 'review',
+      input: z.object({ of: z.string(), score: z.nullable(z.int()) }),
+      steps: (flow) => asking(flow, ({ input }) => input.of).returns(({ input }) => Number(input.score)),
+    });
+    const input = ({ input: { name }, check }) => ({ of: name, score: check.score });
+    const baton = await loan((flow) => checking(flow).call('review', review, input), { review });
+    await erase(baton, 'ada');
+    const { id, title } = await taskOf(baton);
+    await baton.post(`/tasks/${id}`, {});
+    await baton.idle();
+    expect([title, await holdsOf(baton)]).toEqual(['Bob Smith', [expect.stringContaining('input (score)')]]);
+  });
+});
+
+describe('a run whose reply has become null', () => {
+  it.each(['ada', 'bob'])('is held before it reads the reply about %s, until a retry', async (person) => {
+    const result = ({ input, check }) => `${input.name} ${check?.score ?? 0}`;
+    const baton = await loan((flow) => checking(flow, person).waitFor('go', Go, LONG).returns(result));
+    await erase(baton, person);
+    await baton.publish(Go, { id: 'b1' });
+    expect(await holdsOf(baton)).toEqual([expect.stringContaining('the result of step check')]);
+    await retry(baton);
+    expect((await runOf(baton)).result).toBe(person === 'bob' ? ' 0' : 'Bob Smith 0');
+  });
+
+  it('goes on if it reads only other replies', async () => {
+    const baton = await loan((flow) =>
+      checkingAll(flow)
+        .waitFor('go', Go, LONG)
+        .returns(({ all }) => all[1].score),
+    );
+    await erase(baton, 'ada');
+    await baton.publish(Go, { id: 'b1' });
+    expect((await runOf(baton)).result).toBe(5133);
+  });
+
+  it('is held if the step was still open', async () => {
+    const result = ({ all }) => all.filter(Boolean).length;
+    const baton = await loan((flow) => checkingAll(flow).returns(result), {}, ['cy']);
+    await erase(baton, 'ada');
+    await retry(baton);
+    expect(await holdsOf(baton)).toEqual([expect.stringContaining('the result of step all (index 0)')]);
+  });
+});
