@@ -36,7 +36,13 @@ import {
   feedRoutes,
   sharePlanner,
 } from '../features/shares/index.ts';
-import { sourceEraser, sourcePlanner, sourceRoutes } from '../features/sources/index.ts';
+import {
+  recordSources,
+  sourceEraser,
+  sourcePlanner,
+  sourceProblems,
+  sourceRoutes,
+} from '../features/sources/index.ts';
 import {
   DELETE_TOPIC,
   deployTopics,
@@ -147,7 +153,7 @@ export const deployChecks: ForEachFeature<(deployment: Deployment) => Promise<re
   repairs: null,
   schedules: null,
   routes: routeProblems,
-  sources: null,
+  sources: sourceProblems,
   callers: null,
   live: null,
   shares: null,
@@ -170,7 +176,7 @@ export const deploySteps: ForEachFeature<DeployStep> = {
   workflows: (deployment) => deployRunExpiry(deployment).then(() => startBackfill(deployment)),
   repairs: null,
   routes: recordRoutes,
-  sources: null,
+  sources: recordSources,
   callers: null,
   live: deployLive,
   shares: deployShares,

@@ -13,7 +13,7 @@ import {
 } from '../runtime/registry.ts';
 import type { Deployment, Runtime } from '../runtime/runtime.ts';
 import { readRecord } from '../store/records.ts';
-import { fileOf, lossProblems } from './losses.ts';
+import { fileOf, lossProblems, movedCommandProblems } from './losses.ts';
 import { readDeployed } from './stored.ts';
 import { storedEvents } from './stored-events.ts';
 import { hasNoProgress, oldVersionRuns } from './unfinished.ts';
@@ -32,7 +32,7 @@ export async function checkDeploy(
   const { runtime } = deployment;
   const deployed = await readDeployed(runtime);
   if (!deployed) return;
-  const { wiring, removed } = deployed;
+  const { wiring, removed, lastHandlers = {} } = deployed;
   if (!deployed.listsActivity) await stopMarks(runtime);
   const found = await Promise.all([
     otherProblems,
@@ -40,6 +40,7 @@ export async function checkDeploy(
     ...Object.values(wiring.subscribers).map((old) =>
       lossProblems(deployment, wiring, old, replaceableKinds),
     ),
+    ...Object.entries(lastHandlers).map(([type, id]) => movedCommandProblems(deployment, type, id)),
     ...Object.entries(wiring.events).map(([type, { stream }]) => streamProblems(deployment, type, stream)),
   ]);
   const problems = found.flat().map((problem) => `\n  ${problem}`);

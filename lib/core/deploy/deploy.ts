@@ -17,6 +17,7 @@ import {
 import { type Deployment, type Runtime, settleMs } from '../runtime/runtime.ts';
 import { write } from '../store/items.ts';
 import { putRecord, updateRecord } from '../store/records.ts';
+import { isRetired } from './losses.ts';
 import { reconcileRewired } from './rewired.ts';
 import { type Deployed, deployedKey, noteKey, readDeployed } from './stored.ts';
 import { watchForStranded } from './stranded.ts';
@@ -109,7 +110,7 @@ async function register(runtime: Runtime, subscriber: SubscriberPlan, start: Mom
 }
 
 async function recordDeploy(deployment: Deployment, before: Deployed | undefined): Promise<void> {
-  const { runtime } = deployment;
+  const { runtime, app } = deployment;
   const { wiring } = runtime;
   const isGone = ({ id }: SubscriberPlan): boolean => !subscriberOf(wiring, id);
   for (const { id } of Object.values(before?.wiring.subscribers ?? {}).filter(isGone)) {
@@ -132,8 +133,15 @@ async function recordDeploy(deployment: Deployment, before: Deployed | undefined
   const declared = [before?.wiring, wiring].flatMap((one) => Object.values(one?.events ?? {}));
   const streams = [...new Set([...(before?.streams ?? []), ...declared.map(({ stream }) => stream)])];
   const longest = Math.max(before?.settleMs ?? 0, settleMs(deployment));
+  const handlers = Object.entries(before?.wiring.commands ?? {}).map(
+    ([type, { handler }]) => [type, handler] as const,
+  );
+  const left = [...Object.entries(before?.lastHandlers ?? {}), ...handlers].filter(
+    ([type, handler]) => !Object.hasOwn(wiring.commands, type) && !isRetired(app, handler, type),
+  );
+  const lastHandlers = left.length > 0 ? Object.fromEntries(left) : undefined;
   const next: Deployed = JSON.parse(
-    JSON.stringify({ wiring, removed, streams, listsActivity: true, settleMs: longest }),
+    JSON.stringify({ wiring, removed, lastHandlers, streams, listsActivity: true, settleMs: longest }),
   );
   await updateRecord<Deployed>(runtime, deployedKey, (stored) =>
     isDeepStrictEqual(stored, next) ? undefined : next,

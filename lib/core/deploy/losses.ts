@@ -66,14 +66,23 @@ export async function lossProblems(
   if (unfinished) return rename ?? [describe(unfinished, next)];
 
   const problems: string[] = [];
-  for (const type of hasRequests ? dropped : []) {
-    const handler = runtime.wiring.commands[type]?.handler;
-    if (!handler || !(await hasKeyedRequest(runtime, inbox, type))) continue;
-    problems.push(
-      `${fileOf(app, handler) ?? handler}: takes over ${type} from ${old.id}, which remembers the Idempotency-Keys of earlier requests, so a repeated one would be carried out again. Leave the command where it is or, once no caller will repeat one, ${giveUp(old.id, [type])}.`,
-    );
-  }
+  for (const type of hasRequests ? dropped : [])
+    problems.push(...(await movedCommandProblems(deployment, type, old.id)));
   return problems;
+}
+
+/** Reports a command that another handler has than `former`, if that one has got a request with an Idempotency-Key. */
+export async function movedCommandProblems(
+  { runtime, app }: Deployment,
+  type: string,
+  former: string,
+): Promise<string[]> {
+  const handler = runtime.wiring.commands[type]?.handler ?? former;
+  if (handler === former || isRetired(app, former, type)) return [];
+  if (!(await hasKeyedRequest(runtime, streams.inbox(former), type))) return [];
+  return [
+    `${fileOf(app, handler) ?? handler}: takes over ${type} from ${former}, which remembers the Idempotency-Keys of earlier requests, so a repeated one would be carried out again. Keep the command under that id, with \`formerly\` if its file has changed. Or, once no caller will repeat one, ${giveUp(former, [type])}.`,
+  ];
 }
 
 /** Under a new id it would take its history again, or miss the events of commands whose `heardBy` names the old one. */

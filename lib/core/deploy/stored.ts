@@ -10,6 +10,8 @@ export interface Deployed {
   readonly wiring: Wiring;
   /** Subscribers of earlier deploys. Their progress is still stored, so their ids keep their meaning. */
   readonly removed: Wiring['subscribers'];
+  /** The last handler of each command that has left the app, unless it was given up. It remembers their requests. */
+  readonly lastHandlers?: Readonly<Record<string, string>>;
   /** The streams of earlier deploys, whose events are still stored. */
   readonly streams?: readonly string[];
   /** Its functions make entries in the activity index. A deploy of 0.1.0, as in a rollback, leaves this out. */

@@ -125,6 +125,8 @@ export interface SubscriberPlan {
   readonly view?: string;
   /** The name of a workflow or a topic, under which it stores its runs or its copies. */
   readonly storesUnder?: string;
+  /** For a workflow with `startAgain`: the type whose events wait for the end of a run. */
+  readonly startsAgainOn?: string;
   /** For a view across logs that follows personal events: a hash of what decides which rows have their data. */
   readonly keyedBy?: string;
   /** A hash of an aggregate's or a projection's code, which shows whether a snapshot or a view is outdated. */

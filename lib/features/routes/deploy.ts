@@ -39,7 +39,9 @@ async function hasKeyedRequests({ store }: Runtime): Promise<boolean> {
 
 export async function recordRoutes({ runtime, app }: Deployment): Promise<void> {
   const ids = Object.fromEntries(sendingRoutes(app).map(({ id, definition }) => [addressOf(definition), id]));
-  await updateRecord<RouteIds>(runtime, routeIdsKey, (stored = {}) =>
-    isDeepStrictEqual(stored, ids) ? undefined : ids,
-  );
+  await updateRecord<RouteIds>(runtime, routeIdsKey, (stored = {}) => {
+    const kept = Object.entries(stored).filter(([, id]) => !isRetired(app, id));
+    const next = { ...Object.fromEntries(kept), ...ids };
+    return isDeepStrictEqual(stored, next) ? undefined : next;
+  });
 }

@@ -3,7 +3,7 @@
 
 import type { ItemKey } from '../../core/ports/index.ts';
 
-/** The ids of the routes that send messages, by method and path. */
+/** The ids of the routes that send messages, by method and path. One that has left the app stays until it is given up. */
 export type RouteIds = Readonly<Record<string, string>>;
 
 export const routeIdsKey: ItemKey = { pk: 'registry#deploy', sk: 'routes' };

@@ -14,7 +14,7 @@ export const TYPE = 'outside:event';
 export const ID_PREFIX = 'src_';
 
 /** The detail is checked here and not by the command's type, so that errors name the detail's fields. */
-function opened(source: Source, raw: OutsideEvent): { event: OutsideEvent; sourceId: string } {
+export function opened(source: Source, raw: OutsideEvent): { event: OutsideEvent; sourceId: string } {
   const event = { ...raw, detail: parse(source.detail, raw.detail, 'data.detail', 'schema-mismatch') };
   return { event, sourceId: checkedKey(source.idOf(event), 'The result of idOf') };
 }

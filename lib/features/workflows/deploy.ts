@@ -1,13 +1,18 @@
+import pMap from 'p-map';
+import { CALLS_AT_ONCE } from '../../core/delivery/index.ts';
 import { hasNoProgress, isRetired, noteKey, readDeployed } from '../../core/deploy/index.ts';
-import type { Deployment } from '../../core/runtime/index.ts';
-import { lookupAfter, readValue } from '../../core/store/index.ts';
+import type { IndexHit } from '../../core/ports/index.ts';
+import type { Deployment, Runtime } from '../../core/runtime/index.ts';
+import { hitPagesIn, lookupAfter, readValue } from '../../core/store/index.ts';
 import { findWorkflow, workflowsOf } from './machine/declared.ts';
 import { graphOf } from './machine/graph.ts';
+import { findBuffered } from './runs/buffer.ts';
 import { listenerOf } from './runs/names.ts';
 import { IN_FLIGHT, type Run, runIndex } from './runs/stored.ts';
 
 export async function workflowDeployProblems(deployment: Deployment): Promise<string[]> {
-  return [...(await nameProblems(deployment)), ...(await stepProblems(deployment))];
+  const checks = [nameProblems, waitingStartProblems, stepProblems];
+  return (await Promise.all(checks.map((check) => check(deployment)))).flat();
 }
 
 /** Runs, and the messages that came before their run, are stored under the workflow's name. */
@@ -28,6 +33,43 @@ async function nameProblems({ runtime, app }: Deployment): Promise<string[]> {
       );
   }
   return problems;
+}
+
+/** Without `startAgain`, an event that waits for the end of a run would start nothing. */
+async function waitingStartProblems({ runtime, app }: Deployment): Promise<string[]> {
+  const problems: string[] = [];
+  const workflows = workflowsOf(app);
+  const { subscribers = {} } = (workflows.length > 0 && (await readDeployed(runtime))?.wiring) || {};
+  for (const { id, file, definition } of workflows) {
+    const type = subscribers[id]?.startsAgainOn;
+    if (!type || (definition.startAgain && definition.start?.type === type) || isRetired(app, id, type))
+      continue;
+    const key = await keyWithWaitingStart(runtime, definition.name, type);
+    if (key !== undefined)
+      problems.push(
+        `${file}: no longer starts again on ${type}, but such an event waits for the end of the run ${JSON.stringify(key)}. Let those runs start first or, to give them up, add a file with \`export default retired({ subscriber: '${id}', types: ['${type}'] })\`.`,
+      );
+  }
+  return problems;
+}
+
+async function keyWithWaitingStart(
+  runtime: Runtime,
+  workflow: string,
+  type: string,
+): Promise<string | undefined> {
+  async function waitingKey({ pk, sk }: IndexHit): Promise<string | undefined> {
+    const run = await readValue<Run>(runtime, { pk, sk });
+    return run && (await findBuffered(runtime, run, type)) && run.key;
+  }
+
+  for await (const hits of hitPagesIn(runtime, IN_FLIGHT, { from: `${workflow}/`, to: `${workflow}/~` })) {
+    const key = (await pMap(hits, waitingKey, { concurrency: CALLS_AT_ONCE })).find(
+      (one) => one !== undefined,
+    );
+    if (key !== undefined) return key;
+  }
+  return undefined;
 }
 
 /** Reports runs in flight whose steps the app no longer has. It reads one run for each version of each workflow. */

@@ -70,6 +70,111 @@ describe("a route's file that is renamed", () => {
   });
 });
 
+describe('a declaration that comes back in another file', () => {
+  const Book = pool.command('Book', { key: 'id', data: z.object({ id: z.string() }), open: true });
+  const emitting = { emits: [Booked], handle: () => Booked({ id: 'a' }) };
+  const headers = { 'idempotency-key': 'once' };
+  const kinds = {
+    route: {
+      of: (formerly?) =>
+        route({ ...emitting, path: '/book', formerly, handle: () => ({ send: [Booked({ id: 'a' })] }) }),
+      use: (baton) => baton.post('/book', {}, headers),
+    },
+    source: {
+      of: (formerly?) =>
+        source({ ...emitting, formerly, pattern: { source: ['till'] }, detail: z.unknown() }),
+      use: (baton) =>
+        baton.post('/sources/pool.old', { id: 'once', source: 'till', 'detail-type': 'Sale', detail: {} }),
+    },
+    'handler of a command': {
+      of: (formerly?) => processor({ ...emitting, formerly, on: [Book] }),
+      use: (baton) => baton.post('/commands/Book', { id: 'a' }, headers),
+    },
+  };
+
+  async function removed({ of, use }) {
+    const deploy = stage();
+    const first = await deploy({ old: of() });
+    await use(first);
+    await first.idle();
+    await deploy({});
+    await deploy({});
+    return deploy;
+  }
+
+  it.each(Object.entries(kinds))('needs `formerly` as a %s, and then knows a repeat', async (_, kind) => {
+    const deploy = await removed(kind);
+    await expect(deploy({ next: kind.of() })).rejects.toMatchObject(refusal("subscriber: 'pool.old'"));
+    const baton = await deploy({ next: kind.of('pool.old') });
+    expect((await kind.use(baton)).status).toBeLessThan(300);
+    await baton.idle();
+    expect(await baton.log('lane', 'a')).toHaveLength(1);
+  });
+
+  it.each(Object.entries(kinds))(
+    'is allowed for good as a %s once the old one is given up',
+    async (_, kind) => {
+      const deploy = await removed(kind);
+      await deploy({ next: kind.of(), retired: retired({ subscriber: 'pool.old' }) });
+      await expect(deploy({ next: kind.of() })).resolves.toBeDefined();
+    },
+  );
+});
+
+describe("a source's new `idOf`", () => {
+  const tills = (idOf) => ({
+    tills: source({
+      pattern: { source: ['till'] },
+      detail: z.object({ sale: z.string() }),
+      idOf,
+      emits: [Booked],
+      handle() {},
+    }),
+  });
+
+  async function used() {
+    const deploy = stage();
+    const baton = await deploy(tills(({ detail }) => detail.sale));
+    await baton.post('/sources/pool.tills', {
+      id: 'e1',
+      source: 'till',
+      'detail-type': 'Sale',
+      detail: { sale: 's1' },
+    });
+    return deploy;
+  }
+
+  it('is refused if it gives other ids, until the earlier ones are given up', async () => {
+    const deploy = await used();
+    const changed = tills(({ source, detail }) => `${source} ${detail.sale}`);
+    await expect(deploy(changed)).rejects.toMatchObject(refusal('another id for the stored event "e1"'));
+    await deploy({ ...changed, retired: retired({ subscriber: 'pool.tills' }) });
+    await expect(deploy(changed)).resolves.toBeDefined();
+  });
+
+  it('is allowed if it gives the same ids', async () => {
+    const deploy = await used();
+    await expect(deploy(tills((event) => String(event.detail.sale)))).resolves.toBeDefined();
+  });
+});
+
+it('keeps `startAgain` in a workflow until no start event waits', async () => {
+  const swims = (startAgain) => ({
+    swims: workflow({
+      name: 'swims',
+      on: Booked,
+      startAgain,
+      steps: (flow) => flow.sleep('swim', 3600),
+    }),
+  });
+  const deploy = stage();
+  const first = await deploy(swims(true));
+  for (const _ of ['first', 'second']) await first.publish(Booked, { id: 'a' });
+  await expect(deploy(swims(false))).rejects.toMatchObject(refusal('waits for the end of the run "a"'));
+  await (await deploy(swims(true))).advance(3700);
+  expect((await (await deploy(swims(false))).get('/workflows/swims/runs/a')).body.number).toBe(2);
+});
+
 describe("a topic's new name", () => {
   const named = (name) => ({ feed: topic({ name, on: [Booked] }) });
 

@@ -112,6 +112,7 @@ function planMediator(app: App, declared: Declared<Workflow>, all: readonly Decl
         start: 'beginning',
         hearsQuiet: false,
         storesUnder: name,
+        startsAgainOn: declared.definition.startAgain ? start?.type : undefined,
       },
     ],
     functions: [

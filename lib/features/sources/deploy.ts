@@ -1,0 +1,78 @@
+// A source knows a repeated event by its own id and the result of `idOf`, so a change of either would let it through.
+
+import { isDeepStrictEqual } from 'node:util';
+import { isRetired, readDeployed } from '../../core/deploy/index.ts';
+import { contentOf, hasLogs, listLogs, readHead } from '../../core/log/index.ts';
+import type { Deployment, Runtime } from '../../core/runtime/index.ts';
+import { digest, readValue, streams, updateRecord } from '../../core/store/index.ts';
+import { type Declared, declaredOfKind } from '../../model/app.ts';
+import type { OutsideEvent, Source } from '../../model/source.ts';
+import { opened } from './outside.ts';
+import { type DeployedSource, type DeployedSources, sourcesKey } from './stored.ts';
+
+/** How many of a source's latest events are given to a changed `idOf`. */
+const COMPARED_EVENTS = 50;
+
+function deployedAs({ bus, pattern, idOf }: Source): DeployedSource {
+  return { rule: digest(JSON.stringify([bus, pattern])), idOf: digest(String(idOf)) };
+}
+
+export async function sourceProblems({ runtime, app }: Deployment): Promise<string[]> {
+  const sources = declaredOfKind<Source>(app, 'source');
+  const stored = sources.length > 0 && (await readValue<DeployedSources>(runtime, sourcesKey));
+  if (!stored) return [];
+  const { removed = {} } = (await readDeployed(runtime)) ?? {};
+  const giveUp = (id: string): string =>
+    `once no such event can come again, add a file with \`export default retired({ subscriber: '${id}' })\`.`;
+  const problems: string[] = [];
+  for (const source of sources) {
+    const { id, file, definition } = source;
+    const { rule, idOf } = deployedAs(definition);
+    const isChanged = Object.hasOwn(stored, id) && stored[id]?.idOf !== idOf && !isRetired(app, id);
+    const event = isChanged && (await eventWithOtherId(runtime, source));
+    if (event)
+      problems.push(
+        `${file}: \`idOf\` gives another id for the stored event ${JSON.stringify(event)}, so a repeat of an earlier event would be handled again. Undo that or, ${giveUp(id)}`,
+      );
+    // A source that this very deploy removes has a check of its own.
+    for (const former of Object.hasOwn(stored, id) ? [] : Object.keys(removed)) {
+      const isGone = stored[former]?.rule === rule && !sources.some((other) => other.id === former);
+      if (isGone && !isRetired(app, former) && (await hasLogs(runtime, streams.inbox(former))))
+        problems.push(
+          `${file}: takes the events of the removed source ${former}, which remembers their ids, so a repeat would be handled again. Add \`formerly: '${former}'\` or, ${giveUp(former)}`,
+        );
+    }
+  }
+  return problems;
+}
+
+/** The bus's id of such an event, if there is one among the latest. */
+async function eventWithOtherId(
+  runtime: Runtime,
+  { id, definition }: Declared<Source>,
+): Promise<string | undefined> {
+  const { logs } = await listLogs(runtime, streams.inbox(id), { limit: COMPARED_EVENTS, reverse: true });
+  for (const log of logs) {
+    const head = await readHead(runtime, log);
+    const [stored] = head ? (await contentOf(runtime, head)).sends : [];
+    const event = stored?.data as OutsideEvent;
+    try {
+      if (opened(definition, event).sourceId !== stored?.target.key) return event.id;
+    } catch {
+      // An event that was erased, or that has never passed the schema, has no id to compare.
+    }
+  }
+  return undefined;
+}
+
+export async function recordSources({ runtime, app }: Deployment): Promise<void> {
+  const sources = declaredOfKind<Source>(app, 'source').map(({ id, definition }) => [
+    id,
+    deployedAs(definition),
+  ]);
+  await updateRecord<DeployedSources>(runtime, sourcesKey, (stored = {}) => {
+    const kept = Object.entries(stored).filter(([id]) => !isRetired(app, id));
+    const next = Object.fromEntries([...kept, ...sources]);
+    return isDeepStrictEqual(stored, next) ? undefined : next;
+  });
+}
