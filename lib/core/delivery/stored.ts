@@ -57,7 +57,7 @@ export type Reply = (
   readonly read?: readonly string[];
   /** The `keyedBy` of each view across logs that it quotes. Once that changes, the hash of a row leads nowhere. */
   readonly keyedBy?: readonly string[];
-  /** Beside `read`: those of its words that the handler had seen nowhere, in lower case. They are no quotes. */
+  /** Beside `read`: those of its words that the handler had seen nowhere, in capitals. They are no quotes. */
   readonly ownWords?: readonly string[];
   /** In an app with `personal`, if an aggregate has replied: the sequence of the last event in the state that it saw. */
   readonly sequence?: number;

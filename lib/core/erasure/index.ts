@@ -10,10 +10,10 @@ export type {
   SubjectMessage,
 } from './eraser.ts';
 export { NO_NOTES, notesOf } from './notes.ts';
-export { wordsLeftIn } from './own-words.ts';
+export { folded, wordsLeftIn } from './own-words.ts';
 export { hasPlaceholder, isChoice, looksErased, withPlaceholders } from './placeholders.ts';
 export { fieldNamesOf, leavesOf, lostValues, valuesOf, withoutDifference } from './quoted-text.ts';
-export type { Quotes } from './quotes.ts';
+export { newQuotes, type Quotes } from './quotes.ts';
 export { replaceRecord } from './replace.ts';
 export { ERASED_TEXT, erasedFailure, rewriteCommit, rewriteRecord } from './rewrite.ts';
 export {

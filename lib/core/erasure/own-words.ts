@@ -8,13 +8,18 @@ const WORD = /[\p{L}\p{M}\p{N}]{3,}/gu;
 /** An email address names one person wherever it comes from, and an escape hides the words of the value. */
 const NEVER_OWN = /[@%\\]/;
 
+/** The same text for every way to write its case, also for letters such as ß, whose capitals are other letters. */
+export function folded(text: string): string {
+  return text.toLowerCase().toUpperCase();
+}
+
 function wordsIn(text: string): string[] {
-  return text.toLowerCase().match(WORD) ?? [];
+  return folded(text).match(WORD) ?? [];
 }
 
 /** The words of `said` that stand nowhere in `seen`, in any case. */
 export function unseenWords(said: string, seen: string): string[] {
-  const all = seen.toLowerCase();
+  const all = folded(seen);
   const parts = said.split(/\s+/).filter((part) => !NEVER_OWN.test(part));
   return distinct(parts.flatMap(wordsIn)).filter((word) => !all.includes(word));
 }

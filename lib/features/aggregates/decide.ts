@@ -81,8 +81,8 @@ export function decider(runtime: Runtime, aggregate: Aggregate): Decider {
     const facts =
       aggregate.consult &&
       (await aggregate.consult(open(delivery), tracker?.watchedReaders(readers) ?? readers));
-    const state: unknown = JSON.parse(before.state);
-    return aggregate.decide(tracker ? tracker.watchedState(state) : state, open(delivery), facts);
+    const state: unknown = tracker ? tracker.watchedState(before.state) : JSON.parse(before.state);
+    return aggregate.decide(state, open(delivery), facts);
   }
 
   function decideNow(before: Tentative, delivery: Delivery): Decision {

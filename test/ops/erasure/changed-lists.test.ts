@@ -1,7 +1,5 @@
-import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import * as z from 'zod/mini';
-import { unsentItems } from '../../../lib/features/workflows/erasure/pair-items.ts';
 import { BadEvent, processor, workflow } from '../../../lib/index.ts';
 import { erase, rawStore } from '../../support/erasing.ts';
 import { run } from '../../support/run.ts';
@@ -19,14 +17,25 @@ const Planned = shop.event('Planned', {
     erase: (data, subject) => ({ ...data, guests: without(data.guests, subject) }),
   },
 });
-const Invite = shop.command('Invite', { data: z.looseObject({}), result: z.unknown() });
+const Go = shop.event('Go', {
+  stream: 'party',
+  key: 'party',
+  open: true,
+  data: z.object({ party: z.string() }),
+});
+const invite = (personal?) =>
+  shop.command('Invite', { data: z.looseObject({}), result: z.unknown(), personal });
 
 const guestsOf = (ids: string) => [...ids].map((id) => ({ id, name: `name-${id}` }));
 const sorted = (guests) => guests.toSorted((a, b) => (a.name < b.name ? -1 : Number(a.name > b.name)));
 const known = (guests) => guests.filter(({ name }) => name !== 'zz');
 
+const chunks = (all) =>
+  [all.slice(0, 2), all.slice(2, 4), all.slice(4)].map((some) => ({ ids: some.map(({ id }) => id) }));
+
 /** The step stands still at the item `stop`, and then at the one that `goOnTo` names. With a `concurrency`, it is paused. */
-async function party(list, guests, stop: number, concurrency = 1) {
+async function party(list, ids: string, given = {}) {
+  const { stop = 1, concurrency = 1, Invite = invite(), rest = (flow) => flow } = given;
   const got = [];
   let limit = stop;
   const inviter = processor({
@@ -34,75 +43,75 @@ async function party(list, guests, stop: number, concurrency = 1) {
     handle({ data }) {
       if (got.length === limit) throw new BadEvent('Not yet');
       got.push(data);
-      return Invite.reply(data.id ?? null);
+      return Invite.reply(`code-${data.id}`);
     },
   });
   const inviting = workflow({
     name: 'inviting',
     on: Planned,
-    steps: (flow) =>
-      flow
-        .each('invite', Invite, ({ input }) => list(input.guests), { concurrency })
-        .returns(({ invite }) => invite.join('')),
+    steps: (flow) => rest(flow.each('invite', Invite, ({ input }) => list(input.guests), { concurrency })),
   });
-  const baton = await run(shopApp({ Planned }, { inviter, inviting }));
+  const baton = await run(shopApp({ Planned, Go }, { inviter, inviting }));
   if (concurrency > 1) await baton.post('/subscribers/shop.inviter/pause');
-  await baton.publish(Planned, { party: 'p', guests });
+  await baton.publish(Planned, { party: 'p', guests: guestsOf(ids) });
   async function goOnTo(next = Infinity) {
     limit = next;
     for (const { id } of await baton.incidents()) await baton.post(`/incidents/${id}/retry`);
     await baton.idle();
     return (await baton.get('/workflows/inviting/runs/p')).body;
   }
-  return { baton, got, goOnTo };
+  const holds = async () => (await baton.incidents()).map(({ error }) => error.message);
+  return { baton, got, goOnTo, holds };
 }
 
-describe('an `each` whose list an erasure changes', () => {
+describe('an `each` whose list an erasure shifts', () => {
   it.each([
-    ['sorts, if the subject was sent', sorted, 'a', 'abcde'],
-    ['sorts, if the subject is yet to be sent', sorted, 'c', 'abcde'],
-    ['filters, if the subject was sent', known, 'a', 'abcde'],
-    ['filters, if the subject is yet to be sent', known, 'd', 'abce'],
-    [
-      'numbers its items',
-      (all) => sorted(all).map((one, at) => ({ ...one, seat: `seat-${at}`, at })),
-      'a',
-      'abcde',
-    ],
-    [
-      'shares a bill',
-      (all) => known(all).map(({ id }) => ({ id, share: 60 / known(all).length })),
-      'a',
-      'abcde',
-    ],
-    ['takes the first four', (all) => sorted(all).slice(0, 4), 'a', 'abcd'],
-  ])('sends each item once if it %s', async (_, list, subject, expected) => {
-    const { baton, goOnTo } = await party(list, guestsOf('abcde'), 1);
-    await erase(baton, subject);
-    expect((await goOnTo()).result).toBe(expected);
-    expect(await baton.incidents()).toEqual([]);
-    if (subject > 'b') expect(await rawStore(baton.runtime)).not.toContain(`name-${subject}`);
-  });
-
-  it('ends if no item is left', async () => {
-    const { baton, goOnTo } = await party(known, guestsOf('abc'), 1);
-    await erase(baton, 'c');
-    expect((await goOnTo()).result).toBe('ab');
-  });
-
-  it('follows further erasures, which reach the stored items', async () => {
-    const { baton, got, goOnTo } = await party(sorted, guestsOf('abcdefg'), 1);
+    ['sorts', sorted],
+    ['filters', known],
+    ['numbers its items', (all) => sorted(all).map(({ id }, at) => ({ id, seat: `seat-${at}`, at }))],
+    ['shares a bill', (all) => known(all).map(() => ({ share: 60 / known(all).length }))],
+    ['takes the first four', (all) => sorted(all).slice(0, 4)],
+    ['makes batches of a filtered list', (all) => chunks(known(all))],
+    ['makes batches of a sorted list', (all) => chunks(sorted(all))],
+  ])('sends the items that it set out with if it %s', async (_, list) => {
+    const { baton, got, goOnTo } = await party(list, 'abcdef');
     await erase(baton, 'a');
+    expect((await goOnTo()).status).toBe('succeeded');
+    expect(got).toEqual(list(guestsOf('abcdef')));
+  });
+
+  it("erases the subject's item by its type's `personal`, also in a further erasure", async () => {
+    const Invite = invite({
+      subject: 'id',
+      erase: ({ id }) => ({ id, name: 'gone' }),
+      eraseResult: (code) => code,
+    });
+    const { baton, got, goOnTo } = await party(sorted, 'abcdef', { Invite });
+    await erase(baton, 'd');
     await goOnTo(2);
-    for (const subject of 'fb') await erase(baton, subject);
-    expect(await rawStore(baton.runtime)).not.toContain('name-f');
-    expect((await goOnTo()).result).toBe('abcdefg');
-    expect(got[5]).toEqual({ id: 'f', name: 'zz' });
+    await erase(baton, 'f');
+    expect(await rawStore(baton.runtime)).not.toMatch(/name-[df]/);
+    expect((await goOnTo()).status).toBe('succeeded');
+    expect(got.map(({ name }) => name)).toEqual(['name-a', 'name-b', 'name-c', 'gone', 'name-e', 'gone']);
+  });
+
+  it('is held before it sends an item of a type without `personal` that has lost a value', async () => {
+    const list = (all) => known(all).map(({ id, name }) => ({ id, text: `Dear ${name.toUpperCase()}` }));
+    const { baton, got, goOnTo, holds } = await party(list, 'abcd');
+    await erase(baton, 'c');
+    expect(await rawStore(baton.runtime)).not.toContain('NAME-C');
+    await goOnTo();
+    expect(await holds()).toEqual([expect.stringContaining('an item that step invite has yet to send')]);
+    expect((await goOnTo()).status).toBe('succeeded');
+    expect(got.slice(2)).toEqual([
+      { id: 'c', text: 'Dear [erased]' },
+      { id: 'd', text: 'Dear NAME-D' },
+    ]);
   });
 
   it('keeps no item once the step has ended and that person is erased', async () => {
     const list = (all) => sorted(all).map(({ id, name }) => ({ id, name: name.toUpperCase() }));
-    const { baton, goOnTo } = await party(list, guestsOf('abcde'), 1);
+    const { baton, goOnTo } = await party(list, 'abcde');
     await erase(baton, 'a');
     await baton.post('/workflows/inviting/cancel', { key: 'p', reason: 'No' });
     await goOnTo();
@@ -114,7 +123,7 @@ describe('an `each` whose list an erasure changes', () => {
   it('goes on in a list of several pages', async () => {
     const list = (all) =>
       sorted(all).flatMap(({ id }) => Array.from({ length: 700 }, (_, at) => ({ id, at })));
-    const { baton, got, goOnTo } = await party(list, guestsOf('abc'), Infinity, 1000);
+    const { baton, got, goOnTo } = await party(list, 'abc', { stop: Infinity, concurrency: 1000 });
     await erase(baton, 'a');
     await baton.post('/subscribers/shop.inviter/resume');
     await baton.advance(60);
@@ -125,7 +134,7 @@ describe('an `each` whose list an erasure changes', () => {
 
   it('sends each item once, whichever write of the erasure fails', async () => {
     for (let failing = 2, writes = Infinity; failing <= writes; failing++) {
-      const { baton, goOnTo } = await party(sorted, guestsOf('abcde'), 1);
+      const { baton, got, goOnTo } = await party(sorted, 'abcde');
       const { store } = baton.runtime;
       const { write } = store;
       writes = 0;
@@ -136,48 +145,47 @@ describe('an `each` whose list an erasure changes', () => {
       };
       expect((await erase(baton, 'a')).status).toBe('succeeded');
       store.write = write;
-      expect((await goOnTo()).result, `write ${failing}`).toBe('abcde');
+      await goOnTo();
+      expect(got, `write ${failing}`).toEqual(guestsOf('abcde'));
       await baton.close();
     }
   });
-
-  it('is held if nothing tells its items apart, and can be cancelled', async () => {
-    const list = (all) => known(all).map(({ id }) => ({ share: id.charCodeAt(0) / known(all).length }));
-    const { baton, got, goOnTo } = await party(list, guestsOf('abcde'), 1);
-    await erase(baton, 'a');
-    await goOnTo();
-    expect(await baton.incidents()).toMatchObject([
-      { error: { message: expect.stringContaining('have no id') } },
-    ]);
-    await baton.post('/workflows/inviting/cancel', { key: 'p', reason: 'No' });
-    await goOnTo();
-    expect([got.length, await baton.incidents()]).toEqual([2, []]);
-  });
 });
 
-it('finds the unsent items of any list whose items have ids', () => {
-  const names = fc.array(fc.constantFrom('al', 'bo', 'cy', 'di'), { minLength: 2, maxLength: 8 });
-  const options = fc.record({ sorts: fc.boolean(), filters: fc.boolean(), numbers: fc.boolean() });
-  const property = fc.property(
-    names,
-    fc.nat(),
-    fc.nat(),
-    options,
-    (all, who, far, { sorts, filters, numbers }) => {
-      const guests = all.map((name, at) => ({ id: `g${at}`, name }));
-      function list(given) {
-        const some = filters ? known(given) : given;
-        return (sorts ? sorted(some) : some).map((one, at) =>
-          numbers ? { ...one, at, seat: `s${at}` } : one,
-        );
-      }
-      const erased = without(guests, `g${who % all.length}`);
-      const lists = { before: list(guests), after: list(erased), sent: far % all.length };
-      const kept = new Set(erased.flatMap(Object.values));
-      const items = unsentItems(lists, kept);
-      const unsent = lists.before.slice(lists.sent).map(({ id }) => id);
-      expect(items).toEqual(unsent.flatMap((id) => lists.after.filter((one) => one.id === id)));
-    },
-  );
-  fc.assert(property, { seed: 1, numRuns: 1000 });
+describe('the results of an `each` whose list an erasure shifts', () => {
+  const paired = ({ input, invite }) =>
+    known(input.guests).map(({ name }, at) => ({ name, code: invite[at] }));
+  const waiting = (flow) => flow.waitFor('go', Go, { seconds: 864_000 }).returns(paired);
+
+  it.each([
+    ['open', 1],
+    ['ended', Infinity],
+  ])('hold the run before it reads them, if the step was %s', async (_, stop) => {
+    const { baton, goOnTo, holds } = await party(known, 'abc', { stop, rest: waiting });
+    await erase(baton, 'a');
+    await goOnTo();
+    await baton.publish(Go, { party: 'p' });
+    expect(await holds()).toEqual([expect.stringContaining('step invite, whose results no longer line up')]);
+  });
+
+  it('hold no run whose list keeps its places', async () => {
+    const { baton, goOnTo } = await party((all) => all, 'abc', { rest: waiting });
+    await erase(baton, 'c');
+    await goOnTo();
+    await baton.publish(Go, { party: 'p' });
+    expect((await goOnTo()).result).toHaveLength(2);
+  });
+
+  it("stay with their own items in an ended run's result, through two erasures", async () => {
+    const { baton, goOnTo } = await party(known, 'abc', {
+      stop: Infinity,
+      rest: (flow) => flow.returns(paired),
+    });
+    for (const subject of 'ac') await erase(baton, subject);
+    expect((await goOnTo()).result).toEqual([
+      { name: '[erased]', code: 'code-a' },
+      { name: 'name-b', code: 'code-b' },
+      { name: '[erased]', code: 'code-c' },
+    ]);
+  });
 });

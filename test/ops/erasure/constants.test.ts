@@ -80,6 +80,38 @@ describe("a value of the subject's in a processor's reply", () => {
     expect(await afterErasure(answering(answer))).toEqual(['[erased]', '[erased]']);
   });
 
+  it('goes in capitals that are other letters', async () => {
+    const baton = await run(
+      shopApp({ Joined, Ask }, { members, desk: answering(({ town }) => [town.toUpperCase()]) }),
+    );
+    await baton.publish(Joined, { ...ada, town: 'Groß Gießen' });
+    await ask(baton);
+    await erase(baton, 'm-ada');
+    expect(await ask(baton)).toEqual(['[erased]']);
+  });
+
+  it('goes if the handler has kept it from an earlier call', async () => {
+    const labels = new Map();
+    function labelled(row) {
+      if (!labels.has(row.member)) labels.set(row.member, row.name);
+      return [row.member, labels.get(row.member)];
+    }
+    const baton = await asked(answering(labelled));
+    await baton.post('/commands/Ask', { team: 't' });
+    await erase(baton, 'm-ada');
+    expect(await rawStore(baton.runtime)).not.toMatch(/lovelace/i);
+  });
+
+  it('goes if the row is too large to watch', async () => {
+    const baton = await run(
+      shopApp({ Joined, Ask }, { members, desk: answering(({ name }) => [name, 'Berlin']) }),
+    );
+    await baton.publish(Joined, { ...ada, nick: 'n'.repeat(20_000) });
+    await ask(baton);
+    await erase(baton, 'm-ada');
+    expect(await ask(baton)).toEqual(['[erased]', '[erased]']);
+  });
+
   it('goes if a service may have given it', async () => {
     const crm = service('crm', { create: () => ({ town: 'Berlin' }) });
     const desk = answering(({ name }, { crm }) => [name, crm.town], { uses: { crm } });

@@ -15,11 +15,16 @@ const Go = shop.event('Go', { ...ofLoan, data: z.object({ id: z.string() }) });
 const Check = shop.command('Check', {
   key: 'person',
   data: z.object({ person: z.string() }),
-  result: z.object({ name: z.string(), score: z.int() }),
+  result: z.object({
+    name: z.string(),
+    score: z.int(),
+    notes: z.optional(z.record(z.string(), z.array(z.string()))),
+  }),
   personal: { subject: 'person', erase: (data) => data },
 });
 const PEOPLE = {
   ada: { name: 'Ada Lovelace', score: 7351 },
+  dan: { name: 'Dan', score: 1, notes: { epilepsy: ['takes a pill on each day'], 'dan@example.org': [] } },
   bob: { name: 'Bob Smith', score: 6242 },
   cy: { name: 'Cy Jones', score: 5133 },
 };
@@ -102,7 +107,7 @@ describe("another person's run whose function throws on an erased reply", () => 
   it('keeps the input of a run that it has called, which is held before it reads the null', async () => {
     const review = workflow({
       name: 'review',
-      input: z.object({ of: z.string(), score: z.nullable(z.int()) }),
+      input: z.object({ of: z.string(), score: z.int() }),
       steps: (flow) => asking(flow, ({ input }) => input.of).returns(({ input }) => Number(input.score)),
     });
     const input = ({ input: { name }, check }) => ({ of: name, score: check.score });
@@ -112,6 +117,86 @@ describe("another person's run whose function throws on an erased reply", () => 
     await baton.post(`/tasks/${id}`, {});
     await baton.idle();
     expect([title, await holdsOf(baton)]).toEqual(['Bob Smith', [expect.stringContaining('input (score)')]]);
+  });
+});
+
+describe("another person's task", () => {
+  it.each([
+    ['can be given a mask', (check) => check.name],
+    ['throws on a mask too', (check) => check.name === 'Dan' || check.name.no.more],
+  ])('loses free text and keys if its function %s', async (_, read) => {
+    const title = ({ input, check }) =>
+      `${input.name}: ${Object.keys(check.notes).join(' ')} ${read(check) && 'ok'}`;
+    const data = ({ check }) =>
+      read(check) && { notes: check.notes, count: check.notes.epilepsy?.length * 17 || 0 };
+    const baton = await loan((flow) => asking(checking(flow, 'dan'), title, data));
+    await erase(baton, 'dan');
+    expect(await rawStore(baton.runtime)).not.toMatch(/epilepsy|pill|each day|dan@/);
+    expect(await taskOf(baton)).toMatchObject({
+      title: expect.stringMatching(/^Bob Smith: /),
+      data: { count: null },
+    });
+  });
+
+  it("keeps that person's words between two of the subject's", async () => {
+    const title = ({ input, check }) => `${check.name} vouches for ${input.name} with ${check.score}`;
+    const baton = await loan((flow) => asking(checking(flow), title));
+    await erase(baton, 'ada');
+    expect((await taskOf(baton)).title).toBe('[erased] vouches for Bob Smith with [erased]');
+  });
+
+  it('shows no false amount if its function takes the null for a zero', async () => {
+    const data = ({ input, all }) => ({
+      euros: input.euros,
+      sum: all.reduce((sum, one) => sum + (one?.score ?? 0), 0),
+    });
+    const baton = await loan((flow) => asking(checkingAll(flow), 'Lend?', data));
+    for (const subject of ['ada', 'ada', 'cy']) {
+      await erase(baton, subject);
+      expect((await taskOf(baton)).data).toEqual({ euros: 900, sum: null });
+    }
+  });
+});
+
+describe('what a function has made from a reply that has become null', () => {
+  const makers = [
+    ['throws on it', ({ check }) => ({ payee: check.name })],
+    ['takes it for a no', ({ check }) => ({ payee: check ? 'them' : 'nobody' })],
+  ];
+  const paying = (flow, from) => flow.waitFor('go', Go, LONG).returns((run) => run[from].payee);
+
+  it.each(makers.flatMap(([name, make]) => ['ada', 'bob'].map((person) => [person, name, make])))(
+    "holds a caller, if it is about %s and the called run's function %s",
+    async (person, _, make) => {
+      const vet = workflow({
+        name: 'vet',
+        input: z.null(),
+        steps: (flow) => checking(flow, person).returns(make),
+      });
+      const baton = await loan(
+        (flow) =>
+          paying(
+            flow.call('vet', vet, () => null),
+            'vet',
+          ),
+        { vet },
+      );
+      await erase(baton, person);
+      await baton.publish(Go, { id: 'b1' });
+      expect(await holdsOf(baton)).toEqual([expect.stringContaining('the result of step vet')]);
+    },
+  );
+
+  it.each(makers)("holds a called run, if its caller's function %s", async (_, make) => {
+    const pay = workflow({
+      name: 'pay',
+      input: z.object({ payee: z.string() }),
+      steps: (flow) => paying(flow, 'input'),
+    });
+    const baton = await loan((flow) => checking(flow).call('pay', pay, make), { pay });
+    await erase(baton, 'ada');
+    await baton.publish(Go, { id: 'b1' });
+    expect(await holdsOf(baton)).toEqual([expect.stringContaining("the run's input (payee)")]);
   });
 });
 

@@ -8,19 +8,23 @@ import { fieldNamesOf, formsOf, leavesOf, lostValues, valuesOf } from '../../era
 import { ERASED_TEXT } from '../../erasure/rewrite.ts';
 import { readHash } from '../../erasure/stored.ts';
 import { distinct } from '../../ports/distinct.ts';
+import { getOrCreate } from '../../ports/get-or-create.ts';
 import type { OnRead, Runtime, StateOrRow } from '../../runtime/runtime.ts';
 import type { Delivery } from '../cursors/cursor.ts';
 import type { Reply } from '../stored.ts';
-import { watched, watchedReaders } from './watched.ts';
+import { seenIn, watched, watchedReaders } from './watched.ts';
 
 /** Searching a longer reply for each value would be slow, so it names all that was read. */
 const LONGEST_SEARCHED = 8000;
+
+/** By a handler's `reads`. */
+const fieldsRead = new WeakMap<Reads, Set<string>>();
 
 export interface ReadTracker {
   readonly onRead: OnRead;
   /** The handler must get its readers, and an aggregate its state, through these. */
   watchedReaders(readers: object): object;
-  watchedState(state: unknown): unknown;
+  watchedState(json: string): unknown;
   /** The reply with its `read` and `ownWords`. */
   traced(delivery: Delivery, reply: Reply): Reply;
 }
@@ -34,14 +38,17 @@ export function trackReads(
   const all: { from: StateOrRow; values: string[] }[] = [];
   // A service may know the same person, so what it returns could be their data too.
   const isWatching = Object.values(uses).every(({ kind }) => kind === 'secret');
-  const seen = new Set<unknown>();
-  const onSeen = (value: unknown): void => void seen.add(typeof value === 'object' ? textOf(value) : value);
+  const watch = {
+    seen: new Set(),
+    given: [],
+    fieldsRead: getOrCreate(fieldsRead, reads, () => new Set<string>()),
+  };
   let hasState = false;
   return {
-    watchedReaders: (readers) => (isWatching ? watchedReaders(readers, onSeen) : readers),
-    watchedState(state) {
+    watchedReaders: (readers) => (isWatching ? watchedReaders(readers, watch) : readers),
+    watchedState(json) {
       hasState = true;
-      return isWatching ? watched(state, onSeen) : state;
+      return watched(JSON.parse(json), watch, json);
     },
     // The values are taken at once, because the handler may change what it was given.
     onRead: (from, value) => void all.push({ from, values: valuesOf([from.key, value]) }),
@@ -59,7 +66,7 @@ export function trackReads(
       const read = distinct(quoted.map(({ from }) => readHash(from)));
       const said = [text, ...keys].join('\n');
       const isNoted = isWatching && (hasState || read.length > 0) && said.length <= LONGEST_SEARCHED;
-      const ownWords = isNoted ? unseenWords(said, `${textOf(envelope)} ${[...seen].join(' ')}`) : [];
+      const ownWords = isNoted ? unseenWords(said, `${textOf(envelope)} ${seenIn(watch)}`) : [];
       return {
         ...reply,
         read,

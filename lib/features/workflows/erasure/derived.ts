@@ -1,20 +1,24 @@
 // A task, a called run's input and a result have no type that says how to erase them. But a pure function made each from
 // the run's data, so that function is called again with the erased data.
 
+import { isDeepStrictEqual } from 'node:util';
 import { storable } from '../../../core/contracts/index.ts';
-import { ERASED_TEXT } from '../../../core/erasure/index.ts';
 import { isUnavailable } from '../../../core/ports/index.ts';
 import { digest } from '../../../core/store/index.ts';
 import type { RunData } from '../../../model/workflows/steps.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
 import { type Graph, taskStateOf } from '../machine/graph.ts';
 import { dataCache } from '../runs/data-cache.ts';
+import { keyIn } from '../runs/names.ts';
 import { stepRecordOf } from '../runs/run.ts';
 import type { Run } from '../runs/stored.ts';
 import type { StepRecord } from '../runs/stored-steps.ts';
 import { type RunUpdate, stage } from '../runs/update.ts';
 import { readRunData } from '../steps/data.ts';
 import { isRunData, partsOfKind, type RunDraft, type Visit } from './draft.ts';
+import { isField } from './lost-values.ts';
+import { withNullsMasked } from './masks.ts';
+import { hasNewPlaceholder } from './placeholders.ts';
 
 /** A run whose steps the workflow still has. */
 export interface KnownRun {
@@ -35,30 +39,65 @@ export interface Derived {
   readonly before?: Derived;
   /** If the function throws on the erased data: what it gives with other values in place of the erasure's nulls. */
   readonly masked?: Derived;
+  /** The value depends on a null or a placeholder that this erasure has left. */
+  readonly readsPlaceholder?: boolean;
+  /** The function has read the results of an `each` that no longer line up with its list. */
+  readonly readsShifted?: boolean;
 }
 
-type Side = 'before' | 'after' | 'masked';
+/** `masked` has other values in place of the erasure's nulls, and `restored` the old items in place of those with placeholders. */
+type Side = 'before' | 'after' | 'masked' | 'restored';
 
 const UNKNOWN: Derived = { value: null, from: 'unknown', isKnown: false };
 
-/** What `make` gives for the run's erased data. With `compares`, or if it throws, the result also has `before`. */
+/** What `make` gives for the run's erased data. With `compares`, the result also has `before`. */
 export async function derive(
   known: KnownRun | undefined,
   step: StepRecord | undefined,
   make: (data: RunData) => unknown,
   compares: boolean,
 ): Promise<Derived> {
+  const shifted = known ? shiftedSteps(known) : [];
   function derived(data: RunData): Derived {
     const from = digest(
       JSON.stringify(data, (_, value) => (typeof value === 'bigint' ? String(value) : value)),
     );
-    return { value: storable(make(data) ?? null, 'data'), from, isKnown: true };
+    const read = new Set<unknown>();
+    const watched = new Proxy(data, { get: (all, name) => read.add(name) && Reflect.get(all, name) });
+    const value = storable(make(shifted.length > 0 ? watched : data) ?? null, 'data');
+    // The results alone are what they were. Only beside other data can they be paired with the wrong items.
+    const readsShifted = shifted.some((name) => read.has(name)) && (read.size > 1 || read.has('previous'));
+    return { value, from, isKnown: true, readsShifted };
   }
 
   const at = async (side: Side): Promise<Derived> => (await callWith(known, step, derived, side)) ?? UNKNOWN;
   const after = await at('after');
-  if (!after.isKnown) return { ...after, before: await at('before'), masked: await at('masked') };
-  return compares ? { ...after, before: await at('before') } : after;
+  const before = compares ? await at('before') : undefined;
+  if (!known) return { ...after, before };
+  if (!after.isKnown) return { ...after, before, masked: await at('masked') };
+  const hasPlaceholders = [...known.draft.parts.values()].some((part) =>
+    hasNewPlaceholder(known.draft, part),
+  );
+  const readsPlaceholder = hasPlaceholders && !isDeepStrictEqual(after.value, (await at('restored')).value);
+  return { ...after, before, readsPlaceholder };
+}
+
+/** Whether the value may be one that the function was never meant to give. */
+export function isDoubtful({ isKnown, readsPlaceholder, readsShifted }: Derived): boolean {
+  return !isKnown || Boolean(readsPlaceholder || readsShifted);
+}
+
+/** The names under which functions get the results that no longer line up with their lists. */
+function shiftedSteps({ draft, run }: KnownRun): string[] {
+  const { placeholders, accepted } = draft.run?.value ?? {};
+  function isShifted(number: number): boolean {
+    const { sk } = keyIn(run, 'order', number);
+    return Boolean(placeholders?.[sk] ?? accepted?.[sk]);
+  }
+
+  const earlier = Object.values(run.previous ?? {}).flatMap(Object.values);
+  const names = Object.entries(run.results).flatMap(([name, number]) => (isShifted(number) ? name : []));
+  return earlier.some(isShifted) ? [...names, 'previous'] : names;
 }
 
 /**
@@ -73,6 +112,7 @@ export async function callWith<T>(
 ): Promise<T | undefined> {
   if (!known || (step && step.number <= (known.run.again?.afterStep ?? 0))) return undefined;
   const { visit, draft, run, workflow, graph } = known;
+  const isFieldOfApp = (key: string): boolean => isField(visit.deployment.app, key);
   try {
     const loop = step ? taskStateOf(graph, step.name).loop : graph.loop;
     const update: RunUpdate = {
@@ -90,8 +130,10 @@ export async function callWith<T>(
       nonces: [],
     };
     for (const part of [...draft.parts.values()].filter(isRunData)) {
-      const { body, value } = side === 'before' ? { body: part.item.body, value: part.stored } : part;
-      const payload = JSON.stringify(side === 'masked' ? withNullsMasked(part.stored, value) : value);
+      const isOld = side === 'before' || (side === 'restored' && hasNewPlaceholder(draft, part));
+      const { body, value } = isOld ? { body: part.item.body, value: part.stored } : part;
+      const isMasked = side === 'masked' && value !== part.stored;
+      const payload = JSON.stringify(isMasked ? withNullsMasked(part.stored, value, isFieldOfApp) : value);
       stage(update, { put: { ...part.item, body, blob: undefined, payload } });
     }
     return make(await readRunData(update, graph, loop));
@@ -116,20 +158,4 @@ function runBefore({ draft, run }: KnownRun, step: StepRecord, loop: string | un
   const previous =
     round > 0 ? { [loop]: resultsOf(earlier.filter((one) => roundOf(one) < round)) } : undefined;
   return { ...run, results: resultsOf(earlier), rounds: { [loop]: round }, previous };
-}
-
-/** The erased data, but with other values of the same types wherever it has become null, so that a function can read it. */
-function withNullsMasked(before: unknown, after: unknown): unknown {
-  if (after !== null && typeof after !== 'object') return after;
-  if (typeof before === 'object' && before !== null) {
-    const entries = Object.entries(after ?? before).map(([key, one]) => [
-      key,
-      withNullsMasked(Reflect.get(before, key), after === null ? null : one),
-    ]);
-    return Array.isArray(after ?? before) ? entries.map(([, one]) => one) : Object.fromEntries(entries);
-  }
-  if (after !== null) return after;
-  if (typeof before === 'string') return ERASED_TEXT;
-  if (typeof before === 'number') return before === 1 ? 2 : 1;
-  return typeof before === 'boolean' ? !before : null;
 }

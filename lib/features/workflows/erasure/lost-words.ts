@@ -33,7 +33,7 @@ export function withoutLostWords(text: string, own: RunDraft, family: readonly R
 }
 
 /** A called run's failure is left out, because it is not the source of a quote but a copy. */
-function textsIn(item: Item, value: unknown): unknown {
+export function textsIn(item: Item, value: unknown): unknown {
   const record = item.sk.startsWith('step#') ? stepRecordOf(item) : undefined;
   return [dataIn(value), record?.kind === 'call' ? undefined : record?.refusal?.detail];
 }

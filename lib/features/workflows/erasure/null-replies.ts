@@ -2,7 +2,6 @@
 // for a no or a zero, so the run is held before it reads one. See steps/placeholders.ts.
 
 import { type Erasure, replaceRecord } from '../../../core/erasure/index.ts';
-import { distinct } from '../../../core/ports/index.ts';
 import type { Deployment } from '../../../core/runtime/index.ts';
 import { CONFLICT, type LogId, recordOf, rereading, retryOnConflict } from '../../../core/store/index.ts';
 import type { Collected } from '../../../model/workflows/flow.ts';
@@ -10,10 +9,8 @@ import { keyIn } from '../runs/names.ts';
 import { stepRecordOf } from '../runs/run.ts';
 import type { Run } from '../runs/stored.ts';
 import { inboxKey, type ResultPage, runOfInboxKey } from '../runs/stored-steps.ts';
-import { dataIn, hasChanged, type Part, type RunDraft } from './draft.ts';
-
-/** So that a run stays small. With more indexes than this, the whole result counts as a placeholder. */
-const MOST_FIELDS = 20;
+import { dataIn, type Part, type RunDraft } from './draft.ts';
+import { noteChanges, withFields } from './placeholders.ts';
 
 /** An open step has no copy of the reply yet, and will take it from this log. */
 export async function noteNullReply({ runtime }: Deployment, { dryRun }: Erasure, log: LogId): Promise<void> {
@@ -27,7 +24,7 @@ export async function noteNullReply({ runtime }: Deployment, { dryRun }: Erasure
     const open = Object.values(run.open ?? {}).find(({ record }) => record.number === Number(number))?.record;
     if (!open || open.kind === 'compensation' || inboxKey(run, open.number, Number(index)) !== log.key)
       return undefined;
-    const next = withFields(run, keyIn(run, 'step', open.number).sk, [open.kind === 'each' ? index : '']);
+    const next = withFields(run, 'step', open.number, [open.kind === 'each' ? index : '']);
     if (next === run) return undefined;
     const isStored = await replaceRecord(runtime, item, { ...next, erasures: (run.erasures ?? 0) + 1 });
     return isStored ? undefined : CONFLICT;
@@ -36,33 +33,9 @@ export async function noteNullReply({ runtime }: Deployment, { dryRun }: Erasure
   await retryOnConflict(() => rereading(note));
 }
 
-/** Notes the run's own copies, and the nulls that its `family` has passed on. Call it after all changes to its data. */
-export function noteNullCopies(draft: RunDraft, family: readonly RunDraft[]): void {
-  const { run, parts } = draft;
-  if (!run || run.value.expired) return;
-  const isPassedOn = family.some((one) =>
-    [...one.parts.values()].some((part) => nullReplies(part).length > 0),
-  );
-  for (const part of [...parts.values()].filter(hasChanged)) {
-    const { sk } = part.item;
-    const isPage = sk.startsWith('replies#');
-    const isMade =
-      sk === 'result' ||
-      (sk === 'input' && draft !== family[0]) ||
-      (sk.startsWith('step#') && stepRecordOf(part.item).kind === 'call');
-    const fields =
-      isMade && isPassedOn ? nullFields(dataIn(part.stored), dataIn(part.value)) : nullReplies(part);
-    const key = isPage && part.value ? keyIn(draft.name, 'step', (part.value as ResultPage).step).sk : sk;
-    // Of an ended run, only the result is read again, by its caller.
-    if (run.value.endedAt === undefined || sk === 'result') run.value = withFields(run.value, key, fields);
-  }
-}
-
-function withFields(run: Run, sk: string, fields: readonly string[]): Run {
-  const noted = run.placeholders?.[sk] ?? [];
-  if (noted.includes('') || fields.every((field) => noted.includes(field))) return run;
-  const all = distinct([...noted, ...fields]);
-  return { ...run, placeholders: { ...run.placeholders, [sk]: all.length > MOST_FIELDS ? [''] : all } };
+/** Notes the run's own copies of a step's replies. */
+export function noteNullCopies(draft: RunDraft, parts: readonly Part[]): void {
+  for (const part of parts) noteChanges(draft, part, nullReplies(part));
 }
 
 /** The indexes of the replies in this item that have just become null. The one reply of a `send` has the empty name. */
@@ -77,10 +50,4 @@ function nullReplies({ item, stored, value }: Part): string[] {
   return erasedReplies
     .filter((index) => after[index - from] === null && (before[index - from] ?? null) !== null)
     .map(String);
-}
-
-function nullFields(before: unknown, after: unknown, name = ''): string[] {
-  if (after === null) return (before ?? null) === null ? [] : [name];
-  if (typeof after !== 'object' || typeof before !== 'object' || before === null) return [];
-  return Object.entries(after).flatMap(([key, one]) => nullFields(Reflect.get(before, key), one, key));
 }

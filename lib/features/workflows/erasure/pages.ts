@@ -1,6 +1,7 @@
 // Erases the pages of a large `each`.
 import type { ListPage, ResultPage, StepRecord, Versioned } from '../runs/stored-steps.ts';
 import { hasChanged, type Part, partAt, partsOfKind, type RunDraft, type Visit } from './draft.ts';
+import { noteNullCopies } from './null-replies.ts';
 import { withoutReplies } from './replies.ts';
 
 /** The pages that hold the results of a step, if it is a large `each`. */
@@ -24,7 +25,10 @@ export async function erasePagesOf(
 /** Erases the pages of the open steps, and empties those of a step that has ended without a result. */
 export async function eraseResultPages(visit: Visit, draft: RunDraft, isTheirs: boolean): Promise<void> {
   const open = Object.values(draft.run?.value.open ?? {}).map(({ record }) => record);
-  for (const record of open) await erasePagesOf(visit, draft, record, isTheirs);
+  for (const record of open) {
+    await erasePagesOf(visit, draft, record, isTheirs);
+    noteNullCopies(draft, resultPagesOf(draft, record.number));
+  }
   const isRead = ({ step }: ResultPage): boolean =>
     open.some(({ number }) => number === step) ||
     partAt<Versioned | undefined>(draft, 'step', step)?.value?.pages !== undefined;

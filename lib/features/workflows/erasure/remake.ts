@@ -11,8 +11,11 @@ import {
 import type { Schema } from '../../../model/schema.ts';
 import type { Versioned } from '../runs/stored-steps.ts';
 import type { Task } from '../runs/stored-tasks.ts';
-import type { Derived } from './derived.ts';
+import { type Derived, isDoubtful } from './derived.ts';
+import type { Lost } from './lost-values.ts';
+import type { Owner } from './owners.ts';
 import type { WithoutQuotes } from './quotes.ts';
+import { salvaged } from './salvage.ts';
 
 /**
  * Given for another person's run that has lost a quote, now or earlier. What its functions have made is changed as little
@@ -26,11 +29,12 @@ export interface Sparing {
   withoutWords(text: string): string;
 }
 
-/** How the values that a run's functions have made are replaced. Without either, they are made again as a whole. */
+/** How the values that a run's functions have made are replaced. */
 export interface Remaking {
+  readonly owner: Owner;
   readonly sparing?: Sparing;
-  /** Given unless the run is the subject's. It says what is left of a value whose function throws or is gone. */
-  readonly salvage?: (stored: unknown, again: Derived) => unknown;
+  /** What the run's data has lost, apart from the values that `kept` has. */
+  lostIn(kept: unknown): Lost | undefined;
 }
 
 /** A called run's input or a run's result, as it is to be stored. */
@@ -58,14 +62,15 @@ export function remadeTask(remaking: Remaking, stored: Task, title: Derived, dat
 
 /** Undefined if the value is to be replaced as a whole. */
 function leftOf(
-  { sparing, salvage }: Remaking,
+  { owner, sparing, lostIn }: Remaking,
   stored: unknown,
   again: Derived,
   schema?: Schema,
 ): { value: unknown } | undefined {
-  if (!salvage || again.isKnown || sparing?.isForQuote)
-    return sparing && { value: spared(sparing, stored, again, schema) };
-  const value = salvage(stored, again);
+  // A run whose list has shifted is often about many people, of whom the subject is only one.
+  const isSalvaged = again.readsShifted || (owner !== 'subject' && isDoubtful(again));
+  if (!isSalvaged || sparing?.isForQuote) return sparing && { value: spared(sparing, stored, again, schema) };
+  const value = salvaged(stored, again, lostIn);
   return { value: sparing ? sparing.withoutQuotes(value, schema) : value };
 }
 

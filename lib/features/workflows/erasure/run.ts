@@ -9,7 +9,7 @@ import type { StepRecord, Undo, Versioned } from '../runs/stored-steps.ts';
 import type { Task } from '../runs/stored-tasks.ts';
 import { evaluate } from '../steps/data.ts';
 import { MAX_TITLE } from '../steps/wait.ts';
-import { type Derived, derive, type KnownRun } from './derived.ts';
+import { type Derived, derive, isDoubtful, type KnownRun } from './derived.ts';
 import {
   hasChanged,
   type Part,
@@ -23,20 +23,19 @@ import {
 import { copyCalledFailure, copyCallersFailure, eraseRewordedReasons } from './failure.ts';
 import { withoutFreeText } from './free-text.ts';
 import { eraseHolds } from './holds.ts';
+import { keepUnsentItems, noteShiftedResults } from './lists.ts';
+import { lostIn } from './lost-values.ts';
 import { withoutLostWords } from './lost-words.ts';
 import { noteNullCopies } from './null-replies.ts';
-import { earlierRunOf, mayHaveSeenSubject, type OwnedRun, type Owner, originsOf, ownerOf } from './owners.ts';
-import { emptyListPages, erasePagesOf, eraseResultPages } from './pages.ts';
-import { notePlaceholders } from './placeholders.ts';
+import { earlierRunOf, mayHaveSeenSubject, type OwnedRun, originsOf, ownerOf } from './owners.ts';
+import { emptyListPages, erasePagesOf, eraseResultPages, resultPagesOf } from './pages.ts';
+import { noteChanges, notePlaceholders } from './placeholders.ts';
 import { eraseQuotesIn } from './quotes.ts';
 import { type Remaking, remadeData, remadeTask, type Sparing } from './remake.ts';
 import { sentIndex, withoutReplies } from './replies.ts';
-import { salvaged } from './salvage.ts';
-import { keepUnsentItems } from './unsent.ts';
 
 /** What a caller passes to the run that it has called. */
 interface Call extends Remaking {
-  readonly owner: Owner;
   /** The run that began the calls is the subject's. Unlike `owner`, this does not depend on what led to it. */
   readonly isOwn: boolean;
   /** Left out if the stored input can have nothing of the subject. */
@@ -47,7 +46,7 @@ interface Call extends Remaking {
   readonly family: RunDraft[];
 }
 
-interface Erasing extends Omit<Call, 'input' | 'failure' | 'salvage'> {
+interface Erasing extends Omit<Call, 'input' | 'failure' | 'lostIn'> {
   readonly visit: Visit;
   readonly draft: RunDraft;
   readonly known?: KnownRun;
@@ -70,8 +69,10 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     const isAbout = input && start && erasure.concerns({ version: 1, ...input.value, type: start.type });
     const owner = call?.owner ?? ownerOf(visit, input && start, Boolean(isAbout));
 
-    if (input && call?.input)
+    if (input && call?.input) {
       input.value = remadeData(call, input.value, call.input, workflow?.input, start?.version);
+      if (isDoubtful(call.input)) noteChanges(draft, input);
+    }
     if (input && start) input.value = erasedAs(visit, start.type, input.value);
     for (const part of partsOfKind<Versioned>(draft, 'mail'))
       part.value = erasedAs(visit, part.item.sk.split('#')[1] ?? '', part.value);
@@ -101,10 +102,10 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     if (result?.value) {
       const again = await derive(known, undefined, (data) => graph?.result?.(data), Boolean(sparing));
       result.value = remadeData(remakingIn(erasing), result.value, again);
+      if (isDoubtful(again)) noteChanges(draft, result);
     }
     emptyListPages(visit, draft);
-    await keepUnsentItems(draft, known);
-    noteNullCopies(draft, family);
+    await keepUnsentItems(visit, draft, known);
     if (sparing) notePlaceholders(visit, draft);
     if (sparing?.isForQuote) await eraseRewordedReasons(visit, draft, known, sparing);
     if (draft.run && run && !run.expired && !visit.asCaller) {
@@ -135,19 +136,18 @@ function erasedAs<T extends Versioned>(visit: Visit, type: string, stored: T): T
 }
 
 /** Whose run a step belongs to, whether what its functions made must be made again, and how. */
-function runOf(erasing: Erasing, step: StepRecord): Remaking & { owner: Owner; isDue: boolean } {
+function runOf(erasing: Erasing, step: StepRecord): Remaking & { isDue: boolean } {
   const { visit, draft, earlier } = erasing;
   const run = earlierRunOf(draft, earlier, step);
-  if (!run) return { ...remakingIn(erasing), owner: erasing.owner, isDue: true };
+  if (!run) return { ...remakingIn(erasing), isDue: true };
   const { owner } = run;
   const sparing = visit.asCaller ? erasing.sparing : undefined;
   const isDue = mayHaveSeenSubject(visit, draft, run, step);
-  return { ...remakingIn({ ...erasing, owner, sparing }), owner, isDue };
+  return { ...remakingIn({ ...erasing, owner, sparing }), isDue };
 }
 
-function remakingIn({ draft, family, owner, sparing }: Erasing): Remaking {
-  if (owner === 'subject') return { sparing };
-  return { sparing, salvage: (stored, again) => salvaged(stored, again, draft, family) };
+function remakingIn({ visit, draft, family, owner, sparing }: Erasing): Remaking {
+  return { owner, sparing, lostIn: (kept) => lostIn(visit, draft, family, kept) };
 }
 
 async function eraseStep(erasing: Erasing, part: Part<Versioned | undefined>): Promise<void> {
@@ -169,15 +169,17 @@ async function eraseStep(erasing: Erasing, part: Part<Versioned | undefined>): P
       result: part.value,
       isTheirs: owner === 'subject',
     });
+  noteNullCopies(draft, part.value?.pages ? resultPagesOf(draft, record.number) : [part]);
+  if (kind === 'each') await noteShiftedResults(erasing.known, record);
   const started = await eraseStarted(erasing, record, part.value);
   if (started && part.value) part.value = started;
-  if (record.run && refusal && visit.asCaller) {
-    const { workflow, key } = record.run;
-    const called = erasing.family.findLast(
-      ({ name, run }) => name.workflow === workflow && run?.value.key === key,
-    );
-    copyCalledFailure(draft, part, called?.run?.value);
-  }
+  if (!record.run) return;
+  const { workflow, key } = record.run;
+  const called = erasing.family.findLast(
+    ({ name, run }) => name.workflow === workflow && run?.value.key === key,
+  );
+  if (called?.run?.value.placeholders?.result) noteChanges(draft, part);
+  if (refusal && visit.asCaller) copyCalledFailure(draft, part, called?.run?.value);
 }
 
 /** Erases the task or the run that a step has started, and returns what the step's result then is. */
@@ -193,7 +195,8 @@ async function eraseStarted(
     return task && { data: { answer: task.answer, by: task.by, caller: task.caller } };
   }
   if (record.kind !== 'call' || !record.run) return undefined;
-  const { owner, isDue, sparing, salvage } = runOf(erasing, record);
+  const { isDue, ...remaking } = runOf(erasing, record);
+  const { sparing } = remaking;
   const input = isDue
     ? await derive(
         known,
@@ -203,11 +206,9 @@ async function eraseStarted(
       )
     : undefined;
   const result = await eraseRun(visit, runName(record.run.workflow, record.run.key), {
-    owner,
+    ...remaking,
     isOwn,
     input,
-    sparing,
-    salvage,
     failure: earlierRunOf(draft, earlier, record) ? undefined : draft.run?.value.failure,
     family,
   });
@@ -221,7 +222,8 @@ async function eraseTask(
   step: Step | undefined,
 ): Promise<Task | undefined> {
   const { visit, draft, known } = erasing;
-  const { owner, isDue, sparing, salvage } = runOf(erasing, record);
+  const { isDue, ...remaking } = runOf(erasing, record);
+  const { owner, sparing } = remaking;
   const part = partAt<Task>(draft, 'task', record.number);
   if (!part) return undefined;
   const ask = step?.kind === 'ask' ? step : undefined;
@@ -232,7 +234,7 @@ async function eraseTask(
     Boolean(sparing),
   );
   const data = await derive(known, record, (run) => ask?.data?.(run), Boolean(sparing));
-  const task = isDue ? remadeTask({ sparing, salvage }, part.value, title, data) : part.value;
+  const task = isDue ? remadeTask(remaking, part.value, title, data) : part.value;
   const { answer } = task;
   const caller = task.caller && visit.erasure.eraseCaller(task.caller);
   const hasText = answer !== undefined && (owner !== 'other' || caller !== undefined);

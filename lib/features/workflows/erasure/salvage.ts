@@ -1,48 +1,27 @@
-// A function of another person's run may throw on the erased data, or be gone. What it made is that person's data too, so
-// only the parts go that can have come from the subject.
+// Calling a function again with the erased data is not always right. It may throw or be gone, take a null for a zero, or pair
+// a step's results with other items than before. What it has made then keeps the parts that cannot have come from the subject.
 
 import { isDeepStrictEqual } from 'node:util';
-import { ERASED_TEXT, leavesOf, withoutDifference, withPlaceholders } from '../../../core/erasure/index.ts';
+import { ERASED_TEXT } from '../../../core/erasure/index.ts';
 import type { Derived } from './derived.ts';
-import { dataIn, hasChanged, isRunData, type RunDraft } from './draft.ts';
-import { withoutLostWords } from './lost-words.ts';
+import { joined, type Lost } from './lost-values.ts';
 
-/** A number that stands by itself in a text. */
-const NUMBER = /(?<![\p{L}\d])\d+(?:[.,]\d+)*/gu;
-
-/** What is left of `stored`, which is a value of the run `own`. `again` is unknown. */
+/** What is left of `stored`. `lostIn` is given data whose values may stay. */
 export function salvaged(
   stored: unknown,
   again: Derived,
-  own: RunDraft,
-  family: readonly RunDraft[],
+  lostIn: (kept: unknown) => Lost | undefined,
 ): unknown {
-  const { before, masked } = again;
-  if (masked?.isKnown && isDeepStrictEqual(stored, before?.value)) return inCommon(stored, masked.value);
-  const hasLost = family.some(({ parts }) =>
-    [...parts.values()].some((one) => isRunData(one) && hasChanged(one)),
-  );
-  if (!hasLost) return stored;
-  // Nothing says how a number was worked out, so it stays only if the run still has it.
-  const left = [...own.parts.values()].filter(isRunData).flatMap(({ value }) => leavesOf(dataIn(value)));
-  const numbers = new Set(left.flatMap((one) => String(one).match(NUMBER) ?? []));
-  const isLeft = (number: string): boolean => numbers.has(number);
-  const withTextsErased = withPlaceholders(stored, undefined, (one) =>
-    typeof one === 'string'
-      ? withoutLostWords(one, own, family).replace(NUMBER, (number) =>
-          isLeft(number) ? number : ERASED_TEXT,
-        )
-      : one,
-  );
-  return JSON.parse(JSON.stringify(withTextsErased ?? null), (_, one) =>
-    typeof one === 'number' && !isLeft(String(Math.abs(one))) ? null : one,
-  );
+  const other = again.isKnown ? again : again.masked;
+  if (other?.isKnown && !other.readsShifted) return inCommon(stored, other.value);
+  const lost = lostIn(other?.value);
+  return lost ? lost.from(lost.withoutOtherNumbers(stored)) : stored;
 }
 
 /** `stored` without what differs in `other`. A number or a flag becomes null, because any other value would look true. */
 function inCommon(stored: unknown, other: unknown): unknown {
   if (isDeepStrictEqual(stored, other)) return stored;
-  if (typeof stored === 'string') return withoutDifference(stored, typeof other === 'string' ? other : '');
+  if (typeof stored === 'string') return wordsInCommon(stored, typeof other === 'string' ? other : '');
   if (typeof stored !== 'object' || stored === null || typeof other !== 'object' || other === null)
     return null;
   if (!Array.isArray(stored))
@@ -56,4 +35,12 @@ function inCommon(stored: unknown, other: unknown): unknown {
   return stored.map((one, index) =>
     others.has(JSON.stringify(one)) ? one : inCommon(one, Reflect.get(other, index)),
   );
+}
+
+/** A word that the other text has less often goes everywhere, since nothing says which of them was the subject's. */
+function wordsInCommon(text: string, other: string): string {
+  const surplus = new Map<string, number>();
+  for (const word of text.match(/\S+/g) ?? []) surplus.set(word, (surplus.get(word) ?? 0) + 1);
+  for (const word of other.match(/\S+/g) ?? []) surplus.set(word, (surplus.get(word) ?? 0) - 1);
+  return joined(text.replace(/\S+/g, (word) => ((surplus.get(word) ?? 0) > 0 ? ERASED_TEXT : word)));
 }

@@ -32,8 +32,8 @@ export interface SendProgress {
   answered: number;
   /** The run failed, or a message was refused, before all were posted. */
   cut?: boolean;
-  /** An erasure has stored the step's `Unsent`. While that is `changed`, `count` does not yet agree with it. */
-  unsent?: 'changed' | 'counted';
+  /** An erasure has stored the step's `Unsent`. */
+  readonly hasUnsent?: boolean;
   /** How many may be unanswered at once, if the step says so. */
   readonly concurrency?: number;
   /** A refusal does not fail the step. */
@@ -109,13 +109,9 @@ export interface ListPage {
   readonly erasures?: number;
 }
 
-/** What an `each` has yet to send from one index on, since an erasure gave its list another order or length. */
-export interface Unsent {
+/** What an `each` has yet to send from one index on, once its function no longer gives the list that it set out with. */
+export interface Unsent extends Pick<ListPage, 'items' | 'type' | 'version'> {
   readonly from: number;
-  /** The version of the commands. */
-  readonly version: number;
-  /** Left out if the erasure could not tell which items are left. */
-  readonly items?: readonly unknown[];
 }
 
 /** The replies to the commands of a large `each` from one index on. Indexes count from the start of the whole list. */

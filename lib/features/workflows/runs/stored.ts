@@ -90,6 +90,7 @@ export interface Run extends RunName, RunAddress {
   /**
    * Set once an erasure has taken a quote out of another person's run, or has left null of a reply. By an item's sort key,
    * it has the fields and indexes with a placeholder that nobody has accepted yet. The empty name stands for the whole item.
+   * The key `order#<step>` has no item, and says that the results of an `each` no longer line up with its list.
    */
   placeholders?: Record<string, readonly string[]>;
   /** The same for the placeholders that a person has accepted by a retry. */

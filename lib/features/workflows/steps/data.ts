@@ -14,7 +14,7 @@ import type { Run } from '../runs/stored.ts';
 import type { OpenStep, StepRecord, Versioned } from '../runs/stored-steps.ts';
 import type { Task } from '../runs/stored-tasks.ts';
 import { type RunUpdate, readDataItems } from '../runs/update.ts';
-import { guarded } from './placeholders.ts';
+import { guarded, guardedOrder } from './placeholders.ts';
 import { joinResults } from './results.ts';
 
 /**
@@ -39,7 +39,8 @@ export async function readRunData(
   const results: Property[] = [];
   for (const [index, { step }] of steps.entries()) {
     const record = stepRecordOf(items[index + 1]);
-    results.push([step.name, await propertyFor(update, step, record, values[index + 1])]);
+    const property = await propertyFor(update, step, record, values[index + 1]);
+    results.push([step.name, guardedOrder(update, step.name, record.number, property)]);
   }
   const callers = current.flatMap(({ step }, index) => {
     const caller = values[index + 1]?.caller;
@@ -54,7 +55,12 @@ export async function readRunData(
   };
   const given = workflow.start
     ? dataOf(workflow.start, input)
-    : parseErased(workflow.input, input.data, 'input');
+    : parseErased(
+        workflow.input,
+        input.data,
+        'input',
+        Boolean(run.placeholders?.input ?? run.accepted?.input),
+      );
   // A step may be named `callers`, `round` or `previous`, and then its result takes that place.
   const all = withProperties(data, [
     ...results.slice(0, current.length),
@@ -178,12 +184,12 @@ export function replyOf(type: MessageType, result: unknown): unknown {
   return schema && !isErased ? parseErased(schema, result, `${type.type}.result`) : result;
 }
 
-/** An erasure removes a text even if the schema accepts no placeholder for it, and the run goes on all the same. */
-function parseErased(schema: Schema, value: unknown, path: string): unknown {
+/** An erasure removes a value even if the schema accepts no placeholder for it, and the run goes on all the same. */
+function parseErased(schema: Schema, value: unknown, path: string, isErased = false): unknown {
   try {
     return parse(schema, value, path);
   } catch (error) {
-    if (hasPlaceholder(value)) return value;
+    if (isErased || hasPlaceholder(value)) return value;
     throw error;
   }
 }

@@ -11,7 +11,6 @@ import { BatonError } from '../../../model/errors.ts';
 import type { MessageType } from '../../../model/messages.ts';
 import type { RunData, SendStep } from '../../../model/workflows/steps.ts';
 import { type Graph, taskStateOf } from '../machine/graph.ts';
-import { wakeRun } from '../runs/messages.ts';
 import { keyIn } from '../runs/names.ts';
 import type { Run } from '../runs/stored.ts';
 import { type ListPage, listPageKey, type OpenStep, type Unsent } from '../runs/stored-steps.ts';
@@ -19,6 +18,7 @@ import { type RunUpdate, stage } from '../runs/update.ts';
 import { nameInProcess, readRunData } from './data.ts';
 import { type Messages, newProgress, progressOf } from './exchange.ts';
 import { outboxMessageFor } from './inbox.ts';
+import { assertNoPlaceholder } from './placeholders.ts';
 
 const MAX_COMMANDS = 100_000;
 
@@ -50,8 +50,7 @@ export async function messagesOf(
   open: OpenStep,
 ): Promise<Messages> {
   const listing = { update, graph, step, open };
-  const isRecounted = open.letters?.unsent === 'changed' && update.run.failure === undefined;
-  const fresh = open.letters && !isRecounted ? undefined : await makePages(listing);
+  const fresh = open.letters ? undefined : await makePages(listing);
   return async (from, to) => {
     const size = pageSizeFor(progressOf(open).count);
     const messages: OutboxMessage[] = [];
@@ -106,12 +105,10 @@ async function fromPage(
 /** Works out the list and checks every item. A list of several pages is stored with the update. */
 async function makePages({ update, graph, step, open }: Listing): Promise<ListPage[]> {
   const { runtime, run } = update;
-  // The function runs even if the items are stored, so that the run is held if it reads a placeholder.
-  const { items: listed, key } = await listOf(update, graph, step);
   const unsent = await readUnsent(update, step, open);
   const sent = unsent ? progressOf(open).posted : 0;
-  const items = unsent ? [...Array(sent).fill(null), ...unsent] : listed;
-  if (open.letters && !unsent && items.length !== open.letters.count) {
+  const { items, key } = await listOf(update, graph, step, unsent && [...Array(sent).fill(null), ...unsent]);
+  if (open.letters && items.length !== open.letters.count) {
     const message = `its list had ${open.letters.count} items when the step began, and now has ${items.length}`;
     throw new BatonError('step-failed', message);
   }
@@ -138,11 +135,6 @@ async function makePages({ update, graph, step, open }: Listing): Promise<ListPa
     for (const [number, pageKey] of keys.entries())
       stage(update, await putRecord(runtime, pageKey, pages[number], { inlineBytes: PAGES.inlineBytes }));
   }
-  if (open.letters?.unsent === 'changed') {
-    Object.assign(open.letters, { unsent: 'counted', count: items.length });
-    // If no item is left, no further reply would wake the run.
-    update.wakeups.push(wakeRun(run, `counted-${open.record.number}-${run.erasures}`));
-  }
   const { concurrency, onRefusal } = step;
   open.letters ??= newProgress(first, items.length, {
     concurrency,
@@ -153,23 +145,19 @@ async function makePages({ update, graph, step, open }: Listing): Promise<ListPa
 
 /** The items that are left to send, if an erasure has stored them. */
 async function readUnsent(
-  { runtime, run }: RunUpdate,
+  update: RunUpdate,
   step: SendStep,
   { record, letters }: OpenStep,
 ): Promise<unknown[] | undefined> {
-  if (!letters?.unsent) return undefined;
-  const unsent = await readValue<Unsent | undefined>(runtime, keyIn(run, 'unsent', record.number));
-  if (!unsent || unsent.items) return unsent && unsentIn(unsent, step.type, letters.posted);
-  const message = `an erasure has changed its list after ${letters.posted} commands were sent, and the items have no id by which to tell which are left. Cancel the run, and then retry.`;
-  throw new BatonError('step-failed', message);
+  if (!letters?.hasUnsent) return undefined;
+  const key = keyIn(update.run, 'unsent', record.number);
+  assertNoPlaceholder(update, key, `an item that step ${step.name} has yet to send`);
+  const unsent = await readValue<Unsent | undefined>(update.runtime, key);
+  return unsent && unsentIn(unsent, step.type, letters.posted);
 }
 
 /** The stored items from the index `posted` on, in the command's current version. */
-export function unsentIn(
-  { from, version, items = [] }: Unsent,
-  type: MessageType,
-  posted: number,
-): unknown[] {
+export function unsentIn({ from, version, items }: Unsent, type: MessageType, posted: number): unknown[] {
   return items.slice(posted - from).map((data) => upcastToStore(type, { version, data }).data);
 }
 
@@ -185,9 +173,10 @@ async function listOf(
   update: RunUpdate,
   graph: Graph,
   step: SendStep,
+  stored?: readonly unknown[],
 ): Promise<Pick<ListPage, 'items' | 'key'>> {
   const run = await readRunData(update, graph, taskStateOf(graph, step.name).loop);
-  const data = listFunctionOf(graph, update.run, step)(run);
+  const data = stored ?? listFunctionOf(graph, update.run, step)(run);
   const items = step.kind === 'each' ? data : [data];
   if (!Array.isArray(items)) throw new BatonError('invalid-data', 'its function must return a list');
   if (items.length > MAX_COMMANDS) {

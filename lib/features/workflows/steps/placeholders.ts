@@ -21,7 +21,7 @@ export function assertNoPlaceholder(update: RunUpdate, { sk }: ItemKey, what: st
     .map((name) => name.replace(/^\d+$/, 'index $&'))
     .join(', ');
   const where = names ? `${what} (${names})` : what;
-  const message = `${REPLACED} ${where}. Retry to go on with the placeholder.`;
+  const message = `${REPLACED} ${where}. Retry to go on with ${sk.startsWith('order#') ? 'the results in their first order' : 'the placeholder'}.`;
   const error = new BatonError('erased-value', message);
   update.placeholdersRead.set(sk, error);
   update.isInterrupted = true;
@@ -94,6 +94,27 @@ export function guarded(
     Reflect.defineProperty(holder, name, watched(holder[name])),
   );
   return isGuarded ? property : watched(value);
+}
+
+/** The same property, which stops the update if an erasure has changed the order or the length of the step's list. */
+export function guardedOrder(
+  update: RunUpdate,
+  name: string,
+  number: number,
+  property: PropertyDescriptor,
+): PropertyDescriptor {
+  const key = keyIn(update.run, 'order', number);
+  if (!update.run.placeholders?.[key.sk]) return property;
+  function get(): unknown {
+    assertNoPlaceholder(
+      update,
+      key,
+      `the data of step ${name}, whose results no longer line up with its list`,
+    );
+    return property.get ? property.get() : property.value;
+  }
+
+  return { get, enumerable: true, configurable: true };
 }
 
 type Fields = Record<string, unknown>;

@@ -1,0 +1,95 @@
+// Takes out of a value whatever its run's data has just lost, where the function that made the value cannot be asked.
+
+import {
+  ERASED_TEXT,
+  fieldNamesOf,
+  folded,
+  isChoice,
+  leavesOf,
+  lostValues,
+  newQuotes,
+  valuesOf,
+  withPlaceholders,
+} from '../../../core/erasure/index.ts';
+import type { App } from '../../../model/app.ts';
+import type { Schema } from '../../../model/schema.ts';
+import { hasChanged, isRunData, type RunDraft, type Visit } from './draft.ts';
+import { textsIn } from './lost-words.ts';
+
+/** A number with its decimals, a word, or a placeholder. */
+const WORD = /\d+(?:[.,]\d+)*(?![\p{L}\p{N}])|[\p{L}\p{M}\p{N}]+|\[erased\]/gu;
+
+export interface Lost {
+  /** Nothing says how a number was worked out, so this keeps only those that the run still has. */
+  withoutOtherNumbers(data: unknown): unknown;
+  /** Returns the very data that it was given if that has lost nothing. */
+  from(data: unknown, schema?: Schema): unknown;
+}
+
+/** Whether a schema of the app has a field of this name. Any other key is data, such as a user name. */
+export function isField({ messages }: App, key: string): boolean {
+  const schemas = messages.flatMap(({ type }) => [
+    type.schema,
+    type.kind === 'command' ? type.result : undefined,
+  ]);
+  return schemas.some((schema) => schema && isChoice(schema, key));
+}
+
+/**
+ * What the erasure has taken out of the `family` so far, apart from what the run `own` or the data in `kept` still has.
+ * Undefined if it has taken nothing.
+ */
+export function lostIn(
+  { deployment, erasure }: Visit,
+  own: RunDraft,
+  family: readonly RunDraft[],
+  kept?: unknown,
+): Lost | undefined {
+  const changed = family.flatMap(({ parts }) =>
+    [...parts.values()].filter((one) => isRunData(one) && hasChanged(one)),
+  );
+  if (changed.length === 0) return undefined;
+  const before = changed.map(({ item, stored }) => textsIn(item, stored));
+  const parts = [...own.parts.values()].filter(isRunData);
+  const after = [
+    kept,
+    own.run?.value.key,
+    parts.map(({ item, body, value }) => textsIn({ ...item, body }, value)),
+  ];
+  const keys = new Set(fieldNamesOf(before));
+  for (const key of fieldNamesOf(after)) keys.delete(key);
+  for (const key of keys) if (isField(deployment.app, key)) keys.delete(key);
+  const left = new Set([folded(ERASED_TEXT), ...wordsIn([leavesOf(after), valuesOf(after)])]);
+  const words = new Set(
+    wordsIn([leavesOf(before), valuesOf(before), [...keys]]).filter((word) => !left.has(word)),
+  );
+  const quotes = newQuotes(erasure.digest);
+  quotes.add({ values: lostValues(before, after) });
+  function change(value: string | number): string | number {
+    if (typeof value === 'number') return words.has(String(Math.abs(value))) ? ERASED_TEXT : value;
+    return joined(value.replace(WORD, (word) => (words.has(folded(word)) ? ERASED_TEXT : word)));
+  }
+
+  function withoutOtherNumbers(value: unknown): unknown {
+    if (typeof value === 'number') return left.has(String(Math.abs(value))) ? value : null;
+    if (typeof value !== 'string') return value;
+    return value.replace(WORD, (word) => (/\d/.test(word) && !left.has(folded(word)) ? ERASED_TEXT : word));
+  }
+
+  return {
+    withoutOtherNumbers: (data) =>
+      JSON.parse(JSON.stringify(data ?? null), (_, one) => withoutOtherNumbers(one)),
+    // Whole values go first, because the run may still have some of their words.
+    from: (data, schema) =>
+      withPlaceholders(quotes.fromData(data, schema), schema, change, undefined, (key) => keys.has(key)),
+  };
+}
+
+/** The text with one placeholder for each row of them. */
+export function joined(text: string): string {
+  return text.replace(/\[erased\](?: \[erased\])+/g, ERASED_TEXT);
+}
+
+function wordsIn(data: unknown): string[] {
+  return leavesOf(data).flatMap((one) => (String(one).match(WORD) ?? []).map(folded));
+}
