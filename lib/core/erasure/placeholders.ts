@@ -98,6 +98,9 @@ function replace(root: { data: unknown }, schema: Schema | undefined, changes: r
   for (let index = 0; index <= PLACEHOLDERS.string.length; index++)
     if (fits(changes, (one) => candidatesFor(one).at(index) ?? 1)) return;
   if (!schema) return;
+  // A number may have to lie in a range, whose bounds the schema names.
+  const bounds = changes.every(({ value }) => typeof value === 'number') ? boundsOf(schema) : [];
+  if (bounds.some((bound) => fits(changes, () => bound))) return;
   fits(changes, ({ value }) => value);
   const rest = changes.filter(({ value }) => !isChoice(schema, value));
   const text = rest[0]?.value;
@@ -148,6 +151,12 @@ function described(schema: Schema): string {
   const text = descriptions.get(schema) ?? JSON.stringify(jsonSchemaOf(schema));
   descriptions.set(schema, text);
   return text;
+}
+
+function boundsOf(schema: Schema): number[] {
+  const found = [...described(schema).matchAll(/"(?:minimum|exclusiveMinimum|maximum)":(-?[\d.]+)/g)];
+  const bounds = found.flatMap(([, bound]) => [Number(bound), Number(bound) + 1]);
+  return bounds.sort((a, b) => Math.abs(a) - Math.abs(b));
 }
 
 /** Whether the schema itself names the value, as a field or in an enum. */

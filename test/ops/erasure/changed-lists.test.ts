@@ -165,7 +165,7 @@ describe('the results of an `each` whose list an erasure shifts', () => {
     await erase(baton, 'a');
     await goOnTo();
     await baton.publish(Go, { party: 'p' });
-    expect(await holds()).toEqual([expect.stringContaining('step invite, whose results no longer line up')]);
+    expect(await holds()).toEqual([expect.stringContaining('no longer fit `invite`')]);
   });
 
   it('hold no run whose list keeps its places', async () => {

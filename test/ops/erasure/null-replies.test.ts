@@ -31,7 +31,7 @@ const PEOPLE = {
 const LONG = { seconds: 864_000 };
 
 /** Starts Bob's run. The checks of the people in `down` fail until a retry. */
-async function loan(steps, more = {}, down: string[] = []) {
+async function loan(steps, more = {}, down: string[] = [], types = {}) {
   const agency = processor({
     on: [Check],
     handle({ data: { person } }) {
@@ -40,7 +40,7 @@ async function loan(steps, more = {}, down: string[] = []) {
     },
   });
   const loans = workflow({ name: 'loans', on: Applied, steps });
-  const baton = await run(shopApp({ Applied, Go }, { agency, loans, ...more }));
+  const baton = await run(shopApp({ Applied, Go, ...types }, { agency, loans, ...more }));
   await baton.publish(Applied, { id: 'b1', person: 'bob', name: 'Bob Smith', euros: 900 });
   return baton;
 }
@@ -78,14 +78,14 @@ describe("another person's run whose function throws on an erased reply", () => 
     expect(await rawStore(baton.runtime)).not.toMatch(/Smith|lovelace/i);
   });
 
-  it("keeps the run's own words and numbers if the function throws on any stand-in", async () => {
+  it("keeps only the run's own words and numbers if the function throws on any stand-in", async () => {
     const title = ({ input, check }) =>
       `Lend ${input.name} ${input.euros}? Mrs ${check.name.split(' ')[1].toUpperCase()} has ${check.score * 2}`;
     const data = ({ input, check }) => [input.euros, check.score * 2, check.name.split(' ')[1].length];
     const baton = await loan((flow) => asking(checking(flow), title, data));
     await erase(baton, 'ada');
     expect(await taskOf(baton)).toMatchObject({
-      title: 'Lend Bob Smith 900? Mrs [erased] has [erased]',
+      title: '[erased] Bob Smith 900? [erased]',
       data: [900, null, null],
     });
   });
@@ -220,6 +220,20 @@ describe('a run whose reply has become null', () => {
     await erase(baton, 'ada');
     await baton.publish(Go, { id: 'b1' });
     expect((await runOf(baton)).result).toBe(5133);
+  });
+
+  it('is not held for what a later erasure takes from a message', async () => {
+    const Signed = shop.event('Signed', { ...Applied.options, stream: 'signature' });
+    const steps = (flow) =>
+      checking(flow)
+        .waitFor('signed', Signed, LONG)
+        .waitFor('go', Go, LONG)
+        .returns(({ signed }) => signed.name);
+    const baton = await loan(steps, {}, [], { Signed });
+    await baton.publish(Signed, { id: 'b1', person: 'cy', name: 'Cy Jones', euros: 0 });
+    for (const subject of ['ada', 'cy']) await erase(baton, subject);
+    await baton.publish(Go, { id: 'b1' });
+    expect(await runOf(baton)).toMatchObject({ status: 'succeeded', result: '' });
   });
 
   it('is held if the step was still open', async () => {

@@ -3,21 +3,22 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { storable } from '../../../core/contracts/index.ts';
-import { isUnavailable } from '../../../core/ports/index.ts';
+import { distinct, getOrCreate, isUnavailable } from '../../../core/ports/index.ts';
 import { digest } from '../../../core/store/index.ts';
 import type { RunData } from '../../../model/workflows/steps.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
 import { type Graph, taskStateOf } from '../machine/graph.ts';
 import { dataCache } from '../runs/data-cache.ts';
-import { keyIn } from '../runs/names.ts';
 import { stepRecordOf } from '../runs/run.ts';
 import type { Run } from '../runs/stored.ts';
-import type { StepRecord } from '../runs/stored-steps.ts';
+import type { StepRecord, Versioned } from '../runs/stored-steps.ts';
 import { type RunUpdate, stage } from '../runs/update.ts';
 import { readRunData } from '../steps/data.ts';
-import { isRunData, partsOfKind, type RunDraft, type Visit } from './draft.ts';
+import { shiftedIn, watchingPairs } from '../steps/pairing.ts';
+import { type Part, partAt, partsOfKind, type RunDraft, type Visit } from './draft.ts';
 import { isField } from './lost-values.ts';
 import { withNullsMasked } from './masks.ts';
+import { resultPagesOf } from './pages.ts';
 import { hasNewPlaceholder } from './placeholders.ts';
 
 /** A run whose steps the workflow still has. */
@@ -41,7 +42,7 @@ export interface Derived {
   readonly masked?: Derived;
   /** The value depends on a null or a placeholder that this erasure has left. */
   readonly readsPlaceholder?: boolean;
-  /** The function has read the results of an `each` that no longer line up with its list. */
+  /** The function has read a value that no longer fits a list, and other data. */
   readonly readsShifted?: boolean;
 }
 
@@ -50,29 +51,29 @@ type Side = 'before' | 'after' | 'masked' | 'restored';
 
 const UNKNOWN: Derived = { value: null, from: 'unknown', isKnown: false };
 
-/** What `make` gives for the run's erased data. With `compares`, the result also has `before`. */
+/** What `make` gives for the run's erased data. With `compares`, or in a run with placeholders, the result also has `before`. */
 export async function derive(
   known: KnownRun | undefined,
   step: StepRecord | undefined,
   make: (data: RunData) => unknown,
   compares: boolean,
 ): Promise<Derived> {
-  const shifted = known ? shiftedSteps(known) : [];
-  function derived(data: RunData): Derived {
+  function derived(data: RunData, run: Run): Derived {
     const from = digest(
       JSON.stringify(data, (_, value) => (typeof value === 'bigint' ? String(value) : value)),
     );
-    const read = new Set<unknown>();
-    const watched = new Proxy(data, { get: (all, name) => read.add(name) && Reflect.get(all, name) });
-    const value = storable(make(shifted.length > 0 ? watched : data) ?? null, 'data');
-    // The results alone are what they were. Only beside other data can they be paired with the wrong items.
-    const readsShifted = shifted.some((name) => read.has(name)) && (read.size > 1 || read.has('previous'));
+    let readsShifted = false;
+    const { placeholders, accepted } = known?.draft.run?.value ?? {};
+    const watched = watchingPairs(data, shiftedIn(run, { ...placeholders, ...accepted }), () => {
+      readsShifted = true;
+    });
+    const value = storable(make(watched) ?? null, 'data');
     return { value, from, isKnown: true, readsShifted };
   }
 
   const at = async (side: Side): Promise<Derived> => (await callWith(known, step, derived, side)) ?? UNKNOWN;
   const after = await at('after');
-  const before = compares ? await at('before') : undefined;
+  const before = compares || known?.draft.run?.value.placeholders ? await at('before') : undefined;
   if (!known) return { ...after, before };
   if (!after.isKnown) return { ...after, before, masked: await at('masked') };
   const hasPlaceholders = [...known.draft.parts.values()].some((part) =>
@@ -87,19 +88,6 @@ export function isDoubtful({ isKnown, readsPlaceholder, readsShifted }: Derived)
   return !isKnown || Boolean(readsPlaceholder || readsShifted);
 }
 
-/** The names under which functions get the results that no longer line up with their lists. */
-function shiftedSteps({ draft, run }: KnownRun): string[] {
-  const { placeholders, accepted } = draft.run?.value ?? {};
-  function isShifted(number: number): boolean {
-    const { sk } = keyIn(run, 'order', number);
-    return Boolean(placeholders?.[sk] ?? accepted?.[sk]);
-  }
-
-  const earlier = Object.values(run.previous ?? {}).flatMap(Object.values);
-  const names = Object.entries(run.results).flatMap(([name, number]) => (isShifted(number) ? name : []));
-  return earlier.some(isShifted) ? [...names, 'previous'] : names;
-}
-
 /**
  * Calls `make` with the run's data of the time when this step began, or of the end, as that is before or after the
  * erasure. Undefined if it throws, or if that data is not kept.
@@ -107,7 +95,7 @@ function shiftedSteps({ draft, run }: KnownRun): string[] {
 export async function callWith<T>(
   known: KnownRun | undefined,
   step: StepRecord | undefined,
-  make: (data: RunData) => T,
+  make: (data: RunData, run: Run) => T,
   side: Side,
 ): Promise<T | undefined> {
   if (!known || (step && step.number <= (known.run.again?.afterStep ?? 0))) return undefined;
@@ -129,33 +117,47 @@ export async function callWith<T>(
       replies: new Map(),
       nonces: [],
     };
-    for (const part of [...draft.parts.values()].filter(isRunData)) {
+    for (const part of partsReadBy(draft, update.run)) {
       const isOld = side === 'before' || (side === 'restored' && hasNewPlaceholder(draft, part));
       const { body, value } = isOld ? { body: part.item.body, value: part.stored } : part;
       const isMasked = side === 'masked' && value !== part.stored;
       const payload = JSON.stringify(isMasked ? withNullsMasked(part.stored, value, isFieldOfApp) : value);
       stage(update, { put: { ...part.item, body, blob: undefined, payload } });
     }
-    return make(await readRunData(update, graph, loop));
+    return make(await readRunData(update, graph, loop), update.run);
   } catch (error) {
     if (isUnavailable(error)) throw error;
     return undefined;
   }
 }
 
+function partsReadBy(draft: RunDraft, { results, previous = {} }: Run): Part[] {
+  const numbers = [results, ...Object.values(previous)].flatMap(Object.values);
+  const steps = distinct(numbers).flatMap((number) => {
+    const part = partAt<Versioned | undefined>(draft, 'step', number);
+    return part ? [part, ...(part.value?.pages ? resultPagesOf(draft, number) : [])] : [];
+  });
+  return [partAt(draft, 'input') ?? [], steps].flat();
+}
+
+const histories = new WeakMap<RunDraft, StepRecord[]>();
+
 /** The run keeps only its latest results, so those that an earlier step saw are taken from its history. */
-function runBefore({ draft, run }: KnownRun, step: StepRecord, loop: string | undefined): Run {
-  const earlier = partsOfKind(draft, 'step')
-    .map(({ item }) => stepRecordOf(item))
+function runBefore({ draft, run, graph }: KnownRun, step: StepRecord, loop: string | undefined): Run {
+  if (run.open[step.name]?.record.number === step.number) return run;
+  const history = getOrCreate(histories, draft, () =>
+    partsOfKind(draft, 'step').map(({ item }) => stepRecordOf(item)),
+  );
+  const earlier = history
     .filter(({ number }) => number > (run.again?.afterStep ?? 0) && number < step.number)
     .filter(({ kind, endedAt = Infinity }) => kind !== 'compensation' && endedAt <= step.startedAt);
   const resultsOf = (records: readonly StepRecord[]): Run['results'] =>
     Object.fromEntries(records.map(({ name, number }) => [name, number]));
   if (loop === undefined) return { ...run, results: resultsOf(earlier) };
-  const roundOf = ({ name, number }: StepRecord): number =>
-    earlier.filter((other) => other.name === name && other.number < number).length;
-  const round = roundOf(step);
-  const previous =
-    round > 0 ? { [loop]: resultsOf(earlier.filter((one) => roundOf(one) < round)) } : undefined;
-  return { ...run, results: resultsOf(earlier), rounds: { [loop]: round }, previous };
+  const { round = 1 } = step;
+  const lastOfRoundBefore = earlier.findLastIndex(
+    (one) => one.round === round - 1 && taskStateOf(graph, one.name).loop === loop,
+  );
+  const previous = round > 1 ? { [loop]: resultsOf(earlier.slice(0, lastOfRoundBefore + 1)) } : undefined;
+  return { ...run, results: resultsOf(earlier), rounds: { [loop]: round - 1 }, previous };
 }

@@ -20,7 +20,7 @@ export interface Visit {
   readonly replies?: ReadonlyMap<string, QuotingReply>;
 }
 
-/** An item of a run. `value` and `body` are changed in place, and `saveDraft` stores what differs. */
+/** An item of a run. `value` and `body` are replaced, and `saveDraft` stores what differs. */
 export interface Part<T = unknown> {
   readonly item: Item;
   readonly stored: unknown;
@@ -69,8 +69,17 @@ export function dataIn(value: unknown): unknown {
   return (value as Versioned | undefined)?.data;
 }
 
-export function hasChanged({ item, stored, value, body }: Part): boolean {
-  return body !== item.body || (value !== stored && JSON.stringify(value) !== JSON.stringify(stored));
+/** Each step of a long run asks about all the items before it, so a value is compared only once. */
+const compared = new WeakMap<Part, { value: unknown; differs: boolean }>();
+
+export function hasChanged(part: Part): boolean {
+  const { item, stored, value, body } = part;
+  if (body !== item.body || value === stored) return body !== item.body;
+  const last = compared.get(part);
+  if (last && last.value === value) return last.differs;
+  const differs = JSON.stringify(value) !== JSON.stringify(stored);
+  compared.set(part, { value, differs });
+  return differs;
 }
 
 /**

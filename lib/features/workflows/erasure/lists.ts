@@ -1,51 +1,57 @@
-// The erased data may give the list of an `each` another order or length. An open step that went on with that list would
-// send some items twice and others never, and a later step would pair its results with the wrong items.
+// Notices that the erased data gives a list another order or length. See steps/pairing.ts.
 
 import { jsonCopy } from '../../../core/contracts/index.ts';
 import { leavesOf } from '../../../core/erasure/index.ts';
-import { FORMAT } from '../../../core/store/index.ts';
-import { findMessageType } from '../../../model/app.ts';
 import { everyStep, type RunData, type SendStep } from '../../../model/workflows/steps.ts';
-import { keyIn } from '../runs/names.ts';
-import type { OpenStep, StepRecord, Unsent } from '../runs/stored-steps.ts';
-import { listFunctionOf, unsentIn } from '../steps/list.ts';
+import { taskStateOf } from '../machine/graph.ts';
+import type { StepRecord } from '../runs/stored-steps.ts';
+import { listFunctionOf } from '../steps/list.ts';
 import { callWith, type KnownRun } from './derived.ts';
-import { hasChanged, isRunData, partAt, partsOfKind, type RunDraft, type Visit } from './draft.ts';
-import { lostIn } from './lost-values.ts';
+import { dataIn, hasChanged, isRunData, type Part, type RunDraft } from './draft.ts';
 import { noteFields } from './placeholders.ts';
 
-/** A step's list for the run's data before and after the erasure. `after` is undefined if the function throws. */
-interface Lists {
+/** The list of an `each` for the run's data before and after the erasure. `after` is undefined if the function throws. */
+export interface Lists {
   readonly step: SendStep;
   readonly before: readonly unknown[];
   readonly after?: readonly unknown[];
+  readonly hasShifted: boolean;
 }
 
-async function listsOf(known: KnownRun | undefined, record: StepRecord): Promise<Lists | undefined> {
+/** Also notes if the list has shifted. Call it once the data before the step is erased. Undefined if none of that has changed. */
+export async function compareLists(
+  known: KnownRun | undefined,
+  record: StepRecord,
+): Promise<Lists | undefined> {
   const step = known && everyStep(known.graph.blocks).find(({ name }) => name === record.name);
   if (!known || step?.kind !== 'each') return undefined;
-  if (![...known.draft.parts.values()].some((part) => isRunData(part) && hasChanged(part))) return undefined;
+  const changed = [...known.draft.parts.values()].filter((part) => isRunData(part) && hasChanged(part));
+  if (changed.length === 0) return undefined;
   const list = (data: RunData): unknown =>
     jsonCopy(listFunctionOf(known.graph, known.run, step)(data), 'data');
-  const [before, after] = [
-    await callWith(known, record, list, 'before'),
-    await callWith(known, record, list, 'after'),
-  ];
-  return Array.isArray(before)
-    ? { step, before, after: Array.isArray(after) ? after : undefined }
-    : undefined;
+  const before = await callWith(known, record, list, 'before');
+  const after = await callWith(known, record, list, 'after');
+  if (!Array.isArray(before)) return undefined;
+  if (!Array.isArray(after)) return { step, before, hasShifted: false };
+  const hasShifted = before.length !== after.length || haveMoved(before, after, keptValuesOf(known.draft));
+  if (hasShifted) noteFields(known.draft, 'order', record.number, ['']);
+  if (hasShifted && isInLoop(known, record.name)) noteFields(known.draft, 'order', undefined, ['']);
+  return { step, before, after, hasShifted };
 }
 
-/** Whether the list has another length, or a value has left one item and turned up in another. */
-function hasShifted(before: readonly unknown[], after: readonly unknown[]): boolean {
-  if (before.length !== after.length) return true;
+/** Whether an item has got a value that another item has lost, or that belongs to somebody who has moved up into the list. */
+function haveMoved(
+  before: readonly unknown[],
+  after: readonly unknown[],
+  kept: ReadonlySet<unknown>,
+): boolean {
   const [left, came] = [new Set<unknown>(), new Set<unknown>()];
   for (const [index, item] of before.entries()) {
     const [old, now] = [marksOf(item), marksOf(after[index])];
     for (const mark of old) if (!now.has(mark)) left.add(mark);
     for (const mark of now) if (!old.has(mark)) came.add(mark);
   }
-  return [...came].some((mark) => left.has(mark));
+  return [...came].some((mark) => left.has(mark) || kept.has(mark));
 }
 
 /** Each value by itself and with its field's name, since two items may have the same values in other fields. */
@@ -54,69 +60,44 @@ function marksOf(item: unknown): Set<unknown> {
   return new Set([...leavesOf(item), ...fields]);
 }
 
-/** Notes that the results of an ended step no longer line up with its list. Call it once the data before it is erased. */
+/** The values that the run's data had already, and of which the erasure has not put in any more. */
+function keptValuesOf({ parts }: RunDraft): Set<unknown> {
+  const surplus = new Map<unknown, number>();
+  for (const { stored, value } of [...parts.values()].filter(isRunData)) {
+    for (const one of leavesOf(dataIn(stored))) surplus.set(one, (surplus.get(one) ?? 0) - 1);
+    for (const one of leavesOf(dataIn(value))) surplus.set(one, (surplus.get(one) ?? 0) + 1);
+  }
+  return new Set([...surplus].flatMap(([one, more]) => (more <= 0 ? [one] : [])));
+}
+
+/** For an ended step. Only the results of the last two rounds can still be read. */
 export async function noteShiftedResults(known: KnownRun | undefined, record: StepRecord): Promise<void> {
   const { results, previous = {} } = known?.run ?? {};
-  const isRead = [results, ...Object.values(previous)].some((some) => some?.[record.name] === record.number);
-  const { before, after } = (isRead && (await listsOf(known, record))) || {};
-  if (known && before && after && hasShifted(before, after))
-    noteFields(known.draft, 'order', record.number, ['']);
+  if ([results, ...Object.values(previous)].some((some) => some?.[record.name] === record.number))
+    await compareLists(known, record);
 }
 
-/** Has each open step keep the items that it set out with, if its list has shifted. Call it after all changes to the data. */
-export async function keepUnsentItems(
-  visit: Visit,
-  draft: RunDraft,
-  known: KnownRun | undefined,
-): Promise<void> {
-  const steps = Object.entries(draft.run?.value.open ?? {}).filter(
-    ([, { record }]) => record.kind === 'each',
+export function hasShiftedResults({ run }: RunDraft): boolean {
+  return Object.keys(run?.value.placeholders ?? {}).some((sk) => sk.startsWith('order#'));
+}
+
+/** A loop that has begun may pick from a list of this message by its round. */
+export function noteShortenedLists(known: KnownRun | undefined, { stored, value }: Part): void {
+  if (!known || !isShortened(dataIn(stored), dataIn(value))) return;
+  const { results, open } = known.run;
+  if (Object.keys({ ...results, ...open }).some((name) => isInLoop(known, name)))
+    noteFields(known.draft, 'order', undefined, ['']);
+}
+
+function isInLoop({ graph }: KnownRun, step: string): boolean {
+  return (
+    everyStep(graph.blocks).some(({ name }) => name === step) && taskStateOf(graph, step).loop !== undefined
   );
-  const needed = steps.map(([, { record }]) => partAt(draft, 'unsent', record.number));
-  for (const part of partsOfKind(draft, 'unsent')) if (!needed.includes(part)) part.value = undefined;
-  for (const [name, open] of steps) {
-    const { number } = open.record;
-    const lists = await listsOf(known, open.record);
-    const isShifted = lists?.after && hasShifted(lists.before, lists.after);
-    if (isShifted) noteFields(draft, 'order', number, ['']);
-    if (lists && (isShifted || !lists.after)) startKeeping(draft, name, open, lists);
-    const part = partAt<Unsent | undefined>(draft, 'unsent', number);
-    if (part?.value) part.value = erasedItems(visit, draft, open, part.value, lists?.after);
-  }
 }
 
-function startKeeping(draft: RunDraft, name: string, open: OpenStep, { step, before }: Lists): void {
-  const { run, parts } = draft;
-  const { record, letters } = open;
-  const key = keyIn(draft.name, 'unsent', record.number);
-  // A list of another length than the step's was changed by a deploy, which the step reports itself.
-  if (!run || parts.has(key.sk) || letters?.count !== before.length || letters.posted === letters.count)
-    return;
-  const { type, version } = step.type;
-  const value: Unsent = { from: letters.posted, type, version, items: before.slice(letters.posted) };
-  // With this revision, the item is stored only if there is none yet.
-  parts.set(key.sk, { item: { ...key, format: FORMAT, token: '', revision: 0 }, stored: undefined, value });
-  run.value = {
-    ...run.value,
-    open: { ...run.value.open, [name]: { record, letters: { ...letters, hasUnsent: true } } },
-  };
-}
-
-/** An item about the subject is erased like a command that waits. Any other loses what the run's data has lost. */
-function erasedItems(visit: Visit, draft: RunDraft, open: OpenStep, unsent: Unsent, kept: unknown): Unsent {
-  const declared = findMessageType(visit.deployment.app, unsent.type);
-  if (!declared || !open.letters) return unsent;
-  const { type, version, schema } = declared;
-  const { posted } = open.letters;
-  const lost = lostIn(visit, draft, [draft], kept);
-  const stored = unsentIn(unsent, declared, unsent.from);
-  const items = stored.map((data, offset) => {
-    const message = { type, version, data };
-    if (visit.erasure.concerns(message)) return (visit.erasure.erase(message) ?? message).data;
-    const left = lost ? lost.from(data, schema) : data;
-    if (left !== data && unsent.from + offset >= posted)
-      noteFields(draft, 'unsent', open.record.number, ['']);
-    return left;
-  });
-  return items.every((data, offset) => data === stored[offset]) ? unsent : { ...unsent, version, items };
+function isShortened(before: unknown, after: unknown): boolean {
+  if (before === after || typeof before !== 'object' || typeof after !== 'object' || !before || !after)
+    return false;
+  if (Array.isArray(before) && Array.isArray(after) && after.length < before.length) return after.length > 0;
+  return Object.entries(after).some(([key, one]) => isShortened(Reflect.get(before, key), one));
 }

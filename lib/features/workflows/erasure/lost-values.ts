@@ -20,8 +20,8 @@ import { textsIn } from './lost-words.ts';
 const WORD = /\d+(?:[.,]\d+)*(?![\p{L}\p{N}])|[\p{L}\p{M}\p{N}]+|\[erased\]/gu;
 
 export interface Lost {
-  /** Nothing says how a number was worked out, so this keeps only those that the run still has. */
-  withoutOtherNumbers(data: unknown): unknown;
+  /** Nothing says how a word or a number was worked out, so this keeps only those that the run still has. */
+  keptOf(data: unknown): unknown;
   /** Returns the very data that it was given if that has lost nothing. */
   from(data: unknown, schema?: Schema): unknown;
 }
@@ -70,15 +70,14 @@ export function lostIn(
     return joined(value.replace(WORD, (word) => (words.has(folded(word)) ? ERASED_TEXT : word)));
   }
 
-  function withoutOtherNumbers(value: unknown): unknown {
+  function keptOf(value: unknown): unknown {
     if (typeof value === 'number') return left.has(String(Math.abs(value))) ? value : null;
     if (typeof value !== 'string') return value;
-    return value.replace(WORD, (word) => (/\d/.test(word) && !left.has(folded(word)) ? ERASED_TEXT : word));
+    return joined(value.replace(WORD, (word) => (left.has(folded(word)) ? word : ERASED_TEXT)));
   }
 
   return {
-    withoutOtherNumbers: (data) =>
-      JSON.parse(JSON.stringify(data ?? null), (_, one) => withoutOtherNumbers(one)),
+    keptOf: (data) => JSON.parse(JSON.stringify(data ?? null), (_, one) => keptOf(one)),
     // Whole values go first, because the run may still have some of their words.
     from: (data, schema) =>
       withPlaceholders(quotes.fromData(data, schema), schema, change, undefined, (key) => keys.has(key)),

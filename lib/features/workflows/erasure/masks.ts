@@ -2,16 +2,31 @@
 // given other data of the same shape.
 
 import { ERASED_TEXT } from '../../../core/erasure/index.ts';
+import type { ResultPage } from '../runs/stored-steps.ts';
 
 type IsField = (key: string) => boolean;
 
-/** The erased data, with a mask of the old value wherever it has become null. */
+/** An erased item of a run, with a mask of the old value wherever that has become null. */
 export function withNullsMasked(before: unknown, after: unknown, isField: IsField): unknown {
+  return withMasks(withEarlierNullsFilled(before), after, isField);
+}
+
+/** A reply of an `each` that an earlier erasure has made null takes the shape of another reply. */
+function withEarlierNullsFilled(stored: unknown): unknown {
+  const { data, erasedReplies, from = 0 } = (stored ?? {}) as Partial<ResultPage>;
+  const results: unknown = Array.isArray(data) ? data : data?.results;
+  if (!erasedReplies || !Array.isArray(results)) return stored;
+  const [erased, model] = [new Set(erasedReplies), results.find((one) => one !== null) ?? null];
+  const filled = results.map((one, offset) => (erased.has(from + offset) ? (one ?? model) : one));
+  return { ...Object(stored), data: Array.isArray(data) ? filled : { ...data, results: filled } };
+}
+
+function withMasks(before: unknown, after: unknown, isField: IsField): unknown {
   if (after === null) return masked(before, isField);
   if (typeof after !== 'object' || typeof before !== 'object' || before === null) return after;
   const entries = Object.entries(after).map(([key, one]) => [
     key,
-    withNullsMasked(Reflect.get(before, key), one, isField),
+    withMasks(Reflect.get(before, key), one, isField),
   ]);
   return Array.isArray(after) ? entries.map(([, one]) => one) : Object.fromEntries(entries);
 }

@@ -1,5 +1,6 @@
 // Whose data a run holds. With `startAgain`, the runs of one key share a partition, and may be about different people.
 
+import { subjectsOf } from '../../../core/contracts/index.ts';
 import { ERASED_TEXT } from '../../../core/erasure/index.ts';
 import { findMessageType } from '../../../model/app.ts';
 import type { MessageType } from '../../../model/messages.ts';
@@ -24,6 +25,11 @@ export function ownerOf({ asCaller }: Visit, start: MessageType | undefined, isA
   if (asCaller) return 'other';
   if (isAbout) return 'subject';
   return start?.personal ? 'other' : 'nobody';
+}
+
+export function isAboutSeveral(start: MessageType | undefined, input: Versioned | undefined): boolean {
+  if (!start?.personal || !input) return false;
+  return subjectsOf(start, start.personal, { version: 1, ...input, type: start.type }).length > 1;
 }
 
 /** The type of the event that started the key's latest run, and whose its earlier runs were. */

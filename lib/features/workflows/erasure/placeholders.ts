@@ -41,7 +41,7 @@ export function noteChanges(draft: RunDraft, part: Part, fields = fieldsIn(part)
 
 /** Whether this erasure has changed an item that has a placeholder. */
 export function hasNewPlaceholder({ name, run }: RunDraft, part: Part): boolean {
-  return Boolean(run?.value.placeholders?.[keyIn(name, ...notedAs(part)).sk]) && hasChanged(part);
+  return hasChanged(part) && Boolean(run?.value.placeholders?.[keyIn(name, ...notedAs(part)).sk]);
 }
 
 /** A task and a page of replies count as their step. */
@@ -55,8 +55,7 @@ function notedAs({ item, stored }: Part): [kind: string, number: number | undefi
 export function notePlaceholders({ replies }: Visit, draft: RunDraft): void {
   const { name, run, parts } = draft;
   if (!run || run.value.expired) return;
-  // Even an empty list tells a later erasure that the run has lost a quote.
-  run.value = { ...run.value, placeholders: run.value.placeholders ?? {} };
+  run.value = { ...run.value, hasLostQuote: true };
   for (const part of [...parts.values()].filter(hasChanged)) noteChanges(draft, part);
   // An open step has no copy of its replies yet.
   for (const { record } of Object.values(run.value.open)) {

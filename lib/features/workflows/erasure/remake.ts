@@ -32,6 +32,8 @@ export interface Sparing {
 /** How the values that a run's functions have made are replaced. */
 export interface Remaking {
   readonly owner: Owner;
+  /** The run's input is about further people beside its owner. */
+  readonly isShared: boolean;
   readonly sparing?: Sparing;
   /** What the run's data has lost, apart from the values that `kept` has. */
   lostIn(kept: unknown): Lost | undefined;
@@ -62,16 +64,27 @@ export function remadeTask(remaking: Remaking, stored: Task, title: Derived, dat
 
 /** Undefined if the value is to be replaced as a whole. */
 function leftOf(
-  { owner, sparing, lostIn }: Remaking,
+  remaking: Remaking,
   stored: unknown,
   again: Derived,
   schema?: Schema,
 ): { value: unknown } | undefined {
-  // A run whose list has shifted is often about many people, of whom the subject is only one.
-  const isSalvaged = again.readsShifted || (owner !== 'subject' && isDoubtful(again));
-  if (!isSalvaged || sparing?.isForQuote) return sparing && { value: spared(sparing, stored, again, schema) };
-  const value = salvaged(stored, again, lostIn);
-  return { value: sparing ? sparing.withoutQuotes(value, schema) : value };
+  const { sparing, lostIn } = remaking;
+  if (!isOthersToo(remaking) && !sparing) return undefined;
+  if (isDoubtful(again) && !sparing?.isForQuote) {
+    const value = salvaged(stored, again, lostIn);
+    return { value: sparing ? sparing.withoutQuotes(value, schema) : value };
+  }
+  if (sparing) return { value: spared(sparing, stored, again, schema) };
+  if (!again.before?.isKnown) return undefined;
+  // The run has the placeholders of an earlier erasure, from which its functions could make false amounts.
+  const value = merged(stored, again.before.value, again.value);
+  return { value: lostIn(again.value)?.from(value, schema) ?? value };
+}
+
+/** Whether the run has data of other people than the subject. */
+export function isOthersToo({ owner, isShared }: Pick<Remaking, 'owner' | 'isShared'>): boolean {
+  return owner !== 'subject' || isShared;
 }
 
 /** What is left of a value that a function has made. */

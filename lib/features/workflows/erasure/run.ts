@@ -23,16 +23,24 @@ import {
 import { copyCalledFailure, copyCallersFailure, eraseRewordedReasons } from './failure.ts';
 import { withoutFreeText } from './free-text.ts';
 import { eraseHolds } from './holds.ts';
-import { keepUnsentItems, noteShiftedResults } from './lists.ts';
+import { hasShiftedResults, noteShiftedResults, noteShortenedLists } from './lists.ts';
 import { lostIn } from './lost-values.ts';
 import { withoutLostWords } from './lost-words.ts';
 import { noteNullCopies } from './null-replies.ts';
-import { earlierRunOf, mayHaveSeenSubject, type OwnedRun, originsOf, ownerOf } from './owners.ts';
+import {
+  earlierRunOf,
+  isAboutSeveral,
+  mayHaveSeenSubject,
+  type OwnedRun,
+  originsOf,
+  ownerOf,
+} from './owners.ts';
 import { emptyListPages, erasePagesOf, eraseResultPages, resultPagesOf } from './pages.ts';
-import { noteChanges, notePlaceholders } from './placeholders.ts';
+import { noteChanges, noteFields, notePlaceholders } from './placeholders.ts';
 import { eraseQuotesIn } from './quotes.ts';
-import { type Remaking, remadeData, remadeTask, type Sparing } from './remake.ts';
+import { isOthersToo, type Remaking, remadeData, remadeTask, type Sparing } from './remake.ts';
 import { sentIndex, withoutReplies } from './replies.ts';
+import { keepUnsentItems } from './unsent.ts';
 
 /** What a caller passes to the run that it has called. */
 interface Call extends Remaking {
@@ -68,6 +76,7 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     const { start, earlier } = await originsOf(visit, draft, workflow);
     const isAbout = input && start && erasure.concerns({ version: 1, ...input.value, type: start.type });
     const owner = call?.owner ?? ownerOf(visit, input && start, Boolean(isAbout));
+    const isShared = call?.isShared ?? isAboutSeveral(start, input?.value);
 
     if (input && call?.input) {
       input.value = remadeData(call, input.value, call.input, workflow?.input, start?.version);
@@ -85,14 +94,15 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     const family = call?.family ?? [];
     family.push(draft);
     const sparing: Sparing | undefined =
-      !isOwn && (losesQuotes || run?.placeholders || call?.sparing)
+      !isOwn && (losesQuotes || run?.hasLostQuote || call?.sparing)
         ? {
             isForQuote: Boolean(visit.asCaller),
             withoutQuotes,
             withoutWords: (text) => withoutLostWords(text, draft, family),
           }
         : undefined;
-    const erasing: Erasing = { visit, draft, known, owner, isOwn, sparing, family, earlier };
+    const erasing: Erasing = { visit, draft, known, owner, isShared, isOwn, sparing, family, earlier };
+    if (input) noteShortenedLists(known, input);
     for (const part of partsOfKind<Versioned | undefined>(draft, 'step')) await eraseStep(erasing, part);
     await eraseResultPages(visit, draft, owner === 'subject');
     // An open step has no item yet, but its task or its called run is stored.
@@ -105,7 +115,7 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
       if (isDoubtful(again)) noteChanges(draft, result);
     }
     emptyListPages(visit, draft);
-    await keepUnsentItems(visit, draft, known);
+    await keepUnsentItems(visit, draft, known, isOthersToo(erasing));
     if (sparing) notePlaceholders(visit, draft);
     if (sparing?.isForQuote) await eraseRewordedReasons(visit, draft, known, sparing);
     if (draft.run && run && !run.expired && !visit.asCaller) {
@@ -143,11 +153,11 @@ function runOf(erasing: Erasing, step: StepRecord): Remaking & { isDue: boolean 
   const { owner } = run;
   const sparing = visit.asCaller ? erasing.sparing : undefined;
   const isDue = mayHaveSeenSubject(visit, draft, run, step);
-  return { ...remakingIn({ ...erasing, owner, sparing }), isDue };
+  return { ...remakingIn({ ...erasing, owner, isShared: false, sparing }), isDue };
 }
 
-function remakingIn({ visit, draft, family, owner, sparing }: Erasing): Remaking {
-  return { owner, sparing, lostIn: (kept) => lostIn(visit, draft, family, kept) };
+function remakingIn({ visit, draft, family, owner, isShared, sparing }: Erasing): Remaking {
+  return { owner, isShared, sparing, lostIn: (kept) => lostIn(visit, draft, family, kept) };
 }
 
 async function eraseStep(erasing: Erasing, part: Part<Versioned | undefined>): Promise<void> {
@@ -161,7 +171,10 @@ async function eraseStep(erasing: Erasing, part: Part<Versioned | undefined>): P
     sentIndex(visit, draft.name, record) !== undefined;
   if (refusal && (isConcerned || owner === 'nobody'))
     part.body = JSON.stringify({ ...record, refusal: { code: refusal.code, detail: ERASED_TEXT } });
-  if (kind === 'wait' && part.value) part.value = erasedAs(visit, type, part.value);
+  if (kind === 'wait' && part.value) {
+    part.value = erasedAs(visit, type, part.value);
+    noteShortenedLists(erasing.known, part);
+  }
   if (part.value?.pages) await erasePagesOf(visit, draft, record, owner === 'subject');
   else if ((kind === 'send' || kind === 'each') && part.value)
     part.value = await withoutReplies(visit, draft.name, {
@@ -205,6 +218,7 @@ async function eraseStarted(
         Boolean(sparing),
       )
     : undefined;
+  const first = family.length;
   const result = await eraseRun(visit, runName(record.run.workflow, record.run.key), {
     ...remaking,
     isOwn,
@@ -212,6 +226,8 @@ async function eraseStarted(
     failure: earlierRunOf(draft, earlier, record) ? undefined : draft.run?.value.failure,
     family,
   });
+  // The called run may return its results, which its caller may pair with the same list.
+  if (family.slice(first).some(hasShiftedResults)) noteFields(draft, 'order', record.number, ['']);
   // A called run that has expired has no result to take, and its caller's copy cannot be made again.
   return { data: (result ? result.data : sparing?.withoutQuotes(stored?.data)) ?? null };
 }

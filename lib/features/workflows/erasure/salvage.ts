@@ -15,7 +15,16 @@ export function salvaged(
   const other = again.isKnown ? again : again.masked;
   if (other?.isKnown && !other.readsShifted) return inCommon(stored, other.value);
   const lost = lostIn(other?.value);
-  return lost ? lost.from(lost.withoutOtherNumbers(stored)) : stored;
+  return lost ? withoutFlags(stored, lost.from(lost.keptOf(stored)), !other?.isKnown) : stored;
+}
+
+/** A flag may be about the subject too. It becomes null in each object that has lost a value, or else `everywhere`. */
+function withoutFlags(stored: unknown, left: unknown, everywhere: boolean): unknown {
+  if (typeof left !== 'object' || left === null) return typeof left === 'boolean' && everywhere ? null : left;
+  const fields = Object.entries(left).map(([key, one]) => ({ key, one, old: Object(stored)[key] }));
+  const hasLost = fields.some(({ one, old }) => (typeof one !== 'object' || one === null) && one !== old);
+  const entries = fields.map(({ key, one, old }) => [key, withoutFlags(old, one, everywhere || hasLost)]);
+  return Array.isArray(left) ? entries.map(([, one]) => one) : Object.fromEntries(entries);
 }
 
 /** `stored` without what differs in `other`. A number or a flag becomes null, because any other value would look true. */

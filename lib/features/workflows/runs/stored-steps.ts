@@ -60,6 +60,8 @@ export interface StepRecord {
   /** The command or event that the step sends or waits for. */
   readonly type?: string;
   readonly status: 'running' | 'waiting' | 'succeeded' | 'refused' | 'timed-out' | 'failed' | 'cancelled';
+  /** In a `repeat`, from 1. 0.1.0 leaves it out. */
+  readonly round?: number;
   readonly startedAt: number;
   readonly endedAt?: number;
   readonly deadline?: number;

@@ -90,11 +90,13 @@ export interface Run extends RunName, RunAddress {
   /**
    * Set once an erasure has taken a quote out of another person's run, or has left null of a reply. By an item's sort key,
    * it has the fields and indexes with a placeholder that nobody has accepted yet. The empty name stands for the whole item.
-   * The key `order#<step>` has no item, and says that the results of an `each` no longer line up with its list.
+   * The keys `order#<step>` and `order` have no items. They say that a list no longer fits that step's results, or a loop's round.
    */
   placeholders?: Record<string, readonly string[]>;
   /** The same for the placeholders that a person has accepted by a retry. */
   accepted?: Record<string, readonly string[]>;
+  /** Set once an erasure has taken a quote out of it, and it is another person's. */
+  hasLostQuote?: boolean;
   /** Crash recovery: how many recorded updates never finished, and which process may still run the last, until when. */
   attempt?: { readonly count: number; readonly due: number; readonly by?: string };
 }

@@ -4,7 +4,7 @@ import type { Commit } from '../../../core/log/index.ts';
 import type { Item, ItemKey, Wakeup, Write } from '../../../core/ports/index.ts';
 import { required, sum } from '../../../core/ports/index.ts';
 import { digest } from '../../../core/store/index.ts';
-import type { Graph } from '../machine/graph.ts';
+import { type Graph, taskStateOf } from '../machine/graph.ts';
 import type { Mediator } from './mediator.ts';
 import { toMediator, wakeRun } from './messages.ts';
 import { keyIn } from './names.ts';
@@ -114,7 +114,11 @@ export function end({ run, now, wakeups }: RunUpdate, status: StoredStatus): voi
 
 /** The run holds the record of an open step, so the step gets an item of its own only when it ends. */
 export function beginStep(update: RunUpdate, fields: Omit<StepRecord, 'number' | 'startedAt'>): OpenStep {
-  return { record: { number: ++update.run.steps, ...fields, startedAt: update.now } };
+  const { run, now } = update;
+  const graph = fields.kind === 'compensation' ? undefined : graphFor(update);
+  const loop = graph && taskStateOf(graph, fields.name).loop;
+  const round = loop === undefined ? undefined : (run.rounds[loop] ?? 0) + 1;
+  return { record: { number: ++run.steps, ...fields, ...(round && { round }), startedAt: now } };
 }
 
 /** How a step ended. */

@@ -89,6 +89,7 @@ export async function pollCall(update: RunUpdate, open: OpenStep): Promise<StepO
   await recordUndo(update, open, { run: open.record.run });
   const { run } = update;
   const fields = called.placeholders?.result;
+  if (called.hasLostQuote && fields) run.hasLostQuote = true;
   if (fields) run.placeholders = { ...run.placeholders, [keyIn(run, 'step', open.record.number).sk]: fields };
   const result = await readStoredWithRun<Versioned>(update.runtime, keyIn(called, 'result'));
   return { status: 'succeeded', result: result?.value ?? { data: null } };

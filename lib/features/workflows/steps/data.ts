@@ -14,7 +14,8 @@ import type { Run } from '../runs/stored.ts';
 import type { OpenStep, StepRecord, Versioned } from '../runs/stored-steps.ts';
 import type { Task } from '../runs/stored-tasks.ts';
 import { type RunUpdate, readDataItems } from '../runs/update.ts';
-import { guarded, guardedOrder } from './placeholders.ts';
+import { guardedPairs } from './pairing.ts';
+import { guarded } from './placeholders.ts';
 import { joinResults } from './results.ts';
 
 /**
@@ -39,8 +40,7 @@ export async function readRunData(
   const results: Property[] = [];
   for (const [index, { step }] of steps.entries()) {
     const record = stepRecordOf(items[index + 1]);
-    const property = await propertyFor(update, step, record, values[index + 1]);
-    results.push([step.name, guardedOrder(update, step.name, record.number, property)]);
+    results.push([step.name, await propertyFor(update, step, record, values[index + 1])]);
   }
   const callers = current.flatMap(({ step }, index) => {
     const caller = values[index + 1]?.caller;
@@ -62,11 +62,12 @@ export async function readRunData(
         Boolean(run.placeholders?.input ?? run.accepted?.input),
       );
   // A step may be named `callers`, `round` or `previous`, and then its result takes that place.
-  const all = withProperties(data, [
+  const whole = withProperties(data, [
     ...results.slice(0, current.length),
     ['key', plain(run.key)],
     ['input', guarded(update, keyIn(run, 'input'), "the run's input", { value: given, stored: input.data })],
   ]);
+  const all = guardedPairs(update, whole);
   if (results.some(([, { get }]) => get) || Object.keys({ ...run.placeholders, ...run.accepted }).length > 0)
     withUnread.add(all);
   return all;

@@ -13,7 +13,12 @@ import type { RunUpdate } from '../runs/update.ts';
 export const REPLACED = 'An erasure has replaced a value in';
 
 /** Stops the update if this item of the run has a placeholder. `what` names the item for a person. */
-export function assertNoPlaceholder(update: RunUpdate, { sk }: ItemKey, what: string): void {
+export function assertNoPlaceholder(
+  update: RunUpdate,
+  { sk }: ItemKey,
+  what: string,
+  how = 'with the placeholder',
+): void {
   const fields = update.run.placeholders?.[sk];
   if (!fields || !update.placeholdersRead) return;
   const names = fields
@@ -21,7 +26,7 @@ export function assertNoPlaceholder(update: RunUpdate, { sk }: ItemKey, what: st
     .map((name) => name.replace(/^\d+$/, 'index $&'))
     .join(', ');
   const where = names ? `${what} (${names})` : what;
-  const message = `${REPLACED} ${where}. Retry to go on with ${sk.startsWith('order#') ? 'the results in their first order' : 'the placeholder'}.`;
+  const message = `${REPLACED} ${where}. Retry to go on ${how}.`;
   const error = new BatonError('erased-value', message);
   update.placeholdersRead.set(sk, error);
   update.isInterrupted = true;
@@ -33,8 +38,7 @@ export function acceptPlaceholder(run: Run, sk: string): void {
   const { placeholders = {}, accepted = {} } = run;
   // A loop leaves a compensation for each round, and a person should not have to accept each of them.
   const isUndo = (one: string): boolean => one.startsWith('undo#');
-  if (!isUndo(sk))
-    run.accepted = { ...accepted, [sk]: distinct([...(accepted[sk] ?? []), ...(placeholders[sk] ?? [])]) };
+  run.accepted = { ...accepted, [sk]: distinct([...(accepted[sk] ?? []), ...(placeholders[sk] ?? [])]) };
   for (const one of Object.keys(placeholders))
     if (one === sk || (isUndo(one) && isUndo(sk))) delete placeholders[one];
 }
@@ -47,8 +51,10 @@ export function notingPlaceholders<T>(update: RunUpdate, { record }: OpenStep, m
   const { run } = update;
   update.acceptedRead?.clear();
   const made = make();
-  if (update.acceptedRead?.size)
-    run.placeholders = { ...run.placeholders, [keyIn(run, 'undo', record.number).sk]: [''] };
+  const { sk } = keyIn(run, 'undo', record.number);
+  // A run that compensates in this same update is held before the note is stored, and must not make it again.
+  if (update.acceptedRead?.size && !run.accepted?.[sk])
+    run.placeholders = { ...run.placeholders, [sk]: [''] };
   return made;
 }
 
@@ -94,27 +100,6 @@ export function guarded(
     Reflect.defineProperty(holder, name, watched(holder[name])),
   );
   return isGuarded ? property : watched(value);
-}
-
-/** The same property, which stops the update if an erasure has changed the order or the length of the step's list. */
-export function guardedOrder(
-  update: RunUpdate,
-  name: string,
-  number: number,
-  property: PropertyDescriptor,
-): PropertyDescriptor {
-  const key = keyIn(update.run, 'order', number);
-  if (!update.run.placeholders?.[key.sk]) return property;
-  function get(): unknown {
-    assertNoPlaceholder(
-      update,
-      key,
-      `the data of step ${name}, whose results no longer line up with its list`,
-    );
-    return property.get ? property.get() : property.value;
-  }
-
-  return { get, enumerable: true, configurable: true };
 }
 
 type Fields = Record<string, unknown>;
