@@ -1,20 +1,32 @@
 // A source knows a repeated event by its own id and the result of `idOf`, so a change of either would let it through.
 
 import { isDeepStrictEqual } from 'node:util';
-import { isRetired, readDeployed } from '../../core/deploy/index.ts';
+import { isRecord } from '../../core/contracts/index.ts';
+import { isRetired, oldVersionRuns, readDeployed } from '../../core/deploy/index.ts';
 import { contentOf, hasLogs, listLogs, readHead } from '../../core/log/index.ts';
-import type { Deployment, Runtime } from '../../core/runtime/index.ts';
+import { type Deployment, type Runtime, settleMs } from '../../core/runtime/index.ts';
 import { digest, readValue, streams, updateRecord } from '../../core/store/index.ts';
 import { type Declared, declaredOfKind } from '../../model/app.ts';
 import type { OutsideEvent, Source } from '../../model/source.ts';
 import { opened } from './outside.ts';
 import { type DeployedSource, type DeployedSources, sourcesKey } from './stored.ts';
 
-/** How many of a source's latest events are given to a changed `idOf`. */
+/** How many of a source's latest events are given to its `idOf` again. */
 const COMPARED_EVENTS = 50;
 
-function deployedAs({ bus, pattern, idOf }: Source): DeployedSource {
-  return { rule: digest(JSON.stringify([bus, pattern])), idOf: digest(String(idOf)) };
+/** The order of a pattern's keys makes no difference to the bus. */
+function ruleOf({ bus, pattern }: Source): string {
+  const sorted = (_: string, one: unknown): unknown =>
+    isRecord(one) ? Object.fromEntries(Object.entries(one).sort(([a], [b]) => (a < b ? -1 : 1))) : one;
+  return digest(JSON.stringify([bus, pattern], sorted));
+}
+
+function usesBusIds({ idOf }: Source): boolean {
+  try {
+    return idOf({ id: 'the id' } as OutsideEvent) === 'the id';
+  } catch {
+    return false;
+  }
 }
 
 export async function sourceProblems({ runtime, app }: Deployment): Promise<string[]> {
@@ -27,9 +39,9 @@ export async function sourceProblems({ runtime, app }: Deployment): Promise<stri
   const problems: string[] = [];
   for (const source of sources) {
     const { id, file, definition } = source;
-    const { rule, idOf } = deployedAs(definition);
-    const isChanged = Object.hasOwn(stored, id) && stored[id]?.idOf !== idOf && !isRetired(app, id);
-    const event = isChanged && (await eventWithOtherId(runtime, source));
+    const rule = ruleOf(definition);
+    const before = isRetired(app, id) ? undefined : stored[id];
+    const event = before && (await eventWithOtherId(runtime, source, before));
     if (event)
       problems.push(
         `${file}: \`idOf\` gives another id for the stored event ${JSON.stringify(event)}, so a repeat of an earlier event would be handled again. Undo that or, ${giveUp(id)}`,
@@ -50,12 +62,18 @@ export async function sourceProblems({ runtime, app }: Deployment): Promise<stri
 async function eventWithOtherId(
   runtime: Runtime,
   { id, definition }: Declared<Source>,
+  { since, usesBusIds }: DeployedSource,
 ): Promise<string | undefined> {
-  const { logs } = await listLogs(runtime, streams.inbox(id), { limit: COMPARED_EVENTS, reverse: true });
+  const { logs } = await listLogs(runtime, streams.inbox(id), {
+    limit: COMPARED_EVENTS,
+    reverse: true,
+    since,
+  });
   for (const log of logs) {
     const head = await readHead(runtime, log);
     const [stored] = head ? (await contentOf(runtime, head)).sends : [];
     const event = stored?.data as OutsideEvent;
+    if (!usesBusIds && event?.id === stored?.target.key) continue;
     try {
       if (opened(definition, event).sourceId !== stored?.target.key) return event.id;
     } catch {
@@ -65,14 +83,18 @@ async function eventWithOtherId(
   return undefined;
 }
 
-export async function recordSources({ runtime, app }: Deployment): Promise<void> {
-  const sources = declaredOfKind<Source>(app, 'source').map(({ id, definition }) => [
-    id,
-    deployedAs(definition),
-  ]);
+export async function recordSources(deployment: Deployment): Promise<void> {
+  const { runtime, app } = deployment;
+  // The old version may go on storing events with its own ids for a while.
+  const now = runtime.clock.now() + (oldVersionRuns(runtime) ? settleMs(deployment) : 0);
   await updateRecord<DeployedSources>(runtime, sourcesKey, (stored = {}) => {
-    const kept = Object.entries(stored).filter(([id]) => !isRetired(app, id));
-    const next = Object.fromEntries([...kept, ...sources]);
+    const next = Object.fromEntries(Object.entries(stored).filter(([id]) => !isRetired(app, id)));
+    for (const { id, definition } of declaredOfKind<Source>(app, 'source'))
+      next[id] = {
+        rule: ruleOf(definition),
+        usesBusIds: usesBusIds(definition),
+        since: next[id]?.since ?? now,
+      };
     return isDeepStrictEqual(stored, next) ? undefined : next;
   });
 }

@@ -6,8 +6,10 @@ import type { ItemKey } from '../../core/ports/index.ts';
 export interface DeployedSource {
   /** A digest of its `bus` and `pattern`. */
   readonly rule: string;
-  /** A digest of its `idOf` as text. It only tells a deploy when to compare the ids of stored events. */
-  readonly idOf: string;
+  /** Its `idOf` gives the bus's id. Any other source stores an event under that id only if `idOf` fails on it. */
+  readonly usesBusIds: boolean;
+  /** The events from this time on have the ids that its `idOf` gives. */
+  readonly since: number;
 }
 
 /** By id. A source that has left the app stays until it is given up, as the ids of its events do. */

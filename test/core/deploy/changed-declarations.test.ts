@@ -122,19 +122,19 @@ describe('a declaration that comes back in another file', () => {
 });
 
 describe("a source's new `idOf`", () => {
-  const tills = (idOf) => ({
+  const tills = (idOf, detail: z.ZodMiniType = z.object({ sale: z.string() })) => ({
     tills: source({
       pattern: { source: ['till'] },
-      detail: z.object({ sale: z.string() }),
+      detail,
       idOf,
       emits: [Booked],
       handle() {},
     }),
   });
 
-  async function used() {
+  async function used(files = tills(({ detail }) => detail.sale)) {
     const deploy = stage();
-    const baton = await deploy(tills(({ detail }) => detail.sale));
+    const baton = await deploy(files);
     await baton.post('/sources/pool.tills', {
       id: 'e1',
       source: 'till',
@@ -150,6 +150,24 @@ describe("a source's new `idOf`", () => {
     await expect(deploy(changed)).rejects.toMatchObject(refusal('another id for the stored event "e1"'));
     await deploy({ ...changed, retired: retired({ subscriber: 'pool.tills' }) });
     await expect(deploy(changed)).resolves.toBeDefined();
+  });
+
+  it('is refused if only its schema gives other ids', async () => {
+    const deploy = await used();
+    const detail = z.object({ sale: z.string().check(z.toUpperCase()) });
+    await expect(deploy(tills(({ detail }) => detail.sale, detail))).rejects.toMatchObject(
+      refusal('another id'),
+    );
+  });
+
+  it("is refused in place of the bus's ids", async () => {
+    const deploy = await used(tills(undefined));
+    await expect(deploy(tills(({ detail }) => detail.sale))).rejects.toMatchObject(refusal('another id'));
+  });
+
+  it('is allowed if it mends an event that had no id', async () => {
+    const deploy = await used(tills(({ detail }) => detail.sale, z.object({ sale: z.number() })));
+    await expect(deploy(tills(({ detail }) => detail.sale))).resolves.toBeDefined();
   });
 
   it('is allowed if it gives the same ids', async () => {

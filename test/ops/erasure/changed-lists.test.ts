@@ -183,9 +183,9 @@ describe('the results of an `each` whose list an erasure shifts', () => {
     });
     for (const subject of 'ac') await erase(baton, subject);
     expect((await goOnTo()).result).toEqual([
-      { name: '[erased]', code: 'code-a' },
+      { name: 'zz', code: 'code-a' },
       { name: 'name-b', code: 'code-b' },
-      { name: '[erased]', code: 'code-c' },
+      { name: 'zz', code: 'code-c' },
     ]);
   });
 });

@@ -16,8 +16,7 @@ import { type RunUpdate, stage } from '../runs/update.ts';
 import { readRunData } from '../steps/data.ts';
 import { shiftedIn, watchingPairs } from '../steps/pairing.ts';
 import { type Part, partAt, partsOfKind, type RunDraft, type Visit } from './draft.ts';
-import { isField } from './lost-values.ts';
-import { withNullsMasked } from './masks.ts';
+import { MASKS, type Mask, withNullsMasked } from './masks.ts';
 import { resultPagesOf } from './pages.ts';
 import { hasNewPlaceholder } from './placeholders.ts';
 
@@ -28,6 +27,8 @@ export interface KnownRun {
   readonly run: Run;
   readonly workflow: Workflow;
   readonly graph: Graph;
+  /** The run has data of other people than the subject. */
+  readonly isOthersToo: boolean;
 }
 
 /** A value that was made again. `from` is a digest of the run's data, so that an impure function runs only once. */
@@ -38,16 +39,16 @@ export interface Derived {
   readonly isKnown: boolean;
   /** What the function gives for the data as it was before this erasure. */
   readonly before?: Derived;
-  /** If the function throws on the erased data: what it gives with other values in place of the erasure's nulls. */
-  readonly masked?: Derived;
+  /** If the function throws on the erased data: what it gives with each mask in place of the erasure's nulls. */
+  readonly masked?: readonly Derived[];
   /** The value depends on a null or a placeholder that this erasure has left. */
   readonly readsPlaceholder?: boolean;
   /** The function has read a value that no longer fits a list, and other data. */
   readonly readsShifted?: boolean;
 }
 
-/** `masked` has other values in place of the erasure's nulls, and `restored` the old items in place of those with placeholders. */
-type Side = 'before' | 'after' | 'masked' | 'restored';
+/** A mask takes the place of the erasure's nulls, and `restored` has the old items in place of those with placeholders. */
+type Side = 'before' | 'after' | 'restored' | Mask;
 
 const UNKNOWN: Derived = { value: null, from: 'unknown', isKnown: false };
 
@@ -75,7 +76,7 @@ export async function derive(
   const after = await at('after');
   const before = compares || known?.draft.run?.value.placeholders ? await at('before') : undefined;
   if (!known) return { ...after, before };
-  if (!after.isKnown) return { ...after, before, masked: await at('masked') };
+  if (!after.isKnown) return { ...after, before, masked: await Promise.all(MASKS.map(at)) };
   const hasPlaceholders = [...known.draft.parts.values()].some((part) =>
     hasNewPlaceholder(known.draft, part),
   );
@@ -100,13 +101,13 @@ export async function callWith<T>(
 ): Promise<T | undefined> {
   if (!known || (step && step.number <= (known.run.again?.afterStep ?? 0))) return undefined;
   const { visit, draft, run, workflow, graph } = known;
-  const isFieldOfApp = (key: string): boolean => isField(visit.deployment.app, key);
+  const { app, runtime } = visit.deployment;
   try {
     const loop = step ? taskStateOf(graph, step.name).loop : graph.loop;
     const update: RunUpdate = {
       id: run.mediator,
       callees: {},
-      runtime: visit.deployment.runtime,
+      runtime,
       workflow,
       graphs: [graph],
       dataItems: dataCache(),
@@ -120,8 +121,10 @@ export async function callWith<T>(
     for (const part of partsReadBy(draft, update.run)) {
       const isOld = side === 'before' || (side === 'restored' && hasNewPlaceholder(draft, part));
       const { body, value } = isOld ? { body: part.item.body, value: part.stored } : part;
-      const isMasked = side === 'masked' && value !== part.stored;
-      const payload = JSON.stringify(isMasked ? withNullsMasked(part.stored, value, isFieldOfApp) : value);
+      const isMasked = typeof side === 'object' && value !== part.stored;
+      const payload = JSON.stringify(
+        isMasked ? withNullsMasked(part.stored, value, { ...side, app }) : value,
+      );
       stage(update, { put: { ...part.item, body, blob: undefined, payload } });
     }
     return make(await readRunData(update, graph, loop), update.run);

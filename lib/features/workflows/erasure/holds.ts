@@ -5,6 +5,7 @@ import type { ItemKey } from '../../../core/ports/index.ts';
 import { itemsIn, type LogId, partitions } from '../../../core/store/index.ts';
 import { RUN_FAILED, type Run, type RunFailed } from '../runs/stored.ts';
 import { runOfInboxKey } from '../runs/stored-steps.ts';
+import { REPLACED } from '../steps/placeholders.ts';
 import type { Visit } from './draft.ts';
 import { holdsPartition } from './stored.ts';
 
@@ -12,6 +13,11 @@ import { holdsPartition } from './stored.ts';
 export function holdEntries({ key }: LogId, { sends }: Content): ItemKey[] {
   const run = sends[0]?.type === RUN_FAILED ? runOfInboxKey(key) : undefined;
   return run ? [{ pk: holdsPartition(run), sk: key }] : [];
+}
+
+/** A hold for a placeholder names only steps and fields, and a person needs it to know what a retry accepts. */
+export function erasedReason(reason: string): string {
+  return reason.startsWith(REPLACED) ? reason : ERASED_TEXT;
 }
 
 /**
@@ -34,10 +40,10 @@ export async function eraseHolds(
     const item = await runtime.store.get({ pk: partitions.log(log), sk: slotOf(1, 1) });
     const [message] = item ? (await contentOf(runtime, commitOf(log, item))).sends : [];
     const held = message?.type === RUN_FAILED ? (message.data as RunFailed) : undefined;
-    const reason = held && (erase?.(held.reason) ?? ERASED_TEXT);
+    const reason = held && (erase ?? erasedReason)(held.reason);
     const isChanged = reason !== held?.reason;
     // The incidents go first, because a message that is erased already shows no change after a crash.
-    if (!erase || (withIncidents && isChanged))
+    if (erase ? withIncidents && isChanged : !held?.reason.startsWith(REPLACED))
       for (const found of await eraseIncidentsIn(deployment, erasure, { log, messages: [] }))
         findings.set(found.where, found);
     if (item && message && isChanged) {

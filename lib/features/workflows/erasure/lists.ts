@@ -34,8 +34,10 @@ export async function compareLists(
   if (!Array.isArray(before)) return undefined;
   if (!Array.isArray(after)) return { step, before, hasShifted: false };
   const hasShifted = before.length !== after.length || haveMoved(before, after, keptValuesOf(known.draft));
-  if (hasShifted) noteFields(known.draft, 'order', record.number, ['']);
-  if (hasShifted && isInLoop(known, record.name)) noteFields(known.draft, 'order', undefined, ['']);
+  // In a run about the subject alone, no item can be taken for another person's.
+  const isNoted = hasShifted && known.isOthersToo;
+  if (isNoted) noteFields(known.draft, 'order', record.number, ['']);
+  if (isNoted && isInLoop(known, record.name)) noteFields(known.draft, 'order', undefined, ['']);
   return { step, before, after, hasShifted };
 }
 
@@ -73,7 +75,10 @@ function keptValuesOf({ parts }: RunDraft): Set<unknown> {
 /** For an ended step. Only the results of the last two rounds can still be read. */
 export async function noteShiftedResults(known: KnownRun | undefined, record: StepRecord): Promise<void> {
   const { results, previous = {} } = known?.run ?? {};
-  if ([results, ...Object.values(previous)].some((some) => some?.[record.name] === record.number))
+  if (
+    known?.isOthersToo &&
+    [results, ...Object.values(previous)].some((some) => some?.[record.name] === record.number)
+  )
     await compareLists(known, record);
 }
 
@@ -83,7 +88,7 @@ export function hasShiftedResults({ run }: RunDraft): boolean {
 
 /** A loop that has begun may pick from a list of this message by its round. */
 export function noteShortenedLists(known: KnownRun | undefined, { stored, value }: Part): void {
-  if (!known || !isShortened(dataIn(stored), dataIn(value))) return;
+  if (!known?.isOthersToo || !isShortened(dataIn(stored), dataIn(value))) return;
   const { results, open } = known.run;
   if (Object.keys({ ...results, ...open }).some((name) => isInLoop(known, name)))
     noteFields(known.draft, 'order', undefined, ['']);

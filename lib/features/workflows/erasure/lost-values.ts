@@ -13,13 +13,15 @@ import {
 } from '../../../core/erasure/index.ts';
 import type { App } from '../../../model/app.ts';
 import type { Schema } from '../../../model/schema.ts';
-import { hasChanged, isRunData, type RunDraft, type Visit } from './draft.ts';
+import { dataIn, hasChanged, isRunData, type RunDraft, type Visit } from './draft.ts';
 import { textsIn } from './lost-words.ts';
 
 /** A number with its decimals, a word, or a placeholder. */
 const WORD = /\d+(?:[.,]\d+)*(?![\p{L}\p{N}])|[\p{L}\p{M}\p{N}]+|\[erased\]/gu;
 
 export interface Lost {
+  /** Gives each text that was copied from a message what that message's `erase` has put in its place. */
+  replaced(data: unknown): unknown;
   /** Nothing says how a word or a number was worked out, so this keeps only those that the run still has. */
   keptOf(data: unknown): unknown;
   /** Returns the very data that it was given if that has lost nothing. */
@@ -64,7 +66,13 @@ export function lostIn(
     wordsIn([leavesOf(before), valuesOf(before), [...keys]]).filter((word) => !left.has(word)),
   );
   const quotes = newQuotes(erasure.digest);
-  quotes.add({ values: lostValues(before, after) });
+  const values = new Set(lostValues(before, after));
+  quotes.add({ values: [...values] });
+  const pairs = changed.flatMap(({ stored, value }) => replacementsIn(dataIn(stored), dataIn(value)));
+  const moved = new Set(pairs.flatMap(([old, now]) => (old === now ? [] : old)));
+  const replacements = new Map<unknown, string>(
+    pairs.filter(([old, now]) => values.has(old) && !moved.has(now)),
+  );
   function change(value: string | number): string | number {
     if (typeof value === 'number') return words.has(String(Math.abs(value))) ? ERASED_TEXT : value;
     return joined(value.replace(WORD, (word) => (words.has(folded(word)) ? ERASED_TEXT : word)));
@@ -77,11 +85,24 @@ export function lostIn(
   }
 
   return {
-    keptOf: (data) => JSON.parse(JSON.stringify(data ?? null), (_, one) => keptOf(one)),
+    replaced: (data) => mapValues(data, (one) => replacements.get(one) ?? one),
+    keptOf: (data) => mapValues(data, keptOf),
     // Whole values go first, because the run may still have some of their words.
     from: (data, schema) =>
       withPlaceholders(quotes.fromData(data, schema), schema, change, undefined, (key) => keys.has(key)),
   };
+}
+
+function mapValues(data: unknown, change: (value: unknown) => unknown): unknown {
+  return data === undefined ? data : JSON.parse(JSON.stringify(data), (_, one) => change(one));
+}
+
+/** The texts that stand in the same place before and after. In a list that has lost an item, places say nothing. */
+function replacementsIn(before: unknown, after: unknown): (readonly [string, string])[] {
+  if (typeof before === 'string' && typeof after === 'string') return [[before, after]];
+  if (typeof before !== 'object' || typeof after !== 'object' || !before || !after) return [];
+  if (Array.isArray(before) && Array.isArray(after) && before.length !== after.length) return [];
+  return Object.entries(before).flatMap(([key, one]) => replacementsIn(one, Reflect.get(after, key)));
 }
 
 /** The text with one placeholder for each row of them. */

@@ -1,6 +1,7 @@
 // Whose data a run holds. With `startAgain`, the runs of one key share a partition, and may be about different people.
 
-import { subjectsOf } from '../../../core/contracts/index.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { erasedMessage, subjectDigest, subjectsOf } from '../../../core/contracts/index.ts';
 import { ERASED_TEXT } from '../../../core/erasure/index.ts';
 import { findMessageType } from '../../../model/app.ts';
 import type { MessageType } from '../../../model/messages.ts';
@@ -27,9 +28,25 @@ export function ownerOf({ asCaller }: Visit, start: MessageType | undefined, isA
   return start?.personal ? 'other' : 'nobody';
 }
 
-export function isAboutSeveral(start: MessageType | undefined, input: Versioned | undefined): boolean {
+/** Each try erases the whole input, which may name thousands of people. */
+const MOST_TRIED = 20;
+
+/** Whether the input has another person's data once the subject is erased. Two names of one person leave none. */
+export function isAboutSeveral(
+  { erasure }: Visit,
+  start: MessageType | undefined,
+  input: Versioned | undefined,
+): boolean {
   if (!start?.personal || !input) return false;
-  return subjectsOf(start, start.personal, { version: 1, ...input, type: start.type }).length > 1;
+  const stored = { version: 1, ...input, type: start.type };
+  const left = erasure.erase(stored) ?? stored;
+  const others = subjectsOf(start, start.personal, left)
+    .map(subjectDigest)
+    .filter((digest) => digest !== erasure.digest && !left.erasedFor?.includes(digest));
+  return others.slice(0, MOST_TRIED).some((digest) => {
+    const { data } = erasedMessage(start, left, { digest }) ?? left;
+    return !isDeepStrictEqual(data, left.data);
+  });
 }
 
 /** The type of the event that started the key's latest run, and whose its earlier runs were. */

@@ -35,8 +35,8 @@ export interface Remaking {
   /** The run's input is about further people beside its owner. */
   readonly isShared: boolean;
   readonly sparing?: Sparing;
-  /** What the run's data has lost, apart from the values that `kept` has. */
-  lostIn(kept: unknown): Lost | undefined;
+  /** What the run's data has lost, apart from the values that `kept` has. Left out if the subject's input is not kept. */
+  lostIn?(kept: unknown): Lost | undefined;
 }
 
 /** A called run's input or a run's result, as it is to be stored. */
@@ -62,6 +62,9 @@ export function remadeTask(remaking: Remaking, stored: Task, title: Derived, dat
   return remade(stored, leftTitle ? data : title, fields);
 }
 
+/** What stands in JSON for the parts that were not salvaged. */
+const SALVAGED = /\[erased\]|null/;
+
 /** Undefined if the value is to be replaced as a whole. */
 function leftOf(
   remaking: Remaking,
@@ -70,16 +73,18 @@ function leftOf(
   schema?: Schema,
 ): { value: unknown } | undefined {
   const { sparing, lostIn } = remaking;
-  if (!isOthersToo(remaking) && !sparing) return undefined;
-  if (isDoubtful(again) && !sparing?.isForQuote) {
-    const value = salvaged(stored, again, lostIn);
-    return { value: sparing ? sparing.withoutQuotes(value, schema) : value };
-  }
-  if (sparing) return { value: spared(sparing, stored, again, schema) };
-  if (!again.before?.isKnown) return undefined;
-  // The run has the placeholders of an earlier erasure, from which its functions could make false amounts.
-  const value = merged(stored, again.before.value, again.value);
-  return { value: lostIn(again.value)?.from(value, schema) ?? value };
+  const { isKnown, before, masked = [] } = again;
+  if (sparing && (sparing.isForQuote || !isDoubtful(again)))
+    return { value: spared(sparing, stored, again, schema) };
+  // What an earlier erasure has salvaged must not become a false amount now.
+  const wasSalvaged =
+    before && !isDeepStrictEqual(stored, before.value) && SALVAGED.test(JSON.stringify(stored));
+  const isDue = isOthersToo(remaking) ? isDoubtful(again) || wasSalvaged : !isKnown;
+  if (!lostIn || !isDue) return undefined;
+  // No mask shows every verdict on a text, so a run about the subject alone gets none.
+  const others = isKnown ? [again] : isOthersToo(remaking) ? masked : [];
+  const value = salvaged(stored, others, lostIn);
+  return { value: sparing ? sparing.withoutQuotes(value, schema) : value };
 }
 
 /** Whether the run has data of other people than the subject. */

@@ -22,7 +22,7 @@ import {
 } from './draft.ts';
 import { copyCalledFailure, copyCallersFailure, eraseRewordedReasons } from './failure.ts';
 import { withoutFreeText } from './free-text.ts';
-import { eraseHolds } from './holds.ts';
+import { erasedReason, eraseHolds } from './holds.ts';
 import { hasShiftedResults, noteShiftedResults, noteShortenedLists } from './lists.ts';
 import { lostIn } from './lost-values.ts';
 import { withoutLostWords } from './lost-words.ts';
@@ -71,12 +71,14 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     const draft = await readDraft(visit, name);
     const run = draft.run?.value;
     const graph = workflow?.versions.map(graphOf).find(({ shape }) => shape === run?.shape);
-    const known = run && workflow && graph && { visit, draft, run, workflow, graph };
     const input = partAt<Versioned>(draft, 'input');
     const { start, earlier } = await originsOf(visit, draft, workflow);
     const isAbout = input && start && erasure.concerns({ version: 1, ...input.value, type: start.type });
     const owner = call?.owner ?? ownerOf(visit, input && start, Boolean(isAbout));
-    const isShared = call?.isShared ?? isAboutSeveral(start, input?.value);
+    const isShared = call?.isShared ?? isAboutSeveral(visit, start, input?.value);
+    const known = run &&
+      workflow &&
+      graph && { visit, draft, run, workflow, graph, isOthersToo: isOthersToo({ owner, isShared }) };
 
     if (input && call?.input) {
       input.value = remadeData(call, input.value, call.input, workflow?.input, start?.version);
@@ -115,7 +117,7 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
       if (isDoubtful(again)) noteChanges(draft, result);
     }
     emptyListPages(visit, draft);
-    await keepUnsentItems(visit, draft, known, isOthersToo(erasing));
+    await keepUnsentItems(visit, draft, known);
     if (sparing) notePlaceholders(visit, draft);
     if (sparing?.isForQuote) await eraseRewordedReasons(visit, draft, known, sparing);
     if (draft.run && run && !run.expired && !visit.asCaller) {
@@ -123,7 +125,7 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
       draft.run.value = {
         ...draft.run.value,
         failure: failure && ERASED_TEXT,
-        trouble: trouble && { ...trouble, message: ERASED_TEXT },
+        trouble: trouble && { ...trouble, message: erasedReason(trouble.message) },
       };
       await eraseHolds(visit, run);
     }
@@ -153,6 +155,7 @@ function runOf(erasing: Erasing, step: StepRecord): Remaking & { isDue: boolean 
   const { owner } = run;
   const sparing = visit.asCaller ? erasing.sparing : undefined;
   const isDue = mayHaveSeenSubject(visit, draft, run, step);
+  if (owner === 'subject') return { owner, isShared: false, sparing, isDue };
   return { ...remakingIn({ ...erasing, owner, isShared: false, sparing }), isDue };
 }
 

@@ -6,16 +6,18 @@ import { ERASED_TEXT } from '../../../core/erasure/index.ts';
 import type { Derived } from './derived.ts';
 import { joined, type Lost } from './lost-values.ts';
 
-/** What is left of `stored`. `lostIn` is given data whose values may stay. */
+/** What is left of `stored`, given what the function makes of other data. `lostIn` is given data whose values may stay. */
 export function salvaged(
   stored: unknown,
-  again: Derived,
+  others: readonly Derived[],
   lostIn: (kept: unknown) => Lost | undefined,
 ): unknown {
-  const other = again.isKnown ? again : again.masked;
-  if (other?.isKnown && !other.readsShifted) return inCommon(stored, other.value);
-  const lost = lostIn(other?.value);
-  return lost ? withoutFlags(stored, lost.from(lost.keptOf(stored)), !other?.isKnown) : stored;
+  const areKnown = others.length > 0 && others.every(({ isKnown }) => isKnown);
+  const lost = lostIn(areKnown ? others[0]?.value : undefined);
+  const value = lost ? lost.replaced(stored) : stored;
+  if (areKnown && !others.some(({ readsShifted }) => readsShifted))
+    return others.reduce((left, other) => inCommon(left, other.value), value);
+  return lost ? withoutFlags(stored, lost.from(lost.keptOf(value)), !areKnown) : stored;
 }
 
 /** A flag may be about the subject too. It becomes null in each object that has lost a value, or else `everywhere`. */

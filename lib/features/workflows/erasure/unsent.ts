@@ -15,12 +15,11 @@ import { compareLists, type Lists } from './lists.ts';
 import { lostIn } from './lost-values.ts';
 import { noteFields } from './placeholders.ts';
 
-/** Call it after all changes to the run's data. `isOthersToo` says that the run is not the subject's alone. */
+/** Call it after all changes to the run's data. */
 export async function keepUnsentItems(
   visit: Visit,
   draft: RunDraft,
   known: KnownRun | undefined,
-  isOthersToo: boolean,
 ): Promise<void> {
   const steps = Object.entries(draft.run?.value.open ?? {}).filter(
     ([, { record }]) => record.kind === 'each',
@@ -30,7 +29,7 @@ export async function keepUnsentItems(
   for (const [name, open] of steps) {
     const { number } = open.record;
     const lists = await compareLists(known, open.record);
-    if (lists && (lists.hasShifted || !lists.after || (isOthersToo && changesAmounts(visit, lists))))
+    if (lists && (lists.hasShifted || !lists.after || (known?.isOthersToo && changesAmounts(visit, lists))))
       startKeeping(draft, name, open, lists);
     const part = partAt<Unsent | undefined>(draft, 'unsent', number);
     if (part?.value) part.value = erasedItems(visit, draft, open, part.value, lists?.after);
