@@ -30,7 +30,7 @@ const long = [
   'test/features/views/{batch,erasure,rebuild}.test.ts',
   'test/features/workflows/{deadlines,erasure,expiry,fan-out,first-stored,machine}.test.ts',
   'test/http/input.test.ts',
-  'test/ops/erasure/{changed-declarations,changed-lists,constants,equal-values,finding,in-flight,lost-quotes,null-replies,other-apps,other-people,own-runs,quotes,shared-runs}.test.ts',
+  'test/ops/erasure/{any-run,changed-declarations,changed-lists,constants,equal-values,finding,in-flight,lost-quotes,null-replies,other-apps,other-people,own-runs,quotes,shared-runs}.test.ts',
   'test/ops/flows/features.test.ts',
   'test/targets/embedded/item-cache.test.ts',
   'test/testing/simulate.test.ts',

@@ -11,7 +11,7 @@ export type {
 } from './eraser.ts';
 export { NO_NOTES, notesOf } from './notes.ts';
 export { folded, wordsLeftIn } from './own-words.ts';
-export { hasPlaceholder, isChoice, looksErased, withPlaceholders } from './placeholders.ts';
+export { hasPlaceholder, isChoice, isPlaceholder, looksErased, withPlaceholders } from './placeholders.ts';
 export { fieldNamesOf, leavesOf, lostValues, valuesOf, withoutDifference } from './quoted-text.ts';
 export { newQuotes, type Quotes } from './quotes.ts';
 export { replaceRecord } from './replace.ts';

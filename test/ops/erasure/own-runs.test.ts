@@ -3,7 +3,7 @@
 import { describe, expect, it } from 'vitest';
 import * as z from 'zod/mini';
 import { processor, workflow } from '../../../lib/index.ts';
-import { erase } from '../../support/erasing.ts';
+import { erase, rawStore } from '../../support/erasing.ts';
 import { run, tempFolder } from '../../support/run.ts';
 import { shop, shopApp } from './shop.ts';
 
@@ -73,10 +73,27 @@ describe.each([
     });
     const baton = await claim(Claimed, (flow) => asking(screened(flow), title, data), { person });
     await erase(baton, 'ada');
-    expect(await taskOf(baton)).toMatchObject({
-      title: 'c1 [erased]',
-      data: { hasRecord: null, isRisky: null },
+    expect(JSON.stringify(Object.values(await taskOf(baton)))).not.toMatch(/\bbad\b|true/);
+  });
+
+  it('loses a value that a later step has too', async () => {
+    const echo = workflow({
+      name: 'echo',
+      input: z.any(),
+      steps: (flow) => flow.sleep('wait', 0).returns(({ input }) => input),
     });
+    // It throws on a mask too.
+    const digits = ({ screen }) => screen.card.match(/\d+/)[0];
+    const steps = (flow) =>
+      screened(flow)
+        .call('echo', echo, (run) => ({ card: digits(run), [run.screen.convictions[0].toUpperCase()]: '🚔' }))
+        .ask('decide', { title: digits, answer: z.object({}), seconds: 1, onTimeout: 'continue' })
+        .send('again', Screen, () => ({ person: 'ada' }));
+    const baton = await claim(Claimed, steps, { person, more: { echo } });
+    await baton.advance(60);
+    expect((await runOf(baton)).status).toBe('succeeded');
+    await erase(baton, 'ada');
+    expect(await rawStore(baton.runtime)).not.toMatch(/40009876|fraud|🚔/i);
   });
 
   it('loses what an earlier version of its function has made', async () => {

@@ -31,7 +31,16 @@ const PayWithoutResult = paying({ subject: 'id', erase: (data) => data });
 const items = ({ input }) => input.staff.map(({ id, cents }) => ({ id, cents }));
 
 /** The bank fails on the payment with the index `stop`, until a retry. */
-async function payroll(steps, { without = dropping, type = Pay, stop = Infinity, more = {} } = {}) {
+async function payroll(
+  steps,
+  {
+    without = dropping,
+    type = Pay,
+    stop = Infinity,
+    more = {},
+    subject = ({ staff }) => staff.map(({ id }) => id),
+  } = {},
+) {
   const Opened = shop.event('Opened', {
     ...ofBatch,
     data: z.object({
@@ -39,8 +48,8 @@ async function payroll(steps, { without = dropping, type = Pay, stop = Infinity,
       staff: z.array(z.object({ id: z.string(), name: z.string(), cents: z.int() })),
     }),
     personal: {
-      subject: ({ staff }) => staff.map(({ id }) => id),
-      erase: (data, subject) => ({ ...data, staff: without(data.staff, subject) }),
+      subject,
+      erase: (data, erased) => ({ ...data, staff: without(data.staff, erased) }),
     },
   });
   const [paid, undone] = [[], []];
@@ -189,6 +198,17 @@ describe('the results of a list that has shifted', () => {
     expect((await batch.state()).result).toBe(4);
   });
 
+  it('hold a run whose only subject is one person in the list', async () => {
+    const paired = ({ input, pay }) => input.staff.map(({ id }, index) => [id, pay[index].ref]);
+    const batch = await payroll(
+      (flow) => flow.each('pay', Pay, items).waitFor('go', Go, LONG).returns(paired),
+      { subject: () => 'e0' },
+    );
+    await batch.erase('e0');
+    await batch.go();
+    expect(await batch.holds()).toEqual([expect.stringContaining('no longer fit `pay`')]);
+  });
+
   it('hold a caller that got them from a called run', async () => {
     const part = workflow({
       name: 'part',
@@ -234,28 +254,32 @@ describe('the results of a list that has shifted', () => {
 describe('a reply that has become null', () => {
   const options = { type: PayWithoutResult, without: blanking };
 
-  it("is not shown as a failed payment in the run's task", async () => {
-    const approval = {
-      title: ({ pay }) => `${pay.results.filter((one) => !one).length} payments failed`,
-      data: ({ pay }) => ({
-        count: pay.results.length,
-        total: pay.results.reduce((sum, one) => sum + (one?.cents ?? 0), 0),
-      }),
-      answer: z.object({}),
-      ...LONG,
-    };
-    const batch = await payroll(
-      (flow) => flow.each('pay', PayWithoutResult, items, { onRefusal: 'collect' }).ask('approve', approval),
-      options,
-    );
-    for (const subject of ['e1', 'e1']) {
-      await batch.erase(subject);
-      expect(await batch.task()).toMatchObject({
-        title: '[erased] payments failed',
-        data: { count: 4, total: null },
-      });
-    }
-  });
+  it.each([blanking, (staff) => staff])(
+    "is not shown as a failed payment in the run's task",
+    async (without) => {
+      const approval = {
+        title: ({ pay }) => `${pay.results.filter((one) => !one).length} payments failed`,
+        data: ({ pay }) => ({
+          count: pay.results.length,
+          total: pay.results.reduce((sum, one) => sum + (one?.cents ?? 0), 0),
+        }),
+        answer: z.object({}),
+        ...LONG,
+      };
+      const batch = await payroll(
+        (flow) =>
+          flow.each('pay', PayWithoutResult, items, { onRefusal: 'collect' }).ask('approve', approval),
+        { ...options, without },
+      );
+      for (const subject of ['e1', 'e1']) {
+        await batch.erase(subject);
+        expect(await batch.task()).toMatchObject({
+          title: '[erased] payments failed',
+          data: { count: 4, total: null },
+        });
+      }
+    },
+  );
 
   it("leaves the other people's parts of the result, through two erasures", async () => {
     const rows = ({ input, pay }) => input.staff.map(({ name }, index) => `${name} has ${pay[index].ref}`);

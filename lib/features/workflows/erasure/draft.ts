@@ -64,6 +64,17 @@ export function isRunData({ item }: Part): boolean {
   return /^(input$|step#|replies#)/.test(item.sk);
 }
 
+/** The input, and the results of the steps that began before this one and have ended. */
+export function dataBefore(draft: RunDraft, step: number): Part[] {
+  return [...draft.parts.values()].filter((part) => {
+    if (!isRunData(part)) return false;
+    const [, number] = part.item.sk.split('#');
+    return (
+      number === undefined || (Number(number) < step && partAt(draft, 'step', Number(number)) !== undefined)
+    );
+  });
+}
+
 /** The data in the value of such an item. */
 export function dataIn(value: unknown): unknown {
   return (value as Versioned | undefined)?.data;

@@ -34,8 +34,7 @@ export async function compareLists(
   if (!Array.isArray(before)) return undefined;
   if (!Array.isArray(after)) return { step, before, hasShifted: false };
   const hasShifted = before.length !== after.length || haveMoved(before, after, keptValuesOf(known.draft));
-  // In a run about the subject alone, no item can be taken for another person's.
-  const isNoted = hasShifted && known.isOthersToo;
+  const isNoted = hasShifted && haveCommonValue(before, after);
   if (isNoted) noteFields(known.draft, 'order', record.number, ['']);
   if (isNoted && isInLoop(known, record.name)) noteFields(known.draft, 'order', undefined, ['']);
   return { step, before, after, hasShifted };
@@ -75,10 +74,7 @@ function keptValuesOf({ parts }: RunDraft): Set<unknown> {
 /** For an ended step. Only the results of the last two rounds can still be read. */
 export async function noteShiftedResults(known: KnownRun | undefined, record: StepRecord): Promise<void> {
   const { results, previous = {} } = known?.run ?? {};
-  if (
-    known?.isOthersToo &&
-    [results, ...Object.values(previous)].some((some) => some?.[record.name] === record.number)
-  )
+  if ([results, ...Object.values(previous)].some((some) => some?.[record.name] === record.number))
     await compareLists(known, record);
 }
 
@@ -88,7 +84,7 @@ export function hasShiftedResults({ run }: RunDraft): boolean {
 
 /** A loop that has begun may pick from a list of this message by its round. */
 export function noteShortenedLists(known: KnownRun | undefined, { stored, value }: Part): void {
-  if (!known?.isOthersToo || !isShortened(dataIn(stored), dataIn(value))) return;
+  if (!known || !isShortened(dataIn(stored), dataIn(value))) return;
   const { results, open } = known.run;
   if (Object.keys({ ...results, ...open }).some((name) => isInLoop(known, name)))
     noteFields(known.draft, 'order', undefined, ['']);
@@ -103,6 +99,13 @@ function isInLoop({ graph }: KnownRun, step: string): boolean {
 function isShortened(before: unknown, after: unknown): boolean {
   if (before === after || typeof before !== 'object' || typeof after !== 'object' || !before || !after)
     return false;
-  if (Array.isArray(before) && Array.isArray(after) && after.length < before.length) return after.length > 0;
+  if (Array.isArray(before) && Array.isArray(after) && after.length < before.length)
+    return haveCommonValue(before, after);
   return Object.entries(after).some(([key, one]) => isShortened(Reflect.get(before, key), one));
+}
+
+/** If nothing is left of a list, none of its items can be taken for another. */
+function haveCommonValue(before: readonly unknown[], after: readonly unknown[]): boolean {
+  const old = new Set(leavesOf(before));
+  return leavesOf(after).some((one) => old.has(one));
 }

@@ -13,11 +13,11 @@ import {
 } from '../../../core/erasure/index.ts';
 import type { App } from '../../../model/app.ts';
 import type { Schema } from '../../../model/schema.ts';
-import { dataIn, hasChanged, isRunData, type RunDraft, type Visit } from './draft.ts';
+import { dataBefore, dataIn, hasChanged, isRunData, type RunDraft, type Visit } from './draft.ts';
 import { textsIn } from './lost-words.ts';
 
-/** A number with its decimals, a word, or a placeholder. */
-const WORD = /\d+(?:[.,]\d+)*(?![\p{L}\p{N}])|[\p{L}\p{M}\p{N}]+|\[erased\]/gu;
+/** A number with its decimals, a word, an emoji or a placeholder. */
+const WORD = /\d+(?:[.,]\d+)*(?![\p{L}\p{N}])|[\p{L}\p{M}\p{N}]+|\p{Extended_Pictographic}|\[erased\]/gu;
 
 export interface Lost {
   /** Gives each text that was copied from a message what that message's `erase` has put in its place. */
@@ -38,21 +38,22 @@ export function isField({ messages }: App, key: string): boolean {
 }
 
 /**
- * What the erasure has taken out of the `family` so far, apart from what the run `own` or the data in `kept` still has.
- * Undefined if it has taken nothing.
+ * What the erasure has taken out of the `family` so far, apart from what `kept` has, or the run `own` before
+ * the step with the number `step`. Its later steps are not erased yet. Undefined if it has taken nothing.
  */
 export function lostIn(
   { deployment, erasure }: Visit,
   own: RunDraft,
   family: readonly RunDraft[],
   kept?: unknown,
+  step: number = Infinity,
 ): Lost | undefined {
   const changed = family.flatMap(({ parts }) =>
     [...parts.values()].filter((one) => isRunData(one) && hasChanged(one)),
   );
   if (changed.length === 0) return undefined;
   const before = changed.map(({ item, stored }) => textsIn(item, stored));
-  const parts = [...own.parts.values()].filter(isRunData);
+  const parts = dataBefore(own, step);
   const after = [
     kept,
     own.run?.value.key,
@@ -84,12 +85,14 @@ export function lostIn(
     return joined(value.replace(WORD, (word) => (left.has(folded(word)) ? word : ERASED_TEXT)));
   }
 
+  const isData = (key: string): boolean =>
+    keys.has(key) || (words.has(folded(key)) && !isField(deployment.app, key));
   return {
     replaced: (data) => mapValues(data, (one) => replacements.get(one) ?? one),
     keptOf: (data) => mapValues(data, keptOf),
     // Whole values go first, because the run may still have some of their words.
     from: (data, schema) =>
-      withPlaceholders(quotes.fromData(data, schema), schema, change, undefined, (key) => keys.has(key)),
+      withPlaceholders(quotes.fromData(data, schema), schema, change, undefined, isData),
   };
 }
 

@@ -4,7 +4,7 @@
 import { ERASED_TEXT, leavesOf } from '../../../core/erasure/index.ts';
 import type { Item } from '../../../core/ports/index.ts';
 import { stepRecordOf } from '../runs/run.ts';
-import { dataIn, hasChanged, isRunData, type RunDraft } from './draft.ts';
+import { dataIn, hasChanged, isRunData, type Part, type RunDraft } from './draft.ts';
 
 const WORD = /[\p{L}\p{M}\p{N}]{3,}/gu;
 
@@ -26,7 +26,12 @@ export function withoutLostWords(text: string, own: RunDraft, family: readonly R
       .filter((word) => words.has(word)),
   );
   if (lost.size === 0) return text;
-  for (const { item, value, body } of [...own.parts.values()].filter(isRunData))
+  // The copy of a called run's result may not be erased yet.
+  const isCopy = ({ item }: Part): boolean =>
+    item.sk.startsWith('step#') && stepRecordOf(item).kind === 'call';
+  for (const { item, value, body } of [...own.parts.values()].filter(
+    (part) => isRunData(part) && !isCopy(part),
+  ))
     for (const word of wordsIn(textsIn({ ...item, body }, value))) lost.delete(word);
   lost.delete(wordsIn(ERASED_TEXT)[0] ?? '');
   return text.replace(WORD, (word) => (lost.has(word.toLowerCase()) ? ERASED_TEXT : word));

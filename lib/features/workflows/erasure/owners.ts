@@ -2,7 +2,7 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { erasedMessage, subjectDigest, subjectsOf } from '../../../core/contracts/index.ts';
-import { ERASED_TEXT } from '../../../core/erasure/index.ts';
+import { ERASED_TEXT, isPlaceholder } from '../../../core/erasure/index.ts';
 import { findMessageType } from '../../../model/app.ts';
 import type { MessageType } from '../../../model/messages.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
@@ -31,7 +31,7 @@ export function ownerOf({ asCaller }: Visit, start: MessageType | undefined, isA
 /** Each try erases the whole input, which may name thousands of people. */
 const MOST_TRIED = 20;
 
-/** Whether the input has another person's data once the subject is erased. Two names of one person leave none. */
+/** Whether the erased input still names several people, or has another's data. Of one person's id and address, only the id is left. */
 export function isAboutSeveral(
   { erasure }: Visit,
   start: MessageType | undefined,
@@ -40,7 +40,12 @@ export function isAboutSeveral(
   if (!start?.personal || !input) return false;
   const stored = { version: 1, ...input, type: start.type };
   const left = erasure.erase(stored) ?? stored;
-  const others = subjectsOf(start, start.personal, left)
+  const [named, kept] = [
+    new Set(subjectsOf(start, start.personal, stored)),
+    subjectsOf(start, start.personal, left),
+  ];
+  if (kept.filter((one) => named.has(one) && !isPlaceholder(one)).length > 1) return true;
+  const others = kept
     .map(subjectDigest)
     .filter((digest) => digest !== erasure.digest && !left.erasedFor?.includes(digest));
   return others.slice(0, MOST_TRIED).some((digest) => {

@@ -34,6 +34,8 @@ export interface Remaking {
   readonly owner: Owner;
   /** The run's input is about further people beside its owner. */
   readonly isShared: boolean;
+  /** The value is the input of a called run, which could not go on without any. */
+  readonly isInput?: boolean;
   readonly sparing?: Sparing;
   /** What the run's data has lost, apart from the values that `kept` has. Left out if the subject's input is not kept. */
   lostIn?(kept: unknown): Lost | undefined;
@@ -72,14 +74,16 @@ function leftOf(
   again: Derived,
   schema?: Schema,
 ): { value: unknown } | undefined {
-  const { sparing, lostIn } = remaking;
+  const { isInput, sparing, lostIn } = remaking;
   const { isKnown, before, masked = [] } = again;
   if (sparing && (sparing.isForQuote || !isDoubtful(again)))
     return { value: spared(sparing, stored, again, schema) };
   // What an earlier erasure has salvaged must not become a false amount now.
   const wasSalvaged =
     before && !isDeepStrictEqual(stored, before.value) && SALVAGED.test(JSON.stringify(stored));
-  const isDue = isOthersToo(remaking) ? isDoubtful(again) || wasSalvaged : !isKnown;
+  const isDue = isOthersToo(remaking)
+    ? isDoubtful(again) || wasSalvaged
+    : again.readsShifted || (isInput && !isKnown);
   if (!lostIn || !isDue) return undefined;
   // No mask shows every verdict on a text, so a run about the subject alone gets none.
   const others = isKnown ? [again] : isOthersToo(remaking) ? masked : [];
@@ -88,7 +92,7 @@ function leftOf(
 }
 
 /** Whether the run has data of other people than the subject. */
-export function isOthersToo({ owner, isShared }: Pick<Remaking, 'owner' | 'isShared'>): boolean {
+function isOthersToo({ owner, isShared }: Pick<Remaking, 'owner' | 'isShared'>): boolean {
   return owner !== 'subject' || isShared;
 }
 

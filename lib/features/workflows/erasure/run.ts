@@ -38,7 +38,7 @@ import {
 import { emptyListPages, erasePagesOf, eraseResultPages, resultPagesOf } from './pages.ts';
 import { noteChanges, noteFields, notePlaceholders } from './placeholders.ts';
 import { eraseQuotesIn } from './quotes.ts';
-import { isOthersToo, type Remaking, remadeData, remadeTask, type Sparing } from './remake.ts';
+import { type Remaking, remadeData, remadeTask, type Sparing } from './remake.ts';
 import { sentIndex, withoutReplies } from './replies.ts';
 import { keepUnsentItems } from './unsent.ts';
 
@@ -54,7 +54,7 @@ interface Call extends Remaking {
   readonly family: RunDraft[];
 }
 
-interface Erasing extends Omit<Call, 'input' | 'failure' | 'lostIn'> {
+interface Erasing extends Omit<Call, 'input' | 'failure' | 'lostIn' | 'isInput'> {
   readonly visit: Visit;
   readonly draft: RunDraft;
   readonly known?: KnownRun;
@@ -76,12 +76,16 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     const isAbout = input && start && erasure.concerns({ version: 1, ...input.value, type: start.type });
     const owner = call?.owner ?? ownerOf(visit, input && start, Boolean(isAbout));
     const isShared = call?.isShared ?? isAboutSeveral(visit, start, input?.value);
-    const known = run &&
-      workflow &&
-      graph && { visit, draft, run, workflow, graph, isOthersToo: isOthersToo({ owner, isShared }) };
+    const known = run && workflow && graph && { visit, draft, run, workflow, graph };
 
     if (input && call?.input) {
-      input.value = remadeData(call, input.value, call.input, workflow?.input, start?.version);
+      input.value = remadeData(
+        { ...call, isInput: true },
+        input.value,
+        call.input,
+        workflow?.input,
+        start?.version,
+      );
       if (isDoubtful(call.input)) noteChanges(draft, input);
     }
     if (input && start) input.value = erasedAs(visit, start.type, input.value);
@@ -151,16 +155,19 @@ function erasedAs<T extends Versioned>(visit: Visit, type: string, stored: T): T
 function runOf(erasing: Erasing, step: StepRecord): Remaking & { isDue: boolean } {
   const { visit, draft, earlier } = erasing;
   const run = earlierRunOf(draft, earlier, step);
-  if (!run) return { ...remakingIn(erasing), isDue: true };
+  if (!run) return { ...remakingIn(erasing, step), isDue: true };
   const { owner } = run;
   const sparing = visit.asCaller ? erasing.sparing : undefined;
   const isDue = mayHaveSeenSubject(visit, draft, run, step);
   if (owner === 'subject') return { owner, isShared: false, sparing, isDue };
-  return { ...remakingIn({ ...erasing, owner, isShared: false, sparing }), isDue };
+  return { ...remakingIn({ ...erasing, owner, isShared: false, sparing }, step), isDue };
 }
 
-function remakingIn({ visit, draft, family, owner, isShared, sparing }: Erasing): Remaking {
-  return { owner, isShared, sparing, lostIn: (kept) => lostIn(visit, draft, family, kept) };
+function remakingIn(
+  { visit, draft, family, owner, isShared, sparing }: Erasing,
+  step?: StepRecord,
+): Remaking {
+  return { owner, isShared, sparing, lostIn: (kept) => lostIn(visit, draft, family, kept, step?.number) };
 }
 
 async function eraseStep(erasing: Erasing, part: Part<Versioned | undefined>): Promise<void> {
