@@ -42,3 +42,22 @@ export async function exported({ get }) {
 export function keepBusy({ invocations }: Ports): void {
   invocations.run(() => new Promise(() => {}));
 }
+
+/** Erases in one app after another, each time with a later write of the erasure failing once it is stored. */
+export async function* withEachWriteFailing(start, subject: string) {
+  for (let failing = 2, writes = Infinity; failing <= writes; failing++) {
+    const started = await start();
+    const { store } = started.baton.runtime;
+    const { write } = store;
+    writes = 0;
+    store.write = async (...given) => {
+      const outcome = await write(...given);
+      if (++writes === failing) throw new Error('Crashed');
+      return outcome;
+    };
+    expect((await erase(started.baton, subject)).status).toBe('succeeded');
+    store.write = write;
+    yield { ...started, failing };
+    await started.baton.close();
+  }
+}

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import * as z from 'zod/mini';
 import { BadEvent, processor, workflow } from '../../../lib/index.ts';
-import { erase, rawStore } from '../../support/erasing.ts';
+import { erase, rawStore, withEachWriteFailing } from '../../support/erasing.ts';
 import { run } from '../../support/run.ts';
 import { shop, shopApp } from './shop.ts';
 
@@ -133,21 +133,9 @@ describe('an `each` whose list an erasure shifts', () => {
   });
 
   it('sends each item once, whichever write of the erasure fails', async () => {
-    for (let failing = 2, writes = Infinity; failing <= writes; failing++) {
-      const { baton, got, goOnTo } = await party(sorted, 'abcde');
-      const { store } = baton.runtime;
-      const { write } = store;
-      writes = 0;
-      store.write = async (...given) => {
-        const outcome = await write(...given);
-        if (++writes === failing) throw new Error('Crashed');
-        return outcome;
-      };
-      expect((await erase(baton, 'a')).status).toBe('succeeded');
-      store.write = write;
+    for await (const { got, goOnTo, failing } of withEachWriteFailing(() => party(sorted, 'abcde'), 'a')) {
       await goOnTo();
       expect(got, `write ${failing}`).toEqual(guestsOf('abcde'));
-      await baton.close();
     }
   });
 });

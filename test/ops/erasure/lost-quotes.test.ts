@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import * as z from 'zod/mini';
 import { fixed, processor, projection, workflow } from '../../../lib/index.ts';
-import { erase, rawStore } from '../../support/erasing.ts';
+import { erase, rawStore, withEachWriteFailing } from '../../support/erasing.ts';
 import { run, tempFolder } from '../../support/run.ts';
 import { ada, asking, Joined, person, teamsAnswering } from './club.ts';
 import { shop, shopApp } from './shop.ts';
@@ -162,21 +162,10 @@ describe('what a run has made from a quote', () => {
       input: z.string(),
       steps: (flow) => flow.fail('no', ({ input }) => `Mrs ${input.split(' ')[1].toUpperCase()} has it`),
     });
-    for (let failing = 2, writes = Infinity; failing <= writes; failing++) {
-      const steps = (flow) => flow.call('checked', check, ({ host }) => host.name);
-      const baton = await booking(steps, { more: { check } });
-      const { store } = baton.runtime;
-      const { write } = store;
-      writes = 0;
-      store.write = async (...given) => {
-        const outcome = await write(...given);
-        if (++writes === failing) throw new Error('Crashed');
-        return outcome;
-      };
-      expect((await erase(baton, 'm-ada')).status).toBe('succeeded');
+    const steps = (flow) => flow.call('checked', check, ({ host }) => host.name);
+    const start = async () => ({ baton: await booking(steps, { more: { check } }) });
+    for await (const { baton, failing } of withEachWriteFailing(start, 'm-ada'))
       expect(await rawStore(baton.runtime), `write ${failing}`).not.toContain('LOVELACE');
-      await baton.close();
-    }
   });
 
   it("loses the numbers of the run's own person when they are erased later", async () => {

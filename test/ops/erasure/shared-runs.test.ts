@@ -134,6 +134,36 @@ describe('an open `each`', () => {
   });
 });
 
+describe('steps that pick from a list by index', () => {
+  const approval = (index) => ({
+    title: ({ input }) => `For ${input.staff[index].name}`,
+    answer: z.object({}),
+    ...LONG,
+  });
+  const steps = (flow) => flow.ask('first', approval(1)).send('pay', Pay, (run) => items(run)[2]);
+
+  async function afterErasing(subject) {
+    const batch = await payroll(steps);
+    await batch.erase(subject);
+    const { id, title } = await batch.task();
+    await batch.baton.post(`/tasks/${id}`, {});
+    await batch.baton.idle();
+    return { title, paid: batch.paid.map((one) => one.id), holds: await batch.holds() };
+  }
+
+  it('keep their picks, and are held before the next if those have moved', async () => {
+    expect(await afterErasing('e0')).toEqual({
+      title: 'For Boris Rehn',
+      paid: [],
+      holds: [expect.stringContaining('would now pick another item')],
+    });
+  });
+
+  it('go on if no pick has moved', async () => {
+    expect(await afterErasing('e3')).toEqual({ title: 'For Boris Rehn', paid: ['e2'], holds: [] });
+  });
+});
+
 describe('a loop', () => {
   const skippingFirstRound = (steps) => (flow) =>
     flow.repeat((body) => body.sleep('wait', 0).branch(({ round }) => round > 1, steps), {

@@ -113,6 +113,6 @@ export function joined(text: string): string {
   return text.replace(/\[erased\](?: \[erased\])+/g, ERASED_TEXT);
 }
 
-function wordsIn(data: unknown): string[] {
+export function wordsIn(data: unknown): string[] {
   return leavesOf(data).flatMap((one) => (String(one).match(WORD) ?? []).map(folded));
 }

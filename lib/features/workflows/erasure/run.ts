@@ -36,6 +36,7 @@ import {
   ownerOf,
 } from './owners.ts';
 import { emptyListPages, erasePagesOf, eraseResultPages, resultPagesOf } from './pages.ts';
+import { noteOtherPicks } from './picks.ts';
 import { noteChanges, noteFields, notePlaceholders } from './placeholders.ts';
 import { eraseQuotesIn } from './quotes.ts';
 import { type Remaking, remadeData, remadeTask, type Sparing } from './remake.ts';
@@ -108,7 +109,7 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
           }
         : undefined;
     const erasing: Erasing = { visit, draft, known, owner, isShared, isOwn, sparing, family, earlier };
-    if (input) noteShortenedLists(known, input);
+    if (input) await noteChangedLists(known, input, 0);
     for (const part of partsOfKind<Versioned | undefined>(draft, 'step')) await eraseStep(erasing, part);
     await eraseResultPages(visit, draft, owner === 'subject');
     // An open step has no item yet, but its task or its called run is stored.
@@ -135,6 +136,11 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     }
     return (await saveDraft(visit, draft, owner !== 'subject')) ? result?.value : CONFLICT;
   });
+}
+
+function noteChangedLists(known: KnownRun | undefined, message: Part, step: number): Promise<void> {
+  noteShortenedLists(known, message);
+  return noteOtherPicks(known, message, step);
 }
 
 /** A run's copy of an event or a signal. */
@@ -183,7 +189,7 @@ async function eraseStep(erasing: Erasing, part: Part<Versioned | undefined>): P
     part.body = JSON.stringify({ ...record, refusal: { code: refusal.code, detail: ERASED_TEXT } });
   if (kind === 'wait' && part.value) {
     part.value = erasedAs(visit, type, part.value);
-    noteShortenedLists(erasing.known, part);
+    await noteChangedLists(erasing.known, part, record.number);
   }
   if (part.value?.pages) await erasePagesOf(visit, draft, record, owner === 'subject');
   else if ((kind === 'send' || kind === 'each') && part.value)

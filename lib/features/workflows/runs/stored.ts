@@ -90,7 +90,8 @@ export interface Run extends RunName, RunAddress {
   /**
    * Set once an erasure has taken a quote out of another person's run, or has left null of a reply. By an item's sort key,
    * it has the fields and indexes with a placeholder that nobody has accepted yet. The empty name stands for the whole item.
-   * The keys `order#<step>` and `order` have no items. They say that a list no longer fits that step's results, or a loop's round.
+   * The keys `order#<step>`, `order` and `picked#<step>` have no items. They say that a list no longer fits that step's results,
+   * a loop's round, or what was picked from that step's message.
    */
   placeholders?: Record<string, readonly string[]>;
   /** The same for the placeholders that a person has accepted by a retry. */

@@ -7,6 +7,9 @@ import type { Run } from '../runs/stored.ts';
 import type { RunUpdate } from '../runs/update.ts';
 import { assertNoPlaceholder } from './placeholders.ts';
 
+/** Marks a message from whose list a step has picked an item that it would no longer get. */
+export const PICKED = 'picked';
+
 /** By the name under which functions get them: the keys in `notes` of the values that no longer fit their lists. */
 export function shiftedIn(run: Run, notes: Run['placeholders']): Map<string, string> {
   const named: (readonly [string, number | undefined])[] = [
@@ -18,10 +21,12 @@ export function shiftedIn(run: Run, notes: Run['placeholders']): Map<string, str
     ['previous', undefined],
   ];
   const keys = named.map(([name, number]) => [name, keyIn(run, 'order', number).sk] as const);
-  return new Map(keys.filter(([, sk]) => notes?.[sk]));
+  const messages = Object.entries({ ...run.results, input: 0 });
+  const picked = messages.map(([name, number]) => [name, keyIn(run, PICKED, number).sk] as const);
+  return new Map([...keys, ...picked].filter(([, sk]) => notes?.[sk]));
 }
 
-/** The same data, which calls `onPaired` once a function has read one of the `shifted` values and any other. */
+/** The same data, which calls `onPaired` once a function has read one of the `shifted` values and any other, or a `PICKED` one. */
 export function watchingPairs(
   data: RunData,
   shifted: ReadonlyMap<string, string>,
@@ -32,7 +37,8 @@ export function watchingPairs(
   function watched(name: string): PropertyDescriptor {
     function get(): unknown {
       if (name !== 'key') read.add(name);
-      for (const [one, sk] of read.size > 1 ? shifted : []) if (read.has(one)) onPaired(one, sk);
+      for (const [one, sk] of shifted)
+        if (read.has(one) && (read.size > 1 || sk.startsWith(PICKED))) onPaired(one, sk);
       return data[name];
     }
     return { get, enumerable: true, configurable: true };
@@ -49,12 +55,12 @@ export function guardedPairs(update: RunUpdate, data: RunData): RunData {
   const { run, placeholdersRead } = update;
   if (!run.placeholders || !placeholdersRead) return data;
   return watchingPairs(data, shiftedIn(run, run.placeholders), (name, sk) => {
-    const what = `a list, whose indexes no longer fit \`${name}\``;
-    assertNoPlaceholder(
-      update,
-      { ...keyIn(run, 'order'), sk },
-      what,
-      'unless the step pairs the two by index',
-    );
+    const [what, how] = sk.startsWith(PICKED)
+      ? [
+          `a list in \`${name}\`, so that an earlier step would now pick another item`,
+          'unless a later step picks by index',
+        ]
+      : [`a list, whose indexes no longer fit \`${name}\``, 'unless the step pairs the two by index'];
+    assertNoPlaceholder(update, { ...keyIn(run, 'order'), sk }, what, how);
   });
 }
