@@ -74,10 +74,14 @@ async function eventWithOtherId(
     const [stored] = head ? (await contentOf(runtime, head)).sends : [];
     const event = stored?.data as OutsideEvent;
     if (!usesBusIds && event?.id === stored?.target.key) continue;
+    // An erasure leaves too little of an event to give its id.
+    if (event?.detail === null) continue;
     try {
-      if (opened(definition, event).sourceId !== stored?.target.key) return event.id;
+      const [first, second] = [1, 2].map(() => opened(definition, structuredClone(event)).sourceId);
+      // An id that is made at random has never recognised a repeat.
+      if (first === second && first !== stored?.target.key) return event.id;
     } catch {
-      // An event that was erased, or that has never passed the schema, has no id to compare.
+      // An event that does not pass the schema has no id to compare.
     }
   }
   return undefined;

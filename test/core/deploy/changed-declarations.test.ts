@@ -16,7 +16,7 @@ import {
   workflow,
 } from '../../../lib/index.ts';
 import { virtualClock } from '../../../lib/targets/embedded/virtual-clock.ts';
-import { exported } from '../../support/erasing.ts';
+import { erase, exported } from '../../support/erasing.ts';
 import { run, tempFolder } from '../../support/run.ts';
 
 const pool = domain('pool');
@@ -168,6 +168,36 @@ describe("a source's new `idOf`", () => {
   it('is allowed if it mends an event that had no id', async () => {
     const deploy = await used(tills(({ detail }) => detail.sale, z.object({ sale: z.number() })));
     await expect(deploy(tills(({ detail }) => detail.sale))).resolves.toBeDefined();
+  });
+
+  it('is allowed if it makes ids at random', async () => {
+    const files = tills(() => crypto.randomUUID());
+    await expect((await used(files))(files)).resolves.toBeDefined();
+  });
+
+  it('is not taken for changed because an event was erased', async () => {
+    const Sold = pool.event('Sold', {
+      ...Booked.options,
+      personal: { subject: 'id', erase: (data) => data },
+    });
+    const idOf = ({ id, detail }) => detail?.sale ?? id;
+    const selling = source({
+      pattern: { source: ['till'] },
+      detail: z.any(),
+      idOf,
+      emits: [Sold],
+      handle: () => Sold({ id: 'ada' }),
+    });
+    const deploy = stage();
+    const baton = await deploy({ selling }, 0, { Sold });
+    await baton.post('/sources/pool.selling', {
+      id: 'e1',
+      source: 'till',
+      'detail-type': 'Sale',
+      detail: { sale: 's1' },
+    });
+    expect((await erase(baton, 'ada')).result.found['outside events']).toBe(1);
+    await expect(deploy({ selling }, 0, { Sold })).resolves.toBeDefined();
   });
 
   it('is allowed if it gives the same ids', async () => {

@@ -56,7 +56,7 @@ const maker = fc.constantFrom(...Object.keys(MAKERS));
 const cases = fc.record({
   people: fc.constantFrom([], ['ada'], ['cy'], ['ada', 'cy']),
   drops: fc.boolean(),
-  steps: fc.array(fc.tuple(fc.constantFrom('send', 'each', 'ask', 'call'), maker), {
+  steps: fc.array(fc.tuple(fc.constantFrom('send', 'each', 'sorted', 'ask', 'call'), maker), {
     minLength: 2,
     maxLength: 5,
   }),
@@ -80,7 +80,7 @@ function stepsOf({ steps, last }) {
     const results = (kinds) =>
       steps.slice(0, count).flatMap(([kind], at) => (kinds.includes(kind) ? data[`s${at}`] : []));
     return {
-      own: MAKERS[how]([...data.input.files, ...results(['send', 'each'])]),
+      own: MAKERS[how]([...data.input.files, ...results(['send', 'each', 'sorted'])]),
       called: results(['call']),
     };
   };
@@ -88,6 +88,10 @@ function stepsOf({ steps, last }) {
     ({
       send: () => flow.send(`s${at}`, Fetch, () => ({ person: 'ada' })),
       each: () => flow.each(`s${at}`, Fetch, () => [{ person: 'ada' }, { person: 'cy' }]),
+      sorted: () =>
+        flow.each(`s${at}`, Fetch, ({ input }) =>
+          input.files.toSorted((a, b) => a.score - b.score).map(({ person }) => ({ person })),
+        ),
       ask: () =>
         flow.ask(`s${at}`, {
           title: (data) => JSON.stringify(made(how, at)(data)),

@@ -146,6 +146,32 @@ describe("the subject's own run", () => {
     expect((await runOf(baton)).status).toBe('succeeded');
   });
 
+  it('gets what its functions make of the erased data, although a list is shorter', async () => {
+    const Ordered = shop.event('Claimed', {
+      ...ofClaim,
+      data: z.object({
+        id: z.string(),
+        person: z.string(),
+        phones: z.array(z.string()),
+        isIll: z._default(z.boolean(), true),
+      }),
+      personal: {
+        subject: 'person',
+        erase: (data) => ({ ...data, phones: data.phones.slice(1), isIll: false }),
+      },
+    });
+    const steps = (flow) =>
+      flow
+        .send('first', Call, ({ input }) => ({ phone: input.phones[0] }))
+        .each('all', Call, ({ input }) => input.phones.map((phone) => ({ phone })))
+        .waitFor('go', Go, LONG)
+        .returns(({ input, all }) => ({ isIll: input.isIll, calls: all.length }));
+    const baton = await claim(Ordered, steps);
+    await erase(baton, 'ada');
+    await baton.publish(Go, { id: 'c1' });
+    expect((await runOf(baton)).result).toEqual({ isIll: false, calls: 2 });
+  });
+
   it('still says why it is held after a second erasure', async () => {
     const baton = await claim(withTwoNames, (flow) =>
       screened(flow)

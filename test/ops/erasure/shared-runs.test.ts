@@ -137,6 +137,7 @@ describe('an open `each`', () => {
 describe('steps that pick from a list by index', () => {
   const approval = (index) => ({
     title: ({ input }) => `For ${input.staff[index].name}`,
+    data: ({ input }) => input,
     answer: z.object({}),
     ...LONG,
   });
@@ -157,6 +158,14 @@ describe('steps that pick from a list by index', () => {
       paid: [],
       holds: [expect.stringContaining('would now pick another item')],
     });
+  });
+
+  it('go on if a placeholder only has a word of a list', async () => {
+    const without = (staff, subject) =>
+      staff.map((one) => (one.id === subject ? { ...one, name: 'Gone Tamm' } : one));
+    const batch = await payroll(steps, { without });
+    await batch.erase('e1');
+    expect((await batch.task()).title).toBe('For Gone Tamm');
   });
 
   it('go on if no pick has moved', async () => {
@@ -237,6 +246,15 @@ describe('the results of a list that has shifted', () => {
     await batch.erase('e0');
     await batch.go();
     expect(await batch.holds()).toEqual([expect.stringContaining('no longer fit `pay`')]);
+  });
+
+  it("leave no flag that the function no longer gives for the subject's item", async () => {
+    const flags = ({ input, pay }) =>
+      input.staff.map(({ id, cents }) => ({ id, isPaid: cents > 0, of: pay.length }));
+    const named = (run) => items(run).filter(({ cents }) => cents > 0);
+    const batch = await payroll((flow) => flow.each('pay', Pay, named).returns(flags), { without: blanking });
+    await batch.erase('e0');
+    expect((await batch.state()).result.map(({ isPaid }) => isPaid)).toEqual([null, true, true, true]);
   });
 
   it('hold a caller that got them from a called run', async () => {

@@ -27,6 +27,8 @@ export interface KnownRun {
   readonly run: Run;
   readonly workflow: Workflow;
   readonly graph: Graph;
+  /** The run has data of other people than the subject. */
+  readonly isOthersToo: boolean;
 }
 
 /** A value that was made again. `from` is a digest of the run's data, so that an impure function runs only once. */

@@ -34,7 +34,7 @@ export async function compareLists(
   if (!Array.isArray(before)) return undefined;
   if (!Array.isArray(after)) return { step, before, hasShifted: false };
   const hasShifted = before.length !== after.length || haveMoved(before, after, keptValuesOf(known.draft));
-  const isNoted = hasShifted && haveCommonValue(before, after);
+  const isNoted = hasShifted && known.isOthersToo && haveCommonValue(before, after);
   if (isNoted) noteFields(known.draft, 'order', record.number, ['']);
   if (isNoted && isInLoop(known, record.name)) noteFields(known.draft, 'order', undefined, ['']);
   return { step, before, after, hasShifted };

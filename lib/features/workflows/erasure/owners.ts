@@ -2,7 +2,7 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { erasedMessage, subjectDigest, subjectsOf } from '../../../core/contracts/index.ts';
-import { ERASED_TEXT, isPlaceholder } from '../../../core/erasure/index.ts';
+import { ERASED_TEXT, isPlaceholder, leavesOf } from '../../../core/erasure/index.ts';
 import { findMessageType } from '../../../model/app.ts';
 import type { MessageType } from '../../../model/messages.ts';
 import type { Workflow } from '../../../model/workflows/workflow.ts';
@@ -39,6 +39,7 @@ export function isAboutSeveral(
 ): boolean {
   if (!start?.personal || !input) return false;
   const stored = { version: 1, ...input, type: start.type };
+  if (listsBesideOthers(input.data, erasure.digest)) return true;
   const left = erasure.erase(stored) ?? stored;
   const [named, kept] = [
     new Set(subjectsOf(start, start.personal, stored)),
@@ -52,6 +53,17 @@ export function isAboutSeveral(
     const { data } = erasedMessage(start, left, { digest }) ?? left;
     return !isDeepStrictEqual(data, left.data);
   });
+}
+
+/** Whether the subject is in a list that has others too, like a host among the guests. */
+function listsBesideOthers(data: unknown, digest: string): boolean {
+  if (typeof data !== 'object' || data === null) return false;
+  const isSubjects = (item: unknown): boolean =>
+    leavesOf(item).some((one) => subjectDigest(String(one)) === digest);
+  // A list of plain values may be the subject's own names, such as their addresses.
+  const items = Array.isArray(data) ? data.filter((item) => typeof item === 'object').map(isSubjects) : [];
+  if (items.includes(true) && items.includes(false)) return true;
+  return Object.values(data).some((one) => listsBesideOthers(one, digest));
 }
 
 /** The type of the event that started the key's latest run, and whose its earlier runs were. */

@@ -92,7 +92,7 @@ function leftOf(
 }
 
 /** Whether the run has data of other people than the subject. */
-function isOthersToo({ owner, isShared }: Pick<Remaking, 'owner' | 'isShared'>): boolean {
+export function isOthersToo({ owner, isShared }: Pick<Remaking, 'owner' | 'isShared'>): boolean {
   return owner !== 'subject' || isShared;
 }
 

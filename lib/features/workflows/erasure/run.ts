@@ -39,7 +39,7 @@ import { emptyListPages, erasePagesOf, eraseResultPages, resultPagesOf } from '.
 import { noteOtherPicks } from './picks.ts';
 import { noteChanges, noteFields, notePlaceholders } from './placeholders.ts';
 import { eraseQuotesIn } from './quotes.ts';
-import { type Remaking, remadeData, remadeTask, type Sparing } from './remake.ts';
+import { isOthersToo, type Remaking, remadeData, remadeTask, type Sparing } from './remake.ts';
 import { sentIndex, withoutReplies } from './replies.ts';
 import { keepUnsentItems } from './unsent.ts';
 
@@ -77,7 +77,9 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
     const isAbout = input && start && erasure.concerns({ version: 1, ...input.value, type: start.type });
     const owner = call?.owner ?? ownerOf(visit, input && start, Boolean(isAbout));
     const isShared = call?.isShared ?? isAboutSeveral(visit, start, input?.value);
-    const known = run && workflow && graph && { visit, draft, run, workflow, graph };
+    const known = run &&
+      workflow &&
+      graph && { visit, draft, run, workflow, graph, isOthersToo: isOthersToo({ owner, isShared }) };
 
     if (input && call?.input) {
       input.value = remadeData(
@@ -138,9 +140,11 @@ export function eraseRun(visit: Visit, name: RunName, call?: Call): Promise<Vers
   });
 }
 
-function noteChangedLists(known: KnownRun | undefined, message: Part, step: number): Promise<void> {
+/** In a run about the subject alone, no item can be taken for another person's. */
+async function noteChangedLists(known: KnownRun | undefined, message: Part, step: number): Promise<void> {
+  if (!known?.isOthersToo) return;
   noteShortenedLists(known, message);
-  return noteOtherPicks(known, message, step);
+  await noteOtherPicks(known, message, step);
 }
 
 /** A run's copy of an event or a signal. */
@@ -199,7 +203,7 @@ async function eraseStep(erasing: Erasing, part: Part<Versioned | undefined>): P
       isTheirs: owner === 'subject',
     });
   noteNullCopies(draft, part.value?.pages ? resultPagesOf(draft, record.number) : [part]);
-  if (kind === 'each') await noteShiftedResults(erasing.known, record);
+  if (kind === 'each' && erasing.known?.isOthersToo) await noteShiftedResults(erasing.known, record);
   const started = await eraseStarted(erasing, record, part.value);
   if (started && part.value) part.value = started;
   if (!record.run) return;

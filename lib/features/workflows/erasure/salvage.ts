@@ -2,7 +2,7 @@
 // a step's results with other items than before. What it has made then keeps the parts that cannot have come from the subject.
 
 import { isDeepStrictEqual } from 'node:util';
-import { ERASED_TEXT } from '../../../core/erasure/index.ts';
+import { ERASED_TEXT, leavesOf } from '../../../core/erasure/index.ts';
 import type { Derived } from './derived.ts';
 import { joined, type Lost } from './lost-values.ts';
 
@@ -17,16 +17,23 @@ export function salvaged(
   const value = lost ? lost.replaced(stored) : stored;
   if (areKnown && !others.some(({ readsShifted }) => readsShifted))
     return others.reduce((left, other) => inCommon(left, other.value), value);
-  return lost ? withoutFlags(stored, lost.from(lost.keptOf(value)), !areKnown) : stored;
+  return lost
+    ? withoutOtherFlags(lost.from(lost.keptOf(value)), areKnown ? others[0]?.value : undefined)
+    : stored;
 }
 
-/** A flag may be about the subject too. It becomes null in each object that has lost a value, or else `everywhere`. */
-function withoutFlags(stored: unknown, left: unknown, everywhere: boolean): unknown {
-  if (typeof left !== 'object' || left === null) return typeof left === 'boolean' && everywhere ? null : left;
-  const fields = Object.entries(left).map(([key, one]) => ({ key, one, old: Object(stored)[key] }));
-  const hasLost = fields.some(({ one, old }) => (typeof one !== 'object' || one === null) && one !== old);
-  const entries = fields.map(({ key, one, old }) => [key, withoutFlags(old, one, everywhere || hasLost)]);
-  return Array.isArray(left) ? entries.map(([, one]) => one) : Object.fromEntries(entries);
+/** A flag may be about the subject too, so it stays only if `other` has it. There, a list's item is known by its first text. */
+function withoutOtherFlags(value: unknown, other: unknown): unknown {
+  if (typeof value !== 'object' || value === null)
+    return typeof value === 'boolean' && value !== other ? null : value;
+  if (!Array.isArray(value))
+    return Object.fromEntries(
+      Object.entries(value).map(([key, one]) => [key, withoutOtherFlags(one, Object(other)[key])]),
+    );
+  const nameOf = (item: unknown): unknown => leavesOf(item).find((one) => typeof one === 'string');
+  const items = new Map(Object.values(Object(other)).map((item) => [nameOf(item), item]));
+  items.delete(undefined);
+  return value.map((item) => withoutOtherFlags(item, items.get(nameOf(item))));
 }
 
 /** `stored` without what differs in `other`. A number or a flag becomes null, because any other value would look true. */

@@ -29,7 +29,8 @@ export async function keepUnsentItems(
   for (const [name, open] of steps) {
     const { number } = open.record;
     const lists = await compareLists(known, open.record);
-    if (lists && (lists.hasShifted || !lists.after || changesAmounts(visit, lists)))
+    const mayBeOthers = known?.isOthersToo || lists?.step.type.personal;
+    if (lists && (lists.hasShifted || !lists.after || (mayBeOthers && changesAmounts(visit, lists))))
       startKeeping(draft, name, open, lists);
     const part = partAt<Unsent | undefined>(draft, 'unsent', number);
     if (part?.value) part.value = erasedItems(visit, draft, open, part.value, lists?.after);
